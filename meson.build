@@ -1,0 +1,36 @@
+project(
+  'rdmatop',
+  'c',
+  version: '0.1.0',
+  license: 'BSD-2-Clause',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DRDMATOP_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+strict = cc.get_supported_arguments(
+  '-Wshadow',
+  '-Wconversion',
+  '-Wno-sign-conversion',
+  '-Wformat=2',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wundef',
+  '-Wvla',
+  '-Wwrite-strings',
+  '-fstack-protector-strong',
+)
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+mnl = dependency('libmnl')
+ibumad = dependency('libibumad')
+ibmad = dependency('libibmad')
+ibverbs = dependency('libibverbs')
+jansson = dependency('jansson')
+ncursesw = dependency('ncursesw')
+
+src = include_directories('src')
+base = static_library('base', 'src/base/base.c', include_directories: src, c_args: strict, pic: true)
+subdir('src/sim')

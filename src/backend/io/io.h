@@ -1,0 +1,82 @@
+/*
+ * The only doors to the outside. The system stands behind them, or the simulator, or a test.
+ * Any thread may call any door; a channel belongs to one thread at a time.
+ * Results are 0 or a length on success, and a negative errno on failure.
+ */
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+enum { VERBS_MAX_PORTS = 32 };
+
+struct verbs_limits {
+    uint32_t max_qp, max_cq, max_mr, max_pd, max_srq;
+    uint32_t port_mtu_bytes[VERBS_MAX_PORTS + 1]; /* by port number; 0 when unknown */
+};
+
+struct mad_address {
+    uint16_t lid; /* 0xffff for a directed route */
+    uint16_t pkey_index;
+    uint32_t qpn, qkey;
+    uint8_t sl;
+};
+
+/* A whole reply (RMPP segments joined), or the header of a request that got none. */
+struct mad_packet {
+    const uint8_t *bytes; /* valid until the next receive on the channel */
+    size_t length;
+    bool timed_out;
+};
+
+typedef void io_entry_fn(void *context, const char *name);
+
+struct io {
+    bool simulated;
+    bool clock_is_manual; /* time passes only when a test, or a wait at a door, moves it */
+
+    uint64_t (*now_ns)(struct io *io);  /* monotonic, never 0 */
+    uint64_t (*wall_ns)(struct io *io); /* since the epoch */
+
+    /* Reads once, since each read of a driver's file can be a firmware command. Adds no NUL. */
+    ssize_t (*file_read)(struct io *io, const char *path, uint64_t offset, char *buffer, size_t size);
+    /* Names every entry but . and .., in no particular order. */
+    int (*file_list)(struct io *io, const char *path, io_entry_fn *each, void *context);
+    /* The target of a symbolic link, NUL-terminated. */
+    int (*file_link)(struct io *io, const char *path, char *target, size_t size);
+    int (*user_name)(struct io *io, uint32_t uid, char *name, size_t size);
+
+    /* NETLINK_RDMA, or NETLINK_ROUTE for DCB. One send may hold several requests. */
+    int (*netlink_open)(struct io *io, int protocol, void **channel);
+    int (*netlink_send)(struct io *io, void *channel, const void *messages, size_t length);
+    /* One datagram. Fails with -EAGAIN if nothing comes. */
+    ssize_t (*netlink_receive)(struct io *io, void *channel, void *buffer, size_t size);
+    void (*netlink_close)(struct io *io, void *channel);
+
+    /* Opens a verbs context, queries it and closes it. */
+    int (*verbs_query)(struct io *io, const char *device, struct verbs_limits *limits);
+    /* SIOCETHTOOL with ETHTOOL_GSSET_INFO, ETHTOOL_GSTRINGS or ETHTOOL_GSTATS; others get -EPERM. */
+    int (*ethtool_query)(struct io *io, const char *netdev, void *request);
+
+    /* -EACCES without the right to the port's umad device. */
+    int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);
+    /*
+     * Get and GetTable only; other methods get -EPERM. -EPROTONOSUPPORT if the port cannot carry the
+     * class, as with SMPs on a device that has no QP0. Each request accepted yields one packet, which
+     * keeps the low 32 bits of its TID: the reply, or a time-out after timeout_ms * (retries + 1).
+     */
+    int (*mad_send)(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,
+                    unsigned timeout_ms, unsigned retries);
+    /* -EAGAIN if nothing came within wait_ms. */
+    int (*mad_receive)(struct io *io, void *channel, unsigned wait_ms, struct mad_packet *packet);
+    void (*mad_close)(struct io *io, void *channel);
+};
+
+/* The doors to this machine. */
+struct io *io_system(void);
+
+static inline uint64_t io_now(struct io *io)
+{
+    return io->now_ns(io);
+}

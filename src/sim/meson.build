@@ -1,0 +1,1 @@
+# defines the static library 'sim'
