@@ -22,3 +22,59 @@ const char *sim_host_name(const struct sim *sim);
 
 /* Moves the clock of a simulator made with clock=manual. */
 void sim_advance(struct sim *sim, uint64_t ns);
+
+/*
+ * Faults, for tests. A node is named by its description, such as "leaf-01" or "gpu-017 mlx5_0".
+ * Each gives 0, or -ENOENT if there is no such node, port, cable or subnet manager.
+ */
+
+/* In the order of PortCountersExtended. */
+enum sim_error {
+    SIM_SYMBOL_ERRORS,
+    SIM_LINK_RECOVERIES,
+    SIM_LINK_DOWNED,
+    SIM_RCV_ERRORS,
+    SIM_RCV_REMOTE_ERRORS,
+    SIM_RCV_RELAY_ERRORS,
+    SIM_XMIT_DISCARDS,
+    SIM_XMIT_CONSTRAINT_ERRORS,
+    SIM_RCV_CONSTRAINT_ERRORS,
+    SIM_LINK_INTEGRITY_ERRORS,
+    SIM_BUFFER_OVERRUNS,
+    SIM_VL15_DROPPED,
+    SIM_ERROR_COUNT
+};
+
+/* A cut raises LinkDowned at both ends. Routes follow at once. */
+int sim_cut_cable(struct sim *sim, const char *node, unsigned port);
+int sim_restore_cable(struct sim *sim, const char *node, unsigned port);
+/* To 1, 2 or 4 lanes (else -EINVAL). Both ends keep the widths that they enable. */
+int sim_narrow_link(struct sim *sim, const char *node, unsigned port, unsigned lanes);
+/* A silent node answers no MAD, but still forwards. */
+int sim_silence_node(struct sim *sim, const char *node, bool silent);
+int sim_raise_error(struct sim *sim, const char *node, unsigned port, enum sim_error error, uint64_t amount);
+
+/* The SA is silent for this long after the master's death, until the best standby takes over. */
+#define SIM_TAKEOVER_NS (6 * SECOND)
+int sim_kill_sm(struct sim *sim, const char *node);
+
+enum sim_cause { SIM_SLOW_RECEIVER, SIM_MANY_SENDERS, SIM_OVERLOADED_LINK, SIM_DEGRADED_LINK, SIM_CAUSE_COUNT };
+
+/* The sending end of the link at which congestion starts. */
+struct sim_root {
+    const char *node; /* lives as long as the simulator */
+    uint64_t guid;
+    unsigned port;
+};
+/* Starts lasting congestion at a place chosen by `seed`, away from other causes; -ENOENT if there is no room. */
+int sim_plant_cause(struct sim *sim, enum sim_cause cause, uint64_t seed, struct sim_root *root);
+
+/* What the simulator has been asked since its start. */
+struct sim_statistics {
+    uint64_t smp_mads, sa_mads, performance_mads, vendor_mads;
+    uint64_t file_reads, netlink_requests, verbs_queries;
+    uint64_t driver_queries;    /* calls into a driver that files and netlink would have caused */
+    uint64_t firmware_commands; /* the same, but a port query on mlx5 InfiniBand costs five */
+    size_t memory_bytes;        /* held now, apart from replies that wait in a channel */
+};
+struct sim_statistics sim_statistics(struct sim *sim);

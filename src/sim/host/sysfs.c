@@ -1,0 +1,247 @@
+/* /sys/class/infiniband, the PCI functions behind it, and /sys/class/net. */
+#include "sim/host/files.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define LIFESPAN_MS 10
+enum { ROCE_GIDS = 4 }; /* versions 1 and 2 of a link-local and of an IPv4 address */
+
+static const struct pci_driver {
+    const char *name;
+    uint16_t vendor;
+} pci_drivers[] = {
+    [DRIVER_MLX5] = { "mlx5_core", 0x15b3 }, [DRIVER_MLX4] = { "mlx4_core", 0x15b3 },
+    [DRIVER_HFI1] = { "hfi1", 0x8086 },      [DRIVER_BNXT] = { "bnxt_en", 0x14e4 },
+    [DRIVER_IRDMA] = { "ice", 0x8086 },      [DRIVER_EFA] = { "efa", 0x1d0f },
+};
+
+static void number_file(struct place at, const char *name, uint64_t value)
+{
+    sim_text_file(at, name, "%" PRIu64 "\n", value);
+}
+
+static void print_groups(struct place at, uint64_t value, char end)
+{
+    for (int shift = 48; shift >= 0; shift -= 16)
+        sim_print(at, "%04x%c", (unsigned)(value >> shift & 0xffff), shift ? ':' : end);
+}
+
+static void describe_pci_function(struct place at, const struct device *device)
+{
+    static const char *const speeds[] = {
+        [SPEED_FDR] = "8.0", [SPEED_EDR] = "16.0", [SPEED_HDR] = "16.0", [SPEED_NDR] = "32.0", [SPEED_XDR] = "64.0",
+    };
+    const struct pci_driver *driver = &pci_drivers[device->chip->driver];
+    bool is_vf = device_is_vf(device);
+    /* A bond needs both its members' worth of bus. */
+    const char *speed = speeds[device->peak_bytes_per_s > 25e9 ? SPEED_NDR : device->chip->speed];
+    unsigned width = device->chip->driver == DRIVER_MLX4 ? 8 : 16;
+    sim_link(at, "driver", "../../../bus/pci/drivers/", driver->name);
+    sim_text_file(at, "vendor", "0x%04x\n", driver->vendor);
+    sim_text_file(at, "device", "0x%04x\n", device->chip->device_id);
+    number_file(at, "numa_node", device->pci[5] >= '8');
+    sim_text_file(at, "max_link_speed", "%s GT/s PCIe\n", speed);
+    number_file(at, "max_link_width", width);
+    /* A virtual function has no link of its own. */
+    sim_text_file(at, "current_link_speed", "%s%s\n", is_vf ? "Unknown" : speed, is_vf ? "" : " GT/s PCIe");
+    number_file(at, "current_link_width", is_vf ? 0 : width);
+}
+
+static void describe_pci(struct place at, const struct device *device)
+{
+    if (!at.rest)
+        return;
+    describe_pci_function(at, device);
+    if (device_is_vf(device)) {
+        const struct device *parent = &at.walk->sim->host.devices.items[device->parent];
+        describe_pci_function(sim_link(at, "physfn", "../", parent->pci), parent);
+    }
+}
+
+static void describe_pma_counters(struct place at, const struct device *device)
+{
+    if (!at.rest)
+        return;
+    struct port_totals totals = sim_device_totals(at.walk->sim, device);
+    bool is_opa = chip_is_opa(device->chip);
+    unsigned unit_bytes = is_opa ? FLIT_BYTES : 4;
+    number_file(at, "port_xmit_data", totals.sent_bytes / unit_bytes);
+    number_file(at, "port_rcv_data", totals.received_bytes / unit_bytes);
+    number_file(at, "port_xmit_packets", totals.sent_bytes / PACKET_BYTES);
+    number_file(at, "port_rcv_packets", totals.received_bytes / PACKET_BYTES);
+    number_file(at, "unicast_xmit_packets", is_opa ? 0 : totals.sent_bytes / PACKET_BYTES);
+    number_file(at, "unicast_rcv_packets", is_opa ? 0 : totals.received_bytes / PACKET_BYTES);
+    number_file(at, "multicast_xmit_packets", 0);
+    number_file(at, "multicast_rcv_packets", 0);
+    number_file(at, "port_xmit_wait", is_opa ? 0 : saturate(totals.wait_counts, 32));
+    if (is_opa)
+        totals.errors[SIM_SYMBOL_ERRORS] = totals.errors[SIM_VL15_DROPPED] = 0;
+    for (int error = 0; error < SIM_ERROR_COUNT; error++)
+        number_file(at, sim_error_fields[error].file, saturate(totals.errors[error], sim_error_fields[error].bits));
+    sim_charge_queries(at.walk->sim, at.walk->length > 0);
+}
+
+static void counter_file(void *context, const char *name, uint64_t value)
+{
+    number_file(*(struct place *)context, name, value);
+}
+
+static void describe_hw_counters(struct place parent, struct device *device, enum counter_set set)
+{
+    struct sim *sim = parent.walk->sim;
+    struct place at = sim_device_has_counters(device, set) ? sim_folder(parent, "hw_counters") : (struct place){ 0 };
+    if (!at.rest)
+        return;
+    sim_counters_each(sim, device, set, 1, counter_file, &at);
+    if (at.walk->length > 0) {
+        bool is_stale = sim->running_ns >= device->counters_fresh_until_ns;
+        if (is_stale)
+            device->counters_fresh_until_ns = sim->running_ns + LIFESPAN_MS * MILLISECOND;
+        sim_charge_queries(sim, is_stale + device->has_counter_set);
+    }
+    number_file(at, "lifespan", LIFESPAN_MS);
+}
+
+/* A bond follows its members in the list. Any other netdev stands for itself. */
+static const struct netdev *netdev_bond(const struct netdev *netdev)
+{
+    while (netdev->is_member)
+        netdev++;
+    return netdev;
+}
+
+static void describe_gids(struct place port, const struct device *device)
+{
+    struct place gids = sim_folder(port, "gids"), attributes = sim_folder(port, "gid_attrs");
+    struct place types = sim_folder(attributes, "types"), netdevs = sim_folder(attributes, "ndevs");
+    bool is_roce = device_is_roce(device);
+    const char *netdev = is_roce ? netdev_bond(&port.walk->sim->host.netdevs.items[device->netdev])->name : "";
+    for (unsigned i = 0; i < GID_COUNT && (gids.rest || attributes.rest); i++) {
+        char name[8];
+        bool is_used = i < (is_roce ? ROCE_GIDS : 1), is_ipv4 = i >= 2;
+        if (sim_file(gids, FORMAT(name, "%u", i))) {
+            print_groups(gids, is_used && !is_ipv4 ? SUBNET_PREFIX : 0, ':');
+            print_groups(gids,
+                         !is_used  ? 0
+                         : is_ipv4 ? UINT64_C(0xffff) << 32 | sim_device_ipv4(device)
+                                   : device->guid,
+                         '\n');
+        }
+        if (sim_text_file(types, name, "%s\n", i % 2 ? "RoCE v2" : "IB/RoCE v1") && !is_used)
+            port.walk->result = -EINVAL;
+        if (sim_text_file(netdevs, name, "%s\n", netdev) && !(is_used && is_roce))
+            port.walk->result = -EINVAL;
+    }
+}
+
+static void describe_pkeys(struct place at, const struct device *device)
+{
+    static const uint16_t usual[PKEY_COUNT] = { 0xffff, 0x8012 };
+    static const uint16_t opa[PKEY_COUNT] = {
+        0x8001, [OPA_LIMITED_PKEY_INDEX] = 0x7fff, [OPA_FULL_PKEY_INDEX] = 0xffff
+    };
+    for (unsigned i = 0; at.rest && i < (device->node ? PKEY_COUNT : 1); i++) {
+        char name[8];
+        sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", (chip_is_opa(device->chip) ? opa : usual)[i]);
+    }
+}
+
+static void describe_link(struct place at, const struct device *device)
+{
+    struct link link = sim_device_link(device);
+    bool is_up = link.state == PORT_ACTIVE;
+    unsigned tenths_gbps = (unsigned)(10 * link.lanes * sim_speeds[link.speed].sysfs_gbps);
+    sim_text_file(at, "state", "%u: %s\n", link.state, is_up ? "ACTIVE" : "DOWN");
+    sim_text_file(at, "phys_state", "%u: %s\n", link.physical_state, is_up ? "LinkUp" : "Polling");
+    sim_text_file(at, "lid", "0x%x\n", link.lid);
+    sim_text_file(at, "sm_lid", "0x%x\n", link.sm_lid);
+    sim_text_file(at, "cap_mask", "0x%08x\n", link.capabilities);
+    sim_text_file(at, "rate", "%u%s Gb/sec (%uX %s)\n", tenths_gbps / 10, tenths_gbps % 10 ? ".5" : "", link.lanes,
+                  sim_speeds[link.speed].name);
+    number_file(at, "lid_mask_count", 0);
+    number_file(at, "sm_sl", 0);
+    if (at.walk->length > 0)
+        sim_charge_port_query(at.walk->sim, device);
+}
+
+static void describe_port(struct place at, struct device *device, bool with_counters)
+{
+    if (!at.rest)
+        return;
+    describe_link(at, device);
+    sim_text_file(at, "link_layer", "%s\n",
+                  device->node             ? "InfiniBand"
+                  : device_is_roce(device) ? "Ethernet"
+                                           : "Unknown");
+    describe_gids(at, device);
+    describe_pkeys(sim_folder(at, "pkeys"), device);
+    if (!with_counters || device->is_smi)
+        return;
+    if (device->node || device->chip->driver == DRIVER_MLX5)
+        describe_pma_counters(sim_folder(at, "counters"), device);
+    describe_hw_counters(at, device, PORT_COUNTERS);
+}
+
+static void describe_device(struct place at, struct device *device, bool with_counters)
+{
+    const struct chip *chip = device->chip;
+    char firmware[32];
+    sim_text_file(at, "node_type", "%s\n", chip->driver == DRIVER_EFA ? "7: unspecified" : "1: CA");
+    if (sim_file(at, "node_guid") || sim_file(at, "sys_image_guid"))
+        print_groups(at, device->guid, '\n');
+    sim_text_file(at, "node_desc", LOCAL_HOST_NAME " %s\n", device->name);
+    if (sim_file(at, "fw_ver"))
+        sim_print(at, "%s\n",
+                  chip->driver == DRIVER_EFA ? "" : sim_device_firmware(device, firmware, sizeof(firmware)));
+    if (chip->psid) {
+        sim_text_file(at, "board_id", "%s\n", chip->psid);
+        sim_text_file(at, "hw_rev", "0\n");
+    }
+    if (chip->driver == DRIVER_MLX5 || chip->driver == DRIVER_MLX4)
+        sim_text_file(at, "hca_type", "MT%u\n", chip->device_id);
+    describe_pci(sim_link(at, "device", "../../../", device->pci), device);
+    if (with_counters)
+        describe_hw_counters(at, device, DEVICE_COUNTERS);
+    struct place ports = sim_folder(at, "ports");
+    for (unsigned port = 1; port <= device->port_count; port++)
+        describe_port(sim_numbered_folder(ports, port), device, with_counters);
+}
+
+/* RDMA bypasses the network stack, so a netdev's statistics show only a trickle of other traffic. */
+static void describe_netdev(struct place at, const struct netdev *netdev)
+{
+    if (!at.rest)
+        return;
+    const struct sim *sim = at.walk->sim;
+    struct place statistics = sim_folder(at, "statistics");
+    number_file(at, "mtu", netdev->mtu_bytes);
+    number_file(at, "speed", netdev->speed_mbps);
+    number_file(statistics, "tx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 21000 * netdev->share));
+    number_file(statistics, "rx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 34000 * netdev->share));
+    if (netdev->is_bond) {
+        struct place bonding = sim_folder(at, "bonding");
+        sim_text_file(bonding, "slaves", "%s %s\n", netdev[-2].name, netdev[-1].name);
+        sim_text_file(bonding, "mode", "802.3ad 4\n");
+    }
+}
+
+void sim_sysfs_describe(struct place sys, bool with_counters)
+{
+    struct host *host = &sys.walk->sim->host;
+    struct place classes = sim_folder(sys, "class");
+    struct place devices = sim_folder(classes, "infiniband"), net = sim_folder(classes, "net");
+    for (size_t i = 0; devices.rest && i < host->devices.count; i++) {
+        struct device *device = &host->devices.items[i];
+        struct place at = sim_link(devices, device->name, "../../devices/infiniband/", device->name);
+        if (at.rest)
+            describe_device(at, device, with_counters);
+    }
+    for (size_t i = 0; net.rest && i < host->netdevs.count; i++) {
+        const struct netdev *netdev = &host->netdevs.items[i], *bond = netdev_bond(netdev);
+        struct place at = sim_link(net, netdev->name, "../../devices/net/", netdev->name);
+        describe_netdev(at, netdev);
+        if (netdev->is_member)
+            describe_netdev(sim_link(at, "master", "../", bond->name), bond);
+    }
+}

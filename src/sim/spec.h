@@ -1,0 +1,23 @@
+/* What a scenario and its keys ask for. */
+#pragma once
+
+#include "sim/sim.h"
+
+enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SCENARIO_COUNT };
+
+/* These follow the order of each key's words. */
+enum { LIMITS_NETLINK, LIMITS_ABSENT, LIMITS_ZERO };
+enum { DEBUGFS_TODAY, DEBUGFS_OLD, DEBUGFS_FAILING, DEBUGFS_NONE };
+enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT };
+
+struct spec {
+    enum scenario scenario;
+    unsigned rails; /* adapters that each host has on the fabric; 0 without a fabric */
+    uint64_t freeze_ns;
+    bool frozen;
+    /* One member for each key; 0 is the usual behaviour. */
+    unsigned seed, hosts, radix, qps, sms, subnets, dead, limits, debugfs, pma;
+    unsigned manual_clock, plain_user, container, smp_barred, smi_absent, narrow_counters, odd, churn, calm;
+};
+
+bool sim_spec_parse(struct spec *spec, const char *text, char *error, size_t error_size);
