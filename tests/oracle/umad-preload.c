@@ -7,9 +7,12 @@
 #include <endian.h>
 #include <errno.h>
 #include <infiniband/umad.h>
+#include <infiniband/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 enum { MOST_PORTS = 16, MOST_PKEYS = 8, MAD_CLASS = 1, FOREVER_MS = 60000 };
 
@@ -203,4 +206,33 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
         return fail(ENOSPC);
     packet->bytes = NULL;
     return (int)reply->agent_id;
+}
+
+/* opapmaquery also opens the device through verbs, only to watch for port events. None ever comes. */
+static struct ibv_device verbs_device;
+
+struct ibv_device **(ibv_get_device_list)(int *num_devices)
+{
+    static struct ibv_device *list[] = { &verbs_device, NULL };
+    choose_device(NULL, verbs_device.name);
+    if (num_devices)
+        *num_devices = 1;
+    return list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+    (void)list;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+    static struct ibv_context context;
+    context = (struct ibv_context){ .device = device, .async_fd = eventfd(0, EFD_CLOEXEC) };
+    return &context;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+    return close(context->async_fd);
 }

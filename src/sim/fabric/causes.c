@@ -105,17 +105,44 @@ static bool make_plan(struct plan *plan, enum sim_cause kind)
     return plan_host_link(plan, kind == SIM_MANY_SENDERS ? 2 : 0);
 }
 
-static void carry_out(const struct plan *plan, enum sim_cause kind, struct schedule schedule)
+/* A root that is starved or held up by another cause is a victim, which no analysis could name as a root. */
+static bool roots_stand_alone(const struct fabric *fabric)
+{
+    for (size_t i = 0; i < fabric->causes.count; i++) {
+        const struct cause *cause = &fabric->causes.items[i];
+        const struct port *root = cause->root;
+        if (cause->schedule.period_s == 0 && (root->load.held > 0 || root->bytes_per_s < 0.99F * root->load.capacity))
+            return false;
+    }
+    return true;
+}
+
+/* Scripted causes may overlap. A lasting one is tried, and taken back if it blurs any lasting one. */
+static bool carry_out(const struct plan *plan, enum sim_cause kind, struct schedule schedule)
 {
     struct fabric *fabric = &plan->sim->fabric;
-    *LIST_PUSH(fabric->causes) = (struct cause){ kind, plan->root, schedule };
-    plan->root->node->in_cause = true;
+    struct port *root = plan->root;
+    uint8_t lanes = root->lanes;
+    *LIST_PUSH(fabric->causes) = (struct cause){ kind, root, schedule };
     if (kind == SIM_DEGRADED_LINK)
-        plan->root->lanes = plan->root->peer->lanes = 1;
-    for (unsigned i = 0; i < plan->count; i++) {
+        root->lanes = root->peer->lanes = 1;
+    for (unsigned i = 0; i < plan->count; i++)
         sim_flow_add(fabric, plan->from[i], plan->to[i])->cause = (uint32_t)fabric->causes.count;
-        plan->from[i]->in_cause = plan->to[i]->in_cause = true;
+
+    if (schedule.period_s == 0) {
+        sim_traffic_changed(plan->sim);
+        if (!roots_stand_alone(fabric)) {
+            fabric->causes.count--;
+            fabric->flows.count -= plan->count;
+            root->lanes = root->peer->lanes = lanes;
+            sim_traffic_changed(plan->sim);
+            return false;
+        }
     }
+    root->node->in_cause = true;
+    for (unsigned i = 0; i < plan->count; i++)
+        plan->from[i]->in_cause = plan->to[i]->in_cause = true;
+    return true;
 }
 
 /* Returns the root, or NULL if no place was found. A NULL sender is chosen by the seed. */
@@ -129,10 +156,8 @@ static struct port *add_cause(struct sim *sim, enum sim_cause kind, uint64_t see
         if (!sender && !is_free(&plan, anchor))
             continue;
         plan.anchor = anchor;
-        if (make_plan(&plan, kind) && !plan.root->node->in_cause) {
-            carry_out(&plan, kind, schedule);
+        if (make_plan(&plan, kind) && !plan.root->node->in_cause && carry_out(&plan, kind, schedule))
             return plan.root;
-        }
     }
     return NULL;
 }
@@ -165,10 +190,8 @@ int sim_plant_cause(struct sim *sim, enum sim_cause cause, uint64_t seed, struct
 {
     sim_enter(&sim->io);
     const struct port *port = sim->spec.rails ? add_cause(sim, cause, ~seed, NULL, (struct schedule){ 0 }) : NULL;
-    if (port) {
+    if (port)
         *root = (struct sim_root){ port->node->name, port->node->guid, port->number };
-        sim_traffic_changed(sim);
-    }
     sim_leave(sim);
     return port ? 0 : -ENOENT;
 }

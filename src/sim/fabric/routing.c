@@ -70,8 +70,8 @@ void sim_route_flow(struct fabric *fabric, struct flow *flow)
     int last_stage = -1;
     for (struct node *at = flow->from; at != flow->to;) {
         struct port *port = sim_route_next(fabric, at, flow->to);
-        int stage = !port ? -1 : port->peer->node->tier > at->tier ? (int)at->tier : STAGE_COUNT - (int)at->tier;
-        if (stage <= last_stage) { /* no route, or one that turns up again after going down */
+        int stage = port && port->peer->node->tier > at->tier ? (int)at->tier : STAGE_COUNT - (int)at->tier;
+        if (!port || stage <= last_stage) { /* no route, or one that turns up again after going down */
             memset(flow->path, 0, sizeof(flow->path));
             return;
         }

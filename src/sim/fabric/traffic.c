@@ -14,11 +14,6 @@ static const float BACKGROUND_STALL = 0.002F;
 /* A blocked packet also holds up those queued behind it, so a flow blocks more than its share of a link. */
 static const float HEAD_OF_LINE = 2.0F;
 
-/* Runs over the links that a flow crosses. */
-#define EACH_LINK(link, flow) \
-    for (struct port **slot = (flow)->path, *link; slot < (flow)->path + STAGE_COUNT; slot++) \
-        if ((link = *slot)) /* NOLINT(bugprone-macro-parentheses): `link` is a declarator. */
-
 struct flow *sim_flow_add(struct fabric *fabric, struct node *from, struct node *to)
 {
     struct flow *flow = LIST_PUSH(fabric->flows);
@@ -54,8 +49,11 @@ static void gather_demand(struct sim *sim)
             share = schedule_holds(fabric->causes.items[flow->cause - 1].schedule, fabric->epoch_s) ? CAUSE_DEMAND : 0;
         float jitter = 0.9F + 0.2F * sim_chance(sim, flow->from->guid, epoch);
         flow->demand = flow->path[0] ? share * jitter * flow->path[0]->load.capacity : 0;
-        EACH_LINK(link, flow)
-        *(flow->cause ? &link->load.planted : &link->load.background) += flow->demand;
+        for (int stage = 0; stage < STAGE_COUNT; stage++) {
+            struct port *link = flow->path[stage];
+            if (link)
+                *(flow->cause ? &link->load.planted : &link->load.background) += flow->demand;
+        }
     }
 }
 
@@ -63,11 +61,12 @@ static void pace_jobs(struct fabric *fabric)
 {
     LIST_EACH (flow, fabric->flows) {
         float pace = 1;
-        EACH_LINK(link, flow)
-        {
-            const struct load *load = &link->load;
+        for (int stage = 0; stage < STAGE_COUNT && !flow->cause; stage++) {
+            if (!flow->path[stage])
+                continue;
+            const struct load *load = &flow->path[stage]->load;
             float room = MAX(JOB_CEILING * load->capacity - load->planted, JOB_FLOOR * load->capacity);
-            if (!flow->cause && load->background > room)
+            if (load->background > room)
                 pace = MIN(pace, room / load->background);
         }
         flow->arriving = flow->demand *= pace;
@@ -161,10 +160,10 @@ static void start_epoch(struct sim *sim, double start_s)
         push_forward(fabric, stage);
     for (int stage = STAGE_COUNT - 1; stage >= 0; stage--)
         press_back(fabric, stage);
-    LIST_EACH (flow, fabric->flows) {
-        EACH_LINK(link, flow)
-        link->bytes_per_s += flow->demand * flow->kept;
-    }
+    LIST_EACH (flow, fabric->flows)
+        for (int stage = 0; stage < STAGE_COUNT; stage++)
+            if (flow->path[stage])
+                flow->path[stage]->bytes_per_s += flow->demand * flow->kept;
     for (struct port *port = fabric->ports; port < end; port++)
         if (port->bytes_per_s > 0)
             set_wait(sim, port);

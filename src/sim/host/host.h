@@ -102,18 +102,20 @@ extern const size_t sim_program_count;
 
 /* Objects of one owner that are alike, on each device where the role applies. */
 struct role {
-    const struct program *program;    /* or... */
-    const char *module;               /* ...the kernel */
+    const struct program *program; /* or... */
+    const char *module;            /* ...the kernel */
+    const char *subtype;           /* of a driver QP, if the driver names it */
+    uint64_t mr_bytes, first_mr_bytes;
     unsigned needs;                   /* what a device must be */
     unsigned first_adapter, adapters; /* 0 adapters for all */
     uint32_t counts[KIND_COUNT];
-    uint8_t qp_type, qp_state;
-    const char *subtype;
     unsigned mtu_bytes;    /* 0 for the port's */
     unsigned active_every; /* one QP in so many carries traffic; 0 for none */
-    uint64_t mr_bytes, first_mr_bytes;
     uint16_t service_port; /* of its cm_ids */
-    bool by_thread, is_mixed, is_counted;
+    uint8_t qp_type, qp_state;
+    bool by_thread;  /* made by the process's second thread */
+    bool is_mixed;   /* its QPs vary in state and MTU */
+    bool is_counted; /* its QPs are bound to a counter set */
 };
 
 struct object {

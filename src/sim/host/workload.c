@@ -42,7 +42,7 @@ enum {
     RELIABLE = ADAPTER | QP1,
 };
 
-#define BY(name) .program = &sim_programs[name]
+#define BY(name) .program = (&sim_programs[name])
 #define QPS_OF(type, state, count) .qp_type = (type), .qp_state = (state), .counts[KIND_QP] = (count)
 #define WITH(pds, cqs, mrs) .counts[KIND_PD] = (pds), .counts[KIND_CQ] = (cqs), .counts[KIND_MR] = (mrs)
 #define CONTEXT .counts[KIND_CTX] = 1
