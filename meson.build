@@ -9,6 +9,7 @@ project(
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DRDMATOP_VERSION="@0@"'.format(meson.project_version()), language: 'c')
+add_project_arguments('-Wno-unused-parameter', language: 'c')
 strict = cc.get_supported_arguments(
   '-Wshadow',
   '-Wconversion',
@@ -31,6 +32,24 @@ ibverbs = dependency('libibverbs')
 jansson = dependency('jansson')
 ncursesw = dependency('ncursesw')
 
+zstd = dependency('libzstd')
+microhttpd = dependency('libmicrohttpd')
+inih = dependency('inih')
+
+# Each layer may use only those before it.
 src = include_directories('src')
-base = static_library('base', 'src/base/base.c', include_directories: src, c_args: strict, pic: true)
+subdir('src/base')
+subdir('src/model')
+subdir('src/backend')
 subdir('src/sim')
+subdir('src/analysis')
+subdir('src/export')
+subdir('src/feed')
+subdir('src/ui')
+subdir('src/cli')
+
+rdmatop = executable('rdmatop', 'src/cli/main.c', include_directories: src, c_args: strict, link_whole: cli, install: true)
+
+if get_option('tests')
+  subdir('tests')
+endif

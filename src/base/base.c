@@ -1,6 +1,5 @@
 #include "base/base.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,11 +30,19 @@ void *list_make_room(void *items, size_t count, size_t *capacity, size_t size)
     return items;
 }
 
+char *vformat_into(char *out, size_t size, const char *format, va_list values)
+{
+    if ((size_t)vsnprintf(out, size, format, values) >= size && size)
+        for (char *end = out + size - 1; end > out && end[-1] & 0x80;)
+            *--end = '\0';
+    return out;
+}
+
 char *format_into(char *out, size_t size, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    vsnprintf(out, size, format, values);
+    vformat_into(out, size, format, values);
     va_end(values);
     return out;
 }

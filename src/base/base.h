@@ -1,6 +1,7 @@
 /* Small things that every layer uses: time units, allocation and growing lists. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -37,11 +38,13 @@ __attribute__((returns_nonnull)) void *list_make_room(void *items, size_t count,
 #define LIST_PUSH(list) \
     ((list).items = list_make_room((list).items, (list).count, &(list).capacity, sizeof(*(list).items)), \
      &(list).items[(list).count++])
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is a declarator. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
 #define LIST_EACH(item, list) \
-    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+    for (__typeof__((list).items + 0) item = (list).items; item && item < (list).items + (list).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-/* snprintf for text that may be cut short; returns `out`. */
+/* snprintf for text that may be cut short, though never inside a character. Returns `out`. */
+__attribute__((format(printf, 3, 0))) char *vformat_into(char *out, size_t size, const char *format, va_list values);
 PRINTF_LIKE(3) char *format_into(char *out, size_t size, const char *format, ...);
 #define FORMAT(array, ...) format_into(array, sizeof(array), __VA_ARGS__)
 

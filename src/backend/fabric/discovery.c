@@ -1,0 +1,196 @@
+#include "backend/fabric/discovery.h"
+
+#include <errno.h>
+
+enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1 };
+
+/* An adapter answers only for the port that the SMP came in by, so go through that port's own cable. */
+static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
+{
+    struct mad_request request = { kind, node, &node->route, .modifier = number, .port = (uint8_t)number };
+    const struct port *port = number ? node_port(node, number) : NULL;
+
+    request.lid = port ? port_lid(node, number) : node->lid;
+    if (port && node->type != NODE_SWITCH && port->peer && (node->depth || number != fabric->local.number)) {
+        request.route = &port->peer->route;
+        request.via = port->peer_port;
+    }
+    mad_submit(fabric->engine, &request);
+}
+
+static bool is_out_of_reach(const struct mad_request *request)
+{
+    const struct node *node = request->subject;
+    return !node->reachable || node->ignores_smps;
+}
+
+static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)
+{
+    if (reply->error != -ETIMEDOUT || !node->depth || node->ignores_smps)
+        return;
+    node->ignores_smps = node->suspect = fabric->changed = true;
+    backoff_fail(&node->smp_backoff, reply->at_ns, 300 * SECOND);
+}
+
+static void take_description(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    if (!reply->error)
+        topology_take_description(context, request->subject, reply->data);
+}
+static const struct mad_kind description_kind = { IB_SMI_CLASS, IB_ATTR_NODE_DESC, .done = take_description };
+
+static void take_vendor_speed(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct link *link = &node_port(request->subject, request->port)->link;
+
+    if (!reply->error && (link->speed == SPEED_QDR || link->speed == SPEED_FDR10)) {
+        bool fdr10 = field_of(reply->data, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & FDR10_ACTIVE;
+        link_set_speed(link, link->lanes, fdr10 ? SPEED_FDR10 : SPEED_QDR);
+    }
+}
+static const struct mad_kind vendor_speed_kind = { IB_SMI_CLASS, MELLANOX_PORT_INFO, .obsolete = is_out_of_reach,
+                                                   .done = take_vendor_speed };
+
+static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
+static const struct mad_kind port_info_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = is_out_of_reach,
+                                                .done = take_port_info };
+
+void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number)
+{
+    struct port *port = node_port(node, number);
+
+    if (!port->checking && (fabric->scope == SCOPE_SUBNET || node->depth <= 1)) {
+        port->checking = true;
+        ask_port(fabric, &port_info_kind, node, number);
+    }
+}
+
+static void check_switch_ports(struct fabric *fabric, struct node *node)
+{
+    for (unsigned number = 1; number <= node->port_count; number++)
+        if (topology_explores(fabric, node) || node_port(node, number)->peer)
+            discovery_check_port(fabric, node, number);
+}
+
+static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct fabric *fabric = context;
+    struct node *node = request->subject;
+    unsigned number = request->port;
+    struct port *port = number ? node_port(node, number) : NULL;
+    struct link before = port ? port->link : (struct link){ 0 };
+
+    if (port)
+        port->checking = false;
+    note_silence(fabric, node, reply);
+    if (reply->error)
+        return;
+    topology_take_port_info(fabric, node, number, reply->data);
+    if (!port) {
+        check_switch_ports(fabric, node);
+        return;
+    }
+    if (!port_is_up(port))
+        return;
+    if (node_is_mellanox(node) && (port->link.speed == SPEED_QDR || port->link.speed == SPEED_FDR10))
+        ask_port(fabric, &vendor_speed_kind, node, number);
+    if (!port->probed && (!node->depth || topology_explores(fabric, node)))
+        discovery_probe(fabric, node, number, false);
+    else if (port->peer && before.state && (before.state != port->link.state || before.rate_bps != port->link.rate_bps))
+        discovery_check_port(fabric, port->peer, port->peer_port);
+}
+
+static void read_node(struct fabric *fabric, struct node *node)
+{
+    mad_submit(fabric->engine, &(struct mad_request){ &description_kind, node, &node->route, .lid = node->lid });
+    if (node->type == NODE_SWITCH && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
+        ask_port(fabric, &port_info_kind, node, 0);
+}
+
+static void fall_back_to_sa(struct fabric *fabric, const struct mad_reply *reply)
+{
+    /* With M_Key protection each further SMP would raise a trap, so the choice is for good. */
+    if (!fabric->uses_sa && reply->error != -ECANCELED && reply->error != -EBUSY) {
+        fabric->uses_sa = true;
+        records_read(fabric);
+    }
+}
+
+static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply);
+
+static bool is_probed(const struct mad_request *request)
+{
+    return is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
+}
+static const struct mad_kind probe_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = is_probed,
+                                            .done = take_neighbour };
+static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = is_out_of_reach,
+                                              .done = take_neighbour };
+
+static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct fabric *fabric = context;
+    struct node *from = request->subject;
+    struct port *port = node_port(from, request->via);
+    size_t known = fabric->nodes.count;
+
+    if (reply->error) {
+        if (port->peer)
+            note_silence(fabric, port->peer, reply);
+        else if (!from->depth)
+            fall_back_to_sa(fabric, reply);
+        else if (reply->error == -ETIMEDOUT)
+            backoff_fail(&port->probe_backoff, reply->at_ns, 300 * SECOND);
+        return;
+    }
+    struct node *node = topology_take_node_info(fabric, reply->data);
+    unsigned number = field_of(reply->data, IB_NODE_LOCAL_PORT_F);
+    if (!node || !node_has_port(node, number))
+        return;
+    bool is_new = fabric->nodes.count > known, returned = !node->reachable || node->ignores_smps;
+    fabric->changed |= returned;
+    node->ignores_smps = false;
+    node->smp_backoff = port->probe_backoff = (struct backoff){ 0 };
+    topology_connect(fabric, from, request->via, node, number);
+    if (!node->reachable)
+        topology_attach(node, from, request->via);
+    bool whole = is_new || returned || request->kind == &recheck_kind;
+    if (whole)
+        read_node(fabric, node);
+    /* A switch that is being read as a whole gets to this port by itself. */
+    if (node->type != NODE_SWITCH || (!whole && node_port(node, number)->link.state == PORT_DOWN))
+        discovery_check_port(fabric, node, number);
+}
+
+void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, bool again)
+{
+    const struct port *port = node_port(from, number);
+    struct mad_request request = { again ? &recheck_kind : &probe_kind, from, &from->route, .via = (uint8_t)number };
+
+    request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
+    if (backoff_allows(&port->probe_backoff, io_now(fabric->device->backend->io)))
+        mad_submit(fabric->engine, &request);
+}
+
+static void take_self(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct fabric *fabric = context;
+    struct node *self = fabric_self(fabric);
+
+    if (reply->error) {
+        fall_back_to_sa(fabric, reply);
+        return;
+    }
+    self->guid = wide_field_of(reply->data, IB_NODE_GUID_F);
+    map_put(&fabric->by_guid, self->guid, 0);
+    topology_take_node_info(fabric, reply->data);
+    read_node(fabric, self);
+    discovery_check_port(fabric, self, fabric->local.number);
+}
+static const struct mad_kind self_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_self };
+
+void discovery_start(struct fabric *fabric)
+{
+    struct node *self = fabric_self(fabric);
+    mad_submit(fabric->engine, &(struct mad_request){ &self_kind, self, &self->route, .lid = fabric->local.lid });
+}

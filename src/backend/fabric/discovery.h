@@ -1,0 +1,18 @@
+/* Finding nodes and cables, and keeping up with changes. These only queue requests; running the engine does the work.
+ */
+#pragma once
+
+#include "backend/fabric/topology.h"
+
+/* Walks the scope by directed routes, or asks the SA if SMPs turn out to be barred. */
+void discovery_start(struct fabric *fabric);
+/* Identifies what is behind a port. With `again`, reads all of that node anew even if it is known. */
+void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, bool again);
+/* Reads the state of a port of a switch, or of our own, and follows it up if that has changed. */
+void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number);
+
+/* Reads the scope from the SA's link, node and port records. */
+void records_read(struct fabric *fabric);
+
+/* Spends a few SMPs on whatever is most likely to have changed. */
+void follow_changes(struct fabric *fabric, uint64_t now_ns);

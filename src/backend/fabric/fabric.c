@@ -1,0 +1,220 @@
+#include "backend/fabric/fabric.h"
+
+#include "backend/fabric/discovery.h"
+#include "backend/fabric/local_ports.h"
+#include "backend/fabric/mellanox.h"
+#include "backend/fabric/sweep.h"
+
+#include <stdlib.h>
+
+static uint64_t now_of(const struct fabric *fabric)
+{
+    return io_now(fabric->device->backend->io);
+}
+
+struct fabric *fabric_open(struct device *device, const struct port_facts *local, enum fabric_scope scope, int *error)
+{
+    struct fabric *fabric = NEW(struct fabric);
+
+    if (!(fabric->engine = mad_open(device, local, fabric, error))) {
+        free(fabric);
+        return NULL;
+    }
+    fabric->device = device_hold(device);
+    fabric->scope = scope;
+    fabric->name = local_port_name(device, local->number);
+    /* Our own node comes from the kernel, so that its counters can be read even where no SMP gets through. */
+    struct node *self = topology_add(fabric, device->row.guid, NODE_CA, MAX(device->row.ports, local->number));
+    self->reachable = true;
+    self->device_id = (uint16_t)device->chip_id;
+    self->name = self->name ? self->name : device->row.description;
+    fabric_set_local(fabric, local);
+    return fabric;
+}
+
+void fabric_close(struct fabric *fabric)
+{
+    if (!fabric)
+        return;
+    mad_close(fabric->engine);
+    topology_free(fabric);
+    device_release(fabric->device);
+    free(fabric);
+}
+
+void fabric_set_local(struct fabric *fabric, const struct port_facts *local)
+{
+    const struct port_facts *before = &fabric->local;
+    struct node *self = fabric_self(fabric);
+    struct port *port = node_port(self, local->number);
+
+    /* A new LID or SM may mean new LIDs everywhere. */
+    if (fabric->discovered && (before->lid != local->lid || before->sm_lid != local->sm_lid))
+        fabric->urgent_nodes = fabric->nodes.count;
+    if (before->state != local->state || before->lid != local->lid) {
+        port->lid = local->lid;
+        port->link.state = local->state;
+        port->suspect = fabric->discovered;
+        self->backoff = (struct backoff){ 0 };
+        if (local->state <= PORT_DOWN)
+            topology_lose_cable(fabric, port);
+    }
+    fabric->local = *local;
+}
+
+bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
+{
+    if (fabric->discovered)
+        return true;
+    if (!fabric->started)
+        discovery_start(fabric);
+    fabric->started = true;
+    bool walked = mad_run(fabric->engine, limits);
+    topology_retrace(fabric);
+    if (walked)
+        sweep_identify(fabric);
+    fabric->discovered = walked && mad_run(fabric->engine, limits);
+    fabric->followed_ns = now_of(fabric);
+    return fabric->discovered;
+}
+
+void fabric_queue_round(struct fabric *fabric, bool counters)
+{
+    topology_retrace(fabric);
+    follow_changes(fabric, now_of(fabric));
+    if (counters)
+        sweep_counters(fabric, now_of(fabric));
+}
+
+void fabric_run(struct fabric *fabric, struct mad_limits limits)
+{
+    mad_run(fabric->engine, limits);
+    topology_retrace(fabric);
+}
+
+bool fabric_includes(const struct fabric *fabric, const struct device *device, uint32_t port)
+{
+    const struct node *node = topology_find(fabric, device->row.guid);
+    return node && node_has_port(node, port) && node_port(node, port)->peer;
+}
+
+static enum node_contact contact_of(const struct node *node)
+{
+    if (!node->reachable)
+        return NODE_CUT_OFF;
+    return node->contact == NODE_UNROUTED && node->ignores_smps ? NODE_SILENT : node->contact;
+}
+
+static void stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
+{
+    row_stamp(row, read_ns, period_ns);
+    if (!read_ns || contact_of(node) != NODE_ANSWERING)
+        row->stale_ns = 0;
+}
+
+static void add_port_row(const struct fabric *fabric, const struct node *node, unsigned number, struct section *ports,
+                         uint64_t period_ns)
+{
+    const struct port *port = node_port(node, number);
+    struct fabric_port_row *row = section_add(ports);
+
+    stamp(&row->head, node, sweep_read_time(node, port), period_ns);
+    row->subnet = fabric->name;
+    row->node = node->name;
+    row->name_shared = node->name_shared;
+    row->type = node->type;
+    row->node_ports = node->port_count;
+    row->lid = port_lid(node, number);
+    row->peer_node = port->peer->name;
+    row->peer_name_shared = port->peer->name_shared;
+    row->peer_type = port->peer->type;
+    row->peer_port = port->peer_port;
+    row->peer_lid = port_lid(port->peer, port->peer_port);
+    row->wait_slot = mellanox_is_is3(node) ? (uint8_t)mellanox_is3_slot(number) : 0;
+    row->link = port->link;
+    ROW_SET(row, guid, node->guid);
+    ROW_SET(row, port, number);
+    ROW_SET(row, peer_guid, port->peer->guid);
+}
+
+void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns)
+{
+    LIST_EACH (node, fabric->nodes)
+        for (unsigned number = 1; topology_sweeps(fabric, *node) && number <= (*node)->port_count; number++)
+            if (node_port(*node, number)->peer)
+                add_port_row(fabric, *node, number, ports, period_ns);
+}
+
+void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, uint64_t period_ns)
+{
+    uint64_t now_ns = now_of(fabric);
+
+    LIST_EACH (each, fabric->nodes) {
+        const struct node *node = *each;
+        if (!node_is_cabled(node))
+            continue;
+        struct node_row *row = section_add(nodes);
+        stamp(&row->head, node, now_ns, period_ns);
+        row->subnet = fabric->name;
+        row->name = node->name;
+        row->name_shared = node->name_shared;
+        row->type = node->type;
+        row->ports = node->port_count;
+        row->contact = (uint8_t)contact_of(node);
+        row->local = node == fabric_self(fabric);
+        for (unsigned number = 1; !row->lid && number <= node->port_count; number++)
+            row->lid = port_lid(node, number);
+        ROW_SET(row, guid, node->guid);
+        ROW_SET(row, vendor_id, node->vendor_id);
+        ROW_SET(row, device_id, node->device_id);
+        ROW_SET(row, tier, node->tier);
+        if (node->system_guid)
+            ROW_SET(row, system_guid, node->system_guid);
+    }
+}
+
+static void add_port_details(const struct fabric *fabric, const struct node *node, unsigned number,
+                             const struct detail_rows *rows)
+{
+    const struct port_detail *detail = node_port(node, number)->detail;
+
+    for (uint32_t vl = 0; detail && detail->vls_read_ns >= rows->since_ns && vl < VL_COUNT; vl++) {
+        /* Most lanes are never used. */
+        if (vl && !detail->vl_wait[vl].raw)
+            continue;
+        struct vl_row *row = section_add(rows->vls);
+        stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
+        row->node = node->name;
+        row->xmit_wait = detail->vl_wait[vl];
+        ROW_SET(row, guid, node->guid);
+        ROW_SET(row, port, number);
+        ROW_SET(row, vl, vl);
+    }
+    if (detail && detail->discards_read_ns >= rows->since_ns) {
+        struct discard_row *row = section_add(rows->discards);
+        stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
+        row->subnet = fabric->name;
+        row->node = node->name;
+        ROW_SET(row, guid, node->guid);
+        ROW_SET(row, port, number);
+        for (enum discard_reason reason = 0; reason < DISCARD_COUNT; reason++)
+            row->reasons[reason] = detail->discards[reason];
+    }
+}
+
+void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_rows *rows)
+{
+    LIST_EACH (each, fabric->nodes) {
+        const struct node *node = *each;
+        if (node->details && node->details->head.read_ns >= rows->since_ns) {
+            struct node_detail_row *row = section_add(rows->nodes);
+            *row = *node->details;
+            stamp(&row->head, node, row->head.read_ns, rows->period_ns);
+            row->subnet = fabric->name;
+            row->node = node->name;
+            ROW_SET(row, guid, node->guid);
+        }
+        for (unsigned number = 1; number <= node->port_count; number++)
+            add_port_details(fabric, node, number, rows);
+    }
+}

@@ -1,0 +1,235 @@
+/* Two sources on one body: the whole of each subnet, and just the switch that each local port is cabled to. */
+#include "backend/fabric/fabric.h"
+#include "backend/fabric/local_ports.h"
+#include "backend/fabric/mellanox.h"
+#include "backend/fabric/sweep.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PROGRESS_PERIOD (250 * MILLISECOND)
+#define DETAIL_TABLES (TABLE(NODE_DETAILS) | TABLE(DISCARDS))
+
+struct views {
+    LIST(struct fabric *) fabrics;
+    size_t port_rows;
+};
+
+static enum fabric_scope scope_of(const struct poll *poll)
+{
+    return poll->source == &fabric_source ? SCOPE_SUBNET : SCOPE_SWITCH;
+}
+
+/* One source answers for details: the wider one if it is running. */
+static bool serves_details(const struct poll *poll)
+{
+    return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
+}
+
+static void publish_details(const struct views *views, struct poll *poll)
+{
+    struct detail_rows rows = { section_create(TABLE_NODE_DETAILS, 0), section_create(TABLE_VLS, 0),
+                                section_create(TABLE_DISCARDS, 0), poll->started_ns, poll_period(poll) };
+
+    LIST_EACH (fabric, views->fabrics)
+        fabric_add_detail_rows(*fabric, &rows);
+    store_publish(poll->backend->store, TABLE_NODE_DETAILS, rows.nodes);
+    store_publish(poll->backend->store, TABLE_DISCARDS, rows.discards);
+    backend_publish_vls(poll->backend, VLS_OF_FABRIC, rows.vls);
+}
+
+static void publish(struct views *views, struct poll *poll)
+{
+    bool whole = scope_of(poll) == SCOPE_SUBNET;
+    uint64_t period_ns = poll_period(poll);
+
+    if (!whole || poll->wanted & TABLE(FABRIC_PORTS)) {
+        struct section *ports = section_create(whole ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS, views->port_rows);
+        LIST_EACH (fabric, views->fabrics)
+            fabric_add_port_rows(*fabric, ports, period_ns);
+        views->port_rows = ports->count;
+        store_publish(poll->backend->store, ports->table, ports);
+    }
+    if (whole) {
+        struct section *nodes = section_create(TABLE_FABRIC_NODES, 0);
+        LIST_EACH (fabric, views->fabrics)
+            fabric_add_node_rows(*fabric, nodes, period_ns);
+        store_publish(poll->backend->store, TABLE_FABRIC_NODES, nodes);
+    }
+}
+
+static bool discover(struct views *views, struct fabric *fabric, struct poll *poll)
+{
+    uint64_t finish_ns = poll->finish_ns ? poll->finish_ns : NEVER, slice_ns = PROGRESS_PERIOD;
+
+    if (fabric->discovered)
+        return true;
+    while (!fabric_discover(fabric, (struct mad_limits){ .return_ns = MIN(poll_now(poll) + slice_ns, finish_ns),
+                                                         .cancelled = poll->cancelled })) {
+        uint64_t paused_ns = poll_now(poll);
+        bool given_up = *poll->cancelled || paused_ns >= finish_ns;
+        source_say(&poll->report, SOURCE_STALE, "discovering: %zu nodes so far", fabric->nodes.count);
+        /* Partial results are for somebody who is watching, or whose time is up. */
+        if (given_up || !poll->thorough) {
+            poll->started_ns = paused_ns;
+            publish(views, poll);
+            poll_report(poll);
+        }
+        if (given_up)
+            return false;
+        slice_ns = MAX(PROGRESS_PERIOD, 20 * (poll_now(poll) - paused_ns));
+    }
+    poll->report = (struct source_row){ .status = SOURCE_OK };
+    poll->started_ns = poll_now(poll);
+    return true;
+}
+
+/* The view that already shows a local port's subnet, among the first `count`. */
+static struct fabric **view_of(const struct views *views, size_t count, const struct device *device, uint32_t port)
+{
+    for (struct fabric **fabric = views->fabrics.items; count--; fabric++)
+        if (((*fabric)->device == device && (*fabric)->local.number == port) ||
+            ((*fabric)->scope == SCOPE_SUBNET && fabric_includes(*fabric, device, port)))
+            return fabric;
+    return NULL;
+}
+
+static void drop_lost_views(struct views *views, const struct local_ports *locals)
+{
+    size_t kept = 0;
+
+    LIST_EACH (each, views->fabrics) {
+        struct fabric *fabric = *each;
+        const struct local_port *local = local_ports_find(locals, fabric->device, fabric->local.number);
+        if (local && !view_of(views, kept, fabric->device, fabric->local.number)) {
+            fabric_set_local(fabric, &local->facts);
+            views->fabrics.items[kept++] = fabric;
+        } else {
+            fabric_close(fabric);
+        }
+    }
+    views->fabrics.count = kept;
+}
+
+/* Returns false if discovery was cut short. */
+static bool open_views(struct views *views, const struct local_ports *locals, struct poll *poll, int *error)
+{
+    LIST_EACH (local, locals->ports) {
+        struct fabric **view = view_of(views, views->fabrics.count, local->device, local->facts.number);
+        if (local->facts.state <= PORT_DOWN)
+            continue;
+        /* If our way into a subnet has gone down, go on through another port, under the same name. */
+        if (!view || (*view)->local.state <= PORT_DOWN) {
+            struct fabric *fabric = fabric_open(local->device, &local->facts, scope_of(poll), error);
+            if (!fabric)
+                continue;
+            if (view) {
+                fabric->name = (*view)->name;
+                fabric_close(*view);
+            }
+            view = view ? view : LIST_PUSH(views->fabrics);
+            *view = fabric;
+        }
+        if (!discover(views, *view, poll))
+            return false;
+    }
+    return true;
+}
+
+static bool queue_details(struct fabric *fabric, const struct poll *poll)
+{
+    const struct focus *focus = &poll->demand.focus;
+    struct node *focused = focus->node_guid ? topology_find(fabric, focus->node_guid) : NULL;
+    bool every = fabric->scope == SCOPE_SUBNET && (poll->wanted & DETAIL_TABLES || poll->demand.fabric_vls);
+
+    LIST_EACH (each, fabric->nodes) {
+        struct node *node = *each;
+        if (node == focused || (every && poll->wanted & TABLE(NODE_DETAILS)))
+            mellanox_read_details(fabric, node, poll->started_ns);
+        for (unsigned number = 1; (every || node == focused) && number <= node->port_count; number++) {
+            bool in_focus = node == focused && number == focus->port;
+            if (in_focus || (every && poll->demand.fabric_vls))
+                sweep_details(fabric, node, number, true);
+            if (in_focus || (every && poll->wanted & TABLE(DISCARDS)))
+                sweep_details(fabric, node, number, false);
+        }
+    }
+    return every || focused;
+}
+
+static void explain(const struct views *views, struct poll *poll)
+{
+    LIST_EACH (each, views->fabrics) {
+        const struct fabric *fabric = *each;
+        if (fabric->sa_failed)
+            source_say(&poll->report, SOURCE_UNAVAILABLE, "%s: SMPs get no answer, and neither does the SA",
+                       fabric->name);
+        else if (fabric->uses_sa && !*poll->report.reason)
+            source_say(&poll->report, SOURCE_OK, "%s: SMPs are barred, so cables come from the SA, once a minute",
+                       fabric->name);
+    }
+    if (!*poll->report.reason && poll->interval_ns && poll_period(poll) > poll->interval_ns)
+        source_say(&poll->report, SOURCE_OK, "interval stretched to %.1f s, since a sweep takes %.1f s",
+                   to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
+}
+
+static void sweep(struct views *views, struct poll *poll)
+{
+    bool counters = poll->wanted & (TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS)), details = false;
+
+    LIST_EACH (fabric, views->fabrics) {
+        fabric_queue_round(*fabric, counters);
+        details |= serves_details(poll) && queue_details(*fabric, poll);
+        fabric_run(*fabric, (struct mad_limits){ .return_ns = poll->finish_ns,
+                                                 .skip_stragglers = !poll->thorough,
+                                                 .cancelled = poll->cancelled });
+    }
+    poll->cost_ns = poll_now(poll) - poll->started_ns + 1;
+    publish(views, poll);
+    if (details || poll->wanted & DETAIL_TABLES)
+        publish_details(views, poll);
+    explain(views, poll);
+    if (poll->thorough)
+        return;
+    /* Slow and dead nodes get the rest of the interval, and must be out of the way before the next sweep. */
+    poll_report(poll);
+    uint64_t period_ns = poll_period(poll);
+    struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_PATIENCE, period_ns / 2),
+                               .return_ns = poll->started_ns + period_ns,
+                               .cancelled = poll->interrupted };
+    LIST_EACH (fabric, views->fabrics)
+        fabric_run(*fabric, rest);
+}
+
+static void poll_views(void *state, struct poll *poll)
+{
+    struct views *views = state;
+    struct local_ports locals;
+    int error = 0;
+
+    local_ports_list(poll, poll->thorough ? poll->interval_ns / 2 : 2 * SECOND, &locals);
+    drop_lost_views(views, &locals);
+    bool discovered = open_views(views, &locals, poll, &error);
+    if (error && !views->fabrics.count)
+        source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
+    else if (discovered)
+        sweep(views, poll);
+    local_ports_free(&locals);
+}
+
+static void release_views(void *state)
+{
+    struct views *views = state;
+
+    LIST_EACH (fabric, views->fabrics)
+        fabric_close(*fabric);
+    free(views->fabrics.items);
+}
+
+#define VIEWS_SOURCE \
+    .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct views), \
+    .poll = poll_views, .release = release_views
+
+const struct source fabric_source = { "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | DETAIL_TABLES,
+                                      VIEWS_SOURCE };
+const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), VIEWS_SOURCE };

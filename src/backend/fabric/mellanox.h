@@ -1,0 +1,12 @@
+/* Mellanox's vendor class. Other vendors may give the class another meaning, so nothing here goes to their nodes. */
+#pragma once
+
+#include "backend/fabric/topology.h"
+
+bool mellanox_is_is3(const struct node *node);
+/* Queues the reading of PortXmitWait from an IS3 switch's registers; does nothing for any other node. */
+void mellanox_read_is3_wait(struct fabric *fabric, struct node *node);
+/* The register slot that we take to belong to a port of an IS3. */
+unsigned mellanox_is3_slot(unsigned port);
+/* Queues GeneralInfo, which fills the node's `details`. */
+void mellanox_read_details(struct fabric *fabric, struct node *node, uint64_t now_ns);

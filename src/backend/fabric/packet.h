@@ -1,0 +1,76 @@
+/* Requests and replies as the MAD engine's users see them, and their form on the wire. */
+#pragma once
+
+#include "base/base.h"
+
+#include <infiniband/mad.h>
+
+enum { MAX_HOPS = 63, MELLANOX_CLASS = 0x0a };
+
+/* The port by which to leave each node on the way, starting with our own. */
+struct route {
+    uint8_t hops;
+    uint8_t ports[MAX_HOPS];
+};
+
+struct mad_request {
+    const struct mad_kind *kind;
+    void *subject;
+    const struct route *route; /* makes an SMP directed; it must outlive the request */
+    uint32_t modifier;
+    uint16_t lid; /* for a directed SMP, only to spread the load; 0 if unknown */
+    uint8_t port; /* PortSelect, or whatever the kind makes of it */
+    uint8_t via;  /* one more hop after the route, or 0 */
+};
+
+struct mad_reply {
+    int error; /* -ETIMEDOUT; -EREMOTEIO if the node refused; -ECANCELED if obsolete; or the door's */
+    const uint8_t *mad, *data;
+    size_t data_length;
+    uint64_t at_ns;
+};
+
+struct mad_kind {
+    uint8_t class;
+    uint16_t attribute;
+    bool table;      /* GetTable in place of Get */
+    bool omni_path;  /* its own base version and layout */
+    bool background; /* not waited for: the node is probably dead */
+    void (*fill)(const struct mad_request *request, uint8_t *mad, uint8_t *data);
+    bool (*obsolete)(const struct mad_request *request); /* asked just before sending */
+    void (*done)(void *context, const struct mad_request *request, const struct mad_reply *reply);
+};
+
+static inline bool mad_is_smp(const struct mad_kind *kind)
+{
+    return kind->class == IB_SMI_CLASS;
+}
+
+/* False if the route is too long. */
+bool packet_build(uint8_t mad[IB_MAD_SIZE], const struct mad_request *request, uint32_t transaction);
+/* Whether these bytes answer that request and are whole. Then sets the reply's bytes and `*status`. */
+bool packet_accept(const struct mad_request *request, const uint8_t *mad, size_t length, struct mad_reply *reply,
+                   unsigned *status);
+uint32_t packet_transaction(const uint8_t *mad);
+
+/* libibmad's accessors keep no state, but are declared without const. */
+static inline uint32_t field_of(const uint8_t *data, enum MAD_FIELDS field)
+{
+    return mad_get_field((void *)data, 0, field);
+}
+
+static inline uint64_t wide_field_of(const uint8_t *data, enum MAD_FIELDS field)
+{
+    return mad_get_field64((void *)data, 0, field);
+}
+
+/* For layouts that libibmad does not know. Big-endian, at any alignment. */
+uint64_t bytes_get(const uint8_t *data, size_t offset, size_t size);
+void bytes_put(uint8_t *data, size_t offset, size_t size, uint64_t value);
+
+/* Calls `each` for every whole record of at least `size` bytes in an SA table. */
+void sa_each_record(const struct mad_reply *reply, size_t size, void (*each)(void *context, const uint8_t *record),
+                    void *context);
+/* For an SA request whose record starts with a LID: matches the one in `modifier`, or all if that is 0. */
+void sa_fill_lid(const struct mad_request *request, uint8_t *mad, uint8_t *data);
+enum { SA_NODE_RECORD_BYTES = 108, SA_NODE_INFO_AT = 4, SA_DESCRIPTION_AT = 44, DESCRIPTION_BYTES = 64 };

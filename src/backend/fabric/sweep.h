@@ -1,0 +1,20 @@
+/* Reading counters. These only queue requests; running the engine does the work. */
+#pragma once
+
+#include "backend/fabric/topology.h"
+
+/* Asks each new node's performance agent what it offers. */
+void sweep_identify(struct fabric *fabric);
+/* Reads the counters of every port in scope, and tries a few silent nodes again. */
+void sweep_counters(struct fabric *fabric, uint64_t now_ns);
+/* Reads one port's optional counters: wait for each VL, or else the reasons for its discards. */
+void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bool vls);
+/* When all of a port's counters were last read; 0 if never. */
+uint64_t sweep_read_time(const struct node *node, const struct port *port);
+
+/* The LID at which a port's counters can be read now, or 0. */
+uint16_t sweep_address(const struct fabric *fabric, const struct node *node, unsigned number);
+/* The same for any one port of the node. */
+uint16_t sweep_node_address(const struct fabric *fabric, const struct node *node, uint8_t *number);
+/* Makes a request obsolete once its node has stopped answering. */
+bool sweep_node_is_silent(const struct mad_request *request);

@@ -1,0 +1,149 @@
+/* What is known of a subnet from one local port: its nodes, cables and counters. */
+#pragma once
+
+#include "backend/fabric/engine.h"
+#include "backend/source.h"
+#include "base/map.h"
+#include "model/fabric_rows.h"
+
+enum fabric_scope {
+    SCOPE_CABLE,  /* both ends of our own cable; counters of ours */
+    SCOPE_SWITCH, /* every port of the node that we are cabled to */
+    SCOPE_SUBNET,
+};
+
+enum { VL_COUNT = 16 };
+
+struct port_detail {
+    uint64_t vls_read_ns, discards_read_ns;
+    struct counter vl_wait[VL_COUNT], discards[DISCARD_COUNT];
+};
+
+struct port {
+    struct node *peer; /* kept while the link is down, so that a lost cable stays in view */
+    struct port_detail *detail;
+    uint64_t basic_ns, extended_ns, vendor_ns; /* when each attribute was last read */
+    struct backoff probe_backoff;              /* the link is up but the far end ignores SMPs */
+    uint16_t lid;
+    uint8_t peer_port;
+    bool probed;   /* its far end has been identified since the link last came up */
+    bool suspect;  /* its counters hint that the link has dropped */
+    bool checking; /* a PortInfo request is under way */
+    struct link link;
+};
+
+/* What a node's performance agent offers. */
+struct agent {
+    bool known, extended, all_extended, wait;
+    bool lacks_vls, lacks_discard_reasons;
+    bool answers_anything; /* mlx5's own, which gives PortCounters for any attribute that it lacks */
+    struct wait_tick tick;
+};
+
+struct node {
+    uint64_t guid, system_guid;
+    const char *name;
+    uint32_t vendor_id, capabilities;
+    uint16_t device_id, capabilities2;
+    uint16_t lid; /* a switch's; an adapter has one for each port */
+    uint8_t type, port_count;
+    bool name_shared, is_service; /* a switch's built-in adapter, not a host */
+
+    /* How SMPs get here. */
+    struct node *parent;
+    struct route route;
+    uint8_t parent_port, depth, tier;
+    bool reachable, ignores_smps;
+    struct backoff smp_backoff;
+
+    struct agent agent;
+    enum node_contact contact;
+    struct backoff backoff;
+    unsigned pending; /* counter requests under way */
+    bool suspect;     /* something hints that its links have changed */
+    struct node_detail_row *details;
+    struct backoff vendor_backoff;
+    struct port ports[]; /* from port 1 */
+};
+
+struct sa_link {
+    uint16_t from_lid, to_lid;
+    uint8_t from_port, to_port;
+};
+
+struct fabric {
+    struct device *device;
+    struct port_facts local;
+    enum fabric_scope scope;
+    const char *name;
+    struct mad_engine *engine;
+
+    LIST(struct node *) nodes; /* our own first */
+    struct map by_guid;
+    bool started, discovered, changed;
+
+    /* Following changes. */
+    uint64_t followed_ns;
+    double node_allowance; /* SMPs that the rolling check may spend */
+    size_t node_cursor, retry_cursor;
+    size_t urgent_nodes; /* left to check at a faster pace */
+    struct port_cursor {
+        size_t node;
+        double allowance;
+    } port_cursors[2]; /* over inactive ports, by whether they ever had a cable */
+
+    /* Where SMPs are barred. */
+    bool uses_sa, sa_failed;
+    unsigned sa_pending;
+    uint64_t sa_read_ns;
+    struct map by_lid;
+    LIST(struct sa_link) sa_links;
+};
+
+static inline struct node *fabric_self(const struct fabric *fabric)
+{
+    return fabric->nodes.items[0];
+}
+
+static inline bool node_has_port(const struct node *node, unsigned number)
+{
+    return number >= 1 && number <= node->port_count;
+}
+
+static inline struct port *node_port(const struct node *node, unsigned number)
+{
+    return (struct port *)&node->ports[number - 1];
+}
+
+static inline bool port_is_up(const struct port *port)
+{
+    return port->link.state > PORT_DOWN;
+}
+
+static inline uint16_t port_lid(const struct node *node, unsigned number)
+{
+    return node->type == NODE_SWITCH ? node->lid : node_port(node, number)->lid;
+}
+
+struct node *topology_find(const struct fabric *fabric, uint64_t guid);
+/* NULL past the size of the largest possible subnet. */
+struct node *topology_add(struct fabric *fabric, uint64_t guid, enum node_type type, unsigned port_count);
+/* The node that a NodeInfo describes, added if it is new; NULL if the attribute makes no sense. */
+struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info);
+void topology_take_description(struct fabric *fabric, struct node *node, const uint8_t *description);
+/* Port 0 is a switch's own. */
+void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned number, const uint8_t *info);
+void topology_connect(struct fabric *fabric, struct node *a, unsigned a_port, struct node *b, unsigned b_port);
+/* Marks both ends as down. */
+void topology_lose_cable(struct fabric *fabric, struct port *port);
+/* Makes SMPs reach `node` through a port of `parent`. */
+void topology_attach(struct node *node, struct node *parent, unsigned parent_port);
+/* After a change: finds the shortest routes over working cables, tiers, and names that nodes share. */
+void topology_retrace(struct fabric *fabric);
+void topology_free(struct fabric *fabric);
+
+/* Whether the scope includes what lies behind a node's ports, and its counters. */
+bool topology_explores(const struct fabric *fabric, const struct node *node);
+bool topology_sweeps(const struct fabric *fabric, const struct node *node);
+bool node_is_cabled(const struct node *node);
+bool node_is_mellanox(const struct node *node);

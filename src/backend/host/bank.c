@@ -1,0 +1,280 @@
+#include "backend/host/bank.h"
+
+#include "backend/host/nldev.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each read can be a firmware command. Traffic and congestion are read at every refresh, the rest at these. */
+#define PACKETS_PERIOD (5 * SECOND)
+#define ERRORS_PERIOD (10 * SECOND)
+#define OTHERS_PERIOD (60 * SECOND)
+
+enum { MAX_COUNTERS = 4096 };
+
+static uint64_t key_of(enum counter_group group, const char *netdev, const char *name)
+{
+    return hash_mix(text_hash(name) + group) ^ (uintptr_t)netdev;
+}
+
+static struct raw_counter *lookup(const struct bank *bank, enum counter_group group, const char *netdev,
+                                  const char *name)
+{
+    uint32_t at = map_get(&bank->by_name, key_of(group, netdev, name));
+    return at == MAP_MISSING ? NULL : &bank->counters.items[at];
+}
+
+static struct raw_counter *find_or_add(struct bank *bank, enum counter_group group, const char *netdev,
+                                       const char *name)
+{
+    struct raw_counter *raw = lookup(bank, group, netdev, name);
+
+    if (raw || bank->counters.count == MAX_COUNTERS || !*name)
+        return raw;
+    map_put(&bank->by_name, key_of(group, netdev, name), bank->counters.count);
+    raw = LIST_PUSH(bank->counters);
+    *raw = (struct raw_counter){ .name = name_of(name), .netdev = netdev, .group = group, .role = NO_ROLE };
+    raw->bits = group == GROUP_COUNTERS ? counter_bits(name) : strstr(name, ",32") ? 32 : 64;
+    return raw;
+}
+
+static void advance(struct raw_counter *raw, uint64_t value, uint64_t at_ns)
+{
+    counter_advance(&raw->counter, value, raw->bits, at_ns - raw->read_ns);
+    raw->read_ns = at_ns;
+    raw->backoff = (struct backoff){ 0 };
+    if (raw->is_gauge)
+        raw->counter.has_rate = raw->counter.reset = false;
+}
+
+struct raw_counter *bank_take(struct bank *bank, enum counter_group group, const char *netdev, const char *name,
+                              uint64_t value, uint64_t at_ns)
+{
+    struct raw_counter *raw = find_or_add(bank, group, netdev, name);
+    if (raw)
+        advance(raw, value, at_ns);
+    return raw;
+}
+
+const struct raw_counter *bank_find(const struct bank *bank, const char *name)
+{
+    const struct raw_counter *raw = lookup(bank, GROUP_HW_COUNTERS, NULL, name);
+    return raw ? raw : lookup(bank, GROUP_DEVICE, NULL, name);
+}
+
+bool bank_has_group(const struct bank *bank, enum counter_group group)
+{
+    LIST_EACH (raw, bank->counters)
+        if (raw->group == group)
+            return true;
+    return false;
+}
+
+static const char *folder_of(char *path, const struct bank_turn *turn, enum counter_group group)
+{
+    if (group == GROUP_DEVICE)
+        return format_into(path, PATH_SIZE, "%s/hw_counters", turn->device->path);
+    return format_into(path, PATH_SIZE, "%s/ports/%u/%s", turn->device->path, turn->port->number,
+                       group == GROUP_COUNTERS ? "counters" : "hw_counters");
+}
+
+static void list_files(struct bank *bank, const struct bank_turn *turn)
+{
+    /* The device's own counters go with its first port, so that nothing counts them twice. */
+    bool first_port = turn->port->number == device_port_cached(turn->device, 0).number;
+    char folder[PATH_SIZE];
+    name_list names;
+
+    for (enum counter_group group = GROUP_COUNTERS; group <= (first_port ? GROUP_DEVICE : GROUP_HW_COUNTERS); group++) {
+        file_names(turn->device->backend->io, &names, "%s", folder_of(folder, turn, group));
+        LIST_EACH (name, names) {
+            struct raw_counter *raw = strcmp(*name, "lifespan") == 0 ? NULL : find_or_add(bank, group, NULL, *name);
+            if (raw)
+                raw->is_file = bank->has_files = true;
+        }
+        name_list_free(&names);
+    }
+    bank->listed = true;
+}
+
+static bool counts_nothing(const struct bank_turn *turn, const struct raw_counter *raw)
+{
+    const struct driver *driver = turn->device->driver;
+    bool ethernet = turn->port->protocol == PROTOCOL_ROCE || turn->port->protocol == PROTOCOL_IWARP;
+
+    return raw->group == GROUP_COUNTERS && (text_lists(driver->always_zero, raw->name) ||
+                                            (ethernet && (text_lists(driver->always_zero_on_ethernet, raw->name) ||
+                                                          text_lists(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
+}
+
+/* Gives a role to the counters that one driver names for it, from the first group that has any. */
+static bool bind_role(struct bank *bank, const struct bank_turn *turn, const struct driver *driver, unsigned role)
+{
+    enum counter_group found = 0;
+
+    LIST_EACH (raw, bank->counters) {
+        if (raw->role != NO_ROLE || (found && raw->group != found) || !text_lists(driver->counters[role], raw->name) ||
+            counts_nothing(turn, raw))
+            continue;
+        raw->role = role;
+        found = raw->group;
+    }
+    return found;
+}
+
+/* Names are probed, not assumed: kernels differ, and an unknown driver may use a known one's names. */
+static void bind_roles(struct bank *bank, const struct bank_turn *turn)
+{
+    LIST_EACH (raw, bank->counters) {
+        raw->role = NO_ROLE;
+        raw->is_gauge = text_lists_prefix(turn->device->driver->gauges, raw->name);
+    }
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
+        bool bound = bind_role(bank, turn, GENERIC_DRIVER, role) || bind_role(bank, turn, turn->device->driver, role);
+        for (size_t other = 1; !bound && other < driver_count; other++)
+            bound = drivers[other].counters[role] && bind_role(bank, turn, &drivers[other], role);
+    }
+    bank->bound = bank->counters.count;
+}
+
+bool bank_wants_statistic(const char *name)
+{
+    /* A network interface has its own tx_bytes and the like, which are not RDMA's. */
+    for (size_t i = 0; i < driver_count; i++)
+        for (unsigned role = strstr(name, "rdma") ? 0 : PAUSE_FRAMES; role < PORT_COUNTER_COUNT; role++)
+            if (text_lists(drivers[i].counters[role], name))
+                return true;
+    return false;
+}
+
+static uint64_t period_of(const struct raw_counter *raw, const struct bank_turn *turn, bool has_bytes)
+{
+    bool is_packets = raw->role == TX_PACKETS || raw->role == RX_PACKETS;
+
+    if (turn->everything || (turn->lanes && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS))
+        return 0;
+    if (raw->role == NO_ROLE || (turn->mad_has_wait && raw->role >= XMIT_WAIT && raw->role < LINK_COUNTER_COUNT))
+        return OTHERS_PERIOD;
+    if (is_packets && has_bytes && !turn->packets)
+        return PACKETS_PERIOD;
+    if (raw->role <= XMIT_WAIT)
+        return 0;
+    if (raw->role < LINK_COUNTER_COUNT)
+        return ERRORS_PERIOD;
+    return turn->port->protocol == PROTOCOL_IB ? PACKETS_PERIOD : 0;
+}
+
+static bool is_due(const struct raw_counter *raw, uint64_t now_ns)
+{
+    const struct counter *counter = &raw->counter;
+    bool needs_second_sample = raw->role != NO_ROLE && counter->known && !counter->has_rate && !counter->saturated;
+
+    return raw->group != GROUP_ETHTOOL && backoff_allows(&raw->backoff, now_ns) &&
+           (needs_second_sample || !counter->known || pace_due(raw->read_ns, raw->period_ns, now_ns));
+}
+
+struct statistics {
+    struct bank *bank;
+    uint64_t at_ns;
+};
+
+static void take_statistic(void *context, const struct attributes *entry)
+{
+    const struct statistics *statistics = context;
+    const char *name = attribute_text(entry, NLDEV(STAT_HWCOUNTER_ENTRY_NAME));
+    uint64_t value;
+
+    if (name && attribute_number(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE), &value)) {
+        struct raw_counter *raw = bank_take(statistics->bank, GROUP_HW_COUNTERS, NULL, name, value, statistics->at_ns);
+        if (raw)
+            raw->read_this_turn = true;
+    }
+}
+
+static bool take_statistics(void *context, const struct attributes *reply)
+{
+    return attributes_each(reply, NLDEV(STAT_HWCOUNTERS), NLDEV(STAT_HWCOUNTER_ENTRY), take_statistic, context);
+}
+
+/* One request in place of a file for each counter. It fails where the set is too large for one reply. */
+static void read_by_netlink(struct bank *bank, const struct bank_turn *turn, uint64_t now_ns)
+{
+    const struct device *device = turn->device;
+    struct nldev_request request = { RDMA_NLDEV_CMD_STAT_GET, .device_index = device->listing.index,
+                                     .port = turn->port->number };
+    bool any = false, due = false;
+
+    LIST_EACH (raw, bank->counters) {
+        raw->read_this_turn = false;
+        any |= raw->group == GROUP_HW_COUNTERS;
+        due |= raw->group == GROUP_HW_COUNTERS && is_due(raw, now_ns);
+    }
+    if (!device->listing.in_netlink || (any && !due) || !backoff_allows(&bank->netlink_backoff, now_ns))
+        return;
+    size_t before = bank->counters.count;
+    if (nldev_ask(device->backend->netlinks, &request, take_statistics, &(struct statistics){ bank, now_ns }) ||
+        (!any && bank->counters.count == before))
+        backoff_fail(&bank->netlink_backoff, now_ns, 600 * SECOND);
+    else
+        bank->netlink_backoff = (struct backoff){ 0 };
+}
+
+void bank_read(struct bank *bank, const struct bank_turn *turn)
+{
+    struct io *io = turn->device->backend->io;
+    uint64_t now_ns = io_now(io), value;
+    char folder[PATH_SIZE];
+    bool has_bytes = false;
+
+    if (!bank->listed)
+        list_files(bank, turn);
+    if (bank->bound != bank->counters.count)
+        bind_roles(bank, turn);
+    LIST_EACH (raw, bank->counters)
+        has_bytes |= raw->role == TX_BYTES;
+    LIST_EACH (raw, bank->counters)
+        raw->period_ns = period_of(raw, turn, has_bytes);
+    read_by_netlink(bank, turn, now_ns);
+    LIST_EACH (raw, bank->counters) {
+        if (raw->read_this_turn || !is_due(raw, now_ns))
+            continue;
+        if (raw->is_file && !file_number(io, &value, "%s/%s", folder_of(folder, turn, raw->group), raw->name)) {
+            advance(raw, value, io_now(io));
+        } else {
+            /* A failing read can write to the kernel's log each time. */
+            raw->counter = (struct counter){ 0 };
+            backoff_fail(&raw->backoff, now_ns, 300 * SECOND);
+        }
+    }
+}
+
+uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct port_row *row)
+{
+    uint64_t present = 0, unreadable = 0;
+
+    if (bank->bound != bank->counters.count)
+        bind_roles(bank, turn);
+    LIST_EACH (raw, bank->counters) {
+        if (raw->role == NO_ROLE)
+            continue;
+        struct counter part = raw->counter;
+        /* Words of 4 bytes whatever the link's width; Omni-Path passes its flits of 8 through unscaled. */
+        if (raw->group == GROUP_COUNTERS && raw->role <= RX_BYTES)
+            part.shift = turn->port->protocol == PROTOCOL_OPA ? 3 : 2;
+        counter_add(port_counter(row, raw->role), &part);
+        present |= UINT64_C(1) << raw->role;
+        unreadable |= (uint64_t)!part.known << raw->role;
+    }
+    /* Part of a sum would pass for the whole. */
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
+        if (unreadable >> role & 1)
+            *port_counter(row, role) = (struct counter){ 0 };
+    return present;
+}
+
+void bank_free(struct bank *bank)
+{
+    free(bank->counters.items);
+    map_clear(&bank->by_name);
+}

@@ -1,0 +1,48 @@
+/* Every raw counter of one port, each read at a pace that suits it, and how they add up to ours. */
+#pragma once
+
+#include "backend/host/device.h"
+#include "base/map.h"
+
+enum { NO_ROLE = PORT_COUNTER_COUNT };
+
+struct raw_counter {
+    const char *name;
+    const char *netdev; /* for an ethtool statistic */
+    enum counter_group group;
+    bool is_file, is_gauge, read_this_turn;
+    unsigned bits, role;
+    uint64_t read_ns, period_ns;
+    struct backoff backoff;
+    struct counter counter;
+};
+
+/* Zeroed means not listed yet. */
+struct bank {
+    LIST(struct raw_counter) counters;
+    struct map by_name;
+    size_t bound; /* how many there were when roles were last given out */
+    bool listed, has_files;
+    struct backoff netlink_backoff;
+};
+
+struct bank_turn {
+    struct device *device;
+    const struct port_facts *port;
+    bool everything, packets, lanes; /* read these now, whatever their usual pace */
+    bool mad_has_wait;
+};
+
+/* Reads what is due from sysfs and netlink. */
+void bank_read(struct bank *bank, const struct bank_turn *turn);
+/* Takes a reading from elsewhere. */
+struct raw_counter *bank_take(struct bank *bank, enum counter_group group, const char *netdev, const char *name,
+                              uint64_t value, uint64_t at_ns);
+/* The port's own counter of that name, else the device's; NULL if there is none. */
+const struct raw_counter *bank_find(const struct bank *bank, const char *name);
+bool bank_has_group(const struct bank *bank, enum counter_group group);
+/* Adds up the raw counters into the row's. Returns a bit for each that the port has, readable or not. */
+uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct port_row *row);
+/* Whether an ethtool statistic is one that some driver's row names. */
+bool bank_wants_statistic(const char *name);
+void bank_free(struct bank *bank);

@@ -1,0 +1,172 @@
+#include "backend/host/cable.h"
+
+#include "backend/fabric/sweep.h"
+
+#include <errno.h>
+
+#define HFI1_CYCLE_SECONDS 1.242e-9F
+
+static void open_cable(struct cable *cable, struct job *job, const struct port_facts *port)
+{
+    if (port->protocol == PROTOCOL_OPA)
+        cable->omni_path = mad_open(job->device, port, NULL, &cable->error);
+    else
+        cable->fabric = fabric_open(job->device, port, SCOPE_CABLE, &cable->error);
+    if (cable->error)
+        backoff_fail(&cable->backoff, job->poll.started_ns, 600 * SECOND);
+}
+
+static void read_infiniband(struct cable *cable, const struct port_facts *port, bool has_files)
+{
+    struct fabric *fabric = cable->fabric;
+    const struct node *self = fabric_self(fabric);
+
+    fabric_set_local(fabric, port);
+    fabric_discover(fabric, (struct mad_limits){ 0 });
+    fabric_queue_round(fabric, !has_files || self->agent.all_extended || !self->agent.known);
+    /* Nothing may stay in flight, holding the shared budget, until the next refresh. */
+    fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
+    cable->has_wide_counters = self->agent.all_extended;
+}
+
+void cable_read(struct cable *cable, struct job *job, const struct port_facts *port, bool has_files)
+{
+    bool may_try = port->state > PORT_DOWN && backoff_allows(&cable->backoff, job->poll.started_ns);
+
+    /* Virtual functions come by the hundred, and may not ask the fabric anything. */
+    if (!mad_allowed(job->device, port) || job->device->physical_function || !port->number)
+        return;
+    if (!cable->fabric && !cable->omni_path && may_try)
+        open_cable(cable, job, port);
+    if (cable->fabric)
+        read_infiniband(cable, port, has_files);
+    if (cable->omni_path && may_try) {
+        if (omni_path_read(cable->omni_path, port, &cable->omni_path_counters))
+            backoff_fail(&cable->backoff, job->poll.started_ns, 600 * SECOND);
+        else
+            cable->backoff = (struct backoff){ 0 };
+    }
+    if (cable->error)
+        job_note(job, "cables", TABLE(PORTS), source_status_of(cable->error),
+                 "the far end of each cable, and 64-bit xmit-wait: %s", mad_open_advice(cable->error));
+    else
+        job_note(job, "cables", TABLE(PORTS), SOURCE_OK, "%s", "");
+}
+
+static bool omni_path_is_fresh(const struct cable *cable, const struct job *job)
+{
+    return cable->omni_path_counters.read_ns >= job->poll.started_ns;
+}
+
+static void fill_infiniband(const struct cable *cable, const struct job *job, uint64_t present, struct port_row *row)
+{
+    const struct node *self = fabric_self(cable->fabric);
+    const struct port *port = node_port(self, row->port);
+    bool fresh = sweep_read_time(self, port) >= job->poll.started_ns;
+
+    for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
+        if (present >> which & 1 && !(cable->has_wide_counters && which >= XMIT_WAIT))
+            continue;
+        /* Going back to the narrow file for a moment would look like a reset. */
+        row->link.counters[which] = port->link.counters[which];
+        if (!fresh)
+            row->link.counters[which] = counter_at_rest(port->link.counters[which]);
+    }
+    if (port->peer) {
+        row->peer_node = node_label(port->peer->name, port->peer->guid, false);
+        row->peer_port = port->peer_port;
+        ROW_SET(row, peer_guid, port->peer->guid);
+    }
+    if (port->peer && row->link.state > PORT_DOWN) {
+        const struct link *far = &node_port(port->peer, port->peer_port)->link;
+        row->link.mtu = port->link.mtu ? port->link.mtu : row->link.mtu;
+        row->link.enabled_lanes = port->link.enabled_lanes;
+        row->link.enabled_speed = port->link.enabled_speed;
+        row->peer_enabled_lanes = far->enabled_lanes;
+        row->peer_enabled_speed = far->enabled_speed;
+        /* A kernel older than the link's speed calls it SDR. */
+        if (port->link.rate_bps && row->link.speed <= SPEED_SDR)
+            link_set_speed(&row->link, port->link.lanes, port->link.speed);
+    }
+}
+
+static void derive_hfi1_stall(struct link *link)
+{
+    if (link->counters[XMIT_WAIT].has_rate) {
+        link->stall_ratio = link->counters[XMIT_WAIT].raw_per_s * HFI1_CYCLE_SECONDS;
+        link->stall_basis = STALL_ESTIMATE;
+    }
+}
+
+/* hfi1 counts wait in clock cycles in its files, and in flit times in MADs. */
+static void derive_omni_path_stall(struct link *link, bool by_mad)
+{
+    if (by_mad)
+        link_derive_stall(link, OMNI_PATH_FLIT_TICK);
+    else
+        derive_hfi1_stall(link);
+}
+
+void cable_fill(const struct cable *cable, const struct job *job, uint64_t present, struct port_row *row)
+{
+    if (row->protocol == PROTOCOL_OPA) {
+        const struct counter *by_mad = cable->omni_path_counters.port;
+        bool fresh = omni_path_is_fresh(cable, job);
+        for (enum link_counter which = 0; fresh && which < LINK_COUNTER_COUNT; which++)
+            if (by_mad[which].known)
+                row->link.counters[which] = by_mad[which];
+        derive_omni_path_stall(&row->link, fresh && by_mad[XMIT_WAIT].known);
+    } else if (row->protocol == PROTOCOL_IB) {
+        struct wait_tick tick = cable->fabric ? fabric_self(cable->fabric)->agent.tick : (struct wait_tick){ 0 };
+        if (cable->fabric)
+            fill_infiniband(cable, job, present, row);
+        link_derive_stall(&row->link, tick.bytes ? tick : wait_tick_of_device(job->device->chip_id));
+    }
+}
+
+static struct counter lane_counter(const struct bank *bank, struct counter by_mad, const char *prefix, uint32_t vl,
+                                   bool flits)
+{
+    char name[32];
+    const struct raw_counter *raw = bank_find(bank, FORMAT(name, "%s%u", prefix, vl));
+
+    raw = raw ? raw : bank_find(bank, FORMAT(name, "%s%u,32", prefix, vl));
+    if (by_mad.known || !raw)
+        return by_mad;
+    struct counter counter = raw->counter;
+    counter.shift = flits ? 3 : 0;
+    return counter;
+}
+
+void cable_add_lanes(const struct cable *cable, const struct bank *bank, struct job *job, const struct port_row *port)
+{
+    for (size_t i = 0; i < OMNI_PATH_VLS; i++) {
+        struct omni_path_lane by_mad =
+            omni_path_is_fresh(cable, job) ? cable->omni_path_counters.lanes[i] : (struct omni_path_lane){ 0 };
+        uint32_t vl = omni_path_vl(i);
+        struct vl_row lane = {
+            .device = port->device,
+            .xmit_wait = lane_counter(bank, by_mad.xmit_wait, "TxWaitVL", vl, false),
+            .xmit_discards = lane_counter(bank, by_mad.xmit_discards, "XmitDscdVl", vl, false),
+            .tx_bytes = lane_counter(bank, by_mad.tx_bytes, "TxFlitVL", vl, true),
+            .rx_bytes = lane_counter(bank, by_mad.rx_bytes, "DcRxFlitVl", vl, true),
+        };
+        if (!lane.xmit_wait.known && !lane.xmit_discards.known)
+            continue;
+        struct link link = { .rate_bps = port->link.rate_bps, .counters[XMIT_WAIT] = lane.xmit_wait };
+        derive_omni_path_stall(&link, by_mad.xmit_wait.known);
+        struct vl_row *row = job_row(job, TABLE_VLS);
+        lane.head = row->head;
+        *row = lane;
+        ROW_SET(row, port, port->port);
+        ROW_SET(row, vl, vl);
+        if (link.stall_basis)
+            ROW_SET(row, stall_ratio, link.stall_ratio);
+    }
+}
+
+void cable_close(struct cable *cable)
+{
+    fabric_close(cable->fabric);
+    mad_close(cable->omni_path);
+}

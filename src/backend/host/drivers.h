@@ -1,0 +1,29 @@
+/* What each driver calls its counters. */
+#pragma once
+
+#include "model/host_rows.h"
+
+struct driver {
+    const char *name;
+    const char *modules;    /* kernel drivers that its PCI device may be bound to */
+    const char *prefixes;   /* of its devices' default names */
+    const char *signature;  /* a counter that no other driver has */
+    enum protocol protocol; /* if it has only one */
+    bool rate_is_made_up;
+    const char *always_zero, *always_zero_on_ethernet; /* files that exist but count nothing */
+    const char *gauges;                                /* name prefixes of values that may fall */
+    /* The raw counters that add up to each of ours. */
+    const char *counters[PORT_COUNTER_COUNT];
+};
+
+/* The first holds the names that every InfiniBand driver shares, and stands for unknown drivers too. */
+extern const struct driver drivers[];
+extern const size_t driver_count;
+#define GENERIC_DRIVER (&drivers[0])
+
+/* NULL if no driver matches. */
+const struct driver *driver_by_module(const char *module);
+const struct driver *driver_by_signature(const char *counter);
+const struct driver *driver_by_device_name(const char *device);
+/* The width of a file in counters/. */
+unsigned counter_bits(const char *name);

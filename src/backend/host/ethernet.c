@@ -1,0 +1,278 @@
+#include "backend/host/ethernet.h"
+
+#include "base/text.h"
+
+#include <linux/ethtool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_STATISTICS = 1 << 17 };
+
+/* Pause received, by each driver's name for it; # is the priority. mlx4's durations have no documented unit. */
+static const struct {
+    bool is_duration;
+    const char *names;
+} pause_names[] = {
+    { true, "rx_prio#_pause_duration rx_global_pause_duration pfc_pri#_rx_duration_us rx_pripause_#_1us_count "
+            "rx_pause_1us_count" },
+    { false, "rx_prio#_pause rx_global_pause rx_pause_prio_# rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic "
+             "port.rx_priority_#_xoff_rx" },
+};
+
+static void forget_member(struct interface *member)
+{
+    free(member->statistic_names);
+    free(member->wanted.items);
+    *member = (struct interface){ 0 };
+}
+
+void ethernet_free(struct ethernet *ethernet)
+{
+    for (size_t i = 0; i < MAX_BOND_MEMBERS; i++)
+        forget_member(&ethernet->members[i]);
+}
+
+static uint64_t speed_bps(const struct backend *backend, const char *netdev)
+{
+    /* A link that is down reads -1, or fails. */
+    double megabits = file_leading_number(backend->io, "%s/class/net/%s/speed", backend->sysfs, netdev);
+    return megabits < UINT32_MAX ? (uint64_t)megabits * 1000000 : 0;
+}
+
+/* Some kernels name the bond's active member, not the bond. But a bond of two separate RDMA devices is not ours. */
+static const char *outer_netdev(const struct device *device, const struct port_facts *port)
+{
+    const struct backend *backend = device->backend;
+    const char *master = file_link_name(backend->io, "%s/class/net/%s/master", backend->sysfs, port->netdev);
+
+    if (master && (strstr(device->name, "bond") ||
+                   master == file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number)))
+        return master;
+    return name_of(port->netdev);
+}
+
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port)
+{
+    struct backend *backend = device->backend;
+    char members[256], mode[64], *rest = members;
+    const char *netdev = *port->netdev ? outer_netdev(device, port) : NULL;
+
+    if (netdev != ethernet->netdev) {
+        ethernet_free(ethernet);
+        *ethernet = (struct ethernet){ .netdev = netdev };
+    }
+    if (!netdev)
+        return;
+    ethernet->is_bond =
+        file_text(backend->io, members, sizeof(members), "%s/class/net/%s/bonding/slaves", backend->sysfs, netdev) > 0;
+    file_text(backend->io, mode, sizeof(mode), "%s/class/net/%s/bonding/mode", backend->sysfs, netdev);
+    ethernet->one_member_carries = text_starts(mode, "active-backup");
+    if (!ethernet->is_bond)
+        FORMAT(members, "%s", netdev);
+    ethernet->rate_bps = ethernet->member_count = 0;
+    for (const char *name; ethernet->member_count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));) {
+        struct interface *member = &ethernet->members[ethernet->member_count++];
+        uint64_t rate_bps = speed_bps(backend, name);
+        if (member->name != name)
+            forget_member(member);
+        member->name = name;
+        member->settings = device->is_live ? dcb_read(backend, name) : (struct flow_control){ 0 };
+        ethernet->rate_bps =
+            ethernet->one_member_carries ? MAX(ethernet->rate_bps, rate_bps) : ethernet->rate_bps + rate_bps;
+    }
+}
+
+static bool classify_pause(const char *name, struct wanted_statistic *statistic)
+{
+    char pattern[ETH_GSTRING_LEN + 1];
+
+    FORMAT(pattern, "%s", name);
+    char *digit = strpbrk(pattern, "01234567");
+    statistic->pause_of = WHOLE_LINK;
+    if (digit && !text_starts(digit, "1us")) {
+        statistic->pause_of = *digit - '0';
+        *digit = '#';
+    }
+    for (size_t i = 0; i < ARRAY_LEN(pause_names); i++) {
+        statistic->is_duration = pause_names[i].is_duration;
+        if (text_lists(pause_names[i].names, pattern))
+            return true;
+    }
+    statistic->pause_of = -1;
+    return false;
+}
+
+static const char *statistic_name(char *out, const struct interface *member, uint32_t position)
+{
+    return format_into(out, ETH_GSTRING_LEN + 1, "%.*s", ETH_GSTRING_LEN,
+                       member->statistic_names + position * ETH_GSTRING_LEN);
+}
+
+/* There are thousands, mostly per queue. They shift when a setting changes, so a position alone is never trusted. */
+static void choose_statistics(struct interface *member, const struct ethtool_gstrings *names)
+{
+    size_t bytes = (size_t)names->len * ETH_GSTRING_LEN;
+    char name[ETH_GSTRING_LEN + 1];
+
+    if (member->statistic_count == names->len && memcmp(member->statistic_names, names->data, bytes) == 0)
+        return;
+    member->statistic_names = memcpy(reallocate(member->statistic_names, bytes, 1), names->data, bytes);
+    member->statistic_count = names->len;
+    member->wanted.count = 0;
+    for (uint32_t position = 0; position < names->len; position++) {
+        struct wanted_statistic statistic = { .position = position };
+        if (classify_pause(statistic_name(name, member, position), &statistic) || bank_wants_statistic(name))
+            *LIST_PUSH(member->wanted) = statistic;
+    }
+}
+
+static uint32_t count_statistics(struct io *io, const char *netdev)
+{
+    struct ethtool_sset_info *sets = allocate(1, sizeof(*sets) + sizeof(*sets->data));
+
+    sets->cmd = ETHTOOL_GSSET_INFO;
+    sets->sset_mask = 1 << ETH_SS_STATS;
+    uint32_t count = io->ethtool_query(io, netdev, sets) || !sets->sset_mask ? 0 : sets->data[0];
+    free(sets);
+    return count <= MAX_STATISTICS ? count : 0;
+}
+
+static bool read_statistics(struct interface *member, struct io *io, struct bank *bank)
+{
+    uint32_t count = count_statistics(io, member->name);
+    /* The kernel writes as many as there are by then, whatever room it is told of. */
+    size_t room = count ? 2 * (size_t)count + 16384 : 0;
+    struct ethtool_gstrings *names = reallocate(NULL, 1, sizeof(*names) + room * ETH_GSTRING_LEN);
+    struct ethtool_stats *values = reallocate(NULL, 1, sizeof(*values) + room * sizeof(*values->data));
+    char name[ETH_GSTRING_LEN + 1];
+
+    *names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
+    *values = (struct ethtool_stats){ ETHTOOL_GSTATS, count };
+    bool good = count && !io->ethtool_query(io, member->name, names) && !io->ethtool_query(io, member->name, values) &&
+                names->len == count && values->n_stats == count;
+    uint64_t at_ns = io_now(io);
+    if (good)
+        choose_statistics(member, names);
+    for (size_t i = 0; good && i < member->wanted.count; i++) {
+        const struct wanted_statistic *wanted = &member->wanted.items[i];
+        struct raw_counter *raw =
+            bank_take(bank, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
+                      values->data[wanted->position], at_ns);
+        if (!raw)
+            continue;
+        raw->read_this_turn = true;
+        if (wanted->pause_of >= 0) {
+            struct pause_counters *pause = &member->pauses[wanted->pause_of];
+            *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
+        }
+    }
+    free(names);
+    free(values);
+    return good;
+}
+
+void ethernet_read(struct ethernet *ethernet, const struct device *device, struct bank *bank)
+{
+    struct io *io = device->backend->io;
+
+    for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
+        memset(member->pauses, 0, sizeof(member->pauses));
+        if (!device->is_live || !backoff_allows(&member->backoff, io_now(io)))
+            continue;
+        if (read_statistics(member, io, bank) && member->wanted.count)
+            member->backoff = (struct backoff){ 0 };
+        else
+            backoff_fail(&member->backoff, io_now(io), 300 * SECOND);
+    }
+    LIST_EACH (raw, bank->counters)
+        if (raw->group == GROUP_ETHTOOL && !raw->read_this_turn)
+            raw->counter = (struct counter){ 0 };
+}
+
+void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
+                           struct port_row *row)
+{
+    static const char *const files[] = { "tx_bytes", "rx_bytes", "tx_packets", "rx_packets" };
+    const struct backend *backend = device->backend;
+    uint64_t now_ns = io_now(backend->io), value;
+
+    for (enum link_counter which = TX_BYTES; ethernet->netdev && which <= RX_PACKETS; which++) {
+        struct counter *counter = &ethernet->traffic[which];
+        if (present >> which & 1 || present >> TX_BYTES & 1)
+            continue;
+        if (file_number(backend->io, &value, "%s/class/net/%s/statistics/%s", backend->sysfs, ethernet->netdev,
+                        files[which]))
+            *counter = (struct counter){ 0 };
+        else
+            counter_advance(counter, value, 64, now_ns - ethernet->traffic_ns);
+        row->link.counters[which] = *counter;
+        if (counter->known)
+            row->bytes_source = BYTES_NETDEV;
+    }
+    ethernet->traffic_ns = now_ns;
+}
+
+/* As ranges: "24-31,46". */
+static void describe_dscp(char *out, size_t size, uint64_t values)
+{
+    for (unsigned first = 0, last; first < DSCP_VALUES; first = last + 1) {
+        last = first;
+        if (!(values >> first & 1))
+            continue;
+        while (last + 1 < DSCP_VALUES && values >> (last + 1) & 1)
+            last++;
+        size_t used = strlen(out);
+        if (last > first)
+            format_into(out + used, size - used, "%s%u-%u", used ? "," : "", first, last);
+        else
+            format_into(out + used, size - used, "%s%u", used ? "," : "", first);
+    }
+}
+
+static void add_priority_row(struct job *job, const struct port_row *port, const struct interface *member,
+                             unsigned priority)
+{
+    const struct pause_counters *pause = &member->pauses[priority];
+    bool configured = priority != WHOLE_LINK && member->settings.known;
+
+    if (!configured && !pause->duration_us.known && !pause->frames.known)
+        return;
+    struct priority_row *row = job_row(job, TABLE_PRIORITIES);
+    row->device = port->device;
+    row->netdev = member->name;
+    row->pause_us = pause->duration_us;
+    row->pause_frames = pause->frames;
+    ROW_SET(row, port, port->port);
+    if (pause->duration_us.has_rate)
+        ROW_SET(row, pause_ratio, pause->duration_us.raw_per_s / 1e6F);
+    if (configured)
+        row->pfc = member->settings.pfc_priorities >> priority & 1 ? SETTING_ON : SETTING_OFF;
+    if (priority != WHOLE_LINK) {
+        ROW_SET(row, priority, priority);
+        describe_dscp(row->dscp, sizeof(row->dscp), member->settings.dscp[priority]);
+    }
+}
+
+void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port_row *row)
+{
+    struct counter frames = { 0 };
+
+    for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
+         member++) {
+        for (unsigned priority = 0; priority <= WHOLE_LINK; priority++) {
+            const struct pause_counters *pause = &member->pauses[priority];
+            /* Priorities pause at the same time, so their times do not add up. */
+            if (pause->duration_us.has_rate) {
+                row->link.stall_ratio = MAX(row->link.stall_ratio, pause->duration_us.raw_per_s / 1e6F);
+                row->link.stall_basis = STALL_PAUSE;
+            }
+            counter_add(&frames, &pause->frames);
+            if (job->poll.wanted & TABLE(PRIORITIES))
+                add_priority_row(job, row, member, priority);
+        }
+    }
+    /* Some drivers' totals leave out priority pauses, and others have no total. */
+    struct counter *total = port_counter(row, PAUSE_FRAMES);
+    if (frames.known && (!total->known || frames.raw > total->raw))
+        *total = frames;
+}

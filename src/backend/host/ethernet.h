@@ -1,0 +1,58 @@
+/* The network interface behind a RoCE or iWARP port: bonds, pause time, and flow control settings. */
+#pragma once
+
+#include "backend/host/bank.h"
+#include "backend/host/crew.h"
+
+enum { PRIORITIES = 8, WHOLE_LINK = PRIORITIES, MAX_BOND_MEMBERS = 8, DSCP_VALUES = 64 };
+
+struct flow_control {
+    bool known;
+    uint8_t pfc_priorities;
+    uint64_t dscp[PRIORITIES]; /* a bit for each value that maps to the priority */
+};
+
+struct pause_counters {
+    struct counter duration_us, frames;
+};
+
+struct wanted_statistic {
+    uint32_t position;
+    int pause_of; /* the priority, or -1 */
+    bool is_duration;
+};
+
+struct interface {
+    const char *name;
+    struct flow_control settings;
+    struct pause_counters pauses[PRIORITIES + 1];
+    char *statistic_names; /* as last fetched */
+    uint32_t statistic_count;
+    LIST(struct wanted_statistic) wanted;
+    struct backoff backoff;
+};
+
+/* Zeroed means not looked at yet. */
+struct ethernet {
+    const char *netdev;
+    struct interface members[MAX_BOND_MEMBERS]; /* the interface itself, unless it is a bond */
+    size_t member_count;
+    bool is_bond, one_member_carries;
+    uint64_t rate_bps;                      /* of the interface, or of the members that carry traffic */
+    struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
+    uint64_t traffic_ns;
+};
+
+/* Reads what seldom changes. */
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port);
+/* Reads ethtool's statistics into the bank. */
+void ethernet_read(struct ethernet *ethernet, const struct device *device, struct bank *bank);
+/* For a driver that counts no bytes, or not even packets: the interface's stand in. */
+void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
+                           struct port_row *row);
+/* Sets the row's stall ratio from the priority that is paused most, and adds the rows for priorities if wanted. */
+void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port_row *row);
+void ethernet_free(struct ethernet *ethernet);
+
+/* Asks DCB netlink. */
+struct flow_control dcb_read(struct backend *backend, const char *netdev);

@@ -1,0 +1,276 @@
+#include "backend/host/inventory.h"
+
+#include "backend/host/nldev.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEVICE_TYPE_SMI = 1, CAPABILITY_SM_DISABLED = 0x400 };
+
+struct candidate {
+    struct device_listing listing;
+    char parent[DEVICE_NAME_SIZE]; /* if it is only another device's way to send SMPs */
+    bool in_sysfs, chosen;
+};
+typedef LIST(struct candidate) candidate_list;
+
+struct inventory {
+    pthread_mutex_t lock;
+    uint64_t looked_ns, fingerprint;
+    struct device_list current;
+};
+
+struct inventory *inventory_create(void)
+{
+    struct inventory *inventory = NEW(struct inventory);
+    pthread_mutex_init(&inventory->lock, NULL);
+    return inventory;
+}
+
+void inventory_destroy(struct inventory *inventory)
+{
+    device_list_free(&inventory->current);
+    pthread_mutex_destroy(&inventory->lock);
+    free(inventory);
+}
+
+void device_list_free(struct device_list *list)
+{
+    LIST_EACH (device, list->devices)
+        device_release(*device);
+    free(list->devices.items);
+    *list = (struct device_list){ 0 };
+}
+
+static enum protocol protocol_named(const char *name)
+{
+    static const char *const names[] = { NULL, "ib", "opa", "roce", "iw" };
+    for (enum protocol protocol = PROTOCOL_IB; protocol < ARRAY_LEN(names); protocol++)
+        if (text_lists(names[protocol], name))
+            return protocol;
+    return PROTOCOL_OTHER;
+}
+
+static bool take_device(void *context, const struct attributes *reply)
+{
+    const char *name = attribute_text(reply, NLDEV(DEV_NAME)), *parent = attribute_text(reply, NLDEV_ATTR_PARENT_NAME);
+
+    if (!name || !*name)
+        return false;
+    struct candidate *candidate = LIST_PUSH(*(candidate_list *)context);
+    candidate->listing = (struct device_listing){
+        .in_netlink = true,
+        .index = (uint32_t)attribute_or_zero(reply, NLDEV(DEV_INDEX)),
+        .last_port = (uint32_t)attribute_or_zero(reply, NLDEV(PORT_INDEX)),
+        .guid = attribute_or_zero(reply, NLDEV(NODE_GUID)),
+        .firmware = name_of(attribute_text(reply, NLDEV(FW_VERSION))),
+        .protocol = (uint8_t)protocol_named(attribute_text(reply, NLDEV(DEV_PROTOCOL))),
+    };
+    FORMAT(candidate->listing.name, "%s", name);
+    if (parent && attribute_or_zero(reply, NLDEV_ATTR_DEV_TYPE) == DEVICE_TYPE_SMI)
+        FORMAT(candidate->parent, "%s", parent);
+    return true;
+}
+
+static struct candidate *candidate_named(const candidate_list *candidates, const char *name)
+{
+    LIST_EACH (candidate, *candidates)
+        if (strcmp(candidate->listing.name, name) == 0)
+            return candidate;
+    return NULL;
+}
+
+static void take_folder(void *context, const char *name)
+{
+    candidate_list *candidates = context;
+    struct candidate *candidate = candidate_named(candidates, name);
+
+    if (!candidate) {
+        candidate = LIST_PUSH(*candidates);
+        FORMAT(candidate->listing.name, "%s", name);
+    }
+    candidate->in_sysfs = true;
+}
+
+static bool is_excluded(const struct settings *settings, const char *name)
+{
+    LIST_EACH (glob, settings->exclude)
+        if (fnmatch(*glob, name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool is_included(const struct settings *settings, const char *name)
+{
+    LIST_EACH (glob, settings->include)
+        if (fnmatch(*glob, name, 0) == 0)
+            return true;
+    return !settings->include.count;
+}
+
+/* A folder given with --sysfs may be a capture from another machine that uses the same names. */
+static void identify(struct backend *backend, struct candidate *candidate)
+{
+    struct device_listing *listing = &candidate->listing;
+    char text[64];
+
+    if (listing->in_netlink && !backend->settings->sysfs)
+        return;
+    file_text(backend->io, text, sizeof(text), "%s/class/infiniband/%s/node_guid", backend->sysfs, listing->name);
+    if (!*text || guid_from_text(text) != listing->guid) {
+        struct device_listing captured = { .guid = guid_from_text(text) };
+        FORMAT(captured.name, "%s", listing->name);
+        *listing = captured;
+    }
+}
+
+static bool lacks_qp0(struct backend *backend, const struct candidate *candidate)
+{
+    return (uint32_t)file_leading_number(backend->io, "%s/class/infiniband/%s/ports/1/cap_mask", backend->sysfs,
+                                         candidate->listing.name) &
+           CAPABILITY_SM_DISABLED;
+}
+
+/* Where netlink does not say so: of two devices with one GUID, the one that can run no SM is the real adapter. */
+static void find_smi_parent(struct backend *backend, const candidate_list *candidates, struct candidate *smi)
+{
+    LIST_EACH (other, *candidates)
+        if (other != smi && other->chosen && smi->listing.guid && other->listing.guid == smi->listing.guid &&
+            !*smi->parent && lacks_qp0(backend, other) && !lacks_qp0(backend, smi))
+            FORMAT(smi->parent, "%s", other->listing.name);
+}
+
+static void choose(struct backend *backend, candidate_list *candidates)
+{
+    const struct settings *settings = backend->settings;
+
+    LIST_EACH (candidate, *candidates) {
+        const char *name = candidate->listing.name;
+        candidate->chosen = (candidate->in_sysfs || !settings->sysfs) && !is_excluded(settings, name) &&
+                            (is_included(settings, name) || *candidate->parent);
+        if (candidate->chosen)
+            identify(backend, candidate);
+    }
+    LIST_EACH (smi, *candidates) {
+        if (smi->chosen && !smi->listing.in_netlink)
+            find_smi_parent(backend, candidates, smi);
+        struct candidate *parent = smi->chosen && *smi->parent ? candidate_named(candidates, smi->parent) : NULL;
+        if (parent) {
+            FORMAT(parent->listing.smi_name, "%s", smi->listing.name);
+            parent->listing.planes = (uint8_t)smi->listing.last_port;
+        }
+    }
+}
+
+static struct device *device_for(struct backend *backend, const struct device_list *old,
+                                 const struct device_listing *listing)
+{
+    LIST_EACH (device, old->devices) {
+        const struct device_listing *known = &(*device)->listing;
+        if (known->index == listing->index && known->in_netlink == listing->in_netlink &&
+            strcmp(known->name, listing->name) == 0 && strcmp(known->smi_name, listing->smi_name) == 0)
+            return device_hold(*device);
+    }
+    return device_create(backend, listing);
+}
+
+struct placed {
+    struct device *device;
+    const char *family;
+};
+
+static int compare_placed(const void *first, const void *second)
+{
+    const struct placed *a = first, *b = second;
+    int order = strverscmp(a->family, b->family);
+
+    if (!order)
+        order = COMPARE(a->family != a->device->name, b->family != b->device->name);
+    return order ? order : strverscmp(a->device->name, b->device->name);
+}
+
+static void arrange(struct device_list *list)
+{
+    struct placed *placed = allocate(list->devices.count, sizeof(*placed));
+
+    for (size_t i = 0; i < list->devices.count; i++) {
+        struct device *device = list->devices.items[i];
+        placed[i] = (struct placed){ device, device_list_parent(list, device) };
+        placed[i].family = placed[i].family ? placed[i].family : device->name;
+    }
+    qsort(placed, list->devices.count, sizeof(*placed), compare_placed);
+    for (size_t i = 0; i < list->devices.count; i++)
+        list->devices.items[i] = placed[i].device;
+    free(placed);
+}
+
+const char *device_list_parent(const struct device_list *list, const struct device *function)
+{
+    if (function->physical_function)
+        LIST_EACH (device, list->devices)
+            if ((*device)->row.pci_address == function->physical_function)
+                return (*device)->name;
+    return function->physical_function;
+}
+
+static void rebuild(struct backend *backend, candidate_list *candidates, struct device_list *current)
+{
+    struct device_list fresh = { 0 };
+
+    choose(backend, candidates);
+    LIST_EACH (candidate, *candidates) {
+        if (candidate->chosen && !*candidate->parent)
+            *LIST_PUSH(fresh.devices) = device_for(backend, current, &candidate->listing);
+        fresh.unchosen += !candidate->chosen && (candidate->in_sysfs || !backend->settings->sysfs);
+    }
+    arrange(&fresh);
+    device_list_free(current);
+    *current = fresh;
+}
+
+static void look(struct backend *backend, struct inventory *inventory)
+{
+    static const struct nldev_request request = { RDMA_NLDEV_CMD_GET, .dump = true, .every_device = true };
+    candidate_list candidates = { 0 };
+    char path[PATH_SIZE];
+    uint64_t fingerprint = 1;
+
+    int netlink_error = nldev_ask(backend->netlinks, &request, take_device, &candidates);
+    int sysfs_error = backend->io->file_list(backend->io, FORMAT(path, "%s/class/infiniband", backend->sysfs),
+                                             take_folder, &candidates);
+    LIST_EACH (candidate, candidates)
+        fingerprint += hash_mix(text_hash(candidate->listing.name) ^ hash_mix(candidate->listing.index) ^
+                                (2U * candidate->listing.in_netlink + candidate->in_sysfs));
+    /* Running out of descriptors or buffers must not look like every device leaving. */
+    bool passing_trouble = netlink_error == -EMFILE || netlink_error == -ENOBUFS || sysfs_error == -EMFILE;
+    if (fingerprint != inventory->fingerprint && !(passing_trouble && inventory->fingerprint)) {
+        inventory->fingerprint = fingerprint;
+        rebuild(backend, &candidates, &inventory->current);
+    }
+    inventory->current.error = sysfs_error != -ENOENT && !candidates.count ? sysfs_error : 0;
+    free(candidates.items);
+}
+
+void inventory_list(struct backend *backend, uint64_t since_ns, struct device_list *list)
+{
+    struct inventory *inventory = backend->inventory;
+
+    pthread_mutex_lock(&inventory->lock);
+    if (!inventory->looked_ns || inventory->looked_ns < since_ns) {
+        inventory->looked_ns = io_now(backend->io);
+        look(backend, inventory);
+    }
+    *list = (struct device_list){ .unchosen = inventory->current.unchosen, .error = inventory->current.error };
+    LIST_EACH (device, inventory->current.devices)
+        *LIST_PUSH(list->devices) = device_hold(*device);
+    pthread_mutex_unlock(&inventory->lock);
+}
+
+void inventory_for_poll(const struct poll *poll, struct device_list *list)
+{
+    /* Sources that wake together share one look. */
+    inventory_list(poll->backend, poll->started_ns - MIN(poll->interval_ns / 4, poll->started_ns), list);
+}

@@ -1,0 +1,21 @@
+/* The devices that the user chose, in natural order with virtual functions after their parent. */
+#pragma once
+
+#include "backend/host/device.h"
+#include "backend/source.h"
+
+struct device_list {
+    LIST(struct device *) devices;
+    size_t unchosen; /* left out by --device or --exclude */
+    int error;       /* why neither netlink nor sysfs could be read */
+};
+
+struct inventory *inventory_create(void);
+void inventory_destroy(struct inventory *inventory);
+
+/* Looks again unless the last look was at or after `since_ns`. Free the list afterwards. */
+void inventory_list(struct backend *backend, uint64_t since_ns, struct device_list *list);
+void inventory_for_poll(const struct poll *poll, struct device_list *list);
+void device_list_free(struct device_list *list);
+/* For a virtual function, its parent's name, or PCI address if the parent is not listed; else NULL. */
+const char *device_list_parent(const struct device_list *list, const struct device *function);

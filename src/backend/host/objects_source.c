@@ -1,0 +1,74 @@
+/* Whole dumps of QPs and the other objects. They are costly, so their pace follows their cost. */
+#include "backend/host/objects.h"
+#include "backend/host/owners.h"
+#include "backend/host/qps.h"
+
+#include <errno.h>
+
+#define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS))
+#define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
+
+static void read_mtus(struct job *job)
+{
+    struct section *qps = job_part(job, TABLE_QPS);
+    bool every = job->poll.demand.every_mtu || job->poll.finish_ns;
+    int error = qp_mtus_read(job->device, qps->rows, every && job->poll.wanted & TABLE(QPS) ? qps->count : 0);
+
+    job_note(job, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
+}
+
+static void dump_objects(struct job *job)
+{
+    table_set wanted = job->poll.wanted;
+    size_t objects = 0;
+    int error;
+
+    if (!job_needs_netlink(job))
+        return;
+    wanted |= (wanted & OWNER_TABLES ? OBJECT_TABLES : 0) | (wanted & TABLE(QPS) ? TABLE(CM_IDS) : 0);
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
+        enum table_id table = resource_tables[kind];
+        if (!(wanted & TABLE_BIT(table)))
+            continue;
+        if ((error = kind == RESOURCE_QP ? qps_dump(job) : objects_dump(job, kind)))
+            job_fail(job, table, error);
+        else if (kind == RESOURCE_QP)
+            read_mtus(job);
+        objects += section_count(job->fresh[table]);
+    }
+    if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(job)))
+        job_fail(job, TABLE_COUNTER_SETS, error);
+    /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
+    job->cost_ns = 1 + MIN(poll_now(&job->poll) - job->poll.started_ns, (20 + objects) * MILLISECOND);
+}
+
+static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])
+{
+    uint64_t period_ns = poll_period(poll);
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        for (size_t i = 0; table != TABLE_SOURCES && i < section_count(joined[table]); i++) {
+            struct row *row = section_row(joined[table], i);
+            if (row->stale_ns)
+                row_stamp(row, row->read_ns, period_ns);
+        }
+    }
+    owners_resolve(poll, joined);
+}
+
+static void poll_objects(void *state, struct poll *poll)
+{
+    static const struct crew_plan plan = { .run = dump_objects, .finish = finish };
+    crew_poll(state, &plan, poll, NULL);
+}
+
+const struct source objects_source = {
+    .name = "objects",
+    .tables = OBJECT_TABLES | OWNER_TABLES | TABLE(COUNTER_SETS),
+    .live_share = 0.02,
+    .background_share = 0.005,
+    .background_period_ns = 10 * SECOND,
+    .state_size = sizeof(struct crew),
+    .poll = poll_objects,
+    .release = crew_release,
+};

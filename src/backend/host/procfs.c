@@ -1,0 +1,207 @@
+#include "backend/host/procfs.h"
+
+#include "backend/files.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { START_TIME_FIELD = 22, POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
+#define HEX_DIGITS "0123456789abcdef"
+
+static const char *slurm_job(char *out, size_t size, const char *path)
+{
+    const char *job = strstr(path, "slurm") ? strstr(path, "/job_") : NULL;
+    size_t digits = job ? strspn(job += strlen("/job_"), "0123456789") : 0;
+    return digits ? format_into(out, size, "slurm:%.*s", (int)digits, job) : NULL;
+}
+
+/* The systemd driver writes a pod's UID with underscores. */
+static const char *kubernetes_pod(char *out, size_t size, const char *path)
+{
+    for (const char *pod = strstr(path, "kubepods"); pod && (pod = strstr(pod + 1, "pod"));) {
+        size_t length = strspn(pod + strlen("pod"), HEX_DIGITS "_-");
+        if (length < POD_UID_LENGTH - 4)
+            continue;
+        format_into(out, size, "pod:%.*s", (int)MIN(length, POD_UID_LENGTH), pod + strlen("pod"));
+        for (char *underscore = out; (underscore = strchr(underscore, '_'));)
+            *underscore = '-';
+        return out;
+    }
+    return NULL;
+}
+
+static const char *container(char *out, size_t size, const char *path)
+{
+    for (size_t length; *path; path += MAX(length, 1))
+        if ((length = strspn(path, HEX_DIGITS)) == CONTAINER_ID_LENGTH)
+            return format_into(out, size, "container:%.*s", SHORT_ID_LENGTH, path);
+    return NULL;
+}
+
+const char *job_of_cgroup(const char *path)
+{
+    char job[64];
+    bool found = slurm_job(job, sizeof(job), path) || kubernetes_pod(job, sizeof(job), path) ||
+                 container(job, sizeof(job), path);
+    return found ? name_of(job) : NULL;
+}
+
+/* The text after a line's label, as in "Tgid:\t42"; NULL if there is no such line. */
+static const char *line_after(const char *text, const char *label)
+{
+    for (const char *line = text; line; line = strchr(line, '\n'), line = line ? line + 1 : NULL)
+        if (text_starts(line, label))
+            return line + strlen(label) + strspn(line + strlen(label), " \t");
+    return NULL;
+}
+
+static bool number_after(const char *text, const char *label, int base, uint64_t *number)
+{
+    const char *digits = line_after(text, label);
+    return digits && isxdigit((unsigned char)*digits) && (*number = strtoull(digits, NULL, base), true);
+}
+
+static const char *user_of(struct process_cache *cache, uint32_t uid)
+{
+    struct io *io = cache->backend->io;
+    char name[64];
+
+    if (map_get(&cache->user_names, uid) == MAP_MISSING) {
+        if (io->user_name(io, uid, name, sizeof(name)))
+            FORMAT(name, "%u", uid);
+        map_put(&cache->user_names, uid, cache->users.count);
+        *LIST_PUSH(cache->users) = name_of(name);
+    }
+    return cache->users.items[map_get(&cache->user_names, uid)];
+}
+
+/* Lines are "ID:CONTROLLERS:PATH". The unified tree has no controllers, and yields to one just for rdma. */
+static void read_cgroups(const struct backend *backend, struct process *process)
+{
+    char text[8192], *rest = text;
+    bool has_own_tree = false;
+
+    file_text(backend->io, text, sizeof(text), "%s/%u/cgroup", backend->procfs, process->row.pid);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *controllers = (strsep(&line, ":"), strsep(&line, ":"));
+        if (!line)
+            continue;
+        process->row.job = process->row.job ? process->row.job : job_of_cgroup(line);
+        if (strcmp(controllers, "rdma") == 0 || (!*controllers && !has_own_tree)) {
+            has_own_tree = *controllers;
+            FORMAT(process->cgroup, "%s%s", has_own_tree ? "/rdma" : "", line);
+        }
+    }
+}
+
+static void read_details(struct process_cache *cache, struct process_row *row, const char *status)
+{
+    const struct backend *backend = cache->backend;
+    char text[4096];
+    uint64_t number;
+
+    if (number_after(status, "Uid:", 10, &number))
+        row->user = user_of(cache, (uint32_t)number);
+    if (number_after(status, "VmPin:", 10, &number))
+        ROW_SET(row, pinned_bytes, number * 1024);
+    row->memlock_exempt = number_after(status, "CapEff:", 16, &number) && number >> CAP_IPC_LOCK & 1;
+    file_text(backend->io, text, sizeof(text), "%s/%u/limits", backend->procfs, row->pid);
+    if (number_after(text, "Max locked memory", 10, &number))
+        ROW_SET(row, memlock_limit_bytes, number);
+    else
+        row->memlock_exempt |= line_after(text, "Max locked memory") != NULL;
+
+    /* The second field is the name, which may hold spaces and brackets. */
+    file_text(backend->io, text, sizeof(text), "%s/%u/stat", backend->procfs, row->pid);
+    const char *field = strrchr(text, ')');
+    for (int position = 2; field && position < START_TIME_FIELD; position++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        ROW_SET(row, started_ticks, strtoull(field, NULL, 10));
+
+    /* This read waits for the process's memory lock, so it is made only for the screen. */
+    int length = cache->commands
+                     ? file_text(backend->io, text, sizeof(row->command), "%s/%u/cmdline", backend->procfs, row->pid)
+                     : 0;
+    for (int i = 0; i < length - 1; i++)
+        text[i] = (char)(text[i] ? text[i] : ' ');
+    text_clean(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
+}
+
+const struct process *process_of_thread(struct process_cache *cache, uint32_t thread)
+{
+    const struct backend *backend = cache->backend;
+    uint32_t at = map_get(&cache->by_thread, thread);
+    char status[8192];
+    uint64_t pid = thread;
+
+    if (at != MAP_MISSING)
+        return &cache->processes.items[at];
+    /* The kernel names the thread that made an object, not its process. */
+    file_text(backend->io, status, sizeof(status), "%s/%u/status", backend->procfs, thread);
+    number_after(status, "Tgid:", 10, &pid);
+    if ((at = map_get(&cache->by_thread, pid)) == MAP_MISSING) {
+        at = (uint32_t)cache->processes.count;
+        struct process *process = LIST_PUSH(cache->processes);
+        ROW_SET(&process->row, pid, (uint32_t)pid);
+        process->row.owner = OWNER_PROCESS;
+        process->row.comm = file_name(backend->io, "%s/%u/comm", backend->procfs, process->row.pid);
+        read_cgroups(backend, process);
+        if (cache->detailed)
+            read_details(cache, &process->row, status);
+        map_put(&cache->by_thread, pid, at);
+    }
+    map_put(&cache->by_thread, thread, at);
+    return &cache->processes.items[at];
+}
+
+/* Lines are "mlx5_0 hca_handle=2 hca_object=max". */
+static bool cgroup_value(const char *text, const char *device, const char *key, uint64_t *number)
+{
+    char label[300];
+    const char *line = line_after(text, FORMAT(label, "%s ", device)), *at = line ? strstr(line, key) : NULL;
+
+    return at && at < line + strcspn(line, "\n") && isdigit((unsigned char)at[strlen(key)]) &&
+           (*number = strtoull(at + strlen(key), NULL, 10), true);
+}
+
+void process_read_cgroup(const struct process_cache *cache, const struct process *process, struct process_row *row)
+{
+    enum { TEXT_BYTES = 32768 }; /* a line for each of hundreds of devices */
+    const struct backend *backend = cache->backend;
+    char folder[sizeof(process->cgroup)], *limits = allocate(2, TEXT_BYTES), *usage = limits + TEXT_BYTES;
+    uint64_t used, max;
+
+    /* Every ancestor's limit applies, so keep the one with the least room. */
+    FORMAT(folder, "%s", process->cgroup);
+    for (char *end = folder + strlen(folder); end && end > folder + 1; end = strrchr(folder, '/')) {
+        *end = '\0';
+        if (file_text(backend->io, limits, TEXT_BYTES, "%s/fs/cgroup%s/rdma.max", backend->sysfs, folder) <= 0)
+            continue;
+        file_text(backend->io, usage, TEXT_BYTES, "%s/fs/cgroup%s/rdma.current", backend->sysfs, folder);
+        if (cgroup_value(limits, row->device, "hca_object=", &max) &&
+            cgroup_value(usage, row->device, "hca_object=", &used) &&
+            (!ROW_HAS(row, cgroup_objects) || max + row->cgroup_objects < row->cgroup_max_objects + used)) {
+            ROW_SET(row, cgroup_objects, used);
+            ROW_SET(row, cgroup_max_objects, max);
+        }
+        if (cgroup_value(limits, row->device, "hca_handle=", &max) &&
+            cgroup_value(usage, row->device, "hca_handle=", &used) &&
+            (!ROW_HAS(row, cgroup_handles) || max + row->cgroup_handles < row->cgroup_max_handles + used)) {
+            ROW_SET(row, cgroup_handles, used);
+            ROW_SET(row, cgroup_max_handles, max);
+        }
+    }
+    free(limits);
+}
+
+void process_cache_free(struct process_cache *cache)
+{
+    free(cache->processes.items);
+    free(cache->users.items);
+    map_clear(&cache->by_thread);
+    map_clear(&cache->user_names);
+}

@@ -1,0 +1,28 @@
+/* What /proc and the cgroup tree say about the owners of objects. Each is read once for a whole dump. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/map.h"
+#include "model/object_rows.h"
+
+struct process {
+    struct process_row row; /* all but what depends on the device */
+    char cgroup[512];       /* its folder for the rdma controller */
+};
+
+struct process_cache {
+    const struct backend *backend;
+    bool detailed, commands; /* read what only the processes table shows; and command lines */
+    LIST(struct process) processes;
+    struct map by_thread, user_names;
+    LIST(const char *) users;
+};
+
+/* The process that a thread belongs to. Valid until the next call. */
+const struct process *process_of_thread(struct process_cache *cache, uint32_t thread);
+/* Fills in the row's rdma cgroup fields for its device. */
+void process_read_cgroup(const struct process_cache *cache, const struct process *process, struct process_row *row);
+void process_cache_free(struct process_cache *cache);
+
+/* "slurm:4711", "pod:UID" or "container:ID" from a cgroup path; NULL if it names none of them. */
+const char *job_of_cgroup(const char *path);

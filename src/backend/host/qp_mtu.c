@@ -1,0 +1,97 @@
+/* A QP's own MTU. Netlink does not carry it; two drivers show it in debugfs. */
+#include "backend/host/qps.h"
+#include "base/map.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HFI1_CHUNK_BYTES = 1 << 20, HFI1_MAX_BYTES = 256 << 20, LARGEST_MTU = 10240 };
+
+/* Before RTR there is no path. Datagram QPs hold a fixed value, whatever the path. */
+static bool lacks_mtu(const struct qp_row *qp)
+{
+    return !qp->mtu && qp->state >= QP_RTR && qp->type != QP_UD && qp->type != QP_SMI && qp->type != QP_GSI &&
+           !text_lists("REG_UMR", qp->subtype);
+}
+
+static void set_mtu(struct qp_row *qp, uint64_t bytes)
+{
+    if (bytes >= 256 && bytes <= LARGEST_MTU) {
+        qp->mtu = (uint16_t)bytes;
+        qp->mtu_source = MTU_DEBUGFS;
+    }
+}
+
+static int read_mlx5(const struct device *device, struct qp_row *qps, size_t count)
+{
+    struct io *io = device->backend->io;
+    char folder[PATH_SIZE], unused[1];
+    uint64_t value;
+
+    FORMAT(folder, "%s/kernel/debug/mlx5/%s/QPs", device->backend->sysfs, device->row.pci_address);
+    /* Reading a folder fails with EISDIR if it is within reach, at no cost to the firmware. */
+    int error = (int)io->file_read(io, folder, 0, unused, sizeof(unused));
+    if (error == -EACCES)
+        return error;
+    for (struct qp_row *qp = qps; qp < qps + count; qp++) {
+        if (!lacks_mtu(qp) || file_number(io, &value, "%s/0x%x/mtu", folder, qp->id))
+            continue;
+        /* Bytes since Linux 3.14, and before that a code. 0 means that the firmware did not answer. */
+        set_mtu(qp, value <= 5 ? mtu_from_code((unsigned)value) : value);
+        error = 0;
+    }
+    return error == -ENOENT ? error : 0;
+}
+
+static uint64_t number_after(const char *line, const char *word, int base)
+{
+    const char *at = strstr(line, word);
+    return at ? strtoull(at + strlen(word), NULL, base) : 0;
+}
+
+static int read_hfi1(const struct device *device, struct qp_row *qps, size_t count)
+{
+    struct io *io = device->backend->io;
+    char path[PATH_SIZE], *text = NULL;
+    struct map wanted = { 0 };
+    size_t length = 0;
+    ssize_t got = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (lacks_mtu(&qps[i]))
+            map_put(&wanted, qps[i].id, i);
+    /* The folder keeps the device's first name, and is found by no other clue. */
+    FORMAT(path, "%s/kernel/debug/hfi1/%s/qp_stats", device->backend->sysfs, device->listing.name);
+    do {
+        length += (size_t)got;
+        text = reallocate(text, length + HFI1_CHUNK_BYTES + 1, 1);
+        got = io->file_read(io, path, length, text + length, HFI1_CHUNK_BYTES);
+    } while (got > 0 && wanted.count && length < HFI1_MAX_BYTES);
+    text[length] = '\0';
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint32_t at = strstr(line, " QP ") ? map_get(&wanted, number_after(line, " QP ", 16)) : MAP_MISSING;
+        if (at != MAP_MISSING)
+            set_mtu(&qps[at], number_after(line, " MTU ", 10));
+    }
+    free(text);
+    map_clear(&wanted);
+    return (int)MIN(got, 0);
+}
+
+int qp_mtus_read(const struct device *device, struct qp_row *qps, size_t count)
+{
+    if (text_lists("mlx5", device->driver->name) && device->row.pci_address)
+        return read_mlx5(device, qps, count);
+    return text_lists("hfi1", device->driver->name) ? read_hfi1(device, qps, count) : -EOPNOTSUPP;
+}
+
+const char *qp_mtus_advice(int error)
+{
+    if (error == -EOPNOTSUPP)
+        return "only mlx5 and hfi1 tell a QP's own MTU, so the port's is shown";
+    if (error == -EACCES)
+        return "a QP's own MTU is in debugfs, which needs root";
+    return error ? "a QP's own MTU needs debugfs: mount -t debugfs none /sys/kernel/debug" : "";
+}

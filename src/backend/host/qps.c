@@ -1,0 +1,228 @@
+#include "backend/host/qps.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { QPN_MASK = 0xffffff, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
+
+void object_take_owner(void *row, const struct device *device, const struct attributes *entry)
+{
+    struct owned_row *object = row;
+    const char *module = attribute_text(entry, NLDEV(RES_KERN_NAME));
+    uint32_t thread = (uint32_t)attribute_or_zero(entry, NLDEV(RES_PID));
+    uint64_t port;
+
+    object->device = device->name;
+    object->owner = module ? OWNER_KERNEL : thread ? OWNER_PROCESS : OWNER_HIDDEN;
+    object->comm = name_of(module);
+    if (object->owner == OWNER_PROCESS)
+        ROW_SET(object, thread, thread);
+    if (attribute_number(entry, NLDEV(PORT_INDEX), &port) && port)
+        ROW_SET(object, port, (uint32_t)port);
+}
+
+bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns)
+{
+    *qp = (struct qp_row){ .head.read_ns = read_ns, .head.stale_ns = NEVER };
+    object_take_owner(qp, device, entry);
+    TAKE_NUMBER(qp, id, entry, RES_LQPN);
+    TAKE_NUMBER(qp, type, entry, RES_TYPE);
+    TAKE_NUMBER(qp, state, entry, RES_STATE);
+    TAKE_NUMBER(qp, sq_psn, entry, RES_SQ_PSN);
+    TAKE_NUMBER(qp, rq_psn, entry, RES_RQ_PSN);
+    TAKE_NUMBER(qp, pdn, entry, RES_PDN);
+    TAKE_NUMBER(qp, remote_qpn, entry, RES_RQPN);
+    /* Until it is connected the kernel reports 0, which is no QP that it could talk to. */
+    if (!qp->remote_qpn)
+        ROW_FORGET(qp, remote_qpn);
+    qp->subtype = name_of(attribute_text(entry, NLDEV_ATTR_RES_SUBTYPE));
+    return ROW_HAS(qp, id);
+}
+
+bool qp_compare(struct qp_row *qp, const struct qp_row *before)
+{
+    if (qp->thread != before->thread || qp->type != before->type || qp->remote_qpn != before->remote_qpn ||
+        qp->state != before->state || qp->pdn != before->pdn)
+        return false;
+    qp->mtu = before->mtu;
+    qp->mtu_source = before->mtu_source;
+    /* Drivers with a transport of their own do not report its sequence numbers. */
+    if (ROW_HAS(qp, sq_psn) && qp->type != QP_DRIVER)
+        qp->activity = qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn ? QP_ACTIVE : QP_IDLE;
+    return true;
+}
+
+struct nldev_request qp_request(const struct device *device, uint32_t key, uint32_t port)
+{
+    return (struct nldev_request){ RDMA_NLDEV_CMD_RES_QP_GET, .device_index = device->listing.index,
+                                   .port = MAX(port, 1), .one_qp = true, .qp_key = key };
+}
+
+struct dump {
+    struct job *job;
+    struct section *rows;
+    uint64_t batch_ns;
+    LIST(size_t) batch_ends;
+    LIST(struct nldev_request) requests;
+    LIST(const struct qp_row *) missed; /* by request, when checking the last dump's rows */
+    size_t found, unreadable;
+};
+
+static void take_qp(void *context, const struct attributes *entry)
+{
+    struct dump *dump = context;
+    if (!qp_decode(section_add(dump->rows), dump->job->device, entry, dump->batch_ns))
+        dump->rows->count--;
+}
+
+static bool take_batch(void *context, const struct attributes *reply)
+{
+    struct dump *dump = context;
+
+    dump->batch_ns = poll_now(&dump->job->poll);
+    bool any = attributes_each(reply, NLDEV(RES_QP), NLDEV(RES_QP_ENTRY), take_qp, dump);
+    if (any && dump->rows->count)
+        *LIST_PUSH(dump->batch_ends) = dump->rows->count;
+    return any;
+}
+
+/* A QP without a port exists but cannot be asked for: the kernel says that the port is wrong. */
+static void take_single(void *context, size_t index, const struct attributes *reply, int error)
+{
+    struct dump *dump = context;
+
+    dump->found += error != -ENOENT && error != -EINVAL;
+    if (reply) {
+        take_qp(dump, reply);
+    } else if (error == -EAGAIN && dump->missed.count) {
+        struct qp_row *kept = section_add(dump->rows);
+        *kept = *dump->missed.items[index];
+        kept->head.read_ns = dump->batch_ns;
+    } else if (error == -EAGAIN) {
+        dump->unreadable++;
+    }
+}
+
+static void ask_singles(struct dump *dump)
+{
+    dump->found = 0;
+    nldev_ask_many(dump->job->device->backend->netlinks, dump->requests.items, dump->requests.count, take_single, dump);
+    dump->requests.count = dump->missed.count = 0;
+}
+
+/*
+ * The kernel resumes a dump by counting entries from the start, so each QP destroyed meanwhile makes it skip a live
+ * one, and nothing says so. Those can only lie just after the end of a batch: ask for the numbers there.
+ */
+static void probe_gaps(struct dump *dump)
+{
+    size_t dumped = dump->rows->count;
+
+    LIST_EACH (end, dump->batch_ends) {
+        uint32_t key = qp_key(section_row(dump->rows, *end - 1)) + 1;
+        uint32_t limit = *end < dumped ? qp_key(section_row(dump->rows, *end)) : QPN_MASK;
+        limit = MIN(MIN(limit, key + MAX_GAP_PROBES), QPN_MASK);
+        /* After the last batch there is no next number to stop at, so stop at a long run of unused ones. */
+        for (dump->found = 1; key < limit && (dump->found || *end < dumped);) {
+            for (; key < limit && dump->requests.count < NETLINK_BATCH; key++)
+                *LIST_PUSH(dump->requests) = qp_request(dump->job->device, key, 1);
+            ask_singles(dump);
+        }
+    }
+    dump->batch_ends.count = 0;
+}
+
+static int compare_keys(const void *first, const void *second)
+{
+    const struct qp_row *a = first, *b = second;
+    return qp_key(a) != qp_key(b) ? COMPARE(qp_key(a), qp_key(b)) : COMPARE(b->head.read_ns, a->head.read_ns);
+}
+
+/* Churn also repeats entries; the latest reading stays. */
+static void sort_unique(struct section *section)
+{
+    struct qp_row *rows = section->rows;
+    size_t kept = 1;
+
+    while (kept < section->count && qp_key(&rows[kept - 1]) < qp_key(&rows[kept]))
+        kept++;
+    if (kept >= section->count)
+        return;
+    qsort(rows, section->count, sizeof(*rows), compare_keys);
+    kept = 1;
+    for (size_t i = 1; i < section->count; i++)
+        if (qp_key(&rows[i]) != qp_key(&rows[kept - 1]))
+            rows[kept++] = rows[i];
+    section->count = kept;
+}
+
+/* Calls `each` for every row of the last dump, with its successor or NULL. */
+static void pair_up(struct dump *dump, void (*each)(struct dump *, const struct qp_row *before, struct qp_row *now))
+{
+    struct qp_row *rows = dump->rows->rows;
+    size_t at = 0, count = dump->rows->count;
+
+    SECTION_EACH (const struct qp_row, before, dump->job->parts[TABLE_QPS]) {
+        while (at < count && qp_key(&rows[at]) < qp_key(before))
+            at++;
+        each(dump, before, at < count && qp_key(&rows[at]) == qp_key(before) ? &rows[at] : NULL);
+    }
+}
+
+static void note_if_missed(struct dump *dump, const struct qp_row *before, struct qp_row *now)
+{
+    if (!now) {
+        *LIST_PUSH(dump->requests) = qp_request(dump->job->device, qp_key(before), before->port);
+        *LIST_PUSH(dump->missed) = before;
+    }
+}
+
+static void carry_over(struct dump *dump, const struct qp_row *before, struct qp_row *now)
+{
+    if (now)
+        qp_compare(now, before);
+}
+
+static void add_port_mtus(struct job *job, struct section *rows)
+{
+    uint16_t by_port[UINT8_MAX + 1] = { 0 };
+
+    for (size_t position = 0; rows->count && position < job->device->ports.count; position++) {
+        struct port_facts port = device_port(job->device, position, 60 * SECOND);
+        by_port[port.number] = device_port_mtu(job->device, &port);
+    }
+    SECTION_EACH (struct qp_row, qp, rows)
+        qp->port_mtu = qp->port && qp->port <= UINT8_MAX ? by_port[qp->port] : 0;
+}
+
+int qps_dump(struct job *job)
+{
+    struct nldev_request request = { RDMA_NLDEV_CMD_RES_QP_GET, .dump = true,
+                                     .device_index = job->device->listing.index, .with_driver_qps = true };
+    struct dump dump = { .job = job, .rows = job_part(job, TABLE_QPS) };
+    int error = 0;
+
+    for (unsigned dumps = 0; !error && dumps < MAX_DUMPS && (!dumps || dump.unreadable); dumps++) {
+        dump.unreadable = 0;
+        error = nldev_ask(job->device->backend->netlinks, &request, take_batch, &dump);
+        /* With an earlier dump to check against, a skipped newcomer can wait for the next. An export cannot. */
+        if (!error && job->poll.thorough)
+            probe_gaps(&dump);
+    }
+    if (!error) {
+        sort_unique(dump.rows);
+        dump.batch_ns = poll_now(&job->poll);
+        pair_up(&dump, note_if_missed);
+        ask_singles(&dump);
+        sort_unique(dump.rows);
+        pair_up(&dump, carry_over);
+        add_port_mtus(job, dump.rows);
+    }
+    free(dump.batch_ends.items);
+    free(dump.requests.items);
+    free(dump.missed.items);
+    return error;
+}

@@ -1,0 +1,38 @@
+/* What the user decides about collection, and what each consumer asks of it. */
+#pragma once
+
+#include "model/name_map.h"
+#include "model/table.h"
+
+struct settings {
+    uint64_t interval_ns, timeout_ns;
+    const char *host;
+    const char *sysfs, *procfs;          /* NULL for /sys and /proc */
+    LIST(const char *) include, exclude; /* globs of device names */
+    const char *fabric_device;           /* if set, the only device and port that may query the fabric */
+    unsigned fabric_port;
+    struct name_map node_names;
+};
+
+enum { MAX_WATCHED_QPS = 128 };
+
+/* What is on screen in detail, and so is read in full at every refresh. */
+struct focus {
+    const char *device;
+    uint64_t node_guid;
+    uint32_t port;
+    uint32_t qp_count;
+    struct watched_qp {
+        const char *device;
+        uint32_t key, port;
+    } qps[MAX_WATCHED_QPS];
+};
+
+struct demand {
+    table_set live;       /* every interval, or as often as its cost allows */
+    table_set background; /* at a slow pace */
+    bool every_mtu;       /* one firmware command for each QP */
+    bool command_lines;
+    bool fabric_vls; /* one more MAD for each fabric port */
+    struct focus focus;
+};

@@ -1,0 +1,29 @@
+#include "backend/source.h"
+
+uint64_t source_period(const struct source *source, bool live, uint64_t interval_ns, uint64_t cost_ns)
+{
+    double share = live ? source->live_share : source->background_share;
+    uint64_t period_ns = live ? interval_ns : MAX(interval_ns, source->background_period_ns);
+    return share > 0 ? MAX(period_ns, (uint64_t)((double)cost_ns / share)) : period_ns;
+}
+
+uint64_t poll_period(const struct poll *poll)
+{
+    if (poll->period_ns)
+        return poll->period_ns;
+    return source_period(poll->source, poll->live, poll->interval_ns,
+                         poll->cost_ns ? poll->cost_ns : poll_now(poll) - poll->started_ns);
+}
+
+void poll_report(struct poll *poll)
+{
+    struct source_row *report = &poll->report;
+    uint64_t now_ns = poll_now(poll), period_ns = poll_period(poll);
+
+    report->name = poll->source->name;
+    report->tables = poll->source->tables;
+    row_stamp(&report->head, now_ns, period_ns);
+    ROW_SET(report, poll_seconds, (float)to_seconds(poll->cost_ns ? poll->cost_ns : now_ns - poll->started_ns));
+    ROW_SET(report, period_seconds, (float)to_seconds(period_ns));
+    backend_report(poll->backend, report);
+}

@@ -1,0 +1,54 @@
+/* A source fills some tables, from a thread of its own. */
+#pragma once
+
+#include "backend/backend.h"
+
+/* One turn of one source. */
+struct poll {
+    struct backend *backend;
+    const struct source *source;
+    struct demand demand;
+    table_set wanted; /* by anyone, from any source */
+    bool live;
+    bool thorough;      /* for an export: read everything now, whatever its usual pace */
+    uint64_t finish_ns; /* if set, an export is waiting until then for the whole sample */
+    uint64_t interval_ns;
+    const atomic_bool *interrupted; /* there is newer demand: stop waiting for stragglers */
+    const atomic_bool *cancelled;   /* nobody wants the result any more */
+
+    /* The source may change these. */
+    uint64_t started_ns;
+    uint64_t cost_ns;   /* if 0, the time that the poll takes */
+    uint64_t period_ns; /* if 0, it follows from the cost */
+    struct source_row report;
+};
+
+struct source {
+    const char *name;
+    table_set tables;
+    /* The share of wall time that it may take, or 0 for no limit. */
+    double live_share, background_share;
+    uint64_t background_period_ns;
+    enum { FOLLOWS_NOTHING, FOLLOWS_PORT, FOLLOWS_QPS } follows; /* the part of the focus that it serves at once */
+    bool forgets_when_idle;                                      /* its state is large, or soon out of date */
+    size_t state_size;                                           /* the state starts zeroed */
+    void (*poll)(void *state, struct poll *poll);
+    void (*release)(void *state);
+};
+
+extern const struct source *const sources[];
+extern const size_t source_count;
+extern const struct source devices_source, ports_source, resources_source, objects_source, qp_watch_source, sms_source,
+    switches_source, fabric_source;
+
+/* The time between polls that cost this much. */
+uint64_t source_period(const struct source *source, bool live, uint64_t interval_ns, uint64_t cost_ns);
+/* The time from this poll's start to the next one's, as far as is known yet. */
+uint64_t poll_period(const struct poll *poll);
+/* Publishes the report. The collector does so after each poll; a long one does it to show progress. */
+void poll_report(struct poll *poll);
+
+static inline uint64_t poll_now(const struct poll *poll)
+{
+    return io_now(poll->backend->io);
+}

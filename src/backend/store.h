@@ -1,0 +1,20 @@
+/* The latest section of each table. The lock guards only the pointers: nothing slow happens under it. */
+#pragma once
+
+#include "model/table.h"
+
+struct store;
+
+struct store *store_create(void);
+void store_destroy(struct store *store);
+
+/* Takes the caller's reference. NULL withdraws the table. */
+void store_publish(struct store *store, enum table_id table, const struct section *section);
+/* The caller releases it. NULL if the table is not collected. */
+const struct section *store_acquire(struct store *store, enum table_id table);
+/* Replaces the snapshot's sections with the latest, all taken at one instant. */
+void store_snapshot(struct store *store, struct snapshot *snapshot);
+
+/* An eventfd that becomes readable when one of those tables is published, for the one reader that sleeps on the store.
+ */
+int store_watch(struct store *store, table_set watched);

@@ -1,0 +1,9 @@
+/* Text files that people write: configuration, themes, host lists and name maps. */
+#pragma once
+
+#include "base/base.h"
+
+enum { USER_FILE_MAX_BYTES = 16 << 20, ERROR_SIZE = 400 };
+
+/* The text without a byte order mark and with \n line ends, for the caller to free; or NULL and why. */
+char *user_file_read(const char *path, char error[ERROR_SIZE]);

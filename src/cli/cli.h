@@ -1,0 +1,90 @@
+/* The command line. Each command and each option is declared once; help, manual and completions follow. */
+#pragma once
+
+#include "backend/io/io.h"
+#include "export/selection.h"
+#include "feed/feed.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct options {
+    const struct command *command;
+    char **arguments; /* the command's own */
+    size_t argument_count;
+
+    struct settings settings;
+    bool interval_given;
+    bool fabric;
+    struct thresholds *thresholds;
+    const char *demo; /* the simulator's spec, or NULL for this host */
+
+    const struct format *format; /* NULL unless one was asked for */
+    struct selection selection;  /* no tables unless --tables named them */
+    const char *output;
+    uint64_t count;
+    bool count_given;
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    const char *argument; /* its placeholder; in [brackets] if it may be left out; NULL for none */
+    const char *help;
+    void (*take)(struct options *options, const char *value);
+};
+
+struct option_group {
+    const char *title;
+    const struct option_spec *specs;
+    size_t count;
+};
+#define OPTION_GROUP(title, array) \
+    { \
+        title, array, ARRAY_LEN(array) \
+    }
+
+enum { MAX_COMMAND_GROUPS = 8 };
+
+struct command {
+    const char *name; /* NULL for the dashboard and plain exports */
+    const char *arguments, *summary;
+    size_t fewest_arguments, most_arguments;
+    int usage_exit;
+    const struct option_group *groups[MAX_COMMAND_GROUPS]; /* the options that it takes */
+    int (*run)(struct options *options);
+};
+
+/* The first is the one with no name; the list ends with NULL. */
+extern const struct command *commands[];
+extern const struct command watch_command, check_command, diff_command, route_command, record_command, replay_command,
+    serve_command;
+extern const struct option_group general_options, collection_options, export_options, screen_options;
+
+/* Exits on a mistake, and for --help and --version. */
+void options_parse(struct options *options, int argc, char **argv);
+/* Calls `each` once for every group that any command takes. */
+void options_each_group(void (*each)(const struct option_group *group, void *context), void *context);
+void help_print(void);
+
+/* One line on standard error. Outside text in it is made safe. */
+PRINTF_LIKE(1) void cli_warn(const char *format, ...);
+/* The same, and exits with the command's status for a usage error, or with the one given. */
+PRINTF_LIKE(1) _Noreturn void cli_refuse(const char *format, ...);
+PRINTF_LIKE(2) _Noreturn void cli_fail(int status, const char *format, ...);
+/* Flushes and ends the process without waiting for threads, one of which may be stuck in a driver. */
+_Noreturn void cli_exit(int status);
+
+/* These refuse a value that is not what they read. */
+uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
+uint64_t option_seconds(const char *option, const char *value, double least, double most);
+
+/* The doors to this host, or to the simulator that --demo names. Sets the host's name in the settings. */
+struct io *options_open_io(struct options *options);
+struct feed *options_open_live(struct options *options);
+
+/* Writes the feed's snapshots as the export options say, and returns the exit status. */
+int export_run(struct options *options, struct feed *feed);
+/* Whether the options, or an output that is no terminal, call for that in place of the dashboard. */
+bool export_is_wanted(const struct options *options);
+/* Runs the dashboard on a feed, and returns the exit status. */
+int dashboard_run(struct options *options, struct feed *feed);

@@ -1,0 +1,135 @@
+/* The options that say what to read and how often, and opening the doors that they describe. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "feed/live.h"
+#include "sim/sim.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LONGEST_ROOT = 256 };
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+
+static void take_interval(struct options *options, const char *value)
+{
+    options->settings.interval_ns = option_seconds("--interval", value, 0, 86400);
+    options->interval_given = true;
+    if (options->settings.interval_ns && options->settings.interval_ns < SHORTEST_INTERVAL)
+        cli_refuse("--interval must be 0, or at least 0.01 seconds");
+}
+
+static void take_timeout(struct options *options, const char *value)
+{
+    options->settings.timeout_ns = option_seconds("--timeout", value, 0.01, 86400);
+}
+
+static void take_device(struct options *options, const char *value)
+{
+    *LIST_PUSH(options->settings.include) = value;
+}
+
+static void take_exclude(struct options *options, const char *value)
+{
+    *LIST_PUSH(options->settings.exclude) = value;
+}
+
+static void take_fabric(struct options *options, const char *value)
+{
+    options->fabric = true;
+}
+
+static void take_adapter(struct options *options, const char *value)
+{
+    options->settings.fabric_device = value;
+}
+
+static void take_port(struct options *options, const char *value)
+{
+    options->settings.fabric_port = (unsigned)option_number("--port", value, 1, 254);
+}
+
+static void take_name_map(struct options *options, const char *path)
+{
+    char error[ERROR_SIZE], *text = user_file_read(path, error);
+    const char *problem;
+
+    if (!text)
+        cli_refuse("%s", error);
+    size_t line = name_map_parse(&options->settings.node_names, text, &problem);
+    if (line)
+        cli_refuse("%s:%zu: %s", path, line, problem);
+    free(text);
+}
+
+static void take_sysfs(struct options *options, const char *value)
+{
+    options->settings.sysfs = value;
+}
+
+static void take_procfs(struct options *options, const char *value)
+{
+    options->settings.procfs = value;
+}
+
+static void take_demo(struct options *options, const char *value)
+{
+    options->demo = value ? value : "";
+}
+
+static const struct option_spec specs[] = {
+    { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause", take_interval },
+    { "timeout", 0, "SECONDS", "Longest wait for a complete sample (30; 120 with --fabric)", take_timeout },
+    { "device", 'd', "GLOB", "Watch only these devices; may be repeated", take_device },
+    { "exclude", 'x', "GLOB", "Leave these devices alone; may be repeated", take_exclude },
+    { "fabric", 0, NULL, "Sweep the whole subnet", take_fabric },
+    { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", take_adapter },
+    { "Port", 'P', "NUMBER", "Query the fabric only through this port", take_port },
+    { "node-name-map", 0, "FILE", "Names for nodes, as in infiniband-diags", take_name_map },
+    { "sysfs", 0, "DIR", "Where sysfs is, for containers and captures", take_sysfs },
+    { "procfs", 0, "DIR", "Where procfs is", take_procfs },
+    { "demo", 0, "[=SCENARIO]", "Watch a simulated cluster", take_demo },
+};
+const struct option_group collection_options = OPTION_GROUP("What to watch", specs);
+
+static void check_folder(const char *option, const char *path)
+{
+    struct stat found;
+
+    if (path && strlen(path) > LONGEST_ROOT)
+        cli_refuse("%s: the path may have at most %d characters", option, LONGEST_ROOT);
+    if (path && (stat(path, &found) != 0 || (errno = ENOTDIR, !S_ISDIR(found.st_mode))))
+        cli_refuse("%s %s: %s", option, path, strerror(errno));
+}
+
+struct io *options_open_io(struct options *options)
+{
+    struct settings *settings = &options->settings;
+    char text[ERROR_SIZE] = "";
+
+    if (!settings->timeout_ns)
+        settings->timeout_ns = (options->fabric ? 120 : 30) * SECOND;
+    if (options->demo) {
+        struct sim *sim = sim_create(options->demo, text, sizeof(text));
+        if (!sim)
+            cli_refuse("--demo: %s", text);
+        if (sim_io(sim)->clock_is_manual)
+            cli_refuse("--demo: clock=manual is for tests that move the clock themselves");
+        settings->host = name_of(sim_host_name(sim));
+        return sim_io(sim);
+    }
+    check_folder("--sysfs", settings->sysfs);
+    check_folder("--procfs", settings->procfs);
+    gethostname(text, HOST_NAME_MAX + 1);
+    settings->host = name_of(*text ? text : "localhost");
+    return io_system();
+}
+
+struct feed *options_open_live(struct options *options)
+{
+    struct io *io = options_open_io(options);
+    return live_feed_open(io, &options->settings);
+}

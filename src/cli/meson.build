@@ -1,0 +1,17 @@
+command_sources = []
+subdir('diagnose')
+subdir('share')
+
+cli = static_library(
+  'cli',
+  'collection.c',
+  'commands.c',
+  command_sources,
+  'dashboard.c',
+  'help.c',
+  'parse.c',
+  include_directories: src,
+  c_args: strict,
+  link_with: [feed, analysis, export, sim, ui],
+  dependencies: [threads],
+)

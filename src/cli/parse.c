@@ -1,0 +1,195 @@
+/* Turning arguments into options, and saying what is wrong with them. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "model/units.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_LONG_CODE = 256 };
+
+static int usage_exit = EXIT_USAGE;
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list values)
+{
+    char raw[1024], clean[2048];
+
+    vformat_into(raw, sizeof(raw), format, values);
+    fprintf(stderr, "rdmatop: %s\n", text_clean(clean, sizeof(clean), raw, sizeof(raw)));
+}
+
+#define SAY(format) \
+    va_list values; \
+    va_start(values, format); \
+    say(format, values); \
+    va_end(values)
+
+void cli_warn(const char *format, ...)
+{
+    SAY(format);
+}
+
+void cli_refuse(const char *format, ...)
+{
+    SAY(format);
+    cli_exit(usage_exit);
+}
+
+void cli_fail(int status, const char *format, ...)
+{
+    SAY(format);
+    cli_exit(status);
+}
+
+void cli_exit(int status)
+{
+    bool lost = fflush(stdout) != 0;
+    _exit(lost && !status ? EXIT_FAILURE : status);
+}
+
+uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most)
+{
+    uint64_t number;
+
+    if (!text_to_number(value, &number) || number < least || number > most)
+        cli_refuse("%s needs a whole number from %ju to %ju, not '%s'", option, (uintmax_t)least, (uintmax_t)most,
+                   value);
+    return number;
+}
+
+uint64_t option_seconds(const char *option, const char *value, double least, double most)
+{
+    struct value parsed = duration_parse(value);
+    double seconds = value_number(parsed);
+
+    if (!parsed.type || seconds < least || seconds > most)
+        cli_refuse("%s needs seconds from %g to %g, not '%s'", option, least, most, value);
+    return (uint64_t)(seconds * (double)SECOND + 0.5);
+}
+
+static bool command_takes(const struct command *command, const struct option_group *group)
+{
+    for (size_t i = 0; i < MAX_COMMAND_GROUPS; i++)
+        if (command->groups[i] == group)
+            return true;
+    return false;
+}
+
+void options_each_group(void (*each)(const struct option_group *group, void *context), void *context)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        for (size_t i = 0; i < MAX_COMMAND_GROUPS && (*command)->groups[i]; i++) {
+            bool seen = false;
+            for (const struct command *const *earlier = commands; earlier < command; earlier++)
+                seen |= command_takes(*earlier, (*command)->groups[i]);
+            if (!seen)
+                each((*command)->groups[i], context);
+        }
+    }
+}
+
+struct grammar {
+    LIST(struct option) longs;
+    LIST(char) letters;
+};
+
+static void add_group(const struct option_group *group, void *context)
+{
+    struct grammar *grammar = context;
+
+    for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
+        int takes = !spec->argument ? no_argument : *spec->argument == '[' ? optional_argument : required_argument;
+        bool known = false;
+        LIST_EACH (option, grammar->longs)
+            known |= strcmp(option->name, spec->name) == 0;
+        if (known)
+            continue;
+        int code = spec->letter ? spec->letter : FIRST_LONG_CODE + (int)grammar->longs.count;
+        *LIST_PUSH(grammar->longs) = (struct option){ spec->name, takes, NULL, code };
+        if (spec->letter)
+            *LIST_PUSH(grammar->letters) = spec->letter;
+        if (spec->letter && takes)
+            *LIST_PUSH(grammar->letters) = ':';
+    }
+}
+
+static const char *name_of_code(const struct grammar *grammar, int code)
+{
+    LIST_EACH (option, grammar->longs)
+        if (option->name && option->val == code)
+            return option->name;
+    return NULL;
+}
+
+static void take_option(struct options *options, const char *name, const char *value)
+{
+    const struct command *command = options->command;
+
+    for (size_t i = 0; i < MAX_COMMAND_GROUPS && command->groups[i]; i++) {
+        for (size_t at = 0; at < command->groups[i]->count; at++) {
+            if (strcmp(command->groups[i]->specs[at].name, name) == 0) {
+                command->groups[i]->specs[at].take(options, value);
+                return;
+            }
+        }
+    }
+    cli_refuse("--%s does not apply to %s; see rdmatop --help", name,
+               command->name ? command->name : "the dashboard or exports");
+}
+
+static void choose_command(struct options *options, int count, char **words)
+{
+    options->command = commands[0];
+    for (const struct command *const *command = commands + 1; count && *command; command++)
+        if (strcmp((*command)->name, words[0]) == 0)
+            options->command = *command;
+    options->arguments = words + (options->command->name != NULL);
+    options->argument_count = (size_t)count - (options->command->name != NULL);
+    usage_exit = options->command->usage_exit;
+}
+
+struct given {
+    const char *name, *value;
+};
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+    struct grammar grammar = { 0 };
+    LIST(struct given) given = { 0 };
+    char mistake[200] = "";
+
+    *LIST_PUSH(grammar.letters) = ':';
+    options_each_group(add_group, &grammar);
+    (void)LIST_PUSH(grammar.longs);
+    (void)LIST_PUSH(grammar.letters);
+    /* Which options are allowed, and the status for a mistake, depend on a command that may come last. */
+    for (int code; (code = getopt_long(argc, argv, grammar.letters.items, grammar.longs.items, NULL)) != -1;) {
+        const char *name = name_of_code(&grammar, code == ':' || code == '?' ? optopt : code);
+        if (code != ':' && code != '?')
+            *LIST_PUSH(given) = (struct given){ name, optarg };
+        else if (!*mistake && name)
+            FORMAT(mistake, "--%s %s", name, code == ':' ? "needs a value" : "takes no value");
+        else if (!*mistake)
+            FORMAT(mistake, "unknown option '%s'", optopt ? (char[]){ '-', (char)optopt, 0 } : argv[optind - 1]);
+    }
+    choose_command(options, argc - optind, argv + optind);
+    if (*mistake)
+        cli_refuse("%s; see rdmatop --help", mistake);
+    options->settings.interval_ns = SECOND;
+    options->count = 1;
+    LIST_EACH (option, given)
+        take_option(options, option->name, option->value);
+
+    const struct command *command = options->command;
+    if (!command->name && options->argument_count)
+        cli_refuse("unknown command '%s'%s", options->arguments[0],
+                   options->demo ? "; a scenario goes after an equals sign: --demo=NAME" : "; see rdmatop --help");
+    if (options->argument_count < command->fewest_arguments || options->argument_count > command->most_arguments)
+        cli_refuse("usage: rdmatop %s %s", command->name, command->arguments);
+    free(given.items);
+    free(grammar.longs.items);
+    free(grammar.letters.items);
+}

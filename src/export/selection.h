@@ -1,0 +1,19 @@
+/* Which tables and rows an export holds, whatever its format. */
+#pragma once
+
+#include "base/user_file.h"
+#include "model/query.h"
+
+/* A filter or sort applies to each chosen table that has its fields, and leaves the others whole. */
+struct selection {
+    table_set tables;
+    const char *filter;
+    const char *sort; /* a key; + or - before it sets the direction */
+    size_t limit;     /* rows a table; 0 for all */
+};
+
+/* False, and why, if the filter or the sort is malformed or fits no chosen table. */
+bool selection_check(const struct selection *selection, char error[ERROR_SIZE]);
+/* False if the table is not chosen or was not collected. */
+bool selection_rows(const struct selection *selection, const struct snapshot *snapshot, enum table_id table,
+                    row_order *order);

@@ -1,0 +1,124 @@
+#include "model/columns.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* Names up to this long are worth more than a column of low priority. */
+enum { NAME_WORTH_KEEPING = 18 };
+
+void columns_init(struct columns *columns, const struct table *table)
+{
+    *columns = (struct columns){ .table = table, .count = MIN(table->field_count, MAX_COLUMNS) };
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct field *field = &table->fields[i];
+        int least = field_is_text(field) ? 0 : field->width;
+        columns->each[i] = (struct column){ field, .wanted = MAX(least, (int)strlen(field->title)) };
+    }
+}
+
+void columns_choose(struct columns *columns, const char *keys, int choice)
+{
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++)
+        if (text_lists(keys, column->field->key))
+            column->choice = choice;
+}
+
+bool column_is_offered(const struct column *column)
+{
+    return column->choice == COLUMN_ON || (column->choice == COLUMN_AUTO && column->field->width && column->has_values);
+}
+
+const char *cell_text(char out[VALUE_TEXT_SIZE], const struct table *table, const struct field *field, const void *row,
+                      const struct moment *at, struct value *value)
+{
+    char text[VALUE_TEXT_SIZE];
+
+    *value = field_value(field, row, at);
+    if (!value->type && field->stand_in) {
+        const struct field *other = table_field(table, field->stand_in);
+        struct value stand_in = field_value(other, row, at);
+        if (stand_in.type)
+            return format_into(out, VALUE_TEXT_SIZE, "(%s)", value_format(text, stand_in, other->unit));
+    }
+    return value_format(out, *value, field->unit);
+}
+
+void columns_measure(struct columns *columns, const void *row, const struct moment *at)
+{
+    char buffer[VALUE_TEXT_SIZE];
+    struct value value;
+
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++) {
+        if (column->choice == COLUMN_OFF || (column->choice == COLUMN_AUTO && !column->field->width))
+            continue;
+        const char *text = cell_text(buffer, columns->table, column->field, row, at, &value);
+        column->has_values |= strcmp(text, "-") != 0;
+        column->wanted = MAX(column->wanted, (int)text_width(text));
+    }
+}
+
+static bool can_shrink(const struct column *column)
+{
+    return field_is_text(column->field) && !column->field->names;
+}
+
+static int total_width(const struct columns *columns)
+{
+    int total = -COLUMN_GAP;
+    for (size_t i = 0; i < columns->count; i++)
+        total += columns->each[i].width ? columns->each[i].width + COLUMN_GAP : 0;
+    return total;
+}
+
+/* The last of those with the highest `drop`. What the user turned on counts as essential. */
+static struct column *least_needed(struct columns *columns, unsigned *drop)
+{
+    struct column *least = NULL;
+
+    *drop = 0;
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++) {
+        unsigned own = column->choice == COLUMN_ON ? 0 : column->field->drop;
+        if (column->width && own >= *drop) {
+            least = column;
+            *drop = own;
+        }
+    }
+    return least;
+}
+
+static struct column *widest_text(struct columns *columns)
+{
+    struct column *widest = NULL;
+
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++)
+        if (can_shrink(column) && column->width > 6 && (!widest || column->width > widest->width))
+            widest = column;
+    return widest;
+}
+
+void columns_fit(struct columns *columns, int width)
+{
+    unsigned drop;
+
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++) {
+        int kept = can_shrink(column) ? MAX(column->field->width, NAME_WORTH_KEEPING) : column->wanted;
+        column->width = column_is_offered(column) ? MIN(column->wanted, kept) : 0;
+    }
+    for (struct column *least; total_width(columns) > width && (least = least_needed(columns, &drop));) {
+        struct column *text = drop ? NULL : widest_text(columns);
+        if (text)
+            text->width--;
+        else
+            least->width = 0;
+    }
+    /* What is left goes to the text that was cut, in turn. */
+    for (int spare = width - total_width(columns), before = -1; spare > 0 && spare != before;) {
+        before = spare;
+        for (struct column *column = columns->each; spare && column < columns->each + columns->count; column++) {
+            bool grows = column->width && column->width < column->wanted;
+            column->width += grows;
+            spare -= grows;
+        }
+    }
+}

@@ -1,0 +1,34 @@
+/* Which of a table's fields become columns, and how wide: for the screen and for plain text. */
+#pragma once
+
+#include "model/table.h"
+#include "model/units.h"
+
+enum { MAX_COLUMNS = 96, COLUMN_GAP = 1 };
+
+struct column {
+    const struct field *field;
+    enum { COLUMN_AUTO, COLUMN_ON, COLUMN_OFF } choice;
+    bool has_values;
+    int wanted; /* the widest cell so far: widths only grow, so that nothing jitters */
+    int width;  /* 0 if it is left out */
+};
+
+struct columns {
+    const struct table *table;
+    struct column each[MAX_COLUMNS];
+    size_t count;
+};
+
+void columns_init(struct columns *columns, const struct table *table);
+/* Applies a choice to the fields in a list of keys, one space apart. */
+void columns_choose(struct columns *columns, const char *keys, int choice);
+/* Whether the column would be shown, given room. */
+bool column_is_offered(const struct column *column);
+void columns_measure(struct columns *columns, const void *row, const struct moment *at);
+/* Sheds columns by priority until the rest fit. Text may be cut short; a number never is. */
+void columns_fit(struct columns *columns, int width);
+
+/* What people see in a cell; `*value` is the field's own value. */
+const char *cell_text(char out[VALUE_TEXT_SIZE], const struct table *table, const struct field *field, const void *row,
+                      const struct moment *at, struct value *value);

@@ -1,0 +1,38 @@
+/* Counter arithmetic: the one place where a rate is derived. */
+#pragma once
+
+#include "base/base.h"
+
+/* Zeroed means unavailable. */
+struct counter {
+    uint64_t raw;
+    float raw_per_s;
+    uint8_t shift; /* one raw count is 2^shift units: InfiniBand counts data in words of 4 bytes */
+    bool known : 1;
+    bool has_rate : 1;
+    bool saturated : 1; /* stopped at all-ones, so the total is a lower bound */
+    bool reset : 1;     /* went backwards in the last interval */
+};
+
+/* Takes a reading `elapsed_ns` after the one before, from a register `bits` wide. */
+void counter_advance(struct counter *counter, uint64_t raw, unsigned bits, uint64_t elapsed_ns);
+/* Adds a part to a sum, which has a rate only if every part has one. An unknown part is left out. */
+void counter_add(struct counter *sum, const struct counter *part);
+
+static inline double counter_rate(const struct counter *counter)
+{
+    return (double)counter->raw_per_s * (1 << counter->shift);
+}
+
+/* What remains of a counter that could not be read this time. */
+static inline struct counter counter_at_rest(struct counter counter)
+{
+    counter.has_rate = counter.reset = false;
+    counter.raw_per_s = 0;
+    return counter;
+}
+
+static inline bool counter_moving(const struct counter *counter)
+{
+    return counter->has_rate && counter->raw_per_s > 0;
+}

@@ -1,0 +1,139 @@
+/* Rows, and the descriptors from which columns, sorting, filters and exports all follow. */
+#pragma once
+
+#include "model/counter.h"
+
+/* The first member of every row, always named `head`. */
+struct row {
+    uint64_t read_ns;
+    uint64_t stale_ns; /* when readers stop trusting it, since a hung poller cannot tell them; 0 for now */
+    uint64_t known;    /* a bit for each 4 bytes that follow, so wide numbers go in a row's first 256 */
+};
+
+#define ROW_BIT_AT(offset) (UINT64_C(1) << (((offset) - sizeof(struct row)) / 4))
+#define ROW_BIT(row, member) ROW_BIT_AT(offsetof(__typeof__(*(row)), member))
+#define ROW_SET(row, member, value) ((row)->member = (value), (row)->head.known |= ROW_BIT(row, member))
+#define ROW_HAS(row, member) (((row)->head.known & ROW_BIT(row, member)) != 0)
+#define ROW_FORGET(row, member) ((row)->member = 0, (row)->head.known &= ~ROW_BIT(row, member))
+#define ROW_COPY(to, member, from, source) (ROW_HAS(from, source) ? ROW_SET(to, member, (from)->source) : 0)
+
+/* Marks a row as read now, and as due again after `period_ns`. */
+void row_stamp(struct row *row, uint64_t now_ns, uint64_t period_ns);
+
+/*
+ * The instant from which rows are judged. An export sets `since_ns` to when it asked: what was read after
+ * that is fresh, however long another table then kept the export waiting.
+ */
+struct moment {
+    uint64_t now_ns, since_ns;
+};
+
+static inline bool row_is_stale(const void *row, const struct moment *at)
+{
+    const struct row *head = row;
+    return at->since_ns ? head->read_ns < at->since_ns || !head->stale_ns : head->stale_ns <= at->now_ns;
+}
+
+struct value {
+    enum value_type { VALUE_ABSENT, VALUE_WHOLE, VALUE_REAL, VALUE_TEXT, VALUE_BOOL } type : 8;
+    bool saturated : 1, reset : 1, estimate : 1;
+    union {
+        uint64_t whole; /* also for VALUE_BOOL */
+        double real;
+        const char *text;
+    };
+};
+
+#define ABSENT ((struct value){ .type = VALUE_ABSENT })
+#define WHOLE(number) ((struct value){ .type = VALUE_WHOLE, .whole = (number) })
+#define REAL(number) ((struct value){ .type = VALUE_REAL, .real = (number) })
+#define BOOLEAN(truth) ((struct value){ .type = VALUE_BOOL, .whole = (truth) })
+
+static inline struct value value_of_text(const char *text)
+{
+    return text && *text ? (struct value){ .type = VALUE_TEXT, .text = text } : ABSENT;
+}
+
+/* 0 for what is not a number. */
+static inline double value_number(struct value value)
+{
+    return value.type == VALUE_REAL ? value.real : value.type == VALUE_WHOLE ? (double)value.whole : 0;
+}
+
+struct value counter_total_value(const struct counter *counter);
+struct value counter_rate_value(const struct counter *counter);
+
+/* Units from UNIT_COUNT on are amounts, which sort largest first. */
+enum unit {
+    UNIT_PLAIN,
+    UNIT_GUID,
+    UNIT_HEX,
+    UNIT_TIME, /* nanoseconds since the epoch */
+    UNIT_COUNT,
+    UNIT_PER_SECOND,
+    UNIT_BYTES,
+    UNIT_BIT_RATE,
+    UNIT_RATIO,
+    UNIT_SECONDS,
+};
+
+/* How a member is kept, and so how its absence shows. */
+enum storage {
+    STORE_U8, /* 0 is absent */
+    STORE_U16,
+    STORE_U32, /* absent until ROW_SET */
+    STORE_U64,
+    STORE_REAL,
+    STORE_BOOL,
+    STORE_NAME,  /* NULL is absent */
+    STORE_CHARS, /* empty is absent */
+    STORE_TOTAL,
+    STORE_RATE,
+    STORE_DERIVED,
+};
+
+enum field_flags {
+    FIELD_KEY = 1 << 0,         /* part of the row's identity */
+    FIELD_LIVE = 1 << 1,        /* absent once the row is stale; rates always are */
+    FIELD_SCREEN_ONLY = 1 << 2, /* for people: in no format that programs read */
+    FIELD_TEXT = 1 << 3,        /* derives text */
+    FIELD_ALARM = 1 << 4,       /* anything but zero deserves attention */
+    FIELD_PRIVATE = 1 << 5,     /* may hold a secret, so never leaves the dashboard */
+};
+
+struct field {
+    const char *key; /* the name in sorts, filters and exports; never renamed */
+    const char *title, *help;
+    uint8_t width; /* of its column; 0 for none by default */
+    uint8_t drop;  /* the highest leaves a narrow screen first; 0 stays */
+    enum unit unit;
+    unsigned flags;
+    size_t offset, size;
+    enum storage storage;
+    const char *const *names; /* for a code: its words, by value */
+    size_t name_count;
+    struct value (*derive)(const void *member, const struct moment *at);
+    const char *stand_in; /* the key of a field that people are shown, in brackets, when this one is absent */
+};
+
+struct value field_value(const struct field *field, const void *row, const struct moment *at);
+bool field_is_text(const struct field *field);
+
+/* For tables of fields. Each defines ROW as its row's type, and lists title, help, width and drop after these. */
+/* clang-format off */
+#define MEMBER_AS(name, member) \
+    .offset = offsetof(ROW, member), .size = sizeof(((ROW *)0)->member), \
+    .storage = _Generic(((ROW *)0)->member, uint8_t: STORE_U8, uint16_t: STORE_U16, uint32_t: STORE_U32, \
+                        uint64_t: STORE_U64, float: STORE_REAL, bool: STORE_BOOL, const char *: STORE_NAME, \
+                        char *: STORE_CHARS, struct counter: STORE_TOTAL), \
+    .key = (name)
+/* clang-format on */
+#define MEMBER(member) MEMBER_AS(#member, member)
+#define RATE_OF(name, member) .offset = offsetof(ROW, member), .storage = STORE_RATE, .key = (name)
+#define DERIVED(name, member, function) \
+    .offset = offsetof(ROW, member), .storage = STORE_DERIVED, .derive = (function), .key = (name)
+#define NAMES(array) .names = (array), .name_count = ARRAY_LEN(array)
+
+struct value row_stale_value(const void *row, const struct moment *at);
+struct value row_age_value(const void *row, const struct moment *at);
+#define STALE_FIELD DERIVED("stale", head, row_stale_value), "STALE", "Whether the row has missed its refresh"

@@ -1,0 +1,195 @@
+#include "model/filter.h"
+
+#include "base/text.h"
+#include "model/units.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+static const struct {
+    const char *symbol;
+    unsigned test;
+} operators[] = {
+    { "!=", IS_LESS | IS_GREATER },
+    { "!~", LACKS },
+    { "<=", IS_LESS | IS_EQUAL },
+    { ">=", IS_GREATER | IS_EQUAL },
+    { "==", IS_EQUAL },
+    { "=", IS_EQUAL },
+    { "<", IS_LESS },
+    { ">", IS_GREATER },
+    { "~", CONTAINS },
+};
+
+struct scanner {
+    const char *at;
+    char *free_space;
+};
+
+static const char *skip_spaces(struct scanner *scanner)
+{
+    return scanner->at += strspn(scanner->at, " \t\r\n");
+}
+
+/* Takes a quoted string, or a run up to one of `stops`. NULL if a quote is left open. */
+static const char *take_word(struct scanner *scanner, const char *stops)
+{
+    const char *start = skip_spaces(scanner), *end;
+    char *word = scanner->free_space;
+
+    if (*start == '"' || *start == '\'') {
+        end = strchr(start + 1, *start);
+        if (!end)
+            return NULL;
+        start++;
+        scanner->at = end + 1;
+    } else {
+        scanner->at = end = start + strcspn(start, stops);
+    }
+    memcpy(word, start, (size_t)(end - start));
+    word[end - start] = '\0';
+    scanner->free_space += end - start + 1;
+    return word;
+}
+
+static unsigned take_operator(struct scanner *scanner)
+{
+    for (size_t i = 0; i < ARRAY_LEN(operators); i++) {
+        if (text_starts(skip_spaces(scanner), operators[i].symbol)) {
+            scanner->at += strlen(operators[i].symbol);
+            return operators[i].test;
+        }
+    }
+    return 0;
+}
+
+#define REFUSE(code, ...) (FORMAT(filter->error, __VA_ARGS__), -(code))
+
+static bool is_boolean(const struct field *field)
+{
+    return field->storage == STORE_BOOL || field->derive == row_stale_value;
+}
+
+static int parse_comparison(struct filter *filter, struct filter_term *term, struct scanner *scanner)
+{
+    const char *key = term->text;
+
+    term->text = take_word(scanner, " \t\r\n");
+    if (!term->text)
+        return REFUSE(EINVAL, "a quote is not closed");
+    if (!*key || !*term->text)
+        return REFUSE(EINVAL, "a comparison needs a field and a value, as in state=ERR");
+    term->field = table_field(filter->table, key);
+    if (!term->field || term->field->flags & FIELD_SCREEN_ONLY)
+        return REFUSE(ENOENT, "%s has no field '%s'", filter->table->name, key);
+    if (strcmp(term->text, "null") == 0 || field_is_text(term->field) || term->test & (CONTAINS | LACKS))
+        return 0;
+    if (is_boolean(term->field) && text_lists("true yes false no", term->text))
+        term->number = WHOLE(text_lists("true yes", term->text));
+    else
+        term->number = value_parse(term->text);
+    return term->number.type ? 0 : REFUSE(EINVAL, "%s needs a number, not '%s'", key, term->text);
+}
+
+int filter_parse(struct filter *filter, const struct table *table, const char *expression)
+{
+    struct scanner scanner = { expression, filter->words };
+    const char *joiner = NULL;
+
+    *filter = (struct filter){ .table = table };
+    if (strlen(expression) >= FILTER_MAX_BYTES)
+        return REFUSE(EINVAL, "a filter may have at most %d characters", FILTER_MAX_BYTES - 1);
+    while (*skip_spaces(&scanner)) {
+        const char *start = scanner.at, *word = take_word(&scanner, " \t\r\n=<>~!");
+        if (!word)
+            return REFUSE(EINVAL, "a quote is not closed");
+        if (filter->count && !joiner && isalpha((unsigned char)*start) && text_lists("and or AND OR", word)) {
+            joiner = word;
+            continue;
+        }
+        if (filter->count == FILTER_MAX_TERMS)
+            return REFUSE(EINVAL, "a filter may have at most %d terms", FILTER_MAX_TERMS);
+        struct filter_term *term = &filter->terms[filter->count++];
+        *term = (struct filter_term){ .text = word, .starts_alternative = text_lists("or OR", joiner) };
+        term->test = take_operator(&scanner);
+        if (scanner.at == start)
+            return REFUSE(EINVAL, "'!' must be followed by = or ~");
+        int error = term->test ? parse_comparison(filter, term, &scanner) : 0;
+        if (error)
+            return error;
+        /* For a plain word, whether it could be part of a number at all. */
+        if (!term->field && !word[strspn(word, "0123456789abcdefxABCDEFX")])
+            term->number = BOOLEAN(!word[strspn(word, "0123456789")]);
+        joiner = NULL;
+    }
+    return joiner ? REFUSE(EINVAL, "nothing follows '%s'", joiner) : 0;
+}
+
+static bool contains(const struct field *field, struct value value, const char *word)
+{
+    char text[VALUE_TEXT_SIZE];
+    return value.type && strcasestr(value_format(text, value, field->unit), word);
+}
+
+/* Words match names and identifiers. Amounts change too fast to be searched for. */
+static bool word_matches(const struct filter *filter, const struct filter_term *term, const void *row,
+                         const struct moment *at)
+{
+    const struct table *table = filter->table;
+
+    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+        bool is_text = field_is_text(field);
+        if (!is_text && (!term->number.type || field->unit >= UNIT_TIME || field->storage == STORE_DERIVED))
+            continue;
+        if (field->flags & FIELD_SCREEN_ONLY)
+            continue;
+        struct value value = field_value(field, row, at);
+        if (is_text || field->unit == UNIT_GUID) {
+            if ((is_text || strlen(term->text) >= 6) && contains(field, value, term->text))
+                return true;
+        } else if (value.type == VALUE_WHOLE && term->number.whole && (field->width || field->flags & FIELD_KEY) &&
+                   contains(field, value, term->text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool comparison_holds(const struct filter_term *term, struct value value)
+{
+    if (term->test & (CONTAINS | LACKS))
+        return value.type && contains(term->field, value, term->text) == (term->test == CONTAINS);
+    if (strcmp(term->text, "null") == 0)
+        return term->test & (value.type ? IS_GREATER : IS_EQUAL);
+    if (!value.type)
+        return false;
+    int order;
+    if (value.type == VALUE_TEXT)
+        order = strcasecmp(value.text, term->text) == 0 ? 0 : value_compare(value, value_of_text(term->text));
+    else
+        order = value_compare(value.type == VALUE_BOOL ? WHOLE(value.whole) : value, term->number);
+    return term->test & (IS_LESS << (order + 1));
+}
+
+bool filter_matches(const struct filter *filter, const void *row, const struct moment *at)
+{
+    bool holds = true;
+
+    for (const struct filter_term *term = filter->terms; term < filter->terms + filter->count; term++) {
+        if (term->starts_alternative && holds)
+            return true;
+        if (term->starts_alternative || holds)
+            holds = term->field ? comparison_holds(term, field_value(term->field, row, at))
+                                : word_matches(filter, term, row, at);
+    }
+    return holds;
+}
+
+bool filter_uses(const struct filter *filter, const char *key)
+{
+    for (size_t i = 0; i < filter->count; i++)
+        if (filter->terms[i].field && strcmp(filter->terms[i].field->key, key) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,144 @@
+/* Rows about this host's devices and ports, and about the sources of all rows. */
+#pragma once
+
+#include "model/link.h"
+#include "model/table.h"
+
+enum source_status { SOURCE_OK = 1, SOURCE_UNAVAILABLE, SOURCE_DENIED, SOURCE_STALE };
+
+struct source_row {
+    struct row head;
+    const char *name;
+    table_set tables; /* those that it explains */
+    float poll_seconds, period_seconds;
+    uint8_t status;
+    char reason[200];
+};
+
+enum source_status source_status_at(const struct source_row *source, const struct moment *at);
+
+enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER, PROTOCOL_END };
+extern const char *const protocol_names[PROTOCOL_END];
+
+struct device_row {
+    struct row head;
+    const char *name, *driver, *model, *firmware, *board_id, *description, *pci_address, *parent, *smi_device;
+    uint64_t guid;
+    uint32_t index, numa_node;
+    float pcie_gts, pcie_max_gts;
+    uint8_t pcie_width, pcie_max_width, protocol, ports, planes;
+};
+
+enum resource_kind {
+    RESOURCE_QP,
+    RESOURCE_CQ,
+    RESOURCE_MR,
+    RESOURCE_PD,
+    RESOURCE_SRQ,
+    RESOURCE_CM_ID,
+    RESOURCE_CTX,
+    RESOURCE_KIND_COUNT
+};
+extern const char *const resource_kind_names[RESOURCE_KIND_COUNT];
+enum limit_source { LIMIT_NETLINK = 1, LIMIT_VERBS };
+
+struct resource_row {
+    struct row head;
+    const char *device;
+    uint64_t curr, max;
+    uint32_t kind;
+    uint8_t max_source;
+};
+
+/* What drivers count beyond the standard link counters. They follow on from enum link_counter. */
+enum host_counter {
+    READ_BYTES = LINK_COUNTER_COUNT,
+    WRITE_BYTES,
+    READ_REQUESTS,
+    WRITE_REQUESTS,
+    DROPS,
+    RETRANSMITS,
+    CNP_RECEIVED,
+    CNP_SENT,
+    ECN_MARKED,
+    PAUSE_FRAMES,
+    FEC_CORRECTED,
+    FEC_UNCORRECTED,
+    PHYSICAL_ERRORS,
+    PORT_COUNTER_COUNT
+};
+
+enum bytes_source { BYTES_RDMA = 1, BYTES_NETDEV };
+
+struct port_row {
+    struct row head;
+    const char *device, *link_layer, *netdev, *peer_node;
+    uint64_t guid, peer_guid;
+    uint32_t port;
+    uint16_t lid, sm_lid;
+    uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, protocol, bond_members, bytes_source;
+    struct link link;
+    struct counter more[PORT_COUNTER_COUNT - LINK_COUNTER_COUNT];
+};
+#define PORT_MORE(counter) more[(counter)-LINK_COUNTER_COUNT]
+
+static inline struct counter *port_counter(struct port_row *port, unsigned which)
+{
+    return which < LINK_COUNTER_COUNT ? &port->link.counters[which] : &port->PORT_MORE(which);
+}
+
+const struct port_row *port_find(const struct section *ports, const char *device, uint32_t port);
+
+enum counter_group { GROUP_COUNTERS = 1, GROUP_HW_COUNTERS, GROUP_DEVICE, GROUP_ETHTOOL, GROUP_END };
+
+struct counter_row {
+    struct row head;
+    const char *device, *name;
+    uint32_t port;
+    uint8_t group;
+    struct counter counter;
+};
+
+/* NULL for a counter that is not well known. */
+const char *counter_meaning(const char *name);
+
+struct vl_row {
+    struct row head;
+    const char *device, *node;
+    uint64_t guid;
+    uint32_t port, vl;
+    float stall_ratio;
+    struct counter xmit_wait, xmit_discards, tx_bytes, rx_bytes;
+};
+
+enum setting { SETTING_OFF = 1, SETTING_ON };
+
+struct priority_row {
+    struct row head;
+    const char *device, *netdev;
+    uint32_t port, priority; /* no priority: pause frames that stop the whole link */
+    float pause_ratio;
+    uint8_t pfc;
+    struct counter pause_us, pause_frames;
+    char dscp[96];
+};
+
+struct gid_row {
+    struct row head;
+    const char *device, *type, *netdev;
+    uint32_t port, index;
+    char gid[40], address[48];
+};
+
+struct pkey_row {
+    struct row head;
+    const char *device;
+    uint32_t port, index, pkey;
+    bool full_member;
+};
+
+extern const struct table sources_table, devices_table, resources_table, ports_table, counters_table, vls_table,
+    priorities_table, gids_table, pkeys_table;
+
+#define DEVICE_FIELD MEMBER(device), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY
+#define PORT_FIELD MEMBER(port), "PORT", "Port number", 4, .flags = FIELD_KEY

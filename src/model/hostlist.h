@@ -1,0 +1,15 @@
+/* Slurm-style host lists, such as `gpu[001-064,100],login1`. */
+#pragma once
+
+#include "base/base.h"
+
+enum { HOSTLIST_MAX_HOSTS = 65536, HOSTLIST_MAX_NAME = 255 };
+
+struct hostlist {
+    LIST(char *) names;
+    char error[120];
+};
+
+/* Names are apart by commas or white space. Returns 0, or -EINVAL with `error` set. Free the list either way. */
+int hostlist_parse(struct hostlist *list, const char *text);
+void hostlist_free(struct hostlist *list);

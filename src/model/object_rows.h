@@ -1,0 +1,91 @@
+/* Rows about verbs objects and the processes that own them. */
+#pragma once
+
+#include "model/host_rows.h"
+
+enum owner_kind { OWNER_PROCESS = 1, OWNER_KERNEL, OWNER_HIDDEN };
+
+/* The members with which every object's row starts. `thread` made it; `pid` is that thread's process. */
+#define OBJECT_MEMBERS \
+    struct row head; \
+    const char *device, *comm, *job; \
+    uint32_t id, port, pid, thread; \
+    uint8_t owner
+
+/* Every kind of object but QPs, which are many and so have a row of their own. */
+struct object_row {
+    OBJECT_MEMBERS;
+    uint32_t type, state, entries, pdn, cqn, ctxn, qpn, port_space;
+    uint64_t users, bytes;
+};
+
+struct cm_id_row {
+    struct object_row object;
+    char local_address[56], remote_address[56];
+};
+
+enum qp_type { QP_SMI, QP_GSI, QP_RC, QP_UC, QP_UD, QP_DRIVER = 255 };
+enum qp_state { QP_RESET, QP_INIT, QP_RTR, QP_RTS, QP_SQD, QP_SQE, QP_ERR, QP_STATE_COUNT };
+enum mtu_source { MTU_DEBUGFS = 1 };
+enum activity { QP_IDLE = 1, QP_ACTIVE };
+
+struct qp_row {
+    OBJECT_MEMBERS;
+    uint8_t mtu_source, activity;
+    uint16_t mtu, port_mtu;
+    uint32_t type, state, remote_qpn, sq_psn, rq_psn, pdn;
+    float packets_per_s;
+    const char *subtype;
+    const struct cm_id_row *connection; /* in the section's lender */
+};
+
+/* Any object's row, seen through the members that all share. */
+struct owned_row {
+    OBJECT_MEMBERS;
+} __attribute__((may_alias));
+
+/* QP 0 and 1 exist once for each port; the kernel tells them apart in the same way. */
+static inline uint32_t qp_key(const struct qp_row *qp)
+{
+    return qp->id > 1 ? qp->id : qp->id | qp->port << 24;
+}
+
+/* Whether an object belongs to a row of the processes table. */
+struct process_row;
+bool process_owns(const struct process_row *process, const void *object);
+
+struct counter_set_row {
+    struct row head;
+    const char *device, *name;
+    uint32_t port, id, mode, qps;
+    struct counter counter;
+};
+
+/* What one process, or one job, holds. */
+struct holdings {
+    uint32_t objects[RESOURCE_KIND_COUNT];
+    uint32_t qps_in[QP_STATE_COUNT];
+    uint32_t qps_active;
+    uint64_t mr_bytes;
+};
+
+struct process_row {
+    struct row head;
+    const char *device, *comm, *user, *job;
+    uint64_t started_ticks; /* since boot: tells a reused pid from its predecessor */
+    uint64_t pinned_bytes, memlock_limit_bytes;
+    uint64_t cgroup_objects, cgroup_max_objects, cgroup_handles, cgroup_max_handles;
+    uint32_t pid, processes;
+    struct holdings held;
+    uint8_t owner;
+    bool memlock_exempt;
+    char command[160];
+};
+
+struct section *jobs_of_processes(const struct section *processes);
+
+extern const struct table qps_table, watched_qps_table, cqs_table, mrs_table, pds_table, srqs_table, ctxs_table,
+    cm_ids_table, counter_sets_table, processes_table, jobs_table;
+
+/* The table that lists one kind of resource. */
+extern const enum table_id resource_tables[RESOURCE_KIND_COUNT];

@@ -1,0 +1,23 @@
+/* Values as people read and type them. */
+#pragma once
+
+#include "model/field.h"
+
+enum { VALUE_TEXT_SIZE = 40 };
+
+/*
+ * A short form for screens and plain tables: "331 Gb/s", "41,208", "~14%". An absent value is "-", or says
+ * why. The result is `out` or the value's own text.
+ */
+const char *value_format(char out[VALUE_TEXT_SIZE], struct value value, enum unit unit);
+/* Bit rates as bytes per second, for those who think in bytes. */
+const char *byte_rate_format(char out[VALUE_TEXT_SIZE], double bits_per_s);
+/* RFC 3339 in UTC, to the millisecond. */
+const char *time_format(char out[VALUE_TEXT_SIZE], uint64_t wall_ns);
+
+/* Reads "4096", "0x1f", "10G", "2.5Gb/s", "64KiB", "50%" or "500ms". Absent if it is none of these. */
+struct value value_parse(const char *text);
+/* Reads "1.5", "500ms", "2min", "1h" or "7d" as seconds. Absent otherwise: "5m" is not five million. */
+struct value duration_parse(const char *text);
+/* Numbers by size, text in natural order; -1, 0 or 1. Both must be present and alike. */
+int value_compare(struct value a, struct value b);

@@ -1,0 +1,46 @@
+import pytest
+from harness import FabricLab, Host, KernelLab
+
+
+@pytest.fixture
+def here(tmp_path):
+    return Host(tmp_path)
+
+
+@pytest.fixture
+def start_fabric(tmp_path):
+    """Starts a fabric lab with the given options. A lab that cannot start fails the test."""
+    labs = []
+
+    def start(*options):
+        labs.append(FabricLab(tmp_path, *options))
+        return labs[-1]
+
+    yield start
+    for lab in labs:
+        lab.close()
+
+
+@pytest.fixture
+def fabric(start_fabric):
+    """16 hosts on 6 switches, with a master and a standby SM. Programs run on host2, at port 3 of leaf0."""
+    return start_fabric()
+
+
+@pytest.fixture(scope="session", params=["6.1", "6.12"])
+def booted_kernel(request, tmp_path_factory):
+    lab = KernelLab(tmp_path_factory.mktemp("kernel"), request.param)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture
+def kernel(booted_kernel):
+    """The guest, shared by all tests. What a test starts there, in the background too, ends with the test."""
+    booted_kernel.sh("mkdir /sys/fs/cgroup/job/test")
+    booted_kernel.prelude = "echo $$ >/sys/fs/cgroup/job/test/cgroup.procs"
+    yield booted_kernel
+    booted_kernel.prelude = ""
+    booted_kernel.sh("""cd /sys/fs/cgroup/job; echo 1 >test/cgroup.kill
+                        until grep -q 'populated 0' test/cgroup.events; do sleep 0.1; done
+                        find test -depth -type d -exec rmdir {} +""")
