@@ -1,6 +1,7 @@
 #include "backend/store.h"
 
-#include <pthread.h>
+#include "base/pace.h"
+
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 struct store {
     pthread_mutex_t lock;
     const struct section *latest[TABLE_COUNT];
+    pthread_cond_t published[TABLE_COUNT];
     table_set watched;
     int wake_fd;
 };
@@ -16,6 +18,8 @@ struct store *store_create(void)
 {
     struct store *store = NEW(struct store);
     pthread_mutex_init(&store->lock, NULL);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        pthread_cond_init(&store->published[table], NULL);
     store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return store;
 }
@@ -34,6 +38,7 @@ void store_publish(struct store *store, enum table_id table, const struct sectio
     pthread_mutex_lock(&store->lock);
     const struct section *old = store->latest[table];
     store->latest[table] = section;
+    pthread_cond_broadcast(&store->published[table]);
     bool watched = store->watched & TABLE_BIT(table);
     pthread_mutex_unlock(&store->lock);
     section_release(old);
@@ -47,6 +52,16 @@ const struct section *store_acquire(struct store *store, enum table_id table)
     const struct section *section = section_hold(store->latest[table]);
     pthread_mutex_unlock(&store->lock);
     return section;
+}
+
+const struct section *store_await(struct store *store, enum table_id table, uint64_t since_ns, uint64_t patience_ns)
+{
+    pthread_mutex_lock(&store->lock);
+    const struct section *section = store->latest[table];
+    if (since_ns && (!section_count(section) || ((const struct row *)section->rows)->read_ns < since_ns))
+        pace_wait(&store->published[table], &store->lock, 0, patience_ns);
+    pthread_mutex_unlock(&store->lock);
+    return store_acquire(store, table);
 }
 
 void store_snapshot(struct store *store, struct snapshot *snapshot)

@@ -7,6 +7,11 @@ rig = declare_dependency(
 
 unit_tests = files(
   'test_counters.c',
+  'test_drivers.c',
+  'test_fabric.c',
+  'test_managers.c',
+  'test_model.c',
+  'test_objects.c',
 )
 subdir('analysis')
 subdir('export')

@@ -1,9 +1,11 @@
 #include "rig.h"
 
+#include "backend/host/nldev.h"
 #include "base/text.h"
 #include "model/filter.h"
 
 #include <errno.h>
+#include <libmnl/libmnl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +104,17 @@ static int netlink_open(struct io *io, int protocol, void **channel)
 
 static int netlink_send(struct io *io, void *channel, const void *messages, size_t length)
 {
+    int rest = (int)length;
+    struct attributes request;
+    uint64_t index;
+
+    for (const struct nlmsghdr *message = messages; mnl_nlmsg_ok(message, rest);
+         message = mnl_nlmsg_next(message, &rest)) {
+        attributes_of_message(&request, message, 0);
+        if (rig_of(io)->forbidden && attribute_number(&request, NLDEV(DEV_INDEX), &index) &&
+            index == rig_of(io)->forbidden_index)
+            watch_for_trespass(rig_of(io), rig_of(io)->forbidden);
+    }
     return INNER->netlink_send(INNER, channel, messages, length);
 }
 

@@ -23,7 +23,8 @@ struct rig {
     bool bare; /* only the test's own files exist */
     pthread_mutex_t lock;
     LIST(struct rig_file) files;
-    const char *forbidden; /* text that no path or device name may hold */
+    const char *forbidden;    /* text that no path or device name may hold */
+    uint32_t forbidden_index; /* and the netlink index that no request may name, if that text is set */
     unsigned trespasses;
 
     struct settings settings;

@@ -21,12 +21,14 @@ static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct 
 static bool is_out_of_reach(const struct mad_request *request)
 {
     const struct node *node = request->subject;
-    return !node->reachable || node->ignores_smps;
+    return !node->reachable || node->ignores_smps || node->behind_silence;
 }
 
 static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)
 {
-    if (reply->error != -ETIMEDOUT || !node->depth || node->ignores_smps)
+    bool took_old_route = reply->at_ns < fabric->rerouted_ns + 2 * MAD_PATIENCE;
+
+    if (reply->error != -ETIMEDOUT || !node->depth || node->ignores_smps || took_old_route)
         return;
     node->ignores_smps = node->suspect = fabric->changed = true;
     backoff_fail(&node->smp_backoff, reply->at_ns, 300 * SECOND);
@@ -135,9 +137,13 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     size_t known = fabric->nodes.count;
 
     if (reply->error) {
-        if (port->peer)
+        /* The cable is as likely at fault as the node, unless it is up and is the node's own route. */
+        port->suspect |= port->peer && port_is_up(port) && reply->error == -ETIMEDOUT && !port->peer->ignores_smps;
+        if (port->peer && port_is_up(port) && port->peer->parent == from && port->peer->parent_port == request->via)
             note_silence(fabric, port->peer, reply);
-        else if (!from->depth)
+        if (port->peer)
+            return;
+        if (!from->depth)
             fall_back_to_sa(fabric, reply);
         else if (reply->error == -ETIMEDOUT)
             backoff_fail(&port->probe_backoff, reply->at_ns, 300 * SECOND);

@@ -99,9 +99,14 @@ static void check_cables(struct fabric *fabric, struct node *node)
 static void check_suspects(struct fabric *fabric, uint64_t now_ns)
 {
     unsigned suspects = 0, route_tests = 0;
+    bool retried = false;
 
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
+        if (node->ignores_smps && node->reachable && !retried && backoff_allows(&node->smp_backoff, now_ns)) {
+            check_node(fabric, node, now_ns);
+            retried = true;
+        }
         if (!node->suspect || !node->reachable || suspects == MAX_SUSPECTS_A_SWEEP)
             continue;
         suspects++;
@@ -109,7 +114,8 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
         check_cables(fabric, node);
         if (node->contact == NODE_ANSWERING) {
             check_node(fabric, node, now_ns);
-        } else if (node->depth && !node->ignores_smps && route_tests++ < MAX_ROUTE_TESTS_A_SWEEP) {
+        } else if (node->depth && !node->ignores_smps && !node->behind_silence &&
+                   route_tests++ < MAX_ROUTE_TESTS_A_SWEEP) {
             uint16_t lid = port_lid(node, node_port(node->parent, node->parent_port)->peer_port);
             check_node(fabric, node, now_ns);
             mad_submit(fabric->engine, &(struct mad_request){ &route_test_kind, node, .lid = lid });

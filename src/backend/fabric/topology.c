@@ -188,6 +188,7 @@ void topology_attach(struct node *node, struct node *parent, unsigned parent_por
     node->reachable = parent->route.hops < MAX_HOPS;
     if (!node->reachable)
         return;
+    node->behind_silence = parent->ignores_smps || parent->behind_silence;
     node->parent = parent;
     node->parent_port = (uint8_t)parent_port;
     node->depth = (uint8_t)(parent->depth + 1);
@@ -195,26 +196,46 @@ void topology_attach(struct node *node, struct node *parent, unsigned parent_por
     node->route.ports[node->route.hops++] = (uint8_t)parent_port;
 }
 
-static void find_routes(struct fabric *fabric, struct node **queue)
+static void reroute(struct fabric *fabric, struct node *node, struct node *parent, unsigned parent_port)
 {
-    size_t count = 0;
+    struct route before = node->route;
 
-    LIST_EACH (node, fabric->nodes)
-        (*node)->reachable = false;
-    queue[count++] = fabric_self(fabric);
-    queue[0]->reachable = true;
+    topology_attach(node, parent, parent_port);
+    if (before.hops == node->route.hops && memcmp(before.ports, node->route.ports, before.hops) == 0)
+        return;
+    /* Its silence may have been the old route's fault. */
+    node->ignores_smps = false;
+    node->smp_backoff = (struct backoff){ 0 };
+    fabric->rerouted_ns = io_now(fabric->device->backend->io);
+}
+
+/* Breadth first from the nodes in the queue. Returns its new length. */
+static size_t spread_routes(struct fabric *fabric, struct node **queue, size_t count, bool through_silent_switches)
+{
     for (size_t next = 0; next < count; next++) {
         struct node *node = queue[next];
+        bool relays = node->type == NODE_SWITCH && (through_silent_switches || !node->ignores_smps);
         for (unsigned number = 1; number <= node->port_count; number++) {
             const struct port *port = node_port(node, number);
-            bool passes = next ? node->type == NODE_SWITCH && !node->ignores_smps : number == fabric->local.number;
-            if (passes && port->peer && port->probed && !port->peer->reachable) {
-                topology_attach(port->peer, node, number);
+            if ((next ? relays : number == fabric->local.number) && port->peer && port->probed &&
+                !port->peer->reachable) {
+                reroute(fabric, port->peer, node, number);
                 if (port->peer->reachable)
                     queue[count++] = port->peer;
             }
         }
     }
+    return count;
+}
+
+/* A switch that ignores SMPs may still forward everything else, so what lies behind it is not cut off. */
+static void find_routes(struct fabric *fabric, struct node **queue)
+{
+    LIST_EACH (node, fabric->nodes)
+        (*node)->reachable = false;
+    queue[0] = fabric_self(fabric);
+    queue[0]->reachable = true;
+    spread_routes(fabric, queue, spread_routes(fabric, queue, 1, false), true);
 }
 
 static void find_tiers(struct fabric *fabric, struct node **queue)

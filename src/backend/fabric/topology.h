@@ -53,7 +53,8 @@ struct node {
     struct node *parent;
     struct route route;
     uint8_t parent_port, depth, tier;
-    bool reachable, ignores_smps;
+    bool reachable; /* over cables that are up */
+    bool ignores_smps, behind_silence;
     struct backoff smp_backoff;
 
     struct agent agent;
@@ -83,7 +84,7 @@ struct fabric {
     bool started, discovered, changed;
 
     /* Following changes. */
-    uint64_t followed_ns;
+    uint64_t followed_ns, rerouted_ns;
     double node_allowance; /* SMPs that the rolling check may spend */
     size_t node_cursor, retry_cursor;
     size_t urgent_nodes; /* left to check at a faster pace */

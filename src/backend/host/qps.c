@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QPN_MASK = 0xffffff, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
+enum { QPN_MASK = 0xffffff, PSN_RANGE = 1 << 24, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
 
 void object_take_owner(void *row, const struct device *device, const struct attributes *entry)
 {
@@ -42,7 +42,23 @@ bool qp_decode(struct qp_row *qp, const struct device *device, const struct attr
     return ROW_HAS(qp, id);
 }
 
-bool qp_compare(struct qp_row *qp, const struct qp_row *before)
+/* A sequence number wraps at 24 bits, and only the port's own packet count can show that it has not. */
+static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, const struct port_row *port)
+{
+    double seconds = to_seconds(qp->head.read_ns - before->head.read_ns);
+    const struct counter *sent = port ? &port->link.counters[TX_PACKETS] : NULL;
+    const struct counter *received = port ? &port->link.counters[RX_PACKETS] : NULL;
+
+    if (!port || seconds <= 0 || !sent->has_rate || !received->has_rate)
+        return;
+    double port_packets = MAX(sent->raw_per_s, received->raw_per_s) * seconds;
+    uint32_t packets = (qp->sq_psn - before->sq_psn) % PSN_RANGE + (qp->rq_psn - before->rq_psn) % PSN_RANGE;
+    /* A resend sets the number back, which would read as nearly a full wrap. */
+    if (port_packets < 0.8 * PSN_RANGE && packets < 4 * port_packets + 65536)
+        ROW_SET(qp, packets_per_s, (float)(packets / seconds));
+}
+
+bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct section *ports)
 {
     if (qp->thread != before->thread || qp->type != before->type || qp->remote_qpn != before->remote_qpn ||
         qp->state != before->state || qp->pdn != before->pdn)
@@ -52,6 +68,10 @@ bool qp_compare(struct qp_row *qp, const struct qp_row *before)
     /* Drivers with a transport of their own do not report its sequence numbers. */
     if (ROW_HAS(qp, sq_psn) && qp->type != QP_DRIVER)
         qp->activity = qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn ? QP_ACTIVE : QP_IDLE;
+    if (qp->activity == QP_IDLE)
+        ROW_SET(qp, packets_per_s, 0);
+    else if (qp->activity)
+        derive_packet_rate(qp, before, port_find(ports, qp->device, qp->port));
     return true;
 }
 
@@ -64,6 +84,7 @@ struct nldev_request qp_request(const struct device *device, uint32_t key, uint3
 struct dump {
     struct job *job;
     struct section *rows;
+    const struct section *ports;
     uint64_t batch_ns;
     LIST(size_t) batch_ends;
     LIST(struct nldev_request) requests;
@@ -183,7 +204,7 @@ static void note_if_missed(struct dump *dump, const struct qp_row *before, struc
 static void carry_over(struct dump *dump, const struct qp_row *before, struct qp_row *now)
 {
     if (now)
-        qp_compare(now, before);
+        qp_compare(now, before, dump->ports);
 }
 
 static void add_port_mtus(struct job *job, struct section *rows)
@@ -196,6 +217,16 @@ static void add_port_mtus(struct job *job, struct section *rows)
     }
     SECTION_EACH (struct qp_row, qp, rows)
         qp->port_mtu = qp->port && qp->port <= UINT8_MAX ? by_port[qp->port] : 0;
+}
+
+/* In an export's first sample the ports get their first rates at the same moment as the QPs, so wait briefly for them.
+ */
+static const struct section *ports_to_bound_rates(const struct job *job)
+{
+    const struct poll *poll = &job->poll;
+    bool expected = poll->finish_ns && poll->wanted & TABLE(PORTS) && job->parts[TABLE_QPS] && poll->interval_ns;
+    return store_await(poll->backend->store, TABLE_PORTS, expected ? poll->started_ns - poll->interval_ns / 2 : 0,
+                       200 * MILLISECOND);
 }
 
 int qps_dump(struct job *job)
@@ -218,7 +249,9 @@ int qps_dump(struct job *job)
         pair_up(&dump, note_if_missed);
         ask_singles(&dump);
         sort_unique(dump.rows);
+        dump.ports = ports_to_bound_rates(job);
         pair_up(&dump, carry_over);
+        section_release(dump.ports);
         add_port_mtus(job, dump.rows);
     }
     free(dump.batch_ends.items);

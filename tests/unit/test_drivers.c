@@ -1,0 +1,269 @@
+/* Each driver's counters, and the shapes that hosts come in. */
+#include "backend/host/drivers.h"
+#include "base/text.h"
+#include "rig.h"
+
+#include <string.h>
+
+#define PORTS (TABLE(PORTS) | TABLE(DEVICES))
+
+/* One counter rises by 1,000 in a second, and one field must show it. The names are the kernel's. */
+static const struct expectation {
+    const char *driver, *file, *key;
+    double expected;
+} expectations[] = {
+    { "mlx5", "ports/1/hw_counters/out_of_buffer", "drops_per_s", 1000 },
+    { "mlx5", "ports/1/counters/port_rcv_data", "rx_bps", 32000 },
+    { "mlx5", "ports/1/hw_counters/rp_cnp_handled", "cnp_received_per_s", 1000 },
+    { "mlx5", "ports/1/hw_counters/np_ecn_marked_roce_packets", "ecn_marked_per_s", 1000 },
+    { "mlx5", "ports/1/hw_counters/packet_seq_err", "retransmits_per_s", 1000 },
+    { "mlx4", "ports/1/hw_counters/sq_num_oos", "retransmits_per_s", 1000 },
+    { "mlx4", "ports/1/counters/port_xmit_data", "tx_bps", 32000 },
+    { "hfi1", "ports/1/hw_counters/TxWait", "xmit_wait_per_s", 1000 },
+    { "hfi1", "ports/1/counters/port_xmit_data", "tx_bytes", 8000 },
+    { "efa", "hw_counters/keep_alive_rcvd", NULL, 0 },
+    { "efa", "ports/1/hw_counters/tx_bytes", "tx_bps", 8000 },
+    { "efa", "ports/1/hw_counters/rdma_read_bytes", "rdma_read_bps", 8000 },
+    { "efa", "ports/1/hw_counters/rx_drops", "drops_per_s", 1000 },
+    { "irdma", "ports/1/hw_counters/ip4InOctets", "rx_bps", 16000 },
+    { "irdma", "ports/1/hw_counters/ip6InOctets", "rx_bps", 16000 },
+    { "irdma", "ports/1/hw_counters/cnpSent", "cnp_sent_per_s", 1000 },
+    { "irdma", "ports/1/hw_counters/tcpRetransSegs", "retransmits_per_s", 1000 },
+    { "bnxt_re", "ports/1/hw_counters/active_qps", NULL, 0 },
+    { "bnxt_re", "ports/1/hw_counters/rx_bytes", "rx_bps", 8000 },
+    { "bnxt_re", "ports/1/hw_counters/rx_cnp_pkts", "cnp_received_per_s", 1000 },
+    { "erdma", "ports/1/hw_counters/tx_bytes_cnt", "tx_bps", 8000 },
+    { "erdma", "ports/1/hw_counters/rx_pps_limit_drop_cnt", "drops_per_s", 1000 },
+    { "ionic", "ports/1/hw_counters/tx_rdma_ucast_bytes", "tx_bps", 8000 },
+    { "ionic", "ports/1/hw_counters/rx_rdma_ecn_pkts", "ecn_marked_per_s", 1000 },
+    { "mana", "ports/1/hw_counters/received_cnps", "cnp_received_per_s", 1000 },
+    { "mana", "hw_counters/sent_cnps", "cnp_sent_per_s", 1000 },
+    { "mana", "ports/1/hw_counters/tx_packets", "tx_packets_per_s", 1000 },
+    { "hns", "ports/1/hw_counters/rx_cnp_pkt", "cnp_received_per_s", 1000 },
+    { "hns", "ports/1/hw_counters/tx_pkt", "tx_packets_per_s", 1000 },
+    { "cxgb4", "hw_counters/ip4InSegs", "rx_packets_per_s", 1000 },
+    { "rxe", "ports/1/hw_counters/ack_deferred", NULL, 0 },
+    { "rxe", "ports/1/hw_counters/sent_pkts", "tx_packets_per_s", 1000 },
+    { "siw", "/sys/class/net/eth0/statistics/rx_packets", "rx_packets_per_s", 1000 },
+};
+
+static void write_counters(struct rig *rig, const char *driver, const char *device, int value)
+{
+    char path[200];
+
+    for (const struct expectation *each = expectations; each < expectations + ARRAY_LEN(expectations); each++)
+        if (strcmp(each->driver, driver) == 0)
+            rig_write(rig, *each->file == '/' ? each->file : FORMAT(path, "%s/%s", device, each->file), "%d\n", value);
+}
+
+static void every_driver_is_found_by_probing_and_read(void **state)
+{
+    for (const struct driver *driver = drivers + 1; driver < drivers + driver_count; driver++) {
+        struct rig *rig = rig_open(NULL);
+        /* A name that gives nothing away, but for siw, which has no counter to be known by. */
+        const char *device = driver->signature ? "rocep26s0f0" : "siw0";
+        size_t checked = 0;
+        rig_add_port(rig, device, text_lists("hfi1 mlx4", driver->name) ? "InfiniBand" : "Ethernet",
+                     "100 Gb/sec (4X EDR)");
+        rig_write(rig, driver->signature ? "/unused" : "siw0/ports/1/gid_attrs/ndevs/0", "eth0\n");
+        write_counters(rig, driver->name, device, 0);
+        rig_poll(rig, PORTS);
+        write_counters(rig, driver->name, device, 1000);
+        rig_step(rig, PORTS, 1);
+        assert_text(rig, DEVICES, "", "driver", driver->name);
+        for (const struct expectation *each = expectations; each < expectations + ARRAY_LEN(expectations); each++) {
+            if (each->key && strcmp(each->driver, driver->name) == 0) {
+                assert_number(rig, PORTS, "", each->key, each->expected);
+                checked++;
+            }
+        }
+        assert_true(checked > 0);
+        rig_close(rig);
+    }
+}
+
+static void byte_counters_are_not_scaled_and_made_up_rates_are_not_shown(void **state)
+{
+    struct rig *rig = rig_open(NULL);
+
+    rig_add_port(rig, "efa_0", "Unknown", "100 Gb/sec (4X EDR)");
+    rig_add_port(rig, "erdma_0", "Ethernet", "40 Gb/sec (4X QDR)");
+    for (int sample = 0; sample < 2; sample++) {
+        rig_write(rig, "efa_0/ports/1/hw_counters/tx_bytes", "%s\n", sample ? "12500000000" : "0");
+        rig_write(rig, "erdma_0/ports/1/hw_counters/tx_bytes_cnt", "%s\n", sample ? "1250000000" : "0");
+        rig_step(rig, PORTS, 1);
+    }
+    assert_number(rig, PORTS, "device=efa_0", "tx_bps", 100e9);
+    assert_absent(rig, PORTS, "device=efa_0", "rate_bps");
+    assert_number(rig, PORTS, "device=erdma_0", "tx_bps", 10e9);
+    assert_number(rig, PORTS, "device=erdma_0", "rate_bps", 40e9);
+    rig_close(rig);
+}
+
+static void files_that_count_nothing_are_absent_not_zero(void **state)
+{
+    struct rig *rig = rig_open(NULL);
+
+    rig_add_port(rig, "hfi1_0", "InfiniBand", "100 Gb/sec (4X EDR)");
+    rig_add_port(rig, "mlx4_0", "Ethernet", "40 Gb/sec (4X QDR)");
+    rig_write(rig, "hfi1_0/ports/1/counters/port_xmit_wait", "0\n");
+    rig_write(rig, "hfi1_0/ports/1/counters/symbol_error", "0\n");
+    rig_write(rig, "mlx4_0/ports/1/counters/port_xmit_wait", "0\n");
+    rig_write(rig, "mlx4_0/ports/1/counters/symbol_error", "0\n");
+    rig_poll(rig, PORTS);
+    assert_rows(rig, PORTS, "xmit_wait=null and symbol_errors=null", 2);
+    rig_close(rig);
+}
+
+static void a_netdev_lends_its_bytes_and_sets_the_mtu(void **state)
+{
+    struct rig *rig = rig_open(NULL);
+
+    rig_add_port(rig, "rxe0", "Ethernet", "2.5 Gb/sec (1X SDR)");
+    rig_write(rig, "rxe0/ports/1/gid_attrs/ndevs/0", "eth0\n");
+    rig_write(rig, "rxe0/ports/1/hw_counters/sent_pkts", "5\n");
+    rig_write(rig, "/sys/class/net/eth0/mtu", "1500\n");
+    rig_write(rig, "/sys/class/net/eth0/statistics/tx_bytes", "123\n");
+    rig_write(rig, "/sys/class/net/eth0/statistics/tx_packets", "99\n");
+    rig_poll(rig, PORTS);
+    assert_text(rig, PORTS, "", "bytes_source", "netdev");
+    assert_number(rig, PORTS, "", "tx_bytes", 123);
+    assert_number(rig, PORTS, "", "tx_packets", 5);
+    assert_number(rig, PORTS, "", "mtu", 1024);
+    assert_absent(rig, PORTS, "", "rate_bps");
+    rig_close(rig);
+}
+
+static void a_bond_has_the_capacity_of_its_members(void **state)
+{
+    for (int backup = 0; backup < 2; backup++) {
+        struct rig *rig = rig_open(NULL);
+        rig_add_port(rig, "mlx5_bond_0", "Ethernet", "200 Gb/sec (4X HDR)");
+        rig_write(rig, "mlx5_bond_0/ports/1/gid_attrs/ndevs/0", "bond0\n");
+        rig_write(rig, "/sys/class/net/bond0/bonding/slaves", "eth0 eth1\n");
+        rig_write(rig, "/sys/class/net/bond0/bonding/mode", "%s\n", backup ? "active-backup 1" : "802.3ad 4");
+        rig_write(rig, "/sys/class/net/eth0/speed", "200000\n");
+        rig_write(rig, "/sys/class/net/eth1/speed", "200000\n");
+        for (int sample = 0; sample < 2; sample++) {
+            rig_write(rig, "mlx5_bond_0/ports/1/counters/port_xmit_data", "%s\n", sample ? "11625000000" : "0");
+            rig_step(rig, PORTS, 1);
+        }
+        assert_number(rig, PORTS, "", "rate_bps", backup ? 200e9 : 400e9);
+        if (!backup)
+            assert_number(rig, PORTS, "", "tx_ratio", 0.93);
+        rig_close(rig);
+    }
+}
+
+static void gids_are_listed_with_type_address_and_netdev(void **state)
+{
+    struct rig *rig = rig_open(NULL);
+
+    rig_add_port(rig, "mlx5_0", "Ethernet", "100 Gb/sec (4X EDR)");
+    rig_write(rig, "mlx5_0/ports/1/gids/0", "fe80:0000:0000:0000:0202:c9ff:fe01:0203\n");
+    rig_write(rig, "mlx5_0/ports/1/gid_attrs/types/0", "IB/RoCE v1\n");
+    rig_write(rig, "mlx5_0/ports/1/gids/1", "0000:0000:0000:0000:0000:0000:0000:0000\n");
+    rig_write(rig, "mlx5_0/ports/1/gids/3", "0000:0000:0000:0000:0000:ffff:c000:0207\n");
+    rig_write(rig, "mlx5_0/ports/1/gid_attrs/types/3", "RoCE v2\n");
+    rig_write(rig, "mlx5_0/ports/1/gid_attrs/ndevs/3", "eth0.100\n");
+    rig_export(rig, TABLE(GIDS));
+    assert_rows(rig, GIDS, "", 2);
+    assert_rows(rig, GIDS, "index=0 and type~v1 and address=fe80::202:c9ff:fe01:203", 1);
+    assert_rows(rig, GIDS, "index=3 and type='RoCE v2' and address=192.0.2.7 and netdev=eth0.100", 1);
+    rig_close(rig);
+}
+
+static void pause_time_is_the_stall_of_roce(void **state)
+{
+    struct rig *rig = rig_open("roce");
+    double worst = 0;
+
+    for (int second = 0; second < 60; second++) {
+        rig_step(rig, PORTS | TABLE(PRIORITIES), 1);
+        double paused = 0;
+        SECTION_EACH (const struct priority_row, row, rig->snapshot.sections[TABLE_PRIORITIES])
+            paused = row->device == name_of("mlx5_0") ? MAX(paused, row->pause_ratio) : paused;
+        if (second)
+            assert_number(rig, PORTS, "device=mlx5_0", "stall_ratio", paused);
+        worst = MAX(worst, paused);
+    }
+    assert_true(worst > 0.05 && worst <= 1);
+    assert_text(rig, PORTS, "device=mlx5_0", "stall_basis", "pause");
+    assert_rows(rig, PORTS, "xmit_wait!=null", 0);
+    assert_rows(rig, PRIORITIES, "device=mlx5_0 and pfc=on and priority=3 and dscp~26", 1);
+    assert_rows(rig, PORTS, "device=mlx5_0 and fec_corrected>0 and cnp_received_per_s>=0", 1);
+    assert_rows(rig, PORTS, "device=mlx5_bond_0 and bond_members=2 and rate_bps=400G", 1);
+    assert_number(rig, PORTS, "device=mlx5_1", "mtu", 1024);
+    rig_close(rig);
+}
+
+static void a_container_uses_netlink_until_given_the_hosts_sysfs(void **state)
+{
+    struct rig *rig = rig_open("ndr,container=1,user=plain");
+
+    rig_export(rig, PORTS | TABLE(COUNTERS));
+    assert_rows(rig, COUNTERS, "name=out_of_buffer and value>=0", 8);
+    assert_rows(rig, PORTS, "tx_bytes=null", 8);
+    assert_rows(rig, SOURCES, "name=counters and reason~--sysfs", 1);
+    rig_close(rig);
+
+    rig = rig_open("ndr,container=1,user=plain");
+    rig->backend.sysfs = rig->settings.sysfs = "/host/sys";
+    rig_export(rig, PORTS | TABLE(RESOURCES));
+    assert_rows(rig, PORTS, "tx_bytes>0", 8);
+    assert_rows(rig, RESOURCES, "kind=qp", 8);
+    assert_rows(rig, SOURCES, "name=counters", 0);
+    rig_close(rig);
+}
+
+static void functions_follow_their_parent_in_natural_order(void **state)
+{
+    struct rig *rig = rig_open("vfs");
+    const struct device_row *previous = NULL;
+    const char *parent = NULL;
+
+    rig_poll(rig, PORTS);
+    assert_rows(rig, DEVICES, "", 300);
+    assert_rows(rig, PORTS, "", 300);
+    assert_rows(rig, DEVICES, "parent=null and pcie_width=16 and numa_node>=0", 4);
+    SECTION_EACH (const struct device_row, device, rig->snapshot.sections[TABLE_DEVICES]) {
+        parent = device->parent ? parent : device->name;
+        assert_ptr_equal(device->parent ? device->parent : device->name, parent);
+        if (previous && previous->parent && device->parent)
+            assert_true(strverscmp(previous->name, device->name) < 0);
+        previous = device;
+    }
+    rig_close(rig);
+}
+
+static void an_excluded_device_is_left_alone(void **state)
+{
+    table_set all = tables_flagged(TABLE_USUAL) | TABLE(SWITCH_PORTS);
+    struct rig *rig = rig_open("ndr");
+
+    *LIST_PUSH(rig->settings.exclude) = rig->forbidden = "mlx5_3";
+    rig->forbidden_index = 4;
+    rig_export(rig, all);
+    rig_step(rig, all, 1);
+    assert_rows(rig, DEVICES, "", 7);
+    assert_rows(rig, DEVICES, "index=4", 0);
+    assert_int_equal(rig->trespasses, 0);
+    rig_close(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_driver_is_found_by_probing_and_read),
+        cmocka_unit_test(byte_counters_are_not_scaled_and_made_up_rates_are_not_shown),
+        cmocka_unit_test(files_that_count_nothing_are_absent_not_zero),
+        cmocka_unit_test(a_netdev_lends_its_bytes_and_sets_the_mtu),
+        cmocka_unit_test(a_bond_has_the_capacity_of_its_members),
+        cmocka_unit_test(gids_are_listed_with_type_address_and_netdev),
+        cmocka_unit_test(pause_time_is_the_stall_of_roce),
+        cmocka_unit_test(a_container_uses_netlink_until_given_the_hosts_sysfs),
+        cmocka_unit_test(functions_follow_their_parent_in_natural_order),
+        cmocka_unit_test(an_excluded_device_is_left_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,211 @@
+/* Text, units, filters and sorts; by example, and by seeded properties. */
+#include "base/text.h"
+#include "model/columns.h"
+#include "model/hostlist.h"
+#include "model/object_rows.h"
+#include "model/query.h"
+#include "rig.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t draw(void)
+{
+    static uint64_t seed;
+    return hash_mix(seed++);
+}
+
+static void outside_text_becomes_printable_utf8(void **state)
+{
+    char raw[64], clean[300], twice[300];
+
+    assert_string_equal(name_of("a\"b\x1b[2J\xff 宽\xe2\x80\xae"), "a\"b\\x1b[2J\\xff 宽\\xe2\\x80\\xae");
+    assert_int_equal(text_width("a宽"), 3);
+    for (int round = 0; round < 5000; round++) {
+        for (size_t i = 0; i < sizeof(raw); i++)
+            raw[i] = (char)(draw() % 255 + 1);
+        text_clean(clean, 1 + draw() % sizeof(clean), raw, sizeof(raw));
+        json_t *valid = json_string(clean);
+        assert_non_null(valid);
+        json_decref(valid);
+        for (const char *byte = clean; *byte; byte++)
+            assert_true((unsigned char)*byte >= ' ' && *byte != 0x7f);
+        assert_string_equal(text_clean(twice, sizeof(twice), clean, sizeof(clean)), clean);
+    }
+    assert_string_equal(format_into(clean, 4, "%s", "a宽"), "a");
+}
+
+static void a_rate_is_the_rise_over_the_time_or_is_absent(void **state)
+{
+    for (int round = 0; round < 20000; round++) {
+        unsigned bits = (unsigned[]){ 4, 8, 16, 32, 64 }[draw() % 5];
+        uint64_t top = UINT64_MAX >> (64 - bits), first = draw() & top, second = draw() & top;
+        uint64_t elapsed_ns = 1 + draw() % (100 * SECOND);
+        struct counter counter = { 0 };
+        counter_advance(&counter, first, bits, elapsed_ns);
+        assert_false(counter.has_rate || counter.reset);
+        counter_advance(&counter, second, bits, elapsed_ns);
+        assert_int_equal(counter.reset, second < first);
+        assert_int_equal(counter.saturated, second == top);
+        assert_int_equal(counter.has_rate, second >= first && second != top);
+        if (counter.has_rate)
+            assert_true(
+                rig_is_near(counter_rate_value(&counter), (double)(second - first) * 1e9 / (double)elapsed_ns, 1e-6));
+    }
+    struct counter words = { .raw = UINT64_MAX / 2, .shift = 2, .known = true };
+    assert_true(rig_is_near(counter_total_value(&words), 0x1p65, 1e-9));
+}
+
+static void values_read_as_people_write_them(void **state)
+{
+    static const struct {
+        const char *text;
+        double number;
+        enum unit unit;
+    } pairs[] = {
+        { "331 Gb/s", 331e9, UNIT_BIT_RATE },
+        { "1.00 Tb/s", 1e12, UNIT_BIT_RATE },
+        { "95.0 GiB", 95 * 0x1p30, UNIT_BYTES },
+        { "16.8M", 16.8e6, UNIT_COUNT },
+        { "50%", 0.5, UNIT_RATIO },
+        { "2.5%", 0.025, UNIT_RATIO },
+        { "250ms", 0.25, UNIT_SECONDS },
+        { "5min", 300, UNIT_SECONDS },
+        { "0", 0, UNIT_PER_SECOND },
+    };
+    char text[VALUE_TEXT_SIZE];
+
+    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
+        assert_string_equal(value_format(text, REAL(pairs[i].number), pairs[i].unit), pairs[i].text);
+        assert_true(rig_is_near(value_parse(pairs[i].text), pairs[i].number, 1e-9));
+    }
+    assert_string_equal(value_format(text, REAL(999.6e9), UNIT_BIT_RATE), "1.00 Tb/s");
+    assert_string_equal(value_format(text, WHOLE(41208), UNIT_COUNT), "41,208");
+    assert_string_equal(value_format(text, REAL(1e-9), UNIT_RATIO), "<0.1%");
+    assert_int_equal(value_parse("10 bananas").type, VALUE_ABSENT);
+    assert_int_equal(value_parse("nan").type, VALUE_ABSENT);
+    assert_int_equal(duration_parse("5m").type, VALUE_ABSENT);
+}
+
+static void malformed_filters_say_what_is_wrong(void **state)
+{
+    static const char *const mistakes[][2] = {
+        { "state=", "needs a field and a value" },
+        { "=ERR", "needs a field and a value" },
+        { "qpn>many", "needs a number" },
+        { "comm~'open", "not closed" },
+        { "state=ERR and", "nothing follows" },
+        { "colour=red", "no field 'colour'" },
+        { "!", "must be followed" },
+    };
+    struct filter filter;
+    char longest[FILTER_MAX_BYTES + 1] = { 0 };
+
+    for (size_t i = 0; i < ARRAY_LEN(mistakes); i++) {
+        assert_int_not_equal(filter_parse(&filter, &qps_table, mistakes[i][0]), 0);
+        assert_non_null(strstr(filter.error, mistakes[i][1]));
+    }
+    assert_int_equal(filter_parse(&filter, &qps_table, memset(longest, 'a', FILTER_MAX_BYTES)), -EINVAL);
+}
+
+static void filters_partition_the_rows(void **state)
+{
+    struct rig *rig = rig_open("ndr");
+    char filter[100];
+
+    rig_export(rig, TABLE(QPS));
+    size_t all = rig_count(rig, TABLE_QPS, "");
+    for (int round = 0; round < 40; round++) {
+        const char *key = (const char *[]){ "qpn", "mtu", "pid", "remote_qpn" }[draw() % 4];
+        unsigned pivot = (unsigned)(draw() % 50000);
+        size_t below = rig_count(rig, TABLE_QPS, FORMAT(filter, "%s<%u", key, pivot));
+        size_t rest = rig_count(rig, TABLE_QPS, FORMAT(filter, "%s >= %u or %s=null", key, pivot, key));
+        assert_int_equal(below + rest, all);
+    }
+    assert_rows(rig, QPS, "state=err and comm~GMX", 5);
+    assert_rows(rig, QPS, "gmx state=ERR", 5);
+    assert_rows(rig, QPS, "41200", rig_count(rig, TABLE_QPS, "pid=41200"));
+    rig_close(rig);
+}
+
+static void every_field_sorts_both_ways_with_absent_values_last(void **state)
+{
+    struct rig *rig = rig_open("ndr,hosts=32,odd=1");
+    const struct moment *at = &rig->snapshot.at;
+    row_order order = { 0 };
+
+    rig_export(rig, ~(table_set)0);
+    rig_step(rig, ~(table_set)0, 1);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct section *section = rig->snapshot.sections[table];
+        assert_in_range(tables[table]->field_count, 1, MAX_COLUMNS);
+        for (size_t i = 0; section && i < 2 * tables[table]->field_count; i++) {
+            struct query query = { .sort = &tables[table]->fields[i / 2], .descending = i % 2 };
+            query_run(&query, section, at, &order);
+            assert_int_equal(order.count, section->count);
+            for (size_t row = 1; row < order.count; row++) {
+                struct value a = field_value(query.sort, section_row(section, order.items[row - 1]), at);
+                struct value b = field_value(query.sort, section_row(section, order.items[row]), at);
+                assert_true(!b.type || (a.type && value_compare(a, b) != (query.descending ? -1 : 1)));
+            }
+        }
+    }
+    free(order.items);
+    rig_close(rig);
+}
+
+static void columns_fit_any_width_without_cutting_a_number(void **state)
+{
+    struct rig *rig = rig_open("ndr");
+    struct columns columns;
+
+    rig_poll(rig, TABLE(PORTS));
+    rig_step(rig, TABLE(PORTS), 1);
+    columns_init(&columns, &ports_table);
+    SECTION_EACH (const struct port_row, port, rig->snapshot.sections[TABLE_PORTS])
+        columns_measure(&columns, port, &rig->snapshot.at);
+    for (int width = 10; width < 300; width++) {
+        int used = -COLUMN_GAP;
+        columns_fit(&columns, width);
+        for (const struct column *column = columns.each; column < columns.each + columns.count; column++) {
+            used += column->width ? column->width + COLUMN_GAP : 0;
+            assert_true(!column->width || field_is_text(column->field) || column->width == column->wanted);
+        }
+        assert_in_range(used, 1, width);
+    }
+    rig_close(rig);
+}
+
+static void host_lists_expand_as_slurms_do(void **state)
+{
+    static const char *const bad[] = { "gpu[1-", "gpu]", "gpu[5-1]", "gpu[a]", "gpu[]", "n[0-999]x[0-999]" };
+    struct hostlist list;
+
+    assert_int_equal(hostlist_parse(&list, "gpu[008-010,20],r[1-2]n[1-2] login1\n"), 0);
+    assert_int_equal(list.names.count, 9);
+    assert_string_equal(list.names.items[2], "gpu010");
+    assert_string_equal(list.names.items[3], "gpu20");
+    assert_string_equal(list.names.items[6], "r2n1");
+    hostlist_free(&list);
+    for (size_t i = 0; i < ARRAY_LEN(bad); i++) {
+        assert_int_equal(hostlist_parse(&list, bad[i]), -EINVAL);
+        hostlist_free(&list);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(outside_text_becomes_printable_utf8),
+        cmocka_unit_test(a_rate_is_the_rise_over_the_time_or_is_absent),
+        cmocka_unit_test(values_read_as_people_write_them),
+        cmocka_unit_test(malformed_filters_say_what_is_wrong),
+        cmocka_unit_test(filters_partition_the_rows),
+        cmocka_unit_test(every_field_sorts_both_ways_with_absent_values_last),
+        cmocka_unit_test(columns_fit_any_width_without_cutting_a_number),
+        cmocka_unit_test(host_lists_expand_as_slurms_do),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
