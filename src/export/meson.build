@@ -1,9 +1,13 @@
 export = static_library(
   'export',
+  'cell.c',
   'json.c',
+  'json_read.c',
+  'json_row.c',
   'output.c',
   'plain.c',
   'selection.c',
+  'times.c',
   include_directories: src,
   c_args: strict,
   link_with: [model],

@@ -76,6 +76,11 @@ static struct value sm_silence(const void *row, const struct moment *at)
     return row_age_value(&(struct row){ .read_ns = ((const struct sm_row *)row)->answered_ns }, at);
 }
 
+static void restore_sm_silence(struct section *section, void *row, struct value age, const struct moment *at)
+{
+    ((struct sm_row *)row)->answered_ns = moment_before(at, age);
+}
+
 #define SUBNET_FIELD MEMBER(subnet), "SUBNET", "The subnet, named after the first local port on it"
 #define NODE_GUID_FIELD MEMBER(guid), "GUID", "Node GUID", .unit = UNIT_GUID, .flags = FIELD_KEY
 #define NODE_NAME_HELP "Name of the node: from the name map, else its own description"
@@ -85,7 +90,7 @@ static struct value sm_silence(const void *row, const struct moment *at)
 #define ROW struct sm_row
 static const struct field sm_fields[] = {
     { SUBNET_FIELD, 9, 3, .flags = FIELD_KEY },
-    { MEMBER(name), "NAME", NODE_NAME_HELP, 12 },
+    { MEMBER(name), "NAME", NODE_NAME_HELP, 12, .flags = FIELD_LABEL },
     { MEMBER(lid), "LID", "Its address", 5, .flags = FIELD_KEY },
     { MEMBER(guid), "GUID", "GUID of its port", 18, 4, UNIT_GUID },
     { MEMBER(priority), "PRIO", "The highest priority becomes master", 4 },
@@ -96,7 +101,8 @@ static const struct field sm_fields[] = {
     { MEMBER_AS("act_count", activity), "ACTIVITY", "Its activity count, which may rest between sweeps", 9, 2,
       UNIT_COUNT },
     { RATE_OF("act_per_s", activity), "ACT/s", "Rate of that count", 6, 5, UNIT_PER_SECOND },
-    { DERIVED("last_answer_seconds", head, sm_silence), "HEARD", "Time since its last answer", 6, 1, UNIT_SECONDS },
+    { DERIVED("last_answer_seconds", head, sm_silence), "HEARD", "Time since its last answer", 6, 1, UNIT_SECONDS,
+      FIELD_CLOCK, KEPT_IN(answered_ns), .restore = restore_sm_silence },
     { STALE_FIELD },
 };
 const struct table sms_table = { "sms", "Subnet managers", TABLE_USUAL | TABLE_COUNTED, FIELDS(sm_fields) };
@@ -105,7 +111,7 @@ const struct table sms_table = { "sms", "Subnet managers", TABLE_USUAL | TABLE_C
 #define ROW struct node_row
 static const struct field node_fields[] = {
     { SUBNET_FIELD, .flags = FIELD_KEY },
-    { MEMBER(name), "NAME", NODE_NAME_HELP },
+    { MEMBER(name), "NAME", NODE_NAME_HELP, .flags = FIELD_LABEL },
     { MEMBER(name_shared), "SHARED", "Whether another node has the same name" },
     { DERIVED("label", head, node_label_value), "NODE", LABEL_HELP, 20, LABEL_FLAGS },
     { NODE_GUID_FIELD, .width = 18, .drop = 1 },
@@ -131,7 +137,7 @@ const struct table fabric_nodes_table = { "fabric_nodes", "Switches, adapters an
 static const struct field fabric_port_fields[] = {
     { SUBNET_FIELD, .flags = FIELD_KEY },
     { NODE_GUID_FIELD },
-    { MEMBER(node), "NODE", NODE_NAME_HELP },
+    { MEMBER(node), "NODE", NODE_NAME_HELP, .flags = FIELD_LABEL },
     { MEMBER(name_shared), "SHARED", "Whether another node has the same name" },
     { DERIVED("label", head, near_label_value), "FROM", LABEL_HELP, 12, LABEL_FLAGS },
     { MEMBER(port), "PORT", "Port number", 4, .flags = FIELD_KEY },

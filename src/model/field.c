@@ -19,6 +19,22 @@ struct value row_age_value(const void *row, const struct moment *at)
     return read_ns ? REAL(to_seconds(at->now_ns - MIN(read_ns, at->now_ns))) : ABSENT;
 }
 
+void row_restore_stale(struct section *section, void *row, struct value stale, const struct moment *at)
+{
+    ((struct row *)row)->stale_ns = stale.type && stale.whole ? 0 : NEVER;
+}
+
+uint64_t moment_before(const struct moment *at, struct value age)
+{
+    double age_ns = rint(value_number(age) * (double)SECOND);
+    return age.type && age_ns >= 0 && age_ns < (double)at->now_ns ? at->now_ns - (uint64_t)age_ns : 0;
+}
+
+void row_restore_age(struct section *section, void *row, struct value age, const struct moment *at)
+{
+    ((struct row *)row)->read_ns = moment_before(at, age);
+}
+
 struct value counter_total_value(const struct counter *counter)
 {
     if (!counter->known)

@@ -99,7 +99,11 @@ enum field_flags {
     FIELD_TEXT = 1 << 3,        /* derives text */
     FIELD_ALARM = 1 << 4,       /* anything but zero deserves attention */
     FIELD_PRIVATE = 1 << 5,     /* may hold a secret, so never leaves the dashboard */
+    FIELD_CLOCK = 1 << 6,       /* derived from a member that holds a time on the rows' clock */
+    FIELD_LABEL = 1 << 7,       /* labels the row's metrics, as the keys do */
 };
+
+struct section;
 
 struct field {
     const char *key; /* the name in sorts, filters and exports; never renamed */
@@ -114,6 +118,19 @@ struct field {
     size_t name_count;
     struct value (*derive)(const void *member, const struct moment *at);
     const char *stand_in; /* the key of a field that people are shown, in brackets, when this one is absent */
+
+    /*
+     * A derived field that the row's other fields do not explain has one or both of these, so that it survives a
+     * recording and JSON. `kept` is the member behind it, absent when zero. `restore` is the inverse of `derive`.
+     */
+    struct kept_member {
+        size_t offset, size;
+        enum storage storage;
+    } kept;
+    void (*restore)(struct section *section, void *row, struct value value, const struct moment *at);
+    const char *follows; /* the key of an earlier counter that it rises and falls with, which shortens recordings */
+    const char *metric;  /* its name in Prometheus, where the key breaks that system's conventions */
+    double metric_scale; /* to Prometheus's base unit; 0 for none */
 };
 
 struct value field_value(const struct field *field, const void *row, const struct moment *at);
@@ -121,13 +138,14 @@ bool field_is_text(const struct field *field);
 
 /* For tables of fields. Each defines ROW as its row's type, and lists title, help, width and drop after these. */
 /* clang-format off */
-#define MEMBER_AS(name, member) \
+#define STORED(member) \
     .offset = offsetof(ROW, member), .size = sizeof(((ROW *)0)->member), \
     .storage = _Generic(((ROW *)0)->member, uint8_t: STORE_U8, uint16_t: STORE_U16, uint32_t: STORE_U32, \
                         uint64_t: STORE_U64, float: STORE_REAL, bool: STORE_BOOL, const char *: STORE_NAME, \
-                        char *: STORE_CHARS, struct counter: STORE_TOTAL), \
-    .key = (name)
+                        char *: STORE_CHARS, struct counter: STORE_TOTAL)
+#define KEPT_IN(member) .kept = { STORED(member) }
 /* clang-format on */
+#define MEMBER_AS(name, member) STORED(member), .key = (name)
 #define MEMBER(member) MEMBER_AS(#member, member)
 #define RATE_OF(name, member) .offset = offsetof(ROW, member), .storage = STORE_RATE, .key = (name)
 #define DERIVED(name, member, function) \
@@ -136,4 +154,10 @@ bool field_is_text(const struct field *field);
 
 struct value row_stale_value(const void *row, const struct moment *at);
 struct value row_age_value(const void *row, const struct moment *at);
-#define STALE_FIELD DERIVED("stale", head, row_stale_value), "STALE", "Whether the row has missed its refresh"
+void row_restore_stale(struct section *section, void *row, struct value stale, const struct moment *at);
+void row_restore_age(struct section *section, void *row, struct value age, const struct moment *at);
+/* The time that was `age` seconds ago; 0 if that is absent or out of reach. */
+uint64_t moment_before(const struct moment *at, struct value age);
+#define STALE_FIELD \
+    .restore = row_restore_stale, DERIVED("stale", head, row_stale_value), "STALE", \
+    "Whether the row has missed its refresh"

@@ -1,5 +1,9 @@
 #include "model/host_rows.h"
 
+#include "base/text.h"
+
+#include <string.h>
+
 const char *const protocol_names[] = { NULL, "InfiniBand", "Omni-Path", "RoCE", "iWARP", "other" };
 const char *const resource_kind_names[] = { "qp", "cq", "mr", "pd", "srq", "cm_id", "ctx" };
 static const char *const status_names[] = { NULL, "ok", "unavailable", "denied", "stale" };
@@ -25,15 +29,40 @@ static struct value source_reason(const void *row, const struct moment *at)
     return value_of_text(late ? "no fresh sample: a read has not returned" : source->reason);
 }
 
+static struct value source_tables(const void *row, const struct moment *at)
+{
+    char words[TABLE_COUNT * 16] = "";
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        size_t used = strlen(words);
+        if (((const struct source_row *)row)->tables & TABLE_BIT(table))
+            format_into(words + used, sizeof(words) - used, "%s%s", used ? " " : "", tables[table]->name);
+    }
+    return value_of_text(name_of(words));
+}
+
+static void restore_source_tables(struct section *section, void *row, struct value words, const struct moment *at)
+{
+    struct source_row *source = row;
+
+    source->tables = 0;
+    for (enum table_id table = 0; words.type == VALUE_TEXT && table < TABLE_COUNT; table++)
+        if (text_lists(words.text, tables[table]->name))
+            source->tables |= TABLE_BIT(table);
+}
+
 #define ROW struct source_row
 static const struct field source_fields[] = {
     { MEMBER(name), "SOURCE", "What is read", 12, .flags = FIELD_KEY },
-    { DERIVED("status", head, source_status), "STATUS", "Whether it works", 11, NAMES(status_names) },
+    { DERIVED("status", head, source_status), "STATUS", "Whether it works", 11, NAMES(status_names), KEPT_IN(status) },
     { MEMBER(poll_seconds), "TOOK", "How long the last poll took", 7, 2, UNIT_SECONDS },
     { MEMBER(period_seconds), "EVERY", "Time between polls, stretched when they are costly", 7, 3, UNIT_SECONDS },
-    { DERIVED("age_seconds", head, row_age_value), "AGE", "Time since the last poll ended", 7, 1, UNIT_SECONDS },
+    { DERIVED("age_seconds", head, row_age_value), "AGE", "Time since the last poll ended", 7, 1, UNIT_SECONDS,
+      .restore = row_restore_age },
     { DERIVED("reason", head, source_reason), "REASON", "What is missing, and what would enable it", 30,
-      .flags = FIELD_TEXT },
+      .flags = FIELD_TEXT, KEPT_IN(reason) },
+    { DERIVED("tables", head, source_tables), "TABLES", "The tables that it fills", .flags = FIELD_TEXT,
+      .restore = restore_source_tables },
 };
 const struct table sources_table = { "sources", "Where data comes from, and why any is missing", TABLE_USUAL,
                                      FIELDS(source_fields) };
@@ -170,7 +199,7 @@ static const struct field vl_fields[] = {
     { DEVICE_FIELD },
     { MEMBER(guid), "GUID", "GUID of the node, for a port elsewhere in the fabric", .unit = UNIT_GUID,
       .flags = FIELD_KEY },
-    { MEMBER(node), "NODE", "Name of that node", 12 },
+    { MEMBER(node), "NODE", "Name of that node", 12, .flags = FIELD_LABEL },
     { PORT_FIELD },
     { MEMBER(vl), "VL", "Virtual lane; 15 is for management", 2, .flags = FIELD_KEY },
     { RATE_OF("tx_bps", tx_bytes), "TX", "Rate of data sent", 9, 1, UNIT_BIT_RATE },
@@ -195,7 +224,8 @@ static const struct field priority_fields[] = {
     { MEMBER(pfc), "PFC", "Whether priority flow control is on", 3, NAMES(setting_names) },
     { MEMBER(pause_ratio), "PAUSED", "Share of time in which the switch held this priority", 6, 0, UNIT_RATIO,
       FIELD_LIVE },
-    { MEMBER(pause_us), "PAUSE us", "Time held, in microseconds", .unit = UNIT_COUNT },
+    { MEMBER(pause_us), "PAUSE us", "Time held, in microseconds", .unit = UNIT_COUNT, .metric = "pause_seconds",
+      .metric_scale = 1e-6 },
     { MEMBER(pause_frames), "FRAMES", "Pause frames received", 8, 2, UNIT_COUNT },
     { RATE_OF("pause_frames_per_s", pause_frames), "FRAMES/s", "Rate of pause frames", 8, 0, UNIT_PER_SECOND },
     { MEMBER(dscp), "DSCP", "DSCP values that map to this priority", 10 },

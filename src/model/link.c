@@ -1,5 +1,7 @@
 #include "model/link.h"
 
+#include "model/table.h"
+
 const char *const port_state_names[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER" };
 const char *const physical_state_names[] = { NULL,       "Sleep",  "Polling",           "Disabled",
                                              "Training", "LinkUp", "LinkErrorRecovery", "PhyTest" };
@@ -122,4 +124,20 @@ struct value link_error_rate_value(const void *link, const struct moment *at)
 {
     struct counter errors = link_errors(link);
     return counter_rate_value(&errors);
+}
+
+/* Only the sum of the rates is exported. It goes to the counter with the highest total, the likeliest to be rising. */
+void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at)
+{
+    struct link *link = (struct link *)((char *)row + table_field(tables[section->table], "errors_per_s")->offset);
+    struct counter *highest = NULL;
+
+    for (int i = SYMBOL_ERRORS; rate.type && i <= BUFFER_OVERRUNS; i++) {
+        struct counter *counter = &link->counters[i];
+        counter->has_rate = counter->known && !counter->saturated && !counter->reset;
+        if (counter->has_rate && (!highest || counter->raw > highest->raw))
+            highest = counter;
+    }
+    if (highest)
+        highest->raw_per_s = (float)value_number(rate);
 }

@@ -79,6 +79,7 @@ struct value link_tx_load_value(const void *link, const struct moment *at);
 struct value link_rx_load_value(const void *link, const struct moment *at);
 struct value link_errors_value(const void *link, const struct moment *at);
 struct value link_error_rate_value(const void *link, const struct moment *at);
+void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at);
 
 #define LINK_TOTAL(name, counter) MEMBER_AS(name, link.counters[counter])
 #define LINK_RATE(name, counter) RATE_OF(name, link.counters[counter])
@@ -96,7 +97,8 @@ struct value link_error_rate_value(const void *link, const struct moment *at);
     { MEMBER_AS("enabled_width", link.enabled_lanes), "MAXLANES", "The most lanes that this end enables" }, \
     { MEMBER_AS("enabled_speed", link.enabled_speed), "MAXSPEED", "The highest speed that this end enables", \
       NAMES(speed_names) }, \
-    { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", 9, 5, UNIT_BIT_RATE }, \
+    { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", 9, 5, UNIT_BIT_RATE, \
+      KEPT_IN(link.rate_bps), .metric = "rate_bytes_per_second", .metric_scale = 1.0 / 8 }, \
     { MEMBER_AS("mtu", link.mtu), "MTU", "Active MTU of the port, in bytes", 5, 8 }, \
     { LINK_TOTAL("tx_bytes", TX_BYTES), "TXTOTAL", "Data sent", .unit = UNIT_BYTES }, \
     { LINK_TOTAL("rx_bytes", RX_BYTES), "RXTOTAL", "Data received", .unit = UNIT_BYTES }, \
@@ -106,8 +108,8 @@ struct value link_error_rate_value(const void *link, const struct moment *at);
       UNIT_RATIO, FIELD_LIVE }, \
     { DERIVED("rx_ratio", link, link_rx_load_value), "RX%", "Share of the link's rate used for receiving", 5, 9, \
       UNIT_RATIO, FIELD_LIVE }, \
-    { LINK_TOTAL("tx_packets", TX_PACKETS), "TXPKTS", "Packets sent", .unit = UNIT_COUNT }, \
-    { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", .unit = UNIT_COUNT }, \
+    { LINK_TOTAL("tx_packets", TX_PACKETS), "TXPKTS", "Packets sent", .unit = UNIT_COUNT, .follows = "tx_bytes" }, \
+    { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", .unit = UNIT_COUNT, .follows = "rx_bytes" }, \
     { LINK_RATE("tx_packets_per_s", TX_PACKETS), "TXPKT/s", "Rate of packets sent", 8, 8, UNIT_PER_SECOND }, \
     { LINK_RATE("rx_packets_per_s", RX_PACKETS), "RXPKT/s", "Rate of packets received", 8, 9, UNIT_PER_SECOND }, \
     { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAITTOTAL", "Ticks in which the port had data but could not send", \
@@ -115,7 +117,8 @@ struct value link_error_rate_value(const void *link, const struct moment *at);
     { LINK_RATE("xmit_wait_per_s", XMIT_WAIT), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, \
       UNIT_PER_SECOND }, \
     { DERIVED("stall_ratio", link, link_stall_value), "STALL", \
-      "Share of time in which the port had data but the far end let it send none", 6, 0, UNIT_RATIO, FIELD_LIVE }, \
+      "Share of time in which the port had data but the far end let it send none", 6, 0, UNIT_RATIO, FIELD_LIVE, \
+      KEPT_IN(link.stall_ratio), .follows = "xmit_wait" }, \
     { MEMBER_AS("stall_basis", link.stall_basis), "BASIS", \
       "What the stall ratio rests on: a known tick, an estimate, an implausible estimate, or pause time", \
       .flags = FIELD_LIVE, NAMES(stall_basis_names) }, \
@@ -125,7 +128,7 @@ struct value link_error_rate_value(const void *link, const struct moment *at);
     { DERIVED("errors", link, link_errors_value), "ERRORS", \
       "Symbol, receive, integrity and overrun errors, recoveries and link failures together", 7, 4, ERROR_COUNT }, \
     { DERIVED("errors_per_s", link, link_error_rate_value), "ERR/s", "Rate of those errors", \
-      .unit = UNIT_PER_SECOND, .flags = FIELD_ALARM | FIELD_LIVE }, \
+      .unit = UNIT_PER_SECOND, .flags = FIELD_ALARM | FIELD_LIVE, .restore = link_restore_error_rate }, \
     { LINK_TOTAL("symbol_errors", SYMBOL_ERRORS), "SYMBOL", "Bit errors on a lane", ERROR_COUNT }, \
     { LINK_TOTAL("link_downed", LINK_DOWNED), "DOWNED", "Times the link failed and went down", 6, 10, ERROR_COUNT }, \
     { LINK_TOTAL("link_recoveries", LINK_RECOVERIES), "RECOVER", "Times the link retrained without going down", \

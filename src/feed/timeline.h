@@ -1,0 +1,43 @@
+/*
+ * Moving through a feed's past: a replay, or the rewind of a live feed. No call waits. Each asks a thread to do the
+ * work; the feed's eventfd fires when that is done, and its `latest` then gives the snapshot at the new position.
+ */
+#pragma once
+
+#include "model/table.h"
+
+struct timeline;
+
+struct timeline_state {
+    uint64_t first_ns, last_ns, current_ns; /* wall times; 0 while there is no sample */
+    bool paused;
+    bool has_live_edge; /* the end moves on: a live feed, or a recording that is being followed */
+    bool live;          /* showing that edge */
+    double speed;
+    unsigned jumps; /* rises whenever the position moves other than to the next sample: history is then out of date */
+    bool recalling; /* timeline_recalled has more to give, now or later */
+    char note[160]; /* such as "cut short" or "no later event"; often empty */
+};
+
+void timeline_state(struct timeline *timeline, struct timeline_state *state);
+
+/* Play at the end of a finished recording starts it again. Play that catches up with a live edge goes live. */
+void timeline_pause(struct timeline *timeline, bool paused);
+/* From 1/16 to 1024 times real time. */
+void timeline_set_speed(struct timeline *timeline, double speed);
+/* Pauses, and moves by that many samples; backwards if negative. */
+void timeline_step(struct timeline *timeline, int samples);
+/* To the last sample at or before that time. time_parse_within (export/times.h) reads what people type. */
+void timeline_seek(struct timeline *timeline, uint64_t wall_ns);
+/* Pauses at the next or the previous sample that brought a new event. */
+void timeline_seek_event(struct timeline *timeline, bool forwards);
+/* To the live edge; to the end of a finished recording. */
+void timeline_go_live(struct timeline *timeline);
+
+/*
+ * Asks for the samples of the `span_ns` up to and including the position, with only those tables, in place of any
+ * earlier request. Play waits until all have been taken.
+ */
+void timeline_recall(struct timeline *timeline, uint64_t span_ns, table_set wanted);
+/* Replaces the snapshot with the oldest not yet taken. False if none is ready: the eventfd fires when more are. */
+bool timeline_recalled(struct timeline *timeline, struct snapshot *snapshot);
