@@ -12,6 +12,8 @@ struct settings {
     const char *fabric_device;           /* if set, the only device and port that may query the fabric */
     unsigned fabric_port;
     struct name_map node_names;
+    bool fabric;                   /* --fabric: exported findings cover the subnet even if its tables are left out */
+    struct thresholds *thresholds; /* for findings; NULL for the defaults */
 };
 
 enum { MAX_WATCHED_QPS = 128 };
@@ -21,6 +23,8 @@ struct focus {
     const char *device;
     uint64_t node_guid;
     uint32_t port;
+    uint64_t route_from, route_to;         /* node GUIDs, for TABLE_HOPS; from 0 is this host */
+    uint16_t route_from_lid, route_to_lid; /* if set, which of a node's ports or addresses is meant */
     uint32_t qp_count;
     struct watched_qp {
         const char *device;

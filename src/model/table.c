@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "model/fabric_rows.h"
+#include "model/finding_rows.h"
 #include "model/host_rows.h"
 #include "model/object_rows.h"
+#include "model/route_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +36,12 @@ const struct table *const tables[TABLE_COUNT] = {
     [TABLE_FABRIC_PORTS] = &fabric_ports_table,
     [TABLE_NODE_DETAILS] = &node_details_table,
     [TABLE_DISCARDS] = &discards_table,
+    [TABLE_HOPS] = &hops_table,
+    [TABLE_CONGESTION] = &congestion_table,
+    [TABLE_FINDINGS] = &findings_table,
+    [TABLE_EVENTS] = &events_table,
     [TABLE_WATCHED_QPS] = &watched_qps_table,
+    [TABLE_FORWARDING] = &forwarding_table,
 };
 
 enum table_id table_named(const char *name)

@@ -1,0 +1,158 @@
+/* This host's adapters: coming and going, their PCIe links, and what holds their traffic back. */
+#include "analysis/rules.h"
+
+/* A rail is compared only with siblings that are at work, and is idle by choice if it carries next to nothing. */
+#define BUSY_LOAD 0.2
+#define IDLE_LOAD 0.01
+
+static void note_missing(struct analysis *analysis, const struct section *from, const struct section *in,
+                         enum event_kind kind, const char *verb)
+{
+    struct map names = { 0 };
+
+    SECTION_EACH (const struct device_row, device, in)
+        map_put(&names, hash_mix((uintptr_t)device->name) + device->index, 0);
+    SECTION_EACH (const struct device_row, device, from)
+        if (map_get(&names, hash_mix((uintptr_t)device->name) + device->index) == MAP_MISSING)
+            journal_add(&analysis->journal, &(struct happening){ kind, .subject = { .device = device->name } },
+                        "The device %s %s", device->name, verb);
+    map_clear(&names);
+}
+
+void note_device_changes(struct analysis *analysis)
+{
+    const struct section *before = analysis->before.sections[TABLE_DEVICES], *now = INPUT(analysis, DEVICES);
+
+    if (before && now && before != now) {
+        note_missing(analysis, before, now, EVENT_DEVICE_REMOVED, "went away");
+        note_missing(analysis, now, before, EVENT_DEVICE_ADDED, "appeared");
+    }
+}
+
+/* After line coding: 8b/10b up to 5 GT/s, 128b/130b up to 32, and flits beyond. */
+static double pcie_bps(double gts, unsigned lanes)
+{
+    return gts * 1e9 * lanes * (gts <= 5 ? 0.8 : gts <= 32 ? 128.0 / 130 : 242.0 / 256);
+}
+
+static void judge_pcie(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    const struct device_row *card = end->vertex->card;
+
+    /* A card whose best is less than its port, as with a second PCIe link to another socket, is as it was made. */
+    if (!card || !card->pcie_width || !card->pcie_gts ||
+        (card->pcie_width >= card->pcie_max_width && card->pcie_gts >= card->pcie_max_gts))
+        return;
+    double has_bps = pcie_bps(card->pcie_gts, card->pcie_width);
+    double needs_bps = (double)port->link.rate_bps / MAX(port->bond_members, 1);
+    if (has_bps >= needs_bps)
+        return;
+    struct finding_row *finding =
+        RAISE(analysis, PCIE_SLOW, SEVERITY_WARNING, end_subject(end), (uintptr_t)card->name,
+              "PCIe limits %s to %s of its port's %s", card->name, words_amount(has_bps, UNIT_BIT_RATE).text,
+              words_amount(needs_bps, UNIT_BIT_RATE).text);
+    FORMAT(finding->evidence, "the card at %s runs x%u at %g GT/s, and supports x%u at %g GT/s",
+           card->pci_address ? card->pci_address : "this slot", card->pcie_width, card->pcie_gts,
+           MAX(card->pcie_width, card->pcie_max_width), MAX(card->pcie_gts, card->pcie_max_gts));
+    finding->own_fault = true;
+}
+
+static bool judge_pauses(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    if (port->link.stall_basis != STALL_PAUSE || end->stall < threshold(analysis, THRESHOLD_PAUSE))
+        return false;
+    struct finding_row *finding = RAISE(analysis, PAUSE_STORM, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
+                                        "Its switch pauses %s for %s of the time", end_words(end).text,
+                                        words_amount(end->stall, UNIT_RATIO).text);
+    SECTION_EACH (const struct priority_row, row, INPUT(analysis, PRIORITIES))
+        if (row->device == port->device && row->port == port->port && ROW_HAS(row, priority) && row->pause_ratio > 0)
+            ADD_ITEM(finding->evidence, "priority %u is held %s", row->priority,
+                     words_amount(row->pause_ratio, UNIT_RATIO).text);
+    if (port->PORT_MORE(PAUSE_FRAMES).has_rate)
+        ADD_CLAUSE(finding->evidence, "%s pause frames a second",
+                   words_amount(counter_rate(&port->PORT_MORE(PAUSE_FRAMES)), UNIT_PER_SECOND).text);
+    return true;
+}
+
+static void judge_retransmits(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    double per_s = counter_rate(&port->PORT_MORE(RETRANSMITS));
+
+    if (port->protocol != PROTOCOL_ROCE || per_s < threshold(analysis, THRESHOLD_RETRANSMITS))
+        return;
+    struct finding_row *finding =
+        RAISE(analysis, RETRANSMITS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
+              "%s resends %s times a second", end_words(end).text, words_amount(per_s, UNIT_PER_SECOND).text);
+    FORMAT(finding->evidence, "%s time-outs and sequence errors in all",
+           words_amount((double)port->PORT_MORE(RETRANSMITS).raw, UNIT_COUNT).text);
+    if (port->PORT_MORE(CNP_RECEIVED).has_rate)
+        ADD_CLAUSE(finding->evidence, "%s congestion notices a second",
+                   words_amount(counter_rate(&port->PORT_MORE(CNP_RECEIVED)), UNIT_PER_SECOND).text);
+}
+
+static bool judge_stall(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    if (port->link.stall_basis == STALL_PAUSE || end->stall < threshold(analysis, THRESHOLD_STALL))
+        return false;
+    /* With the fabric in view, the root has the finding. A guessed tick is too little to go on. */
+    if (end->wait_basis != WAIT_SCALED || (analysis->has_fabric && port->protocol == PROTOCOL_IB))
+        return true;
+    struct finding_row *finding =
+        RAISE(analysis, PORT_STALLED, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
+              "%s is held up by the fabric %s of the time", end_words(end).text, wait_words(end).text);
+    FORMAT(finding->evidence, "it had data but no credit to send, and sends at %s of its rate",
+           words_amount(end->load, UNIT_RATIO).text);
+    if (port->protocol != PROTOCOL_IB)
+        FORMAT(finding->advice, "The cause is downstream. Find it with the fabric manager's tools.");
+    return true;
+}
+
+/* Whichever way is busier, since a rail may only send or only receive. */
+static double work_of(const struct end *end)
+{
+    return MAX(end->load, value_number(link_rx_load_value(end->link, NULL)));
+}
+
+static void judge_rail(struct analysis *analysis, const struct end *end)
+{
+    double slowest_sibling = 1, own = work_of(end);
+    unsigned siblings = 0;
+
+    for (EACH_END(other, &analysis->host)) {
+        if (other != end && ports_are_alike(end, other) && other->link->rate_bps == end->link->rate_bps &&
+            work_of(other) >= IDLE_LOAD) {
+            slowest_sibling = MIN(slowest_sibling, work_of(other));
+            siblings++;
+        }
+    }
+    if (siblings < 2 || slowest_sibling < BUSY_LOAD || own < IDLE_LOAD ||
+        own >= slowest_sibling * threshold(analysis, THRESHOLD_RAIL_SHARE))
+        return;
+    double seconds =
+        ledger_time(&analysis->ledger, FINDING_RAIL_SLOW, end_cable_key(end), analysis->snapshot->at.now_ns);
+    if (seconds < threshold(analysis, THRESHOLD_RAIL_TIME))
+        return;
+    struct finding_row *finding = RAISE(analysis, RAIL_SLOW, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
+                                        "%s carries far less than its %u sibling rails", end_words(end).text, siblings);
+    FORMAT(finding->evidence, "it uses %s of its rate and they at least %s; this has lasted %s",
+           words_amount(own, UNIT_RATIO).text, words_amount(slowest_sibling, UNIT_RATIO).text,
+           words_amount(seconds, UNIT_SECONDS).text);
+}
+
+void judge_adapters(struct analysis *analysis)
+{
+    for (EACH_END(end, &analysis->host)) {
+        const struct port_row *port = end_local_row(end);
+        if (!port || !end_is_up(end) || !is_fresh(analysis, port))
+            continue;
+        judge_retransmits(analysis, end, port);
+        if (end_is_virtual(end))
+            continue;
+        size_t findings = analysis->ledger.raised.count;
+        judge_pcie(analysis, end, port);
+        bool is_held = judge_pauses(analysis, end, port) || judge_stall(analysis, end, port);
+        /* A slow rail whose cause is known needs no second finding. */
+        if (!is_held && !end->degraded && findings == analysis->ledger.raised.count)
+            judge_rail(analysis, end);
+    }
+}

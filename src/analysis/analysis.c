@@ -1,0 +1,88 @@
+#include "analysis/rules.h"
+
+#include <stdlib.h>
+
+struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns)
+{
+    struct analysis *analysis = NEW(struct analysis);
+
+    analysis->thresholds = thresholds;
+    analysis->interval_ns = interval_ns;
+    return analysis;
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    snapshot_release(&analysis->before);
+    wiring_free(&analysis->host);
+    wiring_free(&analysis->fabric);
+    ledger_free(&analysis->ledger);
+    journal_free(&analysis->journal);
+    free(analysis->shape_findings.items);
+    free(analysis->notable.items);
+    free(analysis->waiting.items);
+    free(analysis->masters.items);
+    free(analysis->trends.items);
+    map_clear(&analysis->trends_by_key);
+    free(analysis);
+}
+
+void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace)
+{
+    double seconds = ledger_time(&analysis->ledger, finding->kind, finding->id, analysis->snapshot->at.now_ns);
+
+    finding->provisional = seconds < threshold(analysis, grace);
+    if (finding->provisional) {
+        finding->severity = SEVERITY_INFO;
+        ADD_CLAUSE(finding->evidence, "this may pass, so it counts only after %s",
+                   words_amount(threshold(analysis, grace), UNIT_SECONDS).text);
+    }
+}
+
+static void judge_shape(struct analysis *analysis)
+{
+    if (analysis->fabric.reshaped) {
+        analysis->shape_findings.count = 0;
+        judge_fabric_forms(analysis, &analysis->shape_findings);
+        judge_symmetry(analysis, &analysis->shape_findings);
+    }
+    LIST_EACH (finding, analysis->shape_findings)
+        *LIST_PUSH(analysis->ledger.raised) = *finding;
+}
+
+static void keep_for_next_run(struct analysis *analysis, const struct snapshot *snapshot)
+{
+    static const enum table_id compared[] = { TABLE_DEVICES, TABLE_PROCESSES, TABLE_SMS };
+
+    for (size_t i = 0; i < ARRAY_LEN(compared); i++)
+        if (snapshot->sections[compared[i]])
+            section_replace(&analysis->before.sections[compared[i]], section_hold(snapshot->sections[compared[i]]));
+}
+
+void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
+{
+    analysis->snapshot = snapshot;
+    analysis->journal.wall_ns = snapshot->wall_ns;
+    survey_links(analysis);
+    note_device_changes(analysis);
+    if (analysis->has_host) {
+        judge_host_forms(analysis);
+        judge_adapters(analysis);
+    }
+    if (analysis->has_fabric)
+        judge_shape(analysis);
+    struct section *congestion = analysis->has_fabric ? judge_congestion(analysis) : NULL;
+    judge_link_faults(analysis);
+    judge_reach(analysis);
+    judge_managers(analysis);
+    judge_firmware(analysis);
+    judge_limits(analysis);
+    judge_qps(analysis);
+    keep_for_next_run(analysis, snapshot);
+    analysis->snapshot = NULL;
+
+    section_replace(&snapshot->sections[TABLE_CONGESTION], congestion);
+    section_replace(&snapshot->sections[TABLE_EVENTS], journal_close(&analysis->journal, &snapshot->at));
+    section_replace(&snapshot->sections[TABLE_FINDINGS],
+                    ledger_close(&analysis->ledger, analysis->thresholds, snapshot->at.now_ns, snapshot->wall_ns));
+}

@@ -1,0 +1,23 @@
+/* Turns snapshots into findings, events and congestion trees. It does no I/O, and belongs to one thread at a time. */
+#pragma once
+
+#include "analysis/thresholds.h"
+
+#define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
+/* What it reads: at every interval, at a slow pace, to explain a finding, and to judge the whole subnet. */
+#define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PORTS) | TABLE(RESOURCES))
+#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
+#define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
+#define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
+
+struct analysis;
+
+/* `thresholds` must outlive it. `interval_ns` is the time that the rates in the first snapshot span. */
+struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns);
+void analysis_destroy(struct analysis *analysis);
+
+/*
+ * Judges whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order; the
+ * same sections may come again.
+ */
+void analysis_run(struct analysis *analysis, struct snapshot *snapshot);

@@ -1,0 +1,149 @@
+#include "analysis/history.h"
+
+#include <math.h>
+#include <string.h>
+
+#define HOUR (3600 * SECOND)
+#define SLOT (HOUR / SLOTS_AN_HOUR)
+/* A link's state and its counters are read apart, so one failure can show in them this far apart. */
+#define SAME_FAILURE (15 * SECOND)
+
+struct sum {
+    uint64_t total;
+    float per_s;
+    uint8_t parts;
+    bool reset;
+};
+
+static inline void add_part(struct sum *sum, const struct counter *counter)
+{
+    sum->total += counter->raw;
+    sum->per_s += counter->raw_per_s;
+    sum->parts = (uint8_t)(sum->parts + counter->known);
+    sum->reset |= counter->reset;
+}
+
+static void take_sums(const struct sighting *sighting, struct sum sums[GAUGE_COUNT])
+{
+    const struct counter *counters = sighting->link->counters;
+
+    for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
+        if (which != LINK_DOWNED)
+            add_part(&sums[GAUGE_ERRORS], &counters[which]);
+    if (sighting->local) {
+        add_part(&sums[GAUGE_ERRORS], &sighting->local->PORT_MORE(FEC_UNCORRECTED));
+        add_part(&sums[GAUGE_ERRORS], &sighting->local->PORT_MORE(PHYSICAL_ERRORS));
+    }
+    add_part(&sums[GAUGE_FLAPS], &counters[LINK_DOWNED]);
+    add_part(&sums[GAUGE_DISCARDS], &counters[XMIT_DISCARDS]);
+}
+
+static struct troubles *troubles_of(struct history *history)
+{
+    return history->troubles = history->troubles ? history->troubles : NEW(struct troubles);
+}
+
+static size_t slots_since(uint64_t then_ns, uint64_t wall_ns)
+{
+    return wall_ns > then_ns ? MIN(wall_ns / SLOT - then_ns / SLOT, SLOTS_AN_HOUR) : 0;
+}
+
+static void record(struct history *history, enum gauge gauge, uint64_t amount, const struct sighting *sighting)
+{
+    if (!amount)
+        return;
+    struct troubles *troubles = troubles_of(history);
+    float *slots = troubles->slots[gauge];
+    size_t aged = slots_since(troubles->last_ns[gauge], sighting->wall_ns);
+    memmove(slots + aged, slots, (SLOTS_AN_HOUR - aged) * sizeof(*slots));
+    memset(slots, 0, aged * sizeof(*slots));
+    /* Of what gathered over a day, only an hour's share belongs to the last hour. */
+    slots[0] += (float)((double)amount * (double)HOUR / (double)MAX(sighting->gap_ns, HOUR));
+    troubles->last_ns[gauge] = sighting->wall_ns;
+}
+
+double history_last_hour(const struct history *history, enum gauge gauge, uint64_t wall_ns)
+{
+    const struct troubles *troubles = history->troubles;
+    double amount = 0;
+
+    for (size_t i = 0; troubles && i + slots_since(troubles->last_ns[gauge], wall_ns) < SLOTS_AN_HOUR; i++)
+        amount += troubles->slots[gauge][i];
+    return amount;
+}
+
+static uint64_t take_increase(struct history *history, enum gauge gauge, const struct sum *sum, uint64_t interval_ns,
+                              struct change *change)
+{
+    uint64_t before = history->totals[gauge];
+    bool comparable = history->parts[gauge] == sum->parts;
+
+    if (!sum->parts)
+        return 0;
+    history->totals[gauge] = sum->total;
+    history->parts[gauge] = sum->parts;
+    /* At first sight, all that is known of the past is the rate between the source's last two readings. */
+    if (!comparable) {
+        change->was_reset |= sum->reset;
+        return sum->per_s > 0 ? (uint64_t)CLAMP(rint(sum->per_s * to_seconds(interval_ns)), 1, 1e18) : 0;
+    }
+    change->was_reset |= sum->total < before;
+    return sum->total > before ? sum->total - before : 0;
+}
+
+/* A failure counts once, whether the state, the counter or both showed it. Returns those that are news. */
+static uint64_t count_failures(struct history *history, uint64_t counted, struct change *change, uint64_t wall_ns)
+{
+    struct troubles *troubles = troubles_of(history);
+    bool is_recent = wall_ns < troubles->last_ns[GAUGE_FLAPS] + SAME_FAILURE;
+    uint64_t news = 0;
+
+    if (change->went_down) {
+        news = troubles->uncounted_downs >= 0 || !is_recent;
+        troubles->uncounted_downs = (int)news;
+    }
+    if (counted) {
+        change->flaps = counted - (troubles->uncounted_downs > 0);
+        troubles->uncounted_downs = change->flaps && history->state > PORT_DOWN ? -1 : 0;
+    }
+    return news + change->flaps;
+}
+
+static void follow_state(struct history *history, const struct sighting *sighting, struct change *change)
+{
+    const struct link *link = sighting->link;
+
+    if (!link->state)
+        return;
+    change->went_down = history->state > PORT_DOWN && link->state == PORT_DOWN;
+    change->came_up = history->state == PORT_DOWN && link->state > PORT_DOWN;
+    history->state = link->state;
+    if (change->went_down || change->came_up)
+        troubles_of(history)->down_ns = change->went_down ? sighting->wall_ns : 0;
+    if (link->rate_bps > history->best_bps) {
+        history->best_bps = link->rate_bps;
+        history->best_lanes = link->lanes;
+        history->best_speed = link->speed;
+    }
+}
+
+struct change history_advance(struct history *history, const struct sighting *sighting)
+{
+    struct sum sums[GAUGE_COUNT] = { 0 };
+    uint64_t increases[GAUGE_COUNT];
+    struct change change = { 0 };
+
+    follow_state(history, sighting, &change);
+    take_sums(sighting, sums);
+    for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        increases[gauge] = take_increase(history, gauge, &sums[gauge], sighting->interval_ns, &change);
+    if (change.went_down || increases[GAUGE_FLAPS]) {
+        record(history, GAUGE_FLAPS, count_failures(history, increases[GAUGE_FLAPS], &change, sighting->wall_ns),
+               sighting);
+    } else if (history->state >= PORT_ACTIVE && !change.came_up) {
+        /* Every link drops and garbles some packets as it goes down or trains. */
+        record(history, GAUGE_ERRORS, increases[GAUGE_ERRORS], sighting);
+        record(history, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);
+    }
+    return change;
+}

@@ -1,0 +1,231 @@
+#include "analysis/ledger.h"
+
+#include "analysis/words.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Nobody reads more, and a fabric in ruins must not exhaust our memory. */
+enum { MAX_OF_A_KIND = 200 };
+
+enum temper {
+    PROMPT,  /* follows a state that is steady in itself */
+    HOLDS,   /* follows a rate, so it outlasts a lull */
+    SETTLES, /* the fabric is read piece by piece, so a change looks odd until all of it has been seen */
+};
+
+static const struct {
+    enum temper temper;
+    const char *advice;
+} kinds[FINDING_KIND_END] = {
+    [FINDING_LINK_DOWN] = { SETTLES, "Check the cable, both transceivers, and that the far end has power." },
+    [FINDING_NODE_UNREACHABLE] = { SETTLES, "Check that the node has power and that its cables are seated." },
+    [FINDING_SM_MISSING] = { PROMPT, "Start a subnet manager. Until then no port comes up and no route is mended." },
+    [FINDING_SM_CONFLICT] = { PROMPT, "Stop one, or give both the same SM_Key and different priorities." },
+    [FINDING_PORT_INIT] = { PROMPT, "Check that a subnet manager runs (sminfo), and look for this port in its log." },
+    [FINDING_EXPECTATION_UNMET] = { PROMPT, "Mend the difference, or change what is expected." },
+    [FINDING_CONGESTION_ROOT] = { HOLDS, "Look at the ports of the switch at which the wait ends." },
+    [FINDING_LINK_FLAPPING] = { PROMPT, "Unless its host was restarted, reseat or replace the cable." },
+    [FINDING_LINK_DEGRADED] = { SETTLES, "Reseat the cable and reset the port. If it trains low again, replace the "
+                                         "cable; check what both ends enable with ibportstate." },
+    [FINDING_LINK_ERRORS] = { PROMPT, "Clean and reseat the cable. If errors go on, replace it or its transceivers." },
+    [FINDING_PCIE_SLOW] = { PROMPT, "Reseat the card, and check the slot's lanes and generation with lspci -vv." },
+    [FINDING_RESOURCE_NEAR_LIMIT] = { HOLDS, "Find the owners: rdmatop --tables processes" },
+    [FINDING_RESOURCE_GROWING] = { HOLDS, "Look for a leak: rdmatop --tables processes" },
+    [FINDING_PORT_STALLED] = { HOLDS, "The cause is downstream. Find it with rdmatop check --fabric." },
+    [FINDING_PAUSE_STORM] = { HOLDS, "Look on the switch for the port whose receiver sends the pauses, and check ECN "
+                                     "and the PFC watchdog." },
+    [FINDING_RETRANSMITS] = { HOLDS, "Packets are being lost: check that PFC, ECN and DSCP agree between hosts and "
+                                     "switches." },
+    [FINDING_QP_ERROR] = { PROMPT, "Look in the program's log for the first failed completion; often its peer died." },
+    [FINDING_LINK_DISCARDS] = { PROMPT, "Look for congestion at the far end, and check that both ends' MTUs agree." },
+    [FINDING_RAIL_SLOW] = { HOLDS, "Check this rail's GPU and NUMA affinity, and its route: rdmatop route" },
+    [FINDING_SM_NO_STANDBY] = { PROMPT, "Run a second subnet manager, with a lower priority, on another node." },
+    [FINDING_FEWER_UPLINKS] = { SETTLES, "Unless that is by design, look for a cable that is unplugged or dead." },
+    [FINDING_FEWER_RAILS] = { SETTLES, "Unless that is by design, run rdmatop check on that host." },
+    [FINDING_MIXED_MTU] = { SETTLES, "Set one MTU throughout: a path uses the smallest on its way." },
+    [FINDING_MIXED_FIRMWARE] = { PROMPT, "Bring cards of one kind to one firmware version." },
+    [FINDING_COUNTERS_SATURATED] = { PROMPT, "" },
+};
+
+static uint64_t id_of(enum finding_kind kind, uint64_t key)
+{
+    return hash_mix(hash_mix(key) + kind);
+}
+
+struct finding_row *finding_add(finding_list *list, enum finding_kind kind, enum severity severity,
+                                struct subject subject, uint64_t key, const char *message, ...)
+{
+    struct finding_row *row = LIST_PUSH(*list);
+    va_list values;
+
+    row->kind = (uint8_t)kind;
+    row->severity = (uint8_t)severity;
+    SUBJECT_SET(row, &subject);
+    ROW_SET(row, id, id_of(kind, key));
+    FORMAT(row->advice, "%s", kinds[kind].advice);
+    va_start(values, message);
+    vformat_into(row->message, sizeof(row->message), message, values);
+    va_end(values);
+    return row;
+}
+
+double ledger_time(struct ledger *ledger, enum finding_kind kind, uint64_t key, uint64_t now_ns)
+{
+    uint64_t id = id_of(kind, key);
+    uint32_t at = map_get(&ledger->clocks_by_key, id);
+
+    if (at == MAP_MISSING) {
+        map_put(&ledger->clocks_by_key, id, ledger->clocks.count);
+        *LIST_PUSH(ledger->clocks) = (struct ledger_clock){ id, now_ns, true };
+        return 0;
+    }
+    struct ledger_clock *clock = &ledger->clocks.items[at];
+    clock->running = true;
+    return to_seconds(now_ns - MIN(clock->first_ns, now_ns));
+}
+
+static void drop_stopped_clocks(struct ledger *ledger)
+{
+    size_t kept = 0;
+
+    map_clear(&ledger->clocks_by_key);
+    LIST_EACH (clock, ledger->clocks) {
+        if (!clock->running)
+            continue;
+        map_put(&ledger->clocks_by_key, clock->key, kept);
+        ledger->clocks.items[kept++] = (struct ledger_clock){ clock->key, clock->first_ns, false };
+    }
+    ledger->clocks.count = kept;
+}
+
+/* Leaves one finding for each id, and one for all of a kind beyond its share. */
+static void condense(finding_list *raised)
+{
+    struct map by_id = { 0 };
+    uint32_t counts[FINDING_KIND_END] = { 0 };
+    uint8_t worst_left_out[FINDING_KIND_END] = { 0 };
+    size_t kept = 0;
+
+    LIST_EACH (row, *raised) {
+        uint32_t twin = map_get(&by_id, row->id);
+        if (twin == MAP_MISSING && ++counts[row->kind] <= MAX_OF_A_KIND) {
+            map_put(&by_id, row->id, kept);
+            raised->items[kept++] = *row;
+        } else if (twin == MAP_MISSING) {
+            map_put(&by_id, row->id, raised->count);
+            worst_left_out[row->kind] = MAX(worst_left_out[row->kind], row->severity);
+        } else if (twin < kept && row->severity > raised->items[twin].severity) {
+            raised->items[twin] = *row;
+        }
+    }
+    raised->count = kept;
+    map_clear(&by_id);
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_END; kind++) {
+        if (!worst_left_out[kind])
+            continue;
+        struct finding_row *rest = finding_add(raised, kind, worst_left_out[kind], (struct subject){ 0 }, 0,
+                                               "%u more of this kind are not listed", counts[kind] - MAX_OF_A_KIND);
+        FORMAT(rest->evidence, "%u in all", counts[kind]);
+    }
+}
+
+static void renew(struct ledger_entry *entry, const struct finding_row *row, uint64_t now_ns, uint64_t hold_ns)
+{
+    uint64_t since_ns = entry->row.since_ns;
+    uint8_t severity = entry->row.severity;
+
+    entry->row = *row;
+    entry->last_ns = now_ns;
+    ROW_SET(&entry->row, since_ns, since_ns);
+    if (row->severity >= severity)
+        entry->worst_ns = now_ns;
+    else if (kinds[row->kind].temper == HOLDS && now_ns < entry->worst_ns + hold_ns)
+        entry->row.severity = severity;
+}
+
+static void enter(struct ledger *ledger, uint64_t now_ns, uint64_t wall_ns, uint64_t hold_ns)
+{
+    struct map by_id = { 0 };
+
+    LIST_EACH (entry, ledger->entries) {
+        map_put(&by_id, entry->row.id, (size_t)(entry - ledger->entries.items));
+        entry->row.clearing = true;
+    }
+    LIST_EACH (row, ledger->raised) {
+        uint32_t at = map_get(&by_id, row->id);
+        struct ledger_entry *entry = at == MAP_MISSING ? LIST_PUSH(ledger->entries) : &ledger->entries.items[at];
+        if (at == MAP_MISSING) {
+            entry->first_ns = now_ns;
+            entry->row.since_ns = row->since_ns ? row->since_ns : wall_ns;
+        }
+        renew(entry, row, now_ns, hold_ns);
+    }
+    ledger->raised.count = 0;
+    map_clear(&by_id);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding_row *a = left, *b = right;
+    const int orders[] = { COMPARE(b->severity, a->severity), COMPARE(a->clearing, b->clearing),
+                           COMPARE(a->kind, b->kind), COMPARE(b->own_fault, a->own_fault),
+                           /* Only a twofold difference reorders, so that rows stay put. */
+                           COMPARE(__builtin_clz(a->affected | 1), __builtin_clz(b->affected | 1)) };
+
+    for (size_t i = 0; i < ARRAY_LEN(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return strverscmp(a->message, b->message);
+}
+
+void findings_finish(struct section *findings, const struct thresholds *thresholds)
+{
+    SECTION_EACH (struct finding_row, row, findings) {
+        row->silenced = thresholds_silences(thresholds, &row->subject);
+        if (row->silenced) {
+            row->severity = SEVERITY_INFO;
+            row->provisional = false;
+        }
+    }
+    qsort(findings->rows, findings->count, sizeof(struct finding_row), compare_findings);
+}
+
+struct section *ledger_close(struct ledger *ledger, const struct thresholds *thresholds, uint64_t now_ns,
+                             uint64_t wall_ns)
+{
+    uint64_t hold_ns = (uint64_t)(thresholds_get(thresholds, THRESHOLD_HOLD) * (double)SECOND);
+    /* With slack for a sample that comes a little early. */
+    uint64_t settle_ns = (uint64_t)(thresholds_get(thresholds, THRESHOLD_SETTLE) * 0.9 * (double)SECOND);
+    size_t kept = 0;
+
+    condense(&ledger->raised);
+    enter(ledger, now_ns, wall_ns, hold_ns);
+    struct section *findings = section_create(TABLE_FINDINGS, ledger->entries.count);
+    LIST_EACH (entry, ledger->entries) {
+        enum temper temper = kinds[entry->row.kind].temper;
+        if (entry->row.clearing && (temper != HOLDS || now_ns >= entry->last_ns + hold_ns))
+            continue;
+        /* The first sample may be the only one. This host's own ports are read all at once. */
+        entry->shown |=
+            temper != SETTLES || !ledger->has_closed || entry->row.own_fault || now_ns >= entry->first_ns + settle_ns;
+        entry->row.head.read_ns = now_ns;
+        entry->row.head.stale_ns = NEVER;
+        if (entry->shown)
+            *(struct finding_row *)section_add(findings) = entry->row;
+        ledger->entries.items[kept++] = *entry;
+    }
+    ledger->entries.count = kept;
+    ledger->has_closed = true;
+    drop_stopped_clocks(ledger);
+    findings_finish(findings, thresholds);
+    return findings;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    free(ledger->raised.items);
+    free(ledger->entries.items);
+    free(ledger->clocks.items);
+    map_clear(&ledger->clocks_by_key);
+}

@@ -1,0 +1,137 @@
+/* Subnet managers: each subnet needs one master, and should have a standby. */
+#include "analysis/rules.h"
+#include "base/text.h"
+
+struct roll {
+    const struct sm_row *master, *rival, *successor, *lost_master;
+};
+
+static bool is_alive(const struct sm_row *sm)
+{
+    return ROW_HAS(sm, state) && sm->contact != SM_SILENT;
+}
+
+static struct roll call_roll(const struct section *sms, const char *subnet)
+{
+    struct roll roll = { 0 };
+
+    SECTION_EACH (const struct sm_row, sm, sms) {
+        if (sm->subnet != subnet)
+            continue;
+        if (!is_alive(sm))
+            roll.lost_master = !roll.lost_master || sm->last_state == SM_MASTER ? sm : roll.lost_master;
+        else if (sm->state == SM_MASTER)
+            *(roll.master ? &roll.rival : &roll.master) = sm;
+        else if (sm->state != SM_NOT_ACTIVE)
+            roll.successor = sm;
+    }
+    return roll;
+}
+
+bool subnet_lacks_master(const struct analysis *analysis, const char *subnet)
+{
+    return INPUT(analysis, SMS) && !call_roll(INPUT(analysis, SMS), subnet).master;
+}
+
+static struct words sm_words(const struct sm_row *sm)
+{
+    return sm->name ? words_of("%s (LID %u)", sm->name, sm->lid) : words_of("LID %u", sm->lid);
+}
+
+static struct subject sm_subject(const struct sm_row *sm)
+{
+    return (struct subject){ sm->subnet, .node = sm->name };
+}
+
+static void tell_of_no_master(struct analysis *analysis, const char *subnet, const struct roll *roll)
+{
+    struct finding_row *finding =
+        RAISE(analysis, SM_MISSING, roll->successor ? SEVERITY_WARNING : SEVERITY_CRITICAL,
+              roll->lost_master ? sm_subject(roll->lost_master) : (struct subject){ .subnet = subnet },
+              (uintptr_t)subnet, "The subnet of %s has no master subnet manager", subnet);
+
+    if (roll->lost_master)
+        ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll->lost_master).text);
+    if (roll->successor)
+        ADD_CLAUSE(finding->evidence, "%s has not taken over yet", sm_words(roll->successor).text);
+    if (!roll->lost_master && !roll->successor)
+        ADD_CLAUSE(finding->evidence, "none has ever configured this port");
+    grant_grace(analysis, finding, THRESHOLD_SM_GRACE);
+}
+
+static void judge_subnet(struct analysis *analysis, const char *subnet)
+{
+    struct roll roll = call_roll(INPUT(analysis, SMS), subnet);
+    struct finding_row *finding;
+
+    if (!roll.master) {
+        tell_of_no_master(analysis, subnet, &roll);
+    } else if (roll.rival) {
+        finding = RAISE(analysis, SM_CONFLICT, SEVERITY_CRITICAL, sm_subject(roll.rival), (uintptr_t)subnet,
+                        "The subnet of %s has two master subnet managers", subnet);
+        FORMAT(finding->evidence, "%s and %s both claim to be master", sm_words(roll.master).text,
+               sm_words(roll.rival).text);
+        grant_grace(analysis, finding, THRESHOLD_SM_GRACE);
+    } else if (!roll.successor) {
+        /* Many small subnets are run so by choice; losing a standby is news. */
+        finding =
+            RAISE(analysis, SM_NO_STANDBY, roll.lost_master ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(roll.master),
+                  (uintptr_t)subnet, "The subnet of %s has no standby subnet manager", subnet);
+        FORMAT(finding->evidence, "%s is master", sm_words(roll.master).text);
+        if (roll.lost_master)
+            ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll.lost_master).text);
+    }
+}
+
+static void note_contact(struct analysis *analysis, const struct sm_row *sm)
+{
+    SECTION_EACH (const struct sm_row, before, analysis->before.sections[TABLE_SMS])
+        if (before->subnet == sm->subnet && before->lid == sm->lid && is_alive(before) != is_alive(sm))
+            journal_add(&analysis->journal,
+                        &(struct happening){ is_alive(sm) ? EVENT_SM_BACK : EVENT_SM_LOST, .subject = sm_subject(sm) },
+                        "The subnet manager %s %s", sm_words(sm).text,
+                        is_alive(sm) ? "answers again" : "stopped answering");
+}
+
+static void note_master(struct analysis *analysis, const struct sm_row *master)
+{
+    LIST_EACH (last, analysis->masters) {
+        if (last->subnet != master->subnet)
+            continue;
+        if (last->guid != master->guid)
+            journal_add(&analysis->journal, &(struct happening){ EVENT_SM_FAILOVER, .subject = sm_subject(master) },
+                        "%s took over from %s as master subnet manager", sm_words(master).text, sm_words(last).text);
+        *last = *master;
+        return;
+    }
+    *LIST_PUSH(analysis->masters) = *master;
+}
+
+/* A subnet that never had a manager has no rows; its ports have a link, but have been told of none. */
+static void judge_unmanaged_ports(struct analysis *analysis)
+{
+    SECTION_EACH (const struct port_row, port, INPUT(analysis, PORTS)) {
+        if (port->protocol == PROTOCOL_IB && port->link.state == PORT_INIT && !port->sm_lid) {
+            tell_of_no_master(analysis, name_of(words_of("%s/%u", port->device, port->port).text), &(struct roll){ 0 });
+            return;
+        }
+    }
+}
+
+void judge_managers(struct analysis *analysis)
+{
+    const struct section *sms = INPUT(analysis, SMS);
+
+    SECTION_EACH (const struct sm_row, sm, sms)
+        note_contact(analysis, sm);
+    SECTION_EACH (const struct sm_row, sm, sms) {
+        if (!sm->subnet || (sm != sms->rows && sm->subnet == sm[-1].subnet))
+            continue;
+        struct roll roll = call_roll(sms, sm->subnet);
+        if (roll.master && !roll.rival)
+            note_master(analysis, roll.master);
+        judge_subnet(analysis, sm->subnet);
+    }
+    if (sms && !sms->count)
+        judge_unmanaged_ports(analysis);
+}

@@ -1,0 +1,86 @@
+/* QPs in ERR, by process. */
+#include "analysis/rules.h"
+#include "model/object_rows.h"
+
+#include <stdlib.h>
+
+/* One process, over all of its devices. */
+struct owner {
+    const struct process_row *worst; /* its row with the most QPs in ERR */
+    uint32_t failed, qps, devices;
+};
+
+struct owners {
+    LIST(struct owner) all;
+    struct map by_key;
+};
+
+static uint64_t key_of(const struct process_row *process)
+{
+    return process->pid ? hash_mix(process->pid) + process->started_ticks : (uintptr_t)process->comm;
+}
+
+static struct owners gather(const struct section *processes)
+{
+    struct owners owners = { 0 };
+
+    SECTION_EACH (const struct process_row, process, processes) {
+        uint32_t failed = process->held.qps_in[QP_ERR], at = map_get(&owners.by_key, key_of(process));
+        if (!failed)
+            continue;
+        if (at == MAP_MISSING) {
+            map_put(&owners.by_key, key_of(process), at = (uint32_t)owners.all.count);
+            LIST_PUSH(owners.all)->worst = process;
+        }
+        struct owner *owner = &owners.all.items[at];
+        owner->worst = failed > owner->worst->held.qps_in[QP_ERR] ? process : owner->worst;
+        owner->failed += failed;
+        owner->qps += process->held.objects[RESOURCE_QP];
+        owner->devices++;
+    }
+    return owners;
+}
+
+static void free_owners(struct owners *owners)
+{
+    free(owners->all.items);
+    map_clear(&owners->by_key);
+}
+
+static void judge_owner(struct analysis *analysis, const struct owner *owner, struct subject subject)
+{
+    const struct process_row *process = owner->worst;
+
+    if (owner->failed < threshold(analysis, THRESHOLD_QP_ERRORS))
+        return;
+    /* Kernel modules keep QPs in ERR to drain them, and mend their own connections. */
+    struct finding_row *finding =
+        RAISE(analysis, QP_ERROR, process->owner == OWNER_KERNEL ? SEVERITY_INFO : SEVERITY_WARNING, subject,
+              key_of(process), "%s has %s in ERR", process_words(process).text, words_count(owner->failed, "QP").text);
+    FORMAT(finding->evidence, "%u of its %s on %s", owner->failed, words_count(owner->qps, "QP").text,
+           owner->devices > 1 || !process->device ? words_count(owner->devices, "device").text : process->device);
+    if (process->job)
+        ADD_CLAUSE(finding->evidence, "job %s", process->job);
+    ROW_SET(finding, affected, owner->failed);
+    finding->own_fault = true;
+}
+
+void judge_qps(struct analysis *analysis)
+{
+    const struct section *earlier = analysis->before.sections[TABLE_PROCESSES];
+    struct owners now = gather(INPUT(analysis, PROCESSES)), before = gather(earlier);
+
+    LIST_EACH (owner, now.all) {
+        struct subject subject = { .device = owner->worst->device, .pid = owner->worst->pid };
+        uint32_t at = map_get(&before.by_key, key_of(owner->worst));
+        uint32_t failed_before = at == MAP_MISSING ? 0 : before.all.items[at].failed;
+        judge_owner(analysis, owner, subject);
+        if (earlier && owner->failed > failed_before)
+            journal_add(&analysis->journal,
+                        &(struct happening){ EVENT_QP_ERROR, subject, .count = owner->failed - failed_before },
+                        "%s of %s entered ERR", words_count(owner->failed - failed_before, "QP").text,
+                        process_words(owner->worst).text);
+    }
+    free_owners(&now);
+    free_owners(&before);
+}

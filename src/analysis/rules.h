@@ -1,0 +1,72 @@
+/* What the rules share. Each looks at the current sample, and raises findings or notes events. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "analysis/journal.h"
+#include "analysis/ledger.h"
+#include "analysis/wiring.h"
+
+/* Growth is steady if use rose in each of this many parts of the window. */
+enum { GROWTH_STEPS = 6 };
+
+struct trend {
+    uint64_t key, marked_ns;
+    double marked;
+    float per_s[GROWTH_STEPS];
+    unsigned steps;
+    bool seen;
+};
+
+struct analysis {
+    const struct thresholds *thresholds;
+    uint64_t interval_ns;
+    const struct snapshot *snapshot; /* during a run */
+    struct snapshot before;          /* the small tables of the last run */
+    struct wiring host, fabric;
+    bool has_host, has_fabric; /* in this run: the graph is up to date */
+    struct ledger ledger;
+    struct journal journal;
+    finding_list shape_findings; /* they stand until the fabric is reshaped */
+    LIST(struct end *) notable;  /* in this run: ends with troubles, saturated counters, or a state short of active */
+    LIST(struct end *) waiting;  /* in this run: fabric ends whose wait counter moved */
+    LIST(struct sm_row) masters; /* the last one seen on each subnet */
+    LIST(struct trend) trends;
+    struct map trends_by_key;
+};
+
+#define RAISE(analysis, kind, severity, ...) \
+    finding_add(&(analysis)->ledger.raised, FINDING_##kind, severity, __VA_ARGS__)
+#define INPUT(analysis, table) ((analysis)->snapshot->sections[TABLE_##table])
+
+static inline double threshold(const struct analysis *analysis, enum threshold which)
+{
+    return thresholds_get(analysis->thresholds, which);
+}
+
+/* Rows that an export did not wait for are good until their own time is up. */
+static inline bool is_fresh(const struct analysis *analysis, const void *row)
+{
+    const struct moment *at = &analysis->snapshot->at;
+    return !row_is_stale(row, at) || ((const struct row *)row)->stale_ns > at->now_ns;
+}
+
+/* Makes a finding only inform until it has lasted for that threshold. */
+void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace);
+/* Whether two of this host's ports are of one kind, and so should behave alike. */
+bool ports_are_alike(const struct end *a, const struct end *b);
+bool subnet_lacks_master(const struct analysis *analysis, const char *subnet);
+
+/* In the order in which they run. Later ones use the marks that earlier ones leave on ends. */
+void survey_links(struct analysis *analysis);
+void note_device_changes(struct analysis *analysis);
+void judge_host_forms(struct analysis *analysis);
+void judge_fabric_forms(struct analysis *analysis, finding_list *findings);
+void judge_symmetry(struct analysis *analysis, finding_list *findings);
+struct section *judge_congestion(struct analysis *analysis);
+void judge_link_faults(struct analysis *analysis);
+void judge_reach(struct analysis *analysis);
+void judge_managers(struct analysis *analysis);
+void judge_firmware(struct analysis *analysis);
+void judge_adapters(struct analysis *analysis);
+void judge_limits(struct analysis *analysis);
+void judge_qps(struct analysis *analysis);

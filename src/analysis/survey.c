@@ -1,0 +1,197 @@
+/* The one pass over the rows of ports and nodes: it brings the graphs up to date, and notes what has changed. */
+#include "analysis/rules.h"
+
+#include <string.h>
+
+/* Of every chip since Quantum. Where the tick is unknown it only ranks ports, and no ratio is shown. */
+enum { COMMONEST_TICK_BYTES = 8 };
+
+static void note_change(struct analysis *analysis, const struct end *end, const struct change *change)
+{
+    struct happening happening = { .subject = end_subject(end), .key = end_cable_key(end) };
+    struct journal *journal = &analysis->journal;
+    /* This host's own view of its cable, and the leading end in the fabric, speak for both ends. */
+    bool speaks = end_leads(end);
+
+    happening.witness = hash_mix(end->vertex->guid) + end->port;
+    if (change->flaps) {
+        happening.kind = EVENT_LINK_FLAP;
+        happening.count = change->flaps;
+        journal_add(journal, &happening, "%s flapped %s between samples", cable_words(end).text,
+                    words_count((double)change->flaps, "time").text);
+        happening.count = 0;
+    }
+    if (speaks && (change->went_down || change->came_up)) {
+        happening.kind = change->went_down ? EVENT_LINK_DOWN : EVENT_LINK_UP;
+        journal_add(journal, &happening, "%s %s", cable_words(end).text, change->went_down ? "went down" : "came up");
+    }
+    if (change->was_reset) {
+        const struct vertex *vertex = end->vertex;
+        happening.kind = EVENT_COUNTERS_RESET;
+        happening.key = vertex->device ? (uintptr_t)vertex->device : vertex->guid;
+        happening.witness = vertex->guid;
+        journal_add(journal, &happening, "Counters of %s were cleared by someone else, or by a restart",
+                    vertex_label(vertex));
+    }
+}
+
+static void take_traffic(struct end *end, bool fresh)
+{
+    const struct link *link = end->link;
+    const struct counter *wait = &link->counters[XMIT_WAIT], *sent = &link->counters[TX_BYTES];
+    float per_link_byte = link->rate_bps ? 8 / (float)link->rate_bps : 0;
+
+    end->load = fresh && sent->has_rate ? (float)counter_rate(sent) * per_link_byte : 0;
+    end->stall = 0;
+    if (fresh && link->stall_basis && link->stall_basis != STALL_IMPLAUSIBLE) {
+        end->wait_basis = WAIT_SCALED;
+        end->stall = link->stall_ratio;
+    } else if (fresh && wait->has_rate && link->rate_bps) {
+        end->wait_basis = WAIT_UNSCALED;
+        end->stall = wait->raw_per_s * COMMONEST_TICK_BYTES * per_link_byte;
+    } else {
+        end->wait_basis = wait->saturated ? WAIT_SATURATED : WAIT_UNREAD;
+    }
+}
+
+static void take_form(struct wiring *wiring, struct end *end)
+{
+    const struct link *link = end->link;
+    struct form form = { link->mtu,           link->state,         link->lanes,        link->speed,
+                         link->enabled_lanes, link->enabled_speed, link->rate_bps != 0 };
+
+    if (memcmp(&form, &end->form, sizeof(form)) != 0) {
+        end->form = form;
+        wiring->reshaped = true;
+    }
+}
+
+static void survey_end(struct analysis *analysis, struct wiring *wiring, struct end *end, struct sighting *sighting)
+{
+    const struct counter *counters = end->link->counters;
+    /* A source's flag stays up for as long as we are shown the same section. */
+    bool cleared = (counters[TX_BYTES].reset || counters[XMIT_WAIT].reset) && !end->was_cleared;
+
+    sighting->link = end->link;
+    struct change change = history_advance(&end->history, sighting);
+    change.was_reset |= cleared;
+    end->was_cleared = counters[TX_BYTES].reset || counters[XMIT_WAIT].reset;
+    if (change.went_down || change.came_up || change.flaps || change.was_reset)
+        note_change(analysis, end, &change);
+    take_form(wiring, end);
+    end->saturated = end->is_root = false;
+    for (enum link_counter which = 0; which <= BUFFER_OVERRUNS; which++)
+        end->saturated |= counters[which].saturated;
+    if (end->history.troubles || end->saturated || end->form.state != PORT_ACTIVE)
+        *LIST_PUSH(analysis->notable) = end;
+}
+
+static void survey_ends(struct analysis *analysis, struct wiring *wiring, const struct section *rows)
+{
+    uint64_t wall_ns = analysis->snapshot->wall_ns;
+    struct sighting sighting = { .wall_ns = wall_ns, .interval_ns = analysis->interval_ns };
+    bool is_host = rows->table == TABLE_PORTS;
+
+    sighting.gap_ns = wiring->seen_ns && wall_ns > wiring->seen_ns ? wall_ns - wiring->seen_ns : 0;
+    wiring->seen_ns = wall_ns;
+    for (size_t i = 0; i < wiring->end_count; i++) {
+        struct end *end = &wiring->ends[i];
+        const void *row = i < rows->count ? section_row(rows, i) : NULL;
+        sighting.local = is_host ? row : NULL;
+        if (row)
+            end->link = is_host ? &sighting.local->link : &((const struct fabric_port_row *)row)->link;
+        survey_end(analysis, wiring, end, &sighting);
+        take_traffic(end, row && is_fresh(analysis, row));
+        if (!is_host && end->stall > 0 && end->peer)
+            *LIST_PUSH(analysis->waiting) = end;
+    }
+}
+
+static void note_contact(struct analysis *analysis, const struct vertex *vertex, enum node_contact contact,
+                         bool is_first_sight)
+{
+    struct happening happening = { .subject = vertex_subject(vertex) };
+    bool answers = contact == NODE_ANSWERING;
+
+    if (is_first_sight || vertex->is_service || answers == (vertex->contact == NODE_ANSWERING))
+        return;
+    happening.kind = !answers ? EVENT_NODE_LOST : vertex->contact ? EVENT_NODE_BACK : EVENT_NODE_ADDED;
+    journal_add(&analysis->journal, &happening, "%s %s", vertex_label(vertex),
+                !answers          ? "stopped answering"
+                : vertex->contact ? "answers again"
+                                  : "joined the fabric");
+}
+
+static void survey_nodes(struct analysis *analysis, bool is_first_sight)
+{
+    struct wiring *fabric = &analysis->fabric;
+    size_t next = 0;
+
+    SECTION_EACH (const struct node_row, row, INPUT(analysis, FABRIC_NODES)) {
+        bool in_order = next < fabric->vertex_count && fabric->vertices[next].guid == row->guid;
+        struct vertex *vertex = in_order ? &fabric->vertices[next++] : wiring_vertex(fabric, row->guid);
+        if (!vertex)
+            continue;
+        enum node_contact contact = row->contact ? row->contact : NODE_ANSWERING;
+        fabric->reshaped |= vertex->tier != (uint8_t)row->tier;
+        vertex->name_shared = row->name_shared;
+        vertex->device_id = (uint16_t)row->device_id;
+        vertex->tier = (uint8_t)row->tier;
+        vertex->is_way_in = row->local;
+        note_contact(analysis, vertex, contact, is_first_sight);
+        vertex->contact = (uint8_t)contact;
+    }
+    for (EACH_VERTEX(vertex, fabric)) {
+        if (!vertex->has_rows)
+            note_contact(analysis, vertex, NODE_CUT_OFF, is_first_sight);
+        if (!vertex->has_rows || !INPUT(analysis, FABRIC_NODES))
+            vertex->contact = vertex->has_rows ? NODE_ANSWERING : NODE_CUT_OFF;
+    }
+    SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES)) {
+        struct vertex *vertex = wiring_vertex(fabric, device->guid);
+        if (vertex)
+            vertex->device = device->name;
+    }
+}
+
+static void survey_cards(struct analysis *analysis)
+{
+    for (EACH_VERTEX(vertex, &analysis->host))
+        vertex->card = NULL;
+    SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES)) {
+        struct vertex *vertex = wiring_device(&analysis->host, device->name);
+        if (vertex) {
+            vertex->card = device;
+            vertex->card_guid = device->parent ? 0 : device->guid;
+        }
+    }
+}
+
+/* Half a discovery would look like half a fabric gone. */
+static bool fabric_is_whole(const struct analysis *analysis)
+{
+    SECTION_EACH (const struct source_row, source, INPUT(analysis, SOURCES))
+        if (source->name && strcmp(source->name, "fabric") == 0 && source->status != SOURCE_OK)
+            return false;
+    return section_count(INPUT(analysis, FABRIC_PORTS));
+}
+
+void survey_links(struct analysis *analysis)
+{
+    const struct section *ports = INPUT(analysis, PORTS), *fabric_ports = INPUT(analysis, FABRIC_PORTS);
+
+    analysis->notable.count = analysis->waiting.count = 0;
+    analysis->has_host = ports;
+    analysis->has_fabric = fabric_is_whole(analysis);
+    if (analysis->has_host) {
+        wiring_align(&analysis->host, ports);
+        survey_cards(analysis);
+        survey_ends(analysis, &analysis->host, ports);
+    }
+    if (analysis->has_fabric) {
+        bool is_first_sight = !analysis->fabric.row_count;
+        wiring_align(&analysis->fabric, fabric_ports);
+        survey_nodes(analysis, is_first_sight);
+        survey_ends(analysis, &analysis->fabric, fabric_ports);
+    }
+}

@@ -1,0 +1,129 @@
+#include "analysis/thresholds.h"
+
+#include "base/text.h"
+#include "model/units.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct threshold_spec threshold_specs[] = {
+    [THRESHOLD_STALL] = { "stall", 0.1, UNIT_RATIO, "Share of time stalled from which a port is held up" },
+    [THRESHOLD_WAIT_FLOOR] = { "wait_floor", 1000, UNIT_PER_SECOND,
+                               "Wait counts a second that mean nothing, where the tick is unknown" },
+    [THRESHOLD_FULL] = { "full", 0.95, UNIT_RATIO, "Load from which a link is full" },
+    [THRESHOLD_ERRORS] = { "errors_per_hour", 10, UNIT_COUNT, "Physical errors at one end of a link" },
+    [THRESHOLD_FLAPS] = { "flaps_per_hour", 2, UNIT_COUNT, "Times that a link goes down" },
+    [THRESHOLD_DISCARDS] = { "discards_per_hour", 100, UNIT_COUNT, "Packets that a working port drops" },
+    [THRESHOLD_LIMIT_WARNING] = { "limit_warning", 0.9, UNIT_RATIO, "Share of a device, memlock or cgroup limit" },
+    [THRESHOLD_LIMIT_CRITICAL] = { "limit_critical", 0.98, UNIT_RATIO, "Share of a device's limit that is critical" },
+    [THRESHOLD_GROWTH_WINDOW] = { "growth_window", 60, UNIT_SECONDS, "How long use must rise to be steady growth" },
+    [THRESHOLD_GROWTH_HORIZON] = { "growth_horizon", 3600, UNIT_SECONDS, "How soon that growth must reach the limit" },
+    [THRESHOLD_QP_ERRORS] = { "qp_errors", 1, UNIT_COUNT, "QPs in ERR in one process" },
+    [THRESHOLD_RAIL_SHARE] = { "rail_share", 0.5, UNIT_RATIO, "Share of its siblings' traffic that makes a rail slow" },
+    [THRESHOLD_RAIL_TIME] = { "rail_time", 10, UNIT_SECONDS, "How long a rail must stay that slow" },
+    [THRESHOLD_PAUSE] = { "pause", 0.25, UNIT_RATIO, "Share of time paused that is a pause storm" },
+    [THRESHOLD_RETRANSMITS] = { "retransmits_per_second", 10, UNIT_PER_SECOND, "Resends on a RoCE port" },
+    [THRESHOLD_SM_GRACE] = { "sm_grace", 15, UNIT_SECONDS, "How long a subnet may have no master, or two" },
+    [THRESHOLD_INIT_GRACE] = { "init_grace", 10, UNIT_SECONDS, "How long a port may stay in INIT" },
+    [THRESHOLD_LOST_LINK] = { "lost_link", 86400, UNIT_SECONDS, "How long a link that went down stays a finding" },
+    [THRESHOLD_SETTLE] = { "settle", 2, UNIT_SECONDS, "How long a change in the fabric must last to be reported" },
+    [THRESHOLD_HOLD] = { "hold", 5, UNIT_SECONDS, "How long a finding about a rate outlasts its cause" },
+};
+
+struct thresholds {
+    double values[THRESHOLD_COUNT];
+    LIST(const char *) silenced;
+};
+
+static struct thresholds *own(struct thresholds **thresholds)
+{
+    if (!*thresholds) {
+        *thresholds = NEW(struct thresholds);
+        for (enum threshold which = 0; which < THRESHOLD_COUNT; which++)
+            (*thresholds)->values[which] = threshold_specs[which].standard;
+    }
+    return *thresholds;
+}
+
+/* What the value should have been, or NULL if it is right. */
+static const char *parse(enum unit unit, const char *text, double *number)
+{
+    const double most = 1e9;
+    struct value value = unit == UNIT_SECONDS ? duration_parse(text) : value_parse(text);
+    bool has_wrong_unit = text[strcspn(text, unit == UNIT_RATIO ? "shd" : "%shd")];
+
+    *number = value_number(value);
+    if (unit == UNIT_SECONDS)
+        return value.type && *number <= most ? NULL : "a time, such as 30 or 5min";
+    if (unit == UNIT_RATIO)
+        return *number > 0 && *number <= 1 && !has_wrong_unit ? NULL
+                                                              : "a share above 0 and up to 1, such as 0.2 or 20%";
+    return *number > 0 && !has_wrong_unit ? NULL : "a number above 0";
+}
+
+bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE])
+{
+    enum threshold which = 0;
+    double number;
+
+    while (which < THRESHOLD_COUNT && strcmp(threshold_specs[which].name, name) != 0)
+        which++;
+    if (which == THRESHOLD_COUNT) {
+        format_into(error, ERROR_SIZE, "there is no threshold '%.40s'; there are", name);
+        for (which = 0; which < THRESHOLD_COUNT; which++) {
+            size_t used = strlen(error);
+            format_into(error + used, ERROR_SIZE - used, "%s %s", which ? "," : "", threshold_specs[which].name);
+        }
+        return false;
+    }
+    const char *wanted = parse(threshold_specs[which].unit, value, &number);
+    if (wanted)
+        format_into(error, ERROR_SIZE, "the threshold %s needs %s, not '%s'", name, wanted, value);
+    else
+        own(thresholds)->values[which] = number;
+    return !wanted;
+}
+
+void thresholds_silence(struct thresholds **thresholds, const char *pattern)
+{
+    struct thresholds *owned = own(thresholds);
+
+    if (*pattern)
+        *LIST_PUSH(owned->silenced) = name_of(pattern);
+}
+
+void thresholds_free(struct thresholds *thresholds)
+{
+    if (thresholds)
+        free(thresholds->silenced.items);
+    free(thresholds);
+}
+
+double thresholds_get(const struct thresholds *thresholds, enum threshold which)
+{
+    return thresholds ? thresholds->values[which] : threshold_specs[which].standard;
+}
+
+static bool names(const char *pattern, const char *name, uint32_t port)
+{
+    char with_port[320];
+
+    return name && (fnmatch(pattern, name, 0) == 0 ||
+                    (port && fnmatch(pattern, FORMAT(with_port, "%s/%u", name, port), 0) == 0));
+}
+
+bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject)
+{
+    char guid[VALUE_TEXT_SIZE];
+
+    if (!thresholds)
+        return false;
+    LIST_EACH (pattern, thresholds->silenced)
+        if (names(*pattern, subject->device, subject->port) || names(*pattern, subject->node, subject->port) ||
+            names(*pattern, subject->peer_node, subject->peer_port) ||
+            (subject->guid && names(*pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port)))
+            return true;
+    return false;
+}

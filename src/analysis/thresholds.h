@@ -1,0 +1,49 @@
+/* Where normal ends and a finding begins, and the subjects that the operator already knows to be bad. */
+#pragma once
+
+#include "base/user_file.h"
+#include "model/finding_rows.h"
+
+enum threshold {
+    THRESHOLD_STALL,
+    THRESHOLD_WAIT_FLOOR,
+    THRESHOLD_FULL,
+    THRESHOLD_ERRORS,
+    THRESHOLD_FLAPS,
+    THRESHOLD_DISCARDS,
+    THRESHOLD_LIMIT_WARNING,
+    THRESHOLD_LIMIT_CRITICAL,
+    THRESHOLD_GROWTH_WINDOW,
+    THRESHOLD_GROWTH_HORIZON,
+    THRESHOLD_QP_ERRORS,
+    THRESHOLD_RAIL_SHARE,
+    THRESHOLD_RAIL_TIME,
+    THRESHOLD_PAUSE,
+    THRESHOLD_RETRANSMITS,
+    THRESHOLD_SM_GRACE,
+    THRESHOLD_INIT_GRACE,
+    THRESHOLD_LOST_LINK,
+    THRESHOLD_SETTLE,
+    THRESHOLD_HOLD,
+    THRESHOLD_COUNT
+};
+
+struct threshold_spec {
+    const char *name;
+    double standard;
+    enum unit unit;
+    const char *help;
+};
+extern const struct threshold_spec threshold_specs[THRESHOLD_COUNT];
+
+/* NULL stands for the defaults everywhere; the setters create it in place when they first need it. */
+struct thresholds;
+
+/* `value` is as people type it: "25%", "0.25", "100", "30s". False, and why, for a wrong name or value. */
+bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE]);
+/* `pattern` is a glob for a device, node name or GUID, with /PORT after it to mean one link, by either end. */
+void thresholds_silence(struct thresholds **thresholds, const char *pattern);
+void thresholds_free(struct thresholds *thresholds);
+
+double thresholds_get(const struct thresholds *thresholds, enum threshold which);
+bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject);

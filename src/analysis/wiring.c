@@ -1,0 +1,274 @@
+#include "analysis/wiring.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct link vanished_link = { .state = PORT_DOWN };
+
+static uint64_t port_key(uint64_t owner, unsigned port)
+{
+    return hash_mix(owner) + port;
+}
+
+/* A device stands in for the GUID that this host's ports lack. */
+static uint64_t owner_of(uint64_t guid, const char *name)
+{
+    return guid ? guid : text_hash(name ? name : "");
+}
+
+struct vertex *wiring_vertex(const struct wiring *wiring, uint64_t guid)
+{
+    uint32_t at = map_get(&wiring->vertices_by_guid, guid);
+    return at == MAP_MISSING ? NULL : &wiring->vertices[at];
+}
+
+struct vertex *wiring_device(const struct wiring *wiring, const char *name)
+{
+    return wiring_vertex(wiring, owner_of(0, name));
+}
+
+struct end *wiring_end(const struct wiring *wiring, uint64_t guid, unsigned port)
+{
+    uint32_t at = map_get(&wiring->ends_by_key, port_key(guid, port));
+    return at == MAP_MISSING ? NULL : &wiring->ends[at];
+}
+
+struct end_record wiring_record(const struct end *end)
+{
+    const struct vertex *vertex = end->vertex;
+    return (struct end_record){ vertex->name,
+                                vertex->subnet,
+                                vertex->guid,
+                                end->peer ? end->peer->vertex->guid : 0,
+                                vertex->card_guid,
+                                end->port,
+                                end->peer ? end->peer->port : 0,
+                                vertex->type,
+                                vertex->contact,
+                                end->history };
+}
+
+static struct end_record record_of_row(const struct section *rows, size_t index)
+{
+    if (rows->table == TABLE_PORTS) {
+        const struct port_row *row = section_row(rows, index);
+        return (struct end_record){ .name = row->device, .port = (uint8_t)row->port, .type = NODE_CA };
+    }
+    const struct fabric_port_row *row = section_row(rows, index);
+    return (struct end_record){ row->node,      row->subnet,      row->guid, row->peer_guid, .port = (uint8_t)row->port,
+                                row->peer_port, .type = row->type };
+}
+
+static struct vertex *add_vertex(struct wiring *wiring, const struct end_record *record)
+{
+    uint64_t owner = owner_of(record->guid, record->name);
+    struct vertex *vertex = wiring_vertex(wiring, owner);
+
+    if (vertex)
+        return vertex;
+    map_put(&wiring->vertices_by_guid, owner, wiring->vertex_count);
+    vertex = &wiring->vertices[wiring->vertex_count++];
+    *vertex = (struct vertex){ record->guid,      record->name,         record->subnet,
+                               record->card_guid, .type = record->type, .contact = record->contact };
+    vertex->device = record->guid ? NULL : record->name;
+    vertex->is_service = record->name && strstr(record->name, "Aggregation Node");
+    return vertex;
+}
+
+static size_t count_owners(const end_records *records)
+{
+    size_t count = 0;
+
+    LIST_EACH (record, *records)
+        count += record == records->items || record->guid != record[-1].guid || !record->guid;
+    return count;
+}
+
+static void free_graph(struct wiring *wiring)
+{
+    free(wiring->ends);
+    free(wiring->vertices);
+    map_clear(&wiring->ends_by_key);
+    map_clear(&wiring->vertices_by_guid);
+    *wiring = (struct wiring){ .seen_ns = wiring->seen_ns };
+}
+
+static void build(struct wiring *wiring, end_records *records, size_t row_count)
+{
+    free_graph(wiring);
+    wiring->ends = allocate(records->count, sizeof(*wiring->ends));
+    wiring->vertices = allocate(count_owners(records), sizeof(*wiring->vertices));
+    wiring->row_count = row_count;
+    wiring->reshaped = true;
+    LIST_EACH (record, *records) {
+        struct end *end = &wiring->ends[wiring->end_count];
+        *end = (struct end){ add_vertex(wiring, record), .link = &vanished_link, .port = record->port,
+                             .history = record->history };
+        end->vertex->has_rows |= wiring->end_count < row_count;
+        map_put(&wiring->ends_by_key, port_key(owner_of(record->guid, record->name), record->port),
+                wiring->end_count++);
+    }
+    for (size_t i = records->count; i--;) {
+        struct end *end = &wiring->ends[i];
+        const struct end_record *record = &records->items[i];
+        end->peer = record->peer_guid ? wiring_end(wiring, record->peer_guid, record->peer_port) : NULL;
+        end->next = end->vertex->ends;
+        end->vertex->ends = end;
+    }
+    /* A file may hold only some rows, or rows that disagree. */
+    for (EACH_END(end, wiring))
+        if (end->peer && end->peer->peer != end)
+            end->peer = NULL;
+    free(records->items);
+    *records = (end_records){ 0 };
+}
+
+void wiring_restore(struct wiring *wiring, end_records *records)
+{
+    wiring_free(wiring);
+    build(wiring, records, 0);
+}
+
+static bool is_aligned(const struct wiring *wiring, const struct section *rows)
+{
+    if (wiring->row_count != rows->count)
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct end *end = &wiring->ends[i];
+        struct end_record row = record_of_row(rows, i);
+        if (row.guid != end->vertex->guid || row.port != end->port || row.name != end->vertex->name ||
+            (end->peer ? row.peer_guid != end->peer->vertex->guid || row.peer_port != end->peer->port
+                       : row.peer_guid && wiring_end(wiring, row.peer_guid, row.peer_port)))
+            return false;
+    }
+    return true;
+}
+
+void wiring_align(struct wiring *wiring, const struct section *rows)
+{
+    end_records records = { 0 };
+
+    wiring->reshaped = false;
+    if (is_aligned(wiring, rows))
+        return;
+    enum { VANISHED, PRESENT, RECABLED };
+    uint8_t *fates = allocate(wiring->end_count, sizeof(*fates));
+    for (size_t i = 0; i < rows->count; i++) {
+        struct end_record *record = LIST_PUSH(records);
+        *record = record_of_row(rows, i);
+        const struct vertex *known = wiring_vertex(wiring, record->guid);
+        record->contact = known ? known->contact : 0;
+        struct end *old = wiring_end(wiring, owner_of(record->guid, record->name), record->port);
+        if (!old || fates[old - wiring->ends])
+            continue;
+        bool recabled =
+            old->peer && (old->peer->vertex->guid != record->peer_guid || old->peer->port != record->peer_port);
+        fates[old - wiring->ends] = recabled ? RECABLED : PRESENT;
+        record->history = old->history;
+        /* Another cable or another neighbour may rightly be slower. */
+        if (recabled)
+            record->history.best_bps = 0;
+    }
+    for (size_t i = 0; i < wiring->end_count; i++) {
+        const struct end *old = &wiring->ends[i];
+        if (fates[i] != VANISHED)
+            continue;
+        if (!old->peer || fates[old->peer - wiring->ends] != RECABLED)
+            *LIST_PUSH(records) = wiring_record(old);
+        else
+            free(old->history.troubles);
+    }
+    free(fates);
+    build(wiring, &records, rows->count);
+}
+
+void wiring_free(struct wiring *wiring)
+{
+    for (EACH_END(end, wiring))
+        free(end->history.troubles);
+    free_graph(wiring);
+}
+
+const struct port_row *end_local_row(const struct end *end)
+{
+    if (end->vertex->guid || end->link == &vanished_link)
+        return NULL;
+    return (const struct port_row *)((const char *)end->link - offsetof(struct port_row, link));
+}
+
+const struct fabric_port_row *end_fabric_row(const struct end *end)
+{
+    if (!end->vertex->guid || end->link == &vanished_link)
+        return NULL;
+    return (const struct fabric_port_row *)((const char *)end->link - offsetof(struct fabric_port_row, link));
+}
+
+bool end_leads(const struct end *end)
+{
+    const struct end *peer = end->peer;
+
+    if (!peer)
+        return true;
+    if (vertex_is_switch(end->vertex) != vertex_is_switch(peer->vertex))
+        return vertex_is_switch(end->vertex);
+    return end->vertex == peer->vertex ? end->port < peer->port : end->vertex->guid < peer->vertex->guid;
+}
+
+uint64_t end_cable_key(const struct end *end)
+{
+    const struct port_row *local = end_local_row(end);
+
+    if (local && local->peer_guid)
+        return port_key(local->peer_guid, local->peer_port);
+    end = end_leads(end) ? end : end->peer;
+    return port_key(owner_of(end->vertex->guid, end->vertex->name), end->port);
+}
+
+struct subject vertex_subject(const struct vertex *vertex)
+{
+    return (struct subject){ vertex->subnet, vertex->device, vertex->guid ? vertex->name : NULL, .guid = vertex->guid };
+}
+
+struct subject end_subject(const struct end *end)
+{
+    const struct port_row *local = end_local_row(end);
+    struct subject subject = vertex_subject(end->vertex);
+
+    subject.port = end->port;
+    subject.peer_node = local ? local->peer_node : end->peer ? end->peer->vertex->name : NULL;
+    subject.peer_port = local ? local->peer_port : end->peer ? end->peer->port : 0;
+    return subject;
+}
+
+const char *vertex_label(const struct vertex *vertex)
+{
+    return node_label(vertex->name, vertex->guid, vertex->name_shared);
+}
+
+struct words end_words(const struct end *end)
+{
+    return words_of("%s/%u", vertex_label(end->vertex), end->port);
+}
+
+struct words cable_words(const struct end *end)
+{
+    const struct port_row *local = end_local_row(end);
+
+    if (local && local->peer_node)
+        return words_of("%s to %s/%u", end_words(end).text, local->peer_node, local->peer_port);
+    if (!end->peer)
+        return end_words(end);
+    return words_of("%s to %s", end_words(end).text,
+                    vertex_is_switch(end->peer->vertex) ? end_words(end->peer).text : vertex_label(end->peer->vertex));
+}
+
+struct words wait_words(const struct end *end)
+{
+    if (end->wait_basis != WAIT_SCALED)
+        return words_of("%s ticks a second",
+                        words_amount(end->link->counters[XMIT_WAIT].raw_per_s, UNIT_PER_SECOND).text);
+    return words_of("%s%s", end->link->stall_basis == STALL_ESTIMATE ? "about " : "",
+                    words_amount(end->stall, UNIT_RATIO).text);
+}

@@ -1,0 +1,138 @@
+/*
+ * Ports as a graph that lasts from sample to sample: this host's, or the fabric's. The rows are read once for each
+ * sample; rules then work on these far smaller records.
+ */
+#pragma once
+
+#include "analysis/history.h"
+#include "analysis/words.h"
+#include "base/map.h"
+#include "model/fabric_rows.h"
+#include "model/finding_rows.h"
+
+/* What the wait counter of a port allows us to know. */
+enum wait_basis { WAIT_UNREAD, WAIT_SATURATED, WAIT_UNSCALED, WAIT_SCALED };
+
+/* The width, speed and state of an end. */
+struct form {
+    uint16_t mtu;
+    uint8_t state, lanes, speed, enabled_lanes, enabled_speed;
+    uint8_t has_rate;
+};
+
+/* One end of a cable. */
+struct end {
+    struct vertex *vertex;
+    struct end *peer;        /* NULL for this host's ports */
+    struct end *next;        /* of the same vertex */
+    const struct link *link; /* in the current snapshot */
+    float stall;             /* share of time; if unscaled, by the commonest tick */
+    float load;              /* 0 if unknown */
+    struct form form;
+    uint8_t port, wait_basis;
+    bool saturated, degraded, is_root, was_cleared;
+    struct history history;
+};
+
+/* A node of the fabric, or a device of this host. */
+struct vertex {
+    uint64_t guid;
+    const char *name, *subnet;
+    uint64_t card_guid; /* of a device of this host, unless it is a virtual function */
+    struct end *ends;
+    const struct device_row *card; /* in the current snapshot, for a device of this host */
+    const char *device;            /* if it is this host's */
+    uint16_t device_id;
+    uint8_t type, tier, contact;
+    bool name_shared;
+    bool is_service; /* a switch's built-in adapter, not a host */
+    bool is_way_in;  /* the adapter that the subnet is seen through */
+    bool has_rows;   /* or is only remembered */
+};
+
+/* The ends of the current rows come first and in their order, then those that have vanished. */
+struct wiring {
+    struct end *ends;
+    struct vertex *vertices;
+    size_t end_count, row_count, vertex_count;
+    struct map ends_by_key, vertices_by_guid;
+    uint64_t seen_ns; /* the last sample's time, since the epoch */
+    bool reshaped;    /* by the last sample: cables, names or forms */
+};
+
+/* What is kept of an end when the graph is built anew, or between runs of the program. */
+struct end_record {
+    const char *name, *subnet; /* `name` is the device's for this host's ports, which have no GUIDs */
+    uint64_t guid, peer_guid, card_guid;
+    uint8_t port, peer_port, type, contact;
+    struct history history;
+};
+typedef LIST(struct end_record) end_records;
+
+/* Makes the ends match the rows of a ports or fabric_ports section. Ends that have vanished stay, as down. */
+void wiring_align(struct wiring *wiring, const struct section *rows);
+/* Takes over the histories in `records`. */
+void wiring_restore(struct wiring *wiring, end_records *records);
+struct end_record wiring_record(const struct end *end);
+void wiring_free(struct wiring *wiring);
+
+struct vertex *wiring_vertex(const struct wiring *wiring, uint64_t guid);
+/* The vertex of one of this host's devices. */
+struct vertex *wiring_device(const struct wiring *wiring, const char *name);
+struct end *wiring_end(const struct wiring *wiring, uint64_t guid, unsigned port);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a declarator. */
+#define EACH_END(name, wiring) \
+    struct end *name = (wiring)->ends, *name##_stop = name ? name + (wiring)->end_count : NULL; \
+    name != name##_stop; \
+    name++
+#define EACH_VERTEX(name, wiring) \
+    struct vertex *name = (wiring)->vertices, *name##_stop = name ? name + (wiring)->vertex_count : NULL; \
+    name != name##_stop; \
+    name++
+#define EACH_END_OF(name, owner) \
+    struct end *name = (owner)->ends; \
+    name; \
+    name = name->next
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline bool end_is_up(const struct end *end)
+{
+    return end->form.state > PORT_DOWN;
+}
+
+/* Whether it is in this host's graph, and not in the fabric's. */
+static inline bool end_is_ours(const struct end *end)
+{
+    return !end->vertex->guid;
+}
+
+/* A virtual function only mirrors its parent's link. */
+static inline bool end_is_virtual(const struct end *end)
+{
+    return end->vertex->card && end->vertex->card->parent;
+}
+
+static inline bool vertex_is_switch(const struct vertex *vertex)
+{
+    return vertex->type == NODE_SWITCH;
+}
+
+/* The row of one of this host's ports; NULL in the fabric, and once the port has vanished. */
+const struct port_row *end_local_row(const struct end *end);
+/* The reverse. */
+const struct fabric_port_row *end_fabric_row(const struct end *end);
+/* Whether this is the end by which its cable is named: the switch's, or else the lower. */
+bool end_leads(const struct end *end);
+/* The same from both ends, and for a port of this host as for its twin in the fabric. */
+uint64_t end_cable_key(const struct end *end);
+struct subject end_subject(const struct end *end);
+struct subject vertex_subject(const struct vertex *vertex);
+
+const char *vertex_label(const struct vertex *vertex);
+/* "leaf-09/3" */
+struct words end_words(const struct end *end);
+/* "leaf-09/3 to gpu-142 mlx5_0" */
+struct words cable_words(const struct end *end);
+/* "61%", "about 61%", or in counts a second if the tick is unknown. */
+struct words wait_words(const struct end *end);

@@ -1,0 +1,121 @@
+#include "model/finding_rows.h"
+
+const char *const severity_names[] = { NULL, "info", "warning", "critical" };
+const char *const finding_kind_names[] = {
+    [FINDING_LINK_DOWN] = "link_down",
+    [FINDING_NODE_UNREACHABLE] = "node_unreachable",
+    [FINDING_SM_MISSING] = "sm_missing",
+    [FINDING_SM_CONFLICT] = "sm_conflict",
+    [FINDING_PORT_INIT] = "port_init",
+    [FINDING_EXPECTATION_UNMET] = "expectation_unmet",
+    [FINDING_CONGESTION_ROOT] = "congestion_root",
+    [FINDING_LINK_FLAPPING] = "link_flapping",
+    [FINDING_LINK_DEGRADED] = "link_degraded",
+    [FINDING_LINK_ERRORS] = "link_errors",
+    [FINDING_PCIE_SLOW] = "pcie_slow",
+    [FINDING_RESOURCE_NEAR_LIMIT] = "resource_near_limit",
+    [FINDING_RESOURCE_GROWING] = "resource_growing",
+    [FINDING_PORT_STALLED] = "port_stalled",
+    [FINDING_PAUSE_STORM] = "pause_storm",
+    [FINDING_RETRANSMITS] = "retransmits",
+    [FINDING_QP_ERROR] = "qp_error",
+    [FINDING_LINK_DISCARDS] = "link_discards",
+    [FINDING_RAIL_SLOW] = "rail_slow",
+    [FINDING_SM_NO_STANDBY] = "sm_no_standby",
+    [FINDING_FEWER_UPLINKS] = "fewer_uplinks",
+    [FINDING_FEWER_RAILS] = "fewer_rails",
+    [FINDING_MIXED_MTU] = "mixed_mtu",
+    [FINDING_MIXED_FIRMWARE] = "mixed_firmware",
+    [FINDING_COUNTERS_SATURATED] = "counters_saturated",
+};
+static const char *const cause_names[CAUSE_END] = {
+    [CAUSE_UNKNOWN] = "unknown",
+    [CAUSE_SLOW_RECEIVER] = "slow_receiver",
+    [CAUSE_MANY_SENDERS] = "many_senders",
+    [CAUSE_OVERLOADED_LINK] = "overloaded_link",
+    [CAUSE_DEGRADED_LINK] = "degraded_link",
+    [CAUSE_OWN_CABLE] = "own_cable",
+    [CAUSE_CABLE] = "cable",
+    [CAUSE_SWITCH_DOWN] = "switch_down",
+    [CAUSE_STALE_ROUTES] = "stale_routes",
+    [CAUSE_SILENT] = "silent",
+};
+static const char *const event_kind_names[EVENT_KIND_END] = {
+    [EVENT_LINK_DOWN] = "link_down",       [EVENT_LINK_UP] = "link_up",
+    [EVENT_LINK_FLAP] = "link_flap",       [EVENT_SM_LOST] = "sm_lost",
+    [EVENT_SM_FAILOVER] = "sm_failover",   [EVENT_SM_BACK] = "sm_back",
+    [EVENT_DEVICE_ADDED] = "device_added", [EVENT_DEVICE_REMOVED] = "device_removed",
+    [EVENT_NODE_ADDED] = "node_added",     [EVENT_NODE_LOST] = "node_lost",
+    [EVENT_NODE_BACK] = "node_back",       [EVENT_COUNTERS_RESET] = "counters_reset",
+    [EVENT_QP_ERROR] = "qp_error",
+};
+
+#define ABOUT(member) MEMBER_AS(#member, subject.member)
+/* clang-format off */
+#define SUBJECT_FIELDS \
+    { ABOUT(subnet), "SUBNET", "The subnet that it is about" }, \
+    { ABOUT(device), "DEVICE", "The device of this host that it is about" }, \
+    { ABOUT(node), "NODE", "The node of the fabric that it is about" }, \
+    { ABOUT(guid), "GUID", "GUID of that node", .unit = UNIT_GUID }, \
+    { ABOUT(port), "PORT", "Port of that device or node" }, \
+    { ABOUT(peer_node), "PEER", "The node at the far end of that port's cable" }, \
+    { ABOUT(peer_port), "AT", "Its port" }, \
+    { ABOUT(pid), "PID", "The process that it is about" }
+/* clang-format on */
+
+#define ROW struct finding_row
+static const struct field finding_fields[] = {
+    { MEMBER(severity), "SEVERITY", "How bad it is", 8, NAMES(severity_names) },
+    { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
+    { MEMBER(cause), "CAUSE", "Why a root is congested, or why nodes are out of reach", NAMES(cause_names) },
+    SUBJECT_FIELDS,
+    { MEMBER_AS("since", since_ns), "SINCE", "When it was first seen", 15, 2, UNIT_TIME },
+    { MEMBER(message), "FINDING", "What is wrong", 40 },
+    { MEMBER(evidence), "EVIDENCE", "What that rests on" },
+    { MEMBER(advice), "ADVICE", "What to do next" },
+    { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffer from it", .unit = UNIT_COUNT },
+    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
+    { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so only informs" },
+    { MEMBER(clearing), "CLEARING", "Whether it has just stopped, and is kept a moment so as not to flicker" },
+    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced" },
+    { MEMBER(id), "ID", "The same for as long as the finding lasts", .unit = UNIT_GUID, .flags = FIELD_KEY },
+};
+const struct table findings_table = { "findings", "What is wrong, worst first", TABLE_USUAL, FIELDS(finding_fields) };
+#undef ROW
+
+#define ROW struct event_row
+static const struct field event_fields[] = {
+    { MEMBER_AS("time", time_ns), "TIME", "When it was seen", 15, 0, UNIT_TIME },
+    { MEMBER(kind), "KIND", "What kind of change it is", 10, 1, NAMES(event_kind_names) },
+    SUBJECT_FIELDS,
+    { MEMBER(count), "COUNT", "Flaps, QPs or further events that it stands for", .unit = UNIT_COUNT },
+    { MEMBER(message), "EVENT", "What happened", 40 },
+    { MEMBER(serial), "SERIAL", "Its number, from 1", .flags = FIELD_KEY },
+};
+const struct table events_table = { "events", "What happened, newest first", TABLE_USUAL, FIELDS(event_fields) };
+#undef ROW
+
+#define ROW struct congestion_row
+static const struct field congestion_fields[] = {
+    { MEMBER(subnet), "SUBNET", "The subnet" },
+    { MEMBER(depth), "DEPTH", "0 for a root; otherwise hops from it", 5 },
+    { MEMBER(guid), "GUID", "GUID of the sending node", .unit = UNIT_GUID, .flags = FIELD_KEY },
+    { MEMBER(node), "FROM", "Its name", 12 },
+    { MEMBER(port), "PORT", "The sending port", 4, .flags = FIELD_KEY },
+    { MEMBER(device), "DEVICE", "The device, if the port is this host's" },
+    { MEMBER(peer_node), "TO", "The node at the far end", 12 },
+    { MEMBER(peer_port), "AT", "Its port" },
+    { MEMBER(stall_ratio), "STALL", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
+    { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },
+    { MEMBER(tx_ratio), "TX%", "Share of the link's rate used for sending", 5, 1, UNIT_RATIO },
+    { MEMBER(victims), "BEHIND", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
+    { MEMBER(cause), "CAUSE", "Why the root is congested", 13, 3, NAMES(cause_names) },
+    { MEMBER(root_guid), "ROOTGUID", "GUID of the root's node", .unit = UNIT_GUID },
+    { MEMBER(root_node), "ROOT", "Its name" },
+    { MEMBER(root_port), "ROOTPORT", "The root's port" },
+    { MEMBER(parent_guid), "PARENTGUID", "GUID of the node whose port this one waits for", .unit = UNIT_GUID },
+    { MEMBER(parent_port), "PARENTPORT", "That port" },
+    { MEMBER(last_child), "LAST", "Whether no later row has the same parent" },
+};
+const struct table congestion_table = { "congestion", "Each congestion root, followed by the ports that wait behind it",
+                                        TABLE_USUAL | TABLE_FABRIC, FIELDS(congestion_fields) };

@@ -1,0 +1,117 @@
+/* Rows that say what is wrong, what happened, and where congestion starts. */
+#pragma once
+
+#include "model/table.h"
+
+enum severity { SEVERITY_INFO = 1, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_END };
+
+/* Among findings of one severity, earlier kinds come first. */
+enum finding_kind {
+    FINDING_LINK_DOWN = 1,
+    FINDING_NODE_UNREACHABLE,
+    FINDING_SM_MISSING,
+    FINDING_SM_CONFLICT,
+    FINDING_PORT_INIT,
+    FINDING_EXPECTATION_UNMET,
+    FINDING_CONGESTION_ROOT,
+    FINDING_LINK_FLAPPING,
+    FINDING_LINK_DEGRADED,
+    FINDING_LINK_ERRORS,
+    FINDING_PCIE_SLOW,
+    FINDING_RESOURCE_NEAR_LIMIT,
+    FINDING_RESOURCE_GROWING,
+    FINDING_PORT_STALLED,
+    FINDING_PAUSE_STORM,
+    FINDING_RETRANSMITS,
+    FINDING_QP_ERROR,
+    FINDING_LINK_DISCARDS,
+    FINDING_RAIL_SLOW,
+    FINDING_SM_NO_STANDBY,
+    FINDING_FEWER_UPLINKS,
+    FINDING_FEWER_RAILS,
+    FINDING_MIXED_MTU,
+    FINDING_MIXED_FIRMWARE,
+    FINDING_COUNTERS_SATURATED,
+    FINDING_KIND_END
+};
+
+/* Why a root is congested, or why nodes are out of reach. */
+enum cause {
+    CAUSE_UNKNOWN = 1,
+    CAUSE_SLOW_RECEIVER,
+    CAUSE_MANY_SENDERS,
+    CAUSE_OVERLOADED_LINK,
+    CAUSE_DEGRADED_LINK,
+    CAUSE_OWN_CABLE,
+    CAUSE_CABLE,
+    CAUSE_SWITCH_DOWN,
+    CAUSE_STALE_ROUTES,
+    CAUSE_SILENT,
+    CAUSE_END
+};
+
+/* What a finding or event is about: a `device` of this host, or a `node` of the fabric. Zero means none. */
+struct subject {
+    const char *subnet, *device, *node, *peer_node;
+    uint64_t guid;
+    uint32_t port, pid;
+    uint8_t peer_port;
+};
+
+/* Sets the member `subject` of a finding's or an event's row. */
+#define SUBJECT_SET(row, from) \
+    ((row)->subject = *(from), (row)->head.known |= ((from)->guid ? ROW_BIT(row, subject.guid) : 0) | \
+                                                    ((from)->port ? ROW_BIT(row, subject.port) : 0) | \
+                                                    ((from)->pid ? ROW_BIT(row, subject.pid) : 0))
+
+/* Worst first. */
+struct finding_row {
+    struct row head;
+    struct subject subject;
+    uint64_t id, since_ns;
+    uint32_t affected;
+    uint8_t kind, severity, cause;
+    bool own_fault, provisional, clearing, silenced;
+    char message[240], evidence[280], advice[200];
+};
+
+enum event_kind {
+    EVENT_LINK_DOWN = 1,
+    EVENT_LINK_UP,
+    EVENT_LINK_FLAP,
+    EVENT_SM_LOST,
+    EVENT_SM_FAILOVER,
+    EVENT_SM_BACK,
+    EVENT_DEVICE_ADDED,
+    EVENT_DEVICE_REMOVED,
+    EVENT_NODE_ADDED,
+    EVENT_NODE_LOST,
+    EVENT_NODE_BACK,
+    EVENT_COUNTERS_RESET,
+    EVENT_QP_ERROR,
+    EVENT_KIND_END
+};
+
+/* Newest first. */
+struct event_row {
+    struct row head;
+    struct subject subject;
+    uint64_t serial, time_ns, count;
+    uint8_t kind;
+    char message[200];
+};
+
+/* One sending port of a congestion tree. Rows are in drawing order: each root, then its victims, depth first. */
+struct congestion_row {
+    struct row head;
+    const char *subnet, *node, *peer_node, *root_node;
+    const char *device; /* if the port is this host's */
+    uint64_t guid, root_guid, parent_guid;
+    uint32_t port, root_port, parent_port, depth, victims;
+    float stall_ratio, xmit_wait_per_s, tx_ratio;
+    uint8_t peer_port, cause;
+    bool last_child;
+};
+
+extern const char *const severity_names[SEVERITY_END], *const finding_kind_names[FINDING_KIND_END];
+extern const struct table findings_table, events_table, congestion_table;

@@ -1,0 +1,28 @@
+/* Rows about the way that packets take through the subnet. */
+#pragma once
+
+#include "model/fabric_rows.h"
+
+/* One cable on the way, by its sending end. Hop 1 leaves the source. */
+struct hop_row {
+    struct row head;
+    const char *subnet, *node, *peer_node;
+    uint64_t guid, peer_guid;
+    uint32_t hop, port;
+    uint16_t lid, peer_lid;
+    uint8_t peer_port;
+    struct counter peer_errors; /* damage on the way shows at the receiving end */
+    struct link link;
+};
+
+enum { LIDS_A_BLOCK = 64, NO_PORT = 0xff };
+
+/* One block of a switch's linear forwarding table. A switch's blocks are adjacent and in order. */
+struct forwarding_row {
+    struct row head;
+    uint64_t guid;
+    uint32_t block;
+    uint8_t ports[LIDS_A_BLOCK];
+};
+
+extern const struct table hops_table, forwarding_table;
