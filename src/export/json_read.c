@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "export/json.h"
 #include "export/json_row.h"
+#include "export/snapshots.h"
 #include "export/times.h"
 
 #include <errno.h>

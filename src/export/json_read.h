@@ -7,8 +7,6 @@
 #include <stdio.h>
 
 enum { JSON_MAX_DEPTH = 16, JSON_MAX_VALUE_BYTES = 1 << 20 };
-/* The most memory that the rows of one snapshot may take, in JSON or in a recording. */
-#define SNAPSHOT_MAX_BYTES ((size_t)512 << 20)
 
 /* Start with all but `in` zeroed. */
 struct json_reader {

@@ -46,7 +46,7 @@ static void restore_counter(const struct cell *cell, struct counter *counter, st
 {
     enum { LARGEST_SHIFT = 8 };
 
-    counter->known = true;
+    counter->known = counter->known || cell->storage == STORE_TOTAL;
     if (cell->storage == STORE_RATE) {
         counter->has_rate = true;
         counter->raw_per_s = (float)ldexp(value.real / (cell->field->unit == UNIT_BIT_RATE ? 8 : 1), -counter->shift);

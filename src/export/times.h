@@ -1,4 +1,4 @@
-/* Reading times. Each result is in nanoseconds since the epoch. */
+/* Reading times. Wall times are in nanoseconds since the epoch. */
 #pragma once
 
 #include "base/base.h"
@@ -10,3 +10,8 @@ bool time_parse(const char *text, uint64_t *wall_ns);
  * that the local clock showed that; "+5min" after the start; or "-30s" before the end.
  */
 bool time_parse_within(const char *text, uint64_t first_ns, uint64_t last_ns, uint64_t *wall_ns);
+#define TIME_EXAMPLES "03:00, 2026-03-01T03:00:00Z, +5min or -30s"
+
+/* This machine's clocks, for pacing what is not collected here. */
+uint64_t time_monotonic_ns(void);
+uint64_t time_wall_ns(void);

@@ -7,6 +7,26 @@
 /*
  * A feed with only `next`, which gives every table that the file has, whatever the demand. "-" is standard input.
  * Returns NULL, with one line in `error`, if the file cannot be opened. A file with no snapshot is a `next` error.
+ * Damage in a recording is passed over, and is the error at its end.
  */
 struct feed *file_feed_open(const char *path, char error[ERROR_SIZE]);
 void file_feed_close(struct feed *feed);
+
+/* The rest apply before the first `next`. */
+
+/* A descriptor for random access, which the feed still owns; -1 unless it is a recording in a regular file. */
+int file_feed_seekable(const struct feed *feed);
+/*
+ * Keeps to the samples from the last one at or before `from`, up to `until`. Each is NULL, or as time_parse_within
+ * takes it; what is not a time is a `next` error.
+ */
+void file_feed_limit(struct feed *feed, const char *from, const char *until);
+/* Starts at the last sample, unless limited, and waits for more at the end, through rotations. Needs random access. */
+void file_feed_follow(struct feed *feed);
+#define FOLLOW_REFUSAL "only a recording in a regular file can be followed"
+/* Gives findings to the snapshots that were saved without them, by the usual thresholds. */
+void file_feed_judge(struct feed *feed);
+
+/* Whether another file now has the name under which `fd` was opened. If so, `fd` becomes that one. */
+bool file_reopen_if_replaced(int fd, const char *path);
+#define FOLLOW_PERIOD (100 * MILLISECOND)

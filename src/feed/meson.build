@@ -1,9 +1,22 @@
+# libmicrohttpd is loaded only by `serve`.
+dl = cc.find_library('dl', required: false)
+
 feed = static_library(
   'feed',
+  'connections.c',
+  'endpoint.c',
   'file.c',
+  'hosts.c',
   'live.c',
+  'player.c',
+  'remote.c',
+  'replay.c',
+  'rewind.c',
+  'sampler.c',
+  'tape.c',
+  'timeline.c',
   include_directories: src,
   c_args: strict,
   link_with: [backend, analysis, export],
-  dependencies: [threads, jansson],
+  dependencies: [threads, jansson, dl, microhttpd.partial_dependency(compile_args: true)],
 )

@@ -22,5 +22,6 @@ struct rewind_recording {
 
 /* Also writes the samples from now on to a new file. False, and why, if it exists or cannot be made. */
 bool rewind_record_start(struct feed *feed, const char *path, char error[ERROR_SIZE]);
+/* Also before quitting, so that the file gets its closing mark. It waits for a sample that is being written. */
 void rewind_record_stop(struct feed *feed);
 void rewind_record_state(struct feed *feed, struct rewind_recording *state);

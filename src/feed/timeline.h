@@ -14,7 +14,8 @@ struct timeline_state {
     bool has_live_edge; /* the end moves on: a live feed, or a recording that is being followed */
     bool live;          /* showing that edge */
     double speed;
-    unsigned jumps; /* rises whenever the position moves other than to the next sample: history is then out of date */
+    unsigned
+        jumps; /* rises whenever the position moves other than by play or one step on: history is then out of date */
     bool recalling; /* timeline_recalled has more to give, now or later */
     char note[160]; /* such as "cut short" or "no later event"; often empty */
 };
@@ -23,7 +24,9 @@ void timeline_state(struct timeline *timeline, struct timeline_state *state);
 
 /* Play at the end of a finished recording starts it again. Play that catches up with a live edge goes live. */
 void timeline_pause(struct timeline *timeline, bool paused);
-/* From 1/16 to 1024 times real time. */
+/* Times real time, kept within these. */
+#define TIMELINE_SLOWEST (1.0 / 16)
+#define TIMELINE_FASTEST 1024.0
 void timeline_set_speed(struct timeline *timeline, double speed);
 /* Pauses, and moves by that many samples; backwards if negative. */
 void timeline_step(struct timeline *timeline, int samples);
@@ -36,7 +39,7 @@ void timeline_go_live(struct timeline *timeline);
 
 /*
  * Asks for the samples of the `span_ns` up to and including the position, with only those tables, in place of any
- * earlier request. Play waits until all have been taken.
+ * earlier request. Play waits until all have been taken; any other move ends the request.
  */
 void timeline_recall(struct timeline *timeline, uint64_t span_ns, table_set wanted);
 /* Replaces the snapshot with the oldest not yet taken. False if none is ready: the eventfd fires when more are. */

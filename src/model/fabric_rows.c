@@ -90,7 +90,7 @@ static void restore_sm_silence(struct section *section, void *row, struct value 
 #define ROW struct sm_row
 static const struct field sm_fields[] = {
     { SUBNET_FIELD, 9, 3, .flags = FIELD_KEY },
-    { MEMBER(name), "NAME", NODE_NAME_HELP, 12, .flags = FIELD_LABEL },
+    { MEMBER(name), "NAME", NODE_NAME_HELP, 12 },
     { MEMBER(lid), "LID", "Its address", 5, .flags = FIELD_KEY },
     { MEMBER(guid), "GUID", "GUID of its port", 18, 4, UNIT_GUID },
     { MEMBER(priority), "PRIO", "The highest priority becomes master", 4 },
@@ -111,7 +111,7 @@ const struct table sms_table = { "sms", "Subnet managers", TABLE_USUAL | TABLE_C
 #define ROW struct node_row
 static const struct field node_fields[] = {
     { SUBNET_FIELD, .flags = FIELD_KEY },
-    { MEMBER(name), "NAME", NODE_NAME_HELP, .flags = FIELD_LABEL },
+    { MEMBER(name), "NAME", NODE_NAME_HELP },
     { MEMBER(name_shared), "SHARED", "Whether another node has the same name" },
     { DERIVED("label", head, node_label_value), "NODE", LABEL_HELP, 20, LABEL_FLAGS },
     { NODE_GUID_FIELD, .width = 18, .drop = 1 },
@@ -137,7 +137,7 @@ const struct table fabric_nodes_table = { "fabric_nodes", "Switches, adapters an
 static const struct field fabric_port_fields[] = {
     { SUBNET_FIELD, .flags = FIELD_KEY },
     { NODE_GUID_FIELD },
-    { MEMBER(node), "NODE", NODE_NAME_HELP, .flags = FIELD_LABEL },
+    { MEMBER(node), "NODE", NODE_NAME_HELP },
     { MEMBER(name_shared), "SHARED", "Whether another node has the same name" },
     { DERIVED("label", head, near_label_value), "FROM", LABEL_HELP, 12, LABEL_FLAGS },
     { MEMBER(port), "PORT", "Port number", 4, .flags = FIELD_KEY },

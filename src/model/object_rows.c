@@ -27,6 +27,7 @@ bool process_owns(const struct process_row *process, const void *object)
 
 #define OWNER_HELP "A process, the kernel, or hidden: in another pid namespace, or made by a thread that has ended"
 #define JOB_HELP "Slurm job, Kubernetes pod or container, from the cgroup"
+#define JOB_METRIC .metric = "job_id" /* Prometheus has a label `job` of its own */
 #define ID_FIELD(name, title, help) MEMBER_AS(name, id), title, help, 8, .flags = FIELD_KEY
 /* clang-format off */
 #define OWNER_FIELDS \
@@ -34,7 +35,7 @@ bool process_owns(const struct process_row *process, const void *object)
     { MEMBER(comm), "OWNER", "Name of that process, or of the kernel module", 12 }, \
     { MEMBER(owner), "KIND", OWNER_HELP, NAMES(owner_names) }, \
     { MEMBER_AS("tid", thread), "TID", "The thread that made the object" }, \
-    { MEMBER(job), "JOB", JOB_HELP, 12, 5 }, \
+    { MEMBER(job), "JOB", JOB_HELP, 12, 5, JOB_METRIC }, \
     { STALE_FIELD }
 /* clang-format on */
 
@@ -245,7 +246,7 @@ static const struct field process_fields[] = {
     { MEMBER(owner), "KIND", OWNER_HELP, NAMES(owner_names) },
     { MEMBER(started_ticks), "STARTED", "When it started, in clock ticks since boot", .flags = FIELD_KEY },
     { MEMBER(user), "USER", "Its user", 6, 4 },
-    { MEMBER(job), "JOB", JOB_HELP, 12, 2 },
+    { MEMBER(job), "JOB", JOB_HELP, 12, 2, JOB_METRIC },
     { DEVICE_FIELD },
     HOLDINGS_FIELDS,
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", 9, 9, UNIT_BYTES },
@@ -264,7 +265,7 @@ const struct table processes_table = { "processes", "What each process holds on 
                                        FIELDS(process_fields) };
 
 static const struct field job_fields[] = {
-    { MEMBER(job), "JOB", JOB_HELP, 14, .flags = FIELD_KEY },
+    { MEMBER(job), "JOB", JOB_HELP, 14, .flags = FIELD_KEY, JOB_METRIC },
     { MEMBER(user), "USER", "Its user, if all its processes share one", 8, 2 },
     { MEMBER(processes), "PROCS", "Its processes that use RDMA", 5, 0, UNIT_COUNT },
     HOLDINGS_FIELDS,

@@ -1,29 +1,95 @@
 /* Writing snapshots to a file or a pipe. */
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/share/share.h"
+#include "export/csv.h"
 #include "export/json.h"
-#include "export/output.h"
 #include "export/plain.h"
+#include "export/prometheus.h"
+#include "export/trace.h"
+#include "feed/cluster.h"
 #include "model/host_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+typedef void format_writer(FILE *out, const struct snapshot *snapshot, const struct selection *selection);
+
 struct format {
-    void (*write)(FILE *out, const struct snapshot *snapshot, const struct selection *selection);
-    table_set left_out; /* of the usual tables */
+    const char *option;
+    format_writer *write;
+    table_set (*usual_tables)(void);
+    void (*write_header)(FILE *out, const struct selection *selection);
+    const char *ending;
+    bool stands_alone; /* so each snapshot replaces the file */
 };
 
-static const struct format json_format = { .write = json_write };
-static const struct format plain_format = { plain_write, TABLE(COUNTERS) | TABLE(GIDS) | TABLE(PKEYS) };
+static void write_trace(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+{
+    static struct trace trace;
+    trace_write(out, snapshot, selection, &trace);
+}
+
+static table_set json_tables(void)
+{
+    return tables_flagged(TABLE_USUAL);
+}
+
+static table_set plain_tables(void)
+{
+    return tables_flagged(TABLE_USUAL) & ~(TABLE(COUNTERS) | TABLE(GIDS) | TABLE(PKEYS));
+}
+
+static table_set trace_tables(void)
+{
+    return TABLE(PORTS) | TABLE(PRIORITIES) | TABLE(FINDINGS) | TABLE(EVENTS);
+}
+
+static const struct format json_format = { "--json", json_write, .usual_tables = json_tables };
+static const struct format plain_format = { .write = plain_write, .usual_tables = plain_tables };
+static const struct format csv_format = { "--csv", csv_write, json_tables, .write_header = csv_write_header };
+static const struct format prometheus_format = { "--prometheus", prometheus_write, prometheus_usual_tables,
+                                                 .stands_alone = true };
+static const struct format trace_format = { "--trace", write_trace, trace_tables, .ending = TRACE_ENDING };
+
+static void choose_format(struct options *options, const struct format *format)
+{
+    if (options->format && options->format != format)
+        cli_refuse("%s and %s cannot be used together", options->format->option, format->option);
+    options->format = format;
+}
+
+static table_set table_of_option(const char *option, const char *name)
+{
+    enum table_id table = table_named(name);
+
+    if (table == TABLE_COUNT)
+        cli_refuse("%s: there is no table '%s'; rdmatop --help lists them", option, name);
+    return TABLE_BIT(table);
+}
 
 static void take_json(struct options *options, const char *value)
 {
-    options->format = &json_format;
+    choose_format(options, &json_format);
 }
 
-static void take_count(struct options *options, const char *value)
+static void take_csv(struct options *options, const char *value)
+{
+    choose_format(options, &csv_format);
+    options->selection.tables |= table_of_option("--csv", value);
+}
+
+static void take_prometheus(struct options *options, const char *value)
+{
+    choose_format(options, &prometheus_format);
+}
+
+static void take_trace(struct options *options, const char *value)
+{
+    choose_format(options, &trace_format);
+}
+
+void take_count(struct options *options, const char *value)
 {
     options->count = option_number("--count", value, 0, UINT32_MAX);
     options->count_given = true;
@@ -34,21 +100,18 @@ static void take_output(struct options *options, const char *value)
     options->output = value;
 }
 
-static void take_tables(struct options *options, const char *value)
+void take_tables(struct options *options, const char *value)
 {
     char name[64];
 
     do {
         size_t length = strcspn(value, ",");
-        enum table_id table = table_named(text_trim(FORMAT(name, "%.*s", (int)length, value)));
-        if (table == TABLE_COUNT)
-            cli_refuse("--tables: there is no table '%s'; rdmatop --help lists them", name);
-        options->selection.tables |= TABLE_BIT(table);
+        options->selection.tables |= table_of_option("--tables", text_trim(FORMAT(name, "%.*s", (int)length, value)));
         value += length;
     } while (*value++);
 }
 
-static void take_filter(struct options *options, const char *value)
+void take_filter(struct options *options, const char *value)
 {
     options->selection.filter = value;
 }
@@ -65,7 +128,10 @@ static void take_limit(struct options *options, const char *value)
 
 static const struct option_spec specs[] = {
     { "json", 0, NULL, "Write JSON, one document a line", take_json },
-    { "count", 'n', "N", "Snapshots to write (1); 0 for no end", take_count },
+    { "csv", 0, "TABLE", "Write one table as CSV", take_csv },
+    { "prometheus", 0, NULL, "Write Prometheus metrics; with -o, each snapshot replaces the file", take_prometheus },
+    { "trace", 0, NULL, "Write a trace for Perfetto", take_trace },
+    { "count", 'n', "N", "Snapshots to write (1, or all of a file); 0 for no end", take_count },
     { "output", 'o', "FILE", "Write to this file", take_output },
     { "tables", 0, "A,B", "Collect and write only these tables", take_tables },
     { "filter", 0, "EXPR", "Keep matching rows: a word, or 'state=ERR and comm~nccl'", take_filter },
@@ -81,22 +147,21 @@ bool export_is_wanted(const struct options *options)
            selection->sort || selection->limit || !isatty(STDOUT_FILENO);
 }
 
-/* What was asked for by name and is missing or late deserves a word, since `sources` may not be in the export. */
-static void explain_gaps(const struct snapshot *snapshot, table_set named)
+void choose_tables(struct options *options, table_set usual)
 {
-    const struct field *reason = table_field(&sources_table, "reason");
+    struct selection *selection = &options->selection;
+    table_set beyond = options->fabric ? 0 : tables_flagged(TABLE_FABRIC);
+    char mistake[ERROR_SIZE];
 
-    SECTION_EACH (const struct source_row, source, named & TABLE(SOURCES) ? NULL : snapshot->sections[TABLE_SOURCES]) {
-        bool empty = true;
-        for (enum table_id table = 0; table < TABLE_COUNT; table++)
-            empty &= !(named & source->tables & TABLE_BIT(table)) || !section_count(snapshot->sections[table]);
-        enum source_status status = source_status_at(source, &snapshot->at);
-        if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE))
-            cli_warn("%s: %s", source->name, field_value(reason, source, &snapshot->at).text);
-    }
+    if (selection->tables & beyond)
+        cli_refuse("the table %s needs --fabric", tables[__builtin_ctzll(selection->tables & beyond)]->name);
+    if (!selection->tables)
+        selection->tables = usual & ~beyond;
+    if (!selection_check(selection, mistake))
+        cli_refuse("%s", mistake);
 }
 
-static struct demand demand_of(const struct options *options, table_set named)
+struct demand demand_of_selection(const struct options *options, table_set named)
 {
     struct demand demand = { .live = options->selection.tables };
 
@@ -110,35 +175,124 @@ static struct demand demand_of(const struct options *options, table_set named)
     return demand;
 }
 
+/* What was asked for by name and is missing or late deserves a word, since `sources` may not be in the export. */
+static void explain_gaps(const struct snapshot *snapshot, table_set named)
+{
+    const struct field *reason = table_field(&sources_table, "reason");
+
+    SECTION_EACH (const struct source_row, source, named & TABLE(SOURCES) ? NULL : snapshot->sections[TABLE_SOURCES]) {
+        bool empty = true;
+        for (enum table_id table = 0; table < TABLE_COUNT; table++)
+            empty &= !(named & source->tables & TABLE_BIT(table)) || !section_count(snapshot->sections[table]);
+        enum source_status status = source_status_at(source, &snapshot->at);
+        struct value why = field_value(reason, source, &snapshot->at);
+        if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE) && source->name &&
+            why.type)
+            cli_warn("%s: %s", source->name, why.text);
+    }
+}
+
+static void explain(const struct feed *feed, const struct snapshot *snapshot, table_set named)
+{
+    const char *failure = feed->cluster ? cluster_failure(snapshot) : NULL;
+
+    if (failure)
+        cli_warn("%s: %s", snapshot->host, failure);
+    else
+        explain_gaps(snapshot, named);
+    for (enum table_id table = 0; feed->is_replay && table < TABLE_COUNT; table++)
+        if (named & TABLE_BIT(table) && !snapshot->sections[table])
+            cli_warn("%s has no table %s", feed->title, tables[table]->name);
+}
+
+struct export
+{
+    const struct format *format;
+    struct selection selection;
+    struct output output;
+    uint64_t written;
+};
+
+static int write_snapshot(struct export *export, const struct snapshot *snapshot)
+{
+    const struct format *format = export->format;
+    struct output *output = &export->output;
+
+    if (format->ending)
+        ending_hold(output);
+    int error = output_begin(output);
+    if (error)
+        return error;
+    if (format->write_header && !export->written)
+        format->write_header(output->stream, &export->selection);
+    format->write(output->stream, snapshot, &export->selection);
+    export->written++;
+    error = output_end(output);
+    if (format->stands_alone)
+        output_close(output);
+    if (format->ending && !error)
+        ending_offer(output, format->ending, strlen(format->ending));
+    return error;
+}
+
+static int write_ending(struct export *export)
+{
+    if (!export->format->ending || !export->written)
+        return 0;
+    ending_hold(&export->output);
+    int error = output_begin(&export->output);
+    if (error)
+        return error;
+    fputs(export->format->ending, export->output.stream);
+    return output_end(&export->output);
+}
+
+/* A file has already been chosen from. JSON hands on all of it, but for jobs that only sum its processes. */
+static table_set replayed_tables(const struct snapshot *snapshot)
+{
+    table_set all = (TABLE_BIT(TABLE_COUNT) - 1) & ~tables_flagged(TABLE_INTERNAL);
+    return snapshot->sections[TABLE_PROCESSES] ? all & ~TABLE(JOBS) : all;
+}
+
+static void check_format(const struct options *options, const struct feed *feed)
+{
+    table_set named = options->selection.tables;
+
+    if (options->format == &csv_format && named & (named - 1))
+        cli_refuse("--csv writes one table");
+    if (options->format == &prometheus_format && feed->cluster)
+        cli_refuse("--prometheus describes one host; run rdmatop serve on each");
+}
+
 int export_run(struct options *options, struct feed *feed)
 {
-    const struct format *format = options->format ? options->format : &plain_format;
-    struct selection *selection = &options->selection;
-    table_set named = selection->tables, beyond = options->fabric ? 0 : tables_flagged(TABLE_FABRIC);
+    struct export export = { .format = options->format ? options->format : &plain_format };
+    table_set named = options->selection.tables;
+    uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
     struct snapshot snapshot = { 0 };
-    struct output output;
-    char mistake[ERROR_SIZE];
 
-    if (named & beyond)
-        cli_refuse("the table %s needs --fabric", tables[__builtin_ctzll(named & beyond)]->name);
-    if (!named)
-        selection->tables = tables_flagged(TABLE_USUAL) & ~format->left_out & ~beyond;
-    if (!selection_check(selection, mistake))
-        cli_refuse("%s", mistake);
-    struct demand demand = demand_of(options, named);
-    int error = output_prepare(&output, options->output, false);
-    for (uint64_t written = 0; !error && (!options->count || written < options->count); written++) {
-        if (!feed->next(feed, &demand, written + 1 != options->count, &snapshot) || (error = output_begin(&output)))
-            break;
-        format->write(output.stream, &snapshot, selection);
-        error = output_end(&output);
-        if (!written)
-            explain_gaps(&snapshot, named);
+    check_format(options, feed);
+    options->fabric |= feed->is_replay;
+    choose_tables(options, export.format->usual_tables());
+    export.selection = options->selection;
+    struct demand demand = demand_of_selection(options, named);
+    int error = output_prepare(&export.output, options->output, false);
+    if (feed->is_replay && !options->count_given && !export.format->stands_alone)
+        count = 0;
+    while (!error && (!count || export.written < count) &&
+           feed->next(feed, &demand, export.written + 1 != count, &snapshot)) {
+        if (feed->is_replay && !named && export.format == &json_format)
+            export.selection.tables = replayed_tables(&snapshot);
+        error = write_snapshot(&export, &snapshot);
+        if (export.written <= round)
+            explain(feed, &snapshot, named);
     }
-    if (error)
+    if (error || (error = write_ending(&export)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
     if (feed->error)
         cli_fail(EXIT_FAILURE, "%s", feed->error);
+    if (feed->note)
+        cli_warn("%s", feed->note);
     return EXIT_SUCCESS;
 }

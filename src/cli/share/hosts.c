@@ -1,0 +1,137 @@
+/* --hosts: which hosts, how to reach them, and what to run there. */
+#include "feed/hosts.h"
+
+#include "base/text.h"
+#include "cli/share/share.h"
+#include "export/packer.h"
+#include "feed/remote.h"
+#include "model/hostlist.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static LIST(const char *) names;
+static struct map named;
+static const char *shell, *program;
+
+#define USUAL_SHELL "ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
+
+static void add_hosts(const char *text, const char *origin)
+{
+    struct hostlist list;
+
+    if (hostlist_parse(&list, text) != 0)
+        cli_refuse("%s: %s", origin, list.error);
+    if (!list.names.count)
+        cli_refuse("%s names no host", origin);
+    LIST_EACH (name, list.names) {
+        if (!remote_name_is_safe(*name))
+            cli_refuse("%s: '%s' is not a host name", origin, *name);
+        if (map_get(&named, text_hash(*name)) == MAP_MISSING)
+            *LIST_PUSH(names) = name_of(*name);
+        map_put(&named, text_hash(*name), 0);
+        if (names.count > CLUSTER_MAX_HOSTS)
+            cli_refuse("--hosts takes at most %d hosts; for more, use rdmatop serve and Prometheus", CLUSTER_MAX_HOSTS);
+    }
+    hostlist_free(&list);
+}
+
+static void take_hosts(struct options *options, const char *value)
+{
+    char error[ERROR_SIZE], *text = *value == '@' ? user_file_read(value + 1, error) : NULL;
+
+    if (*value == '@' && !text)
+        cli_refuse("%s", error);
+    for (char *comment = text; comment && (comment = strchr(comment, '#'));)
+        memset(comment, ' ', strcspn(comment, "\n"));
+    add_hosts(text ? text : value, text ? value + 1 : "--hosts");
+    free(text);
+}
+
+static void take_shell(struct options *options, const char *value)
+{
+    if (!value[strspn(value, " \t\n")])
+        cli_refuse("--ssh needs a command");
+    shell = value;
+}
+
+static void take_program(struct options *options, const char *value)
+{
+    program = value;
+}
+
+static const struct option_spec specs[] = {
+    { "hosts", 0, "LIST", "Watch these hosts over ssh: 'gpu[001-064],login1', or @FILE", take_hosts },
+    { "ssh", 0, "COMMAND", "The remote shell, which is given a host and a command", take_shell },
+    { "remote-command", 0, "COMMAND", "How to run rdmatop there, as in 'sudo -n /opt/bin/rdmatop'", take_program },
+};
+const struct option_group hosts_options = OPTION_GROUP("Other hosts", specs);
+
+static void add_text(struct bytes *command, const char *text)
+{
+    bytes_add(command, text, strlen(text));
+}
+
+/* Quoted, so that the remote's shell takes the value as it is. Nothing for NULL. */
+static void add_option(struct bytes *command, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    add_text(command, " --");
+    add_text(command, name);
+    add_text(command, "='");
+    for (; *value; value++)
+        add_text(command, *value == '\'' ? "'\\''" : (char[]){ *value, '\0' });
+    add_text(command, "'");
+}
+
+static const char *remote_command(const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+    static struct bytes command;
+    char number[32];
+
+    add_text(&command, program ? program : "rdmatop");
+    add_text(&command, options->fabric ? " record - --fabric" : " record -");
+    add_option(&command, "interval", FORMAT(number, "%.9g", to_seconds(settings->interval_ns)));
+    add_option(&command, "timeout", FORMAT(number, "%.9g", to_seconds(settings->timeout_ns)));
+    LIST_EACH (glob, settings->include)
+        add_option(&command, "device", *glob);
+    LIST_EACH (glob, settings->exclude)
+        add_option(&command, "exclude", *glob);
+    add_option(&command, "Ca", settings->fabric_device);
+    add_option(&command, "Port", settings->fabric_port ? FORMAT(number, "%u", settings->fabric_port) : NULL);
+    add_option(&command, "sysfs", settings->sysfs);
+    add_option(&command, "procfs", settings->procfs);
+    add_option(&command, "demo", options->demo);
+    /* With no pause, a host would go on sampling flat out while the slowest is waited for. */
+    add_option(&command, "count", !settings->interval_ns && options->count == 1 ? "1" : NULL);
+    bytes_add(&command, "", 1);
+    return (const char *)command.items;
+}
+
+struct feed *hosts_open(struct options *options)
+{
+    struct settings *settings = &options->settings;
+
+    if (!names.count && (shell || program))
+        cli_refuse("--ssh and --remote-command need --hosts");
+    if (!names.count)
+        return NULL;
+    if (options->fabric && names.count > 1)
+        cli_refuse("--fabric would sweep the subnet from every host; give it one host");
+    if (settings->node_names.names.count || settings->thresholds)
+        cli_warn("each host uses its own thresholds and node names; put such options in --remote-command");
+    if (!settings->interval_ns && options->count != 1)
+        cli_refuse("--interval 0 with --hosts gives one snapshot of each");
+    if (!settings->timeout_ns)
+        settings->timeout_ns = (options->fabric ? 120 : 30) * SECOND;
+    allow_many_files();
+    struct feed *feed =
+        hosts_feed_open(&(struct hosts_plan){ names.items, names.count, shell ? shell : USUAL_SHELL,
+                                              remote_command(options), settings->interval_ns, settings->timeout_ns });
+    if (!feed)
+        cli_refuse("--hosts: %s", strerror(errno));
+    return feed;
+}

@@ -1,0 +1,97 @@
+/* rdmatop record. */
+#include "cli/diagnose/diagnose.h"
+#include "cli/share/share.h"
+#include "export/record_file.h"
+#include "feed/sampler.h"
+#include "model/units.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SMALLEST_FILE_BYTES = 4096, USUAL_KEEP = 7, MOST_KEPT = 10000 };
+
+static struct record_rules rules;
+
+static void take_size(struct options *options, const char *value)
+{
+    double bytes = value_number(value_parse(value));
+
+    if (bytes < SMALLEST_FILE_BYTES || bytes > 1e18)
+        cli_refuse("--max-size needs a size of at least 4KiB, such as 100M or 1GiB, not '%s'", value);
+    rules.most_bytes = (uint64_t)bytes;
+}
+
+static void take_age(struct options *options, const char *value)
+{
+    rules.longest_ns = option_seconds("--max-age", value, 0.1, 1e9);
+}
+
+static void take_keep(struct options *options, const char *value)
+{
+    rules.keep = (unsigned)option_number("--keep", value, 1, MOST_KEPT);
+}
+
+static void take_force(struct options *options, const char *value)
+{
+    rules.overwrite = true;
+}
+
+static const struct option_spec specs[] = {
+    { "count", 'n', "N", "Samples to record (no end)", take_count },
+    { "tables", 0, "A,B", "Record these and what findings need, in place of the usual tables", take_tables },
+    { "max-size", 0, "SIZE", "Start a new file at this size, such as 100M", take_size },
+    { "max-age", 0, "SECONDS", "Start a new file after this long, such as 1d", take_age },
+    { "keep", 0, "N", "Older files to keep, as FILE.1 to FILE.N (7)", take_keep },
+    { "force", 0, NULL, "Replace a file that exists", take_force },
+};
+static const struct option_group record_options = OPTION_GROUP("Recording", specs);
+
+static void open_file(struct record_file *file, const char *path)
+{
+    if (rules.keep && !rules.most_bytes && !rules.longest_ns)
+        cli_refuse("--keep needs --max-size or --max-age");
+    rules.keep = rules.keep ? rules.keep : USUAL_KEEP;
+    if (!record_file_open(file, path, &rules))
+        cli_fail(EXIT_FAILURE, "%s", file->error);
+    if (file->output.stream && isatty(fileno(file->output.stream)))
+        cli_refuse("a recording is not text; give it a file or a pipe");
+}
+
+static int run(struct options *options)
+{
+    static uint8_t closing_mark[FRAME_HEADER_BYTES];
+    static struct record_file file;
+    table_set named = options->selection.tables;
+
+    choose_tables(options, tables_flagged(TABLE_USUAL) | TABLE(JOBS));
+    struct demand wanted = demand_of_selection(options, named);
+    struct sampler sampler = { .demand = standing_demand(wanted.live, options->fabric),
+                               .interval_ns = options->settings.interval_ns };
+    sampler.demand.fabric_vls = wanted.fabric_vls;
+    sampler.demand.every_mtu = true;
+    sampler.feed = options_open_live(options);
+    open_file(&file, options->arguments[0]);
+    frame_put(closing_mark, &(struct frame){ 0 });
+    for (uint64_t taken = 0; !options->count_given || !options->count || taken < options->count; taken++) {
+        sampler_next(&sampler);
+        ending_hold(&file.output);
+        if (!record_file_add(&file, &sampler.snapshot))
+            break;
+        ending_offer(&file.output, closing_mark, sizeof(closing_mark));
+    }
+    ending_hold(&file.output);
+    if (!record_file_close(&file))
+        cli_fail(EXIT_FAILURE, "%s", file.error);
+    return EXIT_SUCCESS;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .arguments = "FILE",
+    .summary = "Record samples until stopped; - is standard output",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .usage_exit = EXIT_USAGE,
+    .groups = { &collection_options, &record_options, &threshold_options, &general_options },
+    .run = run,
+};

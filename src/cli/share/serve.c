@@ -1,0 +1,67 @@
+/* rdmatop serve. */
+#include "cli/diagnose/diagnose.h"
+#include "cli/share/share.h"
+#include "export/prometheus.h"
+#include "feed/endpoint.h"
+#include "feed/sampler.h"
+
+#include <stdlib.h>
+
+#define USUAL_ADDRESS "127.0.0.1:9879"
+#define USUAL_INTERVAL (15 * SECOND)
+
+static const char *address = USUAL_ADDRESS;
+
+static void take_listen(struct options *options, const char *value)
+{
+    address = value;
+}
+
+static const struct option_spec specs[] = {
+    { "listen", 0, "ADDRESS:PORT", "Where to listen (" USUAL_ADDRESS ")", take_listen },
+    { "tables", 0, "A,B", "Serve only these tables", take_tables },
+    { "filter", 0, "EXPR", "Serve only matching rows", take_filter },
+};
+static const struct option_group serve_options = OPTION_GROUP("Serving", specs);
+
+static int run(struct options *options)
+{
+    table_set named = options->selection.tables;
+    char where[ERROR_SIZE], error[ERROR_SIZE];
+    sigset_t stopping;
+
+    if (!options->interval_given)
+        options->settings.interval_ns = USUAL_INTERVAL;
+    if (!options->settings.interval_ns)
+        cli_refuse("--interval 0 is for exports only");
+    choose_tables(options, prometheus_usual_tables());
+    struct demand wanted = demand_of_selection(options, named), demand = standing_demand(wanted.live, options->fabric);
+    demand.fabric_vls = wanted.fabric_vls;
+    /* Without the health of the sources, a missing series could not be told from a quiet one. */
+    options->selection.tables |= TABLE(SOURCES);
+    struct feed *feed = options_open_live(options);
+    int socket_fd = endpoint_listen(address, where);
+    if (socket_fd < 0)
+        cli_refuse("%s", where);
+
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGINT);
+    sigaddset(&stopping, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
+    allow_many_files();
+    feed->demand(feed, &demand);
+    if (!endpoint_start(socket_fd, feed, &options->selection, error))
+        cli_fail(EXIT_FAILURE, "%s", error);
+    cli_warn("serving http://%s/metrics", where);
+    sigwait(&stopping, &(int){ 0 });
+    return EXIT_SUCCESS;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .arguments = "",
+    .summary = "A Prometheus endpoint, on loopback unless told otherwise",
+    .usage_exit = EXIT_USAGE,
+    .groups = { &collection_options, &serve_options, &threshold_options, &general_options },
+    .run = run,
+};

@@ -1,0 +1,31 @@
+/* The outside of a recording: its signature, and the header before each sample. docs/recordings.md has the format. */
+#pragma once
+
+#include "base/base.h"
+
+#define RECORDING_SIGNATURE "\x89RDMATOP"
+enum { RECORDING_VERSION = 1, SIGNATURE_BYTES = 8, PREAMBLE_BYTES = 12, FRAME_HEADER_BYTES = 32 };
+/* Of one sample, compressed or not. */
+#define FRAME_MAX_BYTES ((size_t)128 << 20)
+
+/* How a sample holds a table. */
+enum table_form { FORM_UNCHANGED, FORM_WHOLE, FORM_CHANGES };
+
+struct frame {
+    uint32_t body_bytes;   /* 0 in the mark that closes a recording */
+    uint32_t key_distance; /* bytes back to the last sample that stands alone; 0 if this one does */
+    uint64_t time_ns;      /* the wall time, made to rise even if the clock was set back */
+    uint64_t event_ns;     /* the time of the latest sample so far that brought an event, or 0 */
+};
+
+static inline uint64_t frame_bytes(const struct frame *frame)
+{
+    return FRAME_HEADER_BYTES + (uint64_t)frame->body_bytes;
+}
+
+void frame_put(uint8_t out[FRAME_HEADER_BYTES], const struct frame *frame);
+/* The position of the first sound header, which fills `frame`; or `size` if there is none. */
+size_t frame_find(const uint8_t *bytes, size_t size, struct frame *frame);
+
+void little_endian_put(uint8_t *out, uint64_t number, size_t size);
+uint64_t little_endian_get(const uint8_t *bytes, size_t size);

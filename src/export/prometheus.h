@@ -1,0 +1,10 @@
+/* Prometheus's text format. What is unknown, stale or saturated has no sample. Errors stay in the stream. */
+#pragma once
+
+#include "export/selection.h"
+
+#include <stdio.h>
+
+/* Unless others are named. Each QP, process and event would be a new series. */
+table_set prometheus_usual_tables(void);
+void prometheus_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);

@@ -1,0 +1,13 @@
+/* Snapshots that are kept, or that come from elsewhere. */
+#pragma once
+
+#include "model/table.h"
+
+/* The most memory that the rows of one snapshot from a file or a stream may take. */
+#define SNAPSHOT_MAX_BYTES ((size_t)512 << 20)
+
+/* Replaces `to`, and shares the sections. */
+void snapshot_copy(struct snapshot *to, const struct snapshot *from);
+/* Makes it read as it would that much later, had nothing new come: ages grow, and rows go stale when they are due. */
+void snapshot_age(struct snapshot *snapshot, uint64_t elapsed_ns);
+size_t snapshot_bytes(const struct snapshot *snapshot);

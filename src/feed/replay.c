@@ -1,0 +1,119 @@
+#include "feed/replay.h"
+
+#include "export/recorder.h"
+#include "export/times.h"
+#include "feed/file.h"
+#include "feed/player.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SPOOL_MAX_BYTES ((off_t)1 << 30)
+
+struct replay {
+    struct feed feed;
+    struct timeline timeline;
+};
+
+/* A file holds what it holds. */
+static void demand(struct feed *feed, const struct demand *wanted)
+{
+}
+
+static void latest(struct feed *feed, struct snapshot *snapshot)
+{
+    timeline_latest(feed->timeline, snapshot);
+}
+
+static int watch(struct feed *feed, table_set watched)
+{
+    return feed->timeline->wake_fd;
+}
+
+/* Records the rest of the file in memory, starting with `snapshot`, so that one player serves every kind of input. */
+static void spool(struct timeline *timeline, struct feed *file, struct snapshot *snapshot)
+{
+    struct recorder recorder = { 0 };
+    const char *problem = NULL;
+
+    do {
+        recorder.out.count = 0;
+        if (!recorder_add(&recorder, snapshot) || lseek(timeline->tape.fd, 0, SEEK_CUR) > SPOOL_MAX_BYTES ||
+            write(timeline->tape.fd, recorder.out.items, recorder.out.count) != (ssize_t)recorder.out.count)
+            problem = "cut short: too large to hold in memory";
+    } while (!problem && file->next(file, NULL, true, snapshot));
+    FORMAT(timeline->standing_note, "%s",
+           problem       ? problem
+           : file->error ? file->error
+           : file->note  ? "cut short"
+                         : "");
+    recorder_free(&recorder);
+}
+
+static const char *load(struct timeline *timeline, struct feed *file)
+{
+    struct snapshot snapshot = { 0 };
+    int fd = file_feed_seekable(file);
+
+    if (timeline->followed && fd < 0)
+        return FOLLOW_REFUSAL;
+    file_feed_judge(file);
+    if (!file->next(file, NULL, true, &snapshot))
+        return file->error ? file->error : "the recording holds no sample";
+    timeline->shown.host = snapshot.host;
+    timeline->shown.simulated = snapshot.simulated;
+    timeline->shown.wall_ns = snapshot.wall_ns;
+    timeline->tape.fd = fd < 0 ? memfd_create("replay", MFD_CLOEXEC) : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    timeline->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const char *problem = timeline->tape.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
+    if (!problem && fd < 0)
+        spool(timeline, file, &snapshot);
+    else if (!timeline->followed && !tape_is_closed(&timeline->tape))
+        FORMAT(timeline->standing_note, "cut short");
+    snapshot_release(&snapshot);
+    return problem;
+}
+
+static const char *start(struct timeline *timeline, const char *from)
+{
+    struct place last = { 0 };
+    uint64_t from_ns = 0;
+
+    tape_find(&timeline->tape, NEVER, &last);
+    if (from && !time_parse_within(from, timeline->shown.wall_ns, last.frame.time_ns, &from_ns))
+        return "the start must be a time such as " TIME_EXAMPLES;
+    int error = timeline_start(timeline, from_ns);
+    return error ? strerror(-error) : NULL;
+}
+
+struct feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE])
+{
+    struct feed *file = file_feed_open(path, error);
+
+    if (!file)
+        return NULL;
+    struct replay *replay = NEW(struct replay);
+    struct timeline *timeline = &replay->timeline;
+    replay->feed = (struct feed){ .demand = demand,
+                                  .latest = latest,
+                                  .watch = watch,
+                                  .title = basename(file->title),
+                                  .is_replay = true,
+                                  .timeline = timeline };
+    timeline->tape.fd = timeline->wake_fd = -1;
+    timeline->followed = follow ? path : NULL;
+    const char *problem = load(timeline, file);
+    if (problem || (problem = start(timeline, from))) {
+        format_into(error, ERROR_SIZE, "%s", problem);
+        close(timeline->tape.fd);
+        close(timeline->wake_fd);
+        free(replay);
+    }
+    file_feed_close(file);
+    return problem ? NULL : &replay->feed;
+}

@@ -1,0 +1,70 @@
+#include "feed/sampler.h"
+
+#include "analysis/analysis.h"
+#include "export/times.h"
+#include "model/object_rows.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+/* A sample waits for these, where they are collected. */
+#define PACE_TABLES (TABLE(PORTS) | TABLE(RESOURCES) | TABLE(FABRIC_PORTS) | TABLE(FINDINGS))
+
+struct demand standing_demand(table_set wanted, bool fabric)
+{
+    table_set costly = TABLE(SMS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(NODE_DETAILS);
+
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        costly |= TABLE_BIT(resource_tables[kind]);
+    wanted |= TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(EVENTS) | ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS;
+    wanted |= fabric ? ANALYSIS_FABRIC_INPUTS : 0;
+    return (struct demand){ .live = wanted & ~costly, .background = wanted & costly };
+}
+
+static table_set unchanged_tables(const struct snapshot *fresh, const struct snapshot *old)
+{
+    table_set unchanged = 0;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (fresh->sections[table] && fresh->sections[table] == old->sections[table])
+            unchanged |= TABLE_BIT(table);
+    return unchanged;
+}
+
+/* A hung source must not hold up the recording, which then shows it going stale. */
+static void await_beat(struct sampler *sampler, struct snapshot *fresh)
+{
+    struct feed *feed = sampler->feed;
+    struct pollfd wake = { .fd = feed->watch(feed, PACE_TABLES), .events = POLLIN };
+    uint64_t until_ns = time_monotonic_ns() + 2 * sampler->interval_ns;
+
+    for (;;) {
+        eventfd_read(wake.fd, &(eventfd_t){ 0 });
+        feed->latest(feed, fresh);
+        table_set awaited = unchanged_tables(fresh, &sampler->snapshot) & PACE_TABLES;
+        uint64_t now_ns = time_monotonic_ns();
+        if (!(awaited & TABLE(PORTS)))
+            until_ns = MIN(until_ns, now_ns + MIN(sampler->interval_ns / 2, SECOND));
+        if (!awaited || now_ns >= until_ns)
+            return;
+        poll(&wake, 1, (int)((until_ns - now_ns) / MILLISECOND + 1));
+    }
+}
+
+void sampler_next(struct sampler *sampler)
+{
+    struct feed *feed = sampler->feed;
+    struct demand everything = sampler->demand;
+    struct snapshot fresh = { 0 };
+
+    everything.live |= everything.background;
+    everything.background = 0;
+    if (sampler->interval_ns && !sampler->snapshot.host)
+        feed->demand(feed, &sampler->demand);
+    if (sampler->interval_ns && sampler->snapshot.host)
+        await_beat(sampler, &fresh);
+    else
+        feed->next(feed, &everything, false, &fresh);
+    snapshot_release(&sampler->snapshot);
+    sampler->snapshot = fresh;
+}

@@ -1,0 +1,18 @@
+/* Samples for a recording: what a standing demand has collected, each time that the ports have been read. */
+#pragma once
+
+#include "feed/feed.h"
+
+/* What record and serve need of a host at all times, with `wanted` on top. Costly tables come at their own pace. */
+struct demand standing_demand(table_set wanted, bool fabric);
+
+/* Zero all but the first three. */
+struct sampler {
+    struct feed *feed;
+    struct demand demand;
+    uint64_t interval_ns;
+    struct snapshot snapshot;
+};
+
+/* Waits, and replaces `snapshot`. The first is complete, as for an export; so is each if the interval is 0. */
+void sampler_next(struct sampler *sampler);
