@@ -27,6 +27,11 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis);
 }
 
+struct wiring *analysis_wiring(struct analysis *analysis, bool fabric)
+{
+    return fabric ? &analysis->fabric : &analysis->host;
+}
+
 void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace)
 {
     double seconds = ledger_time(&analysis->ledger, finding->kind, finding->id, analysis->snapshot->at.now_ns);

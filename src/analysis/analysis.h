@@ -9,12 +9,17 @@
 #define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
 #define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
 #define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
+/* Starts nothing by itself, but has a sweep follow up on what its counters show. */
+#define ANALYSIS_FOLLOW_UP TABLE(FORWARDING)
 
 struct analysis;
 
 /* `thresholds` must outlive it. `interval_ns` is the time that the rates in the first snapshot span. */
 struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns);
 void analysis_destroy(struct analysis *analysis);
+
+/* The graphs of this host's ports and of the fabric's: what must be kept to compare one run with the next. */
+struct wiring *analysis_wiring(struct analysis *analysis, bool fabric);
 
 /*
  * Judges whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order; the

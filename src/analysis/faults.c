@@ -19,14 +19,14 @@ static const char *const counter_names[LINK_COUNTER_COUNT] = {
 /* The amount in the last hour if that passes the threshold, else 0. */
 static double excess(const struct analysis *analysis, const struct end *end, enum gauge gauge, enum threshold limit)
 {
-    double amount = history_last_hour(&end->history, gauge, analysis->snapshot->wall_ns);
+    double amount = past_last_hour(&end->past, gauge, analysis->snapshot->wall_ns);
     return amount >= threshold(analysis, limit) ? amount : 0;
 }
 
 static void say_when(struct finding_row *finding, const struct end *end, enum gauge gauge)
 {
     ADD_CLAUSE(finding->evidence, "last seen %s",
-               words_amount((double)end->history.troubles->last_ns[gauge], UNIT_TIME).text);
+               words_amount((double)end->past.troubles->last_ns[gauge], UNIT_TIME).text);
 }
 
 static void judge_flaps(struct analysis *analysis, const struct end *end)
@@ -72,26 +72,25 @@ static void judge_errors(struct analysis *analysis, const struct end *end)
     finding->own_fault = end_is_ours(end);
 }
 
-static void explain_discards(const struct analysis *analysis, const struct end *end, const struct discard_row *row,
-                             struct finding_row *finding)
+static void explain_discards(const struct analysis *analysis, const struct end *end, struct finding_row *finding)
 {
     static const char *const reasons[DISCARD_COUNT] = { "while the port was not active", "as too large for the far end",
                                                         "after too long in the switch",
                                                         "after too long at the head of the queue" };
+    const uint16_t *totals = end->past.troubles->discard_reasons;
 
     SECTION_EACH (const struct vl_row, lane, end_is_ours(end) ? INPUT(analysis, VLS) : NULL)
         if (lane->device == end->vertex->device && lane->port == end->port && lane->xmit_discards.raw)
             ADD_ITEM(finding->evidence, "%s on VL %u", words_amount((double)lane->xmit_discards.raw, UNIT_COUNT).text,
                      lane->vl);
-    for (enum discard_reason reason = 0; row && reason < DISCARD_COUNT; reason++)
-        if (row->reasons[reason].raw)
-            ADD_ITEM(finding->evidence, "%s %s", words_amount((double)row->reasons[reason].raw, UNIT_COUNT).text,
-                     reasons[reason]);
+    for (enum discard_reason reason = 0; reason < DISCARD_COUNT; reason++)
+        if (totals[reason])
+            ADD_ITEM(finding->evidence, "%s %s", words_amount(totals[reason], UNIT_COUNT).text, reasons[reason]);
     ADD_CLAUSE(finding->evidence, "%s", *finding->evidence ? "these are totals" : "the port gives no VL or reason");
 }
 
 /* Drops follow from what the far end does, so they are never this host's own fault. */
-static void judge_discards(struct analysis *analysis, const struct end *end, const struct map *reasons_by_end)
+static void judge_discards(struct analysis *analysis, const struct end *end)
 {
     double discards = excess(analysis, end, GAUGE_DISCARDS, THRESHOLD_DISCARDS);
 
@@ -101,8 +100,7 @@ static void judge_discards(struct analysis *analysis, const struct end *end, con
     struct finding_row *finding =
         RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
               "%s dropped %s in the last hour", cable_words(end).text, words_count(discards, "packet").text);
-    uint32_t at = map_get(reasons_by_end, (uintptr_t)end);
-    explain_discards(analysis, end, at == MAP_MISSING ? NULL : section_row(INPUT(analysis, DISCARDS), at), finding);
+    explain_discards(analysis, end, finding);
     say_when(finding, end, GAUGE_DISCARDS);
 }
 
@@ -159,33 +157,27 @@ static void judge_saturation(struct analysis *analysis, bool ours)
         tell_of_saturation(analysis, first, count, blind);
 }
 
-static struct map index_reasons(const struct analysis *analysis)
+/* Reasons are read only while a port drops, but the finding lasts longer. */
+static void remember_discard_reasons(const struct analysis *analysis)
 {
-    const struct section *discards = INPUT(analysis, DISCARDS);
-    struct map by_end = { 0 };
-
-    for (size_t i = 0; i < section_count(discards); i++) {
-        const struct discard_row *row = section_row(discards, i);
+    SECTION_EACH (const struct discard_row, row, INPUT(analysis, DISCARDS)) {
         const struct end *end = wiring_end(&analysis->fabric, row->guid, row->port);
-        if (end && end->history.troubles)
-            map_put(&by_end, (uintptr_t)end, i);
+        for (enum discard_reason reason = 0; end && end->past.troubles && reason < DISCARD_COUNT; reason++)
+            end->past.troubles->discard_reasons[reason] = (uint16_t)row->reasons[reason].raw;
     }
-    return by_end;
 }
 
 void judge_link_faults(struct analysis *analysis)
 {
-    struct map reasons_by_end = index_reasons(analysis);
-
+    remember_discard_reasons(analysis);
     LIST_EACH (end, analysis->notable) {
         if (end_is_virtual(*end))
             continue;
         judge_flaps(analysis, *end);
         judge_errors(analysis, *end);
-        judge_discards(analysis, *end, &reasons_by_end);
+        judge_discards(analysis, *end);
         judge_init(analysis, *end);
     }
-    map_clear(&reasons_by_end);
     judge_saturation(analysis, true);
     judge_saturation(analysis, false);
 }

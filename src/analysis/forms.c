@@ -89,7 +89,7 @@ static bool is_lone_lane(const struct suspect *suspect, char *evidence, size_t s
 static void judge(const struct suspect *suspect, finding_list *findings)
 {
     struct end *end = suspect->end;
-    const struct history *history = &end->history;
+    const struct past *past = &end->past;
     uint64_t rate_bps = end->link->rate_bps;
     char evidence[200] = "";
 
@@ -98,9 +98,9 @@ static void judge(const struct suspect *suspect, finding_list *findings)
         if (!is_below_its_kind(suspect, evidence, sizeof(evidence)) && !is_low)
             is_lone_lane(suspect, evidence, sizeof(evidence));
     }
-    if (end_is_up(end) && rate_bps && rate_bps < history->best_bps)
+    if (end_is_up(end) && rate_bps && rate_bps < past->best_bps)
         ADD_CLAUSE(evidence, "it ran at %s before",
-                   words_form(history->best_lanes, history->best_speed, history->best_bps).text);
+                   words_form(past->best_lanes, past->best_speed, past->best_bps).text);
     if (!*evidence)
         return;
     end->degraded = true;

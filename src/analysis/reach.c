@@ -23,7 +23,7 @@ struct outage {
 
 static bool went_down_lately(const struct analysis *analysis, const struct end *end)
 {
-    const struct troubles *troubles = end->history.troubles;
+    const struct troubles *troubles = end->past.troubles;
     uint64_t wall_ns = analysis->snapshot->wall_ns;
 
     /* A cable in the fabric's table was up once, even if we did not see it fail. */
@@ -35,7 +35,7 @@ static bool went_down_lately(const struct analysis *analysis, const struct end *
 static struct finding_row *raise_link_down(struct analysis *analysis, const struct end *end, enum severity severity,
                                            const char *state)
 {
-    const struct troubles *troubles = end->history.troubles;
+    const struct troubles *troubles = end->past.troubles;
     struct finding_row *finding = RAISE(analysis, LINK_DOWN, severity, end_subject(end), end_cable_key(end), "%s %s",
                                         cable_words(end).text, state);
 

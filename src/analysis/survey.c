@@ -73,7 +73,7 @@ static void survey_end(struct analysis *analysis, struct wiring *wiring, struct 
     bool cleared = (counters[TX_BYTES].reset || counters[XMIT_WAIT].reset) && !end->was_cleared;
 
     sighting->link = end->link;
-    struct change change = history_advance(&end->history, sighting);
+    struct change change = past_advance(&end->past, sighting);
     change.was_reset |= cleared;
     end->was_cleared = counters[TX_BYTES].reset || counters[XMIT_WAIT].reset;
     if (change.went_down || change.came_up || change.flaps || change.was_reset)
@@ -82,7 +82,7 @@ static void survey_end(struct analysis *analysis, struct wiring *wiring, struct 
     end->saturated = end->is_root = false;
     for (enum link_counter which = 0; which <= BUFFER_OVERRUNS; which++)
         end->saturated |= counters[which].saturated;
-    if (end->history.troubles || end->saturated || end->form.state != PORT_ACTIVE)
+    if (end->past.troubles || end->saturated || end->form.state != PORT_ACTIVE)
         *LIST_PUSH(analysis->notable) = end;
 }
 

@@ -5,7 +5,10 @@
  */
 #include "analysis/trace.h"
 
+#include "model/route_rows.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 /* Wait may thin out towards its root, so a port with this share of the threshold can still carry a chain on. */
 #define FAINT 0.2F
@@ -13,7 +16,7 @@
 #define NOISE 0.01F
 
 /* How well an exit explains the wait of a port that feeds its switch, worst first. */
-enum merit { NO_MERIT, WAITS_OFF_ROUTE, IS_BLIND, WAITS_FAINTLY, IS_FULL, WAITS };
+enum merit { NO_MERIT, IS_BLIND, WAITS_FAINTLY, IS_FULL_OFF_ROUTE, WAITS_OFF_ROUTE, IS_FULL, WAITS };
 
 /* The exits of one switch that could explain anything, so that each feeder need not look at all of its ports. */
 struct exits {
@@ -26,6 +29,8 @@ struct tracer {
     LIST(struct end *) exits;
     LIST(struct exits) switches;
     struct map switches_by_vertex;
+    const struct section *forwarding;
+    struct map tables_by_guid; /* to the first block */
 };
 
 static float wait_per_s(const struct end *end)
@@ -62,29 +67,49 @@ static struct exits exits_of(struct tracer *tracer, const struct vertex *vertex)
 }
 
 /* Packets do not turn back, and in a tree those that have started down do not go up again. */
-static bool is_on_route(const struct end *feeder, const struct end *exit)
+static bool may_follow(const struct end *feeder, const struct end *exit)
 {
     const struct vertex *from = feeder->vertex, *at = exit->vertex, *to = exit->peer->vertex;
     return to != from && !(from->tier > at->tier && to->tier > at->tier);
 }
 
-static enum merit merit_of(const struct tracer *tracer, const struct end *feeder, const struct end *exit)
+/* Marks the exits to which some destination is routed through the feeder; all of them if a table is missing. */
+static void mark_routed_exits(const struct tracer *tracer, const struct end *feeder, bool routed[UINT8_MAX + 1])
+{
+    uint64_t near_guid = feeder->vertex->guid, far_guid = feeder->peer->vertex->guid;
+    uint32_t near = map_get(&tracer->tables_by_guid, near_guid), far = map_get(&tracer->tables_by_guid, far_guid);
+    bool is_known = near != MAP_MISSING && far != MAP_MISSING;
+
+    memset(routed, !is_known, UINT8_MAX + 1);
+    for (; is_known && MAX(near, far) < tracer->forwarding->count; near++, far++) {
+        const struct forwarding_row *here = section_row(tracer->forwarding, near);
+        const struct forwarding_row *there = section_row(tracer->forwarding, far);
+        if (here->guid != near_guid || there->guid != far_guid)
+            break;
+        for (size_t i = 0; i < LIDS_A_BLOCK; i++)
+            routed[there->ports[i]] |= here->ports[i] == feeder->port;
+    }
+}
+
+/* Adaptive routing can leave the tables' routes, so an exit that is off them still counts, but for less. */
+static enum merit merit_of(const struct tracer *tracer, const struct end *feeder, const struct end *exit,
+                           bool is_routed)
 {
     if (exit == feeder->peer)
         return NO_MERIT;
-    if (!is_on_route(feeder, exit))
-        return waits(tracer, exit, 1) ? WAITS_OFF_ROUTE : NO_MERIT;
     if (waits(tracer, exit, 1))
-        return WAITS;
+        return is_routed && may_follow(feeder, exit) ? WAITS : WAITS_OFF_ROUTE;
+    if (!may_follow(feeder, exit))
+        return NO_MERIT;
     if (exit->load >= tracer->full)
-        return IS_FULL;
+        return is_routed ? IS_FULL : IS_FULL_OFF_ROUTE;
     return is_blind(exit) ? IS_BLIND : WAITS_FAINTLY;
 }
 
 /* Among exits of equal merit: the longer wait, or the link that is degraded or else fuller. */
 static float weight_of(const struct end *exit, enum merit merit)
 {
-    return merit == IS_FULL ? exit->load + (float)exit->degraded : exit->stall;
+    return merit == IS_FULL || merit == IS_FULL_OFF_ROUTE ? exit->load + (float)exit->degraded : exit->stall;
 }
 
 static uint32_t branch_of(struct forest *forest, struct end *end)
@@ -112,6 +137,7 @@ static struct end *next_hop(struct tracer *tracer, struct branch *branch)
     const struct end *feeder = branch->end;
     struct end *best = NULL, *blind_onward = NULL;
     enum merit best_merit = NO_MERIT;
+    bool routed[UINT8_MAX + 1];
     unsigned blind = 0;
 
     if (feeder->load >= tracer->full && !waits(tracer, feeder, 1)) {
@@ -124,9 +150,10 @@ static struct end *next_hop(struct tracer *tracer, struct branch *branch)
         return NULL;
     }
     struct exits exits = exits_of(tracer, feeder->peer->vertex);
+    mark_routed_exits(tracer, feeder, routed);
     for (size_t i = exits.first; i < exits.first + exits.count; i++) {
         struct end *exit = tracer->exits.items[i];
-        enum merit merit = merit_of(tracer, feeder, exit);
+        enum merit merit = merit_of(tracer, feeder, exit, routed[exit->port]);
         blind += merit == IS_BLIND;
         blind_onward = merit == IS_BLIND ? exit : blind_onward;
         if (merit > best_merit || (merit && merit == best_merit && weight_of(exit, merit) > weight_of(best, merit))) {
@@ -213,8 +240,11 @@ void trace_congestion(const struct analysis *analysis, struct forest *forest)
 {
     struct tracer tracer = { forest, .stall = (float)threshold(analysis, THRESHOLD_STALL),
                              (float)threshold(analysis, THRESHOLD_FULL),
-                             (float)threshold(analysis, THRESHOLD_WAIT_FLOOR) };
+                             (float)threshold(analysis, THRESHOLD_WAIT_FLOOR),
+                             .forwarding = INPUT(analysis, FORWARDING) };
 
+    for (size_t i = section_count(tracer.forwarding); i--;)
+        map_put(&tracer.tables_by_guid, ((const struct forwarding_row *)section_row(tracer.forwarding, i))->guid, i);
     LIST_EACH (end, analysis->waiting)
         if ((*end)->wait_basis == WAIT_UNSCALED && (*end)->stall < tracer.stall)
             tracer.least_unscaled_per_s = MAX(tracer.least_unscaled_per_s, NOISE * wait_per_s(*end));
@@ -229,6 +259,7 @@ void trace_congestion(const struct analysis *analysis, struct forest *forest)
     free(tracer.exits.items);
     free(tracer.switches.items);
     map_clear(&tracer.switches_by_vertex);
+    map_clear(&tracer.tables_by_guid);
 }
 
 void forest_free(struct forest *forest)

@@ -47,7 +47,7 @@ struct end_record wiring_record(const struct end *end)
                                 end->peer ? end->peer->port : 0,
                                 vertex->type,
                                 vertex->contact,
-                                end->history };
+                                end->past };
 }
 
 static struct end_record record_of_row(const struct section *rows, size_t index)
@@ -105,7 +105,7 @@ static void build(struct wiring *wiring, end_records *records, size_t row_count)
     LIST_EACH (record, *records) {
         struct end *end = &wiring->ends[wiring->end_count];
         *end = (struct end){ add_vertex(wiring, record), .link = &vanished_link, .port = record->port,
-                             .history = record->history };
+                             .past = record->past };
         end->vertex->has_rows |= wiring->end_count < row_count;
         map_put(&wiring->ends_by_key, port_key(owner_of(record->guid, record->name), record->port),
                 wiring->end_count++);
@@ -166,10 +166,10 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
         bool recabled =
             old->peer && (old->peer->vertex->guid != record->peer_guid || old->peer->port != record->peer_port);
         fates[old - wiring->ends] = recabled ? RECABLED : PRESENT;
-        record->history = old->history;
+        record->past = old->past;
         /* Another cable or another neighbour may rightly be slower. */
         if (recabled)
-            record->history.best_bps = 0;
+            record->past.best_bps = 0;
     }
     for (size_t i = 0; i < wiring->end_count; i++) {
         const struct end *old = &wiring->ends[i];
@@ -178,7 +178,7 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
         if (!old->peer || fates[old->peer - wiring->ends] != RECABLED)
             *LIST_PUSH(records) = wiring_record(old);
         else
-            free(old->history.troubles);
+            free(old->past.troubles);
     }
     free(fates);
     build(wiring, &records, rows->count);
@@ -187,7 +187,7 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
 void wiring_free(struct wiring *wiring)
 {
     for (EACH_END(end, wiring))
-        free(end->history.troubles);
+        free(end->past.troubles);
     free_graph(wiring);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/history.h"
+#include "analysis/past.h"
 #include "analysis/words.h"
 #include "base/map.h"
 #include "model/fabric_rows.h"
@@ -31,7 +31,7 @@ struct end {
     struct form form;
     uint8_t port, wait_basis;
     bool saturated, degraded, is_root, was_cleared;
-    struct history history;
+    struct past past;
 };
 
 /* A node of the fabric, or a device of this host. */
@@ -65,13 +65,13 @@ struct end_record {
     const char *name, *subnet; /* `name` is the device's for this host's ports, which have no GUIDs */
     uint64_t guid, peer_guid, card_guid;
     uint8_t port, peer_port, type, contact;
-    struct history history;
+    struct past past;
 };
 typedef LIST(struct end_record) end_records;
 
 /* Makes the ends match the rows of a ports or fabric_ports section. Ends that have vanished stay, as down. */
 void wiring_align(struct wiring *wiring, const struct section *rows);
-/* Takes over the histories in `records`. */
+/* Takes over the pasts in `records`. */
 void wiring_restore(struct wiring *wiring, end_records *records);
 struct end_record wiring_record(const struct end *end);
 void wiring_free(struct wiring *wiring);

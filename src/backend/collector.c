@@ -49,7 +49,8 @@ static void add_demand(struct demand *sum, const struct demand *more)
     sum->every_mtu |= more->every_mtu;
     sum->command_lines |= more->command_lines;
     sum->fabric_vls |= more->fabric_vls;
-    if (more->focus.device || more->focus.node_guid || more->focus.qp_count)
+    if (more->focus.device || more->focus.node_guid || more->focus.qp_count || more->focus.route_to ||
+        more->focus.route_to_lid)
         sum->focus = more->focus;
 }
 
@@ -231,6 +232,8 @@ void collector_demand(struct collector *collector, enum consumer consumer, const
         [FOLLOWS_PORT] = after->focus.device &&
                          (before.focus.device != after->focus.device || before.focus.port != after->focus.port),
         [FOLLOWS_QPS] = memcmp(before.focus.qps, after->focus.qps, sizeof(before.focus.qps)) != 0,
+        [FOLLOWS_ROUTE] = after->focus.route_to && (before.focus.route_to != after->focus.route_to ||
+                                                    before.focus.route_from != after->focus.route_from),
     };
     table_set wanted = tables_of(after), unwanted = tables_of(&before) & ~wanted & ~collector->request.live;
     for (EACH_WORKER(worker, collector)) {

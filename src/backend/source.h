@@ -29,9 +29,10 @@ struct source {
     /* The share of wall time that it may take, or 0 for no limit. */
     double live_share, background_share;
     uint64_t background_period_ns;
-    enum { FOLLOWS_NOTHING, FOLLOWS_PORT, FOLLOWS_QPS } follows; /* the part of the focus that it serves at once */
-    bool forgets_when_idle;                                      /* its state is large, or soon out of date */
-    size_t state_size;                                           /* the state starts zeroed */
+    /* The part of the focus that it serves at once. */
+    enum { FOLLOWS_NOTHING, FOLLOWS_PORT, FOLLOWS_QPS, FOLLOWS_ROUTE } follows;
+    bool forgets_when_idle; /* its state is large, or soon out of date */
+    size_t state_size;      /* the state starts zeroed */
     void (*poll)(void *state, struct poll *poll);
     void (*release)(void *state);
 };

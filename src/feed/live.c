@@ -106,7 +106,8 @@ static void demand(struct feed *feed, const struct demand *wanted)
 {
     struct live *live = live_of(feed);
     table_set judged = (wanted->live | wanted->background) & ANALYSIS_TABLES;
-    struct demand inputs = { .live = ANALYSIS_LIVE_INPUTS, .background = ANALYSIS_SLOW_INPUTS | ANALYSIS_TABLES };
+    struct demand inputs = { .live = ANALYSIS_LIVE_INPUTS,
+                             .background = ANALYSIS_SLOW_INPUTS | ANALYSIS_FOLLOW_UP | ANALYSIS_TABLES };
 
     steer_relay(live, &live->demanded, judged);
     if (judged)
@@ -140,7 +141,8 @@ static void request(struct live *live, const struct demand *wanted)
     struct demand all = *wanted;
 
     if (wanted->live & ANALYSIS_TABLES) {
-        all.live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | (live->has_exported ? 0 : ANALYSIS_SLOW_INPUTS);
+        all.live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | ANALYSIS_FOLLOW_UP;
+        all.live |= live->has_exported ? 0 : ANALYSIS_SLOW_INPUTS;
         if (live->settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC))
             all.live |= ANALYSIS_FABRIC_INPUTS;
         if (live->has_exported)

@@ -49,6 +49,8 @@ static const char *const event_kind_names[EVENT_KIND_END] = {
     [EVENT_NODE_BACK] = "node_back",       [EVENT_COUNTERS_RESET] = "counters_reset",
     [EVENT_QP_ERROR] = "qp_error",
 };
+const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "moved", "slower",
+                                              "faster", "changed", "errors", "growth" };
 
 #define ABOUT(member) MEMBER_AS(#member, subject.member)
 /* clang-format off */
@@ -119,3 +121,17 @@ static const struct field congestion_fields[] = {
 };
 const struct table congestion_table = { "congestion", "Each congestion root, followed by the ports that wait behind it",
                                         TABLE_USUAL | TABLE_FABRIC, FIELDS(congestion_fields) };
+#undef ROW
+
+#define ROW struct difference_row
+static const struct field difference_fields[] = {
+    { MEMBER(kind), "KIND", "What kind of difference it is", 7, NAMES(difference_kind_names) },
+    { MEMBER(table), "TABLE", "The table in which it is" },
+    SUBJECT_FIELDS,
+    { MEMBER(field), "FIELD", "The field that differs, unless the whole row does" },
+    { MEMBER(before), "BEFORE", "Its value in the first snapshot" },
+    { MEMBER(after), "AFTER", "Its value in the second" },
+    { MEMBER(message), "DIFFERENCE", "All of that in words", 40 },
+};
+const struct table differences_table = { "differences", "What rdmatop diff finds", TABLE_INTERNAL,
+                                         FIELDS(difference_fields) };

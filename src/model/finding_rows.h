@@ -1,4 +1,4 @@
-/* Rows that say what is wrong, what happened, and where congestion starts. */
+/* Rows that say what is wrong, what happened, where congestion starts, and what has changed. */
 #pragma once
 
 #include "model/table.h"
@@ -58,7 +58,7 @@ struct subject {
     uint8_t peer_port;
 };
 
-/* Sets the member `subject` of a finding's or an event's row. */
+/* Sets the member `subject` of a row. */
 #define SUBJECT_SET(row, from) \
     ((row)->subject = *(from), (row)->head.known |= ((from)->guid ? ROW_BIT(row, subject.guid) : 0) | \
                                                     ((from)->port ? ROW_BIT(row, subject.port) : 0) | \
@@ -113,5 +113,27 @@ struct congestion_row {
     bool last_child;
 };
 
+enum difference_kind {
+    DIFFERENCE_LOST = 1,
+    DIFFERENCE_NEW,
+    DIFFERENCE_MOVED,
+    DIFFERENCE_SLOWER,
+    DIFFERENCE_FASTER,
+    DIFFERENCE_CHANGED,
+    DIFFERENCE_ERRORS,
+    DIFFERENCE_GROWTH,
+    DIFFERENCE_KIND_END
+};
+
+/* One way in which a second snapshot differs from a first. */
+struct difference_row {
+    struct row head;
+    struct subject subject;
+    const char *table, *field;
+    uint8_t kind;
+    char before[100], after[100], message[320];
+};
+
+extern const char *const difference_kind_names[DIFFERENCE_KIND_END];
 extern const char *const severity_names[SEVERITY_END], *const finding_kind_names[FINDING_KIND_END];
-extern const struct table findings_table, events_table, congestion_table;
+extern const struct table findings_table, events_table, congestion_table, differences_table;

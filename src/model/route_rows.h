@@ -15,6 +15,8 @@ struct hop_row {
     struct link link;
 };
 
+#define ROUTE_CAVEAT "This is the route in the forwarding tables; adaptive routing may use other paths."
+
 enum { LIDS_A_BLOCK = 64, NO_PORT = 0xff };
 
 /* One block of a switch's linear forwarding table. A switch's blocks are adjacent and in order. */

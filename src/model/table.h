@@ -37,6 +37,7 @@ enum table_id {
     TABLE_EVENTS,
     TABLE_WATCHED_QPS,
     TABLE_FORWARDING,
+    TABLE_DIFFERENCES,
     TABLE_COUNT
 };
 
@@ -49,7 +50,7 @@ enum table_flags {
     TABLE_FABRIC = 1 << 1,   /* needs the whole subnet swept */
     TABLE_RATES = 1 << 2,    /* needs two samples */
     TABLE_COUNTED = 1 << 3,  /* holds counters, so its rows can be saturated or reset */
-    TABLE_INTERNAL = 1 << 4, /* never exported */
+    TABLE_INTERNAL = 1 << 4, /* not offered to --tables */
 };
 
 struct table {

@@ -20,8 +20,7 @@ static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct 
 
 static bool is_out_of_reach(const struct mad_request *request)
 {
-    const struct node *node = request->subject;
-    return !node->reachable || node->ignores_smps || node->behind_silence;
+    return !node_takes_smps(request->subject);
 }
 
 static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)

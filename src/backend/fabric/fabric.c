@@ -1,6 +1,7 @@
 #include "backend/fabric/fabric.h"
 
 #include "backend/fabric/discovery.h"
+#include "backend/fabric/forwarding.h"
 #include "backend/fabric/local_ports.h"
 #include "backend/fabric/mellanox.h"
 #include "backend/fabric/sweep.h"
@@ -86,6 +87,26 @@ void fabric_queue_round(struct fabric *fabric, bool counters)
         sweep_counters(fabric, now_of(fabric));
 }
 
+bool fabric_queue_questions(struct fabric *fabric)
+{
+    enum { MAX_QUESTIONS_A_SWEEP = 64 };
+    unsigned failures = 0, drops = 0;
+
+    LIST_EACH (node, fabric->nodes) {
+        for (unsigned number = 1; number <= (*node)->port_count; number++) {
+            const struct counter *counters = node_port(*node, number)->link.counters;
+            if (counter_moving(&counters[LINK_DOWNED]) && !fabric->uses_sa && failures++ < MAX_QUESTIONS_A_SWEEP)
+                discovery_check_port(fabric, *node, number);
+            /* Only switches keep reasons, and an optional attribute can upset an agent that runs on a host. */
+            if (counter_moving(&counters[XMIT_DISCARDS]) && (*node)->type == NODE_SWITCH &&
+                drops++ < MAX_QUESTIONS_A_SWEEP)
+                sweep_details(fabric, *node, number, false);
+        }
+    }
+    forwarding_read_around_wait(fabric, now_of(fabric));
+    return drops;
+}
+
 void fabric_run(struct fabric *fabric, struct mad_limits limits)
 {
     mad_run(fabric->engine, limits);
@@ -105,7 +126,7 @@ static enum node_contact contact_of(const struct node *node)
     return node->contact == NODE_UNROUTED && node->ignores_smps ? NODE_SILENT : node->contact;
 }
 
-static void stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
+void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
 {
     row_stamp(row, read_ns, period_ns);
     if (!read_ns || contact_of(node) != NODE_ANSWERING)
@@ -118,7 +139,7 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     const struct port *port = node_port(node, number);
     struct fabric_port_row *row = section_add(ports);
 
-    stamp(&row->head, node, sweep_read_time(node, port), period_ns);
+    fabric_stamp(&row->head, node, sweep_read_time(node, port), period_ns);
     row->subnet = fabric->name;
     row->node = node->name;
     row->name_shared = node->name_shared;
@@ -154,7 +175,7 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
         if (!node_is_cabled(node))
             continue;
         struct node_row *row = section_add(nodes);
-        stamp(&row->head, node, now_ns, period_ns);
+        fabric_stamp(&row->head, node, now_ns, period_ns);
         row->subnet = fabric->name;
         row->name = node->name;
         row->name_shared = node->name_shared;
@@ -183,7 +204,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
         if (vl && !detail->vl_wait[vl].raw)
             continue;
         struct vl_row *row = section_add(rows->vls);
-        stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
+        fabric_stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
         row->node = node->name;
         row->xmit_wait = detail->vl_wait[vl];
         ROW_SET(row, guid, node->guid);
@@ -192,7 +213,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
     }
     if (detail && detail->discards_read_ns >= rows->since_ns) {
         struct discard_row *row = section_add(rows->discards);
-        stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
+        fabric_stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
         row->subnet = fabric->name;
         row->node = node->name;
         ROW_SET(row, guid, node->guid);
@@ -209,7 +230,7 @@ void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_row
         if (node->details && node->details->head.read_ns >= rows->since_ns) {
             struct node_detail_row *row = section_add(rows->nodes);
             *row = *node->details;
-            stamp(&row->head, node, row->head.read_ns, rows->period_ns);
+            fabric_stamp(&row->head, node, row->head.read_ns, rows->period_ns);
             row->subnet = fabric->name;
             row->node = node->name;
             ROW_SET(row, guid, node->guid);

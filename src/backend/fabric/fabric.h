@@ -14,12 +14,18 @@ void fabric_set_local(struct fabric *fabric, const struct port_facts *local);
 bool fabric_discover(struct fabric *fabric, struct mad_limits limits);
 /* Queues one round of following changes and, if asked, of reading counters. */
 void fabric_queue_round(struct fabric *fabric, bool counters);
+/*
+ * Queues what a round's counters leave open: whether a link that failed is still down, why a port drops packets, and
+ * where waiting traffic is going. Returns whether any reasons for drops are asked for.
+ */
+bool fabric_queue_questions(struct fabric *fabric);
 /* Runs what is queued, and brings routes up to date. */
 void fabric_run(struct fabric *fabric, struct mad_limits limits);
 /* Whether a local port is cabled into this fabric. */
 bool fabric_includes(const struct fabric *fabric, const struct device *device, uint32_t port);
 
 /* `period_ns` is the time until the next sweep. */
+void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns);
 void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns);
 void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, uint64_t period_ns);
 

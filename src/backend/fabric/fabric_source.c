@@ -1,7 +1,9 @@
 /* Two sources on one body: the whole of each subnet, and just the switch that each local port is cabled to. */
 #include "backend/fabric/fabric.h"
+#include "backend/fabric/forwarding.h"
 #include "backend/fabric/local_ports.h"
 #include "backend/fabric/mellanox.h"
+#include "backend/fabric/path.h"
 #include "backend/fabric/sweep.h"
 
 #include <stdlib.h>
@@ -72,8 +74,8 @@ static bool discover(struct views *views, struct fabric *fabric, struct poll *po
         /* Partial results are for somebody who is watching, or whose time is up. */
         if (given_up || !poll->thorough) {
             poll->started_ns = paused_ns;
-            publish(views, poll);
             poll_report(poll);
+            publish(views, poll);
         }
         if (given_up)
             return false;
@@ -173,18 +175,52 @@ static void explain(const struct views *views, struct poll *poll)
                    to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
 }
 
+static void publish_forwarding(const struct views *views, const struct poll *poll)
+{
+    struct section *rows = section_create(TABLE_FORWARDING, 0);
+
+    LIST_EACH (fabric, views->fabrics)
+        forwarding_add_rows(*fabric, rows, poll_now(poll));
+    store_publish(poll->backend->store, TABLE_FORWARDING, rows);
+}
+
+static void publish_path(struct path *path, const struct poll *poll)
+{
+    row_stamp(&path->report.head, poll_now(poll), poll_period(poll));
+    backend_report(poll->backend, &path->report);
+    store_publish(poll->backend->store, TABLE_HOPS, path_rows(path, poll_period(poll)));
+}
+
 static void sweep(struct views *views, struct poll *poll)
 {
-    bool counters = poll->wanted & (TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS)), details = false;
+    bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
+    bool counters = poll->wanted & (whole ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS));
+    /* Analysis wants that table whenever it runs; it is not among ours, so that this alone starts no sweep. */
+    bool is_judged = whole && counters && poll->wanted & TABLE(FORWARDING);
+    bool has_path = whole && poll->wanted & TABLE(HOPS);
+    struct mad_limits limits = { .return_ns = poll->finish_ns,
+                                 .skip_stragglers = !poll->thorough,
+                                 .cancelled = poll->cancelled };
+    struct path path;
 
+    if (has_path)
+        path_trace(&path, views->fabrics.items, views->fabrics.count, &poll->demand.focus, limits, poll->started_ns);
+    if (has_path && !counters)
+        path_sweep(&path);
     LIST_EACH (fabric, views->fabrics) {
         fabric_queue_round(*fabric, counters);
         details |= serves_details(poll) && queue_details(*fabric, poll);
-        fabric_run(*fabric, (struct mad_limits){ .return_ns = poll->finish_ns,
-                                                 .skip_stragglers = !poll->thorough,
-                                                 .cancelled = poll->cancelled });
+        fabric_run(*fabric, limits);
+        if (is_judged) {
+            details |= fabric_queue_questions(*fabric);
+            fabric_run(*fabric, limits);
+        }
     }
     poll->cost_ns = poll_now(poll) - poll->started_ns + 1;
+    if (is_judged)
+        publish_forwarding(views, poll);
+    if (has_path)
+        publish_path(&path, poll);
     publish(views, poll);
     if (details || poll->wanted & DETAIL_TABLES)
         publish_details(views, poll);
@@ -230,6 +266,6 @@ static void release_views(void *state)
     .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct views), \
     .poll = poll_views, .release = release_views
 
-const struct source fabric_source = { "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | DETAIL_TABLES,
-                                      VIEWS_SOURCE };
+const struct source fabric_source = { "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(HOPS) | DETAIL_TABLES,
+                                      .follows = FOLLOWS_ROUTE, VIEWS_SOURCE };
 const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), VIEWS_SOURCE };

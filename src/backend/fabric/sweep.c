@@ -222,6 +222,18 @@ void sweep_counters(struct fabric *fabric, uint64_t now_ns)
     retry_silent_nodes(fabric, now_ns);
 }
 
+void sweep_port(struct fabric *fabric, struct node *node, unsigned number)
+{
+    if (!node->agent.known || node->contact != NODE_ANSWERING)
+        return;
+    if (!node->pending)
+        mellanox_read_is3_wait(fabric, node);
+    if (!node->agent.all_extended)
+        ask_port(fabric, &basic_kind, node, number);
+    if (node->agent.extended)
+        ask_port(fabric, &extended_kind, node, number);
+}
+
 uint64_t sweep_read_time(const struct node *node, const struct port *port)
 {
     if (!node->agent.extended)

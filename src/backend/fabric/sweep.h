@@ -7,6 +7,8 @@
 void sweep_identify(struct fabric *fabric);
 /* Reads the counters of every port in scope, and tries a few silent nodes again. */
 void sweep_counters(struct fabric *fabric, uint64_t now_ns);
+/* The same for one port alone. */
+void sweep_port(struct fabric *fabric, struct node *node, unsigned number);
 /* Reads one port's optional counters: wait for each VL, or else the reasons for its discards. */
 void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bool vls);
 /* When all of a port's counters were last read; 0 if never. */

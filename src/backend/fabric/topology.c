@@ -286,6 +286,7 @@ void topology_retrace(struct fabric *fabric)
     find_shared_names(fabric);
     free(queue);
     fabric->changed = false;
+    fabric->retraced_ns = io_now(fabric->device->backend->io);
 }
 
 void topology_free(struct fabric *fabric)
@@ -294,6 +295,7 @@ void topology_free(struct fabric *fabric)
         for (unsigned number = 1; number <= (*node)->port_count; number++)
             free(node_port(*node, number)->detail);
         free((*node)->details);
+        free((*node)->forwarding.items);
         free(*node);
     }
     free(fabric->nodes.items);

@@ -4,7 +4,7 @@
 #include "backend/fabric/engine.h"
 #include "backend/source.h"
 #include "base/map.h"
-#include "model/fabric_rows.h"
+#include "model/route_rows.h"
 
 enum fabric_scope {
     SCOPE_CABLE,  /* both ends of our own cable; counters of ours */
@@ -40,6 +40,12 @@ struct agent {
     struct wait_tick tick;
 };
 
+struct forwarding_block {
+    uint64_t read_ns;
+    bool is_asked, is_known;
+    uint8_t ports[LIDS_A_BLOCK];
+};
+
 struct node {
     uint64_t guid, system_guid;
     const char *name;
@@ -64,6 +70,7 @@ struct node {
     bool suspect;     /* something hints that its links have changed */
     struct node_detail_row *details;
     struct backoff vendor_backoff;
+    LIST(struct forwarding_block) forwarding;
     struct port ports[]; /* from port 1 */
 };
 
@@ -84,7 +91,7 @@ struct fabric {
     bool started, discovered, changed;
 
     /* Following changes. */
-    uint64_t followed_ns, rerouted_ns;
+    uint64_t followed_ns, rerouted_ns, retraced_ns;
     double node_allowance; /* SMPs that the rolling check may spend */
     size_t node_cursor, retry_cursor;
     size_t urgent_nodes; /* left to check at a faster pace */
@@ -114,6 +121,11 @@ static inline bool node_has_port(const struct node *node, unsigned number)
 static inline struct port *node_port(const struct node *node, unsigned number)
 {
     return (struct port *)&node->ports[number - 1];
+}
+
+static inline bool node_takes_smps(const struct node *node)
+{
+    return node->reachable && !node->ignores_smps && !node->behind_silence;
 }
 
 static inline bool port_is_up(const struct port *port)

@@ -1,1 +1,1 @@
-command_sources += files('thresholds.c')
+command_sources += files('check.c', 'diagnose.c', 'diff.c', 'route.c', 'state.c', 'thresholds.c')

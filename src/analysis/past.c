@@ -1,4 +1,4 @@
-#include "analysis/history.h"
+#include "analysis/past.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,9 +38,9 @@ static void take_sums(const struct sighting *sighting, struct sum sums[GAUGE_COU
     add_part(&sums[GAUGE_DISCARDS], &counters[XMIT_DISCARDS]);
 }
 
-static struct troubles *troubles_of(struct history *history)
+static struct troubles *troubles_of(struct past *past)
 {
-    return history->troubles = history->troubles ? history->troubles : NEW(struct troubles);
+    return past->troubles = past->troubles ? past->troubles : NEW(struct troubles);
 }
 
 static size_t slots_since(uint64_t then_ns, uint64_t wall_ns)
@@ -48,23 +48,24 @@ static size_t slots_since(uint64_t then_ns, uint64_t wall_ns)
     return wall_ns > then_ns ? MIN(wall_ns / SLOT - then_ns / SLOT, SLOTS_AN_HOUR) : 0;
 }
 
-static void record(struct history *history, enum gauge gauge, uint64_t amount, const struct sighting *sighting)
+static void record(struct past *past, enum gauge gauge, uint64_t amount, const struct sighting *sighting)
 {
     if (!amount)
         return;
-    struct troubles *troubles = troubles_of(history);
-    float *slots = troubles->slots[gauge];
+    struct troubles *troubles = troubles_of(past);
+    uint32_t *slots = troubles->slots[gauge];
     size_t aged = slots_since(troubles->last_ns[gauge], sighting->wall_ns);
     memmove(slots + aged, slots, (SLOTS_AN_HOUR - aged) * sizeof(*slots));
     memset(slots, 0, aged * sizeof(*slots));
     /* Of what gathered over a day, only an hour's share belongs to the last hour. */
-    slots[0] += (float)((double)amount * (double)HOUR / (double)MAX(sighting->gap_ns, HOUR));
+    double share = rint((double)amount * (double)HOUR / (double)MAX(sighting->gap_ns, HOUR));
+    slots[0] = (uint32_t)MIN(slots[0] + share, UINT32_MAX);
     troubles->last_ns[gauge] = sighting->wall_ns;
 }
 
-double history_last_hour(const struct history *history, enum gauge gauge, uint64_t wall_ns)
+double past_last_hour(const struct past *past, enum gauge gauge, uint64_t wall_ns)
 {
-    const struct troubles *troubles = history->troubles;
+    const struct troubles *troubles = past->troubles;
     double amount = 0;
 
     for (size_t i = 0; troubles && i + slots_since(troubles->last_ns[gauge], wall_ns) < SLOTS_AN_HOUR; i++)
@@ -72,16 +73,16 @@ double history_last_hour(const struct history *history, enum gauge gauge, uint64
     return amount;
 }
 
-static uint64_t take_increase(struct history *history, enum gauge gauge, const struct sum *sum, uint64_t interval_ns,
+static uint64_t take_increase(struct past *past, enum gauge gauge, const struct sum *sum, uint64_t interval_ns,
                               struct change *change)
 {
-    uint64_t before = history->totals[gauge];
-    bool comparable = history->parts[gauge] == sum->parts;
+    uint64_t before = past->totals[gauge];
+    bool comparable = past->parts[gauge] == sum->parts;
 
     if (!sum->parts)
         return 0;
-    history->totals[gauge] = sum->total;
-    history->parts[gauge] = sum->parts;
+    past->totals[gauge] = sum->total;
+    past->parts[gauge] = sum->parts;
     /* At first sight, all that is known of the past is the rate between the source's last two readings. */
     if (!comparable) {
         change->was_reset |= sum->reset;
@@ -92,58 +93,57 @@ static uint64_t take_increase(struct history *history, enum gauge gauge, const s
 }
 
 /* A failure counts once, whether the state, the counter or both showed it. Returns those that are news. */
-static uint64_t count_failures(struct history *history, uint64_t counted, struct change *change, uint64_t wall_ns)
+static uint64_t count_failures(struct past *past, uint64_t counted, struct change *change, uint64_t wall_ns)
 {
-    struct troubles *troubles = troubles_of(history);
+    struct troubles *troubles = troubles_of(past);
     bool is_recent = wall_ns < troubles->last_ns[GAUGE_FLAPS] + SAME_FAILURE;
     uint64_t news = 0;
 
     if (change->went_down) {
-        news = troubles->uncounted_downs >= 0 || !is_recent;
-        troubles->uncounted_downs = (int)news;
+        news = troubles->counted != BY_COUNTER || !is_recent;
+        troubles->counted = news ? BY_STATE : BY_BOTH;
     }
     if (counted) {
-        change->flaps = counted - (troubles->uncounted_downs > 0);
-        troubles->uncounted_downs = change->flaps && history->state > PORT_DOWN ? -1 : 0;
+        change->flaps = counted - (troubles->counted == BY_STATE);
+        troubles->counted = change->flaps && past->state > PORT_DOWN ? BY_COUNTER : BY_BOTH;
     }
     return news + change->flaps;
 }
 
-static void follow_state(struct history *history, const struct sighting *sighting, struct change *change)
+static void follow_state(struct past *past, const struct sighting *sighting, struct change *change)
 {
     const struct link *link = sighting->link;
 
     if (!link->state)
         return;
-    change->went_down = history->state > PORT_DOWN && link->state == PORT_DOWN;
-    change->came_up = history->state == PORT_DOWN && link->state > PORT_DOWN;
-    history->state = link->state;
+    change->went_down = past->state > PORT_DOWN && link->state == PORT_DOWN;
+    change->came_up = past->state == PORT_DOWN && link->state > PORT_DOWN;
+    past->state = link->state;
     if (change->went_down || change->came_up)
-        troubles_of(history)->down_ns = change->went_down ? sighting->wall_ns : 0;
-    if (link->rate_bps > history->best_bps) {
-        history->best_bps = link->rate_bps;
-        history->best_lanes = link->lanes;
-        history->best_speed = link->speed;
+        troubles_of(past)->down_ns = change->went_down ? sighting->wall_ns : 0;
+    if (link->rate_bps > past->best_bps) {
+        past->best_bps = link->rate_bps;
+        past->best_lanes = link->lanes;
+        past->best_speed = link->speed;
     }
 }
 
-struct change history_advance(struct history *history, const struct sighting *sighting)
+struct change past_advance(struct past *past, const struct sighting *sighting)
 {
     struct sum sums[GAUGE_COUNT] = { 0 };
     uint64_t increases[GAUGE_COUNT];
     struct change change = { 0 };
 
-    follow_state(history, sighting, &change);
+    follow_state(past, sighting, &change);
     take_sums(sighting, sums);
     for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
-        increases[gauge] = take_increase(history, gauge, &sums[gauge], sighting->interval_ns, &change);
+        increases[gauge] = take_increase(past, gauge, &sums[gauge], sighting->interval_ns, &change);
     if (change.went_down || increases[GAUGE_FLAPS]) {
-        record(history, GAUGE_FLAPS, count_failures(history, increases[GAUGE_FLAPS], &change, sighting->wall_ns),
-               sighting);
-    } else if (history->state >= PORT_ACTIVE && !change.came_up) {
+        record(past, GAUGE_FLAPS, count_failures(past, increases[GAUGE_FLAPS], &change, sighting->wall_ns), sighting);
+    } else if (past->state >= PORT_ACTIVE && !change.came_up) {
         /* Every link drops and garbles some packets as it goes down or trains. */
-        record(history, GAUGE_ERRORS, increases[GAUGE_ERRORS], sighting);
-        record(history, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);
+        record(past, GAUGE_ERRORS, increases[GAUGE_ERRORS], sighting);
+        record(past, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);
     }
     return change;
 }

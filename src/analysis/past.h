@@ -1,21 +1,26 @@
 /* What one end of a link has done: the changes from sample to sample, and the last hour of them. */
 #pragma once
 
+#include "model/fabric_rows.h"
 #include "model/host_rows.h"
 
 enum gauge { GAUGE_ERRORS, GAUGE_FLAPS, GAUGE_DISCARDS, GAUGE_COUNT };
 enum { SLOTS_AN_HOUR = 12 };
 
+/* A failure shows in the state and in a counter, but often not in the same sample. */
+enum counted { BY_BOTH, BY_STATE, BY_COUNTER };
+
 /* Only the few links that misbehave have one. Times are since the epoch, so that they outlive the program. */
 struct troubles {
     uint64_t last_ns[GAUGE_COUNT];
-    float slots[GAUGE_COUNT][SLOTS_AN_HOUR]; /* five minutes each; the first holds `last_ns` */
-    uint64_t down_ns;                        /* when the link went down, while it is */
-    int uncounted_downs;                     /* seen in the state but not in the counter, or the reverse if below 0 */
+    uint32_t slots[GAUGE_COUNT][SLOTS_AN_HOUR]; /* five minutes each; the first holds `last_ns` */
+    uint64_t down_ns;                           /* when the link went down, while it is */
+    uint16_t discard_reasons[DISCARD_COUNT];    /* totals, as last read */
+    uint8_t counted;                            /* how the last failure showed */
 };
 
 /* Zeroed means never seen. */
-struct history {
+struct past {
     uint64_t totals[GAUGE_COUNT];
     uint64_t best_bps;
     struct troubles *troubles;
@@ -36,5 +41,5 @@ struct change {
     uint64_t flaps; /* that no sample saw as down */
 };
 
-struct change history_advance(struct history *history, const struct sighting *sighting);
-double history_last_hour(const struct history *history, enum gauge gauge, uint64_t wall_ns);
+struct change past_advance(struct past *past, const struct sighting *sighting);
+double past_last_hour(const struct past *past, enum gauge gauge, uint64_t wall_ns);

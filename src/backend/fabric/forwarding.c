@@ -1,0 +1,125 @@
+#include "backend/fabric/forwarding.h"
+
+#include <string.h>
+
+enum { MAX_BLOCKS_A_SWEEP = 512, UNICAST_LIDS = 0xc000 };
+#define TABLE_LIFETIME (300 * SECOND)
+
+/* Well below what analysis calls held up or full, so that the tables are there when it does. */
+#define NOTABLE_STALL 0.02F
+#define NOTABLE_LOAD 0.9
+
+static void take_block(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct forwarding_block *block = &((struct node *)request->subject)->forwarding.items[request->modifier];
+
+    block->is_asked = false;
+    block->is_known = !reply->error;
+    block->read_ns = reply->at_ns;
+    if (block->is_known)
+        memcpy(block->ports, reply->data, sizeof(block->ports));
+}
+
+static bool is_out_of_reach(const struct mad_request *request)
+{
+    return !node_takes_smps(request->subject);
+}
+static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = is_out_of_reach,
+                                            .done = take_block };
+
+bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns)
+{
+    uint32_t number = lid / LIDS_A_BLOCK;
+
+    if (fabric->uses_sa || node->type != NODE_SWITCH || !node_takes_smps(node) || lid >= UNICAST_LIDS)
+        return false;
+    while (node->forwarding.count <= number)
+        (void)LIST_PUSH(node->forwarding);
+    struct forwarding_block *block = &node->forwarding.items[number];
+    if (block->is_asked || block->read_ns > since_ns)
+        return false;
+    block->is_asked = true;
+    mad_submit(fabric->engine, &(struct mad_request){ &block_kind, node, &node->route, number, .lid = node->lid });
+    return true;
+}
+
+int forwarding_port(const struct node *node, uint16_t lid)
+{
+    size_t number = lid / LIDS_A_BLOCK;
+
+    if (number >= node->forwarding.count || !node->forwarding.items[number].is_known)
+        return -1;
+    return node->forwarding.items[number].ports[lid % LIDS_A_BLOCK];
+}
+
+static uint16_t highest_lid(const struct fabric *fabric)
+{
+    uint16_t highest = 0;
+
+    LIST_EACH (node, fabric->nodes)
+        for (unsigned number = 1; number <= ((*node)->type == NODE_SWITCH ? 1 : (*node)->port_count); number++)
+            highest = MAX(highest, port_lid(*node, number));
+    return highest;
+}
+
+static uint64_t oldest_trusted(const struct fabric *fabric, uint64_t now_ns)
+{
+    return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->retraced_ns);
+}
+
+static bool waits(const struct link *link)
+{
+    return link->stall_basis ? link->stall_ratio >= NOTABLE_STALL : counter_moving(&link->counters[XMIT_WAIT]);
+}
+
+static bool has_several_busy_ports(const struct node *node)
+{
+    unsigned busy = 0;
+
+    for (unsigned number = 1; number <= node->port_count; number++) {
+        const struct link *link = &node_port(node, number)->link;
+        busy += waits(link) || value_number(link_tx_load_value(link, NULL)) >= NOTABLE_LOAD;
+    }
+    return busy > 1;
+}
+
+void forwarding_read_around_wait(struct fabric *fabric, uint64_t now_ns)
+{
+    uint64_t since_ns = oldest_trusted(fabric, now_ns);
+    unsigned top = highest_lid(fabric), asked = 0;
+
+    LIST_EACH (each, fabric->nodes) {
+        for (unsigned number = 1; (*each)->type == NODE_SWITCH && number <= (*each)->port_count; number++) {
+            const struct port *port = node_port(*each, number);
+            if (!waits(&port->link) || !port->peer || port->peer->type != NODE_SWITCH ||
+                !has_several_busy_ports(port->peer))
+                continue;
+            for (unsigned lid = 0; lid <= top; lid += LIDS_A_BLOCK) {
+                asked += forwarding_read(fabric, *each, (uint16_t)lid, since_ns);
+                asked += forwarding_read(fabric, port->peer, (uint16_t)lid, since_ns);
+                if (asked >= MAX_BLOCKS_A_SWEEP)
+                    return;
+            }
+        }
+    }
+}
+
+void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns)
+{
+    uint64_t since_ns = oldest_trusted(fabric, now_ns);
+    size_t blocks = highest_lid(fabric) / LIDS_A_BLOCK + 1U;
+
+    LIST_EACH (each, fabric->nodes) {
+        const struct node *node = *each;
+        bool is_whole = node->forwarding.count >= blocks;
+        for (size_t i = 0; is_whole && i < blocks; i++)
+            is_whole = node->forwarding.items[i].is_known && node->forwarding.items[i].read_ns > since_ns;
+        for (size_t i = 0; is_whole && i < blocks; i++) {
+            struct forwarding_row *row = section_add(rows);
+            row_stamp(&row->head, node->forwarding.items[i].read_ns, TABLE_LIFETIME);
+            memcpy(row->ports, node->forwarding.items[i].ports, sizeof(row->ports));
+            ROW_SET(row, guid, node->guid);
+            ROW_SET(row, block, (uint32_t)i);
+        }
+    }
+}

@@ -1,0 +1,14 @@
+/* Switches' linear forwarding tables, read block by block and only where somebody has a question. */
+#pragma once
+
+#include "backend/fabric/topology.h"
+
+/* Queues the reading of the block that holds a LID, unless it was read after `since_ns`. Returns whether it did. */
+bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns);
+/* The port by which a switch sends packets for a LID; NO_PORT if it drops them; -1 if that has not been read. */
+int forwarding_port(const struct node *node, uint16_t lid);
+
+/* Queues some of the tables that would tell which of several busy ports a waiting one feeds. */
+void forwarding_read_around_wait(struct fabric *fabric, uint64_t now_ns);
+/* Adds the tables that are whole and recent. */
+void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns);

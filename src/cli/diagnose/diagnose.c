@@ -1,0 +1,68 @@
+#include "cli/diagnose/diagnose.h"
+
+#include "export/json.h"
+#include "feed/file.h"
+
+static bool wants_json;
+
+static void take_json(struct options *options, const char *value)
+{
+    wants_json = true;
+}
+
+static void take_output(struct options *options, const char *value)
+{
+    options->output = value;
+}
+
+static const struct option_spec specs[] = {
+    { "json", 0, NULL, "Answer in JSON", take_json },
+    { "output", 'o', "FILE", "Write the answer to this file", take_output },
+};
+const struct option_group report_options = OPTION_GROUP("For check, route and diff", specs);
+
+static void insist(const struct report *report, int error)
+{
+    if (error)
+        cli_fail(report->failure_exit, "cannot write %s: %s", report->path ? report->path : "the output",
+                 output_error_text(error));
+}
+
+void report_open(struct report *report, const struct options *options, int failure_exit)
+{
+    report->path = options->output;
+    report->failure_exit = failure_exit;
+    insist(report, output_prepare(&report->output, report->path, false));
+}
+
+void report_write(struct report *report, const struct snapshot *snapshot, table_set json_tables,
+                  void (*write_words)(FILE *out, const struct snapshot *snapshot, const void *context),
+                  const void *context)
+{
+    insist(report, output_begin(&report->output));
+    if (wants_json)
+        json_write(report->output.stream, snapshot, &(struct selection){ .tables = json_tables });
+    else
+        write_words(report->output.stream, snapshot, context);
+    insist(report, output_end(&report->output));
+}
+
+void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exit,
+                    void (*each)(struct snapshot *snapshot, void *context), void *context)
+{
+    char error[ERROR_SIZE];
+    struct feed *feed = file_feed_open(path, error);
+
+    if (!feed)
+        cli_fail(failure_exit, "%s", error);
+    for (struct snapshot next = { 0 }; feed->next(feed, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
+        if (each)
+            each(&next, context);
+        snapshot_release(snapshot);
+        *snapshot = next;
+        next = (struct snapshot){ 0 };
+    }
+    if (feed->error)
+        cli_fail(failure_exit, "%s", feed->error);
+    file_feed_close(feed);
+}

@@ -1,0 +1,193 @@
+/* One JSON object a line: a heading, then one for each end of a link. */
+#include "cli/diagnose/state.h"
+
+#include "analysis/wiring.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STATE_VERSION = 1 };
+
+/* Unsigned numbers of any width, or arrays of them. They are kept bit for bit in JSON's signed integers. */
+struct slot {
+    const char *key;
+    size_t offset, size, count;
+};
+#define NUMBER(type, key, member) \
+    { \
+        key, offsetof(type, member), sizeof(((type *)0)->member), 1 \
+    }
+#define NUMBERS(type, key, member, count) \
+    { \
+        key, offsetof(type, member), sizeof(((type *)0)->member) / (count), count \
+    }
+
+static const struct slot end_slots[] = {
+    NUMBER(struct end_record, "guid", guid),
+    NUMBER(struct end_record, "port", port),
+    NUMBER(struct end_record, "type", type),
+    NUMBER(struct end_record, "contact", contact),
+    NUMBER(struct end_record, "peer_guid", peer_guid),
+    NUMBER(struct end_record, "peer_port", peer_port),
+    NUMBER(struct end_record, "card_guid", card_guid),
+    NUMBER(struct end_record, "state", past.state),
+    NUMBER(struct end_record, "best_bps", past.best_bps),
+    NUMBER(struct end_record, "best_lanes", past.best_lanes),
+    NUMBER(struct end_record, "best_speed", past.best_speed),
+    NUMBERS(struct end_record, "totals", past.totals, GAUGE_COUNT),
+    NUMBERS(struct end_record, "parts", past.parts, GAUGE_COUNT),
+    { 0 },
+};
+static const struct slot trouble_slots[] = {
+    NUMBERS(struct troubles, "last_ns", last_ns, GAUGE_COUNT),
+    NUMBERS(struct troubles, "slots", slots, GAUGE_COUNT *SLOTS_AN_HOUR),
+    NUMBERS(struct troubles, "discard_reasons", discard_reasons, DISCARD_COUNT),
+    NUMBER(struct troubles, "down_ns", down_ns),
+    NUMBER(struct troubles, "counted", counted),
+    { 0 },
+};
+
+static uint64_t get_number(const void *place, size_t size)
+{
+    return size == 1   ? *(const uint8_t *)place
+           : size == 2 ? *(const uint16_t *)place
+           : size == 4 ? *(const uint32_t *)place
+                       : *(const uint64_t *)place;
+}
+
+static void put_number(void *place, size_t size, uint64_t number)
+{
+    if (size == 1)
+        *(uint8_t *)place = (uint8_t)number;
+    else if (size == 2)
+        *(uint16_t *)place = (uint16_t)number;
+    else if (size == 4)
+        *(uint32_t *)place = (uint32_t)number;
+    else
+        *(uint64_t *)place = number;
+}
+
+static json_t *pack(const struct slot *slots, const void *from)
+{
+    json_t *object = json_object();
+
+    for (const struct slot *slot = slots; slot->key; slot++) {
+        json_t *array = slot->count > 1 ? json_array() : NULL, *number = NULL;
+        for (size_t i = 0; i < slot->count; i++) {
+            number =
+                json_integer((json_int_t)get_number((const char *)from + slot->offset + i * slot->size, slot->size));
+            if (array)
+                json_array_append_new(array, number);
+        }
+        json_object_set_new(object, slot->key, array ? array : number);
+    }
+    return object;
+}
+
+static bool unpack(const struct slot *slots, const json_t *object, void *to)
+{
+    for (const struct slot *slot = slots; slot->key; slot++) {
+        const json_t *value = json_object_get(object, slot->key);
+        for (size_t i = 0; i < slot->count; i++) {
+            const json_t *number = slot->count > 1 ? json_array_get(value, i) : value;
+            if (!json_is_integer(number))
+                return false;
+            put_number((char *)to + slot->offset + i * slot->size, slot->size, (uint64_t)json_integer_value(number));
+        }
+    }
+    return true;
+}
+
+static void write_line(FILE *out, json_t *object)
+{
+    json_dumpf(object, out, JSON_COMPACT);
+    fputc('\n', out);
+    json_decref(object);
+}
+
+int state_save(struct output *output, const char *host, struct analysis *analysis)
+{
+    const struct wiring *wirings[] = { analysis_wiring(analysis, false), analysis_wiring(analysis, true) };
+    int error = output_begin(output);
+
+    if (error)
+        return error;
+    write_line(output->stream,
+               json_pack("{si ss sI sI}", "rdmatop_state", STATE_VERSION, "host", host, "host_seen_ns",
+                         (json_int_t)wirings[0]->seen_ns, "fabric_seen_ns", (json_int_t)wirings[1]->seen_ns));
+    for (size_t i = 0; i < ARRAY_LEN(wirings); i++) {
+        for (EACH_END(end, wirings[i])) {
+            struct end_record record = wiring_record(end);
+            json_t *object = pack(end_slots, &record);
+            json_object_set_new(object, "name", json_string(record.name ? record.name : ""));
+            json_object_set_new(object, "subnet", json_string(record.subnet ? record.subnet : ""));
+            if (record.past.troubles)
+                json_object_set_new(object, "troubles", pack(trouble_slots, record.past.troubles));
+            write_line(output->stream, object);
+        }
+    }
+    return output_end(output);
+}
+
+static bool take_end(const json_t *object, end_records records[2])
+{
+    const json_t *troubles = json_object_get(object, "troubles");
+    struct end_record record = { .name = name_of(json_string_value(json_object_get(object, "name"))),
+                                 .subnet = name_of(json_string_value(json_object_get(object, "subnet"))) };
+
+    if (!unpack(end_slots, object, &record) || record.past.state >= PORT_STATE_END || !(record.guid || record.name))
+        return false;
+    record.past.troubles = troubles ? NEW(struct troubles) : NULL;
+    *LIST_PUSH(records[record.guid != 0]) = record;
+    return !troubles || unpack(trouble_slots, troubles, record.past.troubles);
+}
+
+static const char *take_heading(json_t *object, const char *host, json_int_t seen_ns[2])
+{
+    const char *owner;
+    int version;
+
+    if (json_unpack(object, "{si ss sI sI}", "rdmatop_state", &version, "host", &owner, "host_seen_ns", &seen_ns[0],
+                    "fabric_seen_ns", &seen_ns[1]) ||
+        version != STATE_VERSION)
+        return "is not a state file of this rdmatop";
+    return strcmp(owner, host) == 0 ? NULL : "is the state of another host";
+}
+
+static const char *read_lines(FILE *in, const char *host, struct analysis *analysis)
+{
+    end_records records[2] = { 0 };
+    json_int_t seen_ns[2] = { 0 };
+    const char *problem = NULL;
+    char line[4096];
+
+    for (bool first = true; !problem && fgets(line, sizeof(line), in); first = false) {
+        json_t *object = json_loads(line, 0, NULL);
+        problem = first ? take_heading(object, host, seen_ns) : take_end(object, records) ? NULL : "is damaged";
+        json_decref(object);
+    }
+    for (int fabric = 0; fabric < 2; fabric++) {
+        wiring_restore(analysis_wiring(analysis, fabric), &records[fabric]);
+        analysis_wiring(analysis, fabric)->seen_ns = (uint64_t)seen_ns[fabric];
+    }
+    return problem;
+}
+
+bool state_load(const char *path, const char *host, struct analysis *analysis, char error[ERROR_SIZE])
+{
+    FILE *in = fopen(path, "re");
+
+    if (!in) {
+        format_into(error, ERROR_SIZE, "cannot read %s: %s", path, strerror(errno));
+        return errno == ENOENT;
+    }
+    const char *problem = read_lines(in, host, analysis);
+    problem = !problem && ferror(in) ? "cannot be read" : problem;
+    if (problem)
+        format_into(error, ERROR_SIZE, "%s %s; remove it, or name another file", path, problem);
+    fclose(in);
+    return !problem;
+}

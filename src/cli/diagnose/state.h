@@ -1,0 +1,10 @@
+/* The file in which check remembers links between runs: their counters, and the last hour of their troubles. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "export/output.h"
+
+/* A missing or empty file is a first run. False, and why, for any other that is not this host's state. */
+bool state_load(const char *path, const char *host, struct analysis *analysis, char error[ERROR_SIZE]);
+/* Returns 0 or a negative errno. */
+int state_save(struct output *output, const char *host, struct analysis *analysis);
