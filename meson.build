@@ -48,7 +48,18 @@ subdir('src/feed')
 subdir('src/ui')
 subdir('src/cli')
 
-rdmatop = executable('rdmatop', 'src/cli/main.c', include_directories: src, c_args: strict, link_whole: cli, install: true)
+rdmatop = executable(
+  'rdmatop',
+  'src/cli/main.c',
+  include_directories: src,
+  c_args: strict,
+  link_whole: cli,
+  install: true,
+)
+subdir('src/describe')
+
+install_subdir('themes', install_dir: get_option('datadir') / 'rdmatop')
+install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop')
 
 if get_option('tests')
   subdir('tests')

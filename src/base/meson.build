@@ -1,6 +1,7 @@
 base = static_library(
   'base',
   'base.c',
+  'ini_text.c',
   'map.c',
   'pace.c',
   'text.c',
@@ -8,5 +9,5 @@ base = static_library(
   include_directories: src,
   c_args: strict,
   pic: true,
-  dependencies: [threads],
+  dependencies: [threads, inih],
 )

@@ -14,8 +14,8 @@ struct options {
 
     struct settings settings;
     bool interval_given;
+    uint64_t screen_interval_ns; /* from the configuration, which must not change what scripts get */
     bool fabric;
-    struct thresholds *thresholds;
     const char *demo; /* the simulator's spec, or NULL for this host */
 
     const struct format *format; /* NULL unless one was asked for */
@@ -64,11 +64,16 @@ extern const struct option_group general_options, collection_options, export_opt
 void options_parse(struct options *options, int argc, char **argv);
 /* Calls `each` once for every group that any command takes. */
 void options_each_group(void (*each)(const struct option_group *group, void *context), void *context);
-void help_print(void);
+/* As if it were on the command line. False if the command has no such option. */
+bool options_take(struct options *options, const char *name, const char *value);
+/* Reads that file, or else the system's and then the user's. Exits on a mistake. */
+void config_load(struct options *options, const char *only_path);
 
 /* One line on standard error. Outside text in it is made safe. */
 PRINTF_LIKE(1) void cli_warn(const char *format, ...);
-/* The same, and exits with the command's status for a usage error, or with the one given. */
+/* Names the line of a file that the next messages are about; NULL for none. */
+void cli_set_place(const char *file_and_line);
+/* The same as cli_warn, and exits with the command's status for a usage error, or with the one given. */
 PRINTF_LIKE(1) _Noreturn void cli_refuse(const char *format, ...);
 PRINTF_LIKE(2) _Noreturn void cli_fail(int status, const char *format, ...);
 /* Flushes and ends the process without waiting for threads, one of which may be stuck in a driver. */

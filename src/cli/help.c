@@ -16,7 +16,7 @@ static void print_group(const struct option_group *group, void *context)
     }
 }
 
-void help_print(void)
+static void help_print(void)
 {
     char usage[64];
 
@@ -48,7 +48,13 @@ static void take_version(struct options *options, const char *value)
     cli_exit(0);
 }
 
+/* It was read before any other option. */
+static void take_config(struct options *options, const char *value)
+{
+}
+
 static const struct option_spec specs[] = {
+    { "config", 0, "FILE", "Read this in place of the usual rdmatop.ini files", take_config },
     { "help", 'h', NULL, "Show this help", take_help },
     { "version", 'V', NULL, "Show the version", take_version },
 };

@@ -6,6 +6,7 @@ cli = static_library(
   'cli',
   'collection.c',
   'commands.c',
+  'config.c',
   command_sources,
   'dashboard.c',
   'help.c',

@@ -12,12 +12,19 @@
 enum { FIRST_LONG_CODE = 256 };
 
 static int usage_exit = EXIT_USAGE;
+static const char *place;
+
+void cli_set_place(const char *file_and_line)
+{
+    place = file_and_line;
+}
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list values)
 {
     char raw[1024], clean[2048];
 
-    vformat_into(raw, sizeof(raw), format, values);
+    size_t used = strlen(FORMAT(raw, "%.500s%s", place ? place : "", place ? ": " : ""));
+    vformat_into(raw + used, sizeof(raw) - used, format, values);
     fprintf(stderr, "rdmatop: %s\n", text_clean(clean, sizeof(clean), raw, sizeof(raw)));
 }
 
@@ -124,7 +131,7 @@ static const char *name_of_code(const struct grammar *grammar, int code)
     return NULL;
 }
 
-static void take_option(struct options *options, const char *name, const char *value)
+bool options_take(struct options *options, const char *name, const char *value)
 {
     const struct command *command = options->command;
 
@@ -132,12 +139,11 @@ static void take_option(struct options *options, const char *name, const char *v
         for (size_t at = 0; at < command->groups[i]->count; at++) {
             if (strcmp(command->groups[i]->specs[at].name, name) == 0) {
                 command->groups[i]->specs[at].take(options, value);
-                return;
+                return true;
             }
         }
     }
-    cli_refuse("--%s does not apply to %s; see rdmatop --help", name,
-               command->name ? command->name : "the dashboard or exports");
+    return false;
 }
 
 static void choose_command(struct options *options, int count, char **words)
@@ -154,11 +160,37 @@ static void choose_command(struct options *options, int count, char **words)
 struct given {
     const char *name, *value;
 };
+typedef LIST(struct given) given_list;
+
+/* Help must work whatever the configuration holds, and the command line overrides that. */
+static void take_options(struct options *options, const given_list *given)
+{
+    const char *config = NULL, *command = options->command->name;
+    bool names_devices = false;
+
+    options->settings.interval_ns = SECOND;
+    options->count = 1;
+    LIST_EACH (option, *given) {
+        if (text_lists("help version", option->name))
+            options_take(options, option->name, NULL);
+        config = strcmp(option->name, "config") == 0 ? option->value : config;
+        names_devices |= strcmp(option->name, "device") == 0;
+    }
+    config_load(options, config);
+    if (names_devices)
+        options->settings.include.count = 0;
+    LIST_EACH (option, *given)
+        if (!options_take(options, option->name, option->value))
+            cli_refuse("--%s does not apply to %s; see rdmatop --help", option->name,
+                       command ? command : "the dashboard or exports");
+    if (options->screen_interval_ns && !options->interval_given && !command && !export_is_wanted(options))
+        options->settings.interval_ns = options->screen_interval_ns;
+}
 
 void options_parse(struct options *options, int argc, char **argv)
 {
     struct grammar grammar = { 0 };
-    LIST(struct given) given = { 0 };
+    given_list given = { 0 };
     char mistake[200] = "";
 
     *LIST_PUSH(grammar.letters) = ':';
@@ -178,10 +210,7 @@ void options_parse(struct options *options, int argc, char **argv)
     choose_command(options, argc - optind, argv + optind);
     if (*mistake)
         cli_refuse("%s; see rdmatop --help", mistake);
-    options->settings.interval_ns = SECOND;
-    options->count = 1;
-    LIST_EACH (option, given)
-        take_option(options, option->name, option->value);
+    take_options(options, &given);
 
     const struct command *command = options->command;
     if (!command->name && options->argument_count)

@@ -12,7 +12,8 @@ void columns_init(struct columns *columns, const struct table *table)
     *columns = (struct columns){ .table = table, .count = MIN(table->field_count, MAX_COLUMNS) };
     for (size_t i = 0; i < columns->count; i++) {
         const struct field *field = &table->fields[i];
-        int least = field_is_text(field) ? 0 : field->width;
+        /* Amounts change from sample to sample, so they get their room in advance. */
+        int least = field->unit >= UNIT_COUNT ? field->width : 0;
         columns->each[i] = (struct column){ field, .wanted = MAX(least, (int)strlen(field->title)) };
     }
 }

@@ -66,7 +66,7 @@ static unsigned take_operator(struct scanner *scanner)
 
 #define REFUSE(code, ...) (FORMAT(filter->error, __VA_ARGS__), -(code))
 
-static bool is_boolean(const struct field *field)
+bool field_is_boolean(const struct field *field)
 {
     return field->storage == STORE_BOOL || field->derive == row_stale_value;
 }
@@ -85,7 +85,7 @@ static int parse_comparison(struct filter *filter, struct filter_term *term, str
         return REFUSE(ENOENT, "%s has no field '%s'", filter->table->name, key);
     if (strcmp(term->text, "null") == 0 || field_is_text(term->field) || term->test & (CONTAINS | LACKS))
         return 0;
-    if (is_boolean(term->field) && text_lists("true yes false no", term->text))
+    if (field_is_boolean(term->field) && text_lists("true yes false no", term->text))
         term->number = WHOLE(text_lists("true yes", term->text));
     else
         term->number = value_parse(term->text);

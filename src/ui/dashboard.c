@@ -1,0 +1,129 @@
+/* The main loop: it sleeps until a key, a signal, new rows or its once-a-second clock. */
+#include "ui/frame.h"
+#include "ui/keys.h"
+#include "ui/saving.h"
+#include "ui/terminal.h"
+
+#include <locale.h>
+#include <string.h>
+
+/* Sources that wake together publish within a few milliseconds of each other, and are drawn together. */
+#define GATHER_TIME (30 * MILLISECOND)
+#define RECALL_SLICE (50 * MILLISECOND)
+#define HISTORY_TABLES (TABLE(PORTS) | TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS))
+
+static uint64_t slot_length(const struct ui *ui)
+{
+    const struct source_row *ports = source_named(&ui->snapshot, "ports");
+
+    /* A recording or another host keeps a pace of its own. */
+    if (ui->feed->set_interval || !ports || !(ports->period_seconds > 0))
+        return ui->preferences->interval_ns;
+    return (uint64_t)(ports->period_seconds * 1000 + 0.5F) * MILLISECOND;
+}
+
+/* After a jump in time, the graphs get their past from the timeline, a slice at a time so that keys still work. */
+static void recall_history(struct ui *ui, unsigned jumps_before)
+{
+    struct timeline *timeline = ui->feed->timeline;
+    uint64_t gap_ns =
+        ui->timeline.jumps == jumps_before ? 0 : history_gap_ns(&ui->history, &ui->snapshot, slot_length(ui));
+    struct snapshot past = { 0 };
+
+    if (gap_ns)
+        timeline_recall(timeline, gap_ns,
+                        ui->tab == TAB_FABRIC || ui->tab == TAB_PORTS ? HISTORY_TABLES : TABLE(PORTS));
+    if (!gap_ns && !ui->timeline.recalling)
+        return;
+    for (uint64_t until_ns = time_monotonic_ns() + RECALL_SLICE;
+         time_monotonic_ns() < until_ns && timeline_recalled(timeline, &past);)
+        history_take(&ui->history, &past, slot_length(ui));
+    snapshot_release(&past);
+    timeline_state(timeline, &ui->timeline);
+}
+
+static void take_snapshot(struct ui *ui)
+{
+    unsigned jumps = ui->timeline.jumps;
+
+    if (ui->feed->timeline) {
+        timeline_state(ui->feed->timeline, &ui->timeline);
+        ui->paused = ui->timeline.paused;
+    } else if (ui->paused) {
+        return;
+    }
+    ui->feed->latest(ui->feed, &ui->snapshot);
+    if (ui->feed->timeline)
+        recall_history(ui, jumps);
+    if (UI_ROWS(ui, PORTS) || UI_ROWS(ui, FABRIC_PORTS))
+        history_take(&ui->history, &ui->snapshot, slot_length(ui));
+    lens_apply(&ui->lens, &ui->history, &ui->snapshot);
+}
+
+/* Returns the eventfd to sleep on. */
+static int send_demand(struct ui *ui)
+{
+    const struct place *place = ui_place(ui);
+    struct demand demand;
+
+    for (size_t depth = ui->depth; place->view->is_overlay;)
+        place = ui->path[--depth - 1];
+    /* Padding takes part in the comparison below. */
+    memset(&demand, 0, sizeof(demand));
+    demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | place->view->tables;
+    demand.background = TABLE(SMS);
+    if (ui->sweeping)
+        demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(CONGESTION);
+    if (place->view->demand)
+        place->view->demand(ui, place, &demand);
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless difference only repeats the demand. */
+    if (memcmp(&demand, &ui->demand, sizeof(demand)) != 0) {
+        memcpy(&ui->demand, &demand, sizeof(demand));
+        ui->feed->demand(ui->feed, &demand);
+    }
+    return ui->feed->watch(ui->feed, demand.live);
+}
+
+static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd, bool starting)
+{
+    int wake_fds[2] = { feed_fd, saving_fd() };
+    bool moving = !ui->paused || ui->message_until_ns;
+    /* A little over a second, so that new rows, when they come each second, are what moves the clock. */
+    enum terminal_event event = terminal_wait(wake_fds, ui->timeline.recalling ? GATHER_TIME
+                                                        : moving               ? SECOND + GATHER_TIME
+                                                                               : NEVER);
+
+    if (event != TERMINAL_WOKEN || ui->paused)
+        return event;
+    event = terminal_wait((const int[]){ -1, -1 }, starting ? GATHER_TIME / 10 : GATHER_TIME);
+    return event == TERMINAL_TIMED_OUT ? terminal_wait(wake_fds, 0) : event;
+}
+
+bool dashboard_show(struct feed *feed, struct preferences *preferences, char error[ERROR_SIZE])
+{
+    struct ui *ui = NEW(struct ui);
+
+    setlocale(LC_CTYPE, "");
+    ui->feed = feed;
+    ui->preferences = preferences;
+    ui->sweeping = preferences->sweep || feed->is_replay;
+    ui_switch_tab(ui, feed->cluster ? TAB_CLUSTER : preferences->sweep ? TAB_FABRIC : TAB_OVERVIEW);
+    /* The first samples are taken while the terminal is being set up. */
+    send_demand(ui);
+    if (!terminal_open(preferences->mouse, error))
+        return false;
+    pen_set_glyphs(preferences->ascii);
+    pen_set_theme(&preferences->themes.all.items[preferences->themes.current]);
+    while (!ui->quitting) {
+        take_snapshot(ui);
+        saving_report(ui);
+        frame_draw(ui);
+        enum terminal_event event = sleep_until_needed(ui, send_demand(ui), !UI_ROWS(ui, PORTS));
+        ui->quitting = event == TERMINAL_STOP;
+        if (event == TERMINAL_INPUT)
+            keys_take_all(ui);
+    }
+    saving_finish(ui);
+    terminal_close();
+    return true;
+}

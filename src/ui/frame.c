@@ -1,0 +1,293 @@
+#include "ui/frame.h"
+
+#include "feed/rewind.h"
+#include "model/finding_rows.h"
+#include "ui/keys.h"
+#include "ui/summary.h"
+
+#include <string.h>
+#include <time.h>
+
+enum { LEAST_WIDTH = 50, LEAST_HEIGHT = 12 };
+
+const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
+{
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (source->name && strcmp(source->name, name) == 0)
+            return source;
+    return NULL;
+}
+
+const struct finding_row *top_finding(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+        if (!finding->silenced)
+            return finding;
+    return NULL;
+}
+
+enum role severity_role(unsigned severity)
+{
+    return severity == SEVERITY_CRITICAL ? ROLE_CRITICAL : severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_DIM;
+}
+
+const char *severity_mark(unsigned severity)
+{
+    return severity == SEVERITY_CRITICAL ? "!!" : severity == SEVERITY_WARNING ? "!" : "i";
+}
+
+static const char *clock_text(char out[32], uint64_t wall_ns, bool with_date)
+{
+    struct tm parts;
+    strftime(out, 32, with_date ? "%F %T" : "%T", localtime_r(&(time_t){ (time_t)(wall_ns / SECOND) }, &parts));
+    return out;
+}
+
+static void draw_sm_state(const struct ui *ui, struct pen *pen)
+{
+    unsigned subnets = 0, masters = 0;
+    const char *subnet = NULL;
+
+    SECTION_EACH (const struct sm_row, sm, UI_ROWS(ui, SMS)) {
+        subnets += sm->subnet != subnet;
+        subnet = sm->subnet;
+        masters += ROW_HAS(sm, state) && sm->state == SM_MASTER;
+    }
+    if (subnets)
+        pen_at_end(pen, masters == subnets ? ROLE_GOOD : ROLE_CRITICAL, "  %s",
+                   masters == subnets  ? "SM ok"
+                   : masters < subnets ? "NO SM"
+                                       : "2 SMs");
+}
+
+static void draw_alarms(struct ui *ui, struct pen *pen)
+{
+    const struct finding_row *top = top_finding(&ui->snapshot);
+    unsigned alarms = 0;
+    bool stale = false;
+
+    SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
+        alarms += !finding->silenced && finding->severity >= SEVERITY_WARNING;
+    SECTION_EACH (const struct source_row, source, UI_ROWS(ui, SOURCES))
+        stale |= source_status_at(source, &ui->snapshot.at) == SOURCE_STALE &&
+                 (row_is_stale(source, &ui->snapshot.at) || strstr(source->reason, "not answered"));
+    if (stale)
+        pen_at_end(pen, ROLE_WARNING, "  STALE");
+    if (alarms && top)
+        pen_at_end(pen, severity_role(top->severity), "  %s %u", severity_mark(top->severity), alarms);
+}
+
+static void draw_header(struct ui *ui, struct pen pen)
+{
+    struct summary total = summary_of(ui, NULL);
+    struct rewind_recording recording;
+    char text[VALUE_TEXT_SIZE];
+    size_t devices = section_count(UI_ROWS(ui, DEVICES));
+
+    rewind_record_state(ui->feed, &recording);
+    pen_at_end(&pen, ROLE_TEXT, "  %s ", ui->snapshot.wall_ns ? clock_text(text, ui->snapshot.wall_ns, false) : "");
+    if (recording.active || *recording.error)
+        pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");
+    if (ui->snapshot.simulated)
+        pen_at_end(&pen, ROLE_WARNING, "  SIMULATED");
+    draw_alarms(ui, &pen);
+    draw_sm_state(ui, &pen);
+    pen_whole(&pen, ROLE_ACCENT, " rdmatop");
+    pen_format(&pen, ROLE_TITLE, " %s", ui->snapshot.host ? ui->snapshot.host : "");
+    if (pen_room(&pen) >= 40)
+        pen_whole(&pen, ROLE_DIM, "  %zu device%s", devices, devices == 1 ? "" : "s");
+    for (enum series series = 0; series < SERIES_COUNT && total.rates[series].type; series++)
+        pen_whole(&pen, ROLE_TX + series, "  %s %s", series ? "rx" : "tx", summary_rate_text(ui, text, &total, series));
+}
+
+static void draw_modes(const struct ui *ui, struct pen *pen)
+{
+    char text[VALUE_TEXT_SIZE];
+
+    if (ui->lens.baseline_wall_ns &&
+        !pen_at_end(pen, ROLE_ACCENT, " since %s ", clock_text(text, ui->lens.baseline_wall_ns, false)))
+        pen_at_end(pen, ROLE_ACCENT, " base ");
+    if (ui->lens.window_seconds)
+        pen_at_end(pen, ROLE_ACCENT, " avg %us ", ui->lens.window_seconds);
+    if (ui->feed->set_interval && ui->preferences->interval_ns != SECOND)
+        pen_at_end(pen, ROLE_DIM, " every %s ",
+                   value_format(text, REAL(to_seconds(ui->preferences->interval_ns)), UNIT_SECONDS));
+}
+
+static void draw_tabs(struct ui *ui, struct pen pen)
+{
+    int needed = 0;
+
+    for (enum tab tab = 0; tab < ui_tab_count(ui); tab++)
+        needed += 3 + (int)strlen(ui_tab_view(tab)->name);
+    for (enum tab tab = 0; tab < ui_tab_count(ui); tab++) {
+        int start = pen.x;
+        pen.selected = tab == ui->tab;
+        pen_format(&pen, ROLE_ACCENT, " %d", (int)tab + 1);
+        if (needed < COLS || pen.selected)
+            pen_format(&pen, pen.selected ? ROLE_TITLE : ROLE_DIM, " %s", ui_tab_view(tab)->name);
+        pen_space(&pen, pen.selected || needed + (int)ui_tab_count(ui) < COLS);
+        ui_add_hotspot(ui, (struct hotspot){ { start, pen.y, pen.x - start, 1 }, .key = '1' + (int)tab });
+    }
+    pen.selected = false;
+    draw_modes(ui, &pen);
+}
+
+static void click_crumb(struct ui *ui, int depth, int x)
+{
+    while (ui->depth > (size_t)depth + 1)
+        ui_back(ui);
+}
+
+static void draw_crumbs(struct ui *ui, struct pen pen)
+{
+    size_t first = ui->depth - 1;
+
+    for (size_t used = strlen(ui_place(ui)->crumb) + 6;
+         first && (used += strlen(ui->path[first - 1]->crumb) + 3) <= (size_t)COLS;)
+        first--;
+    pen_space(&pen, 1);
+    if (first)
+        pen_glyph(&pen, ROLE_DIM, glyphs->ellipsis, 1);
+    for (size_t depth = first; depth < ui->depth; depth++) {
+        if (depth)
+            pen_format(&pen, ROLE_DIM, " %s ", glyphs->crumb);
+        int start = pen.x;
+        pen_text(&pen, depth + 1 == ui->depth ? ROLE_TITLE : ROLE_DIM, ui->path[depth]->crumb);
+        ui_add_hotspot(
+            ui, (struct hotspot){ { start, pen.y, pen.x - start, 1 }, .click = click_crumb, .number = (int)depth });
+    }
+}
+
+/* Nothing here moves while paused, so that a paused screen sends nothing. */
+static void draw_timeline(const struct ui *ui, struct pen pen)
+{
+    const struct timeline_state *state = &ui->timeline;
+    char text[VALUE_TEXT_SIZE];
+
+    pen_format(&pen, ROLE_WARNING, " %s", ui->paused ? "PAUSED" : state->live ? "FOLLOWING" : "PLAYING");
+    if (!ui->feed->timeline || !state->current_ns)
+        return;
+    pen_format(&pen, ROLE_TEXT, " %s", clock_text(text, state->current_ns, ui->feed->is_replay));
+    if (state->speed != 1)
+        pen_whole(&pen, ROLE_ACCENT, " x%g", state->speed);
+    pen_whole(&pen, *state->note ? ROLE_WARNING : ROLE_DIM, "  %.50s",
+              *state->note      ? state->note
+              : ui->feed->title ? ui->feed->title
+                                : "");
+    if (state->has_live_edge) {
+        pen_at_end(&pen, ROLE_DIM, " history reaches back to %s ", clock_text(text, state->first_ns, false));
+    } else if (pen_room(&pen) > 30) {
+        pen_at_end(&pen, ROLE_DIM, " %s ", clock_text(text, state->last_ns, false));
+        pen_format(&pen, ROLE_DIM, "  %s ", clock_text(text, state->first_ns, false));
+        double share = (double)(state->current_ns - state->first_ns) / (double)MAX(state->last_ns - state->first_ns, 1);
+        pen_glyph(&pen, ROLE_ACCENT, glyphs->box[4], (int)(share * (pen_room(&pen) - 1)));
+        pen_glyph(&pen, ROLE_ACCENT, glyphs->bar[8], 1);
+        pen_glyph(&pen, ROLE_BORDER, glyphs->box[4], pen_room(&pen));
+    }
+}
+
+static void draw_prompt(const struct prompt *prompt, struct pen pen)
+{
+    const char *text = prompt->text;
+
+    pen_format(&pen, ROLE_ACCENT, " %s: ", prompt->label);
+    while (*text && ((int)strlen(text) > pen_room(&pen) - 2 || (*text & 0xc0) == 0x80))
+        text++;
+    pen_text(&pen, ROLE_TITLE, text);
+    pen_glyph(&pen, ROLE_ACCENT, L'_', 1);
+    pen_format(&pen, ROLE_WARNING, "  %s", prompt->problem);
+}
+
+static void draw_status(struct ui *ui, struct pen pen)
+{
+    const struct finding_row *top = top_finding(&ui->snapshot);
+
+    if (ui->message_until_ns <= time_monotonic_ns())
+        ui->message_until_ns = 0;
+    if (ui->prompt.label) {
+        draw_prompt(&ui->prompt, pen);
+    } else if (ui->message_until_ns) {
+        pen_format(&pen, ui->message_role, " %s", ui->message);
+    } else if (top) {
+        ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, pen_room(&pen), 1 }, .key = '1' + TAB_HEALTH });
+        pen_space(&pen, 1);
+        pen_text(&pen, severity_role(top->severity), severity_mark(top->severity));
+        pen_format(&pen, top->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, " %s", top->message);
+    } else if (UI_ROWS(ui, FINDINGS) && section_count(UI_ROWS(ui, PORTS))) {
+        pen_text(&pen, ROLE_DIM, " Nothing wrong found");
+    }
+}
+
+struct footer {
+    struct ui *ui;
+    struct pen pen;
+};
+
+static void draw_key(struct footer *footer, const char *name, const char *label, int key)
+{
+    struct pen *pen = &footer->pen;
+    int width = (int)(strlen(name) + strlen(label)) + 3;
+
+    if (width > pen_room(pen))
+        return;
+    ui_add_hotspot(footer->ui, (struct hotspot){ { pen->x, pen->y, width, 1 }, .key = key });
+    pen_format(pen, ROLE_ACCENT, " %s", name);
+    pen_format(pen, ROLE_DIM, " %s ", label);
+}
+
+static void draw_binding(const struct binding *binding, void *context)
+{
+    struct footer *footer = context;
+    if (binding->footer)
+        draw_key(footer, binding->name, binding->keys[0] == ' ' && footer->ui->paused ? "Resume" : binding->footer,
+                 binding->keys[0]);
+}
+
+static void draw_footer(struct ui *ui, struct pen pen)
+{
+    struct footer footer = { ui, pen };
+
+    if (ui->prompt.label) {
+        draw_key(&footer, "Enter", "Accept", KEY_RETURN);
+        draw_key(&footer, "Esc", "Cancel", KEY_ESCAPE);
+        return;
+    }
+    footer.pen.end -= (int)strlen(" ? Help  q Quit ");
+    keys_each(ui, ui_place(ui)->view, draw_binding, &footer);
+    footer.pen.end = pen.end;
+    draw_key(&footer, "?", "Help", '?');
+    draw_key(&footer, "q", "Quit", 'q');
+}
+
+void frame_compose(struct ui *ui)
+{
+    struct rect area = { 0, 0, COLS, LINES };
+    char text[80];
+
+    erase();
+    ui->hotspots.count = 0;
+    if (COLS < LEAST_WIDTH || LINES < LEAST_HEIGHT) {
+        pen_paragraph(&area, ROLE_WARNING,
+                      FORMAT(text, "Too small: rdmatop needs %dx%d. q quits.", LEAST_WIDTH, LEAST_HEIGHT));
+        return;
+    }
+    draw_header(ui, pen_at(rect_take_top(&area, 1), 0));
+    draw_tabs(ui, pen_at(rect_take_top(&area, 1), 0));
+    if (ui->depth > 1)
+        draw_crumbs(ui, pen_at(rect_take_top(&area, 1), 0));
+    struct pen footer = pen_at(rect_take_bottom(&area, 1), 0);
+    draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0));
+    if (ui->paused || ui->feed->is_replay || (ui->feed->timeline && !ui->timeline.live && ui->timeline.current_ns))
+        draw_timeline(ui, pen_at(rect_take_bottom(&area, 1), 0));
+    ui_place(ui)->view->draw(ui, ui_place(ui), area);
+    if (ui->prompt.label && ui->prompt.draw)
+        ui->prompt.draw(ui, area);
+    draw_footer(ui, footer);
+}
+
+void frame_draw(struct ui *ui)
+{
+    frame_compose(ui);
+    refresh();
+}

@@ -1,0 +1,243 @@
+#include "ui/pen.h"
+
+#include "base/text.h"
+#include "ui/terminal.h"
+
+#include <langinfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_LINE = 1024 };
+
+static const struct glyphs unicode = {
+    L"╭╮╯╰─│", L" ▏▎▍▌▋▊▉█", L"─╸━", L" ▁▂▃▄▅▆▇█", L"▁▂▃▅▆▇", L'·', L'×', L'◆',
+    L'…',      L'▴',         L'▾',   "→",          "›",       "├ ", "└ ", true,
+};
+/* What the Linux console's fonts have. */
+static const struct glyphs console = {
+    L"┌┐┘└─│", L"    ▒▒▒▒█", L"·■■", L" ░░░▒▒▒██", L"_░░▒▒█", L'·', L'x', L'♦',
+    L'~',      L'↑',         L'↓',   "→",          ">",       "├ ", "└ ", false,
+};
+static const struct glyphs plain = {
+    L"++++-|", L"    ====#", L".-=", L" ..::==##", L"_:=*#@", L'.', L'x', L'R',
+    L'~',      L'^',         L'v',   "->",         ">",       "|-", "`-", false,
+};
+const struct glyphs *glyphs = &plain;
+
+static cchar_t styles[ROLE_COUNT][2]; /* by whether it is selected */
+
+struct rect rect_take_top(struct rect *area, int height)
+{
+    struct rect strip = { area->x, area->y, area->width, CLAMP(height, 0, area->height) };
+    area->y += strip.height;
+    area->height -= strip.height;
+    return strip;
+}
+
+struct rect rect_take_bottom(struct rect *area, int height)
+{
+    struct rect rest = rect_take_top(area, area->height - height), strip = *area;
+    *area = rest;
+    return strip;
+}
+
+struct rect rect_take_left(struct rect *area, int width)
+{
+    struct rect strip = { area->x, area->y, CLAMP(width, 0, area->width), area->height };
+    area->x += strip.width;
+    area->width -= strip.width;
+    return strip;
+}
+
+struct rect rect_take_right(struct rect *area, int width)
+{
+    struct rect rest = rect_take_left(area, area->width - width), strip = *area;
+    *area = rest;
+    return strip;
+}
+
+bool rect_contains(struct rect area, int x, int y)
+{
+    return x >= area.x && x < area.x + area.width && y >= area.y && y < area.y + area.height;
+}
+
+void pen_set_glyphs(bool ascii)
+{
+    if (ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+        glyphs = &plain;
+    else
+        glyphs = text_starts(termname(), "linux") ? &console : &unicode;
+}
+
+static attr_t attributes_of(struct ink ink)
+{
+    return (ink.bold ? A_BOLD : 0) | (ink.reverse ? A_REVERSE : 0) | (ink.underline ? A_UNDERLINE : 0);
+}
+
+void pen_set_theme(const struct theme *theme)
+{
+    const struct ink *inks = theme->inks[COLORS < 256], selection = inks[ROLE_SELECTION];
+
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        for (int selected = 0; selected < 2; selected++) {
+            /* Reversed, each colour would become a background of its own. */
+            struct ink ink = selected && selection.reverse ? inks[ROLE_TEXT] : inks[role];
+            short background = (selected && selection.color != COLOR_DEFAULT ? selection : inks[ROLE_BACKGROUND]).color;
+            short pair = (short)(1 + 2 * (int)role + selected);
+            bool coloured = ink.color != COLOR_DEFAULT || background != COLOR_DEFAULT;
+            if (!coloured || init_pair(pair, ink.color, background) != OK)
+                pair = 0;
+            setcchar(&styles[role][selected], L" ", attributes_of(ink) | (selected ? attributes_of(selection) : 0),
+                     pair, NULL);
+        }
+    }
+    bkgrndset(&styles[ROLE_TEXT][false]);
+    clearok(curscr, TRUE);
+}
+
+struct pen pen_at(struct rect area, int row)
+{
+    return (struct pen){ .x = area.x,
+                         .y = area.y + row,
+                         .end = row >= 0 && row < area.height ? area.x + area.width : area.x };
+}
+
+struct pen pen_split(struct pen *pen, int width)
+{
+    struct pen part = *pen;
+    pen->x = part.end = pen->x + CLAMP(width, 0, pen_room(pen));
+    return part;
+}
+
+/* The next character and its width. In ASCII, any other becomes a question mark. */
+static wchar_t take_character(const char **text, int *width)
+{
+    wchar_t character = (unsigned char)*(*text)++;
+
+    *width = 1;
+    if (character < 0x80)
+        return character;
+    const char *start = *text - 1;
+    while ((**text & 0xc0) == 0x80)
+        ++*text;
+    if (glyphs == &plain || mbtowc(&character, start, (size_t)(*text - start)) < 0 || wcwidth(character) < 1)
+        return L'?';
+    *width = wcwidth(character);
+    return character;
+}
+
+static int width_of(const char *text)
+{
+    int total = 0;
+    for (int width; *text; total += width)
+        take_character(&text, &width);
+    return total;
+}
+
+void pen_text(struct pen *pen, enum role role, const char *text)
+{
+    static cchar_t cells[MAX_LINE];
+    int room = MIN(pen_room(pen), MAX_LINE), count = 0, used = 0;
+
+    for (int width; *text && used < room; used += width) {
+        wchar_t character = take_character(&text, &width);
+        bool cut = used + width > room || (used + width == room && *text);
+        cells[count] = styles[role][pen->selected];
+        cells[count++].chars[0] = cut ? glyphs->ellipsis : character;
+        if (cut) {
+            width = 1;
+            text = "";
+        }
+    }
+    if (count)
+        mvadd_wchnstr(pen->y, pen->x, cells, count);
+    pen->x += used;
+}
+
+#define FORMAT_LINE(line, format) \
+    char line[MAX_LINE]; \
+    va_list values; \
+    va_start(values, format); \
+    vformat_into(line, sizeof(line), format, values); \
+    va_end(values)
+
+void pen_format(struct pen *pen, enum role role, const char *format, ...)
+{
+    FORMAT_LINE(line, format);
+    pen_text(pen, role, line);
+}
+
+bool pen_whole(struct pen *pen, enum role role, const char *format, ...)
+{
+    FORMAT_LINE(line, format);
+    bool fits = width_of(line) <= pen_room(pen);
+    if (fits)
+        pen_text(pen, role, line);
+    return fits;
+}
+
+bool pen_at_end(struct pen *pen, enum role role, const char *format, ...)
+{
+    FORMAT_LINE(line, format);
+    int width = width_of(line);
+    if (width > pen_room(pen))
+        return false;
+    pen->end -= width;
+    pen_text(&(struct pen){ pen->end, pen->y, pen->end + width, pen->selected }, role, line);
+    return true;
+}
+
+void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count)
+{
+    static cchar_t cells[MAX_LINE];
+
+    count = MIN(count, MIN(pen_room(pen), MAX_LINE));
+    for (int i = 0; i < count; i++) {
+        cells[i] = styles[role][pen->selected];
+        cells[i].chars[0] = glyph;
+    }
+    if (count > 0) {
+        mvadd_wchnstr(pen->y, pen->x, cells, count);
+        pen->x += count;
+    }
+}
+
+void pen_space(struct pen *pen, int count)
+{
+    if (pen->selected)
+        pen_glyph(pen, ROLE_TEXT, L' ', count);
+    else
+        pen->x += CLAMP(count, 0, pen_room(pen));
+}
+
+void pen_left(struct pen *pen, enum role role, const char *text, int width)
+{
+    struct pen cell = pen_split(pen, width);
+    pen_text(&cell, role, text);
+    pen_space(&cell, width);
+}
+
+void pen_right(struct pen *pen, enum role role, const char *text, int width)
+{
+    struct pen cell = pen_split(pen, width);
+    int padding = pen_room(&cell) - width_of(text);
+
+    /* Part of a number would be a wrong number. */
+    pen_space(&cell, padding < 0 ? width : padding);
+    pen_text(&cell, role, text);
+}
+
+void pen_paragraph(struct rect *area, enum role role, const char *text)
+{
+    while (*text && area->height > 0 && area->width > 0) {
+        const char *end = text, *gap = NULL;
+        for (int used = 0, width; *end && used < area->width; used += width) {
+            take_character(&end, &width);
+            gap = *end == ' ' ? end : gap;
+        }
+        end = *end && gap && area->height > 1 ? gap : area->height > 1 ? end : text + strlen(text);
+        struct pen pen = pen_at(rect_take_top(area, 1), 0);
+        pen_format(&pen, role, "%.*s", (int)(end - text), text);
+        text = end + strspn(end, " ");
+    }
+}

@@ -1,0 +1,65 @@
+/* Putting text and glyphs on the screen, in the theme's roles, never past an edge. */
+#pragma once
+
+#include "ui/theme.h"
+
+#include <wchar.h>
+
+struct rect {
+    int x, y, width, height;
+};
+
+/* Each takes a strip off `*area`, as much as there is, and returns it. */
+struct rect rect_take_top(struct rect *area, int height);
+struct rect rect_take_bottom(struct rect *area, int height);
+struct rect rect_take_left(struct rect *area, int width);
+struct rect rect_take_right(struct rect *area, int width);
+bool rect_contains(struct rect area, int x, int y);
+
+/* The shapes that a terminal can show. */
+struct glyphs {
+    const wchar_t *box;    /* the corners clockwise from top left, then horizontal and vertical */
+    const wchar_t *bar;    /* a cell filled from the left in eighths, from none to all */
+    const wchar_t *slim;   /* a bar that leaves a gap between lines: track, half and full */
+    const wchar_t *column; /* a cell filled from below in eighths */
+    const wchar_t *heat;   /* by level */
+    wchar_t idle, down, root, ellipsis, rising, falling;
+    const char *arrow, *crumb, *branch, *last_branch;
+    bool braille;
+};
+extern const struct glyphs *glyphs;
+
+/* Chooses glyphs by the locale and the terminal, and colours by the theme. */
+void pen_set_glyphs(bool ascii);
+void pen_set_theme(const struct theme *theme);
+
+/* Writes along one line up to `end`. */
+struct pen {
+    int x, y, end;
+    bool selected;
+};
+
+/* A pen that writes nothing if the row is outside the area. */
+struct pen pen_at(struct rect area, int row);
+/* A pen for the next `width` cells, which this one skips. */
+struct pen pen_split(struct pen *pen, int width);
+
+static inline int pen_room(const struct pen *pen)
+{
+    return MAX(pen->end - pen->x, 0);
+}
+
+/* Text that does not fit ends in an ellipsis. */
+void pen_text(struct pen *pen, enum role role, const char *text);
+PRINTF_LIKE(3) void pen_format(struct pen *pen, enum role role, const char *format, ...);
+/* All of it or nothing, for numbers and for what a narrow screen may shed. Says which. */
+PRINTF_LIKE(3) bool pen_whole(struct pen *pen, enum role role, const char *format, ...);
+void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count);
+void pen_space(struct pen *pen, int count);
+/* Exactly `width` cells. */
+void pen_left(struct pen *pen, enum role role, const char *text, int width);
+void pen_right(struct pen *pen, enum role role, const char *text, int width);
+/* At the far end of the line, which it shortens; nothing if it does not fit. */
+PRINTF_LIKE(3) bool pen_at_end(struct pen *pen, enum role role, const char *format, ...);
+/* Word-wraps text from the top of an area, and takes the lines used off it. */
+void pen_paragraph(struct rect *area, enum role role, const char *text);

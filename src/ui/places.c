@@ -1,0 +1,111 @@
+/* Moving between places, and the small services that every view uses. */
+#include "ui/ui.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MESSAGE_LIFE (6 * SECOND)
+
+const struct view *ui_tab_view(enum tab tab)
+{
+    static const struct view *const views[TAB_COUNT] = { &overview_view, &ports_view, &objects_view, &processes_view,
+                                                         &fabric_view,   &sms_view,   &health_view,  &cluster_view };
+    return views[tab];
+}
+
+size_t ui_tab_count(const struct ui *ui)
+{
+    return ui->feed->cluster ? TAB_COUNT : TAB_CLUSTER;
+}
+
+/* A place out of sight must not keep large sections alive. */
+static void leave(struct place *place)
+{
+    list_release_rows(&place->list);
+    grid_release_rows(&place->grid);
+}
+
+static void close_place(struct place *place)
+{
+    list_free(&place->list);
+    grid_free(&place->grid);
+    free(place);
+}
+
+void ui_back(struct ui *ui)
+{
+    if (ui->depth > 1)
+        close_place(ui->path[--ui->depth]);
+}
+
+void ui_switch_tab(struct ui *ui, enum tab tab)
+{
+    while (ui->depth > 1)
+        ui_back(ui);
+    if (ui->depth)
+        leave(ui->path[0]);
+    if (!ui->roots[tab]) {
+        ui->roots[tab] = NEW(struct place);
+        ui->roots[tab]->view = ui_tab_view(tab);
+        FORMAT(ui->roots[tab]->crumb, "%s", ui_tab_view(tab)->name);
+    }
+    ui->tab = tab;
+    ui->path[0] = ui->roots[tab];
+    ui->depth = 1;
+}
+
+struct place *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...)
+{
+    struct place *place = NEW(struct place);
+    va_list values;
+
+    place->view = view;
+    place->scope = scope;
+    va_start(values, crumb);
+    vformat_into(place->crumb, sizeof(place->crumb), crumb, values);
+    va_end(values);
+    leave(ui_place(ui));
+    /* One can walk from cable to cable for ever; the oldest steps then go. */
+    if (ui->depth == MAX_DEPTH) {
+        close_place(ui->path[1]);
+        memmove(ui->path + 1, ui->path + 2, (--ui->depth - 1) * sizeof(*ui->path));
+    }
+    return ui->path[ui->depth++] = place;
+}
+
+void ui_say(struct ui *ui, enum role role, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    vformat_into(ui->message, sizeof(ui->message), format, values);
+    va_end(values);
+    ui->message_role = role;
+    ui->message_until_ns = time_monotonic_ns() + MESSAGE_LIFE;
+}
+
+void ui_ask(struct ui *ui, const char *label, const char *text, void (*take)(struct ui *ui, bool done))
+{
+    ui->prompt = (struct prompt){ .label = label, .take = take };
+    FORMAT(ui->prompt.text, "%s", text);
+    FORMAT(ui->prompt.before, "%s", text);
+}
+
+void ui_add_hotspot(struct ui *ui, struct hotspot hotspot)
+{
+    *LIST_PUSH(ui->hotspots) = hotspot;
+}
+
+const char *ui_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], struct value value, enum unit unit)
+{
+    if (unit == UNIT_BIT_RATE && value.type && ui->preferences->bytes)
+        return byte_rate_format(out, value_number(value));
+    return value_format(out, value, unit);
+}
+
+const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_id table, const void *row,
+                     const char *key)
+{
+    const struct field *field = table_field(tables[table], key);
+    return ui_format(ui, out, field_value(field, row, &ui->snapshot.at), field->unit);
+}

@@ -1,0 +1,13 @@
+/* The keys that write files: a JSON snapshot, and a recording. Neither ever overwrites one. */
+#pragma once
+
+#include "ui/ui.h"
+
+void saving_snapshot(struct ui *ui, int key);
+void saving_toggle_recording(struct ui *ui, int key);
+
+/* Readable when there is something to report; -1 before the first snapshot. */
+int saving_fd(void);
+void saving_report(struct ui *ui);
+/* On quitting: a snapshot that is still waiting for its sample is written with what there is. */
+void saving_finish(struct ui *ui);

@@ -1,0 +1,133 @@
+#include "ui/summary.h"
+
+#include <math.h>
+
+struct tally {
+    struct summary summary;
+    struct counter bytes[SERIES_COUNT], packets[SERIES_COUNT];
+    bool capacity_unknown;
+};
+
+static void add_rate(struct counter *sum, const struct counter *part)
+{
+    if (part->has_rate)
+        counter_add(sum, &(struct counter){ .raw_per_s = (float)counter_rate(part), .known = true, .has_rate = true });
+}
+
+static void add_port(struct tally *tally, const struct port_row *port, const struct moment *at)
+{
+    struct summary *summary = &tally->summary;
+    const struct link *link = &port->link;
+    bool active = link->state >= PORT_ACTIVE, stale = row_is_stale(port, at);
+    struct heat wait = heat_of(METRIC_WAIT, port, link, at, true);
+    struct counter errors = link_errors(link);
+
+    if (!summary->first || (active && !summary->active)) {
+        summary->first = summary->most_waiting = port;
+        summary->wait = wait;
+    } else if (active && heat_rank(wait) > heat_rank(summary->wait)) {
+        summary->most_waiting = port;
+        summary->wait = wait;
+    }
+    summary->ports++;
+    summary->active += active;
+    summary->stale |= stale;
+    summary->netdev_bytes |= port->bytes_source == BYTES_NETDEV;
+    summary->capacity_bps += active ? link->rate_bps : 0;
+    tally->capacity_unknown |= active && !link->rate_bps;
+    counter_add(&summary->errors, &errors);
+    counter_add(&summary->discards, &link->counters[XMIT_DISCARDS]);
+    for (enum series series = 0; !stale && series < SERIES_COUNT; series++) {
+        add_rate(&tally->bytes[series], &link->counters[TX_BYTES + series]);
+        add_rate(&tally->packets[series], &link->counters[TX_PACKETS + series]);
+    }
+}
+
+static struct summary conclude(struct tally *tally)
+{
+    struct summary *summary = &tally->summary;
+
+    summary->counts_packets = !tally->bytes[SERIES_TX].known && tally->packets[SERIES_TX].known;
+    if (tally->capacity_unknown || summary->counts_packets)
+        summary->capacity_bps = 0;
+    for (enum series series = 0; series < SERIES_COUNT; series++) {
+        struct value *rate = &summary->rates[series];
+        *rate = counter_rate_value(summary->counts_packets ? &tally->packets[series] : &tally->bytes[series]);
+        if (rate->type && !summary->counts_packets)
+            rate->real *= 8;
+    }
+    return *summary;
+}
+
+struct summary summary_of(const struct ui *ui, const char *device)
+{
+    struct tally tally = { 0 };
+
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        if (!device || port->device == device)
+            add_port(&tally, port, &ui->snapshot.at);
+    return conclude(&tally);
+}
+
+struct summary summary_of_port(const struct ui *ui, const struct port_row *port)
+{
+    struct tally tally = { 0 };
+    add_port(&tally, port, &ui->snapshot.at);
+    return conclude(&tally);
+}
+
+const char *summary_rate_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary,
+                              enum series series)
+{
+    char number[VALUE_TEXT_SIZE];
+
+    if (summary->counts_packets && summary->rates[series].type)
+        return format_into(out, VALUE_TEXT_SIZE, "%s p/s",
+                           value_format(number, summary->rates[series], UNIT_PER_SECOND));
+    return ui_format(ui, out, summary->rates[series], UNIT_BIT_RATE);
+}
+
+double summary_load(const struct summary *summary, enum series series)
+{
+    return summary->capacity_bps ? value_number(summary->rates[series]) / (double)summary->capacity_bps : NAN;
+}
+
+enum role state_role(unsigned state)
+{
+    return state >= PORT_ACTIVE ? ROLE_GOOD : state == PORT_DOWN ? ROLE_CRITICAL : ROLE_WARNING;
+}
+
+void summary_draw_state(struct pen *pen, const struct summary *summary, int width)
+{
+    unsigned state = summary->first ? summary->first->link.state : 0;
+    char text[32];
+
+    if (summary->stale || !state || state >= PORT_STATE_END)
+        pen_left(pen, ROLE_WARNING, summary->stale ? "stale" : "-", width);
+    else if (summary->ports > 1 && summary->active)
+        pen_left(pen, ROLE_GOOD, FORMAT(text, "%u/%u up", summary->active, summary->ports), width);
+    else
+        pen_left(pen, state_role(state), port_state_names[state], width);
+}
+
+const char *link_text(char out[VALUE_TEXT_SIZE], const struct link *link, bool ethernet)
+{
+    if (ethernet)
+        return link->rate_bps ? format_into(out, VALUE_TEXT_SIZE, "%g GbE", (double)link->rate_bps / 1e9) : "";
+    if (!link->lanes)
+        return "";
+    return format_into(out, VALUE_TEXT_SIZE, "%uX %s", link->lanes,
+                       link->speed && link->speed < SPEED_END ? speed_names[link->speed] : "?");
+}
+
+const char *port_link_text(char out[VALUE_TEXT_SIZE], const struct port_row *port)
+{
+    if (port && port->protocol == PROTOCOL_OPA && port->link.rate_bps)
+        return format_into(out, VALUE_TEXT_SIZE, "OPA %g", (double)port->link.rate_bps / 1e9);
+    return port ? link_text(out, &port->link, port->protocol == PROTOCOL_ROCE || port->protocol == PROTOCOL_IWARP) : "";
+}
+
+const char *port_label(char out[96], const struct port_row *port)
+{
+    return format_into(out, 96, "%s/%u", port->device, port->port);
+}

@@ -1,0 +1,19 @@
+/* Taking over the terminal, and giving it back whatever happens. */
+#pragma once
+
+#include "base/user_file.h"
+
+#include <curses.h>
+
+/* False, and why, if the terminal cannot show a dashboard. From then on, what libraries print goes nowhere. */
+bool terminal_open(bool mouse, char error[ERROR_SIZE]);
+/* Dies of the signal that asked it to stop, if that was not Ctrl-C. */
+void terminal_close(void);
+
+enum terminal_event { TERMINAL_TIMED_OUT, TERMINAL_INPUT, TERMINAL_WOKEN, TERMINAL_STOP };
+/* Sleeps until a key, a signal, the time-out, or one of the eventfds (-1 for none), which it clears. */
+enum terminal_event terminal_wait(const int wake_fds[2], uint64_t timeout_ns);
+
+enum { KEY_ESCAPE = 27, KEY_RETURN = '\n', KEY_CHARACTER = 0x10000 };
+/* The next key, or ERR. A character beyond ASCII comes as KEY_CHARACTER plus its code point. */
+int terminal_key(void);

@@ -1,0 +1,137 @@
+/* The dashboard's state, and what a view is. */
+#pragma once
+
+#include "export/times.h"
+#include "feed/feed.h"
+#include "feed/timeline.h"
+#include "model/object_rows.h"
+#include "ui/dashboard.h"
+#include "ui/lens.h"
+#include "ui/widgets/grid.h"
+#include "ui/widgets/list.h"
+
+struct ui;
+
+/* What a place is narrowed to. Zero means anything. */
+struct scope {
+    const char *device, *job, *comm;
+    uint64_t guid;
+    uint32_t port, pid;
+    enum { ANY_OWNER, ONE_OWNER, ONE_JOB } owner;
+};
+
+/* Whether a scope includes what this owner holds on this device. */
+bool scope_includes(const struct scope *scope, const char *device, uint32_t pid, const char *comm, const char *job);
+
+/* A view, with where the user is in it. */
+struct place {
+    const struct view *view;
+    struct scope scope;
+    char crumb[80];
+    int mode;         /* which of the view's tables or panes */
+    int row, column;  /* a cursor of the view's own */
+    struct list list; /* has no table until the view shows one */
+    struct grid grid;
+};
+
+struct binding {
+    int keys[3];        /* 0 ends them */
+    const char *name;   /* of the keys, as people know them */
+    const char *footer; /* NULL to leave it to the help */
+    const char *help;
+    void (*run)(struct ui *ui, int key);
+    bool (*applies)(const struct ui *ui); /* NULL for always */
+};
+
+struct view {
+    const char *name;
+    table_set tables; /* that it needs fresh */
+    void (*draw)(struct ui *ui, struct place *place, struct rect area);
+    /* The rest may be NULL. */
+    void (*demand)(struct ui *ui, const struct place *place, struct demand *demand);
+    bool (*steer)(struct ui *ui, struct place *place, int right, int down); /* false leaves it to the list */
+    const struct binding *bindings;                                         /* end with a NULL name */
+    bool is_overlay; /* about the place beneath it, whose demand goes on */
+};
+
+extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
+    node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, columns_view;
+
+enum tab { TAB_OVERVIEW, TAB_PORTS, TAB_QPS, TAB_PROCESSES, TAB_FABRIC, TAB_SMS, TAB_HEALTH, TAB_CLUSTER, TAB_COUNT };
+enum { MAX_DEPTH = 24, PROMPT_SIZE = 256 };
+
+struct prompt {
+    const char *label; /* NULL when there is none */
+    char text[PROMPT_SIZE], before[PROMPT_SIZE], problem[FILTER_ERROR_SIZE];
+    /* Called at each change, and with `done` for Enter. It sets `problem` to refuse the text. */
+    void (*take)(struct ui *ui, bool done);
+    /* For a prompt that offers choices: draws them above itself. */
+    void (*draw)(struct ui *ui, struct rect area);
+    int choice;
+};
+
+/* A part of the screen that answers a click: as a key, or by a function. */
+struct hotspot {
+    struct rect area;
+    int key;
+    void (*click)(struct ui *ui, int number, int x);
+    int number;
+};
+
+struct ui {
+    struct feed *feed;
+    struct preferences *preferences;
+    struct snapshot snapshot; /* through the lens */
+    struct timeline_state timeline;
+    struct history history;
+    struct lens lens;
+    struct demand demand; /* as last sent */
+
+    enum tab tab;
+    struct place *roots[TAB_COUNT], *path[MAX_DEPTH];
+    size_t depth;
+    struct prompt prompt;
+    LIST(struct hotspot) hotspots;
+    char message[ERROR_SIZE];
+    enum role message_role;
+    uint64_t message_until_ns;
+
+    enum metric metric;
+    bool sweeping, paused, quitting;
+};
+
+static inline struct place *ui_place(const struct ui *ui)
+{
+    return ui->path[ui->depth - 1];
+}
+
+#define UI_ROWS(ui, table) ((ui)->snapshot.sections[TABLE_##table])
+
+void ui_switch_tab(struct ui *ui, enum tab tab);
+/* Drills down. The new place is the caller's to adjust. */
+PRINTF_LIKE(4)
+struct place *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...);
+void ui_back(struct ui *ui);
+size_t ui_tab_count(const struct ui *ui);
+const struct view *ui_tab_view(enum tab tab);
+
+/* For a few seconds, or until the next key. */
+PRINTF_LIKE(3) void ui_say(struct ui *ui, enum role role, const char *format, ...);
+void ui_ask(struct ui *ui, const char *label, const char *text, void (*take)(struct ui *ui, bool done));
+void ui_add_hotspot(struct ui *ui, struct hotspot hotspot);
+
+/* A value as the user likes it: in bits or in bytes. */
+const char *ui_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], struct value value, enum unit unit);
+/* The same for one field of a row. */
+const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_id table, const void *row,
+                     const char *key);
+
+/* Places that several views lead to. */
+void open_device(struct ui *ui, const char *device);
+void open_port(struct ui *ui, const char *device, uint32_t port);
+void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind);
+void open_holders(struct ui *ui, const char *device, enum resource_kind kind);
+void open_process(struct ui *ui, struct scope scope);
+void open_node(struct ui *ui, uint64_t guid, const char *name, uint32_t port);
+void open_route(struct ui *ui, uint64_t guid, const char *name);
+void open_link(struct ui *ui, const struct fabric_port_row *end);

@@ -1,0 +1,100 @@
+/* One device: what it is, its ports, and its usage bars. The cursor runs over the ports and then the bars. */
+#include "ui/keys.h"
+#include "ui/views/cards.h"
+
+#define DEVICE_FACTS \
+    "model driver protocol firmware board_id guid pci_address pcie_gts pcie_width pcie_max_width numa_node parent " \
+    "smi_device planes description"
+
+void open_device(struct ui *ui, const char *device)
+{
+    ui_open(ui, &device_view, (struct scope){ .device = device }, "%s", device);
+}
+
+static bool is_on_device(const void *row, const void *context)
+{
+    return ((const struct port_row *)row)->device == context;
+}
+
+/* `row` is 0 while the cursor is among the ports, else one more than the kind of resource. */
+static void click_bar(struct ui *ui, int kind, int x)
+{
+    if (ui_place(ui)->row == kind + 1)
+        keys_press(ui, KEY_RETURN);
+    else
+        ui_place(ui)->row = kind + 1;
+}
+
+static void draw_usage(struct ui *ui, const struct place *place, struct rect area)
+{
+    const struct resource_row *resources[RESOURCE_KIND_COUNT];
+    struct box box = box_draw_active(area, "Usage", place->row);
+
+    resources_of(ui, place->scope.device, resources);
+    if (!resources[RESOURCE_QP]) {
+        notice_draw_empty(ui, box.inside, TABLE_RESOURCES, "Not counted");
+        return;
+    }
+    pen_at_end(&box.bottom, ROLE_DIM, " DEVX objects cannot be counted ");
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
+        struct rect line = rect_take_top(&box.inside, 1);
+        struct pen pen = pen_at(line, 0);
+        pen.selected = (int)kind + 1 == place->row;
+        usage_draw(ui, &pen, kind, resources[kind]);
+        ui_add_hotspot(ui, (struct hotspot){ line, .click = click_bar, .number = (int)kind });
+    }
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    const struct device_row *device = NULL;
+    struct list *list = &place->list;
+
+    SECTION_EACH (const struct device_row, row, UI_ROWS(ui, DEVICES))
+        device = row->name == place->scope.device ? row : device;
+    list_use(list, TABLE_PORTS, "device", NULL);
+    list_update(list, &ui->snapshot, is_on_device, place->scope.device);
+    if (!device) {
+        notice_draw(area, "This device is gone", "It was removed or renamed. Esc goes back.");
+        return;
+    }
+    int facts_height =
+        facts_draw(ui, (struct rect){ .width = area.width - 4 }, TABLE_DEVICES, device, DEVICE_FACTS) + 2;
+    int ports_height = CLAMP((int)list->order.count, 1, 12) + 3, usage_height = RESOURCE_KIND_COUNT + 2;
+    if (area.height >= facts_height + ports_height + usage_height)
+        facts_draw(ui, box_draw(rect_take_top(&area, facts_height), device->name).inside, TABLE_DEVICES, device,
+                   DEVICE_FACTS);
+    struct box box = box_draw_active(rect_take_top(&area, MAX(MIN(ports_height, area.height - usage_height), 4)),
+                                     "Ports", !place->row);
+    list->unfocused = place->row;
+    list_draw(ui, list, &box, "No ports");
+    draw_usage(ui, place, rect_take_top(&area, usage_height));
+    if (area.height >= 5)
+        graphs_draw(ui, area, place->scope);
+}
+
+static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+{
+    if (!place->row && (down <= 0 || place->list.cursor + 1 < place->list.order.count))
+        return false;
+    place->row = CLAMP(place->row + down, 0, RESOURCE_KIND_COUNT);
+    return true;
+}
+
+static void open_selected(struct ui *ui, int key)
+{
+    const struct place *place = ui_place(ui);
+    const struct port_row *port = list_selected(&place->list);
+
+    if (place->row)
+        open_holders(ui, place->scope.device, (enum resource_kind)(place->row - 1));
+    else if (port)
+        open_port(ui, port->device, port->port);
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "Open", "Open the port; on a bar, see who holds that", open_selected, NULL },
+    { .name = NULL },
+};
+
+const struct view device_view = { "Device", TABLE(RESOURCES), draw, .steer = move_cursor, .bindings = bindings };

@@ -1,0 +1,44 @@
+#include "ui/views/ends.h"
+
+#include "ui/widgets/meters.h"
+
+enum table_id fabric_port_table(const struct ui *ui)
+{
+    return UI_ROWS(ui, FABRIC_PORTS) ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS;
+}
+
+void end_draw(const struct ui *ui, struct pen pen, const char *label, const struct fabric_port_row *end)
+{
+    static const int widths[METRIC_COUNT] = { 8, 6, 7, 7 };
+    char text[VALUE_TEXT_SIZE];
+
+    pen_left(&pen, ROLE_DIM, label, 5);
+    if (!end) {
+        pen_text(&pen, ROLE_DIM, "not being read");
+        return;
+    }
+    pen_right(&pen, ROLE_TX, ui_field(ui, text, TABLE_FABRIC_PORTS, end, "tx_bps"), 9);
+    for (enum metric metric = 0; metric < METRIC_COUNT && pen_room(&pen) >= 16; metric++) {
+        struct heat heat = heat_of(metric, end, &end->link, &ui->snapshot.at, false);
+        pen_format(&pen, metric == ui->metric ? ROLE_ACCENT : ROLE_DIM, "  %s ", metric_names[metric]);
+        pen_left(&pen, heat_level(heat) > 2 || heat.kind < HEAT_STALL ? heat_role(heat) : ROLE_TEXT,
+                 heat_text(text, heat), widths[metric]);
+    }
+}
+
+void end_draw_history(const struct ui *ui, struct pen pen, const struct fabric_port_row *end, enum metric metric)
+{
+    char text[VALUE_TEXT_SIZE];
+    struct pen label = pen_split(&pen, 16);
+    int cells = pen_room(&pen), recent = MIN(cells * 2 / 3, FINE_SLOTS);
+    /* The older part is drawn coarser, so that five minutes fit. */
+    int stride = cells > recent ? CLAMP((FABRIC_SLOTS - recent) / (cells - recent), 1, SLOTS_IN_COARSE) : 1;
+
+    pen_format(&label, ROLE_DIM, "%s", metric_names[metric]);
+    pen_at_end(&label, ROLE_DIM, "-%s ", span_text(ui, text, MIN(recent + (cells - recent) * stride, FABRIC_SLOTS)));
+    for (int cell = cells - 1; end && cell >= 0; cell--) {
+        int age = cell < recent ? cell : recent + (cell - recent) * stride;
+        heat_draw(&pen, age < FABRIC_SLOTS ? history_fabric_heat(&ui->history, end, metric, age) : (struct heat){ 0 },
+                  1);
+    }
+}

@@ -1,0 +1,144 @@
+/* QPs, and the other kinds of object a page away. */
+#include "ui/frame.h"
+#include "ui/keys.h"
+#include "ui/views/pages.h"
+
+#include <string.h>
+
+/* In the order of enum resource_kind. */
+static const struct page pages[] = {
+    { "QPs", TABLE_QPS, "No QPs. Those made through DEVX cannot be seen." },
+    { "CQs", TABLE_CQS, "No completion queues" },
+    { "MRs", TABLE_MRS, "No memory regions" },
+    { "PDs", TABLE_PDS, "No protection domains" },
+    { "SRQs", TABLE_SRQS, "No shared receive queues" },
+    { "cm_ids", TABLE_CM_IDS, "No connection manager ids" },
+    { "Contexts", TABLE_CTXS, "No process has a device open" },
+    { "Counter sets", TABLE_COUNTER_SETS, "None is bound. An administrator can, with: rdma statistic qp set" },
+};
+
+void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind)
+{
+    ui_open(ui, &objects_view, scope, "%s", pages[kind].title)->mode = (int)kind;
+}
+
+static bool is_in_scope(const void *row, const void *context)
+{
+    const struct place *place = context;
+    const struct scope *scope = &place->scope;
+    const struct owned_row *object = row;
+
+    if (place->list.table == TABLE_COUNTER_SETS)
+        return !scope->device || ((const struct counter_set_row *)row)->device == scope->device;
+    return scope_includes(scope, object->device, object->pid, object->comm, object->job) &&
+           (!scope->port || !object->port || object->port == scope->port);
+}
+
+/* The dump knows the owner; the overlay knows what the QP is doing now. */
+static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
+{
+    const struct qp_row *dumped = row;
+
+    _Static_assert(sizeof(*dumped) <= LIST_ROW_ROOM, "a QP must fit the room that a list gives");
+    SECTION_EACH (const struct qp_row, watched, UI_ROWS(ui, WATCHED_QPS)) {
+        if (watched->device != dumped->device || qp_key(watched) != qp_key(dumped) || watched->thread != dumped->thread)
+            continue;
+        bool newer = watched->head.read_ns + SECOND / 2 > dumped->head.read_ns;
+        struct qp_row *merged = memcpy(room, newer ? watched : dumped, sizeof(*merged));
+        ROW_COPY(merged, pid, dumped, pid);
+        merged->comm = dumped->comm;
+        merged->job = dumped->job;
+        merged->port_mtu = dumped->port_mtu;
+        merged->connection = dumped->connection;
+        merged->mtu = watched->mtu ? watched->mtu : dumped->mtu;
+        merged->activity = merged->activity ? merged->activity : dumped->activity;
+        return merged;
+    }
+    return row;
+}
+
+static void draw_notes(const struct ui *ui, const struct list *list, struct box *box)
+{
+    const struct source_row *source = source_named(&ui->snapshot, "objects");
+    const void *row = list_selected(list);
+    char text[VALUE_TEXT_SIZE];
+    bool borrows_mtu = false;
+
+    if (row && source && source->period_seconds > 1.5 * to_seconds(ui->preferences->interval_ns))
+        pen_at_end(&box->top, ROLE_DIM, " listed %s ago ",
+                   value_format(text, REAL((int)value_number(row_age_value(row, &ui->snapshot.at))), UNIT_SECONDS));
+    for (size_t i = 0; list->table == TABLE_QPS && i < list->visible; i++) {
+        struct qp_row room;
+        const struct qp_row *qp = freshen_qp(ui, list_row(list, list->top + i), &room);
+        borrows_mtu |= !qp->mtu && qp->port_mtu;
+    }
+    if (borrows_mtu)
+        pen_whole(&box->bottom, ROLE_DIM, " (n) is the port's MTU ");
+    pen_whole(&box->bottom, ROLE_DIM, " DEVX objects cannot be listed ");
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    struct list *list = &place->list;
+    const struct scope *scope = &place->scope;
+    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), ~0U);
+    const char *hidden = scope->owner == ONE_OWNER ? "pid comm job"
+                         : scope->port             ? "device port"
+                         : scope->device           ? "device"
+                                                   : NULL;
+
+    list_use(list, pages[place->mode].table, hidden, place->mode == RESOURCE_MR ? "bytes" : NULL);
+    list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
+    list_update(list, &ui->snapshot, is_in_scope, place);
+    const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
+    if (qp && qp->connection && box.inside.height > 4)
+        facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
+    list_draw(ui, list, &box, pages[place->mode].when_empty);
+    draw_notes(ui, list, &box);
+}
+
+static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+{
+    const struct list *list = &place->list;
+    struct focus *focus = &demand->focus;
+
+    demand->live |= TABLE_BIT(pages[(size_t)place->mode % ARRAY_LEN(pages)].table);
+    if (place->mode != RESOURCE_QP || list->table != TABLE_QPS)
+        return;
+    demand->live |= TABLE(WATCHED_QPS);
+    demand->every_mtu = filter_uses(&list->filter, "mtu") || list->sort == table_field(&qps_table, "mtu");
+    for (const struct qp_row *qp;
+         focus->qp_count < MIN(list->visible, MAX_WATCHED_QPS) && (qp = list_row(list, list->top + focus->qp_count));)
+        focus->qps[focus->qp_count++] = (struct watched_qp){ qp->device, qp_key(qp), qp->port };
+}
+
+static void open_owner(struct ui *ui, int key)
+{
+    const struct list *list = &ui_place(ui)->list;
+    const struct owned_row *object = list->table == TABLE_COUNTER_SETS ? NULL : list_selected(list);
+
+    if (object)
+        open_process(ui, (struct scope){ .comm = object->comm, .pid = object->pid, .owner = ONE_OWNER });
+}
+
+static void open_its_port(struct ui *ui, int key)
+{
+    const struct qp_row *qp = list_selected(&ui_place(ui)->list);
+
+    if (qp && qp->port)
+        open_port(ui, qp->device, qp->port);
+}
+
+static bool shows_qps(const struct ui *ui)
+{
+    return ui_place(ui)->list.table == TABLE_QPS;
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "Owner", "Open the process that owns it", open_owner, NULL },
+    { { 't' }, "t", "Kind", "QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", pages_turn, NULL },
+    { { 'f' }, "f", NULL, "Follow the QP to its port", open_its_port, shows_qps },
+    { .name = NULL },
+};
+
+const struct view objects_view = { "QPs", 0, draw, demand, .bindings = bindings };

@@ -1,0 +1,32 @@
+#include "ui/views/pages.h"
+
+static void click_page(struct ui *ui, int page, int x)
+{
+    ui_place(ui)->mode = page;
+}
+
+struct box pages_draw(struct ui *ui, struct place *place, struct rect area, const struct page *pages, size_t count,
+                      unsigned offered)
+{
+    struct box box = box_draw(area, "");
+
+    offered &= (1U << count) - 1;
+    for (size_t skipped = 0; skipped <= count && !(offered >> place->mode & 1); skipped++)
+        place->mode = place->mode + 1 < (int)count ? place->mode + 1 : 0;
+    /* On a narrow screen, start late enough for the current title to show. */
+    for (int page = area.width < 70 ? MAX(place->mode - 2, 0) : 0; page < (int)count; page++) {
+        int start = box.top.x;
+        box.top.selected = page == place->mode;
+        if (offered >> page & 1 &&
+            pen_whole(&box.top, box.top.selected ? ROLE_TITLE : ROLE_DIM, " %s ", pages[page].title))
+            ui_add_hotspot(ui, (struct hotspot){
+                                   { start, box.top.y, box.top.x - start, 1 }, .click = click_page, .number = page });
+    }
+    box.top.selected = false;
+    return box;
+}
+
+void pages_turn(struct ui *ui, int key)
+{
+    ui_place(ui)->mode++;
+}

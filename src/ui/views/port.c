@@ -1,0 +1,121 @@
+/* One local port: its link and traffic, and every table that hangs off it. */
+#include "ui/keys.h"
+#include "ui/views/cards.h"
+#include "ui/views/pages.h"
+
+#define PORT_FACTS \
+    "state physical_state rate_bps mtu lid sm_lid netdev bond_members bytes_source peer_node peer_port guid " \
+    "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s"
+
+enum { PAGE_COUNTERS, PAGE_VLS, PAGE_PRIORITIES, PAGE_GIDS, PAGE_PKEYS };
+static const struct page pages[] = {
+    { "Counters", TABLE_COUNTERS, "The driver offers no counters" },
+    { "Virtual lanes", TABLE_VLS, "No counters for each lane" },
+    { "Priorities", TABLE_PRIORITIES, "The network interface reports no flow control" },
+    { "GIDs", TABLE_GIDS, "No GIDs" },
+    { "P_Keys", TABLE_PKEYS, "No partitions" },
+};
+
+void open_port(struct ui *ui, const char *device, uint32_t port)
+{
+    bool under_device = ui_place(ui)->view == &device_view;
+    ui_open(ui, &port_view, (struct scope){ device, .port = port }, "%s%sport %u", under_device ? "" : device,
+            under_device ? "" : " ", port);
+}
+
+static bool is_on_port(const void *row, const void *context)
+{
+    const struct place *place = context;
+    const struct table *table = tables[place->list.table];
+    const struct moment *any = &(struct moment){ 0 };
+
+    return field_value(table_field(table, "device"), row, any).text == place->scope.device &&
+           field_value(table_field(table, "port"), row, any).whole == place->scope.port;
+}
+
+static void draw_summary(struct ui *ui, struct rect *area, const struct port_row *port)
+{
+    struct summary summary = summary_of_port(ui, port);
+    int facts = facts_draw(ui, (struct rect){ .width = area->width - 4 }, TABLE_PORTS, port, PORT_FACTS);
+    char label[96], text[VALUE_TEXT_SIZE];
+    struct box box = box_draw(rect_take_top(area, MIN(facts + 5, MAX(area->height - 7, 5))), port_label(label, port));
+
+    pen_format(&box.top, ROLE_TEXT, "%s ", port_link_text(text, port));
+    if (summary.stale)
+        pen_text(&box.top, ROLE_WARNING, "stale ");
+    for (enum series series = 0; series < SERIES_COUNT; series++) {
+        struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
+        traffic_draw(ui, &pen, &summary, series, true);
+    }
+    struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
+    wait_draw(ui, &pen, &summary, true);
+    facts_draw(ui, box.inside, TABLE_PORTS, port, PORT_FACTS);
+    if (port->link.stall_basis == STALL_IMPLAUSIBLE)
+        pen_whole(&box.bottom, ROLE_WARNING,
+                  " wait and load add up to over 100%%, so this chip's tick is not the one assumed ");
+    else if (summary.wait.kind == HEAT_SATURATED)
+        pen_whole(&box.bottom, ROLE_WARNING,
+                  " the 32-bit wait counter is full; root may be able to read a 64-bit one ");
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    const struct port_row *port = port_find(UI_ROWS(ui, PORTS), place->scope.device, place->scope.port);
+    struct list *list = &place->list;
+
+    if (!port) {
+        notice_draw(area, "This port is gone", "Its device was removed or renamed. Esc goes back.");
+        return;
+    }
+    draw_summary(ui, &area, port);
+    if (area.height >= 24)
+        graphs_draw(ui, rect_take_top(&area, area.height / 3), place->scope);
+    unsigned offered = 1 << PAGE_COUNTERS | 1 << PAGE_GIDS | (port->protocol == PROTOCOL_OPA) << PAGE_VLS |
+                       (port->protocol == PROTOCOL_ROCE) << PAGE_PRIORITIES |
+                       (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) << PAGE_PKEYS;
+    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), offered);
+    list_use(list, pages[place->mode].table, "device port node", place->mode == PAGE_COUNTERS ? "per_s" : NULL);
+    list_update(list, &ui->snapshot, is_on_port, place);
+    const struct counter_row *counter = place->mode == PAGE_COUNTERS ? list_selected(list) : NULL;
+    list_draw(ui, list, &box, pages[place->mode].when_empty);
+    if (counter && counter_meaning(counter->name))
+        pen_format(&box.bottom, ROLE_TEXT, " %s ", counter_meaning(counter->name));
+}
+
+static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+{
+    demand->live |= TABLE_BIT(pages[(size_t)place->mode % ARRAY_LEN(pages)].table);
+    demand->focus.device = place->scope.device;
+    demand->focus.port = place->scope.port;
+}
+
+static void open_qps(struct ui *ui, int key)
+{
+    open_objects(ui, ui_place(ui)->scope, RESOURCE_QP);
+}
+
+static const struct port_row *shown_port(const struct ui *ui)
+{
+    const struct scope *scope = &ui_place(ui)->scope;
+    return port_find(UI_ROWS(ui, PORTS), scope->device, scope->port);
+}
+
+static bool has_peer(const struct ui *ui)
+{
+    return shown_port(ui) && shown_port(ui)->peer_guid;
+}
+
+static void open_far_end(struct ui *ui, int key)
+{
+    const struct port_row *port = shown_port(ui);
+    open_node(ui, port->peer_guid, port->peer_node, port->peer_port);
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "QPs", "List the port's QPs", open_qps, NULL },
+    { { 't' }, "t", "Table", "Counters, lanes, priorities, GIDs or P_Keys", pages_turn, NULL },
+    { { 'f' }, "f", "Far end", "Cross the cable to the switch", open_far_end, has_peer },
+    { .name = NULL },
+};
+
+const struct view port_view = { "Port", 0, draw, demand, .bindings = bindings };

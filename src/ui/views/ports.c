@@ -1,0 +1,181 @@
+/* Local ports against time, and every port of the switches that they are cabled to. */
+#include "ui/keys.h"
+#include "ui/views/cards.h"
+
+enum pane { PANE_TIME, PANE_SWITCHES };
+enum { RATE_WIDTH = 10, NUMBER_WIDTH = 8 };
+
+static void draw_port(const struct ui *ui, struct pen pen, const struct port_row *port, int label_width, int cells,
+                      int age)
+{
+    struct summary summary = summary_of_port(ui, port);
+    struct heat heat = history_sample(&ui->history, history_of_port(&ui->history, port), MAX(age, 0)).wait;
+    char label[96], text[VALUE_TEXT_SIZE];
+    bool selected = pen.selected;
+
+    heat = age > 0 ? heat : summary.wait;
+    pen_left(&pen, ROLE_TEXT, port_label(label, port), label_width);
+    for (enum series series = 0; series < SERIES_COUNT && pen_room(&pen) - cells - NUMBER_WIDTH > RATE_WIDTH; series++)
+        pen_right(&pen, value_number(summary.rates[series]) > 0 ? ROLE_TX + series : ROLE_DIM,
+                  summary_rate_text(ui, text, &summary, series), RATE_WIDTH);
+    pen.selected = false;
+    pen_space(&pen, pen_room(&pen) - cells - NUMBER_WIDTH);
+    wait_strip_draw(ui, &pen, port, cells, selected ? age : -1);
+    pen.selected = selected;
+    heat_draw_number(&pen, heat, NUMBER_WIDTH);
+}
+
+/* `column` is the age of the selected cell. */
+static void draw_time_pane(struct ui *ui, struct place *place, struct rect area, bool has_table)
+{
+    struct list *list = &place->list;
+    bool active = place->mode == PANE_TIME;
+    struct box box = box_draw_active(area, wait_title(ui), active && place->grid.rows.count);
+    int label_width = port_label_width(ui) + 1, rates_width = has_table || area.width < 70 ? 0 : 2 * RATE_WIDTH + 1;
+    int cells = CLAMP(box.inside.width - label_width - rates_width - NUMBER_WIDTH, 1, HOST_SLOTS);
+    char text[VALUE_TEXT_SIZE];
+
+    place->column = CLAMP(place->column, 0, cells - 1);
+    pen_format(&box.top, ROLE_DIM, "last %s ", span_text(ui, text, cells));
+    heat_draw_scale(&box.top, wait_scale(ui));
+    list_scroll(list, box.inside.height);
+    list_draw_position(list, &box);
+    if (place->column)
+        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, place->column));
+    else if (rates_width)
+        pen_format(&box.bottom, ROLE_DIM, " tx, rx ");
+    heat_draw_symbols(&box.bottom);
+    for (size_t position = list->top; position < list->top + list->visible; position++) {
+        struct rect line = rect_take_top(&box.inside, 1);
+        struct pen pen = pen_at(line, 0);
+        pen.selected = active && position == list->cursor;
+        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? place->column : -1);
+        list_add_row_hotspot(ui, line, position);
+    }
+}
+
+static void draw_switch_pane(struct ui *ui, struct place *place, struct rect area)
+{
+    struct grid *grid = &place->grid;
+    struct box box = box_draw_active(area, "Our switches", place->mode == PANE_SWITCHES);
+    const struct fabric_port_row *port = grid_selected(grid);
+    char text[VALUE_TEXT_SIZE];
+
+    if (!grid->rows.count) {
+        notice_draw_empty(ui, box.inside, TABLE_SWITCH_PORTS, "No switch to show");
+        return;
+    }
+    pen_format(&box.top, ROLE_DIM, "%s by port ", metric_names[ui->metric]);
+    heat_draw_scale(&box.top, grid->scale);
+    grid_draw(ui, grid, box.inside, place->mode == PANE_SWITCHES);
+    if (!port) {
+        pen_format(&box.bottom, ROLE_DIM, " port %u is down: no cable found ", grid->port);
+        return;
+    }
+    struct heat heat = heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false);
+    pen_format(&box.bottom, ROLE_DIM, " %s%s ", grid->follows ? "" : "worst ", metric_names[ui->metric]);
+    pen_format(&box.bottom, heat_level(heat) > 1 ? heat_role(heat) : ROLE_TEXT, "%s  ", heat_text(text, heat));
+    cable_draw(&box.bottom, port);
+    pen_text(&box.bottom, ROLE_DIM, " ");
+}
+
+static bool has_infiniband(const struct ui *ui)
+{
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        if (port->protocol == PROTOCOL_IB)
+            return true;
+    return false;
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    struct list *list = &place->list;
+    struct grid *grid = &place->grid;
+
+    list_use(list, TABLE_PORTS, NULL, NULL);
+    list_update(list, &ui->snapshot, NULL, NULL);
+    grid->order = GRID_AS_LISTED;
+    grid->mode = PANE_SWITCHES;
+    grid_update(grid, UI_ROWS(ui, SWITCH_PORTS), NULL, &ui->snapshot.at, ui->metric);
+    place->mode = grid->rows.count ? place->mode : PANE_TIME;
+
+    int ports = (int)MIN(list->order.count, 1000);
+    int time_height = any_port_waits(ui) && ports ? ports + 2 : 0;
+    int switch_height = has_infiniband(ui) ? MAX(grid_lines(grid, area.width - 4) + 2, grid->rows.count ? 3 : 5) : 0;
+    bool has_table = !time_height || !ports || area.height >= ports + 3 + time_height + switch_height ||
+                     (!switch_height && area.height >= 14);
+    list->shows_columns = has_table;
+    if (has_table) {
+        int height = time_height || switch_height
+                         ? MIN(ports + 3, area.height - MIN(time_height + switch_height, area.height / 2))
+                         : ports + 3;
+        struct box box = box_draw(
+            rect_take_top(&area,
+                          ports ? MAX(height, ports + 3 + time_height + switch_height <= area.height ? ports + 3 : 4)
+                                : area.height),
+            "Ports");
+        list->unfocused = place->mode != PANE_TIME;
+        list_draw(ui, list, &box, "No ports");
+    }
+    if (time_height)
+        draw_time_pane(ui, place,
+                       rect_take_top(&area, MIN(time_height,
+                                                MAX(area.height - switch_height, switch_height ? area.height / 2 : 0))),
+                       has_table);
+    if (switch_height)
+        draw_switch_pane(ui, place,
+                         rect_take_top(&area, area.height >= switch_height + 6 ? switch_height + 1 : area.height));
+    const struct port_row *port = list_selected(list);
+    if (port && area.height >= 5)
+        graphs_draw(ui, area, (struct scope){ port->device, .port = port->port });
+}
+
+static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+{
+    bool leaves_time = down == 1 && place->list.cursor + 1 >= place->list.order.count && place->grid.rows.count;
+
+    if (place->mode == PANE_SWITCHES && down == -1 && !place->grid.cursor) {
+        place->mode = PANE_TIME;
+    } else if (place->mode == PANE_SWITCHES) {
+        grid_move(&place->grid, right, down);
+    } else if (leaves_time) {
+        place->mode = PANE_SWITCHES;
+        grid_move(&place->grid, 0, -(int)place->grid.cursor);
+    } else if (right && any_port_waits(ui)) {
+        place->column -= right;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool has_switches(const struct ui *ui)
+{
+    return section_count(UI_ROWS(ui, SWITCH_PORTS));
+}
+
+static void other_pane(struct ui *ui, int key)
+{
+    ui_place(ui)->mode = !ui_place(ui)->mode;
+}
+
+static void open_selected(struct ui *ui, int key)
+{
+    const struct place *place = ui_place(ui);
+    const struct port_row *port = list_selected(&place->list);
+    const struct fabric_port_row *end = grid_selected(&place->grid);
+
+    if (place->mode == PANE_SWITCHES && end)
+        open_link(ui, end);
+    else if (place->mode == PANE_TIME && port)
+        open_port(ui, port->device, port->port);
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "Open", "Open the port", open_selected, NULL },
+    { { 't' }, "t", "Pane", "Move between our ports and our switches", other_pane, has_switches },
+    { { 'm' }, "m", "Metric", "Show the switches' wait, load, discards or errors", keys_next_metric, has_switches },
+    { .name = NULL },
+};
+
+const struct view ports_view = { "Ports", TABLE(SWITCH_PORTS), draw, .steer = move_cursor, .bindings = bindings };

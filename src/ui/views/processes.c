@@ -1,0 +1,109 @@
+/* Who holds what: processes on each device, or whole jobs. */
+#include "ui/keys.h"
+#include "ui/views/pages.h"
+
+#define PROCESS_FACTS \
+    "pid user job pinned_bytes memlock_limit_bytes memlock_ratio cgroup_objects cgroup_max_objects cgroup_handles " \
+    "cgroup_max_handles command"
+
+enum { PAGE_PROCESSES, PAGE_JOBS };
+static const struct page pages[] = {
+    { "Processes", TABLE_PROCESSES, "Nothing holds an RDMA object" },
+    { "Jobs", TABLE_JOBS, "Nothing holds an RDMA object" },
+};
+static const char *const count_keys[RESOURCE_KIND_COUNT] = { "qps", "cqs", "mrs", "pds", "srqs", "cm_ids", "ctxs" };
+
+/* `column` is the kind of resource that the list is about. */
+void open_holders(struct ui *ui, const char *device, enum resource_kind kind)
+{
+    bool under_device = ui_place(ui)->view == &device_view;
+    ui_open(ui, &processes_view, (struct scope){ .device = device }, "%s%s%s holders", under_device ? "" : device,
+            under_device ? "" : " ", resource_kind_names[kind])
+        ->column = (int)kind;
+}
+
+void open_process(struct ui *ui, struct scope scope)
+{
+    if (scope.owner == ONE_JOB)
+        ui_open(ui, &processes_view, scope, "%s", scope.job ? scope.job : "no job");
+    else if (scope.pid)
+        ui_open(ui, &processes_view, scope, "%s %u", scope.comm ? scope.comm : "pid", scope.pid);
+    else
+        ui_open(ui, &processes_view, scope, "%s", scope.comm ? scope.comm : "hidden owners");
+}
+
+bool scope_includes(const struct scope *scope, const char *device, uint32_t pid, const char *comm, const char *job)
+{
+    return (!scope->device || device == scope->device) && (scope->owner != ONE_JOB || job == scope->job) &&
+           (scope->owner != ONE_OWNER || (pid == scope->pid && (pid || comm == scope->comm)));
+}
+
+static bool is_in_scope(const void *row, const void *context)
+{
+    const struct place *place = context;
+    const struct process_row *process = row;
+
+    return scope_includes(&place->scope, process->device, process->pid, process->comm, process->job) &&
+           (!place->scope.device || process->held.objects[place->column]);
+}
+
+static void draw_details(const struct ui *ui, struct rect area, const struct process_row *process)
+{
+    struct box box = box_draw(area, process->comm ? process->comm : "Hidden owners");
+
+    if (process->owner == OWNER_PROCESS)
+        facts_draw(ui, box.inside, TABLE_PROCESSES, process, PROCESS_FACTS);
+    else if (process->owner == OWNER_KERNEL)
+        pen_paragraph(&box.inside, ROLE_DIM, "A kernel module, not a process.");
+    else
+        pen_paragraph(&box.inside, ROLE_DIM,
+                      "These belong to processes in another pid namespace, or were made by a thread that has ended.");
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    struct list *list = &place->list;
+    const struct scope *scope = &place->scope;
+    bool whole_host = !scope->device && !scope->owner;
+    struct rect details =
+        rect_take_bottom(&area, area.height >= 14 && !(whole_host && place->mode == PAGE_JOBS) ? 4 : 0);
+    struct box box = pages_draw(ui, place, area, pages, whole_host ? ARRAY_LEN(pages) : 1, ~0U);
+
+    if (list_use(list, pages[place->mode].table, scope->device ? "device" : NULL, count_keys[place->column]))
+        list->essential = list->sort;
+    lens_offer_growth(&ui->lens, &list->columns);
+    list_update(list, &ui->snapshot, is_in_scope, place);
+    list_draw(ui, list, &box, scope->owner ? "It no longer holds any RDMA object" : pages[place->mode].when_empty);
+    if (list_selected(list))
+        draw_details(ui, details, list_selected(list));
+}
+
+static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+{
+    demand->command_lines = true;
+}
+
+static void open_selected(struct ui *ui, int key)
+{
+    const struct place *place = ui_place(ui);
+    const struct process_row *row = list_selected(&place->list);
+
+    if (row && place->list.table == TABLE_JOBS)
+        open_process(ui, (struct scope){ .job = row->job, .owner = ONE_JOB });
+    else if (row)
+        open_objects(ui, (struct scope){ row->device, .comm = row->comm, .pid = row->pid, .owner = ONE_OWNER },
+                     (enum resource_kind)place->column);
+}
+
+static bool can_group(const struct ui *ui)
+{
+    return ui->depth == 1;
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "Open", "List a process's objects, or a job's processes", open_selected, NULL },
+    { { 'g', 't' }, "g", "Jobs", "Group by job, or not", pages_turn, can_group },
+    { .name = NULL },
+};
+
+const struct view processes_view = { "Processes", TABLE(PROCESSES) | TABLE(JOBS), draw, demand, .bindings = bindings };
