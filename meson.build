@@ -63,4 +63,5 @@ install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop')
 
 if get_option('tests')
   subdir('tests')
+  subdir('bench')
 endif

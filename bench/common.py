@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/system"))
-from harness import BUILD, ROOT, FabricLab, Host, KernelLab, Terminal, tap_counts  # noqa: E402, F401
+from harness import BUILD, ENV, ROOT, FabricLab, Host, tap_counts  # noqa: E402, F401
 
 
 @dataclass

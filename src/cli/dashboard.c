@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct preferences preferences = { .mouse = true };
+static struct preferences preferences = { .mouse = true, .rewind_bytes = REWIND_MAX_BYTES };
 static bool theme_chosen;
 
 static struct themes *loaded_themes(void)
@@ -43,6 +43,11 @@ static void take_no_mouse(struct options *options, const char *value)
     preferences.mouse = value;
 }
 
+static void take_rewind(struct options *options, const char *value)
+{
+    preferences.rewind_bytes = option_number("--rewind", value, 0, 16384) << 20;
+}
+
 /* "qps=+sq_psn,-job" adjusts the usual columns; "qps=qpn,state" names them all. */
 static void take_columns(struct options *options, const char *value)
 {
@@ -67,6 +72,7 @@ static const struct option_spec specs[] = {
     { "ascii", 0, NULL, "Draw with ASCII only", take_ascii },
     { "bytes", 0, NULL, "Show rates in bytes, not bits", take_bytes },
     { "no-mouse", 0, NULL, "Leave the mouse to the terminal", take_no_mouse },
+    { "rewind", 0, "MIB", "Memory for stepping back in time (64); 0 for none", take_rewind },
     { "columns", 0, "TABLE=A,B", "Choose a table's columns; +A,-B adjusts the usual ones", take_columns },
 };
 const struct option_group screen_options = OPTION_GROUP("The screen", specs);
@@ -82,8 +88,6 @@ int dashboard_run(struct options *options, struct feed *feed)
         take_theme(options, no_color && *no_color ? "monochrome" : "default");
     preferences.interval_ns = options->settings.interval_ns;
     preferences.sweep = options->fabric;
-    if (!feed->timeline && !feed->cluster && !feed->is_replay)
-        feed = rewind_feed_open(feed, preferences.interval_ns, REWIND_MAX_BYTES);
     if (!dashboard_show(feed, &preferences, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     return EXIT_SUCCESS;

@@ -64,11 +64,21 @@ static bool can_shrink(const struct column *column)
     return field_is_text(column->field) && !column->field->names;
 }
 
-static int total_width(const struct columns *columns)
+/* Text hard against the number before it would read as that number's unit. */
+int columns_width(struct columns *columns)
 {
-    int total = -COLUMN_GAP;
-    for (size_t i = 0; i < columns->count; i++)
-        total += columns->each[i].width ? columns->each[i].width + COLUMN_GAP : 0;
+    struct column *previous = NULL;
+    int total = 0;
+
+    for (struct column *column = columns->each; column < columns->each + columns->count; column++) {
+        if (!column->width)
+            continue;
+        if (previous)
+            total += previous->gap = 1 + (!field_is_text(previous->field) && field_is_text(column->field));
+        total += column->width;
+        column->gap = 0;
+        previous = column;
+    }
     return total;
 }
 
@@ -106,7 +116,7 @@ void columns_fit(struct columns *columns, int width)
         int kept = can_shrink(column) ? MAX(column->field->width, NAME_WORTH_KEEPING) : column->wanted;
         column->width = column_is_offered(column) ? MIN(column->wanted, kept) : 0;
     }
-    for (struct column *least; total_width(columns) > width && (least = least_needed(columns, &drop));) {
+    for (struct column *least; columns_width(columns) > width && (least = least_needed(columns, &drop));) {
         struct column *text = drop ? NULL : widest_text(columns);
         if (text)
             text->width--;
@@ -114,7 +124,7 @@ void columns_fit(struct columns *columns, int width)
             least->width = 0;
     }
     /* What is left goes to the text that was cut, in turn. */
-    for (int spare = width - total_width(columns), before = -1; spare > 0 && spare != before;) {
+    for (int spare = width - columns_width(columns), before = -1; spare > 0 && spare != before;) {
         before = spare;
         for (struct column *column = columns->each; spare && column < columns->each + columns->count; column++) {
             bool grows = column->width && column->width < column->wanted;

@@ -4,7 +4,7 @@
 #include "model/table.h"
 #include "model/units.h"
 
-enum { MAX_COLUMNS = 96, COLUMN_GAP = 1 };
+enum { MAX_COLUMNS = 96 };
 
 struct column {
     const struct field *field;
@@ -12,6 +12,7 @@ struct column {
     bool has_values;
     int wanted; /* the widest cell so far: widths only grow, so that nothing jitters */
     int width;  /* 0 if it is left out */
+    int gap;    /* after it */
 };
 
 struct columns {
@@ -28,6 +29,8 @@ bool column_is_offered(const struct column *column);
 void columns_measure(struct columns *columns, const void *row, const struct moment *at);
 /* Sheds columns by priority until the rest fit. Text may be cut short; a number never is. */
 void columns_fit(struct columns *columns, int width);
+/* With the gaps, which it sets. */
+int columns_width(struct columns *columns);
 
 /* What people see in a cell; `*value` is the field's own value. */
 const char *cell_text(char out[VALUE_TEXT_SIZE], const struct table *table, const struct field *field, const void *row,

@@ -1,4 +1,5 @@
 /* The main loop: it sleeps until a key, a signal, new rows or its once-a-second clock. */
+#include "feed/rewind.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/saving.h"
@@ -71,7 +72,7 @@ static int send_demand(struct ui *ui)
     /* Padding takes part in the comparison below. */
     memset(&demand, 0, sizeof(demand));
     demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | place->view->tables;
-    demand.background = TABLE(SMS);
+    demand.background = TABLE(SMS) | (ui->prompt.label ? ui->prompt.tables : 0);
     if (ui->sweeping)
         demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(CONGESTION);
     if (place->view->demand)
@@ -81,7 +82,7 @@ static int send_demand(struct ui *ui)
         memcpy(&ui->demand, &demand, sizeof(demand));
         ui->feed->demand(ui->feed, &demand);
     }
-    return ui->feed->watch(ui->feed, demand.live);
+    return ui->feed->watch(ui->feed, demand.live | (ui->prompt.label ? ui->prompt.tables : 0));
 }
 
 static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd, bool starting)
@@ -104,7 +105,10 @@ bool dashboard_show(struct feed *feed, struct preferences *preferences, char err
     struct ui *ui = NEW(struct ui);
 
     setlocale(LC_CTYPE, "");
-    ui->feed = feed;
+    ui->live_feed = feed->cluster || feed->is_replay ? NULL : feed;
+    ui->feed = ui->live_feed && preferences->rewind_bytes
+                   ? rewind_feed_open(feed, preferences->interval_ns, preferences->rewind_bytes)
+                   : feed;
     ui->preferences = preferences;
     ui->sweeping = preferences->sweep || feed->is_replay;
     ui_switch_tab(ui, feed->cluster ? TAB_CLUSTER : preferences->sweep ? TAB_FABRIC : TAB_OVERVIEW);

@@ -158,25 +158,29 @@ static void quit(struct ui *ui, int key)
 
 const struct binding general_bindings[] = {
     { { KEY_ESCAPE, KEY_BACKSPACE }, "Esc", "Back", "Clear the filter, or go back", go_back, can_go_back },
-    { { '\t', KEY_BTAB }, "Tab", NULL, "Next view; so do the digits", switch_view, NULL },
-    { { KEY_UP, KEY_DOWN }, "Up Down", NULL, "Move", move_cursor, NULL },
-    { { KEY_LEFT, KEY_RIGHT },
-      "Left Right",
+    { { '\t', KEY_BTAB }, "Digits Tab", NULL, "Switch views", switch_view, NULL },
+    { { KEY_UP, KEY_DOWN, 'j', 'k', KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
+      "Up Down",
       NULL,
-      "Choose a cell, or a column and see what it means",
+      "Move; so do j, k, PgUp, PgDn, Home and End",
       move_cursor,
       NULL },
-    { { 'j', 'k' }, "j k", NULL, "Down and up", move_cursor, NULL },
-    { { 'h', 'l' }, "h l", NULL, "Left and right", move_cursor, NULL },
-    { { KEY_PPAGE, KEY_NPAGE }, "PgUp PgDn", NULL, "Move by a page", move_cursor, NULL },
-    { { KEY_HOME, KEY_END }, "Home End", NULL, "First or last row", move_cursor, NULL },
+    { { KEY_LEFT, KEY_RIGHT, 'h', 'l' },
+      "Left Right",
+      NULL,
+      "Choose a cell, or a column and see what it means; or h, l",
+      move_cursor,
+      NULL },
     { { '/' }, "/", "Filter", "Keep rows that match a word, or state=ERR and comm~nccl", ask_filter, has_list },
-    { { 's' }, "s", "Sort", "Sort by the chosen column, or the next", sort, has_list },
-    { { 'S' }, "S", NULL, "Reverse the order", sort, has_list },
+    { { 's', 'S' }, "s", "Sort", "Sort by the chosen column, or the next; S reverses", sort, has_list },
     { { ':' }, ":", "Find", "Jump to a device, QP, pid, job, node, LID or GUID", search_start, NULL },
     { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file here", saving_snapshot, NULL },
-    { { 'b' }, "b", "Baseline", "Count totals and growth from now, clearing nothing", set_baseline, NULL },
-    { { 'B' }, "B", NULL, "Drop the baseline", set_baseline, NULL },
+    { { 'b', 'B' },
+      "b",
+      "Baseline",
+      "Count totals and growth from now, clearing nothing; B undoes it",
+      set_baseline,
+      NULL },
     { { 'c' }, "c", "Columns", "Choose columns", toggle_overlay, shows_columns },
     { { 'i' }, "i", "Sources", "Where data comes from, its cost, and why any is missing", toggle_overlay, NULL },
     { { '+', '-', '=' }, "+ -", NULL, "Lengthen or shorten the interval", change_interval, sets_pace },
@@ -190,7 +194,10 @@ const struct binding general_bindings[] = {
 
 static bool binds(const struct binding *binding, int key)
 {
-    return key && (binding->keys[0] == key || binding->keys[1] == key || binding->keys[2] == key);
+    for (size_t i = 0; i < ARRAY_LEN(binding->keys) && binding->keys[i]; i++)
+        if (binding->keys[i] == key)
+            return true;
+    return false;
 }
 
 void keys_each(const struct ui *ui, const struct view *view, void (*each)(const struct binding *binding, void *context),

@@ -84,7 +84,7 @@ static void write_latest(struct feed *feed)
 
 void saving_snapshot(struct ui *ui, int key)
 {
-    bool is_now = !ui->feed->is_replay && !ui->feed->cluster && (!ui->feed->timeline || ui->timeline.live);
+    bool is_now = ui->live_feed && (!ui->feed->timeline || ui->timeline.live);
     pthread_t thread;
 
     if (saving.pending) {
@@ -93,7 +93,7 @@ void saving_snapshot(struct ui *ui, int key)
     }
     pthread_mutex_lock(&saving.lock);
     saving.fd = saving.fd < 0 ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : saving.fd;
-    saving.feed = ui->feed;
+    saving.feed = ui->live_feed;
     saving.demand =
         (struct demand){ .live = tables_flagged(TABLE_USUAL) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
     saving.demand.live |= is_now ? ui->demand.live : ~(table_set)0;

@@ -136,12 +136,32 @@ enum terminal_event terminal_wait(const int wake_fds[2], uint64_t timeout_ns)
     return ready ? TERMINAL_WOKEN : TERMINAL_TIMED_OUT;
 }
 
+/* The letters in a sequence that terminfo does not know must not act as commands. */
+static bool skip_unknown_sequence(void)
+{
+    wint_t next;
+    int kind = get_wch(&next);
+
+    if (kind == OK && next == '[') {
+        while (get_wch(&next) == OK && next < '@')
+            continue;
+        return true;
+    }
+    if (kind == OK)
+        unget_wch((wchar_t)next);
+    else if (kind == KEY_CODE_YES)
+        ungetch((int)next);
+    return false;
+}
+
 int terminal_key(void)
 {
     enum { CONTROL_H = 8, DELETE = 127 };
     wint_t key;
     int kind = get_wch(&key);
 
+    while (kind == OK && key == KEY_ESCAPE && skip_unknown_sequence())
+        kind = get_wch(&key);
     if (kind == ERR)
         return ERR;
     if (kind == KEY_CODE_YES)

@@ -35,7 +35,7 @@ struct place {
 };
 
 struct binding {
-    int keys[3];        /* 0 ends them */
+    int keys[8];        /* 0 ends them */
     const char *name;   /* of the keys, as people know them */
     const char *footer; /* NULL to leave it to the help */
     const char *help;
@@ -68,6 +68,7 @@ struct prompt {
     /* For a prompt that offers choices: draws them above itself. */
     void (*draw)(struct ui *ui, struct rect area);
     int choice;
+    table_set tables; /* that its choices come from */
 };
 
 /* A part of the screen that answers a click: as a key, or by a function. */
@@ -80,6 +81,7 @@ struct hotspot {
 
 struct ui {
     struct feed *feed;
+    struct feed *live_feed; /* beneath the rewind; NULL unless it is this host */
     struct preferences *preferences;
     struct snapshot snapshot; /* through the lens */
     struct timeline_state timeline;

@@ -1,5 +1,17 @@
+import os
+
 import pytest
-from harness import FabricLab, Host, KernelLab
+from harness import FabricLab, Host, KernelLab, LabUnavailable
+
+
+def start_lab(kind, *arguments):
+    """In CI a lab that cannot start fails the run. Elsewhere, as on Ubuntu with no Debian kernels, it is skipped."""
+    try:
+        return kind(*arguments)
+    except LabUnavailable as problem:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(problem))
 
 
 @pytest.fixture
@@ -9,11 +21,11 @@ def here(tmp_path):
 
 @pytest.fixture
 def start_fabric(tmp_path):
-    """Starts a fabric lab with the given options. A lab that cannot start fails the test."""
+    """Starts a fabric lab with the given options."""
     labs = []
 
     def start(*options):
-        labs.append(FabricLab(tmp_path, *options))
+        labs.append(start_lab(FabricLab, tmp_path, *options))
         return labs[-1]
 
     yield start
@@ -29,7 +41,7 @@ def fabric(start_fabric):
 
 @pytest.fixture(scope="session", params=["6.1", "6.12"])
 def booted_kernel(request, tmp_path_factory):
-    lab = KernelLab(tmp_path_factory.mktemp("kernel"), request.param)
+    lab = start_lab(KernelLab, tmp_path_factory.mktemp("kernel"), request.param)
     yield lab
     lab.close()
 

@@ -37,6 +37,10 @@ def eventually(probe, seconds=15, what="the condition"):
     return result
 
 
+class LabUnavailable(Exception):
+    pass
+
+
 class Host:
     """A place to run shell commands, with rdmatop and the lab's tools on PATH."""
 
@@ -66,7 +70,8 @@ class FabricLab(Host):
         listing = ""
         while not listing.endswith("\0\n"):
             line = self.process.stdout.readline()
-            assert line, "the fabric lab did not start"
+            if not line:
+                raise LabUnavailable("the fabric lab did not start")
             listing += line
         self.env = dict(entry.split("=", 1) for entry in listing.split("\0")[:-1])
 
@@ -112,7 +117,8 @@ class KernelLab(Host):
         (self.folder / "next").write_text(f"cd /tmp\n{self.prelude}\n{command}\n")
         (self.folder / "next").rename(script)
         eventually(lambda: status.exists() or self.process.poll() is not None, 600, command)
-        assert status.exists(), "the kernel lab stopped"
+        if not status.exists():
+            raise (LabUnavailable if self.commands == 1 else AssertionError)("the kernel lab stopped")
         return subprocess.CompletedProcess(command, int(status.read_text()), out.read_text(errors="replace"),
                                            err.read_text(errors="replace"))
 
@@ -149,7 +155,7 @@ class Terminal:
     def resize(self, width, height):
         self.ask(f"resize-window -x {width} -y {height}")
 
-    def expect(self, *patterns, absent=None, seconds=20):
+    def expect(self, *patterns, absent=None, seconds=float(os.environ.get("RDMATOP_PATIENCE", 20))):
         """Waits until the screen matches every regular expression, and returns it."""
         def matches():
             screen = self.screen()

@@ -1,11 +1,13 @@
 """Against real OpenSMs on ibsim, with infiniband-diags as the oracle."""
 import json
+import re
 import subprocess
 import time
 from contextlib import contextmanager
 
-from harness import tap_counts
+from harness import Terminal, tap_counts
 from oracles import cables_of, ibnetdiscover_cables, labelled_values, saquery_managers
+from tours import drill_down, visit_every_view
 
 
 def export(lab, options):
@@ -117,3 +119,28 @@ def test_a_name_map_renames_nodes(fabric):
     assert document["ports"][0]["peer_node"] == "top of rack"
     assert document["sms"][0]["name"] == "boss"
     assert {"top of rack", "boss", "leaf1"} <= {node["name"] for node in document["fabric_nodes"]}
+
+
+def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
+    with Terminal(fabric, "mad-tap rdmatop", (100, 24)) as terminal:
+        terminal.expect("ibsim0 +ACTIVE 4X HDR", "leaf0/3", "SM ok", absent="SIMULATED")
+        terminal.press("2")
+        terminal.expect(r"leaf0 (·  ){8}")
+        for raised in range(1, 100):
+            fabric.console(f'PerformanceSet "leaf0"[6] PortCounters.PortXmitWait={raised * 500000}')
+            if re.search(r"leaf0 (·  ){5}[▂-▇]{2} (·  ){2}.*\d[kM]/s", terminal.screen()):
+                break
+        else:
+            raise AssertionError(terminal.screen())
+        ours = port(export(fabric, "-i 0 --tables switch_ports")[0], "leaf0", 6, "switch_ports")
+        assert ours["xmit_wait"] == int(labelled_values(fabric.sh(f"mad-tap perfquery {ours['lid']} 6"))["PortXmitWait"]) > 0
+
+        visit_every_view(terminal, [("Our switches",), ("netlink does not know",), ("netlink does not know",),
+                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*master", "host1.*standby"), ("Findings",)])
+        drill_down(terminal, "ibsim0", None)
+        terminal.press("6")
+        fabric.kill_sm(0)
+        terminal.expect("SILENT, was master", "NO SM", "host1 .* standby +answering", seconds=5)
+        terminal.expect("host1 .* master +answering", "host0 .* silent", "SM ok", absent="ibwarn", seconds=30)
+        terminal.press("q")
+        assert_gentle(tap_counts(terminal.expect("EXIT=0").replace("\n", "")))

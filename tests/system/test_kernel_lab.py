@@ -2,6 +2,8 @@
 import re
 
 import pytest
+from harness import Terminal
+from tours import drill_down, visit_every_view
 
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 TRAFFIC = """rxe-pair; ib_write_bw -d rxe_va -x 1 -F -q 2 -s 1024 --run_infinitely &>/dev/null &
@@ -117,3 +119,23 @@ def test_an_excluded_devices_files_stay_shut_and_nothing_is_written(kernel):
         kernel.sh("rdma link delete mlx5_12; ip link delete spare")
     assert "infiniband/rxe0/" in trace and "/mlx5_12" not in trace
     assert set(re.findall(r'"([^"]+)", O_(?:WRONLY|RDWR)', trace)) <= {"/dev/infiniband/uverbs0"}
+
+
+def test_the_dashboard_follows_a_device_that_is_added_renamed_and_deleted(kernel):
+    load(kernel, 1000)
+    with Terminal(kernel, "rdmatop") as terminal:
+        terminal.expect("rxe0 +ACTIVE", "1,001/1.05M", absent="SIMULATED")
+        visit_every_view(terminal, [("rxe0 +1 .*ACTIVE",), (r"RC +RTS +\(1024\).*qp-load", "of 1,001"), ("qp-load .* 1,000 .* 200 ",),
+                                    ("RoCE has no subnet manager",), ("RoCE has no subnet manager",), ("200 QPs",)])
+        drill_down(terminal, "rxe0", "qp-load")
+        kernel.sh("ip link add extra type dummy; ip link set extra up; rdma link add added type rxe netdev extra")
+        try:
+            terminal.expect(r"╭ added .*\n.*qp .*1/1.05M")
+            kernel.sh("rdma dev set added name renamed")
+            terminal.expect(r"╭ renamed .*\n.*qp .*1/1.05M", absent="╭ added")
+            kernel.sh("timeout 10 rdma link delete renamed")
+            terminal.expect("╭ rxe0", absent="╭ renamed")
+        finally:
+            kernel.sh("ip link delete extra")
+        terminal.press("q")
+        terminal.expect("EXIT=0", "^echo$")

@@ -167,10 +167,10 @@ static void columns_fit_any_width_without_cutting_a_number(void **state)
     SECTION_EACH (const struct port_row, port, rig->snapshot.sections[TABLE_PORTS])
         columns_measure(&columns, port, &rig->snapshot.at);
     for (int width = 10; width < 300; width++) {
-        int used = -COLUMN_GAP;
+        int used = 0;
         columns_fit(&columns, width);
         for (const struct column *column = columns.each; column < columns.each + columns.count; column++) {
-            used += column->width ? column->width + COLUMN_GAP : 0;
+            used += column->width ? column->width + column->gap : 0;
             assert_true(!column->width || field_is_text(column->field) || column->width == column->wanted);
         }
         assert_in_range(used, 1, width);

@@ -251,7 +251,8 @@ uint16_t device_port_mtu(struct device *device, const struct port_facts *port)
     pthread_mutex_lock(&device->verbs_lock);
     uint16_t mtu = device_limits(device, &limits) ? 0 : (uint16_t)limits->port_mtu_bytes[port->number];
     pthread_mutex_unlock(&device->verbs_lock);
-    return mtu;
+    /* Verbs has no way to say more than 4096, and Omni-Path's usually is more. */
+    return port->protocol == PROTOCOL_OPA && mtu == 4096 ? 0 : mtu;
 }
 
 void device_read_pcie(const struct device *device, struct device_row *row)

@@ -26,15 +26,16 @@ void end_draw(const struct ui *ui, struct pen pen, const char *label, const stru
     }
 }
 
-void end_draw_history(const struct ui *ui, struct pen pen, const struct fabric_port_row *end, enum metric metric)
+void end_draw_history(const struct ui *ui, struct pen pen, const char *name, const struct fabric_port_row *end,
+                      enum metric metric)
 {
     char text[VALUE_TEXT_SIZE];
-    struct pen label = pen_split(&pen, 16);
+    struct pen label = pen_split(&pen, 20);
     int cells = pen_room(&pen), recent = MIN(cells * 2 / 3, FINE_SLOTS);
     /* The older part is drawn coarser, so that five minutes fit. */
     int stride = cells > recent ? CLAMP((FABRIC_SLOTS - recent) / (cells - recent), 1, SLOTS_IN_COARSE) : 1;
 
-    pen_format(&label, ROLE_DIM, "%s", metric_names[metric]);
+    pen_format(&label, ROLE_DIM, "%-4s %s", name, metric_names[metric]);
     pen_at_end(&label, ROLE_DIM, "-%s ", span_text(ui, text, MIN(recent + (cells - recent) * stride, FABRIC_SLOTS)));
     for (int cell = cells - 1; end && cell >= 0; cell--) {
         int age = cell < recent ? cell : recent + (cell - recent) * stride;

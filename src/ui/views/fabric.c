@@ -73,7 +73,11 @@ static void draw_selection(const struct ui *ui, const struct grid *grid, struct 
     pen_text(&box.top, ROLE_DIM, " ");
     end_draw(ui, pen_at(box.inside, 0), "out", port);
     end_draw(ui, pen_at(box.inside, 1), "back", peer);
-    end_draw_history(ui, pen_at(box.inside, 2), port, ui->metric);
+    bool back_is_worse = peer && port->peer_type != NODE_SWITCH &&
+                         heat_rank(heat_of(ui->metric, peer, &peer->link, &ui->snapshot.at, false)) >
+                             heat_rank(heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false));
+    end_draw_history(ui, pen_at(box.inside, 2), back_is_worse ? "back" : "out", back_is_worse ? peer : port,
+                     ui->metric);
     heat_draw_symbols(&box.bottom);
     if (ui->metric == METRIC_WAIT) {
         pen_text(&box.bottom, ROLE_DIM, " ");
@@ -187,9 +191,9 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         update_map(ui, place);
     bool mapped = place->mode == PAGE_MAP && place->grid.rows.count;
     struct rect selection = rect_take_bottom(&area, mapped && area.height >= 12 ? SELECTION_HEIGHT : 0);
-    bool roomy = mapped && area.width - SIDE_WIDTH >= 2 * (int)place->grid.most_ports + 22;
-    struct rect side =
-        rect_take_right(&area, roomy ? MAX(SIDE_WIDTH, area.width - 3 * (int)place->grid.most_ports - 46) : 0);
+    bool roomy = mapped && area.width - SIDE_WIDTH >= (int)place->grid.most_ports + 22;
+    struct rect side = rect_take_right(
+        &area, roomy ? MAX(SIDE_WIDTH, area.width - grid_width(&place->grid, area.width - SIDE_WIDTH - 4) - 4) : 0);
     struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), ~0U);
     if (place->mode == PAGE_MAP)
         draw_map(ui, place, &box);

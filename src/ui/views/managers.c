@@ -40,7 +40,9 @@ static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row
     draw_fact(ui, &pen, sm, "activity", "act_count");
     draw_fact(ui, &pen, sm, "per s", "act_per_s");
     pen = pen_at(box.inside, 3);
-    if (sm->answered_ns)
+    if (sm->answered_ns && sm->answered_ns + SECOND > ui->snapshot.at.now_ns)
+        pen_text(&pen, ROLE_DIM, "last answer just now");
+    else if (sm->answered_ns)
         pen_format(
             &pen, sm->contact == SM_SILENT ? ROLE_WARNING : ROLE_DIM, "last answer %s ago",
             value_format(text,

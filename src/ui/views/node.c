@@ -152,7 +152,7 @@ static void draw_link(struct ui *ui, struct place *place, struct rect area)
     }
     const struct fabric_port_row *peer = fabric_port_find(ports, end->peer_guid, end->peer_port);
     int facts = facts_draw(ui, (struct rect){ .width = area.width - 4 }, TABLE_FABRIC_PORTS, end, LINK_FACTS);
-    int strips = area.height >= 26 ? METRIC_COUNT : 1;
+    int strips = area.height >= 30 ? 2 * METRIC_COUNT : 1;
     struct box box = box_draw(rect_take_top(&area, facts + strips + 4), "");
     pen_at_end(&box.top, ROLE_TEXT, " %s ", link_text(text, &end->link, false));
     pen_text(&box.top, ROLE_DIM, " ");
@@ -161,15 +161,15 @@ static void draw_link(struct ui *ui, struct place *place, struct rect area)
     end_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), "out", end);
     end_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), "back", peer);
     for (int strip = 0; strip < strips; strip++)
-        end_draw_history(ui, pen_at(rect_take_top(&box.inside, 1), 0), end,
-                         strips > 1 ? (enum metric)strip : ui->metric);
+        end_draw_history(ui, pen_at(rect_take_top(&box.inside, 1), 0), strip % 2 ? "back" : "out",
+                         strip % 2 ? peer : end, strips > 1 ? (enum metric)(strip / 2) : ui->metric);
     facts_draw(ui, box.inside, TABLE_FABRIC_PORTS, end, LINK_FACTS);
     draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &place->scope));
     if (peer && area.height >= 11)
         draw_counters(ui, &area, peer, "The far end", NULL);
     list_use(&place->list, TABLE_VLS, "device node port", NULL);
     list_update(&place->list, &ui->snapshot, is_lane_of_port, &place->scope);
-    box = box_draw(area, "Virtual lanes");
+    box = box_draw(rect_take_top(&area, (int)place->list.order.count + 3), "Virtual lanes");
     pen_at_end(&box.top, ROLE_DIM, " 16 bits wide, so soon full ");
     if (place->list.order.count)
         list_draw(ui, &place->list, &box, "");

@@ -95,6 +95,7 @@ static void add_cell(struct grid *grid, const struct fabric_port_row *port, cons
     }
     if (heat->kind >= HEAT_STALL && (!grid->scale || heat->kind < grid->scale))
         grid->scale = heat->kind;
+    grid->mixes_ticks |= heat->kind == HEAT_TICKS;
     grid->most_ports = MAX(grid->most_ports, MAX(port->node_ports, MIN(port->port, UINT8_MAX)));
 }
 
@@ -155,7 +156,7 @@ void grid_update(struct grid *grid, const struct section *ports, const struct se
     grid->ports = section_hold(ports);
     grid->metric = metric;
     grid->stale = stale;
-    grid->outdated = false;
+    grid->outdated = grid->mixes_ticks = false;
     grid->scale = grid->most_ports = 0;
     grid->heats.items = reallocate(grid->heats.items, section_count(ports), sizeof(*grid->heats.items));
     map_clear(&grid->first_of_node);
@@ -226,6 +227,12 @@ int grid_lines(const struct grid *grid, int width)
     return (int)MIN(grid->rows.count, 10000) * layout_of(grid, width).lines_per_row;
 }
 
+int grid_width(const struct grid *grid, int width)
+{
+    struct layout layout = layout_of(grid, width);
+    return MIN(width, MAX(layout.label + layout.cell * layout.per_line + NUMBER_WIDTH, 76));
+}
+
 static void draw_ruler(struct pen pen, struct layout layout, int marked)
 {
     int step = layout.cell == 1 ? 8 : layout.cell == 2 ? 4 : 1 + (layout.per_line > 12);
@@ -288,6 +295,11 @@ void grid_draw(struct ui *ui, struct grid *grid, struct rect area, bool active)
     struct layout layout = layout_of(grid, area.width);
     char label[160];
 
+    if (grid->mixes_ticks && grid->scale != HEAT_TICKS && area.height > 4) {
+        struct pen pen = pen_at(rect_take_bottom(&area, 1), 0);
+        heat_draw_scale(&pen, HEAT_TICKS);
+        pen_at_end(&pen, ROLE_DIM, "with no known tick:");
+    }
     if (layout.lines_per_row == 1 && (area.height > (int)grid->rows.count || area.height >= 10))
         draw_ruler(pen_at(rect_take_top(&area, 1), 0), layout, active ? (int)grid->port : 0);
     size_t fitting = (size_t)MAX(area.height / layout.lines_per_row, 1);

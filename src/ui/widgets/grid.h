@@ -30,6 +30,7 @@ struct grid {
     LIST(struct heat) heats; /* for each row of `ports` */
     struct map first_of_node;
     enum heat_kind scale;
+    bool mixes_ticks; /* some cells are on the scale of raw ticks, the others on `scale` */
     unsigned most_ports;
 
     /* Until the user moves it, the cursor stays on the worst cell. */
@@ -45,6 +46,8 @@ void grid_update(struct grid *grid, const struct section *ports, const struct se
                  enum metric metric);
 /* The lines that it would take at that width, without a ruler. */
 int grid_lines(const struct grid *grid, int width);
+/* The columns that it would use of that many. */
+int grid_width(const struct grid *grid, int width);
 void grid_draw(struct ui *ui, struct grid *grid, struct rect area, bool active);
 void grid_move(struct grid *grid, int right, int down);
 /* NULL if the selected port has no cable. */

@@ -209,7 +209,7 @@ static void draw_titles(struct ui *ui, const struct list *list, struct pen pen)
         mark.x = field_is_text(field) ? mark.x + (int)strlen(field->title) : pen.x;
         mark.end++;
         pen_glyph(&mark, ROLE_ACCENT, list->descending ? glyphs->falling : glyphs->rising, field == list->sort);
-        pen.x += COLUMN_GAP + list->spacing;
+        pen.x += column->gap + list->spacing;
     }
 }
 
@@ -233,7 +233,7 @@ static void draw_row(const struct ui *ui, const struct list *list, struct pen pe
             text = ui_format(ui, buffer, value, field->unit);
         (field_is_text(field) ? pen_left : pen_right)(&pen, stale && role != ROLE_CRITICAL ? ROLE_DIM : role, text,
                                                       column->width);
-        pen_space(&pen, COLUMN_GAP + list->spacing);
+        pen_space(&pen, column->gap + list->spacing);
     }
     pen_space(&pen, pen_room(&pen));
 }
@@ -247,7 +247,7 @@ static void choose_columns(const struct ui *ui, struct list *list, int width)
 {
     struct columns *columns = &list->columns;
     _Alignas(8) char room[LIST_ROW_ROOM];
-    int shown = 0, used = 0;
+    int shown = 0;
 
     for (size_t i = 0; i < columns->count; i++) {
         uint8_t choice = ui->preferences->columns[list->table][i];
@@ -263,11 +263,9 @@ static void choose_columns(const struct ui *ui, struct list *list, int width)
     for (size_t i = 0; i < list->visible; i++)
         columns_measure(columns, row_to_draw(ui, list, list->top + i, room), &ui->snapshot.at);
     columns_fit(columns, width);
-    for (size_t i = 0; i < columns->count; i++) {
+    for (size_t i = 0; i < columns->count; i++)
         shown += columns->each[i].width > 0;
-        used += columns->each[i].width ? columns->each[i].width + COLUMN_GAP : 0;
-    }
-    list->spacing = CLAMP((width + COLUMN_GAP - used) / MAX(shown - 1, 1), 0, 2);
+    list->spacing = CLAMP((width - columns_width(columns)) / MAX(shown - 1, 1), 0, 2);
 }
 
 void list_draw_position(const struct list *list, struct box *box)

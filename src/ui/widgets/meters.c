@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { EIGHTHS = 8, RATE_WIDTH = 10, LABEL_WIDTH = 5, STATS_SLOTS = 60 };
+enum { EIGHTHS = 8, RATE_WIDTH = 10, LABEL_WIDTH = 5, STATS_SLOTS = 60, STATS_WIDTH = 29 };
 
 void bar_draw(struct pen *pen, enum role role, double share, int width)
 {
@@ -139,6 +139,7 @@ void wait_draw(const struct ui *ui, struct pen *pen, const struct summary *summa
         bar_draw(pen, heat_role(wait), is_ratio ? (wait.value < 0.001F ? 0 : wait.value) : NAN, bar_width(pen, stats));
     heat_draw_number(pen, wait, RATE_WIDTH);
     pen_space(pen, 1);
+    pen->end -= stats && pen_room(pen) >= STATS_WIDTH ? STATS_WIDTH : 0;
     if (wait.kind != HEAT_UNKNOWN)
         wait_strip_draw(ui, pen, summary->most_waiting, pen_room(pen), -1);
 }

@@ -1,0 +1,1 @@
+executable('reads', 'reads.c', dependencies: rig)
