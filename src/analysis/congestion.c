@@ -114,10 +114,12 @@ static void give_evidence(struct finding_row *finding, const struct branch *root
 static void tell_of_root(struct analysis *analysis, const struct branch *root, struct suffering suffering)
 {
     struct end *end = root->end;
-    struct finding_row *finding =
-        RAISE(analysis, CONGESTION_ROOT, SEVERITY_WARNING, end_subject(end), hash_mix(end->vertex->guid) + end->port,
-              "Congestion %s %s: %s", root->cause == CAUSE_UNKNOWN ? "leads to" : "starts at", cable_words(end).text,
-              causes[root->cause].verdict);
+    /* A guessed stall that nothing downstream bears out may be only a wrong guess. */
+    bool is_doubtful = root->cause == CAUSE_UNKNOWN && end->wait_basis == WAIT_UNSCALED && !root->blind_exits;
+    struct finding_row *finding = RAISE(analysis, CONGESTION_ROOT, is_doubtful ? SEVERITY_INFO : SEVERITY_WARNING,
+                                        end_subject(end), hash_mix(end->vertex->guid) + end->port,
+                                        "Congestion %s %s: %s", root->cause == CAUSE_UNKNOWN ? "leads to" : "starts at",
+                                        cable_words(end).text, causes[root->cause].verdict);
 
     if (root->victims)
         ADD_CLAUSE(finding->message, "%s wait%s behind it", words_count(root->victims, "port").text,

@@ -220,7 +220,7 @@ static uint64_t numbered(struct map *seen, uint64_t identity)
     uint32_t earlier = map_get(seen, identity) + 1;
 
     map_put(seen, identity, earlier);
-    return identity + earlier;
+    return hash_mix(identity) + earlier;
 }
 
 static void compare_sections(struct differ *differ, const struct section *before, const struct section *after)

@@ -54,6 +54,20 @@ static bool is_below_enabled(const struct suspect *suspect, char *evidence, size
     return true;
 }
 
+/* Between switches it takes a good share of the links. A host may be alone in its class, within reason. */
+static bool is_slower_class(const struct suspect *suspect)
+{
+    enum { WIDEST_GAP = 8 };
+    const struct form *form = &suspect->end->form;
+    const struct census *census = suspect->census;
+    unsigned alike = census->counts[form->lanes][form->speed];
+
+    if (suspect->joins_switches)
+        return alike > 1 && 4 * alike > census->total;
+    return alike > 1 || ((form->enabled_speed == form->speed || suspect->peer_enabled_speed == form->speed) &&
+                         WIDEST_GAP * speed_rate_bps(1, form->speed) >= speed_rate_bps(1, census->usual_speed));
+}
+
 static bool is_below_its_kind(const struct suspect *suspect, char *evidence, size_t size)
 {
     const struct form *form = &suspect->end->form;
@@ -64,10 +78,8 @@ static bool is_below_its_kind(const struct suspect *suspect, char *evidence, siz
         speed_rate_bps(form->lanes, form->speed) >= speed_rate_bps(census->usual_lanes, census->usual_speed))
         return false;
     bool is_split = form->lanes == 2 && (form->enabled_lanes == 2 || suspect->peer_enabled_lanes == 2 || alike > 1);
-    bool is_slower_class = alike > 1 && 4 * alike > census->total;
-    if (!suspect->joins_switches)
-        is_slower_class = alike > 1 || form->enabled_speed == form->speed || suspect->peer_enabled_speed == form->speed;
-    if ((form->lanes >= census->usual_lanes || is_split) && (form->speed >= census->usual_speed || is_slower_class))
+    if ((form->lanes >= census->usual_lanes || is_split) &&
+        (form->speed >= census->usual_speed || is_slower_class(suspect)))
         return false;
     words_append(evidence, size, "; ", "%s beside it run at %uX %s", words_count(census->usual_count, "like link").text,
                  census->usual_lanes, speed_names[census->usual_speed]);

@@ -5,7 +5,7 @@
 
 enum { MOST_SILENT_NODES_NAMED = 3 };
 
-/* Nodes that do not answer and are cabled to each other. */
+/* Nodes that are cabled to each other, and are all cut off or all merely silent. */
 struct island {
     const struct vertex *head; /* the switch with the most cables to the rest; a host if there is no switch */
     const struct end *cut;     /* one of the dead cables that lead here, by its end outside */
@@ -83,16 +83,21 @@ static bool is_lost(const struct vertex *vertex)
     return vertex->contact > NODE_ANSWERING;
 }
 
+static bool share_a_fate(const struct vertex *lost, const struct vertex *other)
+{
+    return is_lost(other) && (lost->contact == NODE_CUT_OFF) == (other->contact == NODE_CUT_OFF);
+}
+
 static void take_member(const struct analysis *analysis, struct island *island, const struct vertex *vertex)
 {
     unsigned cables = 0;
 
     for (EACH_END_OF(end, vertex)) {
-        if (!end->peer || is_lost(end->peer->vertex))
+        if (!end->peer || share_a_fate(vertex, end->peer->vertex))
             continue;
         cables++;
         island->is_recent |= end_is_up(end->peer) || went_down_lately(analysis, end->peer);
-        if (!end_is_up(end->peer)) {
+        if (!end_is_up(end->peer) && island->is_cut_off) {
             island->dead_cables++;
             island->cut = end->peer;
         }
@@ -104,14 +109,13 @@ static void take_member(const struct analysis *analysis, struct island *island, 
     }
     island->nodes += !vertex->is_service;
     island->cables += cables;
-    island->is_cut_off |= vertex->contact == NODE_CUT_OFF;
 }
 
 static struct island explore(const struct analysis *analysis, const struct vertex *start, bool *visited)
 {
     const struct vertex *vertices = analysis->fabric.vertices;
     LIST(const struct vertex *) queue = { 0 };
-    struct island island = { 0 };
+    struct island island = { .is_cut_off = start->contact == NODE_CUT_OFF };
 
     visited[start - vertices] = true;
     *LIST_PUSH(queue) = start;
@@ -120,7 +124,7 @@ static struct island explore(const struct analysis *analysis, const struct verte
         take_member(analysis, &island, vertex);
         for (EACH_END_OF(end, vertex)) {
             const struct vertex *far = end->peer ? end->peer->vertex : vertex;
-            if (is_lost(far) && !visited[far - vertices]) {
+            if (share_a_fate(vertex, far) && !visited[far - vertices]) {
                 visited[far - vertices] = true;
                 *LIST_PUSH(queue) = far;
             }
@@ -163,7 +167,7 @@ static void tell_of_island(struct analysis *analysis, const struct island *islan
     } else {
         finding->cause = CAUSE_SILENT;
         FORMAT(finding->evidence, "its links are up, but %s",
-               island->is_cut_off ? "no directed route passes it" : "it answers no query for its counters");
+               island->is_cut_off ? "no switch leads to it" : "it answers no query for its counters");
         FORMAT(finding->advice, "It may still carry traffic. Check whether it hangs, and its management keys.");
     }
 }
@@ -185,17 +189,12 @@ static void tell_of_stale_routes(struct analysis *analysis, const struct outage 
     finding->cause = CAUSE_STALE_ROUTES;
 }
 
-static bool is_merely_silent(const struct island *island)
-{
-    return !island->is_cut_off && !island->dead_cables;
-}
-
 static void tell_of_many_silent(struct analysis *analysis, const struct outage *outage)
 {
     struct finding_row *finding = NULL;
 
     LIST_EACH (island, outage->islands) {
-        if (!is_merely_silent(island))
+        if (island->is_cut_off)
             continue;
         if (!finding)
             finding = RAISE(analysis, NODE_UNREACHABLE, SEVERITY_WARNING, vertex_subject(island->head),
@@ -213,10 +212,10 @@ static void tell_of_outage(struct analysis *analysis, const struct outage *outag
     size_t silent_islands = 0;
 
     LIST_EACH (island, outage->islands)
-        silent_islands += is_merely_silent(island);
+        silent_islands += !island->is_cut_off;
     bool gathers = outage->unrouted || silent_islands > MOST_SILENT_NODES_NAMED;
     LIST_EACH (island, outage->islands)
-        if (!is_merely_silent(island) || !gathers)
+        if (island->is_cut_off || !gathers)
             tell_of_island(analysis, island);
     if (outage->unrouted)
         tell_of_stale_routes(analysis, outage);

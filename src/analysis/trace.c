@@ -14,13 +14,16 @@
 #define FAINT 0.2F
 /* Where the tick is unknown, what is this far below the greatest wait is noise. */
 #define NOISE 0.01F
+/* A load that management packets alone can account for. */
+#define NEXT_TO_NOTHING 1e-4F
 
 /* How well an exit explains the wait of a port that feeds its switch, worst first. */
-enum merit { NO_MERIT, IS_BLIND, WAITS_FAINTLY, IS_FULL_OFF_ROUTE, WAITS_OFF_ROUTE, IS_FULL, WAITS };
+enum merit { NO_MERIT, IS_BLIND, WAITS_FAINTLY, IS_FULL_OFF_ROUTE, WAITS_OFF_ROUTE, IS_FULL, WAITS, IS_CONTENDED };
 
 /* The exits of one switch that could explain anything, so that each feeder need not look at all of its ports. */
 struct exits {
     size_t first, count;
+    float fastest_free_bps; /* the most that arrives over one cable whose sender does not wait */
 };
 
 struct tracer {
@@ -38,12 +41,13 @@ static float wait_per_s(const struct end *end)
     return end->link->counters[XMIT_WAIT].raw_per_s;
 }
 
-/* With no tick, a port that seems to wait longer than it sends is held up, however little that is. */
+/* With no tick the stall is a guess. But a port that sends next to nothing, and waits longer than that, is blocked. */
 static bool waits(const struct tracer *tracer, const struct end *end, float share)
 {
-    if (end->wait_basis == WAIT_UNSCALED)
-        return wait_per_s(end) >= tracer->least_unscaled_per_s && end->stall >= share * MIN(tracer->stall, end->load);
-    return end->stall >= share * tracer->stall;
+    if (end->wait_basis != WAIT_UNSCALED)
+        return end->stall >= share * tracer->stall;
+    bool is_blocked = end->link->counters[TX_BYTES].has_rate && end->load < NEXT_TO_NOTHING && end->stall >= end->load;
+    return wait_per_s(end) >= tracer->least_unscaled_per_s && (is_blocked || end->stall >= share * tracer->stall);
 }
 
 static bool is_blind(const struct end *end)
@@ -54,13 +58,16 @@ static bool is_blind(const struct end *end)
 static struct exits exits_of(struct tracer *tracer, const struct vertex *vertex)
 {
     uint32_t at = map_get(&tracer->switches_by_vertex, (uintptr_t)vertex);
-    struct exits exits = { tracer->exits.count, 0 };
+    struct exits exits = { .first = tracer->exits.count };
 
     if (at != MAP_MISSING)
         return tracer->switches.items[at];
-    for (EACH_END_OF(end, vertex))
+    for (EACH_END_OF(end, vertex)) {
         if (end->peer && (waits(tracer, end, FAINT) || end->load >= tracer->full || is_blind(end)))
             *LIST_PUSH(tracer->exits) = end;
+        if (end->peer && !waits(tracer, end->peer, 1))
+            exits.fastest_free_bps = MAX(exits.fastest_free_bps, end->peer->load * (float)end->peer->link->rate_bps);
+    }
     exits.count = tracer->exits.count - exits.first;
     map_put(&tracer->switches_by_vertex, (uintptr_t)vertex, tracer->switches.count);
     return *LIST_PUSH(tracer->switches) = exits;
@@ -91,9 +98,15 @@ static void mark_routed_exits(const struct tracer *tracer, const struct end *fee
     }
 }
 
+/* One sender may fill a link and harm nobody. Several add up to just its rate only because it holds them back. */
+static bool is_contended(const struct tracer *tracer, const struct end *exit, const struct exits *exits)
+{
+    return exit->degraded || exits->fastest_free_bps < tracer->full * exit->load * (float)exit->link->rate_bps;
+}
+
 /* Adaptive routing can leave the tables' routes, so an exit that is off them still counts, but for less. */
 static enum merit merit_of(const struct tracer *tracer, const struct end *feeder, const struct end *exit,
-                           bool is_routed)
+                           const struct exits *exits, bool is_routed)
 {
     if (exit == feeder->peer)
         return NO_MERIT;
@@ -102,14 +115,14 @@ static enum merit merit_of(const struct tracer *tracer, const struct end *feeder
     if (!may_follow(feeder, exit))
         return NO_MERIT;
     if (exit->load >= tracer->full)
-        return is_routed ? IS_FULL : IS_FULL_OFF_ROUTE;
+        return !is_routed ? IS_FULL_OFF_ROUTE : is_contended(tracer, exit, exits) ? IS_CONTENDED : IS_FULL;
     return is_blind(exit) ? IS_BLIND : WAITS_FAINTLY;
 }
 
 /* Among exits of equal merit: the longer wait, or the link that is degraded or else fuller. */
-static float weight_of(const struct end *exit, enum merit merit)
+static float weight_of(const struct tracer *tracer, const struct end *exit)
 {
-    return merit == IS_FULL || merit == IS_FULL_OFF_ROUTE ? exit->load + (float)exit->degraded : exit->stall;
+    return exit->load >= tracer->full ? exit->load + (float)exit->degraded : exit->stall;
 }
 
 static uint32_t branch_of(struct forest *forest, struct end *end)
@@ -153,10 +166,10 @@ static struct end *next_hop(struct tracer *tracer, struct branch *branch)
     mark_routed_exits(tracer, feeder, routed);
     for (size_t i = exits.first; i < exits.first + exits.count; i++) {
         struct end *exit = tracer->exits.items[i];
-        enum merit merit = merit_of(tracer, feeder, exit, routed[exit->port]);
+        enum merit merit = merit_of(tracer, feeder, exit, &exits, routed[exit->port]);
         blind += merit == IS_BLIND;
         blind_onward = merit == IS_BLIND ? exit : blind_onward;
-        if (merit > best_merit || (merit && merit == best_merit && weight_of(exit, merit) > weight_of(best, merit))) {
+        if (merit > best_merit || (best && merit == best_merit && weight_of(tracer, exit) > weight_of(tracer, best))) {
             best = exit;
             best_merit = merit;
         }

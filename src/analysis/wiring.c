@@ -38,19 +38,11 @@ struct end *wiring_end(const struct wiring *wiring, uint64_t guid, unsigned port
 struct end_record wiring_record(const struct end *end)
 {
     const struct vertex *vertex = end->vertex;
-    return (struct end_record){ vertex->name,
-                                vertex->subnet,
-                                vertex->guid,
-                                end->peer ? end->peer->vertex->guid : 0,
-                                vertex->card_guid,
-                                end->port,
-                                end->peer ? end->peer->port : 0,
-                                vertex->type,
-                                vertex->contact,
-                                end->past };
+    return (struct end_record){ vertex->name, vertex->subnet, vertex->guid, end->peer_guid,  vertex->card_guid,
+                                end->port,    end->peer_port, vertex->type, vertex->contact, end->past };
 }
 
-static struct end_record record_of_row(const struct section *rows, size_t index)
+static inline struct end_record record_of_row(const struct section *rows, size_t index)
 {
     if (rows->table == TABLE_PORTS) {
         const struct port_row *row = section_row(rows, index);
@@ -104,8 +96,8 @@ static void build(struct wiring *wiring, end_records *records, size_t row_count)
     wiring->reshaped = true;
     LIST_EACH (record, *records) {
         struct end *end = &wiring->ends[wiring->end_count];
-        *end = (struct end){ add_vertex(wiring, record), .link = &vanished_link, .port = record->port,
-                             .past = record->past };
+        *end = (struct end){ add_vertex(wiring, record), .link = &vanished_link,         .peer_guid = record->peer_guid,
+                             .port = record->port,       .peer_port = record->peer_port, .past = record->past };
         end->vertex->has_rows |= wiring->end_count < row_count;
         map_put(&wiring->ends_by_key, port_key(owner_of(record->guid, record->name), record->port),
                 wiring->end_count++);
@@ -139,8 +131,7 @@ static bool is_aligned(const struct wiring *wiring, const struct section *rows)
         const struct end *end = &wiring->ends[i];
         struct end_record row = record_of_row(rows, i);
         if (row.guid != end->vertex->guid || row.port != end->port || row.name != end->vertex->name ||
-            (end->peer ? row.peer_guid != end->peer->vertex->guid || row.peer_port != end->peer->port
-                       : row.peer_guid && wiring_end(wiring, row.peer_guid, row.peer_port)))
+            row.peer_guid != end->peer_guid || row.peer_port != end->peer_port)
             return false;
     }
     return true;
@@ -163,8 +154,7 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
         struct end *old = wiring_end(wiring, owner_of(record->guid, record->name), record->port);
         if (!old || fates[old - wiring->ends])
             continue;
-        bool recabled =
-            old->peer && (old->peer->vertex->guid != record->peer_guid || old->peer->port != record->peer_port);
+        bool recabled = old->peer_guid != record->peer_guid || old->peer_port != record->peer_port;
         fates[old - wiring->ends] = recabled ? RECABLED : PRESENT;
         record->past = old->past;
         /* Another cable or another neighbour may rightly be slower. */

@@ -26,10 +26,11 @@ struct end {
     struct end *peer;        /* NULL for this host's ports */
     struct end *next;        /* of the same vertex */
     const struct link *link; /* in the current snapshot */
+    uint64_t peer_guid;      /* as the row has it, whether or not that end has a row */
     float stall;             /* share of time; if unscaled, by the commonest tick */
     float load;              /* 0 if unknown */
     struct form form;
-    uint8_t port, wait_basis;
+    uint8_t port, peer_port, wait_basis;
     bool saturated, degraded, is_root, was_cleared;
     struct past past;
 };

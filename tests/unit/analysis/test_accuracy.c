@@ -10,7 +10,7 @@ enum { FABRICS = 200 };
 /* The rules were written against seeds below 1000, and none of these. */
 static uint64_t first_seed = 500001;
 
-/* Two and three tiers; ticks that are known, read from the switch, and unknown. */
+/* Two and three tiers, one rail and eight; adapters whose tick is estimated, and unknown. */
 static const char *const shapes[] = { "ndr,qps=8,hosts=32,radix=16", "huge,hosts=96,radix=16", "huge,hosts=120,radix=8",
                                       "xdr,hosts=64,radix=24", "huge,hosts=200,radix=40" };
 

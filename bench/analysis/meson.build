@@ -1,0 +1,1 @@
+executable('analysis-cost', 'cost.c', dependencies: rig)

@@ -1,0 +1,110 @@
+import json
+
+import pytest
+from harness import run
+
+CALM = "--demo=ndr,calm=1,hosts=32,radix=16"
+
+
+def check(*arguments, status):
+    return run("check", "-i", 0.1, *arguments, status=status)
+
+
+@pytest.fixture
+def host(tmp_path):
+    """A sysfs with one active port. Calling it changes the port's files; it returns the options to check it."""
+    def write(**files):
+        for name, text in files.items():
+            path = tmp_path / "sys/class/infiniband/mlx5_0/ports/1" / name.replace("__", "/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{text}\n")
+        return "--sysfs", tmp_path / "sys"
+    write(state="4: ACTIVE", link_layer="InfiniBand", rate="200 Gb/sec (4X HDR)", counters__link_downed=3,
+          counters__symbol_error=900)
+    return write
+
+
+def test_a_healthy_host_is_one_line():
+    assert check(CALM, status=0).stdout == "OK: 8 ports active [SIMULATED]\n"
+    check(CALM, "--fabric", status=0)
+
+
+def test_only_own_faults_count_without_fabric():
+    without_qps = "--demo", "--threshold", "qp_errors=100"
+    assert "port_stalled" in check(*without_qps, status=0).stdout
+    assert "congestion_root" in check(*without_qps, "--fabric", status=1).stdout
+    assert check("--demo", status=1).stdout.startswith("WARNING: gmx_mpi (pid ")
+
+
+def test_denied_fabric_access_matters_only_with_fabric():
+    check(CALM + ",user=plain", status=0)
+    assert "needs root" in check(CALM + ",user=plain", "--fabric", status=3).stdout
+
+
+def test_an_unreadable_host_is_never_healthy(host, tmp_path):
+    assert check("--sysfs", tmp_path, status=3).stdout.startswith("UNKNOWN: ")
+    check(*host(), status=0)
+    check(*host(state="garbage"), status=3)
+
+
+def test_expectations(tmp_path):
+    check(CALM, "--expect-ports", 8, "--expect-rate", "400G", status=0)
+    assert "Only 8 of the 9" in check(CALM, "--expect-ports", 9, status=2).stdout
+    assert "not the 800 Gb/s expected" in check(CALM, "--expect-rate", 800, status=1).stdout
+    run(CALM, "--json", "-i", 0, "-o", tmp_path / "all")
+    run(CALM, "--json", "-i", 0, "-x", "mlx5_7", "-o", tmp_path / "fewer")
+    check(CALM, "--expect", tmp_path / "all", status=0)
+    check(CALM, "--expect", tmp_path / "fewer", status=0)
+    findings = json.loads(check(CALM, "-x", "mlx5_7", "--expect", tmp_path / "all", "--json", status=2).stdout)["findings"]
+    assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_7")]
+
+
+def test_state_adds_up_flaps_and_errors_between_runs(host, tmp_path):
+    state = "--state", tmp_path / "state"
+    check(*host(), *state, status=0)
+    check(*host(counters__link_downed=4), *state, status=0)
+    check(*host(counters__symbol_error=906), *state, status=0)
+    assert "12 errors" in check(*host(counters__symbol_error=912), *state, status=1).stdout
+    assert "went down 2 times" in check(*host(counters__link_downed=5), *state, status=1).stdout
+    check(*host(), status=0)
+    check(*host(), *state, "--silence", "mlx5_0/1", status=0)
+    check(*host(), *state, "--threshold", "flaps_per_hour=3", "--threshold", "errors_per_hour=1k", status=0)
+    assert "ran at 4X HDR before" in check(*host(rate="100 Gb/sec (4X EDR)"), *state, status=1).stdout
+
+
+def test_a_file_that_is_no_state_is_left_alone(host, tmp_path):
+    check(*host(), "--state", tmp_path / "state", status=0)
+    good = (tmp_path / "state").read_text()
+    for text in "my notes\n", good[:-20]:
+        (tmp_path / "state").write_text(text)
+        assert check(*host(), "--state", tmp_path / "state", status=3).stderr.count("\n") == 1
+        assert (tmp_path / "state").read_text() == text
+
+
+def test_a_port_in_init_is_watched_through_its_grace(host):
+    done = check(*host(state="2: INIT"), "--threshold", "init_grace=0.5", status=2)
+    assert done.stdout.startswith("CRITICAL: mlx5_0/1 is stuck in INIT")
+
+
+def test_a_file_gives_the_findings_of_the_live_run(tmp_path):
+    run("--demo", "--fabric", "--json", "-i", 0.2, "-o", tmp_path / "snapshot")
+    live = json.loads((tmp_path / "snapshot").read_text())
+    again = json.loads(check(tmp_path / "snapshot", "--fabric", "--json", status=1).stdout)
+    subjects = [{(each["kind"], each["node"], each["port"], each["pid"]) for each in document["findings"]}
+                for document in (live, again)]
+    assert subjects[0] == subjects[1] and len(subjects[0]) >= 3
+
+
+def test_a_recording_gives_findings_that_need_history(host, tmp_path):
+    (tmp_path / "two").write_text(run(*host(), "--json", "-i", 0).stdout +
+                                  run(*host(counters__link_downed=5), "--json", "-i", 0).stdout)
+    assert "flapped 2 times" in check(tmp_path / "two", status=1).stdout
+
+
+def test_mistakes_are_exit_3_and_one_line(tmp_path):
+    for arguments in (["--threshold", "stall"], ["--threshold", "nothing=1"], ["--threshold", "stall=7"],
+                      ["--threshold", "hold=-1"], ["--expect-rate", "fast"], ["--expect-ports", "0"],
+                      ["--expect", tmp_path / "missing"], [tmp_path / "missing"], ["--state", tmp_path / "no/folder"],
+                      ["--state", "/dev/null"], ["-o", tmp_path / "no/folder"], ["--no-such-option"], ["a", "b"]):
+        done = check(CALM, *arguments, status=3)
+        assert done.stderr.count("\n") == 1 and not done.stdout, arguments

@@ -1,0 +1,196 @@
+/* Findings and events about the simulated fabric, and the feed that publishes them. */
+#include "analysis/journal.h"
+#include "analysis/judge.h"
+#include "feed/live.h"
+#include "model/fabric_rows.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#define SMALL "huge,hosts=64,radix=16,calm=1"
+
+static struct judge open_fabric(const char *spec)
+{
+    struct judge judge = judge_open(spec, HOST_TABLES | FABRIC_TABLES);
+
+    judge_steps(&judge, 2);
+    return judge;
+}
+
+static void a_cut_is_one_finding_and_one_event(void **state)
+{
+    struct judge judge = open_fabric(SMALL);
+
+    assert_int_equal(sim_cut_cable(judge.rig->sim, "leaf-05", 12), 0);
+    judge_steps(&judge, 6);
+    assert_alarms(judge.rig, 1);
+    assert_rows(judge.rig, FINDINGS, "kind=link_down and message~leaf-05/12", 1);
+    assert_rows(judge.rig, EVENTS, "", 1);
+    assert_int_equal(sim_restore_cable(judge.rig->sim, "leaf-05", 12), 0);
+    judge_steps(&judge, 6);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    assert_rows(judge.rig, EVENTS, "kind=link_down or kind=link_up", 2);
+    judge_close(&judge);
+}
+
+static void a_host_that_is_cut_off_comes_back(void **state)
+{
+    struct judge judge = open_fabric(SMALL);
+
+    assert_int_equal(sim_cut_cable(judge.rig->sim, "gpu-040 mlx5_0", 1), 0);
+    judge_steps(&judge, 6);
+    assert_alarms(judge.rig, 1);
+    assert_text(judge.rig, FINDINGS, "kind=node_unreachable and cause=cable", "node", "gpu-040 mlx5_0");
+    assert_int_equal(sim_restore_cable(judge.rig->sim, "gpu-040 mlx5_0", 1), 0);
+    judge_steps(&judge, 12);
+    assert_alarms(judge.rig, 0);
+    assert_rows(judge.rig, EVENTS, "kind=node_lost or kind=node_back", 2);
+    judge_close(&judge);
+}
+
+static void one_rail_of_ours_going_down_is_one_finding(void **state)
+{
+    static const char *const adapters[] = { "gpu-017 mlx5_0", "gpu-017 mlx5_3" };
+
+    for (size_t i = 0; i < ARRAY_LEN(adapters); i++) {
+        struct judge judge = open_fabric("ndr,hosts=32,radix=16,qps=8,calm=1");
+        assert_int_equal(sim_cut_cable(judge.rig->sim, adapters[i], 1), 0);
+        judge_steps(&judge, 15);
+        assert_alarms(judge.rig, 1);
+        assert_rows(judge.rig, FINDINGS, "kind=link_down and cause=own_cable", 1);
+        assert_rows(judge.rig, EVENTS, "kind=link_down", 1);
+        judge_close(&judge);
+    }
+}
+
+static void many_silent_nodes_are_one_finding(void **state)
+{
+    struct judge judge = open_fabric(SMALL ",dead=10");
+
+    judge_steps(&judge, 4);
+    assert_alarms(judge.rig, 1);
+    assert_number(judge.rig, FINDINGS, "kind=node_unreachable and cause=silent", "affected", 10);
+    judge_close(&judge);
+}
+
+static void missing_cables_only_inform(void **state)
+{
+    struct judge judge = judge_open("ndr,hosts=32,radix=16,qps=8,calm=1", FABRIC_TABLES);
+
+    assert_int_equal(sim_cut_cable(judge.rig->sim, "leaf-05", 12), 0);
+    assert_int_equal(sim_cut_cable(judge.rig->sim, "gpu-009 mlx5_2", 1), 0);
+    judge_steps(&judge, 2);
+    assert_rows(judge.rig, FINDINGS, "", 2);
+    assert_text(judge.rig, FINDINGS, "kind=fewer_uplinks and severity=info", "node", "leaf-05");
+    assert_rows(judge.rig, FINDINGS, "kind=fewer_rails and severity=info and message~'gpu-009 has 7'", 1);
+    judge_close(&judge);
+}
+
+static void discards_come_with_their_reason(void **state)
+{
+    struct judge judge = open_fabric(SMALL);
+
+    assert_int_equal(sim_raise_error(judge.rig->sim, "leaf-02", 3, SIM_XMIT_DISCARDS, 400), 0);
+    judge_steps(&judge, 4);
+    assert_alarms(judge.rig, 1);
+    assert_rows(judge.rig, FINDINGS, "kind=link_discards and node=leaf-02 and evidence~'after too long'", 1);
+    judge_close(&judge);
+}
+
+static void no_master_counts_only_after_its_grace(void **state)
+{
+    struct judge judge = open_fabric(SMALL);
+
+    assert_int_equal(sim_kill_sm(judge.rig->sim, "gpu-001 mlx5_0"), 0);
+    for (unsigned second = 0; second < 12; second++) {
+        judge_steps(&judge, 1);
+        assert_rows(judge.rig, FINDINGS, "kind=sm_missing and severity!=info", 0);
+    }
+    assert_rows(judge.rig, EVENTS, "kind=sm_failover", 1);
+    assert_text(judge.rig, FINDINGS, "kind=sm_no_standby", "severity", "warning");
+    assert_int_equal(sim_kill_sm(judge.rig->sim, "gpu-002 mlx5_0"), 0);
+    judge_steps(&judge, 2);
+    assert_text(judge.rig, FINDINGS, "kind=sm_missing", "severity", "info");
+    judge_steps(&judge, 15);
+    assert_text(judge.rig, FINDINGS, "kind=sm_missing", "severity", "critical");
+    judge_close(&judge);
+}
+
+static void two_masters_conflict(void **state)
+{
+    struct judge judge = open_fabric(SMALL);
+    struct snapshot *snapshot = &judge.rig->snapshot;
+    struct section *sms = section_create(TABLE_SMS, 0);
+
+    section_append(sms, snapshot->sections[TABLE_SMS]);
+    SECTION_EACH (struct sm_row, sm, sms)
+        sm->state = SM_MASTER;
+    section_replace(&snapshot->sections[TABLE_SMS], sms);
+    for (int run = 0; run < 2; run++, snapshot->at.now_ns += 20 * SECOND)
+        analysis_run(judge.analysis, snapshot);
+    assert_text(judge.rig, FINDINGS, "kind=sm_conflict", "severity", "critical");
+    judge_close(&judge);
+}
+
+static void a_storm_is_bounded(void **state)
+{
+    struct judge judge = open_fabric("huge,hosts=400,radix=40,calm=1");
+
+    for (unsigned round = 0; round < 50; round++) {
+        SECTION_EACH (const struct node_row, node, judge.rig->snapshot.sections[TABLE_FABRIC_NODES])
+            assert_int_equal(sim_raise_error(judge.rig->sim, node->name, 1, SIM_LINK_DOWNED, 1), 0);
+        judge_steps(&judge, 1);
+    }
+    assert_rows(judge.rig, EVENTS, "", MAX_EVENTS);
+    assert_rows(judge.rig, FINDINGS, "kind=link_flapping", 201);
+    assert_rows(judge.rig, FINDINGS, "message~'more of this kind'", 1);
+    judge_close(&judge);
+}
+
+/* The feed is never closed, so it is static, and this test comes last. */
+static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
+{
+    static struct settings settings = { .interval_ns = 100 * MILLISECOND, .timeout_ns = 60 * SECOND, .host = "here" };
+    static struct rig view;
+    static struct feed *feed;
+    struct demand demand = { .live = TABLE(FINDINGS) | ANALYSIS_FABRIC_INPUTS };
+    char error[ERROR_SIZE];
+    eventfd_t count;
+
+    feed = live_feed_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings);
+    struct pollfd wake = { feed->watch(feed, TABLE(FINDINGS) | TABLE(HOPS)), .events = POLLIN };
+    for (int turn = 0; !section_count(view.snapshot.sections[TABLE_HOPS]); turn++) {
+        assert_true(turn < 1000);
+        feed->demand(feed, &demand);
+        assert_int_equal(poll(&wake, 1, 30000), 1);
+        eventfd_read(wake.fd, &count);
+        feed->latest(feed, &view.snapshot);
+        if (rig_count(&view, TABLE_FINDINGS, "kind=qp_error") && rig_count(&view, TABLE_CONGESTION, "depth=0")) {
+            demand.live |= TABLE(HOPS);
+            demand.focus.route_to = rig_value(&view, TABLE_FABRIC_NODES, "name='gpu-030 mlx5_0'", "guid").whole;
+        }
+    }
+    assert_text(&view, HOPS, "hop=1", "node", "gpu-017 mlx5_0");
+    feed->next(feed, &demand, false, &view.snapshot);
+    assert_rows(&view, FINDINGS, "kind=qp_error", 1);
+    feed->demand(feed, &(struct demand){ 0 });
+    feed->latest(feed, &view.snapshot);
+    assert_null(view.snapshot.sections[TABLE_FINDINGS]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cut_is_one_finding_and_one_event),
+        cmocka_unit_test(a_host_that_is_cut_off_comes_back),
+        cmocka_unit_test(one_rail_of_ours_going_down_is_one_finding),
+        cmocka_unit_test(many_silent_nodes_are_one_finding),
+        cmocka_unit_test(missing_cables_only_inform),
+        cmocka_unit_test(discards_come_with_their_reason),
+        cmocka_unit_test(no_master_counts_only_after_its_grace),
+        cmocka_unit_test(two_masters_conflict),
+        cmocka_unit_test(a_storm_is_bounded),
+        cmocka_unit_test(the_dashboard_is_woken_with_findings_and_a_route),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

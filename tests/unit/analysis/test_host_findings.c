@@ -1,0 +1,305 @@
+/* Findings and events about one host, from files that the test writes and from the simulator. */
+#include "analysis/judge.h"
+#include "base/text.h"
+#include "model/object_rows.h"
+
+#include <string.h>
+
+#define HDR "200 Gb/sec (4X HDR)"
+#define COUNTER(name) "mlx5_0/ports/1/counters/" name
+
+static struct judge open_one_port(void)
+{
+    struct judge judge = judge_open(NULL, HOST_TABLES);
+
+    rig_add_port(judge.rig, "mlx5_0", "InfiniBand", HDR);
+    return judge;
+}
+
+static void wait_minutes(const struct judge *judge, unsigned minutes)
+{
+    sim_advance(judge->rig->sim, minutes * 60 * SECOND);
+    judge_steps(judge, 1);
+}
+
+static void ports_that_were_never_up_raise_nothing(void **state)
+{
+    struct judge judge = judge_open(NULL, HOST_TABLES);
+    char path[64];
+
+    for (unsigned port = 1; port <= 12; port++) {
+        rig_write(judge.rig, FORMAT(path, "mlx5_0/ports/%u/state", port), port % 3 ? "1: DOWN\n" : "4: ACTIVE\n");
+        rig_write(judge.rig, FORMAT(path, "mlx5_0/ports/%u/rate", port), port % 3 ? "10 Gb/sec (4X SDR)\n" : HDR "\n");
+    }
+    judge_steps(&judge, 3);
+    assert_rows(judge.rig, PORTS, "state=ACTIVE", 4);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    rig_write(judge.rig, "mlx5_0/ports/6/state", "1: DOWN\n");
+    judge_steps(&judge, 3);
+    assert_alarms(judge.rig, 1);
+    assert_number(judge.rig, FINDINGS, "kind=link_down and severity=critical", "port", 6);
+    judge_close(&judge);
+}
+
+static void flaps_between_samples_are_counted_and_the_event_stays(void **state)
+{
+    struct judge judge = open_one_port();
+
+    rig_write(judge.rig, COUNTER("link_downed"), "3\n");
+    judge_steps(&judge, 2);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    rig_write(judge.rig, COUNTER("link_downed"), "5\n");
+    uint64_t before_ns = judge.rig->snapshot.wall_ns;
+    judge_steps(&judge, 12);
+    assert_rows(judge.rig, FINDINGS, "kind=link_flapping and message~'2 times'", 1);
+    wait_minutes(&judge, 61);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    assert_rows(judge.rig, EVENTS, "", 1);
+    const struct event_row *event = rig_row(judge.rig, TABLE_EVENTS, "kind=link_flap and count=2");
+    assert_in_range(event->time_ns, before_ns, before_ns + 13 * SECOND);
+    judge_close(&judge);
+}
+
+static void one_failure_counts_once_however_it_shows(void **state)
+{
+    struct judge judge = open_one_port();
+
+    rig_write(judge.rig, COUNTER("link_downed"), "0\n");
+    rig_write(judge.rig, COUNTER("symbol_error"), "0\n");
+    judge_steps(&judge, 2);
+    rig_write(judge.rig, "mlx5_0/ports/1/state", "1: DOWN\n");
+    judge_steps(&judge, 3);
+    rig_write(judge.rig, COUNTER("link_downed"), "1\n");
+    rig_write(judge.rig, COUNTER("symbol_error"), "500\n");
+    judge_steps(&judge, 12);
+    rig_write(judge.rig, "mlx5_0/ports/1/state", "4: ACTIVE\n");
+    judge_steps(&judge, 3);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    assert_rows(judge.rig, EVENTS, "", 2);
+    judge_close(&judge);
+}
+
+static void a_cleared_counter_is_an_event_and_a_stuck_one_informs(void **state)
+{
+    struct judge judge = open_one_port();
+
+    rig_write(judge.rig, COUNTER("symbol_error"), "900\n");
+    rig_write(judge.rig, COUNTER("port_xmit_wait"), "4294967295\n");
+    judge_steps(&judge, 2);
+    rig_write(judge.rig, COUNTER("symbol_error"), "5\n");
+    judge_steps(&judge, 12);
+    assert_alarms(judge.rig, 0);
+    assert_rows(judge.rig, EVENTS, "kind=counters_reset", 1);
+    assert_rows(judge.rig, FINDINGS, "kind=counters_saturated and advice~'perfquery -R -C mlx5_0 -P 1'", 1);
+    judge_close(&judge);
+}
+
+static void narrow_pcie_is_a_finding_only_below_the_port(void **state)
+{
+    static const struct {
+        const char *rate, *lanes;
+        size_t alarms;
+    } cases[] = { { HDR, "8", 1 }, { "100 Gb/sec (4X EDR)", "8", 0 }, { HDR, "16", 0 } };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct judge judge = judge_open(NULL, HOST_TABLES);
+        rig_add_port(judge.rig, "mlx5_0", "InfiniBand", cases[i].rate);
+        rig_write(judge.rig, "mlx5_0/device", "../../../0000:17:00.0");
+        rig_write(judge.rig, "mlx5_0/device/current_link_width", "%s\n", cases[i].lanes);
+        rig_write(judge.rig, "mlx5_0/device/max_link_width", "16\n");
+        rig_write(judge.rig, "mlx5_0/device/current_link_speed", "16.0 GT/s PCIe\n");
+        rig_write(judge.rig, "mlx5_0/device/max_link_speed", "16.0 GT/s PCIe\n");
+        judge_steps(&judge, 1);
+        assert_alarms(judge.rig, cases[i].alarms);
+        assert_rows(judge.rig, FINDINGS, "kind=pcie_slow", cases[i].alarms);
+        judge_close(&judge);
+    }
+}
+
+static void a_rail_that_stays_slow_is_found_but_an_idle_one_is_not(void **state)
+{
+    static const double loads[] = { 0.8, 0.75, 0.2, 0 };
+    struct judge judge = judge_open(NULL, HOST_TABLES);
+    char text[64];
+
+    for (unsigned second = 0; second < 14; second++) {
+        for (size_t rail = 0; rail < ARRAY_LEN(loads); rail++) {
+            rig_add_port(judge.rig, FORMAT(text, "mlx5_%zu", rail), "InfiniBand", HDR);
+            rig_write(judge.rig, FORMAT(text, "mlx5_%zu/ports/1/counters/port_xmit_data", rail), "%.0f\n",
+                      second * loads[rail] * 200e9 / 32);
+        }
+        judge_steps(&judge, 1);
+        assert_alarms(judge.rig, second > 10);
+    }
+    assert_text(judge.rig, FINDINGS, "kind=rail_slow", "device", "mlx5_2");
+    judge_close(&judge);
+}
+
+static void cards_of_one_kind_should_agree(void **state)
+{
+    struct judge judge = judge_open(NULL, HOST_TABLES);
+    char text[64];
+
+    for (unsigned card = 0; card < 4; card++) {
+        rig_add_port(judge.rig, FORMAT(text, "mlx5_%u", card), "InfiniBand", card < 2 ? HDR : "100 Gb/sec (4X EDR)");
+        rig_write(judge.rig, FORMAT(text, "mlx5_%u/board_id", card), card < 3 ? "MT_1\n" : "MT_2\n");
+        rig_write(judge.rig, FORMAT(text, "mlx5_%u/fw_ver", card), card ? "20.1\n" : "20.2\n");
+    }
+    judge_steps(&judge, 1);
+    assert_rows(judge.rig, FINDINGS, "", 2);
+    assert_text(judge.rig, FINDINGS, "kind=link_degraded", "device", "mlx5_2");
+    assert_text(judge.rig, FINDINGS, "kind=mixed_firmware", "severity", "info");
+    judge_close(&judge);
+}
+
+static void devices_come_and_go(void **state)
+{
+    struct judge judge = open_one_port();
+
+    judge_steps(&judge, 1);
+    size_t files = judge.rig->files.count;
+    rig_add_port(judge.rig, "mlx5_1", "InfiniBand", HDR);
+    rig_write(judge.rig, "mlx5_1/node_guid", "0000:0000:0000:0002\n");
+    judge_steps(&judge, 12);
+    assert_rows(judge.rig, EVENTS, "kind=device_added and device=mlx5_1", 1);
+    judge.rig->files.count = files;
+    judge_steps(&judge, 12);
+    assert_rows(judge.rig, EVENTS, "kind=device_removed and device=mlx5_1", 1);
+    assert_text(judge.rig, FINDINGS, "kind=link_down and message~vanished", "device", "mlx5_1");
+    judge_close(&judge);
+}
+
+static void roce_has_pause_storms_and_retransmits_that_do_not_flicker(void **state)
+{
+    struct judge judge = judge_open("roce", HOST_TABLES);
+    size_t pauses = 0, retransmits = 0, changes = 0;
+
+    for (size_t second = 0, before = 0; second < 120; second++) {
+        judge_steps(&judge, 1);
+        pauses += rig_count(judge.rig, TABLE_FINDINGS, "kind=pause_storm and evidence~priority");
+        retransmits += rig_count(judge.rig, TABLE_FINDINGS, "kind=retransmits");
+        changes += before != rig_count(judge.rig, TABLE_FINDINGS, "kind=pause_storm");
+        before = rig_count(judge.rig, TABLE_FINDINGS, "kind=pause_storm");
+    }
+    assert_true(pauses && retransmits);
+    assert_in_range(changes, 1, 12);
+    judge_close(&judge);
+}
+
+static void calm_hosts_raise_no_alarm(void **state)
+{
+    char spec[64];
+
+    for (const struct sim_scenario *scenario = sim_scenarios; scenario->name; scenario++) {
+        if (text_lists("huge qps", scenario->name))
+            continue;
+        struct judge judge = judge_open(FORMAT(spec, "%s,calm=1", scenario->name), HOST_TABLES | FABRIC_TABLES);
+        for (unsigned sample = 0; sample < 14; sample++) {
+            sim_advance(judge.rig->sim, 5 * SECOND);
+            judge_steps(&judge, 1);
+            assert_alarms(judge.rig, 0);
+        }
+        judge_close(&judge);
+    }
+}
+
+/* Judges a snapshot that has just this row, ten seconds after the last. */
+static void judge_row(const struct judge *judge, enum table_id table, void *row)
+{
+    struct snapshot *snapshot = &judge->rig->snapshot;
+    struct section *rows = section_create(table, 1);
+
+    snapshot->at.now_ns += 10 * SECOND;
+    row_stamp(row, snapshot->at.now_ns, 10 * SECOND);
+    memcpy(section_add(rows), row, tables[table]->row_size);
+    section_replace(&snapshot->sections[table], rows);
+    analysis_run(judge->analysis, snapshot);
+}
+
+static void process_limits_and_failed_qps(void **state)
+{
+    struct judge judge = judge_open(NULL, 0);
+    struct process_row process = {
+        .device = name_of("mlx5_0"), .pid = 7, .pinned_bytes = 60 << 10, .memlock_limit_bytes = 64 << 10
+    };
+
+    judge_row(&judge, TABLE_PROCESSES, &process);
+    assert_number(judge.rig, FINDINGS, "kind=resource_near_limit and message~'94% of its memlock'", "pid", 7);
+    process.memlock_exempt = true;
+    judge_row(&judge, TABLE_PROCESSES, &process);
+    assert_alarms(judge.rig, 0);
+    process.cgroup_objects = process.cgroup_max_objects = 50;
+    process.held.qps_in[QP_ERR] = 3;
+    judge_row(&judge, TABLE_PROCESSES, &process);
+    judge_row(&judge, TABLE_PROCESSES, &process);
+    assert_rows(judge.rig, FINDINGS, "message~cgroup or kind=qp_error", 2);
+    assert_rows(judge.rig, EVENTS, "kind=qp_error and count=3 and pid=7", 1);
+    judge_close(&judge);
+}
+
+static void only_steady_growth_towards_a_limit_is_a_finding(void **state)
+{
+    struct judge judge = judge_open(NULL, 0);
+    struct resource_row resource = { .device = name_of("mlx5_0"), .max = 100000 };
+
+    /* Jobs that start in steps, then a creep that would take days, then a leak. */
+    for (unsigned step = 0; step < 30; step++) {
+        resource.curr += step < 20 ? (step % 3 == 0) * 5000 : 1;
+        judge_row(&judge, TABLE_RESOURCES, &resource);
+        assert_alarms(judge.rig, 0);
+    }
+    for (unsigned step = 0; step < 6; step++) {
+        resource.curr += 1000;
+        judge_row(&judge, TABLE_RESOURCES, &resource);
+    }
+    assert_rows(judge.rig, FINDINGS, "kind=resource_growing and message~10min", 1);
+    resource.curr = 99000;
+    judge_row(&judge, TABLE_RESOURCES, &resource);
+    assert_alarms(judge.rig, 1);
+    assert_text(judge.rig, FINDINGS, "kind=resource_near_limit", "severity", "critical");
+    judge_close(&judge);
+}
+
+static void thresholds_take_what_people_type(void **state)
+{
+    static const char *const wrong[][2] = { { "stall", "2" },   { "stall", "0" }, { "stall", "1s" },
+                                            { "hold", "5m" },   { "hold", "" },   { "flaps_per_hour", "5%" },
+                                            { "nothing", "1" }, { "full", "nan" } };
+    struct thresholds *thresholds = NULL;
+    char error[ERROR_SIZE];
+
+    for (size_t i = 0; i < ARRAY_LEN(wrong); i++) {
+        assert_false(thresholds_set(&thresholds, wrong[i][0], wrong[i][1], error));
+        assert_non_null(strstr(error, wrong[i][0]));
+    }
+    assert_true(thresholds_set(&thresholds, "stall", "25%", error));
+    assert_true(thresholds_set(&thresholds, "hold", "2min", error));
+    assert_true(thresholds_get(thresholds, THRESHOLD_STALL) == 0.25 &&
+                thresholds_get(thresholds, THRESHOLD_HOLD) == 120);
+    assert_true(thresholds_get(thresholds, THRESHOLD_FULL) == thresholds_get(NULL, THRESHOLD_FULL));
+    thresholds_silence(&thresholds, "leaf-0[12]/3");
+    assert_true(thresholds_silences(thresholds, &(struct subject){ .node = "leaf-01", .port = 3 }));
+    assert_true(thresholds_silences(thresholds, &(struct subject){ .peer_node = "leaf-02", .peer_port = 3 }));
+    assert_false(thresholds_silences(thresholds, &(struct subject){ .node = "leaf-01", .port = 31 }));
+    thresholds_free(thresholds);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ports_that_were_never_up_raise_nothing),
+        cmocka_unit_test(flaps_between_samples_are_counted_and_the_event_stays),
+        cmocka_unit_test(one_failure_counts_once_however_it_shows),
+        cmocka_unit_test(a_cleared_counter_is_an_event_and_a_stuck_one_informs),
+        cmocka_unit_test(narrow_pcie_is_a_finding_only_below_the_port),
+        cmocka_unit_test(a_rail_that_stays_slow_is_found_but_an_idle_one_is_not),
+        cmocka_unit_test(cards_of_one_kind_should_agree),
+        cmocka_unit_test(devices_come_and_go),
+        cmocka_unit_test(roce_has_pause_storms_and_retransmits_that_do_not_flicker),
+        cmocka_unit_test(calm_hosts_raise_no_alarm),
+        cmocka_unit_test(process_limits_and_failed_qps),
+        cmocka_unit_test(only_steady_growth_towards_a_limit_is_a_finding),
+        cmocka_unit_test(thresholds_take_what_people_type),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
