@@ -53,7 +53,8 @@ static void restore_counter(const struct cell *cell, struct counter *counter, st
     } else if (value.type == VALUE_WHOLE) {
         counter->raw = value.whole;
     } else {
-        counter->shift = (uint8_t)MIN(ilogb(value.real) - 63, LARGEST_SHIFT);
+        /* All-ones rounds to 2^64; only a count of words can be beyond that. */
+        counter->shift = value.real > TWO_TO_THE_64 ? (uint8_t)MIN(ilogb(value.real) - 63, LARGEST_SHIFT) : 0;
         double raw = ldexp(value.real, -counter->shift);
         counter->raw = raw < TWO_TO_THE_64 ? (uint64_t)raw : UINT64_MAX;
     }

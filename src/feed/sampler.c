@@ -38,13 +38,19 @@ static void await_beat(struct sampler *sampler, struct snapshot *fresh)
     struct pollfd wake = { .fd = feed->watch(feed, PACE_TABLES), .events = POLLIN };
     uint64_t until_ns = time_monotonic_ns() + 2 * sampler->interval_ns;
 
-    for (;;) {
+    for (bool beaten = false;;) {
         eventfd_read(wake.fd, &(eventfd_t){ 0 });
         feed->latest(feed, fresh);
-        table_set awaited = unchanged_tables(fresh, &sampler->snapshot) & PACE_TABLES;
         uint64_t now_ns = time_monotonic_ns();
-        if (!(awaited & TABLE(PORTS)))
-            until_ns = MIN(until_ns, now_ns + MIN(sampler->interval_ns / 2, SECOND));
+        /* A reading that comes long before its time, after a change of demand, is no beat. */
+        if (!beaten && now_ns < sampler->beat_ns + sampler->interval_ns / 3)
+            section_replace(&sampler->snapshot.sections[TABLE_PORTS], section_hold(fresh->sections[TABLE_PORTS]));
+        table_set awaited = unchanged_tables(fresh, &sampler->snapshot) & PACE_TABLES;
+        if (!beaten && !(awaited & TABLE(PORTS))) {
+            beaten = true;
+            sampler->beat_ns = now_ns;
+            until_ns = now_ns + MIN(sampler->interval_ns / 2, SECOND);
+        }
         if (!awaited || now_ns >= until_ns)
             return;
         poll(&wake, 1, (int)((until_ns - now_ns) / MILLISECOND + 1));
@@ -54,17 +60,24 @@ static void await_beat(struct sampler *sampler, struct snapshot *fresh)
 void sampler_next(struct sampler *sampler)
 {
     struct feed *feed = sampler->feed;
-    struct demand everything = sampler->demand;
     struct snapshot fresh = { 0 };
 
-    everything.live |= everything.background;
-    everything.background = 0;
-    if (sampler->interval_ns && !sampler->snapshot.host)
-        feed->demand(feed, &sampler->demand);
-    if (sampler->interval_ns && sampler->snapshot.host)
-        await_beat(sampler, &fresh);
-    else
+    if (!sampler->interval_ns || !sampler->snapshot.host) {
+        struct demand everything = sampler->demand;
+        everything.live |= everything.background;
+        everything.background = 0;
         feed->next(feed, &everything, false, &fresh);
+        sampler->beat_ns = time_monotonic_ns();
+    } else {
+        /* A new demand is served at once, so it is made only when the second sample is due. */
+        if (!sampler->standing) {
+            uint64_t spent_ns = time_monotonic_ns() - sampler->beat_ns;
+            poll(NULL, 0, (int)((sampler->interval_ns - MIN(spent_ns, sampler->interval_ns)) / MILLISECOND));
+            feed->demand(feed, &sampler->demand);
+            sampler->standing = true;
+        }
+        await_beat(sampler, &fresh);
+    }
     snapshot_release(&sampler->snapshot);
     sampler->snapshot = fresh;
 }

@@ -12,6 +12,8 @@ struct sampler {
     struct demand demand;
     uint64_t interval_ns;
     struct snapshot snapshot;
+    uint64_t beat_ns; /* when the ports of that snapshot came */
+    bool standing;
 };
 
 /* Waits, and replaces `snapshot`. The first is complete, as for an export; so is each if the interval is 0. */

@@ -2,6 +2,8 @@
 
 #include "model/table.h"
 
+#include <math.h>
+
 const char *const port_state_names[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER" };
 const char *const physical_state_names[] = { NULL,       "Sleep",  "Polling",           "Disabled",
                                              "Training", "LinkUp", "LinkErrorRecovery", "PhyTest" };
@@ -126,10 +128,47 @@ struct value link_error_rate_value(const void *link, const struct moment *at)
     return counter_rate_value(&errors);
 }
 
+static struct link *link_in(const struct section *section, void *row)
+{
+    return (struct link *)((char *)row + table_field(tables[section->table], "tx_ratio")->offset);
+}
+
+/* How far a number may be from its export, which has 7 digits. */
+static double rounding_of(double number)
+{
+    return pow(10, floor(log10(number)) - 6) / 2;
+}
+
+/* The rate and the load were each rounded. A rate that rounds to both makes the export come back digit for digit. */
+static void restore_load(struct link *link, enum link_counter bytes, double load)
+{
+    struct counter *counter = &link->counters[bytes];
+    double bps = counter_rate(counter) * 8, capacity_bps = (double)link->rate_bps;
+
+    if (bps <= 0 || load <= 0)
+        return;
+    double step = 2 * rounding_of(bps);
+    bps = rint(bps / step) * step;
+    double low = fmax(bps - step / 2, (load - rounding_of(load)) * capacity_bps);
+    double high = fmin(bps + step / 2, (load + rounding_of(load)) * capacity_bps);
+    if (low <= high)
+        counter->raw_per_s = (float)ldexp((low + high) / 2 / 8, -counter->shift);
+}
+
+void link_restore_tx_load(struct section *section, void *row, struct value load, const struct moment *at)
+{
+    restore_load(link_in(section, row), TX_BYTES, value_number(load));
+}
+
+void link_restore_rx_load(struct section *section, void *row, struct value load, const struct moment *at)
+{
+    restore_load(link_in(section, row), RX_BYTES, value_number(load));
+}
+
 /* Only the sum of the rates is exported. It goes to the counter with the highest total, the likeliest to be rising. */
 void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at)
 {
-    struct link *link = (struct link *)((char *)row + table_field(tables[section->table], "errors_per_s")->offset);
+    struct link *link = link_in(section, row);
     struct counter *highest = NULL;
 
     for (int i = SYMBOL_ERRORS; rate.type && i <= BUFFER_OVERRUNS; i++) {

@@ -79,6 +79,8 @@ struct value link_tx_load_value(const void *link, const struct moment *at);
 struct value link_rx_load_value(const void *link, const struct moment *at);
 struct value link_errors_value(const void *link, const struct moment *at);
 struct value link_error_rate_value(const void *link, const struct moment *at);
+void link_restore_tx_load(struct section *section, void *row, struct value load, const struct moment *at);
+void link_restore_rx_load(struct section *section, void *row, struct value load, const struct moment *at);
 void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at);
 
 #define LINK_TOTAL(name, counter) MEMBER_AS(name, link.counters[counter])
@@ -105,9 +107,9 @@ void link_restore_error_rate(struct section *section, void *row, struct value ra
     { LINK_RATE("tx_bps", TX_BYTES), "TX", "Rate of data sent", 9, 1, UNIT_BIT_RATE }, \
     { LINK_RATE("rx_bps", RX_BYTES), "RX", "Rate of data received", 9, 3, UNIT_BIT_RATE }, \
     { DERIVED("tx_ratio", link, link_tx_load_value), "TX%", "Share of the link's rate used for sending", 5, 6, \
-      UNIT_RATIO, FIELD_LIVE }, \
+      UNIT_RATIO, FIELD_LIVE, .restore = link_restore_tx_load }, \
     { DERIVED("rx_ratio", link, link_rx_load_value), "RX%", "Share of the link's rate used for receiving", 5, 9, \
-      UNIT_RATIO, FIELD_LIVE }, \
+      UNIT_RATIO, FIELD_LIVE, .restore = link_restore_rx_load }, \
     { LINK_TOTAL("tx_packets", TX_PACKETS), "TXPKTS", "Packets sent", .unit = UNIT_COUNT, .follows = "tx_bytes" }, \
     { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", .unit = UNIT_COUNT, .follows = "rx_bytes" }, \
     { LINK_RATE("tx_packets_per_s", TX_PACKETS), "TXPKT/s", "Rate of packets sent", 8, 8, UNIT_PER_SECOND }, \

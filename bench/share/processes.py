@@ -1,0 +1,21 @@
+"""Running a program in the background, and reading its CPU time."""
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from common import Host
+
+
+@contextmanager
+def running(host: Host, *command: object, **options: object) -> Iterator[subprocess.Popen]:
+    with subprocess.Popen(list(map(str, command)), env=host.env, cwd=host.folder, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads that are still there, from the scheduler's own count."""
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9

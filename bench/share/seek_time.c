@@ -1,0 +1,73 @@
+/*
+ * seek-time MINUTE DAY: repeats a minute's recording, with its times moved on, into a day's. Prints the mean seconds
+ * that a seek takes in each: finding a random time in the file, and decoding every table of that sample.
+ */
+#include "export/record_file.h"
+#include "export/times.h"
+#include "feed/file.h"
+#include "feed/tape.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { DAY_SAMPLES = 86400, SEEKS = 300 };
+
+static void require(bool condition, const char *problem)
+{
+    if (!condition) {
+        fprintf(stderr, "seek-time: %s\n", problem);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void write_day(const char *minute_path, const char *day_path)
+{
+    static struct record_file day;
+    LIST(struct snapshot) samples = { 0 };
+    char error[ERROR_SIZE];
+    struct feed *minute = file_feed_open(minute_path, error);
+
+    require(minute, error);
+    while (minute->next(minute, NULL, true, LIST_PUSH(samples)))
+        continue;
+    require(--samples.count && !minute->error, "the minute's recording cannot be read");
+    require(record_file_open(&day, day_path, &(struct record_rules){ .overwrite = true }), day.error);
+    for (uint64_t second = 0; second < DAY_SAMPLES; second++) {
+        struct snapshot sample = samples.items[second % samples.count];
+        sample.wall_ns = samples.items[0].wall_ns + second * SECOND;
+        require(record_file_add(&day, &sample), day.error);
+    }
+    require(record_file_close(&day), day.error);
+    LIST_EACH (sample, samples)
+        snapshot_release(sample);
+    free(samples.items);
+    file_feed_close(minute);
+}
+
+static double seek_seconds(const char *path)
+{
+    struct tape tape = { .fd = open(path, O_RDONLY | O_CLOEXEC) };
+    struct place first = { 0 }, last = { 0 }, found = { 0 };
+
+    require(tape_first(&tape, &first) && tape_find(&tape, NEVER, &last), "a recording holds no sample");
+    uint64_t start_ns = time_monotonic_ns();
+    for (uint64_t i = 0; i < SEEKS; i++) {
+        uint64_t time_ns = first.frame.time_ns + hash_mix(i) % (last.frame.time_ns - first.frame.time_ns + 1);
+        struct playback playback = { 0 };
+        require(tape_find(&tape, time_ns, &found) && tape_load(&tape, &found, &playback, &(struct place){ 0 }) &&
+                    time_ns - playback.snapshot.wall_ns < 2 * SECOND,
+                "a seek missed");
+        playback_free(&playback);
+    }
+    close(tape.fd);
+    return to_seconds(time_monotonic_ns() - start_ns) / SEEKS;
+}
+
+int main(int argc, char **argv)
+{
+    require(argc == 3, "usage: seek-time MINUTE DAY");
+    write_day(argv[1], argv[2]);
+    printf("%g %g\n", seek_seconds(argv[1]), seek_seconds(argv[2]));
+    return EXIT_SUCCESS;
+}

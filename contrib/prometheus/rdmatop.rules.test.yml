@@ -1,0 +1,120 @@
+# Each alert fires for the first series, and not for the one beside it.
+rule_files: [rdmatop.rules.yml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: 'up{job="rdmatop",instance="a"}'
+        values: '0x10'
+      - series: 'up{job="rdmatop",instance="b"}'
+        values: '1x10'
+    alert_rule_test:
+      - alertname: RdmatopDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: rdmatop, instance: a}
+            exp_annotations: {summary: "rdmatop on a cannot be scraped"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_source_status{instance="a",name="ports",status="stale"}'
+        values: '1x10'
+      - series: 'rdmatop_source_status{instance="a",name="sms",status="denied"}'
+        values: '1x10'
+    alert_rule_test:
+      - alertname: RdmaSourceStale
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, name: ports, status: stale}
+            exp_annotations: {summary: "a: reading ports has hung, so its metrics are missing"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_port_state{instance="a",device="mlx5_0",port="1",state="ACTIVE"}'
+        values: '1 1 stale'
+      - series: 'rdmatop_port_state{instance="a",device="mlx5_0",port="1",state="DOWN"}'
+        values: '_ _ 1x10'
+      - series: 'rdmatop_port_state{instance="a",device="mlx5_1",port="1",state="DOWN"}'
+        values: '1x12'
+    alert_rule_test:
+      - alertname: RdmaPortDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, device: mlx5_0, port: "1", state: DOWN}
+            exp_annotations: {summary: "a: mlx5_0/1 is DOWN"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_port_link_downed_total{instance="a",device="mlx5_0",port="1"}'
+        values: '3x20 4x20 5x20'
+      - series: 'rdmatop_port_link_downed_total{instance="a",device="mlx5_1",port="1"}'
+        values: '9x30 10x30'
+    alert_rule_test:
+      - alertname: RdmaLinkFlapping
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mlx5_0, port: "1"}
+            exp_annotations: {summary: "a: the link of mlx5_0/1 keeps going down"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_port_errors_total{instance="a",device="mlx5_0",port="1"}'
+        values: '0+10x60'
+      - series: 'rdmatop_port_errors_total{instance="a",device="mlx5_1",port="1"}'
+        values: '5000+1x60'
+    alert_rule_test:
+      - alertname: RdmaLinkErrors
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mlx5_0, port: "1"}
+            exp_annotations: {summary: "a: errors on mlx5_0/1; check the cable"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_port_stall_ratio{instance="a",device="mlx5_0",port="1"}'
+        values: '0.6x20'
+      - series: 'rdmatop_port_stall_ratio{instance="a",device="mlx5_1",port="1"}'
+        values: '0x12 0.9 0.9 0x6'
+    alert_rule_test:
+      - alertname: RdmaPortStalled
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mlx5_0, port: "1"}
+            exp_annotations: {summary: "a: congestion holds up mlx5_0/1"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_resource_ratio{instance="a",device="mlx5_0",kind="qp"}'
+        values: '0.95x10'
+      - series: 'rdmatop_resource_ratio{instance="a",device="mlx5_0",kind="cq"}'
+        values: '0.5x10'
+    alert_rule_test:
+      - alertname: RdmaResourceNearLimit
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mlx5_0, kind: qp}
+            exp_annotations: {summary: "a: mlx5_0 is running out of qp"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_port_saturated{instance="a",device="mlx5_0",port="1",field="xmit_wait"}'
+        values: '1x70'
+    alert_rule_test:
+      - alertname: RdmaCounterSaturated
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a, device: mlx5_0, port: "1", field: xmit_wait}
+            exp_annotations: {summary: "a: xmit_wait of mlx5_0/1 no longer counts"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_finding_info{instance="a",kind="sm_missing",severity="critical"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="qp_error",severity="warning"}'
+        values: '1x10'
+    alert_rule_test:
+      - alertname: RdmaCriticalFinding
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, kind: sm_missing}
+            exp_annotations: {summary: "a: sm_missing; run rdmatop check there"}

@@ -1,0 +1,140 @@
+"""--hosts: through a real sshd on loopback, and through a shell that stays on this machine."""
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from harness import ENV, RDMATOP, eventually, run, snapshot
+
+SMALL = "--demo=is3,qps=12,hosts=4"
+LOCAL = "sh -c 'eval \"exec $2\"' --"
+
+
+def documents(*arguments, **options):
+    done = run("--json", *arguments, **options)
+    return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
+
+
+def failure(document):
+    return next((row["reason"] for row in document["sources"] if row["name"] == "connection"), None)
+
+
+def descendants(pid):
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (task / "children").read_text().split()):
+                yield from descendants(child)
+                yield child
+
+
+class Sshd:
+    """An sshd with its own keys and configuration, on a loopback port."""
+
+    def __init__(self, folder, name):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.config = folder / f"{name}.conf"
+        self.config.write_text(f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
+                               f"AuthorizedKeysFile {folder}/user.pub\nUsePAM no\nSetEnv HOME={folder} PATH={ENV['PATH']}\n")
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen([shutil.which("sshd", path=ENV["PATH"]), "-Def", self.config], stderr=subprocess.PIPE, text=True)
+        assert "listening" in self.process.stderr.readline()
+
+    def die(self):
+        for pid in [self.process.pid, *descendants(self.process.pid)]:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.process.communicate()
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Two servers, and an environment whose `ssh` is the real one with a configuration that knows only them."""
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+    servers = {name: Sshd(tmp_path, name) for name in ("gpu1", "gpu2")}
+    (tmp_path / "known").write_text("ours " + (tmp_path / "host.pub").read_text())
+    (tmp_path / "config").write_text(
+        "Host stranger\nHostKeyAlias unknown\nHost locked\nPubkeyAuthentication no\n"
+        f"Host gpu2\nPort {servers['gpu2'].port}\nHost *\nPort {servers['gpu1'].port}\nHostName 127.0.0.1\nHostKeyAlias ours\n"
+        f"IdentityFile {tmp_path}/user\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {tmp_path}/known\n"
+        "GlobalKnownHostsFile none\nKexAlgorithms curve25519-sha256\n")
+    (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {tmp_path}/config "$@"\n')
+    (tmp_path / "ssh").chmod(0o755)
+    yield servers, {**ENV, "PATH": f"{tmp_path}:{ENV['PATH']}"}
+    for server in servers.values():
+        server.die()
+
+
+@contextmanager
+def watching(*arguments, env=ENV):
+    """Gives the viewer's process, and a function that reads on until a document fits."""
+    with subprocess.Popen([RDMATOP, "--json", "-n", "0", *arguments], env=env, stdout=subprocess.PIPE) as viewer:
+        try:
+            yield viewer, lambda fits: eventually(lambda: fits(document := json.loads(viewer.stdout.readline())) and document, 60)
+        finally:
+            viewer.kill()
+
+
+def test_each_host_sends_its_tables_and_ssh_never_prompts(site):
+    found, said = documents("--hosts", "gpu[1-2],stranger,locked", f"{SMALL},freeze=5", "-i", "0.1", "-x", "it's $(odd)", env=site[1])
+    local = snapshot(f"{SMALL},freeze=5", "-i", "0.1")
+    assert [document["host"] for document in found] == ["gpu1", "gpu2", "stranger", "locked"]
+    for document in found[:2]:
+        assert list(document) == list(local) and all(document[table] == local[table] for table in ("ports", "qps", "counters"))
+    assert "Host key verification failed" in failure(found[2]) and "Permission denied" in failure(found[3])
+    assert "ports" not in found[2] and said.count("\n") == 2
+
+
+def test_a_host_dies_and_returns_while_the_other_carries_on(site):
+    servers, env = site
+    with watching("--hosts", "gpu[1-2]", SMALL, "-i", "0.1", "--tables", "ports,sources", env=env) as (viewer, read_until):
+        read_until(lambda document: document["host"] == "gpu2" and not failure(document))
+        servers["gpu2"].die()
+        read_until(lambda document: document["host"] == "gpu2" and failure(document))
+        assert read_until(lambda document: document["host"] == "gpu1")["ports"][0]["tx_bps"] > 0
+        servers["gpu2"].start()
+        assert read_until(lambda document: document["host"] == "gpu2" and not failure(document))["ports"][0]["tx_bps"] > 0
+    eventually(lambda: not any(list(descendants(server.process.pid)) for server in servers.values()), what="the remotes to end")
+
+
+def test_256_hosts():
+    found, said = documents("--hosts", "gpu[001-256]", "--ssh", LOCAL, SMALL, "--tables", "ports", "-n", 2)
+    assert [document["host"] for document in found] == [f"gpu{number:03}" for number in range(1, 257)] * 2 and not said
+    assert all(later["ports"][0]["tx_bytes"] > first["ports"][0]["tx_bytes"] for first, later in zip(found, found[256:]))
+
+
+def test_hosts_that_misbehave_cost_only_their_own_document(tmp_path):
+    (tmp_path / "shell").write_text(r"""case $1 in
+        greets) echo Welcome;;
+        hangs) exec sleep 60;;
+        babbles) exec yes;;
+        newer) printf '\211RDMATOP\2\0\0\0'; exec sleep 60;;
+        bare) printf 'noise\n\033[2Jrdmatop: not found\n' >&2; exit 127;;
+        esac; eval "exec $2" """)
+    found, _ = documents("--hosts", "greets,hangs,babbles,newer,bare", "--ssh", f"exec sh {tmp_path}/shell", SMALL, "-i", "0.05",
+                         "--timeout", "1")
+    assert found[0]["ports"] and not failure(found[0])
+    for document, words in zip(found[1:], ("no sample for", "not an rdmatop recording", "newer", "\\x1b[2Jrdmatop: not found"), strict=True):
+        assert words in failure(document)
+
+
+@pytest.mark.parametrize("hosts", ["-oProxyCommand=x", "a;b", "$(a)", "`a`", "a'b", "me@-x", "a|b", "gpu[2-1]", "gpu[1-5000]", ","])
+def test_what_is_no_host_name_starts_nothing(hosts, tmp_path):
+    done = run(f"--hosts={hosts}", "--ssh", f"touch {tmp_path}/ran; false", "--json", status=2)
+    assert done.stderr.count("\n") == 1 and not list(tmp_path.iterdir())
+
+
+def test_a_file_of_hosts_as_windows_saves_it(tmp_path):
+    (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbf# rack 1\r\ngpu[08-10]  # new\r\n\r\nlogin1\r\ngpu09\r\n")
+    found, _ = documents("--hosts", f"@{tmp_path}/hosts", "--ssh", LOCAL, SMALL, "-i", "0")
+    assert [document["host"] for document in found if document["ports"]] == ["gpu08", "gpu09", "gpu10", "login1"]

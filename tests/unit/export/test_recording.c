@@ -1,0 +1,287 @@
+/* The recording format and the JSON reader, on bytes in memory: whole, cut, damaged and hostile. */
+#include "analysis/analysis.h"
+#include "base/text.h"
+#include "export/changes.h"
+#include "export/json_read.h"
+#include "export/plain.h"
+#include "export/playback.h"
+#include "export/prometheus.h"
+#include "export/recorder.h"
+#include "model/object_rows.h"
+#include "samples.h"
+
+#include <string.h>
+
+#define SMALL_HOST "is3,qps=12"
+#define SMALL_TABLES (TABLE(DEVICES) | TABLE(PORTS) | TABLE(RESOURCES))
+
+static void assert_same_json(const struct snapshot *a, const struct snapshot *b)
+{
+    char *first = text_of(json_write, a), *second = text_of(json_write, b);
+    size_t at = 0;
+
+    while (first[at] && first[at] == second[at])
+        at++;
+    if (first[at] != second[at])
+        fail_msg("%.200s\n%.200s", first + at - MIN(at, 100), second + at - MIN(at, 100));
+    free(first);
+    free(second);
+}
+
+static void pass_through(struct recorder *recorder, struct playback *playback, const struct snapshot *snapshot)
+{
+    assert_true(recorder_add(recorder, snapshot));
+    playback_add(playback, recorder->out.items, recorder->out.count);
+    recorder->out.count = 0;
+    assert_int_equal(playback_next(playback), PLAYBACK_SAMPLE);
+    assert_same_json(snapshot, &playback->snapshot);
+}
+
+/* Ages and staleness are derived when a row is read, so the rows must agree at a later moment too. */
+static void every_scenario_comes_back_exactly(void **state)
+{
+    static const char *const specs[] = { "ndr,hosts=16,qps=300,odd=1,churn=1,dead=2",
+                                         "huge,hosts=60",
+                                         "is3",
+                                         "opa",
+                                         "xdr,hosts=16,qps=50",
+                                         "qps,qps=500,hosts=4",
+                                         "roce",
+                                         "efa",
+                                         "vfs" };
+
+    for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
+        struct rig *rig = rig_open(specs[i]);
+        struct analysis *analysis = analysis_create(NULL, SECOND);
+        struct recorder recorder = { 0 };
+        struct playback playback = { 0 };
+        recorder_begin(&recorder);
+        for (int second = 0; second < 4; second++) {
+            if (second == 2 && i == 0) {
+                assert_int_equal(sim_cut_cable(rig->sim, "gpu-017 mlx5_2", 1), 0);
+                sim_advance(rig->sim, 20 * SECOND);
+            }
+            struct snapshot *snapshot = next_sample(rig, EVERY_TABLE & ~ANALYSIS_TABLES);
+            analysis_run(analysis, snapshot);
+            pass_through(&recorder, &playback, snapshot);
+        }
+        assert_true(section_count(playback.snapshot.sections[TABLE_PORTS]) > 0);
+        playback.snapshot.at = rig->snapshot.at = (struct moment){ .now_ns = rig->snapshot.at.now_ns + 4 * SECOND };
+        assert_same_json(&rig->snapshot, &playback.snapshot);
+        playback_free(&playback);
+        recorder_free(&recorder);
+        analysis_destroy(analysis);
+        rig_close(rig);
+    }
+}
+
+/* Rows come, go and change places, and counters take any value. */
+static void shuffled_rows_and_extreme_counters_come_back(void **state)
+{
+    struct snapshot snapshot = { .host = "test", .wall_ns = START_NS };
+    struct recorder recorder = { 0 };
+    struct playback playback = { 0 };
+    uint64_t luck = 1;
+
+    recorder_begin(&recorder);
+    for (int round = 0; round < 200; round++) {
+        struct section *counters = section_create(TABLE_COUNTERS, 0);
+        snapshot.at.now_ns += SECOND;
+        for (uint64_t left = (luck = hash_mix(luck)) % 20; left; left--) {
+            struct counter_row *row = section_add(counters);
+            luck = hash_mix(luck);
+            row_stamp(&row->head, snapshot.at.now_ns - luck % SECOND, SECOND);
+            ROW_SET(row, port, (uint32_t)(luck % 12));
+            row->counter.shift = luck >> 20 & 2;
+            counter_advance(&row->counter, hash_mix(luck + 1) >> luck % 64, 64, 0);
+            counter_advance(&row->counter, luck % 7 ? hash_mix(luck + 2) >> luck % 61 : UINT64_MAX, 64, luck % SECOND);
+        }
+        section_replace(&snapshot.sections[TABLE_COUNTERS], counters);
+        pass_through(&recorder, &playback, &snapshot);
+    }
+    snapshot_release(&snapshot);
+    playback_free(&playback);
+    recorder_free(&recorder);
+}
+
+static void command_lines_are_not_recorded(void **state)
+{
+    struct snapshot snapshot = { .host = "test", .sections[TABLE_PROCESSES] = section_create(TABLE_PROCESSES, 1) };
+    struct process_row *process = section_add((struct section *)snapshot.sections[TABLE_PROCESSES]);
+    struct packer packer = { 0 };
+
+    process->comm = name_of("trainer");
+    FORMAT(process->command, "trainer --token=hunter2");
+    changes_pack(&packer, snapshot.sections[TABLE_PROCESSES], NULL);
+    assert_non_null(memmem(packer.symbols.items, packer.symbols.count, "trainer", 7));
+    assert_null(memmem(packer.symbols.items, packer.symbols.count, "hunter2", 7));
+    packer_free(&packer);
+    snapshot_release(&snapshot);
+}
+
+/* Fills `ends` with the offset after each sample. */
+static void record_small(struct recorder *recorder, size_t count, size_t *ends)
+{
+    struct rig *rig = rig_open(SMALL_HOST);
+
+    recorder_begin(recorder);
+    for (size_t i = 0; i < count; i++) {
+        assert_true(recorder_add(recorder, next_sample(rig, SMALL_TABLES)));
+        ends[i] = recorder->out.count;
+    }
+    recorder_end(recorder);
+    rig_close(rig);
+}
+
+struct outcome {
+    size_t samples, problems;
+    bool closed;
+};
+
+static struct outcome play(const uint8_t *bytes, size_t size, size_t piece)
+{
+    struct playback playback = { 0 };
+    struct outcome outcome = { 0 };
+    enum playback_step step = PLAYBACK_HUNGRY;
+
+    for (size_t at = 0; at < size && step != PLAYBACK_REFUSED; at += piece) {
+        playback_add(&playback, bytes + at, MIN(piece, size - at));
+        do {
+            step = playback_next(&playback);
+            outcome.samples += step == PLAYBACK_SAMPLE;
+            outcome.problems += step > PLAYBACK_SAMPLE;
+        } while (step == PLAYBACK_SAMPLE || step == PLAYBACK_DAMAGED);
+    }
+    outcome.closed = playback.closed;
+    playback_free(&playback);
+    return outcome;
+}
+
+static void a_cut_at_any_byte_keeps_the_whole_samples(void **state)
+{
+    struct recorder recorder = { 0 };
+    size_t ends[4];
+
+    record_small(&recorder, ARRAY_LEN(ends), ends);
+    for (size_t size = 0, whole = 0; size <= recorder.out.count; size++) {
+        whole += whole < ARRAY_LEN(ends) && size == ends[whole];
+        struct outcome outcome = play(recorder.out.items, size, size % 2 ? 7 : 4096);
+        assert_int_equal(outcome.samples, whole);
+        assert_int_equal(outcome.problems, 0);
+        assert_int_equal(outcome.closed, size == recorder.out.count);
+    }
+    recorder_free(&recorder);
+}
+
+static void damage_is_told_once_and_costs_one_run_of_samples(void **state)
+{
+    struct recorder recorder = { 0 };
+    size_t ends[63], unnoticed = 0;
+
+    record_small(&recorder, ARRAY_LEN(ends), ends);
+    for (size_t at = ends[1]; at < ends[2]; at++) {
+        recorder.out.items[at] ^= 0xff;
+        struct outcome outcome = play(recorder.out.items, recorder.out.count, 1000);
+        /* A few bytes of a zstd frame have no bearing on its checked content. */
+        assert_in_range(outcome.problems, 0, 1);
+        assert_int_equal(outcome.samples, outcome.problems ? 2 + 3 : ARRAY_LEN(ends));
+        unnoticed += !outcome.problems;
+        recorder.out.items[at] ^= 0xff;
+    }
+    assert_true(unnoticed < 4);
+    recorder_free(&recorder);
+}
+
+static void export_all(const struct snapshot *snapshot)
+{
+    free(text_of(json_write, snapshot));
+    free(text_of(plain_write, snapshot));
+    free(text_of(prometheus_write, snapshot));
+}
+
+static void mutate(uint8_t *bytes, size_t size, uint64_t *luck)
+{
+    for (int i = 0; size && i < 2; i++) {
+        *luck = hash_mix(*luck);
+        bytes[*luck % size] = (uint8_t)(*luck >> 32);
+    }
+}
+
+/* Checksums stop chance damage before it gets this far, but not a forger. */
+static void forged_rows_are_refused_or_harmless(void **state)
+{
+    struct rig *rig = rig_open("roce,qps=20");
+    struct snapshot old = *next_sample(rig, EVERY_TABLE);
+    size_t accepted = 0, refused = 0;
+    uint64_t luck = 1;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        section_hold(old.sections[table]);
+    const struct snapshot *fresh = next_sample(rig, EVERY_TABLE);
+    for (unsigned round = 0; round < 6000; round++) {
+        enum table_id table = round % TABLE_COUNT;
+        const struct section *before = round / TABLE_COUNT % 2 ? old.sections[table] : NULL;
+        struct packer packer = { 0 };
+        struct snapshot forged = { .host = "test" };
+        size_t room_bytes = 1 << 20;
+        bool failed = false;
+        if (!section_count(fresh->sections[table]))
+            continue;
+        changes_pack(&packer, fresh->sections[table], before);
+        pack_align(&packer);
+        mutate(packer.symbols.items, packer.symbols.count, &luck);
+        mutate(packer.bits.items, packer.bits.count, &luck);
+        struct unpacker in = { packer.symbols.items,  bytes_room(&packer.bits, 1) - packer.bits.count,
+                               packer.symbols.count,  0,
+                               packer.bits.count * 8, &failed };
+        forged.sections[table] = changes_unpack(&in, table, before, &room_bytes);
+        ++*(forged.sections[table] ? &accepted : &refused);
+        export_all(&forged);
+        snapshot_release(&forged);
+        packer_free(&packer);
+    }
+    assert_true(accepted > 100 && refused > 100);
+    snapshot_release(&old);
+    rig_close(rig);
+}
+
+static void mangled_json_is_refused_or_harmless(void **state)
+{
+    struct rig *rig = rig_open(SMALL_HOST);
+    char *sound = text_of(json_write, next_sample(rig, SMALL_TABLES | TABLE(SMS) | TABLE(QPS)));
+    size_t size = strlen(sound), accepted = 0, refused = 0;
+    char *text = allocate(size, 1);
+    uint64_t luck = 1;
+
+    for (int round = 0; round < 1500; round++) {
+        struct snapshot snapshot = { 0 };
+        mutate(memcpy(text, sound, size), size, &luck);
+        struct json_reader reader = { .in = fmemopen(text, round % 10 ? size : luck % size + 1, "r") };
+        bool read = json_read(&reader, &snapshot);
+        assert_true(read || *reader.error);
+        ++*(read ? &accepted : &refused);
+        if (read)
+            export_all(&snapshot);
+        snapshot_release(&snapshot);
+        fclose(reader.in);
+        json_reader_free(&reader);
+    }
+    assert_true(accepted > 20 && refused > 100);
+    free(text);
+    free(sound);
+    rig_close(rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_scenario_comes_back_exactly),
+        cmocka_unit_test(shuffled_rows_and_extreme_counters_come_back),
+        cmocka_unit_test(command_lines_are_not_recorded),
+        cmocka_unit_test(a_cut_at_any_byte_keeps_the_whole_samples),
+        cmocka_unit_test(damage_is_told_once_and_costs_one_run_of_samples),
+        cmocka_unit_test(forged_rows_are_refused_or_harmless),
+        cmocka_unit_test(mangled_json_is_refused_or_harmless),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
