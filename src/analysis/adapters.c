@@ -139,6 +139,23 @@ static void judge_rail(struct analysis *analysis, const struct end *end)
            words_amount(seconds, UNIT_SECONDS).text);
 }
 
+static void judge_mtu(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    for (EACH_END(other, &analysis->host)) {
+        if (!end->form.mtu || other->form.mtu <= end->form.mtu || !end_is_up(other) || !end_local_row(other) ||
+            end_local_row(other)->protocol != port->protocol)
+            continue;
+        struct finding_row *finding = RAISE(analysis, MIXED_MTU, SEVERITY_INFO, end_subject(end), end_cable_key(end),
+                                            "%s has an MTU of %u, but %s has %u", end_words(end).text, end->form.mtu,
+                                            end_words(other).text, other->form.mtu);
+        FORMAT(finding->evidence, "%s",
+               port->protocol == PROTOCOL_ROCE ? "on RoCE it follows the network interface's MTU"
+                                               : "both ports have the same link layer");
+        finding->own_fault = true;
+        return;
+    }
+}
+
 void judge_adapters(struct analysis *analysis)
 {
     for (EACH_END(end, &analysis->host)) {
@@ -148,6 +165,7 @@ void judge_adapters(struct analysis *analysis)
         judge_retransmits(analysis, end, port);
         if (end_is_virtual(end))
             continue;
+        judge_mtu(analysis, end, port);
         size_t findings = analysis->ledger.raised.count;
         judge_pcie(analysis, end, port);
         bool is_held = judge_pauses(analysis, end, port) || judge_stall(analysis, end, port);

@@ -32,9 +32,9 @@ struct wiring *analysis_wiring(struct analysis *analysis, bool fabric)
     return fabric ? &analysis->fabric : &analysis->host;
 }
 
-void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace)
+void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace, uint64_t read_ns)
 {
-    double seconds = ledger_time(&analysis->ledger, finding->kind, finding->id, analysis->snapshot->at.now_ns);
+    double seconds = ledger_time(&analysis->ledger, finding->kind, finding->id, read_ns);
 
     finding->provisional = seconds < threshold(analysis, grace);
     if (finding->provisional) {

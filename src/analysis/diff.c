@@ -193,8 +193,8 @@ static void tell_of_row(struct differ *differ, const void *row, enum difference_
         (comparison->table != TABLE_DEVICES &&
          lacks_device(kind == DIFFERENCE_LOST ? differ->after : differ->before, subject.device)))
         return;
-    difference_add(differ->differences, kind, comparison->table, subject, "%s: this %s is only in the %s",
-                   label_of(differ, row, subject).text, comparison->noun, kind == DIFFERENCE_LOST ? "first" : "second");
+    difference_add(differ->differences, kind, comparison->table, subject, "%s: this %s is %s",
+                   label_of(differ, row, subject).text, comparison->noun, kind == DIFFERENCE_LOST ? "missing" : "new");
 }
 
 static void choose_fields(struct differ *differ, const struct comparison *comparison)

@@ -82,7 +82,7 @@ void diff_cables(struct section *differences, const struct section *before_rows,
         const struct end *new = stayed ? twin_of(&after, stayed) : NULL;
         if (!new) {
             difference_add(differences, DIFFERENCE_LOST, TABLE_FABRIC_PORTS, end_subject(old),
-                           "%s: this link is only in the first", cable_words(old).text);
+                           "%s: this link is missing", cable_words(old).text);
             continue;
         }
         explained[new - after.ends] = explained[new->peer - after.ends] = true;
@@ -92,8 +92,8 @@ void diff_cables(struct section *differences, const struct section *before_rows,
     }
     for (EACH_END(new, &after))
         if (is_cabled(new) && end_leads(new) && !explained[new - after.ends])
-            difference_add(differences, DIFFERENCE_NEW, TABLE_FABRIC_PORTS, end_subject(new),
-                           "%s: this link is only in the second", cable_words(new).text);
+            difference_add(differences, DIFFERENCE_NEW, TABLE_FABRIC_PORTS, end_subject(new), "%s: this link is new",
+                           cable_words(new).text);
     free(explained);
     wiring_free(&before);
     wiring_free(&after);

@@ -25,8 +25,7 @@ static double excess(const struct analysis *analysis, const struct end *end, enu
 
 static void say_when(struct finding_row *finding, const struct end *end, enum gauge gauge)
 {
-    ADD_CLAUSE(finding->evidence, "last seen %s",
-               words_amount((double)end->past.troubles->last_ns[gauge], UNIT_TIME).text);
+    ADD_CLAUSE(finding->evidence, "last seen %s", words_time(end->past.troubles->last_ns[gauge]).text);
 }
 
 static void judge_flaps(struct analysis *analysis, const struct end *end)
@@ -117,7 +116,7 @@ static void judge_init(struct analysis *analysis, const struct end *end)
               end_cable_key(end), "%s is stuck in %s", cable_words(end).text, port_state_names[end->form.state]);
     FORMAT(finding->evidence, "the link has trained, but no subnet manager has made it active");
     finding->own_fault = end_is_ours(end);
-    grant_grace(analysis, finding, THRESHOLD_INIT_GRACE);
+    grant_grace(analysis, finding, THRESHOLD_INIT_GRACE, analysis->snapshot->at.now_ns);
 }
 
 static void tell_of_saturation(struct analysis *analysis, const struct end *end, size_t count, size_t blind)

@@ -3,7 +3,8 @@
 #include "base/text.h"
 
 struct roll {
-    const struct sm_row *master, *rival, *successor, *lost_master;
+    const struct sm_row *master, *rival, *successor, *lost;
+    uint64_t read_ns;
 };
 
 static bool is_alive(const struct sm_row *sm)
@@ -18,8 +19,9 @@ static struct roll call_roll(const struct section *sms, const char *subnet)
     SECTION_EACH (const struct sm_row, sm, sms) {
         if (sm->subnet != subnet)
             continue;
+        roll.read_ns = MAX(roll.read_ns, sm->head.read_ns);
         if (!is_alive(sm))
-            roll.lost_master = !roll.lost_master || sm->last_state == SM_MASTER ? sm : roll.lost_master;
+            roll.lost = !roll.lost || sm->last_state == SM_MASTER ? sm : roll.lost;
         else if (sm->state == SM_MASTER)
             *(roll.master ? &roll.rival : &roll.master) = sm;
         else if (sm->state != SM_NOT_ACTIVE)
@@ -45,18 +47,17 @@ static struct subject sm_subject(const struct sm_row *sm)
 
 static void tell_of_no_master(struct analysis *analysis, const char *subnet, const struct roll *roll)
 {
-    struct finding_row *finding =
-        RAISE(analysis, SM_MISSING, roll->successor ? SEVERITY_WARNING : SEVERITY_CRITICAL,
-              roll->lost_master ? sm_subject(roll->lost_master) : (struct subject){ .subnet = subnet },
-              (uintptr_t)subnet, "The subnet of %s has no master subnet manager", subnet);
+    struct finding_row *finding = RAISE(analysis, SM_MISSING, roll->successor ? SEVERITY_WARNING : SEVERITY_CRITICAL,
+                                        roll->lost ? sm_subject(roll->lost) : (struct subject){ .subnet = subnet },
+                                        (uintptr_t)subnet, "The subnet of %s has no master subnet manager", subnet);
 
-    if (roll->lost_master)
-        ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll->lost_master).text);
+    if (roll->lost)
+        ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll->lost).text);
     if (roll->successor)
         ADD_CLAUSE(finding->evidence, "%s has not taken over yet", sm_words(roll->successor).text);
-    if (!roll->lost_master && !roll->successor)
+    if (!roll->lost && !roll->successor)
         ADD_CLAUSE(finding->evidence, "none has ever configured this port");
-    grant_grace(analysis, finding, THRESHOLD_SM_GRACE);
+    grant_grace(analysis, finding, THRESHOLD_SM_GRACE, roll->read_ns);
 }
 
 static void judge_subnet(struct analysis *analysis, const char *subnet)
@@ -71,15 +72,14 @@ static void judge_subnet(struct analysis *analysis, const char *subnet)
                         "The subnet of %s has two master subnet managers", subnet);
         FORMAT(finding->evidence, "%s and %s both claim to be master", sm_words(roll.master).text,
                sm_words(roll.rival).text);
-        grant_grace(analysis, finding, THRESHOLD_SM_GRACE);
+        grant_grace(analysis, finding, THRESHOLD_SM_GRACE, roll.read_ns);
     } else if (!roll.successor) {
         /* Many small subnets are run so by choice; losing a standby is news. */
-        finding =
-            RAISE(analysis, SM_NO_STANDBY, roll.lost_master ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(roll.master),
-                  (uintptr_t)subnet, "The subnet of %s has no standby subnet manager", subnet);
+        finding = RAISE(analysis, SM_NO_STANDBY, roll.lost ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(roll.master),
+                        (uintptr_t)subnet, "The subnet of %s has no standby subnet manager", subnet);
         FORMAT(finding->evidence, "%s is master", sm_words(roll.master).text);
-        if (roll.lost_master)
-            ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll.lost_master).text);
+        if (roll.lost)
+            ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll.lost).text);
     }
 }
 
@@ -112,7 +112,8 @@ static void judge_unmanaged_ports(struct analysis *analysis)
 {
     SECTION_EACH (const struct port_row, port, INPUT(analysis, PORTS)) {
         if (port->protocol == PROTOCOL_IB && port->link.state == PORT_INIT && !port->sm_lid) {
-            tell_of_no_master(analysis, name_of(words_of("%s/%u", port->device, port->port).text), &(struct roll){ 0 });
+            tell_of_no_master(analysis, name_of(words_of("%s/%u", port->device, port->port).text),
+                              &(struct roll){ .read_ns = port->head.read_ns });
             return;
         }
     }

@@ -1,9 +1,11 @@
 /* Links that went down and nodes that do not answer, gathered so that one cause gives one finding. */
 #include "analysis/rules.h"
+#include "model/route_rows.h"
 
 #include <stdlib.h>
 
 enum { MOST_SILENT_NODES_NAMED = 3 };
+#define SILENCE_ADVICE "Traffic may still flow. Look for a node that hangs, or management keys that bar queries."
 
 /* Nodes that are cabled to each other, and are all cut off or all merely silent. */
 struct island {
@@ -42,7 +44,7 @@ static struct finding_row *raise_link_down(struct analysis *analysis, const stru
     finding->own_fault = end_is_ours(end);
     finding->cause = end_is_ours(end) ? CAUSE_OWN_CABLE : CAUSE_CABLE;
     if (troubles && troubles->down_ns)
-        ADD_CLAUSE(finding->evidence, "it was up until %s", words_amount((double)troubles->down_ns, UNIT_TIME).text);
+        ADD_CLAUSE(finding->evidence, "it was up until %s", words_time(troubles->down_ns).text);
     if (end->link->physical_state && end->link->physical_state < ARRAY_LEN(physical_state_names))
         ADD_CLAUSE(finding->evidence, "its physical state is %s", physical_state_names[end->link->physical_state]);
     return finding;
@@ -168,7 +170,7 @@ static void tell_of_island(struct analysis *analysis, const struct island *islan
         finding->cause = CAUSE_SILENT;
         FORMAT(finding->evidence, "its links are up, but %s",
                island->is_cut_off ? "no switch leads to it" : "it answers no query for its counters");
-        FORMAT(finding->advice, "It may still carry traffic. Check whether it hangs, and its management keys.");
+        FORMAT(finding->advice, SILENCE_ADVICE);
     }
 }
 
@@ -201,7 +203,7 @@ static void tell_of_many_silent(struct analysis *analysis, const struct outage *
                             (uintptr_t)outage->subnet, "%s do not answer, though their links are up",
                             words_count(outage->silent, "node").text);
         ADD_ITEM(finding->evidence, "%s", vertex_label(island->head));
-        FORMAT(finding->advice, "They may still carry traffic. Check whether they hang, and their management keys.");
+        FORMAT(finding->advice, SILENCE_ADVICE);
         ROW_SET(finding, affected, outage->silent);
         finding->cause = CAUSE_SILENT;
     }
@@ -225,15 +227,50 @@ static void tell_of_outage(struct analysis *analysis, const struct outage *outag
         raise_link_down(analysis, outage->cuts.items[i], SEVERITY_WARNING, "is down");
 }
 
+/* There is no telling whether such links lead to one switch or to many hosts, so they are one finding. */
+static void judge_dead_ends(struct analysis *analysis, const char *subnet)
+{
+    struct finding_row *finding = NULL;
+
+    SECTION_EACH (const struct dead_end_row, row, INPUT(analysis, DEAD_ENDS)) {
+        struct words port = words_of("%s/%u", node_label(row->node, row->guid, false), row->port);
+        /* A neighbour that is remembered has its finding by name. */
+        if (row->subnet != subnet || wiring_end(&analysis->fabric, row->guid, row->port))
+            continue;
+        if (!finding)
+            finding = RAISE(analysis, NODE_UNREACHABLE, SEVERITY_WARNING,
+                            (struct subject){ subnet, .node = row->node, .guid = row->guid, .port = row->port },
+                            ~(uintptr_t)subnet, "The node at %s does not answer", port.text);
+        if (finding->affected)
+            FORMAT(finding->message, "The far ends of %u links do not answer", finding->affected + 1);
+        ADD_ITEM(finding->evidence, "%s%s", finding->affected ? "" : "the link is up, but directed routes end at ",
+                 port.text);
+        FORMAT(finding->advice, SILENCE_ADVICE);
+        ROW_SET(finding, affected, finding->affected + 1);
+        finding->cause = CAUSE_SILENT;
+    }
+}
+
+/* Then our own cable has the finding, and nothing can be said of what lies beyond. */
+static bool way_in_is_down(const struct analysis *analysis, const char *subnet)
+{
+    LIST_EACH (each, analysis->notable) {
+        const struct vertex *vertex = (*each)->vertex;
+        bool is_down = vertex->subnet == subnet && vertex->is_way_in;
+        for (const struct end *end = vertex->ends; is_down && end; end = end->next)
+            is_down = !end_is_up(end) || (end->peer && end->peer->vertex->contact == NODE_CUT_OFF);
+        if (is_down)
+            return true;
+    }
+    return false;
+}
+
 static void judge_subnet(struct analysis *analysis, const char *subnet, bool *visited)
 {
     struct outage outage = { .subnet = subnet };
 
-    /* When our own way in is down, nothing can be said of what lies beyond. */
-    LIST_EACH (end, analysis->notable)
-        if ((*end)->vertex->subnet == subnet && (*end)->vertex->is_way_in && !end_is_up(*end) && (*end)->peer &&
-            is_lost((*end)->peer->vertex))
-            return;
+    if (way_in_is_down(analysis, subnet))
+        return;
     for (EACH_VERTEX(vertex, &analysis->fabric)) {
         if (vertex->subnet != subnet || !is_lost(vertex) || vertex->is_service)
             continue;
@@ -254,6 +291,7 @@ static void judge_subnet(struct analysis *analysis, const char *subnet, bool *vi
             *LIST_PUSH(outage.cuts) = end;
     }
     tell_of_outage(analysis, &outage);
+    judge_dead_ends(analysis, subnet);
     free(outage.islands.items);
     free(outage.cuts.items);
 }

@@ -50,8 +50,8 @@ static inline bool is_fresh(const struct analysis *analysis, const void *row)
     return !row_is_stale(row, at) || ((const struct row *)row)->stale_ns > at->now_ns;
 }
 
-/* Makes a finding only inform until it has lasted for that threshold. */
-void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace);
+/* Makes a finding only inform until readings that far apart have shown it; the latest is from `read_ns`. */
+void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace, uint64_t read_ns);
 /* Whether two of this host's ports are of one kind, and so should behave alike. */
 bool ports_are_alike(const struct end *a, const struct end *b);
 bool subnet_lacks_master(const struct analysis *analysis, const char *subnet);

@@ -69,7 +69,7 @@ static void expect_snapshot(const struct snapshot *expected, const struct snapsh
             finding_add(unmet, FINDING_EXPECTATION_UNMET, is_grave ? SEVERITY_CRITICAL : SEVERITY_WARNING, row->subject,
                         text_hash(row->message), "Not as expected: %s", row->message);
         FORMAT(finding->evidence, "%s, against the snapshot of %s from %s", difference_kind_names[row->kind],
-               expected->host ? expected->host : "a host", words_amount((double)expected->wall_ns, UNIT_TIME).text);
+               expected->host ? expected->host : "a host", words_time(expected->wall_ns).text);
         finding->own_fault = row->subject.device;
     }
     section_release(differences);

@@ -12,10 +12,10 @@ static uint64_t port_key(uint64_t owner, unsigned port)
     return hash_mix(owner) + port;
 }
 
-/* A device stands in for the GUID that this host's ports lack. */
+/* A name stands in for the GUID that this host's ports lack, and that a file may. */
 static uint64_t owner_of(uint64_t guid, const char *name)
 {
-    return guid ? guid : text_hash(name ? name : "");
+    return guid ? guid : text_hash(name ? name : "") | 1;
 }
 
 struct vertex *wiring_vertex(const struct wiring *wiring, uint64_t guid)
@@ -49,8 +49,13 @@ static inline struct end_record record_of_row(const struct section *rows, size_t
         return (struct end_record){ .name = row->device, .port = (uint8_t)row->port, .type = NODE_CA };
     }
     const struct fabric_port_row *row = section_row(rows, index);
-    return (struct end_record){ row->node,      row->subnet,      row->guid, row->peer_guid, .port = (uint8_t)row->port,
-                                row->peer_port, .type = row->type };
+    return (struct end_record){ row->node,
+                                row->subnet,
+                                owner_of(row->guid, row->node),
+                                owner_of(row->peer_guid, row->peer_node),
+                                .port = (uint8_t)row->port,
+                                row->peer_port,
+                                .type = row->type };
 }
 
 static struct vertex *add_vertex(struct wiring *wiring, const struct end_record *record)

@@ -18,7 +18,13 @@ struct words words_of(const char *format, ...)
 struct words words_amount(double number, enum unit unit)
 {
     char text[VALUE_TEXT_SIZE];
-    return words_of("%s", value_format(text, unit == UNIT_TIME ? WHOLE((uint64_t)number) : REAL(number), unit));
+    return words_of("%s", value_format(text, REAL(number), unit));
+}
+
+struct words words_time(uint64_t wall_ns)
+{
+    char text[VALUE_TEXT_SIZE];
+    return words_of("%s", value_format(text, WHOLE(wall_ns), UNIT_TIME));
 }
 
 struct words words_count(double count, const char *noun)

@@ -5,6 +5,7 @@
 #include "base/pace.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
 #define JUDGED_TABLES (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS)
@@ -47,13 +48,32 @@ static table_set changed_tables(const struct snapshot *before, const struct snap
     return changed;
 }
 
+static bool say_the_same(const struct section *a, const struct section *b)
+{
+    if (!a || !b || a->count != b->count)
+        return a == b;
+    for (size_t i = 0; a != b && i < a->count; i++)
+        if (memcmp((const struct row *)section_row(a, i) + 1, (const struct row *)section_row(b, i) + 1,
+                   tables[a->table]->row_size - sizeof(struct row)) != 0)
+            return false;
+    return true;
+}
+
 /* Called with the lock held, as are the next two. */
 static void judge_and_publish(struct live *live, struct snapshot *snapshot)
 {
     analysis_run(live->analysis, snapshot);
-    for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (ANALYSIS_TABLES & TABLE_BIT(table))
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        if (!(ANALYSIS_TABLES & TABLE_BIT(table)))
+            continue;
+        /* The same words again are no reason to draw. */
+        const struct section *published = store_acquire(live->store, table);
+        if (say_the_same(published, snapshot->sections[table]))
+            section_replace(&snapshot->sections[table], section_hold(published));
+        else
             store_publish(live->store, table, section_hold(snapshot->sections[table]));
+        section_release(published);
+    }
 }
 
 static int watch_store(struct live *live)

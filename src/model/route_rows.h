@@ -15,6 +15,14 @@ struct hop_row {
     struct link link;
 };
 
+/* A port whose link is up, but whose far end has never said what it is. Such a cable is not in fabric_ports. */
+struct dead_end_row {
+    struct row head;
+    const char *subnet, *node;
+    uint64_t guid;
+    uint32_t port;
+};
+
 #define ROUTE_CAVEAT "This is the route in the forwarding tables; adaptive routing may use other paths."
 
 enum { LIDS_A_BLOCK = 64, NO_PORT = 0xff };
@@ -27,4 +35,4 @@ struct forwarding_row {
     uint8_t ports[LIDS_A_BLOCK];
 };
 
-extern const struct table hops_table, forwarding_table;
+extern const struct table hops_table, dead_ends_table, forwarding_table;

@@ -36,6 +36,7 @@ const struct table *const tables[TABLE_COUNT] = {
     [TABLE_FABRIC_PORTS] = &fabric_ports_table,
     [TABLE_NODE_DETAILS] = &node_details_table,
     [TABLE_DISCARDS] = &discards_table,
+    [TABLE_DEAD_ENDS] = &dead_ends_table,
     [TABLE_HOPS] = &hops_table,
     [TABLE_CONGESTION] = &congestion_table,
     [TABLE_FINDINGS] = &findings_table,

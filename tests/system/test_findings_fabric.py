@@ -159,6 +159,13 @@ def test_losing_a_switch_is_one_finding(fabric, watch, command, cause):
     assert (finding["kind"], finding["node"], finding["affected"]) == ("node_unreachable", "leaf2", 5)
 
 
+def test_a_node_that_was_silent_from_the_start_is_found_by_its_port(fabric):
+    fabric.console('Error "host5" 100')
+    status, document = check(fabric, "--fabric")
+    assert status == 1
+    assert [(each["kind"], each["node"], each["port"]) for each in alarms(document)] == [("node_unreachable", "leaf1", 2)]
+
+
 def test_cutting_an_uplink_with_no_manager_is_one_finding(fabric, watch):
     watching = watch(fabric, "--threshold sm_grace=1h")
     uplink = fabric.json("mad-tap rdmatop route host2 host9 --json -i 0")["hops"][1]["port"]

@@ -146,6 +146,7 @@ static void take_neighbour(void *context, const struct mad_request *request, con
             fall_back_to_sa(fabric, reply);
         else if (reply->error == -ETIMEDOUT)
             backoff_fail(&port->probe_backoff, reply->at_ns, 300 * SECOND);
+        from->had_dead_end = true;
         return;
     }
     struct node *node = topology_take_node_info(fabric, reply->data);

@@ -89,21 +89,25 @@ void fabric_queue_round(struct fabric *fabric, bool counters)
 
 bool fabric_queue_questions(struct fabric *fabric)
 {
-    enum { MAX_QUESTIONS_A_SWEEP = 64 };
-    unsigned failures = 0, drops = 0;
+    enum { MAX_PORTS_A_SWEEP = 64, MAX_BLOCKS_A_SWEEP = 400 };
+    unsigned failures = 0, drops = 0, blocks = 0;
+    uint64_t now_ns = now_of(fabric);
 
-    LIST_EACH (node, fabric->nodes) {
-        for (unsigned number = 1; number <= (*node)->port_count; number++) {
-            const struct counter *counters = node_port(*node, number)->link.counters;
-            if (counter_moving(&counters[LINK_DOWNED]) && !fabric->uses_sa && failures++ < MAX_QUESTIONS_A_SWEEP)
-                discovery_check_port(fabric, *node, number);
+    LIST_EACH (each, fabric->nodes) {
+        struct node *node = *each;
+        for (unsigned number = 1; node->has_news && number <= node->port_count; number++) {
+            const struct port *port = node_port(node, number);
+            if (counter_moving(&port->link.counters[LINK_DOWNED]) && !fabric->uses_sa && failures++ < MAX_PORTS_A_SWEEP)
+                discovery_check_port(fabric, node, number);
             /* Only switches keep reasons, and an optional attribute can upset an agent that runs on a host. */
-            if (counter_moving(&counters[XMIT_DISCARDS]) && (*node)->type == NODE_SWITCH &&
-                drops++ < MAX_QUESTIONS_A_SWEEP)
-                sweep_details(fabric, *node, number, false);
+            if (counter_moving(&port->link.counters[XMIT_DISCARDS]) && node->type == NODE_SWITCH &&
+                drops++ < MAX_PORTS_A_SWEEP)
+                sweep_details(fabric, node, number, false);
+            if (blocks < MAX_BLOCKS_A_SWEEP)
+                blocks += forwarding_read_for_wait(fabric, node, port, now_ns);
         }
+        node->has_news = false;
     }
-    forwarding_read_around_wait(fabric, now_of(fabric));
     return drops;
 }
 
@@ -191,6 +195,24 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
         ROW_SET(row, tier, node->tier);
         if (node->system_guid)
             ROW_SET(row, system_guid, node->system_guid);
+    }
+}
+
+void fabric_add_dead_end_rows(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns)
+{
+    LIST_EACH (each, fabric->nodes) {
+        const struct node *node = *each;
+        for (unsigned number = 1; node->had_dead_end && node->reachable && number <= node->port_count; number++) {
+            const struct port *port = node_port(node, number);
+            if (port->peer || !port_is_up(port) || !port->probe_backoff.failures)
+                continue;
+            struct dead_end_row *row = section_add(dead_ends);
+            row_stamp(&row->head, now_of(fabric), period_ns);
+            row->subnet = fabric->name;
+            row->node = node->name;
+            ROW_SET(row, guid, node->guid);
+            ROW_SET(row, port, number);
+        }
     }
 }
 

@@ -28,6 +28,7 @@ bool fabric_includes(const struct fabric *fabric, const struct device *device, u
 void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns);
 void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns);
 void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, uint64_t period_ns);
+void fabric_add_dead_end_rows(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns);
 
 /* Where to put what has been read on demand since `since_ns`. */
 struct detail_rows {

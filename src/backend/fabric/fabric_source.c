@@ -53,9 +53,12 @@ static void publish(struct views *views, struct poll *poll)
         store_publish(poll->backend->store, ports->table, ports);
     }
     if (whole) {
-        struct section *nodes = section_create(TABLE_FABRIC_NODES, 0);
-        LIST_EACH (fabric, views->fabrics)
+        struct section *nodes = section_create(TABLE_FABRIC_NODES, 0), *dead_ends = section_create(TABLE_DEAD_ENDS, 0);
+        LIST_EACH (fabric, views->fabrics) {
             fabric_add_node_rows(*fabric, nodes, period_ns);
+            fabric_add_dead_end_rows(*fabric, dead_ends, period_ns);
+        }
+        store_publish(poll->backend->store, TABLE_DEAD_ENDS, dead_ends);
         store_publish(poll->backend->store, TABLE_FABRIC_NODES, nodes);
     }
 }
@@ -266,6 +269,8 @@ static void release_views(void *state)
     .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct views), \
     .poll = poll_views, .release = release_views
 
-const struct source fabric_source = { "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(HOPS) | DETAIL_TABLES,
+const struct source fabric_source = { "fabric",
+                                      TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) |
+                                          DETAIL_TABLES,
                                       .follows = FOLLOWS_ROUTE, VIEWS_SOURCE };
 const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), VIEWS_SOURCE };

@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-enum { MAX_BLOCKS_A_SWEEP = 512, UNICAST_LIDS = 0xc000 };
+enum { UNICAST_LIDS = 0xc000 };
 #define TABLE_LIFETIME (300 * SECOND)
-
-/* Well below what analysis calls held up or full, so that the tables are there when it does. */
-#define NOTABLE_STALL 0.02F
 #define NOTABLE_LOAD 0.9
 
 static void take_block(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -52,24 +49,9 @@ int forwarding_port(const struct node *node, uint16_t lid)
     return node->forwarding.items[number].ports[lid % LIDS_A_BLOCK];
 }
 
-static uint16_t highest_lid(const struct fabric *fabric)
-{
-    uint16_t highest = 0;
-
-    LIST_EACH (node, fabric->nodes)
-        for (unsigned number = 1; number <= ((*node)->type == NODE_SWITCH ? 1 : (*node)->port_count); number++)
-            highest = MAX(highest, port_lid(*node, number));
-    return highest;
-}
-
 static uint64_t oldest_trusted(const struct fabric *fabric, uint64_t now_ns)
 {
     return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->retraced_ns);
-}
-
-static bool waits(const struct link *link)
-{
-    return link->stall_basis ? link->stall_ratio >= NOTABLE_STALL : counter_moving(&link->counters[XMIT_WAIT]);
 }
 
 static bool has_several_busy_ports(const struct node *node)
@@ -77,37 +59,31 @@ static bool has_several_busy_ports(const struct node *node)
     unsigned busy = 0;
 
     for (unsigned number = 1; number <= node->port_count; number++) {
-        const struct link *link = &node_port(node, number)->link;
-        busy += waits(link) || value_number(link_tx_load_value(link, NULL)) >= NOTABLE_LOAD;
+        const struct port *port = node_port(node, number);
+        busy += port_waits(port) || value_number(link_tx_load_value(&port->link, NULL)) >= NOTABLE_LOAD;
     }
     return busy > 1;
 }
 
-void forwarding_read_around_wait(struct fabric *fabric, uint64_t now_ns)
+unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, const struct port *port, uint64_t now_ns)
 {
     uint64_t since_ns = oldest_trusted(fabric, now_ns);
-    unsigned top = highest_lid(fabric), asked = 0;
+    unsigned asked = 0;
 
-    LIST_EACH (each, fabric->nodes) {
-        for (unsigned number = 1; (*each)->type == NODE_SWITCH && number <= (*each)->port_count; number++) {
-            const struct port *port = node_port(*each, number);
-            if (!waits(&port->link) || !port->peer || port->peer->type != NODE_SWITCH ||
-                !has_several_busy_ports(port->peer))
-                continue;
-            for (unsigned lid = 0; lid <= top; lid += LIDS_A_BLOCK) {
-                asked += forwarding_read(fabric, *each, (uint16_t)lid, since_ns);
-                asked += forwarding_read(fabric, port->peer, (uint16_t)lid, since_ns);
-                if (asked >= MAX_BLOCKS_A_SWEEP)
-                    return;
-            }
-        }
+    if (!port_waits(port) || node->type != NODE_SWITCH || !port->peer || port->peer->type != NODE_SWITCH ||
+        !has_several_busy_ports(port->peer))
+        return 0;
+    for (unsigned lid = 0; lid <= fabric->highest_lid; lid += LIDS_A_BLOCK) {
+        asked += forwarding_read(fabric, node, (uint16_t)lid, since_ns);
+        asked += forwarding_read(fabric, port->peer, (uint16_t)lid, since_ns);
     }
+    return asked;
 }
 
 void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns)
 {
     uint64_t since_ns = oldest_trusted(fabric, now_ns);
-    size_t blocks = highest_lid(fabric) / LIDS_A_BLOCK + 1U;
+    size_t blocks = fabric->highest_lid / LIDS_A_BLOCK + 1U;
 
     LIST_EACH (each, fabric->nodes) {
         const struct node *node = *each;

@@ -108,6 +108,8 @@ static void take_counters(void *context, const struct mad_request *request, cons
     link_derive_stall(&port->link, agent->tick);
     port->suspect |= counter_moving(&counters[LINK_DOWNED]) || (was_receiving && !counter_moving(&counters[RX_BYTES]));
     node->suspect |= counters[RX_BYTES].reset;
+    node->has_news |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
+                      (node->type == NODE_SWITCH && port_waits(port));
 }
 
 #define COUNTER_KIND(id, function) \

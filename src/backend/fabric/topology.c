@@ -130,6 +130,7 @@ static void take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, u
     if (*kept && lid)
         fabric->urgent_nodes = fabric->nodes.count;
     *kept = (uint16_t)lid;
+    fabric->highest_lid = MAX(fabric->highest_lid, *kept);
     node->backoff = (struct backoff){ 0 };
 }
 

@@ -60,7 +60,7 @@ struct node {
     struct route route;
     uint8_t parent_port, depth, tier;
     bool reachable; /* over cables that are up */
-    bool ignores_smps, behind_silence;
+    bool ignores_smps, behind_silence, had_dead_end;
     struct backoff smp_backoff;
 
     struct agent agent;
@@ -68,6 +68,7 @@ struct node {
     struct backoff backoff;
     unsigned pending; /* counter requests under way */
     bool suspect;     /* something hints that its links have changed */
+    bool has_news;    /* since the last round of questions, a port failed, dropped packets or waited */
     struct node_detail_row *details;
     struct backoff vendor_backoff;
     LIST(struct forwarding_block) forwarding;
@@ -88,6 +89,7 @@ struct fabric {
 
     LIST(struct node *) nodes; /* our own first */
     struct map by_guid;
+    uint16_t highest_lid;
     bool started, discovered, changed;
 
     /* Following changes. */
@@ -131,6 +133,13 @@ static inline bool node_takes_smps(const struct node *node)
 static inline bool port_is_up(const struct port *port)
 {
     return port->link.state > PORT_DOWN;
+}
+
+/* Well below what analysis calls held up, so that its questions are answered by the time that it does. */
+static inline bool port_waits(const struct port *port)
+{
+    const struct link *link = &port->link;
+    return link->stall_basis ? link->stall_ratio >= 0.02F : counter_moving(&link->counters[XMIT_WAIT]);
 }
 
 static inline uint16_t port_lid(const struct node *node, unsigned number)

@@ -126,8 +126,13 @@ static void two_masters_conflict(void **state)
     SECTION_EACH (struct sm_row, sm, sms)
         sm->state = SM_MASTER;
     section_replace(&snapshot->sections[TABLE_SMS], sms);
+    /* One old reading, however long it is looked at, may be of a hand-over. */
     for (int run = 0; run < 2; run++, snapshot->at.now_ns += 20 * SECOND)
         analysis_run(judge.analysis, snapshot);
+    assert_text(judge.rig, FINDINGS, "kind=sm_conflict", "severity", "info");
+    SECTION_EACH (struct sm_row, sm, sms)
+        sm->head.read_ns = snapshot->at.now_ns;
+    analysis_run(judge.analysis, snapshot);
     assert_text(judge.rig, FINDINGS, "kind=sm_conflict", "severity", "critical");
     judge_close(&judge);
 }
@@ -158,7 +163,7 @@ static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
     eventfd_t count;
 
     feed = live_feed_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings);
-    struct pollfd wake = { feed->watch(feed, TABLE(FINDINGS) | TABLE(HOPS)), .events = POLLIN };
+    struct pollfd wake = { feed->watch(feed, TABLE(FINDINGS) | TABLE(FABRIC_NODES) | TABLE(HOPS)), .events = POLLIN };
     for (int turn = 0; !section_count(view.snapshot.sections[TABLE_HOPS]); turn++) {
         assert_true(turn < 1000);
         feed->demand(feed, &demand);

@@ -182,6 +182,7 @@ static void roce_has_pause_storms_and_retransmits_that_do_not_flicker(void **sta
         before = rig_count(judge.rig, TABLE_FINDINGS, "kind=pause_storm");
     }
     assert_true(pauses && retransmits);
+    assert_text(judge.rig, FINDINGS, "kind=mixed_mtu and message~1024", "device", "mlx5_1");
     assert_in_range(changes, 1, 12);
     judge_close(&judge);
 }
