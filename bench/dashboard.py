@@ -48,6 +48,10 @@ def many_qps() -> Iterator[Result]:
     yield Result("Slowest sort of 100,000 QPs", sort, "budget", 0.05, within=1)
     yield Result("Slowest filter keystroke on them", typing, "budget", 0.05, within=1)
     yield Result("Memory with them, no rewind", memory, "budget", 48, "MiB", within=1)
+    with Screen("rdmatop --demo=qps", ENV) as screen:
+        screen.send("3")
+        screen.drain(30)
+        yield Result("The same with rewind", screen.peak_mib(), "budget", 48 + 64, "MiB", within=1)
 
 
 def huge_fabric() -> Iterator[Result]:

@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from screens import Screen
 
@@ -27,6 +28,7 @@ def add_qps(count: int) -> None:
     subprocess.run(["qp-load", "-b", str(count)], stdout=subprocess.DEVNULL, check=True)
 
 
+Path("/proc/sys/vm/max_map_count").write_text("1000000")  # each rxe QP maps its queues
 results = {}
 add_qps(10000)
 results["10,000"] = cost(OURS, 5), cost(PEER, 3)

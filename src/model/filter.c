@@ -92,6 +92,25 @@ static int parse_comparison(struct filter *filter, struct filter_term *term, str
     return term->number.type ? 0 : REFUSE(EINVAL, "%s needs a number, not '%s'", key, term->text);
 }
 
+/* Words match names and identifiers. Amounts change too fast to be searched for, and short hex is in every GUID. */
+static void choose_searched_fields(struct filter_term *term, const struct table *table)
+{
+    const char *word = term->text;
+    bool decimal = !word[strspn(word, "0123456789")];
+    bool hex = !word[strspn(word, "0123456789abcdefxABCDEFX")] && strlen(word) >= 6;
+
+    for (size_t i = 0; i < table->field_count && term->searched_count < ARRAY_LEN(term->searched); i++) {
+        const struct field *field = &table->fields[i];
+        bool identifies = field->unit == UNIT_PLAIN && !field_is_boolean(field) &&
+                          (field->flags & FIELD_KEY || (field->width && field->drop < 9) || strstr(field->key, "lid"));
+        bool fits = field_is_text(field)       ? !(decimal && field->names)
+                    : field->unit == UNIT_GUID ? hex
+                                               : decimal && identifies;
+        if (fits && !(field->flags & FIELD_SCREEN_ONLY))
+            term->searched[term->searched_count++] = (uint8_t)i;
+    }
+}
+
 int filter_parse(struct filter *filter, const struct table *table, const char *expression)
 {
     struct scanner scanner = { expression, filter->words };
@@ -118,9 +137,8 @@ int filter_parse(struct filter *filter, const struct table *table, const char *e
         int error = term->test ? parse_comparison(filter, term, &scanner) : 0;
         if (error)
             return error;
-        /* For a plain word, whether it could be part of a number at all. */
-        if (!term->field && !word[strspn(word, "0123456789abcdefxABCDEFX")])
-            term->number = BOOLEAN(!word[strspn(word, "0123456789")]);
+        if (!term->field)
+            choose_searched_fields(term, table);
         joiner = NULL;
     }
     return joiner ? REFUSE(EINVAL, "nothing follows '%s'", joiner) : 0;
@@ -128,30 +146,22 @@ int filter_parse(struct filter *filter, const struct table *table, const char *e
 
 static bool contains(const struct field *field, struct value value, const char *word)
 {
-    char text[VALUE_TEXT_SIZE];
-    return value.type && strcasestr(value_format(text, value, field->unit), word);
+    char buffer[VALUE_TEXT_SIZE];
+
+    /* strcasestr sets up a table for each call, which dwarfs the search in a short name. */
+    for (const char *text = value.type ? value_format(buffer, value, field->unit) : ""; *text; text++)
+        if ((*text | ' ') == (*word | ' ') && strncasecmp(text, word, strlen(word)) == 0)
+            return true;
+    return false;
 }
 
-/* Words match names and identifiers. Amounts change too fast to be searched for. */
-static bool word_matches(const struct filter *filter, const struct filter_term *term, const void *row,
+static bool word_matches(const struct filter_term *term, const struct table *table, const void *row,
                          const struct moment *at)
 {
-    const struct table *table = filter->table;
-
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
-        bool is_text = field_is_text(field);
-        if (!is_text && (!term->number.type || field->unit >= UNIT_TIME || field->storage == STORE_DERIVED))
-            continue;
-        if (field->flags & FIELD_SCREEN_ONLY)
-            continue;
-        struct value value = field_value(field, row, at);
-        if (is_text || field->unit == UNIT_GUID) {
-            if ((is_text || strlen(term->text) >= 6) && contains(field, value, term->text))
-                return true;
-        } else if (value.type == VALUE_WHOLE && term->number.whole && (field->width || field->flags & FIELD_KEY) &&
-                   contains(field, value, term->text)) {
+    for (const uint8_t *position = term->searched; position < term->searched + term->searched_count; position++) {
+        const struct field *field = &table->fields[*position];
+        if (contains(field, field_value(field, row, at), term->text))
             return true;
-        }
     }
     return false;
 }
@@ -181,7 +191,7 @@ bool filter_matches(const struct filter *filter, const void *row, const struct m
             return true;
         if (term->starts_alternative || holds)
             holds = term->field ? comparison_holds(term, field_value(term->field, row, at))
-                                : word_matches(filter, term, row, at);
+                                : word_matches(term, filter->table, row, at);
     }
     return holds;
 }

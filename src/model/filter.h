@@ -11,6 +11,7 @@ struct filter_term {
     bool starts_alternative; /* follows an `or` */
     const char *text;
     struct value number;
+    uint8_t searched[24], searched_count; /* the fields that a plain word is looked for in */
 };
 
 /* Not to be copied: its terms point into it. */
