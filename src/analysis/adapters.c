@@ -40,7 +40,7 @@ static void judge_pcie(struct analysis *analysis, const struct end *end, const s
     const struct device_row *card = end->vertex->card;
 
     /* A card whose best is less than its port, as with a second PCIe link to another socket, is as it was made. */
-    if (!card || !card->pcie_width || !card->pcie_gts ||
+    if (!card || !card->pcie_width || card->pcie_gts <= 0 ||
         (card->pcie_width >= card->pcie_max_width && card->pcie_gts >= card->pcie_max_gts))
         return;
     double has_bps = pcie_bps(card->pcie_gts, card->pcie_width);

@@ -67,6 +67,7 @@ static void keep_for_next_run(struct analysis *analysis, const struct snapshot *
 void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
 {
     analysis->snapshot = snapshot;
+    analysis->first_run_ns = analysis->ledger.has_closed ? analysis->first_run_ns : snapshot->at.now_ns;
     analysis->journal.wall_ns = snapshot->wall_ns;
     survey_links(analysis);
     note_device_changes(analysis);

@@ -114,16 +114,16 @@ static struct subject subject_of(const struct differ *differ, const void *row)
 /* "mlx5_0/1", "mlx5_0/1 GID 3", "leaf-01" */
 static struct words label_of(const struct differ *differ, const void *row, struct subject subject)
 {
-    const struct field *last = differ->identity.items[differ->identity.count - 1];
     struct words label =
         words_of("%s", subject.device ? subject.device : node_label(subject.node, subject.guid, false));
     char text[VALUE_TEXT_SIZE];
 
     if (subject.port)
         words_append(label.text, sizeof(label.text), "/", "%u", subject.port);
-    if (!text_lists("name port guid", last->key))
-        words_append(label.text, sizeof(label.text), " ", "%s %s", differ->comparison->noun,
-                     value_format(text, value_at(last, row), last->unit));
+    LIST_EACH (field, differ->identity)
+        if (!text_lists("name device port guid", (*field)->key))
+            words_append(label.text, sizeof(label.text), " ", "%s %s", differ->comparison->noun,
+                         value_format(text, value_at(*field, row), (*field)->unit));
     return label;
 }
 

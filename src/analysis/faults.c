@@ -32,7 +32,7 @@ static void judge_flaps(struct analysis *analysis, const struct end *end)
 {
     double flaps = excess(analysis, end, GAUGE_FLAPS, THRESHOLD_FLAPS);
 
-    if (!flaps)
+    if (flaps == 0)
         return;
     const struct end *named = end_leads(end) ? end : end->peer;
     struct finding_row *finding =
@@ -50,15 +50,26 @@ static void add_total(struct finding_row *finding, const char *name, const struc
                  counter_moving(counter) ? " and rising" : "");
 }
 
+/* Errors that rise from the start are too few only because we have only just begun to count. */
+static bool is_too_early_to_count(const struct analysis *analysis, const struct end *end)
+{
+    const uint64_t first_look_ns = 15 * SECOND, lull_ns = 3 * SECOND;
+    const struct troubles *troubles = end->past.troubles;
+
+    return troubles && troubles->rising_ns && analysis->snapshot->wall_ns < troubles->rising_ns + lull_ns &&
+           analysis->snapshot->at.now_ns < analysis->first_run_ns + first_look_ns;
+}
+
 static void judge_errors(struct analysis *analysis, const struct end *end)
 {
-    double errors = excess(analysis, end, GAUGE_ERRORS, THRESHOLD_ERRORS);
+    double errors = past_last_hour(&end->past, GAUGE_ERRORS, analysis->snapshot->wall_ns);
+    bool is_few = errors < threshold(analysis, THRESHOLD_ERRORS);
     const struct port_row *local = end_local_row(end);
 
-    if (!errors)
+    if (is_few && !is_too_early_to_count(analysis, end))
         return;
     struct finding_row *finding =
-        RAISE(analysis, LINK_ERRORS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
+        RAISE(analysis, LINK_ERRORS, is_few ? SEVERITY_INFO : SEVERITY_WARNING, end_subject(end), end_cable_key(end),
               "%s had %s in the last hour", cable_words(end).text, words_count(errors, "error").text);
     for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
         if (which != LINK_DOWNED)
@@ -68,6 +79,7 @@ static void judge_errors(struct analysis *analysis, const struct end *end)
         add_total(finding, "physical_errors", &local->PORT_MORE(PHYSICAL_ERRORS));
     }
     say_when(finding, end, GAUGE_ERRORS);
+    finding->provisional = is_few;
     finding->own_fault = end_is_ours(end);
 }
 
@@ -76,15 +88,16 @@ static void explain_discards(const struct analysis *analysis, const struct end *
     static const char *const reasons[DISCARD_COUNT] = { "while the port was not active", "as too large for the far end",
                                                         "after too long in the switch",
                                                         "after too long at the head of the queue" };
-    const uint16_t *totals = end->past.troubles->discard_reasons;
+    const struct troubles *troubles = end->past.troubles;
 
     SECTION_EACH (const struct vl_row, lane, end_is_ours(end) ? INPUT(analysis, VLS) : NULL)
         if (lane->device == end->vertex->device && lane->port == end->port && lane->xmit_discards.raw)
             ADD_ITEM(finding->evidence, "%s on VL %u", words_amount((double)lane->xmit_discards.raw, UNIT_COUNT).text,
                      lane->vl);
-    for (enum discard_reason reason = 0; reason < DISCARD_COUNT; reason++)
-        if (totals[reason])
-            ADD_ITEM(finding->evidence, "%s %s", words_amount(totals[reason], UNIT_COUNT).text, reasons[reason]);
+    for (enum discard_reason reason = 0; troubles && reason < DISCARD_COUNT; reason++)
+        if (troubles->discard_reasons[reason])
+            ADD_ITEM(finding->evidence, "%s %s", words_amount(troubles->discard_reasons[reason], UNIT_COUNT).text,
+                     reasons[reason]);
     ADD_CLAUSE(finding->evidence, "%s", *finding->evidence ? "these are totals" : "the port gives no VL or reason");
 }
 
@@ -94,7 +107,7 @@ static void judge_discards(struct analysis *analysis, const struct end *end)
     double discards = excess(analysis, end, GAUGE_DISCARDS, THRESHOLD_DISCARDS);
 
     /* At a congestion root they are part of that finding. */
-    if (!discards || !end_is_up(end) || end->is_root)
+    if (discards == 0 || !end_is_up(end) || end->is_root)
         return;
     struct finding_row *finding =
         RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),

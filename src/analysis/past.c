@@ -144,6 +144,8 @@ struct change past_advance(struct past *past, const struct sighting *sighting)
         /* Every link drops and garbles some packets as it goes down or trains. */
         record(past, GAUGE_ERRORS, increases[GAUGE_ERRORS], sighting);
         record(past, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);
+        if (sums[GAUGE_ERRORS].per_s > 0)
+            troubles_of(past)->rising_ns = sighting->wall_ns;
     }
     return change;
 }

@@ -15,6 +15,7 @@ struct troubles {
     uint64_t last_ns[GAUGE_COUNT];
     uint32_t slots[GAUGE_COUNT][SLOTS_AN_HOUR]; /* five minutes each; the first holds `last_ns` */
     uint64_t down_ns;                           /* when the link went down, while it is */
+    uint64_t rising_ns;                         /* when errors last rose between two readings of this run */
     uint16_t discard_reasons[DISCARD_COUNT];    /* totals, as last read */
     uint8_t counted;                            /* how the last failure showed */
 };

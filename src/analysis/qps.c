@@ -28,9 +28,10 @@ static struct owners gather(const struct section *processes)
         uint32_t failed = process->held.qps_in[QP_ERR], at = map_get(&owners.by_key, key_of(process));
         if (!failed)
             continue;
-        if (at == MAP_MISSING) {
-            map_put(&owners.by_key, key_of(process), at = (uint32_t)owners.all.count);
-            LIST_PUSH(owners.all)->worst = process;
+        if (at >= owners.all.count) {
+            map_put(&owners.by_key, key_of(process), owners.all.count);
+            *LIST_PUSH(owners.all) = (struct owner){ process, failed, process->held.objects[RESOURCE_QP], 1 };
+            continue;
         }
         struct owner *owner = &owners.all.items[at];
         owner->worst = failed > owner->worst->held.qps_in[QP_ERR] ? process : owner->worst;
@@ -73,7 +74,7 @@ void judge_qps(struct analysis *analysis)
     LIST_EACH (owner, now.all) {
         struct subject subject = { .device = owner->worst->device, .pid = owner->worst->pid };
         uint32_t at = map_get(&before.by_key, key_of(owner->worst));
-        uint32_t failed_before = at == MAP_MISSING ? 0 : before.all.items[at].failed;
+        uint32_t failed_before = at < before.all.count ? before.all.items[at].failed : 0;
         judge_owner(analysis, owner, subject);
         if (earlier && owner->failed > failed_before)
             journal_add(&analysis->journal,

@@ -161,7 +161,8 @@ static void tell_of_island(struct analysis *analysis, const struct island *islan
     ROW_SET(finding, affected, island->nodes);
     if (by_cable) {
         finding->cause = CAUSE_CABLE;
-        FORMAT(finding->evidence, "its only link, at %s, is down", end_words(island->cut).text);
+        FORMAT(finding->evidence, "its only link, at %s, %s", end_words(island->cut).text,
+               end_fabric_row(island->cut) ? "is down" : "no longer leads to it");
     } else if (island->dead_cables) {
         finding->cause = is_switch ? CAUSE_SWITCH_DOWN : CAUSE_CABLE;
         FORMAT(finding->evidence, "%u of the %s to it are down, such as %s", island->dead_cables,

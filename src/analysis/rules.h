@@ -19,7 +19,7 @@ struct trend {
 
 struct analysis {
     const struct thresholds *thresholds;
-    uint64_t interval_ns;
+    uint64_t interval_ns, first_run_ns;
     const struct snapshot *snapshot; /* during a run */
     struct snapshot before;          /* the small tables of the last run */
     struct wiring host, fabric;

@@ -94,12 +94,15 @@ static void judge_rails(const struct wiring *fabric, finding_list *findings)
             name = hash_mix(name + *letter);
             stem = isdigit(*letter) ? stem : hash_mix(stem + *letter);
         }
-        if (map_get(&by_name, name) == MAP_MISSING) {
-            map_put(&by_name, name, hosts.count);
-            *LIST_PUSH(hosts) = (struct member){ stem, 0, vertex->ends };
-        }
+        uint32_t at = map_get(&by_name, name), rails = 0;
         for (EACH_END_OF(end, vertex))
-            hosts.items[map_get(&by_name, name)].value++;
+            rails++;
+        if (at < hosts.count) {
+            hosts.items[at].value += rails;
+        } else {
+            map_put(&by_name, name, hosts.count);
+            *LIST_PUSH(hosts) = (struct member){ stem, rails, vertex->ends };
+        }
     }
     map_clear(&by_name);
     find_shortfalls(&hosts, findings, tell_of_host);

@@ -60,7 +60,7 @@ static struct exits exits_of(struct tracer *tracer, const struct vertex *vertex)
     uint32_t at = map_get(&tracer->switches_by_vertex, (uintptr_t)vertex);
     struct exits exits = { .first = tracer->exits.count };
 
-    if (at != MAP_MISSING)
+    if (at < tracer->switches.count)
         return tracer->switches.items[at];
     for (EACH_END_OF(end, vertex)) {
         if (end->peer && (waits(tracer, end, FAINT) || end->load >= tracer->full || is_blind(end)))

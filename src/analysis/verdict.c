@@ -47,7 +47,7 @@ static void expect_rate(const struct expectations *expected, const struct snapsh
             finding_add(unmet, FINDING_EXPECTATION_UNMET, SEVERITY_WARNING,
                         (struct subject){ .device = port->device, .port = port->port },
                         (uintptr_t)port->device + port->port, "%s/%u runs at %s, not the %s expected", port->device,
-                        port->port, rate_bps ? words_amount(rate_bps, UNIT_BIT_RATE).text : "an unknown rate",
+                        port->port, rate_bps > 0 ? words_amount(rate_bps, UNIT_BIT_RATE).text : "an unknown rate",
                         words_amount(expected->rate_bps, UNIT_BIT_RATE).text);
         FORMAT(finding->evidence, "rates are of data, each way");
         finding->own_fault = true;

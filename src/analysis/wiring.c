@@ -166,9 +166,8 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
         if (recabled)
             record->past.best_bps = 0;
     }
-    for (size_t i = 0; i < wiring->end_count; i++) {
-        const struct end *old = &wiring->ends[i];
-        if (fates[i] != VANISHED)
+    for (EACH_END(old, wiring)) {
+        if (fates[old - wiring->ends] != VANISHED)
             continue;
         if (!old->peer || fates[old->peer - wiring->ends] != RECABLED)
             *LIST_PUSH(records) = wiring_record(old);

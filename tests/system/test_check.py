@@ -55,7 +55,8 @@ def test_expectations(tmp_path):
     run(CALM, "--json", "-i", 0, "-x", "mlx5_7", "-o", tmp_path / "fewer")
     check(CALM, "--expect", tmp_path / "all", status=0)
     check(CALM, "--expect", tmp_path / "fewer", status=0)
-    findings = json.loads(check(CALM, "-x", "mlx5_7", "--expect", tmp_path / "all", "--json", status=2).stdout)["findings"]
+    done = check(CALM, "-x", "mlx5_7", "--expect", tmp_path / "all", "--json", status=2)
+    findings = json.loads(done.stdout)["findings"]
     assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_7")]
 
 

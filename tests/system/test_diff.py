@@ -95,6 +95,7 @@ def test_trouble_is_exit_2_and_one_line(cluster, tmp_path):
     (tmp_path / "cut").write_text(json.dumps(cluster)[:5000])
     (tmp_path / "empty").write_text("")
     (tmp_path / "other").write_text(run("--demo", "--json", "--tables", "mrs").stdout)
-    for name in "cut", "empty", "other", "missing":
+    (tmp_path / "nameless").write_text(json.dumps({**cluster, "devices": [{"guid": cluster["devices"][0]["guid"]}]}))
+    for name in "cut", "nameless", "empty", "other", "missing":
         done = run("diff", tmp_path / "good", tmp_path / name, status=2)
         assert done.stderr.count("\n") == 1 and name in done.stderr and not done.stdout

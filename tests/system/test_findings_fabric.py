@@ -1,4 +1,4 @@
-"""Findings on ibsim under real OpenSMs. Programs run on host2, at port 3 of leaf0; ports 5 to 8 of a leaf are uplinks."""
+"""Findings on ibsim under real OpenSMs. Programs run on host2, at leaf0/3; ports 5 to 8 of a leaf are uplinks."""
 import json
 import os
 import re
@@ -33,12 +33,14 @@ class Watch:
         self.process = subprocess.Popen(["bash", "-c", command], env=lab.env, stdout=subprocess.PIPE,
                                         stderr=subprocess.DEVNULL, text=True, start_new_session=True)
         self.documents = []
-        threading.Thread(target=lambda: self.documents.extend(map(json.loads, self.process.stdout)), daemon=True).start()
+        lines = (json.loads(line) for line in self.process.stdout if line.endswith("\n"))
+        threading.Thread(target=self.documents.extend, args=[lines], daemon=True).start()
         eventually(lambda: self.documents)
         assert alarms(self.documents[0]) == []
 
     def until(self, test):
-        return eventually(lambda: test(self.documents[-1]) and self.documents[-1], 30, lambda: self.documents[-1]["findings"])
+        return eventually(lambda: test(self.documents[-1]) and self.documents[-1], 30,
+                          lambda: self.documents[-1]["findings"])
 
     def alarm(self, **wanted):
         """Waits for such an alarm and a little longer, and returns all that were ever raised."""
@@ -162,8 +164,8 @@ def test_losing_a_switch_is_one_finding(fabric, watch, command, cause):
 def test_a_node_that_was_silent_from_the_start_is_found_by_its_port(fabric):
     fabric.console('Error "host5" 100')
     status, document = check(fabric, "--fabric")
-    assert status == 1
-    assert [(each["kind"], each["node"], each["port"]) for each in alarms(document)] == [("node_unreachable", "leaf1", 2)]
+    [finding] = alarms(document)
+    assert (status, finding["kind"], finding["node"], finding["port"]) == (1, "node_unreachable", "leaf1", 2)
 
 
 def test_cutting_an_uplink_with_no_manager_is_one_finding(fabric, watch):
@@ -175,7 +177,8 @@ def test_cutting_an_uplink_with_no_manager_is_one_finding(fabric, watch):
     [finding] = watching.alarm(cause="stale_routes")
     assert f"leaf0/{uplink}" in finding["message"]
     status, document = check(fabric, "--fabric --threshold sm_grace=0")
-    assert (status, sorted(each["cause"] or each["kind"] for each in alarms(document))) == (2, ["sm_missing", "stale_routes"])
+    assert status == 2
+    assert sorted(each["cause"] or each["kind"] for each in alarms(document)) == ["sm_missing", "stale_routes"]
 
 
 def test_state_remembers_links_between_runs(fabric):

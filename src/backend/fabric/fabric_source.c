@@ -149,10 +149,11 @@ static bool queue_details(struct fabric *fabric, const struct poll *poll)
 
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
-        if (node == focused || (every && poll->wanted & TABLE(NODE_DETAILS)))
+        bool is_focused = focused && node == focused;
+        if (is_focused || (every && poll->wanted & TABLE(NODE_DETAILS)))
             mellanox_read_details(fabric, node, poll->started_ns);
-        for (unsigned number = 1; (every || node == focused) && number <= node->port_count; number++) {
-            bool in_focus = node == focused && number == focus->port;
+        for (unsigned number = 1; (every || is_focused) && number <= node->port_count; number++) {
+            bool in_focus = is_focused && number == focus->port;
             if (in_focus || (every && poll->demand.fabric_vls))
                 sweep_details(fabric, node, number, true);
             if (in_focus || (every && poll->wanted & TABLE(DISCARDS)))

@@ -2,6 +2,7 @@
 
 #include "export/json.h"
 #include "feed/file.h"
+#include "model/host_rows.h"
 
 static bool wants_json;
 
@@ -47,6 +48,17 @@ void report_write(struct report *report, const struct snapshot *snapshot, table_
     insist(report, output_end(&report->output));
 }
 
+/* Everything else about a host is told by these names. */
+static void insist_on_device_names(const char *path, const struct snapshot *snapshot, int failure_exit)
+{
+    SECTION_EACH (const struct device_row, device, snapshot->sections[TABLE_DEVICES])
+        if (!device->name)
+            cli_fail(failure_exit, "%s: a row of devices has no name", path);
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (!port->device)
+            cli_fail(failure_exit, "%s: a row of ports has no device", path);
+}
+
 void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exit,
                     void (*each)(struct snapshot *snapshot, void *context), void *context)
 {
@@ -56,6 +68,7 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
     if (!feed)
         cli_fail(failure_exit, "%s", error);
     for (struct snapshot next = { 0 }; feed->next(feed, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
+        insist_on_device_names(path, &next, failure_exit);
         if (each)
             each(&next, context);
         snapshot_release(snapshot);

@@ -79,6 +79,21 @@ static void one_failure_counts_once_however_it_shows(void **state)
     judge_close(&judge);
 }
 
+static void errors_that_rise_from_the_start_are_watched_until_they_count(void **state)
+{
+    struct judge judge = open_one_port();
+
+    for (unsigned second = 0; second < 5; second++) {
+        rig_write(judge.rig, COUNTER("symbol_error"), "%u\n", 900 + 3 * second);
+        sim_advance(judge.rig->sim, SECOND);
+        rig_export(judge.rig, judge.wanted);
+        analysis_run(judge.analysis, &judge.rig->snapshot);
+        assert_rows(judge.rig, FINDINGS, "kind=link_errors", second > 0);
+        assert_alarms(judge.rig, second == 4);
+    }
+    judge_close(&judge);
+}
+
 static void a_cleared_counter_is_an_event_and_a_stuck_one_informs(void **state)
 {
     struct judge judge = open_one_port();
@@ -291,6 +306,7 @@ int main(void)
         cmocka_unit_test(ports_that_were_never_up_raise_nothing),
         cmocka_unit_test(flaps_between_samples_are_counted_and_the_event_stays),
         cmocka_unit_test(one_failure_counts_once_however_it_shows),
+        cmocka_unit_test(errors_that_rise_from_the_start_are_watched_until_they_count),
         cmocka_unit_test(a_cleared_counter_is_an_event_and_a_stuck_one_informs),
         cmocka_unit_test(narrow_pcie_is_a_finding_only_below_the_port),
         cmocka_unit_test(a_rail_that_stays_slow_is_found_but_an_idle_one_is_not),
