@@ -18,8 +18,10 @@ def sizes(host: Host) -> Iterator[Result]:
     size = (host.folder / "huge.rec").stat().st_size
     last = host.json("rdmatop replay huge.rec --json --from=-0 --tables fabric_ports")["fabric_ports"]
     assert sum(bool(row["tx_bps"]) for row in last) > len(last) / 2, "the fabric is not busy"
-    yield Result("Recording of 60,000 busy ports, per port and sample", size / SAMPLES / len(last), "the budget", 16, "B", within=1)
-    yield Result("The same, in all", size / 1e6, "its JSON", int(host.sh("rdmatop replay huge.rec --json | wc -c")) / 1e6, "MB", faster=20)
+    yield Result("Recording of 60,000 busy ports, per port and sample", size / SAMPLES / len(last), "the budget", 16,
+                 "B", within=1)
+    yield Result("The same, in all", size / 1e6, "its JSON",
+                 int(host.sh("rdmatop replay huge.rec --json | wc -c")) / 1e6, "MB", faster=20)
 
 
 def sweep_cpu(host: Host, *command: str) -> float:
@@ -38,4 +40,5 @@ def measure(host: Host) -> Iterator[Result]:
                  sweep_cpu(host, "serve", "--listen", "0"), within=1.25)
     host.sh("rdmatop record minute.rec --demo -n 60")
     minute, day = map(json.loads, host.sh(f"{BUILD}/bench/share/seek-time minute.rec day.rec").split())
-    yield Result(f"Seek in a day of one host ({(host.folder / 'day.rec').stat().st_size / 1e6:.0f} MB)", day, "in a minute", minute, within=2)
+    yield Result(f"Seek in a day of one host ({(host.folder / 'day.rec').stat().st_size / 1e6:.0f} MB)", day,
+                 "in a minute", minute, within=2)

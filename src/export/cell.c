@@ -114,3 +114,14 @@ void cell_put(const struct cell *cell, struct section *section, void *row, struc
     }
     head->known = present ? head->known | cell->known_bit : head->known & ~cell->known_bit;
 }
+
+const struct field *section_lacks(const struct section *section)
+{
+    const struct table *table = tables[section->table];
+
+    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
+        for (size_t i = 0; field->flags & FIELD_REQUIRED && i < section->count; i++)
+            if (!field_value(field, section_row(section, i), &any_moment).type)
+                return field;
+    return NULL;
+}

@@ -29,3 +29,6 @@ static inline struct counter *cell_counter(const struct cell *cell, const void *
 {
     return (struct counter *)((char *)row + cell->offset);
 }
+
+/* A required field that some row lacks, or NULL. */
+const struct field *section_lacks(const struct section *section);

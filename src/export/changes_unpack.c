@@ -167,7 +167,7 @@ struct section *changes_unpack(struct unpacker *in, enum table_id table, const s
     free(unpacking.columns.items);
     free(unpacking.lent.items);
     free(blank);
-    if (!*in->failed)
+    if (!*in->failed && !section_lacks(unpacking.section))
         return unpacking.section;
     section_release(unpacking.section);
     return NULL;

@@ -5,6 +5,7 @@
 #include "export/json_read.h"
 
 #include "base/text.h"
+#include "export/cell.h"
 #include "export/json.h"
 #include "export/json_row.h"
 #include "export/snapshots.h"
@@ -66,9 +67,10 @@ static bool gather(struct json_reader *reader)
     reader->text.count = 0;
     peek_past(reader, SPACE);
     while ((next = getc_unlocked(reader->in)) != EOF) {
-        if (!quoted && !depth && reader->text.count && strchr(",:]}" SPACE, next)) {
+        if (!quoted && !depth && strchr(",:]}" SPACE, next)) {
             ungetc(next, reader->in);
-            return true;
+            return reader->text.count ||
+                   refuse(reader, "not valid JSON: a value expected before '%c'", next ? next : '?');
         }
         if (reader->text.count == JSON_MAX_VALUE_BYTES)
             return refuse(reader, "a row or value is longer than the limit of 1 MiB");
@@ -101,20 +103,30 @@ static json_t *read_value(struct json_reader *reader)
     return value;
 }
 
+static void restore_row(struct json_reader *reader, struct section *section, const json_t *object)
+{
+    const struct table *table = tables[section->table];
+    struct row_faults faults = json_restore_row(section, object, &reading);
+
+    if (!json_is_object(object))
+        refuse(reader, "a row of %s must be an object", table->name);
+    if (faults.wrong_kind)
+        refuse(reader, "%s: the value of '%s' is not of the kind that rdmatop writes", table->name,
+               faults.wrong_kind->key);
+    if (faults.unknown_word && !faults.wrong_kind && !*reader->warning)
+        FORMAT(reader->warning, "%zu: %s: '%.40s' is no %s that this rdmatop knows, and is read as null",
+               reader->lines + 1, table->name, json_string_value(json_object_get(object, faults.unknown_word->key)),
+               faults.unknown_word->key);
+    reader->row_bytes += table->row_size;
+}
+
 /* With no section, the rows are of a table from a later version, and are passed over. */
 static bool read_row(struct json_reader *reader, struct section *section)
 {
     json_t *object = read_value(reader);
 
-    if (object && section) {
-        const struct table *table = tables[section->table];
-        const struct field *wrong = NULL;
-        if (!json_is_object(object))
-            refuse(reader, "a row of %s must be an object", table->name);
-        else if ((wrong = json_restore_row(section, object, &reading)))
-            refuse(reader, "%s: the value of '%s' is not of the kind that rdmatop writes", table->name, wrong->key);
-        reader->row_bytes += table->row_size;
-    }
+    if (object && section)
+        restore_row(reader, section, object);
     json_decref(object);
     if (reader->row_bytes > SNAPSHOT_MAX_BYTES)
         refuse(reader, "a snapshot is larger than the limit of %zu MiB", SNAPSHOT_MAX_BYTES >> 20);
@@ -132,7 +144,10 @@ static bool read_table(struct json_reader *reader, const char *name, struct snap
         return true;
     while (read_row(reader, section) && take(reader, ','))
         continue;
-    return !*reader->error && expect(reader, ']');
+    if (*reader->error || !expect(reader, ']'))
+        return false;
+    const struct field *lacking = section ? section_lacks(section) : NULL;
+    return !lacking || refuse(reader, "a row of %s has no '%s'", name, lacking->key);
 }
 
 static bool read_member(struct json_reader *reader, const char *key, struct snapshot *snapshot, bool *has_schema)

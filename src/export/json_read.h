@@ -12,8 +12,9 @@ enum { JSON_MAX_DEPTH = 16, JSON_MAX_VALUE_BYTES = 1 << 20 };
 struct json_reader {
     FILE *in;
     size_t lines, row_bytes;
-    LIST(char) text;        /* of the value in hand */
-    char error[ERROR_SIZE]; /* "LINE: what is wrong" */
+    LIST(char) text;          /* of the value in hand */
+    char error[ERROR_SIZE];   /* "LINE: what is wrong" */
+    char warning[ERROR_SIZE]; /* the same, for the first value that was passed over */
 };
 
 /* Replaces the snapshot with the next document. False at the end, or with `error` set. */

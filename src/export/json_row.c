@@ -75,8 +75,8 @@ static void restore_marks(const struct table *table, void *row, const json_t *ke
 }
 
 /* Hooks come after the plain members, which they may read. */
-static const struct field *restore_fields(struct section *section, void *row, const json_t *object, bool hooks,
-                                          const struct moment *at)
+static void restore_fields(struct section *section, void *row, const json_t *object, bool hooks,
+                           const struct moment *at, struct row_faults *faults)
 {
     const struct table *table = tables[section->table];
     struct value value;
@@ -89,26 +89,29 @@ static const struct field *restore_fields(struct section *section, void *row, co
         if (!json || json_is_null(json))
             continue;
         if (!read_value(&cell, json, &value))
-            return field;
-        if (field->restore)
+            faults->wrong_kind = field;
+        else if (field->restore)
             field->restore(section, row, value, at);
         else if (cell.kind == CELL_COUNTER)
             restore_counter(&cell, cell_counter(&cell, row), value);
         else
             cell_put(&cell, section, row, value);
+        if (field->names && cell.kind && !cell_get(&cell, row).type)
+            faults->unknown_word = field;
     }
-    return NULL;
 }
 
-const struct field *json_restore_row(struct section *section, const json_t *object, const struct moment *at)
+struct row_faults json_restore_row(struct section *section, const json_t *object, const struct moment *at)
 {
     struct row *row = section_add(section);
+    struct row_faults faults = { 0 };
 
     *row = (struct row){ .read_ns = at->now_ns, .stale_ns = NEVER };
     restore_marks(tables[section->table], row, json_object_get(object, "saturated"), true);
     restore_marks(tables[section->table], row, json_object_get(object, "reset"), false);
-    const struct field *wrong = restore_fields(section, row, object, false, at);
-    return wrong ? wrong : restore_fields(section, row, object, true, at);
+    restore_fields(section, row, object, false, at, &faults);
+    restore_fields(section, row, object, true, at, &faults);
+    return faults;
 }
 
 static void shift_member(struct section *section, size_t offset, uint64_t later_ns)

@@ -9,7 +9,7 @@ typedef char numbered_path[PATH_MAX + 16];
 
 static bool fail(struct record_file *file, const char *path, int error)
 {
-    if (error == -EEXIST)
+    if ((file->in_the_way = error == -EEXIST))
         FORMAT(file->error, "%s exists, and is left as it is", path);
     else
         FORMAT(file->error, "cannot write %s: %s", *path ? path : "the recording", output_error_text(error));

@@ -18,6 +18,7 @@ struct record_file {
     struct recorder recorder;
     uint64_t samples, bytes, begun_ns; /* of the current file */
     char error[ERROR_SIZE];
+    bool in_the_way; /* the error is a file that `overwrite` would replace */
 };
 
 /* These return false with `error` set. A file is not touched until its first sample is whole. */

@@ -18,7 +18,7 @@ struct feed {
      */
     bool (*next)(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot);
     const char *error;
-    const char *note; /* what the user should know about a natural end, such as a recording that was cut short */
+    const char *note; /* what the user should know that is no error, such as that a recording was cut short */
 
     const char *title; /* a few words for the screen; NULL for this host now */
     bool is_replay;

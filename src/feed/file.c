@@ -33,14 +33,18 @@ struct file {
 
 #define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->feed.title, __VA_ARGS__), false)
 
-bool file_reopen_if_replaced(int fd, const char *path)
+bool file_is_replaced(int fd, const char *path)
 {
     struct stat held, named;
 
-    if (fstat(fd, &held) != 0 || stat(path, &named) != 0 || !S_ISREG(named.st_mode) ||
-        (held.st_ino == named.st_ino && held.st_dev == named.st_dev))
-        return false;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && S_ISREG(named.st_mode) &&
+           (held.st_ino != named.st_ino || held.st_dev != named.st_dev);
+}
+
+bool file_reopen(int fd, const char *path)
+{
     int fresh = open(path, O_RDONLY | O_CLOEXEC);
+
     if (fresh < 0)
         return false;
     dup3(fresh, fd, O_CLOEXEC);
@@ -51,8 +55,10 @@ bool file_reopen_if_replaced(int fd, const char *path)
 /* At the end of a file that is being followed. What was written just before a rotation is read first. */
 static void await_more(struct file *file)
 {
+    int fd = file->tape.fd;
+
     poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
-    if (playback_read(&file->playback, file->tape.fd) == 0 && file_reopen_if_replaced(file->tape.fd, file->path))
+    if (file_is_replaced(fd, file->path) && playback_read(&file->playback, fd) == 0 && file_reopen(fd, file->path))
         playback_free(&file->playback);
 }
 
@@ -95,7 +101,11 @@ static bool read_recording(struct file *file, struct snapshot *snapshot)
 
 static bool read_json(struct file *file, struct snapshot *snapshot)
 {
-    if (json_read(&file->json, snapshot))
+    bool read = json_read(&file->json, snapshot);
+
+    if (*file->json.warning)
+        file->feed.note = FORMAT(file->note, "%s:%s", file->feed.title, file->json.warning);
+    if (read)
         return true;
     if (*file->json.error)
         return FAIL(file, ":%s", file->json.error);

@@ -27,6 +27,8 @@ void file_feed_follow(struct feed *feed);
 /* Gives findings to the snapshots that were saved without them, by the usual thresholds. */
 void file_feed_judge(struct feed *feed);
 
-/* Whether another file now has the name under which `fd` was opened. If so, `fd` becomes that one. */
-bool file_reopen_if_replaced(int fd, const char *path);
+/* Whether another file now has the name under which `fd` was opened. */
+bool file_is_replaced(int fd, const char *path);
+/* Makes `fd` that file. */
+bool file_reopen(int fd, const char *path);
 #define FOLLOW_PERIOD (100 * MILLISECOND)

@@ -51,7 +51,8 @@ static void survey(struct player *player, bool live)
 {
     const struct timeline *timeline = player->timeline;
 
-    if (live && timeline->followed && file_reopen_if_replaced(player->tape->fd, timeline->followed))
+    if (live && timeline->followed && file_is_replaced(player->tape->fd, timeline->followed) &&
+        file_reopen(player->tape->fd, timeline->followed))
         player->last = player->screen.loaded = (struct place){ 0 };
     if (!player->last.frame.body_bytes || timeline->present ||
         (timeline->followed && tape_next(player->tape, &player->last))) {

@@ -47,11 +47,7 @@ static void spool(struct timeline *timeline, struct feed *file, struct snapshot 
             write(timeline->tape.fd, recorder.out.items, recorder.out.count) != (ssize_t)recorder.out.count)
             problem = "cut short: too large to hold in memory";
     } while (!problem && file->next(file, NULL, true, snapshot));
-    FORMAT(timeline->standing_note, "%s",
-           problem       ? problem
-           : file->error ? file->error
-           : file->note  ? "cut short"
-                         : "");
+    FORMAT(timeline->standing_note, "%s", problem ? problem : file->error ? file->error : file->note ? file->note : "");
     recorder_free(&recorder);
 }
 

@@ -100,6 +100,7 @@ enum field_flags {
     FIELD_ALARM = 1 << 4,       /* anything but zero deserves attention */
     FIELD_PRIVATE = 1 << 5,     /* may hold a secret, so never leaves the dashboard */
     FIELD_CLOCK = 1 << 6,       /* derived from a member that holds a time on the rows' clock */
+    FIELD_REQUIRED = 1 << 7,    /* a name that readers may count on, so input without it is refused */
 };
 
 struct section;

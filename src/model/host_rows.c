@@ -53,7 +53,7 @@ static void restore_source_tables(struct section *section, void *row, struct val
 
 #define ROW struct source_row
 static const struct field source_fields[] = {
-    { MEMBER(name), "SOURCE", "What is read", 12, .flags = FIELD_KEY },
+    { MEMBER(name), "SOURCE", "What is read", 12, .flags = FIELD_KEY | FIELD_REQUIRED },
     { DERIVED("status", head, source_status), "STATUS", "Whether it works", 11, NAMES(status_names), KEPT_IN(status) },
     { MEMBER(poll_seconds), "TOOK", "How long the last poll took", 7, 2, UNIT_SECONDS },
     { MEMBER(period_seconds), "EVERY", "Time between polls, stretched when they are costly", 7, 3, UNIT_SECONDS },
@@ -70,7 +70,7 @@ const struct table sources_table = { "sources", "Where data comes from, and why 
 
 #define ROW struct device_row
 static const struct field device_fields[] = {
-    { MEMBER(name), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY },
+    { MEMBER(name), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY | FIELD_REQUIRED },
     { MEMBER(index), "INDEX", "The kernel's number for it, which survives a rename" },
     { MEMBER(driver), "DRIVER", "RDMA driver", 7, 2 },
     { MEMBER(model), "MODEL", "Adapter family", 12, 1 },
@@ -182,7 +182,7 @@ static struct value meaning_value(const void *name, const struct moment *at)
 static const struct field counter_fields[] = {
     { DEVICE_FIELD },
     { PORT_FIELD },
-    { MEMBER(name), "COUNTER", "The driver's name for it", 20, .flags = FIELD_KEY },
+    { MEMBER(name), "COUNTER", "The driver's name for it", 20, .flags = FIELD_KEY | FIELD_REQUIRED },
     { MEMBER(group), "FROM", "Where it is read; device counters cover every port", 11, 3, .flags = FIELD_KEY,
       NAMES(group_names) },
     { MEMBER_AS("value", counter), "VALUE", "Total, in the driver's own unit", 9, 0, UNIT_COUNT, .metric = "events" },
@@ -197,7 +197,7 @@ const struct table counters_table = { "counters", "Every raw counter that the dr
 
 #define ROW struct vl_row
 static const struct field vl_fields[] = {
-    { DEVICE_FIELD },
+    { MEMBER(device), "DEVICE", "RDMA device, for a port of this host", 10, .flags = FIELD_KEY },
     { MEMBER(guid), "GUID", "GUID of the node, for a port elsewhere in the fabric", .unit = UNIT_GUID,
       .flags = FIELD_KEY },
     { MEMBER(node), "NODE", "Name of that node", 12 },

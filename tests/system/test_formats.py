@@ -27,7 +27,8 @@ def test_csv_holds_what_json_holds_and_no_formula(odd):
     for table in ("ports", "counters", "qps", "processes", "fabric_nodes", "findings", "sources"):
         raw = subprocess.run([RDMATOP, "replay", path, "--csv", table], capture_output=True, check=True).stdout.decode()
         assert raw.count("\n") == raw.count("\r\n")
-        expected = [{"time": document["time"], "host": document["host"], **row} for document in documents for row in document[table]]
+        expected = [{"time": document["time"], "host": document["host"], **row} for document in documents
+                    for row in document[table]]
         for cells, row in zip(csv.DictReader(io.StringIO(raw, newline=""), strict=True), expected, strict=True):
             assert list(cells) == list(row)
             for cell, value in zip(cells.values(), row.values()):
@@ -79,7 +80,8 @@ def test_a_trace_has_tracks_and_each_event_once_on_wall_time(tmp_path):
     times = [round(datetime.fromisoformat(document["time"]).timestamp() * 1e6) for document in documents]
     assert [(event["ts"], event["args"]["value"]) for event in events if event["name"] == "ports mlx4_0/1 tx_bps"] == [
         (time, document["ports"][0]["tx_bps"]) for time, document in zip(times, documents)]
-    assert [(event["name"], event["ph"], event["ts"], event["args"]) for event in events if event.get("cat") == "events"] == [
+    assert [(event["name"], event["ph"], event["ts"], event["args"])
+            for event in events if event.get("cat") == "events"] == [
         ("link_down", "i", times[1], {"message": 'a "cut"'})]
     assert events[0]["args"] == {"name": "gpu-017"}
 
@@ -102,7 +104,8 @@ def test_json_with_marks_and_huge_counters_replays_as_it_was(odd, here):
     assert here.json("jq . a.json | rdmatop replay - --json -n 1")["counters"][:3] == documents[0]["counters"][:3]
 
 
-@pytest.mark.parametrize("saving", ["jq .", "jq --sort-keys --tab .", "jq --slurp .", "jq --join-output -c .", "jq . | sed 's/$/\\r/'",
+@pytest.mark.parametrize("saving", ["jq .", "jq --sort-keys --tab .", "jq --slurp .", "jq --join-output -c .",
+                                    "jq . | sed 's/$/\\r/'",
                                     "sed 's/^/\\xef\\xbb\\xbf/'", "jq '.later = [{a: [1]}] | .ports[0].novelty = {}'"])
 def test_json_as_people_save_it(here, saving):
     here.sh(f"({saving}) <{SNAPSHOTS} >saved.json")
@@ -119,6 +122,8 @@ START = b'{"schema":1,"time":"2026-03-01T03:00:00Z",'
     (START + b'"ports":[{"tx_bytes":-1}]}', "'tx_bytes'"),
     (START + b'"ports":{}}', "must be an array"),
     (START + b'"ports":[{}', "cut short"),
+    (START + b'"ports":[{},]}', "a value expected before ']'"),
+    (START + b'"devices":[{"driver":"mlx5"}]}', "has no 'name'"),
     (b'{"schema":2}', "newer"),
     (b'{"name":"left-pad"}', "no 'schema'"),
     ('{"schema":1}'.encode("utf-16"), "UTF-16"),
@@ -128,6 +133,12 @@ def test_bad_json_gets_one_clear_line(tmp_path, content, words):
     (tmp_path / "bad.json").write_bytes(content)
     done = run("replay", tmp_path / "bad.json", "--json", status=1)
     assert words in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_an_unknown_word_is_null_with_a_warning(tmp_path):
+    (tmp_path / "a.json").write_bytes(START + b'"ports":[{"device":"a","speed":"GDR"}]}')
+    done = run("replay", tmp_path / "a.json", "--json")
+    assert json.loads(done.stdout)["ports"][0]["speed"] is None and "'GDR' is no speed" in done.stderr
 
 
 def test_text_in_a_file_cannot_steer_the_terminal(tmp_path):
@@ -142,7 +153,11 @@ def test_a_snapshot_saved_without_findings_is_judged_on_request(here):
     assert "resource_near_limit" in here.sh("rdmatop replay a.json --csv findings")
 
 
-@pytest.mark.parametrize("options, words", [("--csv nope", "no table 'nope'"), ("--csv ports --tables qps", "one table"),
-                                            ("--json --trace", "together"), ("--csv fabric_ports", "needs --fabric")])
+@pytest.mark.parametrize("options, words", [
+    ("--csv nope", "no table 'nope'"),
+    ("--csv ports --tables qps", "one table"),
+    ("--json --trace", "together"),
+    ("--csv fabric_ports", "needs --fabric"),
+])
 def test_mistakes_in_options(options, words):
     assert words in run("--demo", *options.split(), status=2).stderr

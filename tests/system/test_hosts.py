@@ -39,12 +39,18 @@ class Sshd:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.config = folder / f"{name}.conf"
-        self.config.write_text(f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
-                               f"AuthorizedKeysFile {folder}/user.pub\nUsePAM no\nSetEnv HOME={folder} PATH={ENV['PATH']}\n")
+        self.config.write_text(f"""ListenAddress 127.0.0.1:{self.port}
+            HostKey {folder}/host
+            AuthorizedKeysFile {folder}/user.pub
+            PidFile none
+            StrictModes no
+            UsePAM no
+            SetEnv HOME={folder} PATH={ENV['PATH']}""")
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen([shutil.which("sshd", path=ENV["PATH"]), "-Def", self.config], stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen([shutil.which("sshd", path=ENV["PATH"]), "-Def", self.config],
+                                        stderr=subprocess.PIPE, text=True)
         assert "listening" in self.process.stderr.readline()
 
     def die(self):
@@ -63,11 +69,23 @@ def site(tmp_path):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
     servers = {name: Sshd(tmp_path, name) for name in ("gpu1", "gpu2")}
     (tmp_path / "known").write_text("ours " + (tmp_path / "host.pub").read_text())
-    (tmp_path / "config").write_text(
-        "Host stranger\nHostKeyAlias unknown\nHost locked\nPubkeyAuthentication no\n"
-        f"Host gpu2\nPort {servers['gpu2'].port}\nHost *\nPort {servers['gpu1'].port}\nHostName 127.0.0.1\nHostKeyAlias ours\n"
-        f"IdentityFile {tmp_path}/user\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {tmp_path}/known\n"
-        "GlobalKnownHostsFile none\nKexAlgorithms curve25519-sha256\n")
+    (tmp_path / "config").write_text(f"""
+        Host stranger
+            HostKeyAlias unknown
+        Host locked
+            PubkeyAuthentication no
+        Host gpu2
+            Port {servers['gpu2'].port}
+        Host *
+            HostName 127.0.0.1
+            Port {servers['gpu1'].port}
+            HostKeyAlias ours
+            IdentityFile {tmp_path}/user
+            IdentitiesOnly yes
+            IdentityAgent none
+            UserKnownHostsFile {tmp_path}/known
+            GlobalKnownHostsFile none
+            KexAlgorithms curve25519-sha256""")
     (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {tmp_path}/config "$@"\n')
     (tmp_path / "ssh").chmod(0o755)
     yield servers, {**ENV, "PATH": f"{tmp_path}:{ENV['PATH']}"}
@@ -77,40 +95,50 @@ def site(tmp_path):
 
 @contextmanager
 def watching(*arguments, env=ENV):
-    """Gives the viewer's process, and a function that reads on until a document fits."""
+    """Gives a function that reads on until a host is up, or down, and returns that document."""
+    def read_until(host, up):
+        def fitting():
+            document = json.loads(viewer.stdout.readline())
+            return document["host"] == host and up != bool(failure(document)) and document
+        return eventually(fitting, 60)
+
     with subprocess.Popen([RDMATOP, "--json", "-n", "0", *arguments], env=env, stdout=subprocess.PIPE) as viewer:
         try:
-            yield viewer, lambda fits: eventually(lambda: fits(document := json.loads(viewer.stdout.readline())) and document, 60)
+            yield read_until
         finally:
             viewer.kill()
 
 
 def test_each_host_sends_its_tables_and_ssh_never_prompts(site):
-    found, said = documents("--hosts", "gpu[1-2],stranger,locked", f"{SMALL},freeze=5", "-i", "0.1", "-x", "it's $(odd)", env=site[1])
+    found, said = documents("--hosts", "gpu[1-2],stranger,locked", f"{SMALL},freeze=5", "-i", "0.1", "-x",
+                            "it's $(odd)", env=site[1])
     local = snapshot(f"{SMALL},freeze=5", "-i", "0.1")
     assert [document["host"] for document in found] == ["gpu1", "gpu2", "stranger", "locked"]
     for document in found[:2]:
-        assert list(document) == list(local) and all(document[table] == local[table] for table in ("ports", "qps", "counters"))
+        assert list(document) == list(local) and all(document[table] == local[table]
+                                                     for table in ("ports", "qps", "counters"))
     assert "Host key verification failed" in failure(found[2]) and "Permission denied" in failure(found[3])
     assert "ports" not in found[2] and said.count("\n") == 2
 
 
 def test_a_host_dies_and_returns_while_the_other_carries_on(site):
     servers, env = site
-    with watching("--hosts", "gpu[1-2]", SMALL, "-i", "0.1", "--tables", "ports,sources", env=env) as (viewer, read_until):
-        read_until(lambda document: document["host"] == "gpu2" and not failure(document))
+    with watching("--hosts", "gpu[1-2]", SMALL, "-i", "0.2", "--tables", "ports,sources", env=env) as read_until:
+        read_until("gpu2", up=True)
         servers["gpu2"].die()
-        read_until(lambda document: document["host"] == "gpu2" and failure(document))
-        assert read_until(lambda document: document["host"] == "gpu1")["ports"][0]["tx_bps"] > 0
+        read_until("gpu2", up=False)
+        assert read_until("gpu1", up=True)["ports"][0]["tx_bps"] > 0
         servers["gpu2"].start()
-        assert read_until(lambda document: document["host"] == "gpu2" and not failure(document))["ports"][0]["tx_bps"] > 0
-    eventually(lambda: not any(list(descendants(server.process.pid)) for server in servers.values()), what="the remotes to end")
+        assert read_until("gpu2", up=True)["ports"][0]["tx_bps"] > 0
+    eventually(lambda: not any(list(descendants(server.process.pid)) for server in servers.values()),
+               what="the remotes to end")
 
 
 def test_256_hosts():
     found, said = documents("--hosts", "gpu[001-256]", "--ssh", LOCAL, SMALL, "--tables", "ports", "-n", 2)
     assert [document["host"] for document in found] == [f"gpu{number:03}" for number in range(1, 257)] * 2 and not said
-    assert all(later["ports"][0]["tx_bytes"] > first["ports"][0]["tx_bytes"] for first, later in zip(found, found[256:]))
+    assert all(later["ports"][0]["tx_bytes"] > first["ports"][0]["tx_bytes"]
+               for first, later in zip(found, found[256:]))
 
 
 def test_hosts_that_misbehave_cost_only_their_own_document(tmp_path):
@@ -121,14 +149,16 @@ def test_hosts_that_misbehave_cost_only_their_own_document(tmp_path):
         newer) printf '\211RDMATOP\2\0\0\0'; exec sleep 60;;
         bare) printf 'noise\n\033[2Jrdmatop: not found\n' >&2; exit 127;;
         esac; eval "exec $2" """)
-    found, _ = documents("--hosts", "greets,hangs,babbles,newer,bare", "--ssh", f"exec sh {tmp_path}/shell", SMALL, "-i", "0.05",
-                         "--timeout", "1")
+    found, _ = documents("--hosts", "greets,hangs,babbles,newer,bare", "--ssh", f"exec sh {tmp_path}/shell", SMALL,
+                         "-i", "0.05", "--timeout", "1")
     assert found[0]["ports"] and not failure(found[0])
-    for document, words in zip(found[1:], ("no sample for", "not an rdmatop recording", "newer", "\\x1b[2Jrdmatop: not found"), strict=True):
+    for document, words in zip(found[1:], ("no sample for", "not an rdmatop recording", "newer",
+                                           "\\x1b[2Jrdmatop: not found"), strict=True):
         assert words in failure(document)
 
 
-@pytest.mark.parametrize("hosts", ["-oProxyCommand=x", "a;b", "$(a)", "`a`", "a'b", "me@-x", "a|b", "gpu[2-1]", "gpu[1-5000]", ","])
+@pytest.mark.parametrize("hosts", ["-oProxyCommand=x", "a;b", "$(a)", "`a`", "a'b", "me@-x", "a|b", "gpu[2-1]",
+                                   "gpu[1-5000]", ","])
 def test_what_is_no_host_name_starts_nothing(hosts, tmp_path):
     done = run(f"--hosts={hosts}", "--ssh", f"touch {tmp_path}/ran; false", "--json", status=2)
     assert done.stderr.count("\n") == 1 and not list(tmp_path.iterdir())

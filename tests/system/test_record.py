@@ -13,7 +13,8 @@ DATA = ROOT / "tests/data"
 SMALL = ("--demo=is3,qps=12", "-i", "0.02")
 HEADER = struct.Struct("<4sIIQQI")
 # What two runs cannot agree on, even on a frozen simulator.
-CLOCKS = {"time", "since", "poll_seconds", "period_seconds", "age_seconds", "last_answer_seconds", "act_count", "act_per_s"}
+CLOCKS = {"time", "since", "poll_seconds", "period_seconds", "age_seconds", "last_answer_seconds", "act_count",
+          "act_per_s"}
 
 
 def replay(path, *options, status=0):
@@ -23,8 +24,10 @@ def replay(path, *options, status=0):
 
 def without(keys, document):
     """Rows are sorted too, since the fabric's come in the order of their discovery."""
-    return {table: sorted(str([cell for cell in row.items() if cell[0] not in keys]) for row in rows) if isinstance(rows, list) else rows
-            for table, rows in document.items() if table not in keys}
+    def digest(rows):
+        return sorted(str([cell for cell in row.items() if cell[0] not in keys]) for row in rows)
+
+    return {key: digest(rows) if isinstance(rows, list) else rows for key, rows in document.items() if key not in keys}
 
 
 def sample_ends(data):
@@ -63,8 +66,8 @@ def start_recorder():
         process.wait()
 
 
-@pytest.mark.parametrize("scenario", ["ndr", "huge,hosts=400", "is3", "opa", "xdr", "qps,qps=5000", "roce", "efa", "vfs",
-                                      "ndr,odd=1,user=plain"])
+@pytest.mark.parametrize("scenario",
+                         "ndr huge,hosts=400 is3 opa xdr qps,qps=5000 roce efa vfs ndr,odd=1,user=plain".split())
 def test_a_recording_gives_the_tables_of_the_live_export(scenario, tmp_path):
     options = (f"--demo={scenario},freeze=5", "--fabric", "-i", "0.05")
     run("record", tmp_path / "a.rec", "-n", 1, *options)
@@ -112,7 +115,8 @@ def test_version_1_still_opens(name):
 
 def test_each_sample_is_a_zstd_frame(recording):
     data = recording.read_bytes()
-    plain = subprocess.run(["zstd", "-d"], input=data[12 + HEADER.size:sample_ends(data)[0]], capture_output=True, check=True)
+    plain = subprocess.run(["zstd", "-d"], input=data[12 + HEADER.size:sample_ends(data)[0]], capture_output=True,
+                           check=True)
     assert data[:12] == b"\x89RDMATOP\1\0\0\0" and b"gpu-017" in plain.stdout
 
 
@@ -130,11 +134,13 @@ def test_damaged_newer_and_oversized_recordings(recording, tmp_path):
     data, whole = recording.read_bytes(), replay(recording, "--tables", "ports")[0]
     middle = sample_ends(data)[9] + 50
     bomb = b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 1 << 40)
-    for changed, kept, words in ((data[:middle] + b"damage" + data[middle + 6:], whole[:10] + whole[60:], "damaged after"),
-                                 (data[:8] + b"\2" + data[9:], [], "version 2 recording, newer"),
-                                 (b"\x89PNG\r\n\x1a\n" + bytes(99), [], "not an rdmatop recording"),
-                                 (data[:12] + header(1 << 31), [], "limit of 128 MiB"),
-                                 (data[:12] + header(len(bomb)) + bomb, [], "limit of 128 MiB")):
+    for changed, kept, words in (
+        (data[:middle] + b"damage" + data[middle + 6:], whole[:10] + whole[60:], "damaged after"),
+        (data[:8] + b"\2" + data[9:], [], "version 2 recording, newer"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(99), [], "not an rdmatop recording"),
+        (data[:12] + header(1 << 31), [], "limit of 128 MiB"),
+        (data[:12] + header(len(bomb)) + bomb, [], "limit of 128 MiB"),
+    ):
         (tmp_path / "bad.rec").write_bytes(changed)
         samples, said = replay(tmp_path / "bad.rec", "--tables", "ports", status=1)
         assert samples == kept and words in said and said.count("\n") == 1
@@ -193,9 +199,10 @@ def test_rotation_keeps_the_newest_files(here, limit):
 
 
 def test_follow_misses_nothing_across_rotations(start_recorder, here):
-    recorder = start_recorder(here.folder / "a.rec", "--demo=is3,qps=12", "-i", "0.05", "--max-age", "0.6", "--keep", 99)
-    eventually((here.folder / "a.rec").exists)
-    followed = [sample["time"] for sample in replay(here.folder / "a.rec", "--follow", "-n", 25, "--tables", "ports")[0]]
+    path = here.folder / "a.rec"
+    recorder = start_recorder(path, "--demo=is3,qps=12", "-i", "0.05", "--max-age", "0.6", "--keep", 99)
+    eventually(path.exists)
+    followed = [sample["time"] for sample in replay(path, "--follow", "-n", 25, "--tables", "ports")[0]]
     recorder.terminate()
     recorder.wait()
     times = here.sh("cat $(ls -rv a.rec*) | rdmatop replay - --json | jq -r .time").split()

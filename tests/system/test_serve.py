@@ -24,7 +24,8 @@ def get(address, path="/metrics", **options):
 @contextmanager
 def serving(*options):
     """Gives the address, which is on loopback."""
-    with subprocess.Popen([RDMATOP, "serve", "--listen", "0", *options], env=ENV, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([RDMATOP, "serve", "--listen", "0", *options], env=ENV, stderr=subprocess.PIPE,
+                          text=True) as server:
         try:
             yield re.fullmatch(r"rdmatop: serving http://(127\.0\.0\.1:\d+)/metrics\n", server.stderr.readline())[1]
         finally:
@@ -35,7 +36,8 @@ def serving(*options):
 @pytest.fixture(scope="module")
 def address():
     with serving(FROZEN, "-i", "0.2") as where:
-        eventually(lambda: all(name in get(where) for name in ("rdmatop_finding_info", "rdmatop_sm_state", "stall_ratio")))
+        eventually(lambda: all(name in get(where)
+                               for name in ("rdmatop_finding_info", "rdmatop_sm_state", "stall_ratio")))
         yield where
 
 
@@ -49,7 +51,8 @@ def query(address, tmp_path_factory):
 
     def ask(expression):
         try:
-            return json.loads(get(own, "/api/v1/query?" + urllib.parse.urlencode({"query": expression})))["data"]["result"]
+            reply = get(own, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
+            return json.loads(reply)["data"]["result"]
         except urllib.error.URLError as error:
             assert getattr(error, "code", 503) == 503, f"{expression}: {error}"
 
@@ -77,8 +80,8 @@ def test_every_query_of_the_dashboard_runs_and_names_metrics_that_exist(query):
         found = query(expression.replace("$instance", ".*").replace("$__rate_interval", "1m"))
         assert found or expression.endswith("> 0"), expression
     # No port of this host is saturated; the unit tests have one that is.
-    alerting = set(re.findall(r"rdmatop_\w+", (CONTRIB / "prometheus/rdmatop.rules.yml").read_text())) - {"rdmatop_port_saturated"}
-    for name in set(re.findall(r"rdmatop_\w+", text)) | alerting:
+    rules = (CONTRIB / "prometheus/rdmatop.rules.yml").read_text().replace("rdmatop_port_saturated", "")
+    for name in set(re.findall(r"rdmatop_\w+", text + rules)):
         assert query(name), name
 
 
@@ -125,7 +128,8 @@ def test_addresses_that_cannot_be_used(address):
 
 @pytest.mark.parametrize("unit", ["rdmatop-serve.service", "rdmatop-record.service"])
 def test_systemd_finds_the_units_sound_and_confined(unit, tmp_path):
-    (tmp_path / unit).write_text((CONTRIB / "systemd" / unit).read_text().replace("ExecStart=rdmatop", f"ExecStart={RDMATOP}"))
+    text = (CONTRIB / "systemd" / unit).read_text()
+    (tmp_path / unit).write_text(text.replace("ExecStart=rdmatop", f"ExecStart={RDMATOP}"))
     checked = subprocess.run(["systemd-analyze", "verify", "--man=no", tmp_path / unit], capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "")
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=25", tmp_path / unit], check=True,

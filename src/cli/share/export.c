@@ -186,8 +186,7 @@ static void explain_gaps(const struct snapshot *snapshot, table_set named)
             empty &= !(named & source->tables & TABLE_BIT(table)) || !section_count(snapshot->sections[table]);
         enum source_status status = source_status_at(source, &snapshot->at);
         struct value why = field_value(reason, source, &snapshot->at);
-        if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE) && source->name &&
-            why.type)
+        if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE) && why.type)
             cli_warn("%s: %s", source->name, why.text);
     }
 }

@@ -52,7 +52,7 @@ static void open_file(struct record_file *file, const char *path)
         cli_refuse("--keep needs --max-size or --max-age");
     rules.keep = rules.keep ? rules.keep : USUAL_KEEP;
     if (!record_file_open(file, path, &rules))
-        cli_fail(EXIT_FAILURE, "%s", file->error);
+        cli_fail(EXIT_FAILURE, "%s%s", file->error, file->in_the_way ? "; --force replaces it" : "");
     if (file->output.stream && isatty(fileno(file->output.stream)))
         cli_refuse("a recording is not text; give it a file or a pipe");
 }

@@ -91,6 +91,7 @@ static void shuffled_rows_and_extreme_counters_come_back(void **state)
             struct counter_row *row = section_add(counters);
             luck = hash_mix(luck);
             row_stamp(&row->head, snapshot.at.now_ns - luck % SECOND, SECOND);
+            row->device = row->name = "any";
             ROW_SET(row, port, (uint32_t)(luck % 12));
             row->counter.shift = luck >> 20 & 2;
             counter_advance(&row->counter, hash_mix(luck + 1) >> luck % 64, 64, 0);

@@ -28,6 +28,7 @@ static void make_sample(struct snapshot *snapshot, uint64_t number, uint64_t wal
     for (uint32_t i = 0; i <= noise; i++) {
         struct counter_row *row = section_add(counters);
         row_stamp(&row->head, snapshot->at.now_ns, 0);
+        row->device = row->name = "any";
         ROW_SET(row, port, i);
         counter_advance(&row->counter, i ? hash_mix(number << 32 | i) : number, 64, 0);
     }
