@@ -1,5 +1,6 @@
 /* The main loop: it sleeps until a key, a signal, new rows or its once-a-second clock. */
 #include "feed/rewind.h"
+#include "ui/canvas.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/saving.h"
@@ -8,8 +9,7 @@
 #include <locale.h>
 #include <string.h>
 
-/* Sources that wake together publish within a few milliseconds of each other, and are drawn together. */
-#define GATHER_TIME (30 * MILLISECOND)
+#define SHORTEST_FRAME (30 * MILLISECOND) /* for new rows; a key is answered at once */
 #define RECALL_SLICE (50 * MILLISECOND)
 #define HISTORY_TABLES (TABLE(PORTS) | TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS))
 
@@ -85,18 +85,20 @@ static int send_demand(struct ui *ui)
     return ui->feed->watch(ui->feed, demand.live | (ui->prompt.label ? ui->prompt.tables : 0));
 }
 
-static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd, bool starting)
+static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)
 {
     int wake_fds[2] = { feed_fd, saving_fd() };
     bool moving = !ui->paused || ui->message_until_ns;
+    uint64_t drawn_ns = time_monotonic_ns();
     /* A little over a second, so that new rows, when they come each second, are what moves the clock. */
-    enum terminal_event event = terminal_wait(wake_fds, ui->timeline.recalling ? GATHER_TIME
-                                                        : moving               ? SECOND + GATHER_TIME
+    enum terminal_event event = terminal_wait(wake_fds, ui->timeline.recalling ? SHORTEST_FRAME
+                                                        : moving               ? SECOND + 4 * SHORTEST_FRAME
                                                                                : NEVER);
+    uint64_t slept_ns = time_monotonic_ns() - drawn_ns;
 
-    if (event != TERMINAL_WOKEN || ui->paused)
+    if (event != TERMINAL_WOKEN || slept_ns >= SHORTEST_FRAME || !UI_ROWS(ui, PORTS))
         return event;
-    event = terminal_wait((const int[]){ -1, -1 }, starting ? GATHER_TIME / 10 : GATHER_TIME);
+    event = terminal_wait((const int[]){ -1, -1 }, SHORTEST_FRAME - slept_ns);
     return event == TERMINAL_TIMED_OUT ? terminal_wait(wake_fds, 0) : event;
 }
 
@@ -117,12 +119,12 @@ bool dashboard_show(struct feed *feed, struct preferences *preferences, char err
     if (!terminal_open(preferences->mouse, error))
         return false;
     pen_set_glyphs(preferences->ascii);
-    pen_set_theme(&preferences->themes.all.items[preferences->themes.current]);
+    canvas_set_theme(&preferences->themes.all.items[preferences->themes.current]);
     while (!ui->quitting) {
         take_snapshot(ui);
         saving_report(ui);
         frame_draw(ui);
-        enum terminal_event event = sleep_until_needed(ui, send_demand(ui), !UI_ROWS(ui, PORTS));
+        enum terminal_event event = sleep_until_needed(ui, send_demand(ui));
         ui->quitting = event == TERMINAL_STOP;
         if (event == TERMINAL_INPUT)
             keys_take_all(ui);

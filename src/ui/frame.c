@@ -2,6 +2,7 @@
 
 #include "feed/rewind.h"
 #include "model/finding_rows.h"
+#include "ui/canvas.h"
 #include "ui/keys.h"
 #include "ui/summary.h"
 
@@ -265,7 +266,7 @@ void frame_compose(struct ui *ui)
     struct rect area = { 0, 0, COLS, LINES };
     char text[80];
 
-    erase();
+    canvas_begin();
     ui->hotspots.count = 0;
     if (COLS < LEAST_WIDTH || LINES < LEAST_HEIGHT) {
         pen_paragraph(&area, ROLE_WARNING,
@@ -289,5 +290,5 @@ void frame_compose(struct ui *ui)
 void frame_draw(struct ui *ui)
 {
     frame_compose(ui);
-    refresh();
+    canvas_show();
 }

@@ -1,5 +1,6 @@
 #include "ui/keys.h"
 
+#include "ui/canvas.h"
 #include "ui/frame.h"
 #include "ui/saving.h"
 
@@ -136,7 +137,7 @@ static void change_theme(struct ui *ui, int key)
     struct themes *themes = &ui->preferences->themes;
 
     themes->current = (themes->current + 1) % themes->all.count;
-    pen_set_theme(&themes->all.items[themes->current]);
+    canvas_set_theme(&themes->all.items[themes->current]);
     ui_say(ui, ROLE_TEXT, "Theme: %s", themes->all.items[themes->current].name);
 }
 
@@ -277,9 +278,9 @@ void keys_take_all(struct ui *ui)
             frame_compose(ui);
         if (key == KEY_MOUSE)
             take_mouse(ui);
-        else if (key == '\f')
-            clearok(curscr, TRUE);
-        else if (key != KEY_RESIZE)
+        else if (key == '\f' || key == KEY_RESIZE)
+            canvas_forget();
+        else
             keys_press(ui, key);
     }
 }

@@ -14,6 +14,7 @@ embedded_themes = custom_target(
 ui = static_library(
   'ui',
   embedded_themes,
+  'canvas.c',
   'dashboard.c',
   'frame.c',
   'heat.c',

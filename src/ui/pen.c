@@ -1,6 +1,7 @@
 #include "ui/pen.h"
 
 #include "base/text.h"
+#include "ui/canvas.h"
 #include "ui/terminal.h"
 
 #include <langinfo.h>
@@ -23,8 +24,6 @@ static const struct glyphs plain = {
     L'~',      L'^',         L'v',   "->",         ">",       "|-", "`-", false,
 };
 const struct glyphs *glyphs = &plain;
-
-static cchar_t styles[ROLE_COUNT][2]; /* by whether it is selected */
 
 struct rect rect_take_top(struct rect *area, int height)
 {
@@ -69,32 +68,6 @@ void pen_set_glyphs(bool ascii)
         glyphs = text_starts(termname(), "linux") ? &console : &unicode;
 }
 
-static attr_t attributes_of(struct ink ink)
-{
-    return (ink.bold ? A_BOLD : 0) | (ink.reverse ? A_REVERSE : 0) | (ink.underline ? A_UNDERLINE : 0);
-}
-
-void pen_set_theme(const struct theme *theme)
-{
-    const struct ink *inks = theme->inks[COLORS < 256], selection = inks[ROLE_SELECTION];
-
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        for (int selected = 0; selected < 2; selected++) {
-            /* Reversed, each colour would become a background of its own. */
-            struct ink ink = selected && selection.reverse ? inks[ROLE_TEXT] : inks[role];
-            short background = (selected && selection.color != COLOR_DEFAULT ? selection : inks[ROLE_BACKGROUND]).color;
-            short pair = (short)(1 + 2 * (int)role + selected);
-            bool coloured = ink.color != COLOR_DEFAULT || background != COLOR_DEFAULT;
-            if (!coloured || init_pair(pair, ink.color, background) != OK)
-                pair = 0;
-            setcchar(&styles[role][selected], L" ", attributes_of(ink) | (selected ? attributes_of(selection) : 0),
-                     pair, NULL);
-        }
-    }
-    bkgrndset(&styles[ROLE_TEXT][false]);
-    clearok(curscr, TRUE);
-}
-
 struct pen pen_at(struct rect area, int row)
 {
     return (struct pen){ .x = area.x,
@@ -134,24 +107,24 @@ static int width_of(const char *text)
     return total;
 }
 
+void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count)
+{
+    count = CLAMP(count, 0, pen_room(pen));
+    canvas_fill(pen->x, pen->y, count, (struct cell){ (uint32_t)glyph & 0xffffffU, role & 0x7f, pen->selected });
+    pen->x += count;
+}
+
 void pen_text(struct pen *pen, enum role role, const char *text)
 {
-    static cchar_t cells[MAX_LINE];
-    int room = MIN(pen_room(pen), MAX_LINE), count = 0, used = 0;
-
-    for (int width; *text && used < room; used += width) {
+    for (int width; *text && pen_room(pen);) {
         wchar_t character = take_character(&text, &width);
-        bool cut = used + width > room || (used + width == room && *text);
-        cells[count] = styles[role][pen->selected];
-        cells[count++].chars[0] = cut ? glyphs->ellipsis : character;
-        if (cut) {
-            width = 1;
-            text = "";
+        if (width > pen_room(pen) || (width == pen_room(pen) && *text)) {
+            pen_glyph(pen, role, glyphs->ellipsis, 1);
+            return;
         }
+        pen_glyph(pen, role, character, 1);
+        pen_glyph(pen, role, 0, width - 1);
     }
-    if (count)
-        mvadd_wchnstr(pen->y, pen->x, cells, count);
-    pen->x += used;
 }
 
 #define FORMAT_LINE(line, format) \
@@ -185,21 +158,6 @@ bool pen_at_end(struct pen *pen, enum role role, const char *format, ...)
     pen->end -= width;
     pen_text(&(struct pen){ pen->end, pen->y, pen->end + width, pen->selected }, role, line);
     return true;
-}
-
-void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count)
-{
-    static cchar_t cells[MAX_LINE];
-
-    count = MIN(count, MIN(pen_room(pen), MAX_LINE));
-    for (int i = 0; i < count; i++) {
-        cells[i] = styles[role][pen->selected];
-        cells[i].chars[0] = glyph;
-    }
-    if (count > 0) {
-        mvadd_wchnstr(pen->y, pen->x, cells, count);
-        pen->x += count;
-    }
 }
 
 void pen_space(struct pen *pen, int count)

@@ -29,9 +29,8 @@ struct glyphs {
 };
 extern const struct glyphs *glyphs;
 
-/* Chooses glyphs by the locale and the terminal, and colours by the theme. */
+/* Chooses glyphs by the locale and the terminal. */
 void pen_set_glyphs(bool ascii);
-void pen_set_theme(const struct theme *theme);
 
 /* Writes along one line up to `end`. */
 struct pen {

@@ -169,16 +169,15 @@ static double round_scale(double peak)
     return power * (peak <= power ? 1 : peak <= 2 * power ? 2 : peak <= 5 * power ? 5 : 10);
 }
 
-/* A braille cell is two samples wide and four dots high. */
-static wchar_t graph_glyph(const float *values, int age, double top, int rows, int rows_below)
+/* A braille cell is two samples wide and four dots high. `steps` has each sample's height in dots, or in eighths. */
+static wchar_t graph_glyph(const int *steps, int age, int rows_below)
 {
     static const int left_dots[] = { 0, 0x40, 0x44, 0x46, 0x47 }, right_dots[] = { 0, 0x80, 0xa0, 0xb0, 0xb8 };
 
     if (!glyphs->braille)
-        return glyphs->column[CLAMP(steps_of(values[age], top, rows * EIGHTHS) - rows_below * EIGHTHS, 0, EIGHTHS)];
-    int left = steps_of(values[2 * age + 1], top, rows * 4) - rows_below * 4,
-        right = steps_of(values[2 * age], top, rows * 4) - rows_below * 4;
-    int dots = left_dots[CLAMP(left, 0, 4)] | right_dots[CLAMP(right, 0, 4)];
+        return glyphs->column[CLAMP(steps[age] - rows_below * EIGHTHS, 0, EIGHTHS)];
+    int dots = left_dots[CLAMP(steps[2 * age + 1] - rows_below * 4, 0, 4)] |
+               right_dots[CLAMP(steps[2 * age] - rows_below * 4, 0, 4)];
     return dots ? 0x2800 + dots : L' ';
 }
 
@@ -190,10 +189,13 @@ void graph_draw(const struct ui *ui, struct rect area, struct scope scope, enum 
     int per_cell = glyphs->braille ? 2 : 1, rows = box.inside.height;
     int cells = CLAMP(box.inside.width - RATE_WIDTH, 0, HOST_SLOTS / per_cell);
     char text[VALUE_TEXT_SIZE];
-    float values[HOST_SLOTS] = { 0 };
+    float values[HOST_SLOTS];
+    int steps[HOST_SLOTS] = { 0 };
 
     double peak = collect_series(ui, scope, series, summary.counts_packets, values, cells * per_cell);
     double top = summary.capacity_bps ? (double)summary.capacity_bps : round_scale(peak);
+    for (int age = 0; age < cells * per_cell; age++)
+        steps[age] = steps_of(values[age], top, rows * EIGHTHS / per_cell);
     pen_format(&box.top, ROLE_TX + series, "%s ", summary_rate_text(ui, text, &summary, series));
     pen_at_end(&box.top, ROLE_DIM, " peak %s%s ", rate_text(ui, text, summary, peak),
                summary.capacity_bps ? "" : ", auto scale");
@@ -205,7 +207,7 @@ void graph_draw(const struct ui *ui, struct rect area, struct scope scope, enum 
                   RATE_WIDTH - 1);
         pen_space(&pen, pen_room(&pen) - cells);
         for (int age = cells; age-- > 0;)
-            pen_glyph(&pen, ROLE_TX + series, graph_glyph(values, age, top, rows, rows - 1 - row), 1);
+            pen_glyph(&pen, ROLE_TX + series, graph_glyph(steps, age, rows - 1 - row), 1);
     }
     pen_at_end(&box.bottom, ROLE_DIM, " now ");
     box.bottom.x += box.inside.width - cells;
