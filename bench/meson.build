@@ -1,1 +1,4 @@
 executable('reads', 'reads.c', dependencies: rig)
+executable('simulator-memory', 'simulator_memory.c', dependencies: rig)
+subdir('analysis')
+subdir('share')

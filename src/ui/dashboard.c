@@ -72,7 +72,8 @@ static int send_demand(struct ui *ui)
     /* Padding takes part in the comparison below. */
     memset(&demand, 0, sizeof(demand));
     demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | place->view->tables;
-    demand.background = TABLE(SMS) | (ui->prompt.label ? ui->prompt.tables : 0);
+    /* For the header, the search, and stepping back in a view that was not open at the time. */
+    demand.background = TABLE(SMS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS);
     if (ui->sweeping)
         demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(CONGESTION);
     if (place->view->demand)
@@ -82,7 +83,7 @@ static int send_demand(struct ui *ui)
         memcpy(&ui->demand, &demand, sizeof(demand));
         ui->feed->demand(ui->feed, &demand);
     }
-    return ui->feed->watch(ui->feed, demand.live | (ui->prompt.label ? ui->prompt.tables : 0));
+    return ui->feed->watch(ui->feed, demand.live | TABLE(PROCESSES));
 }
 
 static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)

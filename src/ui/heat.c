@@ -13,7 +13,7 @@ static const struct scale {
     float from[HEAT_LEVELS - 1];
     const char *labels[HEAT_LEVELS];
 } stall = { UNIT_RATIO, { 0.01F, 0.05F, 0.1F, 0.25F, 0.5F }, { "<1", "1", "5", "10", "25", "50%" } },
-  ticks = { UNIT_PER_SECOND, { 1e3F, 1e5F, 1e6F, 1e7F, 1e8F }, { "<1k", "1k", "100k", "1M", "10M", "100M/s" } },
+  ticks = { UNIT_PER_SECOND, { 1e6F, 1e7F, 3e7F, 1e8F, 1e9F }, { "<1M", "1M", "10M", "30M", "100M", "1G/s" } },
   load = { UNIT_RATIO, { 0.05F, 0.25F, 0.5F, 0.75F, 0.9F }, { "<5", "5", "25", "50", "75", "90%" } },
   events = { UNIT_COUNT, { 1, 10, 100, 1e3F, 1e4F }, { NULL, "1", "10", "100", "1k", "10k" } },
   event_rate = { UNIT_PER_SECOND, { 0.5F, 10, 100, 1e3F, 1e4F }, { "<1", "1", "10", "100", "1k", "10k/s" } };

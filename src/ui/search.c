@@ -158,5 +158,4 @@ void search_start(struct ui *ui, int key)
 {
     ui_ask(ui, "Find", "", take_text);
     ui->prompt.draw = draw_matches;
-    ui->prompt.tables = TABLE(QPS) | TABLE(PROCESSES);
 }

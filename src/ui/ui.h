@@ -68,7 +68,6 @@ struct prompt {
     /* For a prompt that offers choices: draws them above itself. */
     void (*draw)(struct ui *ui, struct rect area);
     int choice;
-    table_set tables; /* that its choices come from */
 };
 
 /* A part of the screen that answers a click: as a key, or by a function. */

@@ -19,18 +19,28 @@ def here(tmp_path):
     return Host(tmp_path)
 
 
-@pytest.fixture
-def start_fabric(tmp_path):
-    """Starts a fabric lab with the given options."""
+def lab_starter(kind, folder):
     labs = []
 
     def start(*options):
-        labs.append(start_lab(FabricLab, tmp_path, *options))
+        labs.append(start_lab(kind, folder, *options))
         return labs[-1]
 
     yield start
     for lab in labs:
         lab.close()
+
+
+@pytest.fixture
+def start_fabric(tmp_path):
+    """Starts a fabric lab with the given options."""
+    yield from lab_starter(FabricLab, tmp_path)
+
+
+@pytest.fixture
+def start_kernel(tmp_path):
+    """Boots a guest of the test's own, on the given kernel."""
+    yield from lab_starter(KernelLab, tmp_path)
 
 
 @pytest.fixture

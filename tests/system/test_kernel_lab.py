@@ -3,6 +3,7 @@ import re
 
 import pytest
 from harness import Terminal
+from schemas import assert_valid
 from tours import drill_down, visit_every_view
 
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
@@ -33,6 +34,7 @@ def test_counts_limits_and_qps_equal_the_oracles_for_root_and_a_user(kernel):
         assert {row["kind"]: str(row["max"]) for row in document["resources"] if row["max"]} == limits
         assert {(qp["qpn"], qp["type"], qp["state"], qp["pid"]) for qp in document["qps"]} == theirs
         assert {(qp["mtu"], qp["port_mtu"]) for qp in document["qps"]} == {(None, 1024), (None, None)}
+        assert_valid(document)
 
 
 RESOURCE_FIELDS = {
@@ -60,6 +62,7 @@ def test_every_table_equals_rdma_and_a_connection_shows_on_its_qp(kernel):
     client, server = sorted((qp["remote_address"] != "192.0.2.1:7174", qp["local_address"], qp["remote_address"])
                             for qp in document["qps"] if qp["comm"] == "rping")
     assert client[2] == server[1] == "192.0.2.1:7174" and client[1] == server[2]
+    assert_valid(document)
 
 
 def test_traffic_moves_rates_and_only_its_own_qps(kernel):

@@ -109,7 +109,7 @@ def test_one_search_jumps_to_anything(here, text, found):
     ("efa", ["3"], ["DRIVER"]),
     ("vfs", ["End"], ["300 of 300", "function of"]),
     ("qps", ["3", "End"], ["100,000 of 100,000"]),
-    ("is3", ["5", "Enter"], ["leaf-", "100M/s"]),
+    ("is3", ["5", "Enter"], ["leaf-", "1G/s"]),
     ("xdr", ["2"], [r"  \d+\+ "]),
     ("huge", ["5", "Enter"], ["60,000 ports in"]),
     ("ndr,user=plain", ["2"], ["mlx5_1/1 .*!+ +sat", "needs root"]),

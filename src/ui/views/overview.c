@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GRAPH_LEAST_HEIGHT = 5, RATE_WIDTH = 10 };
+enum { GRAPH_LEAST_HEIGHT = 5, GRAPH_USUAL_HEIGHT = 10, RATE_WIDTH = 10 };
 
 /* `column` is 0 for the device itself, else one more than the kind of resource. */
 static int chosen_bar(const struct place *place)
@@ -31,15 +31,30 @@ static void draw_heatmap(struct ui *ui, struct rect area)
     }
 }
 
-/* What is left goes to the heatmap, then to graphs. */
+/* Graphs, and on a tall screen the processes that hold most. */
+static void draw_rest(struct ui *ui, struct rect area)
+{
+    static struct list holders;
+    int needed = (int)MIN(section_count(UI_ROWS(ui, PROCESSES)), 100) + 3;
+
+    if (area.height >= 2 * GRAPH_USUAL_HEIGHT && needed > 3) {
+        struct box box = box_draw(rect_take_bottom(&area, MIN(needed, area.height - GRAPH_USUAL_HEIGHT)), "Processes");
+        list_use(&holders, TABLE_PROCESSES, "command", "qps");
+        holders.inert = holders.unfocused = true;
+        list_update(&holders, &ui->snapshot, NULL, NULL);
+        list_draw(ui, &holders, &box, "");
+    }
+    if (area.height >= GRAPH_LEAST_HEIGHT)
+        graphs_draw(ui, area, (struct scope){ 0 });
+}
+
 static void draw_extras(struct ui *ui, struct rect area)
 {
     int heatmap_height = (int)section_count(UI_ROWS(ui, PORTS)) + 2;
 
     if (any_port_waits(ui) && area.height >= heatmap_height)
         draw_heatmap(ui, rect_take_top(&area, heatmap_height));
-    if (area.height >= GRAPH_LEAST_HEIGHT)
-        graphs_draw(ui, area, (struct scope){ 0 });
+    draw_rest(ui, area);
 }
 
 static void draw_cards(struct ui *ui, struct place *place, struct rect *area, int across)
@@ -179,8 +194,7 @@ static void draw_table(struct ui *ui, struct place *place, struct rect *area)
     }
     if (has_card)
         card_draw(ui, rect_take_top(area, CARD_HEIGHT), list_selected(list), place->column, chosen_bar(place));
-    if (area->height >= GRAPH_LEAST_HEIGHT)
-        graphs_draw(ui, *area, (struct scope){ 0 });
+    draw_rest(ui, *area);
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)

@@ -295,6 +295,7 @@ void list_draw(struct ui *ui, struct list *list, struct box *box, const char *wh
             notice_draw_empty(ui, area, list->table, when_empty);
         return;
     }
+    size_t hotspots = ui->hotspots.count;
     choose_columns(ui, list, area.width);
     draw_titles(ui, list, pen_at(rect_take_top(&area, 1), 0));
     for (size_t position = list->top; position < list->top + list->visible; position++) {
@@ -304,4 +305,5 @@ void list_draw(struct ui *ui, struct list *list, struct box *box, const char *wh
         draw_row(ui, list, pen, row_to_draw(ui, list, position, room));
         list_add_row_hotspot(ui, line, position);
     }
+    ui->hotspots.count = list->inert ? hotspots : ui->hotspots.count;
 }

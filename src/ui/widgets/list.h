@@ -10,6 +10,7 @@ struct list {
     struct columns columns; /* its table is NULL until list_use */
     const char *hidden;
     bool shows_columns, measured;
+    bool inert;     /* only to look at: it is not the place's own list */
     bool unfocused; /* the cursor is in another pane */
     int spacing;    /* extra room between columns, on a wide screen */
     char filter_text[256];

@@ -203,7 +203,7 @@ void graph_draw(const struct ui *ui, struct rect area, struct scope scope, enum 
         struct pen pen = pen_at(box.inside, row);
         bool labelled = !row || row == rows - 1 || (rows > 4 && row == rows / 2);
         pen_right(&pen, ROLE_DIM,
-                  labelled ? rate_text(ui, text, summary, row == rows - 1 && row ? 0 : top * (rows - row) / rows) : "",
+                  labelled ? rate_text(ui, text, summary, row == rows - 1 && row ? 0 : top / (row ? 2 : 1)) : "",
                   RATE_WIDTH - 1);
         pen_space(&pen, pen_room(&pen) - cells);
         for (int age = cells; age-- > 0;)
