@@ -30,7 +30,7 @@ static void blame_connection(struct snapshot *snapshot, const char *host, enum s
     *source = (struct source_row){ .head.stale_ns = NEVER,
                                    .name = name_of(CONNECTION_SOURCE),
                                    .tables = TABLE_BIT(TABLE_COUNT) - 1,
-                                   .status = status };
+                                   .status = (uint8_t)status };
     source->tables &= ~tables_flagged(TABLE_INTERNAL);
     FORMAT(source->reason, "%s", reason);
     section_replace(&snapshot->sections[TABLE_SOURCES], sources);

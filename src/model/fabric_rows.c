@@ -85,7 +85,7 @@ static void restore_sm_silence(struct section *section, void *row, struct value 
 #define NODE_GUID_FIELD MEMBER(guid), "GUID", "Node GUID", .unit = UNIT_GUID, .flags = FIELD_KEY
 #define NODE_NAME_HELP "Name of the node: from the name map, else its own description"
 #define LABEL_HELP "Name of the node, with the end of its GUID if others share the name"
-#define LABEL_FLAGS .flags = FIELD_SCREEN_ONLY | FIELD_TEXT
+#define LABEL_FLAGS .flags = (FIELD_SCREEN_ONLY | FIELD_TEXT)
 
 #define ROW struct sm_row
 static const struct field sm_fields[] = {

@@ -112,8 +112,8 @@ struct field {
     uint8_t drop;  /* the highest leaves a narrow screen first; 0 stays */
     enum unit unit;
     unsigned flags;
-    size_t offset, size;
     enum storage storage;
+    size_t offset, size;
     const char *const *names; /* for a code: its words, by value */
     size_t name_count;
     struct value (*derive)(const void *member, const struct moment *at);

@@ -87,7 +87,7 @@ static inline struct counter *port_counter(struct port_row *port, unsigned which
     return which < LINK_COUNTER_COUNT ? &port->link.counters[which] : &port->PORT_MORE(which);
 }
 
-const struct port_row *port_find(const struct section *ports, const char *device, uint32_t port);
+const struct port_row *port_find(const struct section *ports, const char *device, uint32_t number);
 
 enum counter_group { GROUP_COUNTERS = 1, GROUP_HW_COUNTERS, GROUP_DEVICE, GROUP_ETHTOOL, GROUP_END };
 

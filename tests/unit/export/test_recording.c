@@ -251,12 +251,12 @@ static void mangled_json_is_refused_or_harmless(void **state)
     struct rig *rig = rig_open(SMALL_HOST);
     char *sound = text_of(json_write, next_sample(rig, SMALL_TABLES | TABLE(SMS) | TABLE(QPS)));
     size_t size = strlen(sound), accepted = 0, refused = 0;
-    char *text = allocate(size, 1);
+    char *text = allocate(size + 1, 1);
     uint64_t luck = 1;
 
     for (int round = 0; round < 1500; round++) {
         struct snapshot snapshot = { 0 };
-        mutate(memcpy(text, sound, size), size, &luck);
+        mutate(memcpy(text, sound, size + 1), size, &luck);
         struct json_reader reader = { .in = fmemopen(text, round % 10 ? size : luck % size + 1, "r") };
         bool read = json_read(&reader, &snapshot);
         assert_true(read || *reader.error);
