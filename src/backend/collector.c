@@ -14,7 +14,7 @@ struct worker {
     const struct source *source;
     pthread_t thread;
     pthread_cond_t wake;
-    bool running;
+    bool running, was_live;
     void *state;
     atomic_bool interrupted, cancelled;
     unsigned samples_owed;
@@ -70,7 +70,8 @@ static uint64_t due_time(const struct worker *worker)
         return NEVER;
     if (!worker->sampled || worker->interrupted)
         return worker->started_ns + (worker->sampled ? SHORTEST_GAP : 0);
-    bool live = collector->standing.live & worker->source->tables;
+    /* Its rows promise the pace at which they were read, so a source slows down only after one more turn. */
+    bool live = worker->was_live || collector->standing.live & worker->source->tables;
     uint64_t period_ns =
         worker->period_ns ? worker->period_ns : source_period(worker->source, live, interval_ns, worker->cost_ns);
     if (period_ns != interval_ns || !interval_ns)
@@ -129,6 +130,7 @@ static void take_turn(struct worker *worker, uint64_t now_ns)
     pthread_mutex_lock(&collector->lock);
 
     worker->sampled = worker->cancelled ? 0 : poll.wanted & worker->source->tables;
+    worker->was_live = poll.live && !poll.thorough;
     worker->started_ns = poll.started_ns;
     worker->cost_ns = poll.cost_ns ? poll.cost_ns : poll_now(&poll) - poll.started_ns;
     worker->period_ns = poll.period_ns;
@@ -154,6 +156,7 @@ static void *work(void *argument)
     struct worker *worker = argument;
     struct collector *collector = worker->collector;
 
+    pthread_setname_np(pthread_self(), worker->source->name);
     pthread_mutex_lock(&collector->lock);
     while (!collector->stopping) {
         uint64_t now_ns = io_now(collector->backend.io), due_ns = due_time(worker);

@@ -39,7 +39,7 @@ static void take_exclude(struct options *options, const char *value)
 
 static void take_fabric(struct options *options, const char *value)
 {
-    options->fabric = true;
+    options->fabric = options->settings.fabric = true;
 }
 
 static void take_adapter(struct options *options, const char *value)

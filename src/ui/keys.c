@@ -30,7 +30,7 @@ static bool sets_pace(const struct ui *ui)
 static void switch_view(struct ui *ui, int key)
 {
     size_t count = ui_tab_count(ui);
-    ui_switch_tab(ui, (ui->tab + (key == KEY_BTAB ? count - 1 : 1)) % count);
+    ui_switch_tab(ui, (enum tab)((ui->tab + (key == KEY_BTAB ? count - 1 : 1)) % count));
 }
 
 static void move_cursor(struct ui *ui, int key)

@@ -109,3 +109,17 @@ def test_mistakes_are_exit_3_and_one_line(tmp_path):
                       ["--state", "/dev/null"], ["-o", tmp_path / "no/folder"], ["--no-such-option"], ["a", "b"]):
         done = check(CALM, *arguments, status=3)
         assert done.stderr.count("\n") == 1 and not done.stdout, arguments
+
+
+def test_many_hosts_each_get_a_verdict_and_the_worst_decides(here):
+    shell = here.folder / "shell"
+    shell.write_text('#!/bin/sh\n[ "$1" = gone ] && { echo no route >&2; exit 255; }\nshift; exec sh -c "$*"\n')
+    shell.chmod(0o755)
+    check = f"rdmatop check -i 0.1 --ssh {shell}"
+    healthy = here.attempt(f"{check} --demo=calm=1 --hosts 'n[1-2]'")
+    assert healthy.returncode == 0 and [line[:6] for line in healthy.stdout.splitlines()] == ["n1: OK", "n2: OK"]
+    assert here.attempt(f"{check} --demo --hosts n1").returncode == 1
+    partly = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone")
+    assert partly.returncode == 3 and "gone: UNKNOWN" in partly.stdout and "no route" in partly.stdout
+    lacking = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone --expect-ports 9 --json")
+    assert lacking.returncode == 2 and len(lacking.stdout.splitlines()) == 2

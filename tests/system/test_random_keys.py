@@ -4,17 +4,7 @@ import time
 
 import pytest
 from harness import Terminal
-
-KEYS = [*"1234567" * 2, *["Enter"] * 10, *["Down", "Up", "Left", "Right", "Escape"] * 3, "Tab", "NPage", "PPage", "Home",
-        "End", "Space", "BSpace", *"/:sSbBciauTtmgofrnxFL?,.<>[]{}@p+-w", "mlx5", "leaf-0", "gpu-[001-004]"]
-
-
-def press_at_random(terminal, chooser, keys):
-    for _ in range(keys // 10):
-        terminal.press(*chooser.choices(KEYS, k=10))
-        if chooser.random() < 0.3:
-            terminal.resize(chooser.choice([10, 50, 51, 66, 80, 132, 240]), chooser.choice([3, 12, 13, 16, 24, 43, 70]))
-        time.sleep(0.05)
+from tours import press_at_random
 
 
 @pytest.mark.parametrize("scenario", ["ndr,odd=1,churn=1,dead=3", "roce", "opa", "is3", "xdr,user=plain"])

@@ -1,6 +1,8 @@
 /* Subnet managers, against the simulator. */
 #include "rig.h"
 
+#include <errno.h>
+
 #define SMS TABLE(SMS)
 
 static void a_table_longer_than_one_mad_is_read_whole(void **state)
@@ -59,6 +61,43 @@ static void fail_over_shows_with_and_without_smps(void **state)
     }
 }
 
+static int send_errors[2]; /* by whether it is an SMP */
+
+static int send_or_fail(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,
+                        unsigned timeout_ms, unsigned retries)
+{
+    struct io *inner = ((struct rig *)io)->inner;
+    return send_errors[!to->qpn] ? send_errors[!to->qpn]
+                                 : inner->mad_send(inner, channel, to, mad, length, timeout_ms, retries);
+}
+
+static void a_port_that_may_not_send_reports_no_dead_manager(void **state)
+{
+    struct rig *rig = rig_open("ndr,hosts=32");
+
+    rig->io.mad_send = send_or_fail;
+    send_errors[true] = -EPROTONOSUPPORT;
+    send_errors[false] = -EIO;
+    rig_poll(rig, SMS);
+    assert_null(rig->snapshot.sections[TABLE_SMS]);
+    assert_rows(rig, SOURCES, "name=sms and status=unavailable and reason~'may not send'", 1);
+    rig_close(rig);
+}
+
+static void smps_barred_in_mid_run_do_not_kill_the_master_for_good(void **state)
+{
+    struct rig *rig = rig_open("ndr,hosts=32");
+
+    rig_poll(rig, SMS);
+    rig->io.mad_send = send_or_fail;
+    send_errors[true] = -ETIMEDOUT;
+    send_errors[false] = 0;
+    for (int second = 0; second < 16; second++)
+        rig_step(rig, SMS, 1);
+    assert_rows(rig, SMS, "state=master and contact=answering", 1);
+    rig_close(rig);
+}
+
 static void where_there_are_none_it_says_why(void **state)
 {
     static const char *const cases[][2] = { { "roce", "reason~'RoCE has no subnet manager'" },
@@ -94,6 +133,8 @@ int main(void)
         cmocka_unit_test(two_subnets_alike_in_prefix_and_lid_are_told_apart),
         cmocka_unit_test(a_switchs_own_sm_is_shown_beside_the_intended_one),
         cmocka_unit_test(fail_over_shows_with_and_without_smps),
+        cmocka_unit_test(a_port_that_may_not_send_reports_no_dead_manager),
+        cmocka_unit_test(smps_barred_in_mid_run_do_not_kill_the_master_for_good),
         cmocka_unit_test(where_there_are_none_it_says_why),
         cmocka_unit_test(the_fabric_is_reached_through_the_first_infiniband_port),
     };

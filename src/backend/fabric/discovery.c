@@ -3,6 +3,7 @@
 #include <errno.h>
 
 enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1 };
+#define LONGEST_SMP_BACKOFF (6 * 3600 * SECOND)
 
 /* An adapter answers only for the port that the SMP came in by, so go through that port's own cable. */
 static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
@@ -110,8 +111,9 @@ static void read_node(struct fabric *fabric, struct node *node)
 
 static void fall_back_to_sa(struct fabric *fabric, const struct mad_reply *reply)
 {
-    /* With M_Key protection each further SMP would raise a trap, so the choice is for good. */
     if (!fabric->uses_sa && reply->error != -ECANCELED && reply->error != -EBUSY) {
+        fabric->smp_backoff.failures += 2;
+        backoff_fail(&fabric->smp_backoff, reply->at_ns, LONGEST_SMP_BACKOFF);
         fabric->uses_sa = true;
         records_read(fabric);
     }
@@ -199,4 +201,30 @@ void discovery_start(struct fabric *fabric)
 {
     struct node *self = fabric_self(fabric);
     mad_submit(fabric->engine, &(struct mad_request){ &self_kind, self, &self->route, .lid = fabric->local.lid });
+}
+
+static void take_trial(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct fabric *fabric = context;
+
+    if (reply->error)
+        return;
+    fabric->uses_sa = fabric->sa_failed = false;
+    fabric->urgent_nodes = fabric->nodes.count;
+    discovery_start(fabric);
+}
+
+/* The first silence may have been a switch that was still booting. But under M_Key each try raises a trap, so they soon
+ * grow rare. */
+void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
+{
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true, .done = take_trial };
+    struct node *self = fabric_self(fabric);
+
+    if (!backoff_allows(&fabric->smp_backoff, now_ns) || fabric->local.state <= PORT_DOWN)
+        return;
+    fabric->smp_backoff.failures++;
+    backoff_fail(&fabric->smp_backoff, now_ns, LONGEST_SMP_BACKOFF);
+    mad_submit(fabric->engine,
+               &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number });
 }

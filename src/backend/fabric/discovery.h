@@ -10,6 +10,7 @@ void discovery_start(struct fabric *fabric);
 void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, bool again);
 /* Reads the state of a port of a switch, or of our own, and follows it up if that has changed. */
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number);
+void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns);
 
 /* Reads the scope from the SA's link, node and port records. */
 void records_read(struct fabric *fabric);

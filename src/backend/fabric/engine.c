@@ -178,17 +178,19 @@ static void transmit(struct mad_engine *engine, struct slot *slot)
 {
     const struct mad_request *request = &slot->request;
     struct mad_address to = address_of(engine, request);
-    /* The SA may be building a large table. */
-    unsigned timeout_ms = MAD_PATIENCE / MILLISECOND / (RETRIES + 1) * (request->kind->class == IB_SA_CLASS ? 4 : 1);
+    uint64_t patience_ns =
+        request->patient ? 20 * SECOND : MAD_PATIENCE * (request->kind->class == IB_SA_CLASS ? 4 : 1);
+    unsigned retries = request->patient ? 0 : RETRIES,
+             timeout_ms = (unsigned)(patience_ns / MILLISECOND) / (retries + 1);
     uint8_t mad[IB_MAD_SIZE];
 
     slot->transaction = ++engine->serial << SLOT_BITS | (uint32_t)(slot - engine->slots);
     slot->sent_ns = io_now(engine->io);
-    /* The kernel reports time-outs; this is for when even that is lost, or a table is still arriving. */
-    slot->due_ns = slot->sent_ns + timeout_ms * (RETRIES + 1) * MILLISECOND + (request->kind->table ? 20 : 1) * SECOND;
+    /* The kernel reports time-outs; this is for when even that is lost. */
+    slot->due_ns = slot->sent_ns + patience_ns + SECOND;
     int error = packet_build(mad, request, slot->transaction)
                     ? engine->io->mad_send(engine->io, engine->channels[mad_is_smp(request->kind)], &to, mad,
-                                           sizeof(mad), timeout_ms, RETRIES)
+                                           sizeof(mad), timeout_ms, retries)
                     : -E2BIG;
     if (error)
         finish(engine, slot, (struct mad_reply){ .error = error });

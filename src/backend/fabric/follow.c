@@ -150,7 +150,8 @@ static void follow_by_sa(struct fabric *fabric, uint64_t now_ns)
 
     LIST_EACH (node, fabric->nodes)
         doubts |= (*node)->suspect;
-    if (!pace_due(fabric->sa_read_ns, doubts ? period_ns / 6 : period_ns, now_ns))
+    if (!pace_due(fabric->sa_read_ns, doubts ? period_ns / 6 : period_ns, now_ns) ||
+        !backoff_allows(&fabric->sa_backoff, now_ns))
         return;
     LIST_EACH (node, fabric->nodes)
         (*node)->suspect = false;
@@ -165,6 +166,7 @@ void follow_changes(struct fabric *fabric, uint64_t now_ns)
 
     fabric->followed_ns = now_ns;
     if (fabric->uses_sa) {
+        discovery_try_smps_again(fabric, now_ns);
         follow_by_sa(fabric, now_ns);
         return;
     }

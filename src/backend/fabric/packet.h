@@ -21,6 +21,7 @@ struct mad_request {
     uint16_t lid; /* for a directed SMP, only to spread the load; 0 if unknown */
     uint8_t port; /* PortSelect, or whatever the kind makes of it */
     uint8_t via;  /* one more hop after the route, or 0 */
+    bool patient; /* a table of the whole subnet, which the SA must not be made to build twice */
 };
 
 struct mad_reply {

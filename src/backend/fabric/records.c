@@ -6,14 +6,17 @@ enum { LINK_RECORD_BYTES = 6, PORT_RECORD_BYTES = 68, PORT_INFO_AT = 4 };
 static void ask(struct fabric *fabric, const struct mad_kind *kind, uint16_t about_lid)
 {
     fabric->sa_pending++;
-    mad_submit(fabric->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = fabric->local.sm_lid });
+    mad_submit(fabric->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = fabric->local.sm_lid,
+                                                      .patient = !about_lid });
 }
 
 /* Returns whether this was the last reply of its step, and all were good. */
 static bool step_done(struct fabric *fabric, const struct mad_reply *reply)
 {
     fabric->sa_failed |= reply->error != 0;
-    return !--fabric->sa_pending && !fabric->sa_failed;
+    if (!--fabric->sa_pending && fabric->sa_failed)
+        backoff_fail(&fabric->sa_backoff, reply->at_ns, 300 * SECOND);
+    return !fabric->sa_pending && !fabric->sa_failed;
 }
 
 static struct node *node_at(const struct fabric *fabric, uint64_t lid)
@@ -45,7 +48,8 @@ static void take_ports(void *context, const struct mad_request *request, const s
     /* Port 0 says how to read the speeds of a switch's other ports. */
     sa_each_record(reply, PORT_RECORD_BYTES, take_management_port, context);
     sa_each_record(reply, PORT_RECORD_BYTES, take_cabled_port, context);
-    step_done(context, reply);
+    if (step_done(context, reply))
+        ((struct fabric *)context)->sa_backoff = (struct backoff){ 0 };
 }
 static const struct mad_kind ports_kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
                                             .done = take_ports };

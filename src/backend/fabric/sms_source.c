@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { SM_RECORD_BYTES = 25, SM_INFO_AT = 4, MAX_SMS = 256 };
@@ -31,6 +32,7 @@ struct subnet {
     LIST(const char *) members; /* the local ports on it */
     uint64_t table_ns;
     bool sa_answered, smps_barred;
+    int send_error; /* the SA could not even be asked, as from some virtual functions */
     struct backoff smp_backoff;
 };
 
@@ -96,9 +98,16 @@ static void take_table(void *context, const struct mad_request *request, const s
     struct subnet *subnet = context;
 
     subnet->table_ns = reply->at_ns;
-    subnet->sa_answered = !reply->error;
-    LIST_EACH (manager, subnet->managers)
-        (*manager)->listed &= !subnet->sa_answered;
+    /* A refusal is a sign of life too. */
+    subnet->sa_answered = !reply->error || reply->mad;
+    subnet->send_error = subnet->sa_answered || reply->error == -ETIMEDOUT ? 0 : reply->error;
+    LIST_EACH (manager, subnet->managers) {
+        (*manager)->listed &= reply->error != 0;
+        if (reply->error && reply->mad && (*manager)->row.lid == request->lid) {
+            (*manager)->listed = true;
+            ROW_SET(&(*manager)->row, last_state, SM_MASTER);
+        }
+    }
     sa_each_record(reply, SM_RECORD_BYTES, take_record, &(struct listing){ subnet, reply->at_ns });
 }
 
@@ -238,10 +247,12 @@ static void complete_round(struct subnet *subnet, struct manager *master, const 
 {
     uint64_t now_ns = poll_now(poll);
     size_t known = subnet->managers.count;
-    bool master_is_dead = master && !master->answered && master->row.answered_ns && !subnet->smps_barred;
+    bool fell_silent = master && !master->answered && master->row.answered_ns && !subnet->smps_barred;
+    bool master_is_dead =
+        fell_silent && !pace_due(MAX(subnet->table_ns, master->row.answered_ns), CALM_PERIOD / 2, now_ns);
     bool doubts = master && (!master->answered || !master->listed || !subnet->sa_answered);
 
-    /* A dead master's SA would only keep the news of its death waiting. */
+    /* A dead master's SA would keep the news of its death waiting. It is asked later, in case SMPs were just barred. */
     if (master && !master_is_dead &&
         (doubts || pace_due(subnet->table_ns, poll->live ? 5 * SECOND : CALM_PERIOD / 2, now_ns))) {
         ask(subnet, &table_kind, NULL);
@@ -379,12 +390,29 @@ static uint64_t next_period(const struct subnets *subnets, const struct poll *po
     return MAX(MAX(period_ns, poll->interval_ns), 1);
 }
 
+/* Then nothing is known, which must not pass for a subnet without a manager. */
+static bool cannot_be_asked(const struct subnet *subnet)
+{
+    LIST_EACH (manager, subnet->managers)
+        if ((*manager)->row.answered_ns)
+            return false;
+    return subnet->send_error;
+}
+
 static void publish(const struct subnets *subnets, struct poll *poll)
 {
     struct section *rows = section_create(TABLE_SMS, 0);
     uint64_t now_ns = poll_now(poll);
 
     LIST_EACH (subnet, subnets->all) {
+        if (cannot_be_asked(*subnet)) {
+            source_say(&poll->report, SOURCE_UNAVAILABLE,
+                       "%s may not send management packets (%s), as in some virtual machines", (*subnet)->name,
+                       strerror(-(*subnet)->send_error));
+            section_release(rows);
+            store_publish(poll->backend->store, TABLE_SMS, NULL);
+            return;
+        }
         if (!(*subnet)->managers.count)
             source_say(&poll->report, SOURCE_OK, "no subnet manager has configured %s", (*subnet)->name);
         LIST_EACH (manager, (*subnet)->managers) {

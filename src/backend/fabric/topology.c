@@ -6,8 +6,8 @@
 #include <string.h>
 
 enum { MAX_NODES = 1 << 17 }; /* a subnet has 49,151 LIDs; the rest is room for nodes that have left */
-enum { HAS_EXTENDED_SPEEDS = 0x4000, HAS_CAPABILITIES2 = 0x8000, HAS_XDR = 0x0800 };
-enum { XDR_AT = 56, XDR_ACTIVE_SHIFT = 5, XDR_ENABLED_SHIFT = 1 }; /* newer than Debian 12's libibmad */
+enum { HAS_EXTENDED_SPEEDS = 0x4000, HAS_CAPABILITIES2 = 0x8000, HAS_XDR = 0x0800, EXTENDED_SPEEDS_OFF = 30 };
+enum { XDR_AT = 56, XDR_ACTIVE_SHIFT = 5, XDR_ENABLED = 1 }; /* newer than Debian 12's libibmad */
 
 struct node *topology_find(const struct fabric *fabric, uint64_t guid)
 {
@@ -87,15 +87,16 @@ static void take_speeds(const struct node *node, struct link *link, const uint8_
 {
     enum speed speed = fastest(node, field_of(info, IB_PORT_LINK_SPEED_ACTIVE_F),
                                field_of(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F), info[XDR_AT] >> XDR_ACTIVE_SHIFT & 3);
+    unsigned extended_enabled = field_of(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
 
     /* Only a vendor attribute tells FDR10 from QDR; what it said holds until it is asked again. */
     if (speed == SPEED_QDR && link->speed == SPEED_FDR10)
         speed = SPEED_FDR10;
     link_set_speed(link, widest(field_of(info, IB_PORT_LINK_WIDTH_ACTIVE_F)), speed);
     link->enabled_lanes = widest(field_of(info, IB_PORT_LINK_WIDTH_ENABLED_F));
-    link->enabled_speed =
-        (uint8_t)fastest(node, field_of(info, IB_PORT_LINK_SPEED_ENABLED_F) & 7,
-                         field_of(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F) & 15, info[XDR_AT] >> XDR_ENABLED_SHIFT & 1);
+    link->enabled_speed = (uint8_t)fastest(node, field_of(info, IB_PORT_LINK_SPEED_ENABLED_F) & 7,
+                                           extended_enabled == EXTENDED_SPEEDS_OFF ? 0 : extended_enabled & 15,
+                                           info[XDR_AT] & XDR_ENABLED);
     link->mtu = mtu_from_code(field_of(info, IB_PORT_NEIGHBOR_MTU_F));
 }
 

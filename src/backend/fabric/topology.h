@@ -106,6 +106,7 @@ struct fabric {
     bool uses_sa, sa_failed;
     unsigned sa_pending;
     uint64_t sa_read_ns;
+    struct backoff sa_backoff, smp_backoff;
     struct map by_lid;
     LIST(struct sa_link) sa_links;
 };

@@ -2,6 +2,8 @@
 #include "analysis/verdict.h"
 #include "cli/diagnose/diagnose.h"
 #include "cli/diagnose/state.h"
+#include "cli/share/share.h"
+#include "feed/cluster.h"
 #include "feed/live.h"
 #include "model/units.h"
 
@@ -54,6 +56,7 @@ struct check {
     struct output state;
     struct snapshot snapshot;
     struct verdict verdict;
+    bool names_host;
 };
 
 static void write_words(FILE *out, const struct snapshot *snapshot, const void *context)
@@ -62,8 +65,13 @@ static void write_words(FILE *out, const struct snapshot *snapshot, const void *
     const struct check *check = context;
     char time[VALUE_TEXT_SIZE];
 
+    if (check->names_host)
+        fprintf(out, "%s: ", snapshot->host);
     fprintf(out, "%s: %s%s\n", healths[check->verdict.health], check->verdict.summary,
             snapshot->simulated ? " [SIMULATED]" : "");
+    /* Among many hosts, a healthy one gets one line. */
+    if (check->names_host && check->verdict.health == HEALTH_OK)
+        return;
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
         bool is_excused = finding->severity > SEVERITY_INFO && !verdict_counts(finding, check->options->fabric);
         fprintf(out, "\n%-8s  %s: %s%s\n          Evidence: %s\n", severity_names[finding->severity],
@@ -136,6 +144,32 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
     analysis_run(check->analysis, snapshot);
 }
 
+/* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
+static enum health check_hosts(struct check *check, struct feed *feed, struct report *report)
+{
+    static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
+    struct demand demand = { .live = ANALYSIS_LIVE_INPUTS | TABLE(FINDINGS) | TABLE(EVENTS) };
+    enum health worst = HEALTH_OK;
+
+    if (state_path || check->options->argument_count)
+        cli_refuse("--hosts goes with neither --state nor a file");
+    demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
+    check->names_host = true;
+    for (size_t left = cluster_count(feed->cluster); left--;) {
+        if (!feed->next(feed, &demand, left, &check->snapshot))
+            cli_fail(HEALTH_UNKNOWN, "%s", feed->error ? feed->error : "the hosts' answers ended early");
+        const char *failure = cluster_failure(&check->snapshot);
+        check->verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
+        if (failure)
+            FORMAT(check->verdict.summary, "%s", failure);
+        else
+            conclude(check);
+        report_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, write_words, check);
+        worst = ranks[check->verdict.health] > ranks[worst] ? check->verdict.health : worst;
+    }
+    return worst;
+}
+
 static int run(struct options *options)
 {
     static struct check check;
@@ -143,6 +177,9 @@ static int run(struct options *options)
 
     check.options = options;
     report_open(&report, options, HEALTH_UNKNOWN);
+    struct feed *hosts = hosts_open(options);
+    if (hosts)
+        return (int)check_hosts(&check, hosts, &report);
     if (options->argument_count) {
         read_snapshots(options->arguments[0], &check.snapshot, HEALTH_UNKNOWN, judge_recorded, &check);
         conclude(&check);
@@ -161,6 +198,7 @@ const struct command check_command = {
     .summary = "What is wrong; exit 0 healthy, 1 warning, 2 critical, 3 could not tell",
     .most_arguments = 1,
     .usage_exit = HEALTH_UNKNOWN,
-    .groups = { &collection_options, &threshold_options, &check_options, &report_options, &general_options },
+    .groups = { &collection_options, &threshold_options, &check_options, &report_options, &hosts_options,
+                &general_options },
     .run = run,
 };
