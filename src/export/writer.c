@@ -44,6 +44,8 @@ static void put_real(struct writer *writer, double number)
     } else if (isfinite(number)) {
         writer->used +=
             strlen(format_into(out, WRITER_PIECE_BYTES, "%.*g", number >= 1e18 ? 17 : SIGNIFICANT_DIGITS, number));
+        if (!strpbrk(out, ".e"))
+            PUT(writer, ".0");
     }
 }
 

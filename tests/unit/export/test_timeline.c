@@ -276,6 +276,11 @@ static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
     while (!state_of(feed).live)
         await_news(feed);
     assert_true(shown(feed) > held);
+    timeline_step(feed->timeline, -1);
+    assert_true(state_of(feed).paused && !state_of(feed).live);
+    timeline_go_live(feed->timeline);
+    held = shown(feed);
+    assert_true(state_of(feed).live && shown(feed) > held);
 
     struct feed *file = file_feed_open(path, error);
     for (uint64_t left = recording.samples; left; left--)
