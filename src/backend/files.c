@@ -16,10 +16,23 @@
     vsnprintf(full, sizeof(full), format, values); \
     va_end(values)
 
+static _Thread_local unsigned shortages;
+
+bool error_is_shortage(int error)
+{
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ENOBUFS;
+}
+
+unsigned file_shortages(void)
+{
+    return shortages;
+}
+
 static int read_text(struct io *io, char *text, size_t size, const char *path)
 {
     ssize_t length = io->file_read(io, path, 0, text, size - 1);
 
+    shortages += error_is_shortage((int)length);
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     text[MAX(length, 0)] = '\0';
@@ -79,6 +92,7 @@ int file_names(struct io *io, name_list *names, const char *path, ...)
     FORMAT_PATH(full, path);
     *names = (name_list){ 0 };
     int error = io->file_list(io, full, keep_name, names);
+    shortages += error_is_shortage(error);
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), compare_names);
     return error;

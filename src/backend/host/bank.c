@@ -83,6 +83,7 @@ static void list_files(struct bank *bank, const struct bank_turn *turn)
 {
     /* The device's own counters go with its first port, so that nothing counts them twice. */
     bool first_port = turn->port->number == device_port_cached(turn->device, 0).number;
+    unsigned shortages = file_shortages();
     char folder[PATH_SIZE];
     name_list names;
 
@@ -95,7 +96,7 @@ static void list_files(struct bank *bank, const struct bank_turn *turn)
         }
         name_list_free(&names);
     }
-    bank->listed = true;
+    bank->listed = shortages == file_shortages();
 }
 
 static bool counts_nothing(const struct bank_turn *turn, const struct raw_counter *raw)

@@ -106,6 +106,7 @@ static void classify_port(const struct device *device, struct port_facts *port)
 struct device *device_create(struct backend *backend, const struct device_listing *listing)
 {
     struct device *device = NEW(struct device);
+    unsigned shortages = file_shortages();
 
     atomic_init(&device->references, 1);
     device->backend = backend;
@@ -121,6 +122,7 @@ struct device *device_create(struct backend *backend, const struct device_listin
         classify_port(device, port);
     if (device->ports.count)
         device->row.protocol = device->ports.items[0].protocol;
+    device->is_sketchy = shortages != file_shortages();
     return device;
 }
 
@@ -178,9 +180,10 @@ static void query_port(const struct device *device, struct port_facts *port)
     /* An adapter that no SM has configured reports the permissive LID. */
     if (port->lid == UINT16_MAX)
         port->lid = 0;
-    if (before.read_ns && before.state == port->state && before.sm_lid == port->sm_lid)
+    if (before.is_addressed && before.state == port->state && before.sm_lid == port->sm_lid)
         return;
     struct io *io = device->backend->io;
+    unsigned shortages = file_shortages();
     if (has_lids && file_text(io, text, sizeof(text), "%s/ports/%u/gids/0", device->path, port->number) > 0) {
         port->guid = guid_from_text(text);
         text[strlen("fe80:0000:0000:0000")] = '\0';
@@ -189,6 +192,7 @@ static void query_port(const struct device *device, struct port_facts *port)
     }
     if (!has_lids && !*port->netdev)
         file_text(io, port->netdev, sizeof(port->netdev), "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number);
+    port->is_addressed = shortages == file_shortages();
 }
 
 struct port_facts device_port_cached(struct device *device, size_t position)

@@ -24,6 +24,7 @@ struct port_facts {
     uint32_t number;
     uint16_t lid, sm_lid;
     uint8_t state, physical_state, sm_sl, protocol;
+    bool is_addressed; /* its GID and interface have been read, which is done again only after a change */
     const char *link_layer;
     char netdev[NETDEV_NAME_SIZE];
 };
@@ -37,7 +38,8 @@ struct device {
     const struct driver *driver;
     const char *physical_function; /* its PCI address, if this is a virtual function */
     unsigned chip_id;
-    bool is_live; /* false in a capture, where verbs and MADs would reach some other device */
+    bool is_live;    /* false in a capture, where verbs and MADs would reach some other device */
+    bool is_sketchy; /* some of its files could not be opened just then, so it is to be made anew */
     struct device_row row;
 
     pthread_mutex_t lock; /* guards the ports; never held over I/O */

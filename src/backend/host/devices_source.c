@@ -14,7 +14,8 @@ struct devices {
 static void explain(struct poll *poll, const struct device_list *list)
 {
     if (list->error)
-        source_say(&poll->report, SOURCE_DENIED, "cannot list RDMA devices: %s", strerror(-list->error));
+        source_say(&poll->report, source_status_of(list->error), "cannot list RDMA devices: %s",
+                   strerror(-list->error));
     else if (!list->devices.count && list->unchosen)
         source_say(&poll->report, SOURCE_UNAVAILABLE, "--device and --exclude leave none of the %zu RDMA devices",
                    list->unchosen);
@@ -29,6 +30,7 @@ static void poll_devices(void *state, struct poll *poll)
     bool pcie_due = poll->thorough || pace_due(devices->pcie_read_ns, PCIE_PERIOD, poll->started_ns);
 
     inventory_for_poll(poll, &list);
+    unsigned shortages = file_shortages();
     struct section *rows = section_create(TABLE_DEVICES, list.devices.count);
     for (size_t i = 0; i < list.devices.count; i++) {
         const struct device *device = list.devices.items[i];
@@ -42,7 +44,9 @@ static void poll_devices(void *state, struct poll *poll)
         }
         row_stamp(&row->head, poll->started_ns, poll_period(poll));
     }
-    if (pcie_due)
+    if (shortages != file_shortages())
+        devices->pcie_read_ns = 0;
+    else if (pcie_due)
         devices->pcie_read_ns = poll->started_ns;
     explain(poll, &list);
     device_list_free(&devices->known);

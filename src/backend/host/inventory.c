@@ -19,7 +19,8 @@ typedef LIST(struct candidate) candidate_list;
 
 struct inventory {
     pthread_mutex_t lock;
-    uint64_t looked_ns, fingerprint;
+    uint64_t looked_ns;
+    uint64_t netlink_print, sysfs_print; /* of the names that each gave for the current list; 0 before the first */
     struct device_list current;
 };
 
@@ -170,7 +171,7 @@ static struct device *device_for(struct backend *backend, const struct device_li
 {
     LIST_EACH (device, old->devices) {
         const struct device_listing *known = &(*device)->listing;
-        if (known->index == listing->index && known->in_netlink == listing->in_netlink &&
+        if (!(*device)->is_sketchy && known->index == listing->index && known->in_netlink == listing->in_netlink &&
             strcmp(known->name, listing->name) == 0 && strcmp(known->smi_name, listing->smi_name) == 0)
             return device_hold(*device);
     }
@@ -236,18 +237,25 @@ static void look(struct backend *backend, struct inventory *inventory)
     static const struct nldev_request request = { RDMA_NLDEV_CMD_GET, .dump = true, .every_device = true };
     candidate_list candidates = { 0 };
     char path[PATH_SIZE];
-    uint64_t fingerprint = 1;
+    uint64_t netlink_print = 1, sysfs_print = 1;
 
     int netlink_error = nldev_ask(backend->netlinks, &request, take_device, &candidates);
     int sysfs_error = backend->io->file_list(backend->io, FORMAT(path, "%s/class/infiniband", backend->sysfs),
                                              take_folder, &candidates);
-    LIST_EACH (candidate, candidates)
-        fingerprint += hash_mix(text_hash(candidate->listing.name) ^ hash_mix(candidate->listing.index) ^
-                                (2U * candidate->listing.in_netlink + candidate->in_sysfs));
-    /* Running out of descriptors or buffers must not look like every device leaving. */
-    bool passing_trouble = netlink_error == -EMFILE || netlink_error == -ENOBUFS || sysfs_error == -EMFILE;
-    if (fingerprint != inventory->fingerprint && !(passing_trouble && inventory->fingerprint)) {
-        inventory->fingerprint = fingerprint;
+    LIST_EACH (candidate, candidates) {
+        uint64_t name = text_hash(candidate->listing.name);
+        netlink_print += candidate->listing.in_netlink ? hash_mix(name ^ hash_mix(candidate->listing.index)) : 0;
+        sysfs_print += candidate->in_sysfs ? hash_mix(name) : 0;
+    }
+    /* A dump that fails, or a lack of descriptors, must not look like devices leaving. */
+    bool changed =
+        sysfs_print != inventory->sysfs_print || (!netlink_error && netlink_print != inventory->netlink_print);
+    bool short_of_means = error_is_shortage(netlink_error) || error_is_shortage(sysfs_error);
+    LIST_EACH (device, inventory->current.devices)
+        changed |= (*device)->is_sketchy;
+    if (changed && !(short_of_means && inventory->sysfs_print)) {
+        inventory->netlink_print = netlink_print;
+        inventory->sysfs_print = sysfs_print;
         rebuild(backend, &candidates, &inventory->current);
     }
     inventory->current.error = sysfs_error != -ENOENT && !candidates.count ? sysfs_error : 0;

@@ -131,8 +131,9 @@ static void read_port(struct job *job, struct port_reader *reader, size_t positi
 
     if (poll->thorough || port.state != reader->link.state ||
         pace_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
+        unsigned shortages = file_shortages();
         describe_link(reader, device, &port);
-        reader->described_ns = poll->started_ns;
+        reader->described_ns = shortages == file_shortages() ? poll->started_ns : 0;
     }
     struct bank_turn turn = { device,
                               &port,
