@@ -10,7 +10,7 @@
  * The kernel sizes a dump's batches by the largest buffer that the socket has seen, up to this, and walks
  * the whole table again for each batch. So sockets are kept, and the buffer is large.
  */
-enum { RECEIVE_BYTES = 32768, MAX_EMPTY_BATCHES = 8, MAX_BATCHES = 100000 };
+enum { RECEIVE_BYTES = 32768, MAX_EMPTY_BATCHES = 8, MAX_BATCHES = 100000, OPENING_BYTES = 256 };
 
 struct channel {
     struct channel *next;
@@ -201,12 +201,19 @@ static void take_message(struct exchange *exchange, const struct nlmsghdr *messa
 
 static int read_replies(struct io *io, struct channel *channel, struct exchange *exchange)
 {
-    for (unsigned batches = 0; exchange->unanswered; batches++) {
-        if (exchange->dump && (exchange->empty_batches > MAX_EMPTY_BATCHES || batches > MAX_BATCHES))
+    char opening[OPENING_BYTES] = { 0 };
+
+    for (unsigned batches = 0, repeats = 0; exchange->unanswered; batches++) {
+        if (repeats > MAX_EMPTY_BATCHES || batches > MAX_BATCHES ||
+            (exchange->dump && exchange->empty_batches > MAX_EMPTY_BATCHES))
             return -EMSGSIZE;
         int length = (int)io->netlink_receive(io, channel->door, channel->buffer, sizeof(channel->buffer));
         if (length <= 0)
             return length ? length : -EIO;
+        /* A dump that keeps starting at the same entry would fill the memory long before the last batch allowed. */
+        size_t compared = MIN((size_t)length, sizeof(opening));
+        repeats = memcmp(opening, channel->buffer, compared) == 0 ? repeats + 1 : 0;
+        memcpy(opening, channel->buffer, compared);
         for (const struct nlmsghdr *message = (void *)channel->buffer;
              length >= (int)MNL_NLMSG_HDRLEN && message->nlmsg_len <= (uint32_t)length && mnl_nlmsg_ok(message, length);
              message = mnl_nlmsg_next(message, &length))

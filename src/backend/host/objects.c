@@ -126,7 +126,7 @@ static void take_set_counter(void *context, const struct attributes *entry)
 {
     struct dump *dump = context;
     struct counter_set_row *row = job_row(dump->job, TABLE_COUNTER_SETS);
-    uint64_t elapsed_ns = 0;
+    uint64_t elapsed_ns = 0, value;
 
     *row = dump->set;
     row->name = name_of(attribute_text(entry, NLDEV(STAT_HWCOUNTER_ENTRY_NAME)));
@@ -136,7 +136,10 @@ static void take_set_counter(void *context, const struct attributes *entry)
         row->counter = before->counter;
         elapsed_ns = row->head.read_ns - before->head.read_ns;
     }
-    counter_advance(&row->counter, attribute_or_zero(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE)), 64, elapsed_ns);
+    if (attribute_number(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE), &value))
+        counter_advance(&row->counter, value, 64, elapsed_ns);
+    else
+        row->counter = (struct counter){ 0 };
 }
 
 static void take_set(void *context, const struct attributes *entry)
