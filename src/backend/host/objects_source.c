@@ -8,6 +8,11 @@
 #define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS))
 #define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
 
+struct objects {
+    struct crew crew;
+    struct owner_history owners;
+};
+
 static void read_mtus(struct job *job)
 {
     struct section *qps = job_part(job, TABLE_QPS);
@@ -53,13 +58,23 @@ static void finish(void *state, struct poll *poll, struct section *joined[TABLE_
                 row_stamp(row, row->read_ns, period_ns);
         }
     }
-    owners_resolve(poll, joined);
+    owners_resolve(state, poll, joined);
 }
 
 static void poll_objects(void *state, struct poll *poll)
 {
     static const struct crew_plan plan = { .run = dump_objects, .finish = finish };
-    crew_poll(state, &plan, poll, NULL);
+    struct objects *objects = state;
+
+    crew_poll(&objects->crew, &plan, poll, &objects->owners);
+}
+
+static void release_objects(void *state)
+{
+    struct objects *objects = state;
+
+    crew_release(&objects->crew);
+    owner_history_free(&objects->owners);
 }
 
 const struct source objects_source = {
@@ -68,7 +83,7 @@ const struct source objects_source = {
     .live_share = 0.02,
     .background_share = 0.005,
     .background_period_ns = 10 * SECOND,
-    .state_size = sizeof(struct crew),
+    .state_size = sizeof(struct objects),
     .poll = poll_objects,
-    .release = crew_release,
+    .release = release_objects,
 };

@@ -9,6 +9,8 @@ struct census {
     struct section *processes; /* NULL if not wanted */
     struct map by_owner;
     struct section *const *joined;
+    const struct owner_history *before;
+    struct owner_history history;
 };
 
 /* A kind that was dumped counts as 0 for an owner that has none; one that was not stays unknown. */
@@ -56,13 +58,41 @@ static void count_object(struct process_row *row, enum resource_kind kind, const
         ROW_SET(row, held.qps_active, row->held.qps_active + (qp->activity == QP_ACTIVE));
 }
 
+static const struct tenancy *tenancy_of(struct census *census, uint32_t thread, const struct process_row *process)
+{
+    struct owner_history *history = &census->history;
+    uint32_t at = map_get(&history->by_thread, thread);
+
+    if (at != MAP_MISSING)
+        return &history->tenancies.items[at];
+    map_put(&history->by_thread, thread, history->tenancies.count);
+    struct tenancy *tenancy = LIST_PUSH(history->tenancies);
+    if ((at = map_get(&census->before->by_thread, thread)) != MAP_MISSING)
+        *tenancy = census->before->tenancies.items[at];
+    if (ROW_HAS(process, started_ticks) && process->started_ticks != tenancy->started_ticks)
+        *tenancy = (struct tenancy){ process->started_ticks, tenancy->started_ticks ? census->before->resolved_ns : 0 };
+    return tenancy;
+}
+
+/* The rows of a device that is stuck or failing are kept, and may outlive their process and its number. */
+static const struct process *process_of_object(struct census *census, struct owned_row *object)
+{
+    const struct process *process = object->thread ? process_of_thread(&census->cache, object->thread) : NULL;
+
+    if (!process || object->head.read_ns > tenancy_of(census, object->thread, &process->row)->former_ns)
+        return process;
+    object->owner = OWNER_HIDDEN;
+    ROW_FORGET(object, thread);
+    return NULL;
+}
+
 static void resolve_kind(struct census *census, enum resource_kind kind)
 {
     const struct section *objects = census->joined[resource_tables[kind]];
 
     for (size_t i = 0; i < section_count(objects); i++) {
         struct owned_row *object = section_row(objects, i);
-        const struct process *process = object->thread ? process_of_thread(&census->cache, object->thread) : NULL;
+        const struct process *process = process_of_object(census, object);
         if (process) {
             ROW_SET(object, pid, process->row.pid);
             object->comm = process->row.comm;
@@ -90,10 +120,21 @@ static void attach_connections(struct section *qps, const struct section *cm_ids
     map_clear(&by_qp);
 }
 
-void owners_resolve(const struct poll *poll, struct section *joined[TABLE_COUNT])
+void owner_history_free(struct owner_history *history)
+{
+    map_clear(&history->by_thread);
+    free(history->tenancies.items);
+}
+
+void owners_resolve(struct owner_history *history, const struct poll *poll, struct section *joined[TABLE_COUNT])
 {
     bool counting = poll->wanted & (TABLE(PROCESSES) | TABLE(JOBS)), any = false;
-    struct census census = { .cache = { poll->backend, counting, poll->demand.command_lines }, .joined = joined };
+    struct census census = {
+        .cache = { .backend = poll->backend, .detailed = counting, .commands = poll->demand.command_lines },
+        .joined = joined,
+        .before = history,
+        .history.resolved_ns = poll_now(poll),
+    };
 
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         any |= joined[resource_tables[kind]] != NULL;
@@ -108,4 +149,6 @@ void owners_resolve(const struct poll *poll, struct section *joined[TABLE_COUNT]
     joined[TABLE_JOBS] = census.processes ? jobs_of_processes(census.processes) : NULL;
     process_cache_free(&census.cache);
     map_clear(&census.by_owner);
+    owner_history_free(history);
+    *history = census.history;
 }

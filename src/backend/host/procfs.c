@@ -114,14 +114,6 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     else
         row->memlock_exempt |= line_after(text, "Max locked memory") != NULL;
 
-    /* The second field is the name, which may hold spaces and brackets. */
-    file_text(backend->io, text, sizeof(text), "%s/%u/stat", backend->procfs, row->pid);
-    const char *field = strrchr(text, ')');
-    for (int position = 2; field && position < START_TIME_FIELD; position++)
-        field = strchr(field + 1, ' ');
-    if (field)
-        ROW_SET(row, started_ticks, strtoull(field, NULL, 10));
-
     /* This read waits for the process's memory lock, so it is made only for the screen. */
     int length = cache->commands
                      ? file_text(backend->io, text, sizeof(row->command), "%s/%u/cmdline", backend->procfs, row->pid)
@@ -129,6 +121,19 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     for (int i = 0; i < length - 1; i++)
         text[i] = (char)(text[i] ? text[i] : ' ');
     text_clean(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
+}
+
+static void read_start(const struct backend *backend, struct process_row *row)
+{
+    char text[1024];
+
+    /* The second field is the name, which may hold spaces and brackets. */
+    file_text(backend->io, text, sizeof(text), "%s/%u/stat", backend->procfs, row->pid);
+    const char *field = strrchr(text, ')');
+    for (int position = 2; field && position < START_TIME_FIELD; position++)
+        field = strchr(field + 1, ' ');
+    if (field && isdigit((unsigned char)field[1]))
+        ROW_SET(row, started_ticks, strtoull(field, NULL, 10));
 }
 
 const struct process *process_of_thread(struct process_cache *cache, uint32_t thread)
@@ -149,6 +154,7 @@ const struct process *process_of_thread(struct process_cache *cache, uint32_t th
         ROW_SET(&process->row, pid, (uint32_t)pid);
         process->row.owner = OWNER_PROCESS;
         process->row.comm = file_name(backend->io, "%s/%u/comm", backend->procfs, process->row.pid);
+        read_start(backend, &process->row);
         read_cgroups(backend, process);
         if (cache->detailed)
             read_details(cache, &process->row, status);
