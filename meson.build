@@ -53,7 +53,7 @@ rdmatop = executable(
   'src/cli/main.c',
   include_directories: src,
   c_args: strict,
-  link_whole: cli,
+  link_with: cli,
   install: true,
 )
 subdir('src/describe')

@@ -27,7 +27,8 @@ def beside_htop() -> Iterator[Result]:
             screen.drain(3)
             costs.append((*screen.per_second(30), screen.peak_mib()))
     for position, (work, unit, within) in enumerate((("CPU", "s", 1), ("Terminal output", "bytes", None))):
-        yield Result(f"{work} a refresh, Overview of 8 adapters", costs[0][position], "htop", costs[1][position], unit, within=within)
+        yield Result(f"{work} a refresh, Overview of 8 adapters", costs[0][position], "htop", costs[1][position], unit,
+                     within=within)
     yield Result("Memory, Overview of 8 adapters", costs[0][2], "htop", costs[1][2], "MiB")
 
 
@@ -56,7 +57,8 @@ def many_qps() -> Iterator[Result]:
 
 
 def huge_fabric() -> Iterator[Result]:
-    with Screen("rdmatop --demo=huge --fabric --rewind 0", ENV) as bare, Screen("rdmatop --demo=huge --fabric", ENV) as usual:
+    with Screen("rdmatop --demo=huge --fabric --rewind 0", ENV) as bare, Screen("rdmatop --demo=huge --fabric",
+                                                                                ENV) as usual:
         for _ in range(3100):
             bare.drain(0.05), usual.drain(0.05)
         simulator = float(subprocess.check_output([BUILD / "bench/simulator-memory", "huge"]))

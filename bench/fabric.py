@@ -38,7 +38,8 @@ def compare(lab: Host) -> Iterator[Result]:
         yield Result(work, ours, "ibqueryerrors", peer, faster=target)
         yield Result(work, ours, "sweep-floor", floor, within=1.3 if service_us else None)
     tap = "mad-tap --service-us 300"
-    yield Result("Discovery of 2,280 nodes, 300 µs", seconds_of(lab, f"{tap} rdmatop --fabric --json -i 0 --tables fabric_nodes"),
+    yield Result("Discovery of 2,280 nodes, 300 µs",
+                 seconds_of(lab, f"{tap} rdmatop --fabric --json -i 0 --tables fabric_nodes"),
                  "ibnetdiscover", seconds_of(lab, f"{tap} ibnetdiscover"), faster=2)
 
 

@@ -14,7 +14,8 @@ def measure() -> Iterator[Result]:
         (ours, _), (theirs, _) = guest[count]
         yield Result(f"JSON of {count} QPs", ours, peer, theirs, faster=target)
     for view, target in (("Overview", 100), ("QP view", 30)):
-        yield Result(f"CPU a second at 10,000 QPs, {view}", guest[view], "one run of that", guest["10,000"][1][1], faster=target)
+        yield Result(f"CPU a second at 10,000 QPs, {view}", guest[view], "one run of that", guest["10,000"][1][1],
+                     faster=target)
 
     for line in subprocess.check_output([BUILD / "bench/reads"], text=True).splitlines():
         work, ours, theirs = line.split("\t")

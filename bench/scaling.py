@@ -65,7 +65,8 @@ def measure() -> Iterator[Result]:
         for name, command in COMMANDS.items():
             small, large = (cpu_and_memory(command.format(demo=f"--demo={spec}", size=size), folder)
                             for size, spec in enumerate((SMALL, LARGE)))
-            yield Result(f"CPU, {name} ({large[1]:.0f} MiB)", large[0], f"a tenth ({small[1]:.0f} MiB)", small[0], within=GROWTH)
+            yield Result(f"CPU, {name} ({large[1]:.0f} MiB)", large[0], f"a tenth ({small[1]:.0f} MiB)", small[0],
+                         within=GROWTH)
     small, large = time_views(SMALL), time_views(LARGE)
     for name in VIEWS:
         yield Result(f"A key, {name}", large[name], "a tenth", small[name], within=GROWTH)

@@ -55,7 +55,7 @@ struct command {
 };
 
 /* The first is the one with no name; the list ends with NULL. */
-extern const struct command *commands[];
+extern const struct command *const commands[];
 extern const struct command watch_command, check_command, diff_command, route_command, record_command, replay_command,
     serve_command;
 extern const struct option_group general_options, collection_options, export_options, screen_options;

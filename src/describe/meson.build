@@ -5,7 +5,7 @@ describe = executable(
   'tables.c',
   include_directories: src,
   c_args: [strict, '-DTHEME_NAMES="@0@"'.format(' '.join(theme_names))],
-  link_whole: cli,
+  link_with: cli,
   dependencies: jansson,
 )
 

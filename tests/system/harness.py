@@ -102,12 +102,14 @@ class KernelLab(Host):
     """A Debian kernel in QEMU. It boots once, and takes commands through the folder that it shares."""
 
     AGENT = """n=0; while n=$((n + 1)); do until [ -e $n.sh ]; do read -rt 0.05 <> <(:); done
-               bash $n.sh >/tmp/$n.out 2>/tmp/$n.err; echo $? >$n.tmp; cp /tmp/$n.{out,err} .; mv $n.tmp $n.status; done"""
+               bash $n.sh >/tmp/$n.out 2>/tmp/$n.err; echo $? >$n.tmp
+               cp /tmp/$n.{out,err} .; mv $n.tmp $n.status; done"""
 
     def __init__(self, folder, kernel):
         super().__init__(folder)
         self.kernel, self.commands, self.prelude = kernel, 0, ""
-        self.process = subprocess.Popen([LAB / "kernel-lab", "--kernel", kernel, "--rw", self.folder, "--timeout", "3000",
+        self.process = subprocess.Popen([LAB / "kernel-lab", "--kernel", kernel, "--rw", self.folder, "--timeout",
+                                         "3000",
                                          "--", "bash", "-c", self.AGENT], env=ENV, cwd=self.folder)
         self.sh("true")
 
@@ -136,7 +138,8 @@ class Terminal:
         Terminal.count += 1
         self.host, self.tmux = host, f"tmux -u -f /dev/null -L rdmatop-{os.getpid()}-{Terminal.count}"
         if not shell:
-            command = f"trap : INT; {command}; echo EXIT=$?; stty -a | grep -ow -e '-\\?echo' -e '-\\?icanon'; sleep 999"
+            modes = "stty -a | grep -ow -e '-\\?echo' -e '-\\?icanon'"
+            command = f"trap : INT; {command}; echo EXIT=$?; {modes}; sleep 999"
         host.sh(f"{self.tmux} set -g escape-time 0 \\; set -g default-terminal tmux-256color \\; "
                 f"new-session -d -x {size[0]} -y {size[1]} bash -c {shlex.quote(command)}")
 

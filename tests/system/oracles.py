@@ -21,7 +21,8 @@ def ibnetdiscover_cables(text, speeds=True):
         if header := re.match(r'(?:Switch|Ca|Rt)\s+\d+ "\w-(\w+)"\s+# "(.*)"', line):
             node = "0x" + header[1], header[2]
         elif end := re.match(r'\[(\d+)\].*?"\w-(\w+)"\[(\d+)\].*?"(.*)" lid (\d+) (\d+)x(\w+)', line):
-            cables.add((*node, int(end[1]), "0x" + end[2], end[4], int(end[3]), int(end[5]), int(end[6]), speeds and end[7]))
+            cables.add((*node, int(end[1]), "0x" + end[2], end[4], int(end[3]), int(end[5]), int(end[6]), speeds
+                        and end[7]))
     assert cables
     return cables
 

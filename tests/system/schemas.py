@@ -14,7 +14,8 @@ def assert_valid(document):
     # Rows of one shape are alike to a schema, and there can be 100,000.
     for name, rows in document.items():
         if isinstance(rows, list):
-            shapes = {tuple(value if isinstance(value, str) and len(value) < 12 else type(value) for value in row.values()): row
+            shapes = {tuple(value if isinstance(value, str) and len(value) < 12 else type(value)
+                            for value in row.values()): row
                       for row in rows}
             document[name] = list(shapes.values())[:200]
     jsonschema.Draft202012Validator(schema).validate(document)

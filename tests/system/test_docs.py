@@ -13,12 +13,14 @@ SCENARIOS = re.findall(r"^  (\w+) ", run("--help").stdout.split("Demo scenarios:
 
 
 def blocks(language):
-    return [block for page in PAGES for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)]
+    return [block for page in PAGES
+            for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)]
 
 
 @pytest.mark.parametrize("part, file", [("fields", "fields.md"), ("schema", "schema.json")])
 def test_generated_pages_are_current(part, file):
-    assert subprocess.check_output([BUILD / "src/describe/describe", part], text=True) == (ROOT / "docs" / file).read_text()
+    assert subprocess.check_output([BUILD / "src/describe/describe", part],
+                                   text=True) == (ROOT / "docs" / file).read_text()
 
 
 @pytest.mark.parametrize("scenario", [*SCENARIOS, "odd=1,dead=3", "user=plain"])
@@ -39,7 +41,8 @@ def test_links_lead_somewhere():
 def test_example_files_are_accepted(tmp_path):
     for text in blocks("ini"):
         (tmp_path / "example.ini").write_text(text)
-        run("--theme" if "[colors]" in text else "--config", tmp_path / "example.ini", "--demo", "-i", 0, "--tables", "devices")
+        run("--theme" if "[colors]" in text else "--config", tmp_path / "example.ini", "--demo", "-i", 0, "--tables",
+            "devices")
 
 
 def test_every_command_runs(here):
@@ -53,7 +56,8 @@ def test_every_command_runs(here):
         exec timeout 2 {RDMATOP} $demo "$@"\n""")
     for tool in tools.iterdir():
         tool.chmod(0o755)
-    lines = {line for block in blocks("sh") for line in block.replace("\\\n", "").splitlines() if line.startswith("rdmatop ")}
+    lines = {line for block in blocks("sh") for line in block.replace("\\\n", "").splitlines()
+             if line.startswith("rdmatop ")}
     assert len(lines) > 25
     here.sh("rdmatop --demo --fabric --json -i 0.05 -o sample.json; rdmatop --demo record -i 0.05 -n 3 sample.rec")
     started = []

@@ -114,7 +114,8 @@ def test_ten_dead_nodes_of_nine_hundred_delay_no_other(start_fabric):
 
 
 def test_a_name_map_renames_nodes(fabric):
-    (fabric.folder / "names").write_bytes(b'\xef\xbb\xbf# rack 1\r\n0x0000000000200000 "top of rack"\r\n0x100000 "boss"')
+    (fabric.folder / "names").write_bytes(
+        b'\xef\xbb\xbf# rack 1\r\n0x0000000000200000 "top of rack"\r\n0x100000 "boss"')
     document, _ = export(fabric, "--fabric --node-name-map names --tables fabric_nodes,ports,sms")
     assert document["ports"][0]["peer_node"] == "top of rack"
     assert document["sms"][0]["name"] == "boss"
@@ -133,10 +134,12 @@ def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
         else:
             raise AssertionError(terminal.screen())
         ours = port(export(fabric, "-i 0 --tables switch_ports")[0], "leaf0", 6, "switch_ports")
-        assert ours["xmit_wait"] == int(labelled_values(fabric.sh(f"mad-tap perfquery {ours['lid']} 6"))["PortXmitWait"]) > 0
+        theirs = labelled_values(fabric.sh(f"mad-tap perfquery {ours['lid']} 6"))
+        assert ours["xmit_wait"] == int(theirs["PortXmitWait"]) > 0
 
         visit_every_view(terminal, [("Our switches",), ("netlink does not know",), ("netlink does not know",),
-                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*master", "host1.*standby"), ("Findings",)])
+                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*master", "host1.*standby"),
+                                    ("Findings",)])
         drill_down(terminal, "ibsim0", None)
         terminal.press("6")
         fabric.kill_sm(0)

@@ -42,13 +42,15 @@ def test_no_color_keeps_the_signals_and_yields_to_an_option(here):
 @pytest.mark.parametrize("command", ["rdmatop --demo --ascii", "LC_ALL=C rdmatop --demo"])
 def test_ascii_in_every_view(here, command):
     with Terminal(here, command + " --fabric", (132, 43)) as terminal:
-        for key, pattern in zip("1234567", ("Xmit-wait.*\n.*\n.*@", "Our switches", "QPN", "python3", "R", "master", "`-")):
+        for key, pattern in zip("1234567",
+                                ("Xmit-wait.*\n.*\n.*@", "Our switches", "QPN", "python3", "R", "master", "`-")):
             terminal.press(key)
             assert terminal.expect(pattern).isascii()
 
 
 def test_inside_screen(here):
-    with Terminal(here, f"mkdir -m 700 sockets; SCREENDIR={here.folder}/sockets screen -c /dev/null -U rdmatop --demo") as terminal:
+    screen = f"mkdir -m 700 sockets; SCREENDIR={here.folder}/sockets screen -c /dev/null -U"
+    with Terminal(here, f"{screen} rdmatop --demo") as terminal:
         terminal.expect("╭ Devices", r"mlx5_7 .*Gb/s ━")
         terminal.press("q")
         terminal.expect("EXIT=0")
@@ -60,7 +62,8 @@ def test_a_key_cycles_through_every_theme_and_all_differ(here):
         terminal.expect("0 b/s")
         for _ in THEMES:
             terminal.press("T")
-            name = re.search(r"Theme: (\w+)", terminal.expect("Theme: ", absent="|".join(f"Theme: {old}" for old in seen)))[1]
+            name = re.search(r"Theme: (\w+)",
+                             terminal.expect("Theme: ", absent="|".join(f"Theme: {old}" for old in seen)))[1]
             seen[name] = frozenset(colours(terminal.screen(colours=True))[0])
     assert sorted(seen) == THEMES and len(set(seen.values())) == len(THEMES) >= 6
 
@@ -85,7 +88,8 @@ def test_the_users_files_set_theme_interval_columns_and_exclusions(here):
 
 def test_thresholds_from_the_file_yield_to_the_command_line(here):
     config = write_config(here.folder, "[thresholds]\nlimit_warning = 1%\n")
-    assert "resource_near_limit" in run("check", "--demo=calm=1", "-i", 0, "--json", "--config", config, status=1).stdout
+    assert "resource_near_limit" in run("check", "--demo=calm=1", "-i", 0, "--json", "--config", config,
+                                        status=1).stdout
     run("check", "--demo=calm=1", "-i", 0, "--config", config, "--threshold", "limit_warning=90%")
 
 

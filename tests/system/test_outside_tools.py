@@ -55,9 +55,11 @@ def test_vendstat_general_info(here, model):
 def test_vendstat_is3_wait(here):
     spec = "is3,freeze=9"
     rows = [row for row in tables(spec, "fabric_ports")["fabric_ports"] if row["node"] == "leaf-01"]
-    theirs = [int(value, 16) for value in re.findall(r"^Port \d+: PortXmitWait (\w+)", tool(here, spec, "vendstat -w 97"), re.M)]
+    theirs = [int(value, 16)
+              for value in re.findall(r"^Port \d+: PortXmitWait (\w+)", tool(here, spec, "vendstat -w 97"), re.M)]
     # vendstat prints the slots in order, under wrong port numbers, and leaves out zeros.
-    assert theirs and theirs == [row["xmit_wait"] for row in sorted(rows, key=lambda row: row["wait_slot"]) if row["xmit_wait"]]
+    assert theirs and theirs == [row["xmit_wait"] for row in sorted(rows, key=lambda row: row["wait_slot"])
+                                 if row["xmit_wait"]]
 
 
 def test_opapmaquery(here):

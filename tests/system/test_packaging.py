@@ -12,7 +12,8 @@ def packaged(tmp_path_factory):
     host = Host(tmp_path_factory.mktemp("package"))
     if not (ROOT / ".git").exists() or not shutil.which("dpkg-buildpackage"):
         pytest.skip("needs a git checkout and Debian's packaging tools")
-    host.sh(f"""git clone -q file://{ROOT} clone && cd clone && DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b -uc &&
+    host.sh(f"""git clone -q file://{ROOT} clone && cd clone &&
+                DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage -b -uc &&
                 meson install -C obj-* --destdir "$PWD/../installed" && meson dist -C obj-* --no-tests &&
                 cp obj-*/meson-dist/*.tar.xz .. && cd .. && rm -rf clone && dpkg-deb -x rdmatop_*.deb unpacked""")
     return host
@@ -21,7 +22,8 @@ def packaged(tmp_path_factory):
 def test_the_package_passes_lintian_and_has_its_parts(packaged):
     packaged.sh("lintian --fail-on error,warning rdmatop_*.deb")
     listing = packaged.sh("dpkg-deb -c rdmatop_*.deb")
-    for part in ("man1/rdmatop.1.gz", "completions/rdmatop", "_rdmatop", "rdmatop.fish", "themes/nord.ini", "copyright"):
+    for part in ("man1/rdmatop.1.gz", "completions/rdmatop", "_rdmatop", "rdmatop.fish", "themes/nord.ini",
+                 "copyright"):
         assert part in listing
     assert not re.search("^-..[sS]|^-.....[sS]", listing, re.M)
     assert "/src/cli/main.c" in packaged.sh("tar tf rdmatop-*.tar.xz")
@@ -53,8 +55,10 @@ def test_completions(packaged):
         return packaged.sh(f". {share}/bash-completion/completions/rdmatop; COMP_WORDS=(rdmatop {' '.join(words)}); "
                            f"COMP_CWORD={len(words)}; _rdmatop; echo ${{COMPREPLY[*]}}").split()
 
-    assert (bash("--fab"), bash("rep"), bash("--theme", "n"), bash("--demo", "=", "hu")) == (["--fabric"], ["replay"], ["nord"], ["huge"])
-    fish = f"HOME=$PWD fish -c 'source {share}/fish/vendor_completions.d/rdmatop.fish; complete -C \"rdmatop --theme no\"'"
+    assert (bash("--fab"), bash("rep"), bash("--theme", "n"), bash("--demo", "=", "hu")) == (["--fabric"], ["replay"],
+                                                                                             ["nord"], ["huge"])
+    fish_file = f"{share}/fish/vendor_completions.d/rdmatop.fish"
+    fish = f"HOME=$PWD fish -c 'source {fish_file}; complete -C \"rdmatop --theme no\"'"
     assert packaged.sh(fish).startswith("nord")
     with Terminal(packaged, "exec zsh -f", shell=True) as terminal:
         terminal.type(f"fpath=({share}/zsh/vendor-completions $fpath); autoload compinit; compinit -uD; clear\n")

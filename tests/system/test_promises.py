@@ -1,9 +1,11 @@
 """Every command, watched from outside: it writes only its own output, and no secret is in that."""
 import re
 
-COMMANDS = ["--json -o {}", "-o {}", "--csv ports -o {}", "--prometheus -o {}", "--trace -o {}", "check -o {} --state {}.state",
+COMMANDS = ["--json -o {}", "-o {}", "--csv ports -o {}", "--prometheus -o {}", "--trace -o {}",
+            "check -o {} --state {}.state",
             "record -n 2 {}"]
-CHANGES_FILES = "openat,open,creat,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,truncate,chmod,symlink"
+CHANGES_FILES = ("openat,open,creat,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,truncate,"
+                 "chmod,symlink")
 # GET, PORT_GET, the RES_*_GETs, STAT_GET, and what libibverbs asks: SYS_GET and GET_CHARDEV.
 READING_COMMANDS = {1, 5, 6, 9, 10, 11, 12, 13, 14, 15, 17, 22, 23}
 # The simulator's SM_Key, M_Key and memory keys, in hex and in decimal, and one process's argument.
@@ -18,9 +20,11 @@ def changed_paths(trace):
 def test_on_a_real_kernel_nothing_else_is_written(kernel):
     kernel.sh("qp-load -b 20; mkdir -p /tmp/out")
     commands = [command.replace("{}", f"/tmp/out/{number}") for number, command in enumerate(COMMANDS)]
-    script = "; ".join([*(f"rdmatop -i 0.05 {command}" for command in commands), "timeout 2 rdmatop serve --listen 127.0.0.1:0",
+    script = "; ".join([*(f"rdmatop -i 0.05 {command}" for command in commands),
+                        "timeout 2 rdmatop serve --listen 127.0.0.1:0",
                         "rdmatop diff /tmp/out/0 /tmp/out/0", "rdmatop replay /tmp/out/6"])
-    trace = kernel.sh(f"strace -f -e trace={CHANGES_FILES},sendto -o /tmp/trace -X verbose sh -c '{script}' >/dev/null; "
+    trace = kernel.sh(f"strace -f -e trace={CHANGES_FILES},sendto -o /tmp/trace -X verbose "
+                      f"sh -c '{script}' >/dev/null; "
                       "cat /tmp/trace; rm -r /tmp/out")
     outputs = {path for path in changed_paths(trace) if path.startswith("/tmp/out/")}
     assert len(outputs) > len(COMMANDS) and changed_paths(trace) - outputs == {"/dev/infiniband/uverbs0"}

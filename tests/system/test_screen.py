@@ -224,7 +224,8 @@ def pid_in(terminal):
     return int(terminal.host.sh(f"pgrep -x -P {shell} rdmatop"))
 
 
-@pytest.mark.parametrize("how, status", [("C-c", 0), (signal.SIGTERM, 143), (signal.SIGSEGV, 139), (signal.SIGABRT, 134)])
+@pytest.mark.parametrize("how, status",
+                         [("C-c", 0), (signal.SIGTERM, 143), (signal.SIGSEGV, 139), (signal.SIGABRT, 134)])
 def test_the_terminal_is_restored(here, how, status):
     with Terminal(here, "ulimit -c 0; rdmatop --demo") as terminal:
         terminal.expect("Gb/s")

@@ -1,7 +1,8 @@
 """Walks through the dashboard that the demo and the labs share."""
 import time
 
-KEYS = [*"1234567" * 2, *["Enter"] * 10, *["Down", "Up", "Left", "Right", "Escape"] * 3, "Tab", "NPage", "PPage", "Home",
+KEYS = [*"1234567" * 2, *["Enter"] * 10, *["Down", "Up", "Left", "Right", "Escape"] * 3, "Tab", "NPage", "PPage",
+        "Home",
         "End", "Space", "BSpace", *"/:sSbBciauTtmgofrnxFL?,.<>[]{}@p+-w", "mlx5", "leaf-0", "gpu-[001-004]"]
 
 

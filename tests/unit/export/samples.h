@@ -19,7 +19,8 @@ static inline struct snapshot *next_sample(struct rig *rig, table_set wanted)
 }
 
 /* The caller frees it. */
-static inline char *text_of(void (*write)(FILE *, const struct snapshot *, const struct selection *), const struct snapshot *snapshot)
+static inline char *text_of(void (*write)(FILE *, const struct snapshot *, const struct selection *),
+                            const struct snapshot *snapshot)
 {
     char *text;
     size_t size;
