@@ -78,7 +78,7 @@ def test_counters_beyond_63_bits_read_back(tmp_path):
 
 @pytest.mark.parametrize("options", [
     "--nonesuch", "-Z", "frobnicate", "--demo huge", "-i", "-i -1", "-i soon", "-i 5m", "-n -1", "--limit 0",
-                                     "--json=1",
+    "--json=1",
     "--tables nonesuch", "--tables fabric_ports", "--sort nonesuch", "--filter state=", "--filter colour=red",
     "--tables qps --filter qpn>many", "--demo=nonesuch", "--sysfs /nonexistent", "--node-name-map /nonexistent", "-P 0",
 ])
