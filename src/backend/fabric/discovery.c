@@ -67,6 +67,30 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
     }
 }
 
+static void take_confirmation(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct node *node = request->subject;
+
+    node->doubted = false;
+    if (!reply->error)
+        topology_take_port_info(context, node, request->port, reply->data);
+}
+
+void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number)
+{
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = is_out_of_reach,
+                                          .done = take_confirmation };
+
+    if (fabric->uses_sa) {
+        /* The kernel tells us of our own LID long before the SA is asked again. */
+        node->doubted = node->depth;
+        node->suspect = true;
+    } else if (!node->doubted || node->type != NODE_SWITCH) {
+        node->doubted = true;
+        ask_port(fabric, &kind, node, node->type == NODE_SWITCH ? 0 : number);
+    }
+}
+
 static void check_switch_ports(struct fabric *fabric, struct node *node)
 {
     for (unsigned number = 1; number <= node->port_count; number++)

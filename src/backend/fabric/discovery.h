@@ -11,6 +11,8 @@ void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, 
 /* Reads the state of a port of a switch, or of our own, and follows it up if that has changed. */
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number);
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns);
+/* Finds out whether a port still has its LID. Until then its node is doubted. */
+void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number);
 
 /* Reads the scope from the SA's link, node and port records. */
 void records_read(struct fabric *fabric);

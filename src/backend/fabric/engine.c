@@ -266,7 +266,8 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
         reply.error = -EBADMSG;
     else if (status)
         reply.error = status == STATUS_BUSY ? -EBUSY : -EREMOTEIO;
-    if (reply.at_ns - slot->sent_ns < STRAGGLER_AFTER / 2)
+    reply.waited_ns = reply.at_ns - slot->sent_ns;
+    if (reply.waited_ns < STRAGGLER_AFTER / 2)
         engine->timely_reply_ns = reply.at_ns;
 
     bool again = reply.error && reply.error != -EBADMSG && status && slot->resends++ < MAX_RESENDS;

@@ -53,7 +53,7 @@ void fabric_set_local(struct fabric *fabric, const struct port_facts *local)
     if (fabric->discovered && (before->lid != local->lid || before->sm_lid != local->sm_lid))
         fabric->urgent_nodes = fabric->nodes.count;
     if (before->state != local->state || before->lid != local->lid) {
-        port->lid = local->lid;
+        topology_take_lid(fabric, self, &port->lid, local->lid);
         port->link.state = local->state;
         port->suspect = fabric->discovered;
         self->backoff = (struct backoff){ 0 };
@@ -156,7 +156,7 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     row->peer_port = port->peer_port;
     row->peer_lid = port_lid(port->peer, port->peer_port);
     row->wait_slot = mellanox_is_is3(node) ? (uint8_t)mellanox_is3_slot(number) : 0;
-    row->link = port->link;
+    row->link = node_link(node, number);
     ROW_SET(row, guid, node->guid);
     ROW_SET(row, port, number);
     ROW_SET(row, peer_guid, port->peer->guid);

@@ -84,7 +84,11 @@ bool packet_accept(const struct mad_request *request, const uint8_t *mad, size_t
     reply->data = mad + offset;
     reply->data_length = length - offset;
     /* A redirect carries ClassPortInfo, whatever was asked. */
-    return *status || field_of(mad, IB_MAD_ATTRID_F) == kind->attribute;
+    if (*status)
+        return true;
+    /* Only its modifier says which port or block an SMP is about. */
+    return field_of(mad, IB_MAD_ATTRID_F) == kind->attribute &&
+           (!mad_is_smp(kind) || field_of(mad, IB_MAD_ATTRMOD_F) == request->modifier);
 }
 
 uint64_t bytes_get(const uint8_t *data, size_t offset, size_t size)

@@ -28,7 +28,7 @@ struct mad_reply {
     int error; /* -ETIMEDOUT; -EREMOTEIO if the node refused; -ECANCELED if obsolete; or the door's */
     const uint8_t *mad, *data;
     size_t data_length;
-    uint64_t at_ns;
+    uint64_t at_ns, waited_ns; /* the node answered at some time within that wait */
 };
 
 struct mad_kind {

@@ -123,7 +123,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
         row->peer_lid = port_lid(port->peer, port->peer_port);
         row->peer_port = port->peer_port;
         row->peer_errors = link_errors(&node_port(port->peer, port->peer_port)->link);
-        row->link = port->link;
+        row->link = node_link(hop->node, hop->port);
         ROW_SET(row, hop, (uint32_t)rows->count);
         ROW_SET(row, guid, hop->node->guid);
         ROW_SET(row, port, hop->port);

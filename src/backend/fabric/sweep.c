@@ -1,5 +1,6 @@
 #include "backend/fabric/sweep.h"
 
+#include "backend/fabric/discovery.h"
 #include "backend/fabric/mellanox.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1 };
 enum { MLX5_DRIVER_AGENT = 0x0200, MAX_RETRIES_A_SWEEP = 16, WORD_SHIFT = 2 };
 #define LONGEST_BACKOFF (30 * SECOND)
+#define LATE_AFTER (200 * MILLISECOND)
 
 /* Where each counter is in PortCounters, with its width there, and in PortCountersExtended. */
 static const struct layout {
@@ -78,9 +80,26 @@ static bool note_reply(const struct mad_request *request, const struct mad_reply
 /* The port that a reply is about, unless it is for some other port or the node's LID has changed meanwhile. */
 static struct port *answered_port(const struct mad_request *request, const struct mad_reply *reply)
 {
-    bool good = note_reply(request, reply) && field_of(reply->data, IB_PC_PORT_SELECT_F) == request->port &&
+    bool good = !reply->error && field_of(reply->data, IB_PC_PORT_SELECT_F) == request->port &&
                 port_lid(request->subject, request->port) == request->lid;
     return good ? node_port(request->subject, request->port) : NULL;
+}
+
+/* The time between two readings, or 0 if the first came so late that a rate would be too high. */
+static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_t *waited_ms)
+{
+    uint64_t span_ns = reply->at_ns - read_ns;
+    bool was_late = *waited_ms * MILLISECOND > reply->waited_ns + MAX(LATE_AFTER, span_ns / 8);
+
+    *waited_ms = (uint16_t)MIN(reply->waited_ns / MILLISECOND, UINT16_MAX);
+    return was_late ? 0 : span_ns;
+}
+
+/* A reply does not name its sender, so this is the only sign that the LID has gone to another node. */
+static bool has_jumped(const struct link *link, enum link_counter which)
+{
+    const struct counter *bytes = &link->counters[which];
+    return bytes->reset || (link->rate_bps && 8 * counter_rate(bytes) > 1.5 * (double)link->rate_bps);
 }
 
 static void take_counters(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -88,11 +107,12 @@ static void take_counters(void *context, const struct mad_request *request, cons
     struct node *node = request->subject;
     const struct agent *agent = &node->agent;
     bool extended = request->kind->attribute == IB_GSI_PORT_COUNTERS_EXT;
-    struct port *port = answered_port(request, reply);
+    struct port *port = note_reply(request, reply) ? answered_port(request, reply) : NULL;
 
     if (!port)
         return;
     uint64_t *read_ns = extended ? &port->extended_ns : &port->basic_ns;
+    uint64_t span_ns = span_of(reply, *read_ns, &port->waited_ms[extended]);
     struct counter *counters = port->link.counters;
     bool was_receiving = counter_moving(&counters[RX_BYTES]) && counter_rate(&counters[RX_BYTES]) > 1e6;
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
@@ -101,13 +121,15 @@ static void take_counters(void *context, const struct mad_request *request, cons
             (which == XMIT_WAIT && !extended && (!agent->wait || mellanox_is_is3(node))))
             continue;
         uint64_t raw = extended ? wide_field_of(reply->data, layout->extended) : field_of(reply->data, layout->basic);
-        counter_advance(&counters[which], raw, extended ? 64 : layout->bits, reply->at_ns - *read_ns);
+        counter_advance(&counters[which], raw, extended ? 64 : layout->bits, span_ns);
         counters[which].shift = which <= RX_BYTES ? WORD_SHIFT : 0;
     }
     *read_ns = reply->at_ns;
     link_derive_stall(&port->link, agent->tick);
     port->suspect |= counter_moving(&counters[LINK_DOWNED]) || (was_receiving && !counter_moving(&counters[RX_BYTES]));
     node->suspect |= counters[RX_BYTES].reset;
+    if (extended == agent->extended && (has_jumped(&port->link, TX_BYTES) || has_jumped(&port->link, RX_BYTES)))
+        discovery_confirm_lid(context, node, request->port);
     node->has_news |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
                       (node->type == NODE_SWITCH && port_waits(port));
 }
@@ -248,11 +270,11 @@ static void take_details(void *context, const struct mad_request *request, const
     enum { FIRST_COUNTER_AT = 4 };
     struct node *node = request->subject;
     bool vls = request->kind->attribute == IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS;
-    struct port *port = node_port(node, request->port);
+    struct port *port = answered_port(request, reply);
 
     if (reply->error == -EREMOTEIO || reply->error == -ETIMEDOUT)
         *(vls ? &node->agent.lacks_vls : &node->agent.lacks_discard_reasons) = true;
-    if (reply->error)
+    if (!port)
         return;
     struct port_detail *detail = port->detail = port->detail ? port->detail : NEW(struct port_detail);
     uint64_t *read_ns = vls ? &detail->vls_read_ns : &detail->discards_read_ns;

@@ -119,15 +119,20 @@ void topology_lose_cable(struct fabric *fabric, struct port *port)
     }
 }
 
-static void take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid)
+void topology_take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid)
 {
     if (lid == UINT16_MAX)
         lid = 0;
+    node->doubted = false;
     if (*kept == lid)
         return;
     /* If LIDs are being dealt anew, the last readings may be another node's. */
-    for (unsigned number = 1; *kept && number <= node->port_count; number++)
-        memset(node_port(node, number)->link.counters, 0, sizeof(node->ports->link.counters));
+    for (unsigned number = 1; *kept && number <= node->port_count; number++) {
+        struct port *port = node_port(node, number);
+        link_forget_counters(&port->link);
+        free(port->detail);
+        port->detail = NULL;
+    }
     if (*kept && lid)
         fabric->urgent_nodes = fabric->nodes.count;
     *kept = (uint16_t)lid;
@@ -143,14 +148,14 @@ void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned 
         node->capabilities2 = (uint16_t)field_of(info, IB_PORT_CAPMASK2_F);
     }
     if (node->type == NODE_SWITCH && !number)
-        take_lid(fabric, node, &node->lid, field_of(info, IB_PORT_LID_F));
-    if (!node_has_port(node, number))
+        topology_take_lid(fabric, node, &node->lid, field_of(info, IB_PORT_LID_F));
+    unsigned state = field_of(info, IB_PORT_STATE_F);
+    if (!node_has_port(node, number) || state >= PORT_STATE_END)
         return;
 
     struct port *port = node_port(node, number);
-    unsigned state = field_of(info, IB_PORT_STATE_F);
     if (node->type != NODE_SWITCH)
-        take_lid(fabric, node, &port->lid, field_of(info, IB_PORT_LID_F));
+        topology_take_lid(fabric, node, &port->lid, field_of(info, IB_PORT_LID_F));
     if (state == PORT_ACTIVE && port->link.state != PORT_ACTIVE)
         node->backoff = (struct backoff){ 0 };
     port->link.state = (uint8_t)state;

@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "model/route_rows.h"
 
+#include <string.h>
+
 enum fabric_scope {
     SCOPE_CABLE,  /* both ends of our own cable; counters of ours */
     SCOPE_SWITCH, /* every port of the node that we are cabled to */
@@ -24,6 +26,7 @@ struct port {
     struct port_detail *detail;
     uint64_t basic_ns, extended_ns, vendor_ns; /* when each attribute was last read */
     struct backoff probe_backoff;              /* the link is up but the far end ignores SMPs */
+    uint16_t waited_ms[2];                     /* for the last basic and extended counters */
     uint16_t lid;
     uint8_t peer_port;
     bool probed;   /* its far end has been identified since the link last came up */
@@ -68,6 +71,7 @@ struct node {
     struct backoff backoff;
     unsigned pending; /* counter requests under way */
     bool suspect;     /* something hints that its links have changed */
+    bool doubted;     /* its counters have jumped, and its LID has not been read since */
     bool has_news;    /* since the last round of questions, a port failed, dropped packets or waited */
     struct node_detail_row *details;
     struct backoff vendor_backoff;
@@ -136,6 +140,23 @@ static inline bool port_is_up(const struct port *port)
     return port->link.state > PORT_DOWN;
 }
 
+static inline void link_forget_counters(struct link *link)
+{
+    memset(link->counters, 0, sizeof(link->counters));
+    link->stall_ratio = 0;
+    link->stall_basis = 0;
+}
+
+/* For a row: without counters that may be another node's. */
+static inline struct link node_link(const struct node *node, unsigned number)
+{
+    struct link link = node_port(node, number)->link;
+
+    if (node->doubted)
+        link_forget_counters(&link);
+    return link;
+}
+
 /* Well below what analysis calls held up, so that its questions are answered by the time that it does. */
 static inline bool port_waits(const struct port *port)
 {
@@ -154,6 +175,8 @@ struct node *topology_add(struct fabric *fabric, uint64_t guid, enum node_type t
 /* The node that a NodeInfo describes, added if it is new; NULL if the attribute makes no sense. */
 struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info);
 void topology_take_description(struct fabric *fabric, struct node *node, const uint8_t *description);
+/* `kept` is the node's LID, or that of one of its ports. */
+void topology_take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid);
 /* Port 0 is a switch's own. */
 void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned number, const uint8_t *info);
 void topology_connect(struct fabric *fabric, struct node *a, unsigned a_port, struct node *b, unsigned b_port);

@@ -177,6 +177,9 @@ static void query_port(const struct device *device, struct port_facts *port)
         port->lid = has_lids ? (uint16_t)port_file(device, port, "lid") : 0;
         port->sm_lid = has_lids ? (uint16_t)port_file(device, port, "sm_lid") : 0;
     }
+    /* Readers look its name up by this number. */
+    if (port->state >= PORT_STATE_END)
+        port->state = 0;
     /* An adapter that no SM has configured reports the permissive LID. */
     if (port->lid == UINT16_MAX)
         port->lid = 0;
