@@ -64,11 +64,29 @@ static void keep_for_next_run(struct analysis *analysis, const struct snapshot *
             section_replace(&analysis->before.sections[compared[i]], section_hold(snapshot->sections[compared[i]]));
 }
 
+/* The past is kept by the wall clock, so that it outlives the program. Setting that clock must not age or renew it. */
+static void follow_clock(struct analysis *analysis, const struct snapshot *snapshot)
+{
+    struct snapshot *before = &analysis->before;
+    struct wiring *wirings[] = { &analysis->host, &analysis->fabric };
+    uint64_t jump_ns = snapshot->wall_ns - before->wall_ns - (snapshot->at.now_ns - before->at.now_ns);
+    bool was_set = before->wall_ns && snapshot->at.now_ns >= before->at.now_ns && MIN(jump_ns, -jump_ns) > SECOND;
+
+    for (size_t i = 0; was_set && i < ARRAY_LEN(wirings); i++) {
+        wirings[i]->seen_ns += wirings[i]->seen_ns ? jump_ns : 0;
+        for (EACH_END(end, wirings[i]))
+            past_shift(&end->past, jump_ns);
+    }
+    before->wall_ns = snapshot->wall_ns;
+    before->at = snapshot->at;
+}
+
 void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
 {
     analysis->snapshot = snapshot;
     analysis->first_run_ns = analysis->ledger.has_closed ? analysis->first_run_ns : snapshot->at.now_ns;
     analysis->journal.wall_ns = snapshot->wall_ns;
+    follow_clock(analysis, snapshot);
     survey_links(analysis);
     note_device_changes(analysis);
     if (analysis->has_host) {

@@ -63,6 +63,18 @@ static void record(struct past *past, enum gauge gauge, uint64_t amount, const s
     troubles->last_ns[gauge] = sighting->wall_ns;
 }
 
+void past_shift(struct past *past, uint64_t jump_ns)
+{
+    struct troubles *troubles = past->troubles;
+
+    if (!troubles)
+        return;
+    for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        troubles->last_ns[gauge] += troubles->last_ns[gauge] ? jump_ns : 0;
+    troubles->down_ns += troubles->down_ns ? jump_ns : 0;
+    troubles->rising_ns += troubles->rising_ns ? jump_ns : 0;
+}
+
 double past_last_hour(const struct past *past, enum gauge gauge, uint64_t wall_ns)
 {
     const struct troubles *troubles = past->troubles;

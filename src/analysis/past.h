@@ -43,4 +43,6 @@ struct change {
 };
 
 struct change past_advance(struct past *past, const struct sighting *sighting);
+/* Moves its times along with a clock that was set; `jump_ns` wraps around for a step back. */
+void past_shift(struct past *past, uint64_t jump_ns);
 double past_last_hour(const struct past *past, enum gauge gauge, uint64_t wall_ns);
