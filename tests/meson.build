@@ -1,5 +1,6 @@
 subdir('oracle')
 subdir('unit')
+subdir('fuzz')
 
 # The lab's own tools.
 executable('qp-load', 'lab/qp-load.c', dependencies: [ibverbs, threads])

@@ -1,9 +1,10 @@
 cmocka = dependency('cmocka')
-rig = declare_dependency(
-  link_with: [static_library('rig', 'rig.c', include_directories: src, dependencies: cmocka), cli],
+lean_rig = declare_dependency(
+  link_with: [static_library('rig', 'rig.c', include_directories: src, dependencies: cmocka), backend, sim, analysis, export],
   include_directories: [src, include_directories('.')],
   dependencies: [cmocka, jansson, libm, mnl, threads],
 )
+rig = declare_dependency(link_with: cli, dependencies: lean_rig)
 
 unit_tests = files(
   'test_counters.c',
@@ -15,6 +16,7 @@ unit_tests = files(
 )
 subdir('analysis')
 subdir('export')
+subdir('faults')
 
 foreach source : unit_tests
   name = import('fs').stem(source)

@@ -79,7 +79,7 @@ static int file_link(struct io *io, const char *path, char *target, size_t size)
     return 0;
 }
 
-#define INNER rig_of(io)->inner
+#define INNER inner_of(io)
 #define UNLESS_BARE(error, call) (rig_of(io)->bare ? -(error) : (call))
 
 static uint64_t now_ns(struct io *io)
@@ -249,7 +249,7 @@ static void take_turns(struct rig *rig, table_set wanted, bool thorough)
     }
     store_snapshot(rig->backend.store, &rig->snapshot);
     rig->snapshot.at = (struct moment){ io_now(&rig->io), thorough ? since_ns : 0 };
-    rig->snapshot.wall_ns = wall_ns(&rig->io);
+    rig->snapshot.wall_ns = rig->io.wall_ns(&rig->io);
     rig->snapshot.host = rig->settings.host;
     rig->snapshot.simulated = true;
 }

@@ -34,6 +34,12 @@ struct rig {
     struct snapshot snapshot; /* after the last poll */
 };
 
+/* For a door that a test has replaced: those of the simulator behind it. */
+static inline struct io *inner_of(struct io *io)
+{
+    return ((struct rig *)io)->inner;
+}
+
 /* `spec` as for --demo, or NULL for a host with nothing but the files given below. */
 struct rig *rig_open(const char *spec);
 void rig_close(struct rig *rig);

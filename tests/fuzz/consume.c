@@ -1,0 +1,124 @@
+/* Rows from a file, another host or odd hardware can hold any value, and every reader must cope. */
+#include "analysis/diff.h"
+#include "analysis/verdict.h"
+#include "export/csv.h"
+#include "export/json.h"
+#include "export/plain.h"
+#include "export/playback.h"
+#include "export/prometheus.h"
+#include "export/recorder.h"
+#include "export/snapshots.h"
+#include "export/trace.h"
+#include "fuzz.h"
+#include "model/columns.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+void consumer_take(struct consumer *consumer, const struct snapshot *snapshot)
+{
+    if (!consumer->analysis)
+        consumer->analysis = analysis_create(NULL, SECOND);
+    snapshot_copy(&consumer->before, &consumer->judged);
+    snapshot_copy(&consumer->judged, snapshot);
+    verdict_reach(snapshot, true);
+    analysis_run(consumer->analysis, &consumer->judged);
+    verdict_reach(&consumer->judged, false);
+    /* Findings that came with the snapshot are the less trustworthy, so they are the ones to export. */
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (snapshot->sections[table])
+            section_replace(&consumer->judged.sections[table], section_hold(snapshot->sections[table]));
+}
+
+static void show_section(const struct section *section, const struct moment *at)
+{
+    const struct table *table = tables[section->table];
+    char text[VALUE_TEXT_SIZE];
+    row_order order = { 0 };
+    struct value value;
+
+    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+        query_run(&(struct query){ .sort = field }, section, at, &order);
+        LIST_EACH (position, order)
+            fuzz_require_clean(field->key, cell_text(text, table, field, section_row(section, *position), at, &value));
+    }
+    free(order.items);
+}
+
+static void write_trace(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+{
+    struct trace trace = { 0 };
+
+    trace_write(out, snapshot, selection, &trace);
+    fputs(TRACE_ENDING, out);
+    trace_free(&trace);
+}
+
+static void write_csv(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (selection->tables & TABLE_BIT(table) && snapshot->sections[table])
+            csv_write(out, snapshot, &(struct selection){ .tables = TABLE_BIT(table) });
+}
+
+static void export_all(const struct snapshot *snapshot)
+{
+    static const struct {
+        void (*write)(FILE *, const struct snapshot *, const struct selection *);
+        bool is_json;
+    } formats[] = { { json_write, true },
+                    { write_trace, true },
+                    { write_csv, false },
+                    { prometheus_write, false },
+                    { plain_write, false } };
+
+    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
+        char *text;
+        size_t size;
+        json_error_t error;
+        FILE *out = open_memstream(&text, &size);
+        /* The first rows of each table say enough, and the JSON is slow to parse. */
+        formats[i].write(out, snapshot, &(struct selection){ .tables = EVERY_TABLE, .limit = 12 });
+        fclose(out);
+        json_t *parsed = formats[i].is_json ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &error) : json_null();
+        if (!parsed)
+            fuzz_fail("not JSON: %s: %.200s", error.text, text + error.position - MIN(error.position, 100));
+        json_decref(parsed);
+        free(text);
+    }
+}
+
+static void record_and_replay(const struct snapshot *before, const struct snapshot *after)
+{
+    struct recorder recorder = { 0 };
+    struct playback playback = { 0 };
+
+    recorder_begin(&recorder);
+    recorder_add(&recorder, before);
+    recorder_add(&recorder, after);
+    playback_add(&playback, recorder.out.items, recorder.out.count);
+    for (int sample = 0; sample < 2; sample++)
+        if (playback_next(&playback) != PLAYBACK_SAMPLE)
+            fuzz_fail("our own recording is unreadable: %s", playback.problem);
+    playback_free(&playback);
+    recorder_free(&recorder);
+}
+
+void consumer_finish(struct consumer *consumer)
+{
+    struct snapshot *last = &consumer->judged;
+    const struct snapshot *before = consumer->before.host ? &consumer->before : last;
+
+    if (!consumer->analysis)
+        return;
+    record_and_replay(before, last);
+    section_replace(&last->sections[TABLE_DIFFERENCES], diff_snapshots(before, last));
+    expectations_check(&(struct expectations){ 2, 1e11, before }, NULL, last);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (last->sections[table])
+            show_section(last->sections[table], &last->at);
+    export_all(last);
+    snapshot_release(last);
+    snapshot_release(&consumer->before);
+    analysis_destroy(consumer->analysis);
+}

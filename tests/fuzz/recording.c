@@ -1,0 +1,170 @@
+/*
+ * Recordings. Checksums would turn nearly every mutation away, so an input that lacks the signature is taken as
+ * uncompressed samples, each after its length, and is wrapped here.
+ */
+#include "export/cell.h"
+#include "export/playback.h"
+#include "export/recorder.h"
+#include "fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+enum { LENGTH_BYTES = 2, SIZE_BYTES = 4, MAX_ROWS = 200, MAX_SAMPLES = 4 };
+
+/* A few bytes can rightly stand for a million equal rows, which would only slow the search. */
+static bool has_long_table(const uint8_t *plain, size_t size)
+{
+    size_t symbols = size < SIZE_BYTES ? SIZE_MAX : little_endian_get(plain, SIZE_BYTES);
+    bool failed = false;
+    char text[8];
+
+    if (symbols > size || symbols + SIZE_BYTES > size)
+        return false;
+    struct unpacker in = {
+        plain + SIZE_BYTES, plain + SIZE_BYTES + symbols, symbols, 0, (size - SIZE_BYTES - symbols) * 8, &failed
+    };
+    for (int times = 0; times < 3; times++)
+        unpack_number(&in);
+    unpack_text(&in, text, sizeof(text));
+    unpack_number(&in);
+    while (in.symbols_left && !failed) {
+        unpack_text(&in, text, sizeof(text));
+        unpack_number(&in);
+        struct unpacker part = unpack_part(&in);
+        uint64_t rows = part.symbols_left ? unpack_number(&part) : 0;
+        if (rows > MAX_ROWS && rows <= UINT32_MAX)
+            return true;
+    }
+    return false;
+}
+
+static void add_wrapped(struct playback *playback, const uint8_t *data, size_t size)
+{
+    struct frame frame = { 0 };
+
+    playback_jump(playback);
+    for (unsigned samples = 0; size > LENGTH_BYTES && samples < MAX_SAMPLES; samples++) {
+        size_t length = MIN(little_endian_get(data, LENGTH_BYTES), size - LENGTH_BYTES);
+        if (has_long_table(data + LENGTH_BYTES, length))
+            return;
+        size_t room = ZSTD_compressBound(length);
+        uint8_t *wrapped = allocate(FRAME_HEADER_BYTES + room, 1);
+        frame.body_bytes = (uint32_t)ZSTD_compress(wrapped + FRAME_HEADER_BYTES, room, data + LENGTH_BYTES, length, 1);
+        frame_put(wrapped, &frame);
+        playback_add(playback, wrapped, frame_bytes(&frame));
+        frame.key_distance += (uint32_t)frame_bytes(&frame);
+        free(wrapped);
+        data += LENGTH_BYTES + length;
+        size -= LENGTH_BYTES + length;
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct playback playback = { 0 };
+    struct consumer consumer = { 0 };
+
+    if (size >= SIGNATURE_BYTES && memcmp(data, RECORDING_SIGNATURE, SIGNATURE_BYTES) == 0)
+        playback_add(&playback, data, size);
+    else
+        add_wrapped(&playback, data, size);
+    for (enum playback_step step; (step = playback_next(&playback)) != PLAYBACK_HUNGRY && step != PLAYBACK_REFUSED;)
+        if (step == PLAYBACK_SAMPLE)
+            consumer_take(&consumer, &playback.snapshot);
+    consumer_finish(&consumer);
+    playback_free(&playback);
+    return 0;
+}
+
+static void add_number(struct bytes *bytes, size_t number, size_t size)
+{
+    little_endian_put(bytes_room(bytes, size), number, size);
+    bytes->count += size;
+}
+
+static void add_sample(struct recorder *recorder, const struct snapshot *snapshot, struct bytes *plain)
+{
+    const struct packer *sample = &recorder->sample;
+
+    recorder_add(recorder, snapshot);
+    add_number(plain, SIZE_BYTES + sample->symbols.count + sample->bits.count, LENGTH_BYTES);
+    add_number(plain, sample->symbols.count, SIZE_BYTES);
+    bytes_add(plain, sample->symbols.items, sample->symbols.count);
+    bytes_add(plain, sample->bits.items, sample->bits.count);
+}
+
+/* Gives one cell an extreme value, none, or that of another row. */
+static void scramble(struct section *section, uint64_t luck)
+{
+    const struct table *table = tables[section->table];
+    struct cell cell = cell_of(&table->fields[luck % table->field_count]);
+    void *row = section_row(section, (luck >> 8) % section->count);
+    const void *other = section_row(section, (luck >> 16) % section->count);
+    const uint64_t numbers[] = { luck >> 40 & 7, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, luck >> luck % 64 };
+    uint64_t number = numbers[(luck >> 24) % ARRAY_LEN(numbers)];
+
+    if (!cell.kind || cell.storage == STORE_DERIVED || (cell.storage == STORE_CHARS && row == other))
+        return;
+    if (cell.kind == CELL_COUNTER)
+        counter_advance(cell_counter(&cell, row), number, 64, UINT64_C(1) << (luck >> 32) % 40);
+    else if (luck >> 62 == 0)
+        cell_put(&cell, section, row, ABSENT);
+    else if (cell.field->names)
+        cell_put(&cell, section, row, value_of_text(cell.field->names[number % cell.field->name_count]));
+    else if (luck >> 62 == 1 || cell.kind == CELL_TEXT)
+        cell_put(&cell, section, row, cell_get(&cell, other));
+    else
+        cell_put(&cell, section, row, cell.kind == CELL_REAL ? REAL((double)(int64_t)number / 4) : WHOLE(number));
+}
+
+/* Values are packed as differences, so blind changes seldom give rows that are wrong and yet refer to each other. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+    struct playback playback = { 0 };
+    struct recorder recorder = { 0 };
+    struct bytes plain = { 0 };
+    uint64_t luck = seed;
+
+    if (seed % 2)
+        add_wrapped(&playback, data, size);
+    while (playback_next(&playback) == PLAYBACK_SAMPLE) {
+        struct snapshot changed = { .at = playback.snapshot.at, .wall_ns = playback.snapshot.wall_ns, .host = "fuzz" };
+        for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+            struct section *section = fuzz_copy_section(playback.snapshot.sections[table]);
+            for (uint64_t left = section_count(section) ? (luck = hash_mix(luck)) % 8 : 0; left; left--)
+                scramble(section, luck = hash_mix(luck));
+            changed.sections[table] = section;
+        }
+        add_sample(&recorder, &changed, &plain);
+        snapshot_release(&changed);
+    }
+    bool fits = plain.count && plain.count <= max_size;
+    if (fits)
+        memcpy(data, plain.items, plain.count);
+    free(plain.items);
+    recorder_free(&recorder);
+    playback_free(&playback);
+    return fits ? plain.count : LLVMFuzzerMutate(data, size, max_size);
+}
+
+static void keep_run(const struct snapshot run[2])
+{
+    struct recorder recorder = { 0 };
+    struct bytes plain = { 0 };
+
+    recorder_begin(&recorder);
+    add_sample(&recorder, &run[0], &plain);
+    add_sample(&recorder, &run[1], &plain);
+    recorder_end(&recorder);
+    fuzz_keep_seed(plain.items, plain.count);
+    fuzz_keep_seed(recorder.out.items, recorder.out.count);
+    free(plain.items);
+    recorder_free(&recorder);
+}
+
+void fuzz_make_seeds(void)
+{
+    fuzz_each_run(keep_run);
+}

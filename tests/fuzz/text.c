@@ -1,0 +1,155 @@
+/* What people type. The first byte chooses the parser, and the second a table or a threshold. */
+#include "base/text.h"
+#include "backend/host/procfs.h"
+#include "base/ini_text.h"
+#include "export/selection.h"
+#include "export/times.h"
+#include "fuzz.h"
+#include "model/hostlist.h"
+#include "model/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct snapshot *sample(void)
+{
+    static struct rig *rig;
+
+    if (!rig) {
+        rig = rig_open("is3,hosts=2,qps=8");
+        for (int second = 0; second < 2; second++)
+            rig_step(rig, EVERY_TABLE, 1);
+    }
+    return &rig->snapshot;
+}
+
+static void try_selection(struct selection selection, unsigned choice)
+{
+    char error[ERROR_SIZE];
+    row_order order = { 0 };
+
+    selection.tables = TABLE_BIT(choice % TABLE_COUNT);
+    if (selection_check(&selection, error))
+        selection_rows(&selection, sample(), choice % TABLE_COUNT, &order);
+    free(order.items);
+}
+
+static void try_filter(const char *text, unsigned choice)
+{
+    try_selection((struct selection){ .filter = text }, choice);
+}
+
+static void try_sort(const char *text, unsigned choice)
+{
+    try_selection((struct selection){ .sort = text }, choice);
+}
+
+static void try_hostlist(const char *text, unsigned choice)
+{
+    struct hostlist list = { 0 };
+
+    if (!hostlist_parse(&list, text))
+        LIST_EACH (name, list.names)
+            if (!**name || strlen(*name) > HOSTLIST_MAX_NAME)
+                fuzz_fail("a list names the host '%s'", *name);
+    hostlist_free(&list);
+}
+
+static void try_name_map(const char *text, unsigned choice)
+{
+    struct name_map map = { 0 };
+    const char *problem;
+
+    char *copy = strdup(text);
+    name_map_parse(&map, copy, &problem);
+    free(copy);
+    LIST_EACH (name, map.names)
+        fuzz_require_clean("a node's name", *name ? *name : "");
+    name_map_free(&map);
+}
+
+static bool take_entry(void *context, const struct ini_entry *entry, char problem[ERROR_SIZE])
+{
+    thresholds_silence(context, entry->value);
+    return strcmp(entry->section, "thresholds") != 0 || thresholds_set(context, entry->key, entry->value, problem);
+}
+
+static void try_ini(const char *text, unsigned choice)
+{
+    struct thresholds *thresholds = NULL;
+    char error[ERROR_SIZE];
+
+    ini_text_parse("config", text, take_entry, &thresholds, error);
+    thresholds_free(thresholds);
+}
+
+static void try_value(const char *text, unsigned choice)
+{
+    struct thresholds *thresholds = NULL;
+    char shown[VALUE_TEXT_SIZE], error[ERROR_SIZE];
+
+    fuzz_require_clean("a value", value_format(shown, value_parse(text), choice % (UNIT_SECONDS + 1)));
+    fuzz_require_clean("a duration", value_format(shown, duration_parse(text), UNIT_SECONDS));
+    thresholds_set(&thresholds, threshold_specs[choice % THRESHOLD_COUNT].name, text, error);
+    thresholds_free(thresholds);
+}
+
+static void try_time(const char *text, unsigned choice)
+{
+    char shown[VALUE_TEXT_SIZE];
+    uint64_t wall_ns, again_ns;
+
+    if (time_parse(text, &wall_ns) &&
+        (!time_parse(time_format(shown, wall_ns), &again_ns) || again_ns / MILLISECOND != wall_ns / MILLISECOND))
+        fuzz_fail("%s does not come back from %s", text, shown);
+    time_parse_within(text, sample()->wall_ns - 1000 * SECOND * choice, sample()->wall_ns, &wall_ns);
+}
+
+static void try_name(const char *text, unsigned choice)
+{
+    char clean[256];
+
+    fuzz_require_clean("cleaned text", text_clean(clean, choice + 1, text, strlen(text)));
+    text_width(clean);
+    job_of_cgroup(text);
+}
+
+static const struct {
+    void (*parse)(const char *text, unsigned choice);
+    const char *examples[3];
+} parsers[] = {
+    { try_filter, { "state=ACTIVE and tx_bps>10G or lid!=null", "comm~'a b' stale=no", "mlx guid>=0x1f" } },
+    { try_sort, { "-tx_bps", "+name", "device" } },
+    { try_hostlist, { "gpu[001-064,100],login1", "r[1-2]n[01-04] a@b\n# c" } },
+    { try_name_map, { "# switches\n0x0002c90300a1b2c3 \"leaf 1\"\n0x1 \"b\" # c\n" } },
+    { try_ini, { "[thresholds]\nstall = 25% # high\n; a\n[check]\nsilence = \"leaf*/3\"\n" } },
+    { try_value, { "2.5Gb/s", "64KiB", "500ms" } },
+    { try_time, { "2026-03-01T03:00:00.250+01:00", "03:00:15", "-5min" } },
+    { try_name,
+      { "é\033[2J\xe2\x80\x8b", "/slurm/uid_1/job_42/step_0",
+        "/kubepods.slice/kubepods-pod0a1b2c3d_0a1b_0a1b_0a1b_0a1b2c3d4e5f.slice" } },
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    char *text = memcpy(allocate(size - 1, 1), data + 2, size - 2);
+    parsers[data[0] % ARRAY_LEN(parsers)].parse(text, data[1]);
+    free(text);
+    return 0;
+}
+
+void fuzz_make_seeds(void)
+{
+    char seed[256];
+
+    for (size_t parser = 0; parser < ARRAY_LEN(parsers); parser++) {
+        for (size_t i = 0; i < ARRAY_LEN(parsers->examples) && parsers[parser].examples[i]; i++) {
+            seed[0] = (char)parser;
+            seed[1] = i == 1 ? TABLE_QPS : TABLE_PORTS;
+            fuzz_keep_seed(seed,
+                           2 + strlen(format_into(seed + 2, sizeof(seed) - 2, "%s", parsers[parser].examples[i])));
+        }
+    }
+}

@@ -1,0 +1,273 @@
+/*
+ * Replies that go wrong on the way, and addresses that change hands. The fabric is frozen, so any rate but 0 is a
+ * false spike, and any total that an undisturbed twin lacks is shown against the wrong port.
+ */
+#include "analysis/judge.h"
+#include "base/map.h"
+#include "model/fabric_rows.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+
+#define FROZEN "huge,hosts=12,radix=8,qps=8,calm=1,freeze=100"
+#define WANTED (TABLE(PORTS) | ANALYSIS_FABRIC_INPUTS)
+
+enum { CLASS_AT = 1, ATTRIBUTE_AT = 16, MODIFIER_END = 23, SA_STRIDE_AT = 44, SA_DATA_AT = 56, DATA_AT = 64 };
+enum { SA_CLASS = 3, PERFORMANCE_CLASS = 4, PORT_INFO = 0x15, PORT_RECORD = 0x12, LINK_RECORD = 0x20 };
+enum { LID_AT = 16, STATE_AT = 32 };
+enum fault { SOUND, LOST, TIMED_OUT, LATE, DUPLICATE, SHORT, OTHER_ATTRIBUTE, OTHER_PORT, ODD_STATE, FAULT_COUNT };
+
+struct reply {
+    void *channel;
+    uint64_t due_ns;
+    size_t length;
+    uint8_t bytes[16384];
+};
+
+static struct {
+    enum fault fault;
+    unsigned one_in, replies, spoiled;
+    uint64_t delay_ns;
+    uint16_t swapped[2];
+    struct reply current, held[64];
+} wire;
+
+static uint16_t swap(uint16_t lid)
+{
+    return lid == wire.swapped[0] ? wire.swapped[1] : lid == wire.swapped[1] ? wire.swapped[0] : lid;
+}
+
+static unsigned word_at(const uint8_t *at)
+{
+    return at[0] << 8 | at[1];
+}
+
+static void swap_at(uint8_t *at)
+{
+    memcpy(at, &(uint16_t){ htobe16(swap((uint16_t)word_at(at))) }, 2);
+}
+
+static void swap_lids_in(uint8_t *mad, size_t length)
+{
+    unsigned attribute = word_at(mad + ATTRIBUTE_AT), stride = 8 * word_at(mad + SA_STRIDE_AT);
+
+    if (mad[CLASS_AT] % 0x80 == 1 && attribute == PORT_INFO)
+        swap_at(mad + DATA_AT + LID_AT);
+    for (size_t at = SA_DATA_AT; mad[CLASS_AT] == SA_CLASS && stride && at + stride <= length; at += stride) {
+        swap_at(mad + at);
+        if (attribute == LINK_RECORD || attribute == PORT_RECORD)
+            swap_at(mad + at + 4 + (attribute == PORT_RECORD ? LID_AT : 0));
+    }
+}
+
+static int send_swapped(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,
+                        unsigned timeout_ms, unsigned retries)
+{
+    struct mad_address swapped = *to;
+
+    swapped.lid = swap(to->lid);
+    return inner_of(io)->mad_send(inner_of(io), channel, &swapped, mad, length, timeout_ms, retries);
+}
+
+static void hold(uint64_t due_ns)
+{
+    struct reply *place = wire.held;
+
+    while (place->channel && place < wire.held + ARRAY_LEN(wire.held) - 1)
+        place++;
+    *place = wire.current;
+    place->due_ns = due_ns;
+}
+
+/* A reply that is about something else holds other numbers. */
+static void mislabel(uint8_t *mad, size_t label_at)
+{
+    mad[label_at]++;
+    memset(mad + DATA_AT + 2, 1, 62);
+}
+
+static int spoil(struct mad_packet *packet, uint64_t now_ns)
+{
+    uint8_t *mad = wire.current.bytes;
+
+    wire.spoiled++;
+    if (wire.fault == LATE || wire.fault == DUPLICATE)
+        hold(now_ns + wire.delay_ns);
+    if (wire.fault == SHORT)
+        packet->length = wire.spoiled % 100;
+    if (wire.fault == OTHER_ATTRIBUTE)
+        mislabel(mad, ATTRIBUTE_AT + 1);
+    if (wire.fault == OTHER_PORT && mad[CLASS_AT] != PERFORMANCE_CLASS)
+        mislabel(mad, MODIFIER_END);
+    else if (wire.fault == OTHER_PORT && word_at(mad + ATTRIBUTE_AT) != 1)
+        mislabel(mad, DATA_AT + 1);
+    if (wire.fault == ODD_STATE && word_at(mad + ATTRIBUTE_AT) == PORT_INFO)
+        mad[DATA_AT + STATE_AT] |= 0xf;
+    packet->timed_out = wire.fault == TIMED_OUT;
+    return wire.fault == LOST || wire.fault == LATE ? -EAGAIN : 0;
+}
+
+static int receive_spoiled(struct io *io, void *channel, unsigned wait_ms, struct mad_packet *packet)
+{
+    for (struct reply *held = wire.held; held < wire.held + ARRAY_LEN(wire.held); held++) {
+        if (held->channel == channel && held->due_ns <= io_now(io)) {
+            held->channel = NULL;
+            *packet = (struct mad_packet){ .bytes = held->bytes, .length = held->length };
+            return 0;
+        }
+    }
+    int error = inner_of(io)->mad_receive(inner_of(io), channel, wait_ms, packet);
+    if (error || packet->timed_out)
+        return error;
+    assert_true(packet->length <= sizeof(wire.current.bytes));
+    wire.current.channel = channel;
+    wire.current.length = packet->length;
+    packet->bytes = memcpy(wire.current.bytes, packet->bytes, packet->length);
+    swap_lids_in(wire.current.bytes, packet->length);
+    return wire.fault && hash_mix(++wire.replies) % wire.one_in == 0 ? spoil(packet, io_now(io)) : 0;
+}
+
+static struct judge wired(const char *spec, table_set wanted)
+{
+    struct judge judge = judge_open(spec, wanted);
+
+    memset(&wire, 0, sizeof(wire));
+    judge.rig->io.mad_send = send_swapped;
+    judge.rig->io.mad_receive = receive_spoiled;
+    return judge;
+}
+
+static void assert_true_to_twin(const struct rig *rig, const struct rig *twin, enum table_id id)
+{
+    static const char *const keys[] = { "peer_guid", "peer_port",     "width",  "tx_bytes", "rx_bytes",
+                                        "xmit_wait", "symbol_errors", "tx_bps", "rx_bps",   "xmit_wait_per_s" };
+    const struct section *rows = rig->snapshot.sections[id], *truths = twin->snapshot.sections[id];
+    struct map by_identity = { 0 };
+
+    for (size_t i = 0; i < truths->count; i++)
+        map_put(&by_identity, table_identity(tables[id], section_row(truths, i)), i);
+    for (size_t i = 0; i < section_count(rows); i++) {
+        uint32_t at = map_get(&by_identity, table_identity(tables[id], section_row(rows, i)));
+        assert_int_not_equal(at, MAP_MISSING);
+        for (size_t key = 0; key < ARRAY_LEN(keys); key++) {
+            const struct field *field = table_field(tables[id], keys[key]);
+            struct value shown = field_value(field, section_row(rows, i), &rig->snapshot.at);
+            struct value truth = field_value(field, section_row(truths, at), &twin->snapshot.at);
+            if (shown.type && value_number(shown) != value_number(truth))
+                fail_msg("fault %d: %s of row %zu of %s is %g, not %g", wire.fault, keys[key], i, tables[id]->name,
+                         value_number(shown), value_number(truth));
+        }
+    }
+    map_clear(&by_identity);
+}
+
+static void watch(const struct judge *judge, const struct rig *twin, unsigned seconds)
+{
+    while (seconds--) {
+        judge_steps(judge, 1);
+        assert_true_to_twin(judge->rig, twin, TABLE_FABRIC_PORTS);
+        assert_true_to_twin(judge->rig, twin, TABLE_PORTS);
+        SECTION_EACH (const struct fabric_port_row, row, judge->rig->snapshot.sections[TABLE_FABRIC_PORTS])
+            assert_true(row->link.state < PORT_STATE_END);
+    }
+}
+
+static struct rig *twin_of(const char *spec)
+{
+    struct rig *twin = rig_open(spec);
+
+    for (int second = 0; second < 3; second++)
+        rig_step(twin, WANTED, 1);
+    return twin;
+}
+
+static void assert_recovered(const struct rig *rig, const struct rig *twin)
+{
+    assert_rows(rig, FABRIC_PORTS, "stale=no and tx_bps=0 and width>0", rig_count(twin, TABLE_FABRIC_PORTS, ""));
+}
+
+static void spoiled_replies_show_nothing_false_and_leave_no_trace(void **state)
+{
+    struct rig *twin = twin_of(FROZEN);
+
+    for (enum fault fault = LOST; fault < FAULT_COUNT; fault++) {
+        for (unsigned head_start = 0; head_start <= 2; head_start += 2) {
+            struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+            watch(&judge, twin, head_start);
+            wire.fault = fault;
+            wire.one_in = 9;
+            wire.delay_ns = fault == LATE ? 2 * SECOND : 0;
+            watch(&judge, twin, 12);
+            assert_true(wire.spoiled > 5);
+            wire.fault = SOUND;
+            watch(&judge, twin, 40);
+            assert_recovered(judge.rig, twin);
+            judge_close(&judge);
+        }
+    }
+    rig_close(twin);
+}
+
+/* The counters in a late reply are older than they seem, so the next ones seem to have gained too fast. */
+static void a_late_reply_makes_no_spike_after_it(void **state)
+{
+    struct judge judge = wired("huge,hosts=12,radix=8,qps=8,calm=1", ANALYSIS_FABRIC_INPUTS);
+    size_t rates = 0;
+
+    judge_steps(&judge, 2);
+    wire.fault = LATE;
+    wire.one_in = 12;
+    wire.delay_ns = 450 * MILLISECOND;
+    for (int round = 0; round < 30; round++) {
+        rig_step(judge.rig, judge.wanted, 0.3);
+        assert_rows(judge.rig, FABRIC_PORTS, "tx_bps>220G", 0);
+        rates += rig_count(judge.rig, TABLE_FABRIC_PORTS, "tx_bps>120G");
+    }
+    assert_true(rates > 100);
+    judge_close(&judge);
+}
+
+static uint16_t lid_of(const struct rig *rig, const char *filter)
+{
+    return ((const struct node_row *)rig_row(rig, TABLE_FABRIC_NODES, filter))->lid;
+}
+
+static void swap_and_watch(const char *spec, const char *first, const char *second)
+{
+    struct rig *twin = twin_of(spec);
+    struct judge judge = wired(spec, WANTED);
+
+    watch(&judge, twin, 3);
+    wire.swapped[0] = lid_of(twin, first);
+    wire.swapped[1] = lid_of(twin, second);
+    watch(&judge, twin, 20);
+    assert_int_equal(lid_of(judge.rig, first), wire.swapped[1]);
+    assert_recovered(judge.rig, twin);
+    assert_rows(judge.rig, EVENTS, "kind~reset", 0);
+    judge_close(&judge);
+    rig_close(twin);
+}
+
+static void nodes_that_trade_lids_never_show_each_others_counters(void **state)
+{
+    swap_and_watch(FROZEN, "name~gpu-005", "name~gpu-009");
+    swap_and_watch(FROZEN, "name=leaf-02", "name=spine-01");
+    swap_and_watch(FROZEN, "name~gpu-017", "name~gpu-009");
+}
+
+static void nor_do_they_where_smps_are_barred(void **state)
+{
+    swap_and_watch(FROZEN ",smp=barred", "name~gpu-005", "name~gpu-009");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spoiled_replies_show_nothing_false_and_leave_no_trace),
+        cmocka_unit_test(a_late_reply_makes_no_spike_after_it),
+        cmocka_unit_test(nodes_that_trade_lids_never_show_each_others_counters),
+        cmocka_unit_test(nor_do_they_where_smps_are_barred),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
