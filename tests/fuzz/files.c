@@ -49,7 +49,8 @@ static size_t spoil(const struct edit *edit, char *text, size_t length, size_t s
         FORMAT(piece, edit->how & 16 ? "%ju" : "0x%jx", (uintmax_t)edit_number(edit));
     size_t added = MIN(strlen(piece), size - at), rest = MIN(length - end, size - at - added);
     memmove(text + at + added, text + end, rest);
-    memmove(text + at, piece, added);
+    for (size_t i = 0; i < added; i++)
+        text[at + i] = piece[i];
     return at + added + rest;
 }
 

@@ -59,7 +59,8 @@ static size_t change_value(uint8_t *data, size_t size, size_t max_size, uint64_t
     if (size - old.length + length > max_size)
         return size;
     memmove(data + old.at + length, data + old.at + old.length, size - old.at - old.length);
-    memmove(data + old.at, fresh, length);
+    for (size_t i = 0; i < length; i++)
+        data[old.at + i] = (uint8_t)fresh[i];
     return size - old.length + length;
 }
 

@@ -104,15 +104,15 @@ static void take_port_info(void *context, const struct mad_request *request, con
     struct node *node = request->subject;
     unsigned number = request->port;
     struct port *port = number ? node_port(node, number) : NULL;
-    struct link before = port ? port->link : (struct link){ 0 };
+    struct link before = number ? port->link : (struct link){ 0 };
 
-    if (port)
+    if (number)
         port->checking = false;
     note_silence(fabric, node, reply);
     if (reply->error)
         return;
     topology_take_port_info(fabric, node, number, reply->data);
-    if (!port) {
+    if (!number) {
         check_switch_ports(fabric, node);
         return;
     }

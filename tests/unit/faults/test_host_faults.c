@@ -264,6 +264,7 @@ static void a_reused_pid_does_not_inherit_old_rows(void **state)
     for (int second = 0; second < 3; second++) {
         watch(&judge, 1);
         assert_rows(judge.rig, QPS, "comm=newcomer or pid=41200", 0);
+        assert_true(rig_count(judge.rig, TABLE_QPS, "owner=hidden and stale=yes") >= held);
         assert_rows(judge.rig, PROCESSES, "comm=newcomer", 0);
     }
     kernel.netlink_error = 0;
