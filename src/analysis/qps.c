@@ -8,6 +8,7 @@
 struct owner {
     const struct process_row *worst; /* its row with the most QPs in ERR */
     uint32_t failed, qps, devices;
+    uint32_t first_seen; /* of the failed: on devices whose first dump this is, so they may have failed long ago */
 };
 
 struct owners {
@@ -20,25 +21,30 @@ static uint64_t key_of(const struct process_row *process)
     return process->pid ? hash_mix(process->pid) + process->started_ticks : (uintptr_t)process->comm;
 }
 
-static struct owners gather(const struct section *processes)
+static struct owners gather(const struct section *processes, const struct section *earlier)
 {
     struct owners owners = { 0 };
+    struct map dumped_earlier = { 0 };
 
+    SECTION_EACH (const struct process_row, process, earlier)
+        map_put(&dumped_earlier, (uintptr_t)process->device, 0);
     SECTION_EACH (const struct process_row, process, processes) {
         uint32_t failed = process->held.qps_in[QP_ERR], at = map_get(&owners.by_key, key_of(process));
         if (!failed)
             continue;
         if (at >= owners.all.count) {
-            map_put(&owners.by_key, key_of(process), owners.all.count);
-            *LIST_PUSH(owners.all) = (struct owner){ process, failed, process->held.objects[RESOURCE_QP], 1 };
-            continue;
+            at = (uint32_t)owners.all.count;
+            map_put(&owners.by_key, key_of(process), at);
+            *LIST_PUSH(owners.all) = (struct owner){ .worst = process };
         }
         struct owner *owner = &owners.all.items[at];
         owner->worst = failed > owner->worst->held.qps_in[QP_ERR] ? process : owner->worst;
         owner->failed += failed;
         owner->qps += process->held.objects[RESOURCE_QP];
         owner->devices++;
+        owner->first_seen += map_get(&dumped_earlier, (uintptr_t)process->device) == MAP_MISSING ? failed : 0;
     }
+    map_clear(&dumped_earlier);
     return owners;
 }
 
@@ -69,14 +75,14 @@ static void judge_owner(struct analysis *analysis, const struct owner *owner, st
 void judge_qps(struct analysis *analysis)
 {
     const struct section *earlier = analysis->before.sections[TABLE_PROCESSES];
-    struct owners now = gather(INPUT(analysis, PROCESSES)), before = gather(earlier);
+    struct owners now = gather(INPUT(analysis, PROCESSES), earlier), before = gather(earlier, NULL);
 
     LIST_EACH (owner, now.all) {
         struct subject subject = { .device = owner->worst->device, .pid = owner->worst->pid };
         uint32_t at = map_get(&before.by_key, key_of(owner->worst));
-        uint32_t failed_before = at < before.all.count ? before.all.items[at].failed : 0;
+        uint32_t failed_before = owner->first_seen + (at < before.all.count ? before.all.items[at].failed : 0);
         judge_owner(analysis, owner, subject);
-        if (earlier && owner->failed > failed_before)
+        if (owner->failed > failed_before)
             journal_add(&analysis->journal,
                         &(struct happening){ EVENT_QP_ERROR, subject, .count = owner->failed - failed_before },
                         "%s of %s entered ERR", words_count(owner->failed - failed_before, "QP").text,

@@ -187,6 +187,7 @@ static void visible_qps_cost_one_query_each_and_get_a_rate(void **state)
     rig_poll(rig, TABLE(QPS) | TABLE(PORTS));
     assert_rows(rig, QPS, "activity!=null or mtu!=null", 0);
     rig_step(rig, TABLE(QPS) | TABLE(PORTS), 1);
+    assert_rows(rig, QPS, "type=UD and activity=idle", 0);
     for (int active = 0; active < 2; active++) {
         const struct qp_row *qp =
             rig_row(rig, TABLE_QPS, active ? "type=RC and activity=active" : "state=RTS and type=RC and activity=idle");
@@ -209,7 +210,7 @@ static void costly_dumps_are_spaced_by_their_cost(void **state)
 {
     assert_int_equal(source_period(&objects_source, true, SECOND, MILLISECOND), SECOND);
     assert_int_equal(source_period(&objects_source, true, SECOND, 100 * MILLISECOND), 5 * SECOND);
-    assert_int_equal(source_period(&objects_source, false, SECOND, 100 * MILLISECOND), 20 * SECOND);
+    assert_int_equal(source_period(&objects_source, false, SECOND, 100 * MILLISECOND), 50 * SECOND);
     assert_int_equal(source_period(&fabric_source, true, SECOND, 800 * MILLISECOND), 1600 * MILLISECOND);
 }
 

@@ -217,8 +217,11 @@ struct port_facts device_port(struct device *device, size_t position, uint64_t m
     pthread_mutex_unlock(&device->lock);
     if (!query)
         return port;
+    bool was_inactive = port.read_ns && port.state != PORT_ACTIVE;
     query_port(device, &port);
     port.read_ns = now_ns;
+    if (was_inactive && port.state == PORT_ACTIVE)
+        port.activated_ns = now_ns;
     pthread_mutex_lock(&device->lock);
     device->ports.items[position] = port;
     device->querying = false;
@@ -232,6 +235,7 @@ int device_limits(struct device *device, const struct verbs_limits **limits)
 
     if (!device->verbs_asked || (device->verbs_error && backoff_allows(&device->verbs_backoff, io_now(io)))) {
         device->verbs_asked = true;
+        device->verbs_ns = io_now(io);
         device->verbs_error = device->is_live ? io->verbs_query(io, device->listing.name, &device->limits) : -ENODEV;
         /* The device file of a new device appears, and gets its mode, a moment after the device. */
         if (device->verbs_error)
@@ -256,6 +260,9 @@ uint16_t device_port_mtu(struct device *device, const struct port_facts *port)
     if (port->state <= PORT_DOWN || port->number > VERBS_MAX_PORTS)
         return 0;
     pthread_mutex_lock(&device->verbs_lock);
+    /* The manager sets the MTU as it brings a port up, so what verbs said before then is out of date. */
+    if (port->activated_ns > device->verbs_ns)
+        device->verbs_asked = false;
     uint16_t mtu = device_limits(device, &limits) ? 0 : (uint16_t)limits->port_mtu_bytes[port->number];
     pthread_mutex_unlock(&device->verbs_lock);
     /* Verbs has no way to say more than 4096, and Omni-Path's usually is more. */

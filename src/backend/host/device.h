@@ -20,7 +20,7 @@ struct device_listing {
 
 /* The state of a port. Each refresh is a query to the firmware, so sources share it. */
 struct port_facts {
-    uint64_t read_ns, guid, subnet_prefix;
+    uint64_t read_ns, activated_ns, guid, subnet_prefix;
     uint32_t number;
     uint16_t lid, sm_lid;
     uint8_t state, physical_state, sm_sl, protocol;
@@ -51,6 +51,7 @@ struct device {
     struct verbs_limits limits;
     int verbs_error;
     bool verbs_asked;
+    uint64_t verbs_ns;
     struct backoff verbs_backoff;
 };
 

@@ -10,6 +10,7 @@ struct driver {
     const char *signature;  /* a counter that no other driver has */
     enum protocol protocol; /* if it has only one */
     bool rate_is_made_up;
+    bool psns_are_live;                                /* the others report the sequence numbers that a QP began with */
     const char *always_zero, *always_zero_on_ethernet; /* files that exist but count nothing */
     const char *gauges;                                /* name prefixes of values that may fall */
     /* The raw counters that add up to each of ours. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { MAX_STATISTICS = 1 << 17 };
+#define SLOWEST_PERIOD (10 * SECOND)
 
 /* Pause received, by each driver's name for it; # is the priority. mlx4's durations have no documented unit. */
 static const struct {
@@ -171,10 +172,17 @@ static bool read_statistics(struct interface *member, struct io *io, struct bank
     return good;
 }
 
-void ethernet_read(struct ethernet *ethernet, const struct device *device, struct bank *bank)
+void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank)
 {
+    const struct device *device = job->device;
     struct io *io = device->backend->io;
+    uint64_t started_ns = io_now(io);
+    /* The kernel holds its network lock meanwhile, which stops everyone else's changes to any interface. */
+    uint64_t period_ns =
+        port->state <= PORT_DOWN ? SLOWEST_PERIOD : MIN(100 * ethernet->statistics_cost_ns, SLOWEST_PERIOD);
 
+    if (!job->poll.thorough && !job->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
+        return;
     for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
         memset(member->pauses, 0, sizeof(member->pauses));
         if (!device->is_live || !backoff_allows(&member->backoff, io_now(io)))
@@ -187,6 +195,8 @@ void ethernet_read(struct ethernet *ethernet, const struct device *device, struc
     LIST_EACH (raw, bank->counters)
         if (raw->group == GROUP_ETHTOOL && !raw->read_this_turn)
             raw->counter = (struct counter){ 0 };
+    ethernet->statistics_ns = started_ns;
+    ethernet->statistics_cost_ns = io_now(io) - started_ns;
 }
 
 void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,

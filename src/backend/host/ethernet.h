@@ -41,12 +41,13 @@ struct ethernet {
     uint64_t rate_bps;                      /* of the interface, or of the members that carry traffic */
     struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
     uint64_t traffic_ns;
+    uint64_t statistics_ns, statistics_cost_ns;
 };
 
 /* Reads what seldom changes. */
 void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port);
-/* Reads ethtool's statistics into the bank. */
-void ethernet_read(struct ethernet *ethernet, const struct device *device, struct bank *bank);
+/* Reads ethtool's statistics into the bank, as often as their cost allows. */
+void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank);
 /* For a driver that counts no bytes, or not even packets: the interface's stand in. */
 void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
                            struct port_row *row);

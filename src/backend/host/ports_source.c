@@ -142,7 +142,7 @@ static void read_port(struct job *job, struct port_reader *reader, size_t positi
                               .lanes = details & TABLE(VLS),
                               .mad_has_wait = reader->cable.has_wide_counters };
     bank_read(&reader->bank, &turn);
-    ethernet_read(&reader->ethernet, device, &reader->bank);
+    ethernet_read(&reader->ethernet, job, &port, &reader->bank);
     cable_read(&reader->cable, job, &port, bank_has_group(&reader->bank, GROUP_COUNTERS));
 
     struct port_row *row = job_row(job, TABLE_PORTS);

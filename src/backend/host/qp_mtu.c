@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HFI1_CHUNK_BYTES = 1 << 20, HFI1_MAX_BYTES = 256 << 20, LARGEST_MTU = 10240 };
+enum { HFI1_CHUNK_BYTES = 16 << 20, HFI1_MAX_BYTES = 256 << 20, LARGEST_MTU = 10240 };
 
 /* Before RTR there is no path. Datagram QPs hold a fixed value, whatever the path. */
 static bool lacks_mtu(const struct qp_row *qp)
@@ -93,5 +93,5 @@ const char *qp_mtus_advice(int error)
         return "only mlx5 and hfi1 tell a QP's own MTU, so the port's is shown";
     if (error == -EACCES)
         return "a QP's own MTU is in debugfs, which needs root";
-    return error ? "a QP's own MTU needs debugfs: mount -t debugfs none /sys/kernel/debug" : "";
+    return error ? "a QP's own MTU needs debugfs mounted on /sys/kernel/debug; hfi1 must keep its first name" : "";
 }

@@ -58,7 +58,8 @@ static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, c
         ROW_SET(qp, packets_per_s, (float)(packets / seconds));
 }
 
-bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct section *ports)
+bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct device *device,
+                const struct section *ports)
 {
     if (qp->thread != before->thread || qp->type != before->type || qp->remote_qpn != before->remote_qpn ||
         qp->state != before->state || qp->pdn != before->pdn)
@@ -66,12 +67,17 @@ bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct sec
     qp->mtu = before->mtu;
     qp->mtu_source = before->mtu_source;
     /* Drivers with a transport of their own do not report its sequence numbers. */
-    if (ROW_HAS(qp, sq_psn) && qp->type != QP_DRIVER)
-        qp->activity = qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn ? QP_ACTIVE : QP_IDLE;
-    if (qp->activity == QP_IDLE)
-        ROW_SET(qp, packets_per_s, 0);
-    else if (qp->activity)
+    if (!ROW_HAS(qp, sq_psn) || qp->type == QP_DRIVER)
+        return true;
+    /* Only a connected QP counts what it receives, so a datagram QP that stands still may be busy. */
+    bool counts_both_ways = device->driver->psns_are_live && (qp->type == QP_RC || qp->type == QP_UC);
+    if (qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn) {
+        qp->activity = QP_ACTIVE;
         derive_packet_rate(qp, before, port_find(ports, qp->device, qp->port));
+    } else if (counts_both_ways) {
+        qp->activity = QP_IDLE;
+        ROW_SET(qp, packets_per_s, 0);
+    }
     return true;
 }
 
@@ -204,7 +210,7 @@ static void note_if_missed(struct dump *dump, const struct qp_row *before, struc
 static void carry_over(struct dump *dump, const struct qp_row *before, struct qp_row *now)
 {
     if (now)
-        qp_compare(now, before, dump->ports);
+        qp_compare(now, before, dump->job->device, dump->ports);
 }
 
 static void add_port_mtus(struct job *job, struct section *rows)

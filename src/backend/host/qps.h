@@ -18,7 +18,8 @@ void object_take_owner(void *row, const struct device *device, const struct attr
 bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns);
 /* Carries over what is costly to read, and derives activity and rate, if `before` is the same connection. Says if it
  * is. */
-bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct section *ports);
+bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct device *device,
+                const struct section *ports);
 struct nldev_request qp_request(const struct device *device, uint32_t key, uint32_t port);
 
 /* Fills the job's part of the QP table, in key order. Returns 0 or a negative errno. */

@@ -37,12 +37,19 @@ static ssize_t or_errno(ssize_t result)
     return result < 0 ? -errno : result;
 }
 
+enum { LONGEST_ATTRIBUTE = 65536 };
+
 static ssize_t file_read(struct io *io, const char *path, uint64_t offset, char *buffer, size_t size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return -errno;
     ssize_t length = or_errno(offset ? pread(fd, buffer, size, (off_t)offset) : read(fd, buffer, size));
+    /* A long table comes a page at a time, and opening it again would have the kernel print it all from the top. */
+    for (ssize_t more = length; size > LONGEST_ATTRIBUTE && more > 0 && (size_t)length < size;) {
+        more = pread(fd, buffer + length, size - (size_t)length, (off_t)offset + length);
+        length += MAX(more, 0);
+    }
     close(fd);
     return length;
 }

@@ -250,6 +250,12 @@ static void process_limits_and_failed_qps(void **state)
     judge_row(&judge, TABLE_PROCESSES, &process);
     assert_rows(judge.rig, FINDINGS, "message~cgroup or kind=qp_error", 2);
     assert_rows(judge.rig, EVENTS, "kind=qp_error and count=3 and pid=7", 1);
+
+    /* A slower device's first dump tells nothing of when its QPs failed. */
+    process.device = name_of("mlx5_1");
+    process.pid = 8;
+    judge_row(&judge, TABLE_PROCESSES, &process);
+    assert_rows(judge.rig, EVENTS, "kind=qp_error and pid=8", 0);
     judge_close(&judge);
 }
 
