@@ -22,8 +22,8 @@ static struct unit_words words_of(const struct field *field)
 }
 
 #define EACH_EXPORTED(field, table) \
-    for (const struct field *field = (table)->fields; field < (table)->fields + (table)->field_count; field++) \
-        if (!(field->flags & FIELD_SCREEN_ONLY))
+    for (const struct field *(field) = (table)->fields; (field) < (table)->fields + (table)->field_count; (field)++) \
+        if (!((field)->flags & FIELD_SCREEN_ONLY))
 
 static void print_fields(const struct table *table)
 {

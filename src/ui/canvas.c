@@ -70,7 +70,7 @@ static void show_line(int y, const struct cell *cells)
     int count = 0;
 
     for (int x = 0; x < canvas.width; x++) {
-        wchar_t character = cells[x].character;
+        wchar_t character = (wchar_t)cells[x].character;
         bool wide = character > 0x1000 && wcwidth(character) > 1;
         bool whole = wide ? x + 1 < canvas.width && !cells[x + 1].character : character != 0;
         canvas.line[count] = styles[cells[x].role][cells[x].selected];

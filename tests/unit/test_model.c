@@ -21,7 +21,8 @@ static void outside_text_becomes_printable_utf8(void **state)
 {
     char raw[64], clean[300], twice[300];
 
-    assert_string_equal(name_of("a\"b\x1b[2J\xff 宽\xe2\x80\xae"), "a\"b\\x1b[2J\\xff 宽\\xe2\\x80\\xae");
+    assert_string_equal(name_of("a\"b\x1b[2J\xff 宽\xe2\x80\xae\xe2\x80\xac"),
+                        "a\"b\\x1b[2J\\xff 宽\\xe2\\x80\\xae\\xe2\\x80\\xac");
     assert_int_equal(text_width("a宽"), 3);
     for (int round = 0; round < 5000; round++) {
         for (size_t i = 0; i < sizeof(raw); i++)

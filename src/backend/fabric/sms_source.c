@@ -210,25 +210,26 @@ static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_n
         backoff_fail(&manager->backoff, now_ns, CALM_PERIOD);
 }
 
+static bool has_departed(const struct subnet *subnet, const struct manager *manager, uint64_t now_ns)
+{
+    bool moved = false;
+
+    LIST_EACH (other, subnet->managers)
+        moved |= (*other)->row.guid == manager->row.guid && (*other)->row.contact != SM_SILENT;
+    return manager->row.contact == SM_SILENT && !manager->listed && manager->row.lid != subnet->via.facts.sm_lid &&
+           (moved || now_ns > manager->silent_since_ns + FORGET_AFTER);
+}
+
 static void forget_departed(struct subnet *subnet, uint64_t now_ns)
 {
-    size_t kept = 0;
+    struct manager **managers = subnet->managers.items;
 
-    LIST_EACH (each, subnet->managers) {
-        struct manager *manager = *each;
-        bool moved = false;
-        LIST_EACH (other, subnet->managers)
-            moved |= *other && (*other)->row.guid == manager->row.guid && (*other)->row.contact != SM_SILENT;
-        bool gone = manager->row.contact == SM_SILENT && !manager->listed &&
-                    manager->row.lid != subnet->via.facts.sm_lid &&
-                    (moved || now_ns > manager->silent_since_ns + FORGET_AFTER);
-        *each = NULL;
-        if (gone)
-            free(manager);
-        else
-            subnet->managers.items[kept++] = manager;
+    for (size_t i = subnet->managers.count; i--;) {
+        if (!has_departed(subnet, managers[i], now_ns))
+            continue;
+        free(managers[i]);
+        memmove(&managers[i], &managers[i + 1], (--subnet->managers.count - i) * sizeof(*managers));
     }
-    subnet->managers.count = kept;
 }
 
 static struct manager *ask_known_managers(struct subnet *subnet, uint64_t now_ns)
@@ -344,7 +345,7 @@ static int join_subnet(struct subnets *subnets, const struct local_port *local, 
     fresh->name = local_port_name(local->device, local->facts.number);
     if (!error) {
         struct manager *master = ask_known_managers(fresh, poll_now(poll));
-        if (!(known = same_subnet(subnets, fresh)))
+        if (!same_subnet(subnets, fresh))
             complete_round(fresh, master, poll);
         known = same_subnet(subnets, fresh);
         *LIST_PUSH((known ? known : fresh)->members) = fresh->name;

@@ -59,4 +59,4 @@ struct crew {
 
 /* Runs the jobs and publishes their parts, joined in device order: early, if some are slow, and again when they end. */
 void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *poll, void *source_state);
-void crew_release(void *crew);
+void crew_release(void *state);

@@ -59,8 +59,8 @@ const struct driver drivers[] = {
     { "erdma", "erdma", "erdma_", "tx_bytes_cnt",
       .counters = { [TX_BYTES] = "tx_bytes_cnt", [RX_BYTES] = "rx_bytes_cnt",
                     [TX_PACKETS] = "tx_packets_cnt", [RX_PACKETS] = "rx_packets_cnt",
-                    [DROPS] = "tx_disable_drop_cnt tx_bps_limit_drop_cnt tx_pps_limit_drop_cnt "
-                              "rx_disable_drop_cnt rx_bps_limit_drop_cnt rx_pps_limit_drop_cnt", } },
+                    [DROPS] = ("tx_disable_drop_cnt tx_bps_limit_drop_cnt tx_pps_limit_drop_cnt "
+                               "rx_disable_drop_cnt rx_bps_limit_drop_cnt rx_pps_limit_drop_cnt"), } },
     { "ionic", "ionic", "ionic_", "tx_rdma_ucast_bytes",
       .counters = { [TX_BYTES] = "tx_rdma_ucast_bytes", [RX_BYTES] = "rx_rdma_ucast_bytes",
                     [TX_PACKETS] = "tx_rdma_ucast_pkts", [RX_PACKETS] = "rx_rdma_ucast_pkts",

@@ -35,13 +35,14 @@ void usage_draw(const struct ui *ui, struct pen *pen, enum resource_kind kind, c
 {
     enum { NUMBERS_WIDTH = 16, SHARE_WIDTH = 6 };
     char curr[VALUE_TEXT_SIZE], max[VALUE_TEXT_SIZE], text[2 * VALUE_TEXT_SIZE];
-    double share = resource && resource->max ? (double)resource->curr / (double)resource->max : NAN;
+    uint64_t limit = resource ? resource->max : 0;
+    double share = limit ? (double)resource->curr / (double)limit : NAN;
     bool stale = resource && row_is_stale(resource, &ui->snapshot.at);
 
     pen_left(pen, ROLE_DIM, resource_kind_names[kind], kind == RESOURCE_CM_ID ? 6 : 4);
     bar_draw(pen, stale ? ROLE_DIM : usage_role(share), share, pen_room(pen) - NUMBERS_WIDTH - SHARE_WIDTH);
-    FORMAT(text, "%s%s%s", resource ? value_format(curr, WHOLE(resource->curr), UNIT_COUNT) : "-",
-           isnan(share) ? "" : "/", isnan(share) ? "" : value_format(max, WHOLE(resource->max), UNIT_COUNT));
+    FORMAT(text, "%s%s%s", resource ? value_format(curr, WHOLE(resource->curr), UNIT_COUNT) : "-", limit ? "/" : "",
+           limit ? value_format(max, WHOLE(limit), UNIT_COUNT) : "");
     pen_right(pen, stale ? ROLE_DIM : ROLE_TEXT, text, pen_room(pen) - SHARE_WIDTH);
     pen_right(pen,
               stale           ? ROLE_WARNING
