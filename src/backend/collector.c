@@ -29,7 +29,6 @@ struct collector {
     struct worker *workers;
     struct demand demands[CONSUMER_COUNT], standing, request;
     uint64_t interval_ns, origin_ns, request_since_ns, request_finish_ns;
-    bool stopping;
 };
 
 #define EACH_WORKER(worker, collector) \
@@ -158,7 +157,7 @@ static void *work(void *argument)
 
     pthread_setname_np(pthread_self(), worker->source->name);
     pthread_mutex_lock(&collector->lock);
-    while (!collector->stopping) {
+    for (;;) {
         uint64_t now_ns = io_now(collector->backend.io), due_ns = due_time(worker);
         if (worker->cancelled && worker->source->forgets_when_idle)
             forget(worker);
@@ -167,7 +166,6 @@ static void *work(void *argument)
         else
             pace_wait(&worker->wake, &collector->lock, now_ns, due_ns);
     }
-    pthread_mutex_unlock(&collector->lock);
     return NULL;
 }
 
@@ -195,26 +193,6 @@ struct collector *collector_create(struct io *io, const struct settings *setting
         pthread_cond_init(&worker->wake, NULL);
     }
     return collector;
-}
-
-void collector_destroy(struct collector *collector)
-{
-    pthread_mutex_lock(&collector->lock);
-    collector->stopping = true;
-    for (EACH_WORKER(worker, collector)) {
-        worker->interrupted = worker->cancelled = true;
-        pthread_cond_signal(&worker->wake);
-    }
-    pthread_mutex_unlock(&collector->lock);
-    for (EACH_WORKER(worker, collector)) {
-        if (worker->running)
-            pthread_join(worker->thread, NULL);
-        worker->source->release(worker->state);
-        free(worker->state);
-    }
-    backend_close(&collector->backend);
-    free(collector->workers);
-    free(collector);
 }
 
 struct backend *collector_backend(struct collector *collector)

@@ -7,10 +7,9 @@ enum consumer { CONSUMER_SCREEN, CONSUMER_ANALYSIS, CONSUMER_EXPORT, CONSUMER_RE
 
 struct collector;
 
-/* Both arguments must outlive it. Nothing is read until something is asked for. */
+/* It and both arguments last as long as the process, whose exit waits for no device. Nothing is read until asked for.
+ */
 struct collector *collector_create(struct io *io, const struct settings *settings);
-/* Waits for every thread, stuck or not. A program that is quitting simply exits. */
-void collector_destroy(struct collector *collector);
 struct backend *collector_backend(struct collector *collector);
 
 /* Replaces one consumer's standing demand. Sources serve the union. */

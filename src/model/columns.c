@@ -18,13 +18,6 @@ void columns_init(struct columns *columns, const struct table *table)
     }
 }
 
-void columns_choose(struct columns *columns, const char *keys, int choice)
-{
-    for (struct column *column = columns->each; column < columns->each + columns->count; column++)
-        if (text_lists(keys, column->field->key))
-            column->choice = choice;
-}
-
 bool column_is_offered(const struct column *column)
 {
     return column->choice == COLUMN_ON || (column->choice == COLUMN_AUTO && column->field->width && column->has_values);

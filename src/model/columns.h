@@ -22,8 +22,6 @@ struct columns {
 };
 
 void columns_init(struct columns *columns, const struct table *table);
-/* Applies a choice to the fields in a list of keys, one space apart. */
-void columns_choose(struct columns *columns, const char *keys, int choice);
 /* Whether the column would be shown, given room. */
 bool column_is_offered(const struct column *column);
 void columns_measure(struct columns *columns, const void *row, const struct moment *at);

@@ -18,13 +18,6 @@ static const char *const cm_state_names[] = { "IDLE",           "ADDR_QUERY",   
                                               "ROUTE_RESOLVED", "CONNECT",        "DISCONNECT",    "ADDR_BOUND",
                                               "LISTEN",         "DEVICE_REMOVAL", "DESTROYING" };
 
-bool process_owns(const struct process_row *process, const void *object)
-{
-    const struct owned_row *owned = object;
-    return owned->device == process->device && owned->pid == process->pid &&
-           (process->pid || owned->comm == process->comm);
-}
-
 #define OWNER_HELP "A process, the kernel, or hidden: in another pid namespace, or made by a thread that has ended"
 #define JOB_HELP "Slurm job, Kubernetes pod or container, from the cgroup"
 #define JOB_METRIC .metric = "job_id" /* Prometheus has a label `job` of its own */

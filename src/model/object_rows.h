@@ -50,10 +50,6 @@ static inline uint32_t qp_key(const struct qp_row *qp)
     return qp->id > 1 ? qp->id : qp->id | qp->port << 24;
 }
 
-/* Whether an object belongs to a row of the processes table. */
-struct process_row;
-bool process_owns(const struct process_row *process, const void *object);
-
 struct counter_set_row {
     struct row head;
     const char *device, *name;
