@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("RDMATOP_BUILD", ROOT / "build")).resolve()
 RDMATOP = str(BUILD / "rdmatop")
 LAB = ROOT / "tests/lab"
 ENV = {**os.environ, "LANG": "C.UTF-8", "LC_ALL": "", "NO_COLOR": "", "TMUX": "",
-       "XDG_CONFIG_HOME": "/nonexistent", "PATH": f"{BUILD}:{BUILD}/tests:{LAB}:{os.environ['PATH']}:/usr/sbin"}
+       "XDG_CONFIG_HOME": "/proc/nonexistent", "PATH": f"{BUILD}:{BUILD}/tests:{LAB}:{os.environ['PATH']}:/usr/sbin"}
 
 
 def run(*arguments, status=0, **options):

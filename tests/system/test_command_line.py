@@ -80,14 +80,14 @@ def test_counters_beyond_63_bits_read_back(tmp_path):
     "--nonesuch", "-Z", "frobnicate", "--demo huge", "-i", "-i -1", "-i soon", "-i 5m", "-n -1", "--limit 0",
     "--json=1",
     "--tables nonesuch", "--tables fabric_ports", "--sort nonesuch", "--filter state=", "--filter colour=red",
-    "--tables qps --filter qpn>many", "--demo=nonesuch", "--sysfs /nonexistent", "--node-name-map /nonexistent", "-P 0",
+    "--tables qps --filter qpn>many", "--demo=nonesuch", "--sysfs /proc/nonexistent", "--node-name-map /proc/nonexistent", "-P 0",
 ])
 def test_a_bad_option_gets_one_line(options):
     done = run(*options.split(), status=2)
     assert re.fullmatch("rdmatop: .+\n", done.stderr) and not done.stdout
 
 
-@pytest.mark.parametrize("path", ["/nonexistent/out.json", "/dev/full", "/"])
+@pytest.mark.parametrize("path", ["/proc/nonexistent/out.json", "/dev/full", "/"])
 def test_an_unwritable_output_gets_one_line(path):
     assert re.fullmatch(f"rdmatop: cannot write {path}: .+\n",
                         run("--demo", "--json", "-i", 0, "-o", path, status=1).stderr)

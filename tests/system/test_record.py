@@ -89,7 +89,9 @@ def test_in_the_kernel_lab_and_on_a_machine_with_no_rdma(kernel):
     kernel.sh(f"qp-load -b 200; rdmatop record --force {kernel.folder}/a.rec -n 1 -i 0.2")
     (replayed,), _ = replay(kernel.folder / "a.rec")
     assert len(replayed["qps"]) == 201
-    assert without(CLOCKS, replayed) == without(CLOCKS, kernel.json("rdmatop --json -i 0.2"))
+    # The interface sends a packet of its own now and then.
+    moving = CLOCKS | {key for key in replayed["ports"][0] if key[:3] in ("tx_", "rx_")}
+    assert without(moving, replayed) == without(moving, kernel.json("rdmatop --json -i 0.2"))
 
 
 def test_later_samples_read_costly_tables_at_their_own_pace(recording):

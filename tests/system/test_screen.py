@@ -140,7 +140,7 @@ def test_help_columns_units_and_the_mouse(here):
         terminal.expect("Gb/s")
         terminal.press("u")
         terminal.expect("GB/s", absent="Gb/s")
-        terminal.type("\x1b[M " + chr(32 + 29) + chr(32 + 2))
+        terminal.type("\x1b[M " + chr(32 + 25) + chr(32 + 2))
         terminal.expect("QPN")
         terminal.type("\x1b[Ma" + chr(32 + 25) + chr(32 + 9))
         terminal.expect(" 4 of ")

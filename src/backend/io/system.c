@@ -135,6 +135,17 @@ static int query_limits(struct ibv_device *device, struct verbs_limits *limits)
     return -error;
 }
 
+/* libibverbs keeps the name that it first saw, even after a rename. */
+static bool is_named(struct io *io, struct ibv_device *device, const char *name)
+{
+    char path[IBV_SYSFS_PATH_MAX + 8], current[IBV_SYSFS_NAME_MAX + 1] = "";
+
+    if (file_read(io, FORMAT(path, "%s/ibdev", device->dev_path), 0, current, sizeof(current) - 1) <= 0)
+        return strcmp(ibv_get_device_name(device), name) == 0;
+    current[strcspn(current, "\n")] = '\0';
+    return strcmp(current, name) == 0;
+}
+
 static int verbs_query(struct io *io, const char *name, struct verbs_limits *limits)
 {
     struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -143,7 +154,7 @@ static int verbs_query(struct io *io, const char *name, struct verbs_limits *lim
     if (!devices)
         return errno ? -errno : -ENODEV;
     for (struct ibv_device **device = devices; *device; device++)
-        if (strcmp(ibv_get_device_name(*device), name) == 0)
+        if (is_named(io, *device, name))
             result = query_limits(*device, limits);
     ibv_free_device_list(devices);
     return result;

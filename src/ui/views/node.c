@@ -204,6 +204,9 @@ static void draw_route(struct ui *ui, struct place *place, struct rect area)
     list_use(&place->list, TABLE_HOPS, NULL, NULL);
     list_update(&place->list, &ui->snapshot, NULL, NULL);
     list_draw(ui, &place->list, &box, "No route");
+    SECTION_EACH (const struct source_row, source, UI_ROWS(ui, SOURCES))
+        if (text_lists("route", source->name) && source->status != SOURCE_OK)
+            pen_format(&box.bottom, ROLE_WARNING, " %s ", source->reason);
     pen_whole(&box.bottom, ROLE_DIM, " adaptive routing may use other paths ");
 }
 
