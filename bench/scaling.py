@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from common import ENV, Result
 from screens import Screen
 
-SMALL, LARGE = (f"huge,seed=77,radix=48,hosts={size},qps={10 * size}" for size in (1100, 11000))
+# Both need three tiers, so ten times the hosts is ten times the ports.
+SMALL, LARGE = (f"huge,seed=77,radix=48,hosts={size},qps={10 * size}" for size in (1200, 12000))
 GROWTH = 15  # ten times the work, with room for sorting and for caches
 
 COMMANDS = {
@@ -65,8 +66,7 @@ def measure() -> Iterator[Result]:
         for name, command in COMMANDS.items():
             small, large = (cpu_and_memory(command.format(demo=f"--demo={spec}", size=size), folder)
                             for size, spec in enumerate((SMALL, LARGE)))
-            yield Result(f"CPU, {name} ({large[1]:.0f} MiB)", large[0], f"a tenth ({small[1]:.0f} MiB)", small[0],
-                         within=GROWTH)
+            yield Result(f"CPU, {name} ({large[1]:.0f} MiB)", large[0], "a tenth", small[0], within=GROWTH)
     small, large = time_views(SMALL), time_views(LARGE)
     for name in VIEWS:
         yield Result(f"A key, {name}", large[name], "a tenth", small[name], within=GROWTH)
