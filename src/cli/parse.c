@@ -53,8 +53,11 @@ void cli_fail(int status, const char *format, ...)
 
 void cli_exit(int status)
 {
-    bool lost = fflush(stdout) != 0;
-    _exit(lost && !status ? EXIT_FAILURE : status);
+    bool lost = (fflush(stdout) || ferror(stdout)) && !status;
+
+    if (lost)
+        cli_warn("cannot write to standard output");
+    _exit(lost ? EXIT_FAILURE : status);
 }
 
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most)

@@ -78,9 +78,9 @@ def test_counters_beyond_63_bits_read_back(tmp_path):
 
 @pytest.mark.parametrize("options", [
     "--nonesuch", "-Z", "frobnicate", "--demo huge", "-i", "-i -1", "-i soon", "-i 5m", "-n -1", "--limit 0",
-    "--json=1",
-    "--tables nonesuch", "--tables fabric_ports", "--sort nonesuch", "--filter state=", "--filter colour=red",
-    "--tables qps --filter qpn>many", "--demo=nonesuch", "--sysfs /proc/nonexistent", "--node-name-map /proc/nonexistent", "-P 0",
+    "--json=1", "--tables nonesuch", "--tables fabric_ports", "--sort nonesuch", "--filter state=",
+    "--filter colour=red", "--tables qps --filter qpn>many", "--demo=nonesuch", "--sysfs /proc/nonexistent",
+    "--node-name-map /proc/nonexistent", "-P 0",
 ])
 def test_a_bad_option_gets_one_line(options):
     done = run(*options.split(), status=2)
@@ -91,6 +91,10 @@ def test_a_bad_option_gets_one_line(options):
 def test_an_unwritable_output_gets_one_line(path):
     assert re.fullmatch(f"rdmatop: cannot write {path}: .+\n",
                         run("--demo", "--json", "-i", 0, "-o", path, status=1).stderr)
+
+
+def test_help_that_cannot_be_written_is_an_error(here):
+    assert here.sh("rdmatop --help 2>&1 >/dev/full; echo $?") == "rdmatop: cannot write to standard output\n1\n"
 
 
 def test_a_file_appears_whole_or_not_at_all(here):
