@@ -1,7 +1,12 @@
 import os
+import signal
 
 import pytest
 from harness import FabricLab, Host, KernelLab, LabUnavailable
+
+# In the background or under nohup these are ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def start_lab(kind, *arguments):
