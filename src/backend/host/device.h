@@ -46,7 +46,7 @@ struct device {
     LIST(struct port_facts) ports;
     bool querying;
 
-    /* Held during a verbs query and a count of resources, so that our own context is never counted. */
+    /* Held during a verbs query, a count and a dump of contexts, so that our own context is never among them. */
     pthread_mutex_t verbs_lock;
     struct verbs_limits limits;
     int verbs_error;

@@ -22,6 +22,16 @@ static void read_mtus(struct job *job)
     job_note(job, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
 }
 
+static int dump_kind(struct job *job, enum resource_kind kind)
+{
+    if (kind != RESOURCE_CTX)
+        return kind == RESOURCE_QP ? qps_dump(job) : objects_dump(job, kind);
+    pthread_mutex_lock(&job->device->verbs_lock);
+    int error = objects_dump(job, kind);
+    pthread_mutex_unlock(&job->device->verbs_lock);
+    return error;
+}
+
 static void dump_objects(struct job *job)
 {
     table_set wanted = job->poll.wanted;
@@ -35,7 +45,7 @@ static void dump_objects(struct job *job)
         enum table_id table = resource_tables[kind];
         if (!(wanted & TABLE_BIT(table)))
             continue;
-        if ((error = kind == RESOURCE_QP ? qps_dump(job) : objects_dump(job, kind)))
+        if ((error = dump_kind(job, kind)))
             job_fail(job, table, error);
         else if (kind == RESOURCE_QP)
             read_mtus(job);
