@@ -1,9 +1,11 @@
 /* The main loop: it sleeps until a key, a signal, new rows or its once-a-second clock. */
 #include "feed/rewind.h"
+#include "ui/average.h"
 #include "ui/canvas.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
 #include "ui/saving.h"
+#include "ui/status.h"
 #include "ui/terminal.h"
 
 #include <locale.h>
@@ -58,7 +60,8 @@ static void take_snapshot(struct ui *ui)
         recall_history(ui, jumps);
     if (UI_ROWS(ui, PORTS) || UI_ROWS(ui, FABRIC_PORTS))
         history_take(&ui->history, &ui->snapshot, slot_length(ui));
-    lens_apply(&ui->lens, &ui->history, &ui->snapshot);
+    baseline_apply(&ui->baseline, &ui->snapshot);
+    average_apply(&ui->history, ui->average_seconds, &ui->snapshot);
 }
 
 /* Returns the eventfd to sleep on. */
@@ -75,7 +78,7 @@ static int send_demand(struct ui *ui)
     /* For the header, the search, and stepping back in a view that was not open at the time. */
     demand.background = TABLE(SMS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS);
     if (ui->sweeping)
-        demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(CONGESTION);
+        demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(CONGESTION);
     if (place->view->demand)
         place->view->demand(ui, place, &demand);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless difference only repeats the demand. */

@@ -1,115 +1,25 @@
 #include "ui/frame.h"
 
-#include "feed/rewind.h"
-#include "model/finding_rows.h"
+#include "ui/average.h"
 #include "ui/canvas.h"
+#include "ui/header.h"
 #include "ui/keys.h"
-#include "ui/summary.h"
+#include "ui/status.h"
+#include "ui/widgets/graphs.h"
 
 #include <string.h>
-#include <time.h>
 
 enum { LEAST_WIDTH = 50, LEAST_HEIGHT = 12 };
-
-const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
-{
-    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (source->name && strcmp(source->name, name) == 0)
-            return source;
-    return NULL;
-}
-
-const struct finding_row *top_finding(const struct snapshot *snapshot)
-{
-    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
-        if (!finding->silenced)
-            return finding;
-    return NULL;
-}
-
-enum role severity_role(unsigned severity)
-{
-    return severity == SEVERITY_CRITICAL ? ROLE_CRITICAL : severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_DIM;
-}
-
-const char *severity_mark(unsigned severity)
-{
-    return severity == SEVERITY_CRITICAL ? "!!" : severity == SEVERITY_WARNING ? "!" : "i";
-}
-
-static const char *clock_text(char out[32], uint64_t wall_ns, bool with_date)
-{
-    struct tm parts;
-    strftime(out, 32, with_date ? "%F %T" : "%T", localtime_r(&(time_t){ (time_t)(wall_ns / SECOND) }, &parts));
-    return out;
-}
-
-static void draw_sm_state(const struct ui *ui, struct pen *pen)
-{
-    unsigned subnets = 0, masters = 0;
-    const char *subnet = NULL;
-
-    SECTION_EACH (const struct sm_row, sm, UI_ROWS(ui, SMS)) {
-        subnets += sm->subnet != subnet;
-        subnet = sm->subnet;
-        masters += ROW_HAS(sm, state) && sm->state == SM_MASTER;
-    }
-    if (subnets)
-        pen_at_end(pen, masters == subnets ? ROLE_GOOD : ROLE_CRITICAL, "  %s",
-                   masters == subnets  ? "SM ok"
-                   : masters < subnets ? "NO SM"
-                                       : "2 SMs");
-}
-
-static void draw_alarms(struct ui *ui, struct pen *pen)
-{
-    const struct finding_row *top = top_finding(&ui->snapshot);
-    unsigned alarms = 0;
-    bool stale = false;
-
-    SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
-        alarms += !finding->silenced && finding->severity >= SEVERITY_WARNING;
-    SECTION_EACH (const struct source_row, source, UI_ROWS(ui, SOURCES))
-        stale |= source_status_at(source, &ui->snapshot.at) == SOURCE_STALE &&
-                 (row_is_stale(source, &ui->snapshot.at) || strstr(source->reason, "not answered"));
-    if (stale)
-        pen_at_end(pen, ROLE_WARNING, "  STALE");
-    if (alarms && top)
-        pen_at_end(pen, severity_role(top->severity), "  %s %u", severity_mark(top->severity), alarms);
-}
-
-static void draw_header(struct ui *ui, struct pen pen)
-{
-    struct summary total = summary_of(ui, NULL);
-    struct rewind_recording recording;
-    char text[VALUE_TEXT_SIZE];
-    size_t devices = section_count(UI_ROWS(ui, DEVICES));
-
-    rewind_record_state(ui->feed, &recording);
-    pen_at_end(&pen, ROLE_TEXT, "  %s ", ui->snapshot.wall_ns ? clock_text(text, ui->snapshot.wall_ns, false) : "");
-    if (recording.active || *recording.error)
-        pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");
-    if (ui->snapshot.simulated)
-        pen_at_end(&pen, ROLE_WARNING, "  SIMULATED");
-    draw_alarms(ui, &pen);
-    draw_sm_state(ui, &pen);
-    pen_whole(&pen, ROLE_ACCENT, " rdmatop");
-    pen_format(&pen, ROLE_TITLE, " %s", ui->snapshot.host ? ui->snapshot.host : "");
-    if (pen_room(&pen) >= 40)
-        pen_whole(&pen, ROLE_DIM, "  %zu device%s", devices, devices == 1 ? "" : "s");
-    for (enum series series = 0; series < SERIES_COUNT && total.rates[series].type; series++)
-        pen_whole(&pen, ROLE_TX + series, "  %s %s", series ? "rx" : "tx", summary_rate_text(ui, text, &total, series));
-}
 
 static void draw_modes(const struct ui *ui, struct pen *pen)
 {
     char text[VALUE_TEXT_SIZE];
 
-    if (ui->lens.baseline_wall_ns &&
-        !pen_at_end(pen, ROLE_ACCENT, " since %s ", clock_text(text, ui->lens.baseline_wall_ns, false)))
+    if (baseline_covers(&ui->baseline, &ui->snapshot) &&
+        !pen_at_end(pen, ROLE_ACCENT, " since %s ", ui_clock(text, ui->baseline.wall_ns, false)))
         pen_at_end(pen, ROLE_ACCENT, " base ");
-    if (ui->lens.window_seconds)
-        pen_at_end(pen, ROLE_ACCENT, " avg %us ", ui->lens.window_seconds);
+    if (ui->average_seconds)
+        pen_at_end(pen, ROLE_ACCENT, " avg %s ", span_text(ui, text, average_slots(&ui->history, ui->average_seconds)));
     if (ui->feed->set_interval && ui->preferences->interval_ns != SECOND)
         pen_at_end(pen, ROLE_DIM, " every %s ",
                    value_format(text, REAL(to_seconds(ui->preferences->interval_ns)), UNIT_SECONDS));
@@ -134,7 +44,7 @@ static void draw_tabs(struct ui *ui, struct pen pen)
     draw_modes(ui, &pen);
 }
 
-static void click_crumb(struct ui *ui, int depth, int x)
+static void click_crumb(struct ui *ui, int depth)
 {
     while (ui->depth > (size_t)depth + 1)
         ui_back(ui);
@@ -169,7 +79,7 @@ static void draw_timeline(const struct ui *ui, struct pen pen)
     pen_format(&pen, ROLE_WARNING, " %s", ui->paused ? "PAUSED" : state->live ? "FOLLOWING" : "PLAYING");
     if (!ui->feed->timeline || !state->current_ns)
         return;
-    pen_format(&pen, ROLE_TEXT, " %s", clock_text(text, state->current_ns, ui->feed->is_replay));
+    pen_format(&pen, ROLE_TEXT, " %s", ui_clock(text, state->current_ns, ui->feed->is_replay));
     if (state->speed != 1)
         pen_whole(&pen, ROLE_ACCENT, " x%g", state->speed);
     pen_whole(&pen, *state->note ? ROLE_WARNING : ROLE_DIM, "  %.50s",
@@ -177,14 +87,14 @@ static void draw_timeline(const struct ui *ui, struct pen pen)
               : ui->feed->title ? ui->feed->title
                                 : "");
     if (state->has_live_edge) {
-        pen_at_end(&pen, ROLE_DIM, " history reaches back to %s ", clock_text(text, state->first_ns, false));
+        pen_at_end(&pen, ROLE_DIM, " history reaches back to %s ", ui_clock(text, state->first_ns, false));
     } else if (pen_room(&pen) > 30) {
-        pen_at_end(&pen, ROLE_DIM, " %s ", clock_text(text, state->last_ns, false));
-        pen_format(&pen, ROLE_DIM, "  %s ", clock_text(text, state->first_ns, false));
+        pen_at_end(&pen, ROLE_DIM, " %s ", ui_clock(text, state->last_ns, false));
+        pen_format(&pen, ROLE_DIM, "  %s ", ui_clock(text, state->first_ns, false));
         double share = (double)(state->current_ns - state->first_ns) / (double)MAX(state->last_ns - state->first_ns, 1);
-        pen_glyph(&pen, ROLE_ACCENT, glyphs->box[4], (int)(share * (pen_room(&pen) - 1)));
-        pen_glyph(&pen, ROLE_ACCENT, glyphs->bar[8], 1);
-        pen_glyph(&pen, ROLE_BORDER, glyphs->box[4], pen_room(&pen));
+        pen_glyph(&pen, ROLE_ACCENT, glyphs->box[BOX_HORIZONTAL], (int)(share * (pen_room(&pen) - 1)));
+        pen_glyph(&pen, ROLE_ACCENT, glyphs->bar[EIGHTHS], 1);
+        pen_glyph(&pen, ROLE_BORDER, glyphs->box[BOX_HORIZONTAL], pen_room(&pen));
     }
 }
 
@@ -261,6 +171,11 @@ static void draw_footer(struct ui *ui, struct pen pen)
     draw_key(&footer, "q", "Quit", 'q');
 }
 
+bool frame_fits(void)
+{
+    return COLS >= LEAST_WIDTH && LINES >= LEAST_HEIGHT;
+}
+
 void frame_compose(struct ui *ui)
 {
     struct rect area = { 0, 0, COLS, LINES };
@@ -268,12 +183,12 @@ void frame_compose(struct ui *ui)
 
     canvas_begin();
     ui->hotspots.count = 0;
-    if (COLS < LEAST_WIDTH || LINES < LEAST_HEIGHT) {
+    if (!frame_fits()) {
         pen_paragraph(&area, ROLE_WARNING,
                       FORMAT(text, "Too small: rdmatop needs %dx%d. q quits.", LEAST_WIDTH, LEAST_HEIGHT));
         return;
     }
-    draw_header(ui, pen_at(rect_take_top(&area, 1), 0));
+    header_draw(ui, pen_at(rect_take_top(&area, 1), 0));
     draw_tabs(ui, pen_at(rect_take_top(&area, 1), 0));
     if (ui->depth > 1)
         draw_crumbs(ui, pen_at(rect_take_top(&area, 1), 0));

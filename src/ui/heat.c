@@ -1,7 +1,5 @@
 #include "ui/heat.h"
 
-#include "model/units.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -80,7 +78,7 @@ enum role heat_role(struct heat heat)
     return heat_level(heat) ? ROLE_HEAT + heat_level(heat) - 1 : ROLE_DIM;
 }
 
-const char *heat_text(char out[40], struct heat heat)
+const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
 {
     static const char *const words[HEAT_STALL] = { "-", "-", "stale", "down", "sat" };
     struct value value = REAL(heat.value);
@@ -90,7 +88,8 @@ const char *heat_text(char out[40], struct heat heat)
         return words[heat.kind];
     value.estimate = heat.kind == HEAT_ESTIMATED_STALL;
     enum unit unit = scales[heat.kind]->unit;
-    return format_into(out, 40, "%s%s", value_format(number, value, unit), unit == UNIT_PER_SECOND ? "/s" : "");
+    return format_into(out, VALUE_TEXT_SIZE, "%s%s", value_format(number, value, unit),
+                       unit == UNIT_PER_SECOND ? "/s" : "");
 }
 
 void heat_draw(struct pen *pen, struct heat heat, int width)

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "model/link.h"
+#include "model/units.h"
 #include "ui/pen.h"
 
 enum metric { METRIC_WAIT, METRIC_LOAD, METRIC_DISCARDS, METRIC_ERRORS, METRIC_COUNT };
 extern const char *const metric_names[METRIC_COUNT];
+
+enum { HEAT_NUMBER_WIDTH = 8 };
 
 struct heat {
     enum heat_kind {
@@ -34,7 +37,7 @@ int heat_level(struct heat heat);
 float heat_rank(struct heat heat);
 enum role heat_role(struct heat heat);
 /* The number, or why there is none. */
-const char *heat_text(char out[40], struct heat heat);
+const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat);
 
 void heat_draw(struct pen *pen, struct heat heat, int width);
 /* Its text, aligned right; a mere trace is dimmed. */

@@ -1,8 +1,10 @@
 #include "ui/keys.h"
 
+#include "ui/average.h"
 #include "ui/canvas.h"
 #include "ui/frame.h"
 #include "ui/saving.h"
+#include "ui/widgets/graphs.h"
 
 #include <limits.h>
 #include <string.h>
@@ -92,9 +94,9 @@ void keys_next_metric(struct ui *ui, int key)
 static void set_baseline(struct ui *ui, int key)
 {
     if (key == 'B')
-        lens_clear_baseline(&ui->lens);
+        baseline_clear(&ui->baseline);
     else
-        lens_set_baseline(&ui->lens, &ui->snapshot);
+        baseline_set(&ui->baseline, &ui->snapshot);
     ui_say(ui, ROLE_TEXT,
            key == 'B' ? "Showing the counters' own totals"
                       : "Totals now count from here; no counter was cleared. B undoes this.");
@@ -117,11 +119,13 @@ static void change_interval(struct ui *ui, int key)
 
 static void change_window(struct ui *ui, int key)
 {
-    unsigned *seconds = &ui->lens.window_seconds;
+    unsigned *seconds = &ui->average_seconds;
+    char text[VALUE_TEXT_SIZE];
 
     *seconds = !*seconds ? 10 : *seconds == 10 ? 60 : *seconds == 60 ? 300 : 0;
     if (*seconds)
-        ui_say(ui, ROLE_TEXT, "Local ports' traffic and wait are averaged over %u s", *seconds);
+        ui_say(ui, ROLE_TEXT, "Local ports' traffic and wait are averaged over %s",
+               span_text(ui, text, average_slots(&ui->history, *seconds)));
     else
         ui_say(ui, ROLE_TEXT, "Showing the latest sample");
 }
@@ -261,7 +265,7 @@ static void take_mouse(struct ui *ui)
         if (!rect_contains(spot.area, event.x, event.y))
             continue;
         if (spot.click)
-            spot.click(ui, spot.number, event.x - spot.area.x);
+            spot.click(ui, spot.number);
         else
             keys_press(ui, spot.key);
         return;
@@ -276,10 +280,12 @@ void keys_take_all(struct ui *ui)
         /* A key acts on what the one before it brought up, even if they were typed faster than the screen. */
         if (!drawn && key != KEY_UP && key != KEY_DOWN && (!ui->prompt.label || key == KEY_RETURN))
             frame_compose(ui);
-        if (key == KEY_MOUSE)
-            take_mouse(ui);
-        else if (key == '\f' || key == KEY_RESIZE)
+        if (key == '\f' || key == KEY_RESIZE)
             canvas_forget();
+        else if (!frame_fits()) /* A view that is not drawn does not follow its keys. */
+            ui->quitting = key == 'q';
+        else if (key == KEY_MOUSE)
+            take_mouse(ui);
         else
             keys_press(ui, key);
     }

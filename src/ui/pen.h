@@ -1,26 +1,20 @@
 /* Putting text and glyphs on the screen, in the theme's roles, never past an edge. */
 #pragma once
 
+#include "ui/rect.h"
 #include "ui/theme.h"
 
 #include <wchar.h>
 
-struct rect {
-    int x, y, width, height;
-};
-
-/* Each takes a strip off `*area`, as much as there is, and returns it. */
-struct rect rect_take_top(struct rect *area, int height);
-struct rect rect_take_bottom(struct rect *area, int height);
-struct rect rect_take_left(struct rect *area, int width);
-struct rect rect_take_right(struct rect *area, int width);
-bool rect_contains(struct rect area, int x, int y);
+enum box_part { BOX_TOP_LEFT, BOX_TOP_RIGHT, BOX_BOTTOM_RIGHT, BOX_BOTTOM_LEFT, BOX_HORIZONTAL, BOX_VERTICAL };
+enum slim_part { SLIM_TRACK, SLIM_HALF, SLIM_FULL };
+enum { EIGHTHS = 8 };
 
 /* The shapes that a terminal can show. */
 struct glyphs {
-    const wchar_t *box;    /* the corners clockwise from top left, then horizontal and vertical */
+    const wchar_t *box;    /* by enum box_part */
     const wchar_t *bar;    /* a cell filled from the left in eighths, from none to all */
-    const wchar_t *slim;   /* a bar that leaves a gap between lines: track, half and full */
+    const wchar_t *slim;   /* a bar that leaves a gap between lines, by enum slim_part */
     const wchar_t *column; /* a cell filled from below in eighths */
     const wchar_t *heat;   /* by level */
     wchar_t idle, down, root, ellipsis, rising, falling;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define MESSAGE_LIFE (6 * SECOND)
 
@@ -32,6 +33,15 @@ static void close_place(struct place *place)
     free(place);
 }
 
+static struct place *new_place(const struct view *view)
+{
+    struct place *place = NEW(struct place);
+
+    place->view = view;
+    place->bar = NO_BAR;
+    return place;
+}
+
 void ui_back(struct ui *ui)
 {
     if (ui->depth > 1)
@@ -45,8 +55,7 @@ void ui_switch_tab(struct ui *ui, enum tab tab)
     if (ui->depth)
         leave(ui->path[0]);
     if (!ui->roots[tab]) {
-        ui->roots[tab] = NEW(struct place);
-        ui->roots[tab]->view = ui_tab_view(tab);
+        ui->roots[tab] = new_place(ui_tab_view(tab));
         FORMAT(ui->roots[tab]->crumb, "%s", ui_tab_view(tab)->name);
     }
     ui->tab = tab;
@@ -56,10 +65,9 @@ void ui_switch_tab(struct ui *ui, enum tab tab)
 
 struct place *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...)
 {
-    struct place *place = NEW(struct place);
+    struct place *place = new_place(view);
     va_list values;
 
-    place->view = view;
     place->scope = scope;
     va_start(values, crumb);
     vformat_into(place->crumb, sizeof(place->crumb), crumb, values);
@@ -108,4 +116,12 @@ const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_
 {
     const struct field *field = table_field(tables[table], key);
     return ui_format(ui, out, field_value(field, row, &ui->snapshot.at), field->unit);
+}
+
+const char *ui_clock(char out[VALUE_TEXT_SIZE], uint64_t wall_ns, bool with_date)
+{
+    struct tm parts;
+    strftime(out, VALUE_TEXT_SIZE, with_date ? "%F %T" : "%T",
+             localtime_r(&(time_t){ (time_t)(wall_ns / SECOND) }, &parts));
+    return out;
 }

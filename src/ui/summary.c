@@ -76,15 +76,20 @@ struct summary summary_of_port(const struct ui *ui, const struct port_row *port)
     return conclude(&tally);
 }
 
-const char *summary_rate_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary,
-                              enum series series)
+const char *summary_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary, double rate)
 {
     char number[VALUE_TEXT_SIZE];
 
-    if (summary->counts_packets && summary->rates[series].type)
-        return format_into(out, VALUE_TEXT_SIZE, "%s p/s",
-                           value_format(number, summary->rates[series], UNIT_PER_SECOND));
-    return ui_format(ui, out, summary->rates[series], UNIT_BIT_RATE);
+    if (summary->counts_packets && !isnan(rate))
+        return format_into(out, VALUE_TEXT_SIZE, "%s p/s", value_format(number, REAL(rate), UNIT_PER_SECOND));
+    return ui_format(ui, out, isnan(rate) ? ABSENT : REAL(rate), UNIT_BIT_RATE);
+}
+
+const char *summary_rate_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary,
+                              enum series series)
+{
+    struct value rate = summary->rates[series];
+    return rate.type ? summary_format(ui, out, summary, rate.real) : value_format(out, rate, UNIT_BIT_RATE);
 }
 
 double summary_load(const struct summary *summary, enum series series)

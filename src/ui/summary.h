@@ -3,6 +3,8 @@
 
 #include "ui/ui.h"
 
+enum { RATE_WIDTH = 10, STATE_WIDTH = 7 };
+
 struct summary {
     const struct port_row *first; /* the first that is active, else the first; NULL if there is none */
     unsigned ports, active;
@@ -17,6 +19,8 @@ struct summary {
 /* `device` is NULL for all. */
 struct summary summary_of(const struct ui *ui, const char *device);
 struct summary summary_of_port(const struct ui *ui, const struct port_row *port);
+/* Any rate, in the summary's unit: bits, or else packets. NAN is unknown. */
+const char *summary_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary, double rate);
 const char *summary_rate_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], const struct summary *summary,
                               enum series series);
 /* From 0 to 1, or NAN if the capacity is unknown. */

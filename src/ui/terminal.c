@@ -65,8 +65,10 @@ static bool check_terminal(char error[ERROR_SIZE])
     int status;
 
     keyboard_fd = isatty(STDIN_FILENO) ? STDIN_FILENO : open("/dev/tty", O_RDONLY | O_CLOEXEC);
-    if (keyboard_fd < 0)
-        return !format_into(error, ERROR_SIZE, "the dashboard needs a keyboard, and standard input is not a terminal");
+    if (keyboard_fd < 0) {
+        format_into(error, ERROR_SIZE, "the dashboard needs a keyboard, and standard input is not a terminal");
+        return false;
+    }
     if (!name || !*name || setupterm(name, STDOUT_FILENO, &status) != OK || !*capability("cup"))
         return !format_into(error, ERROR_SIZE,
                             "TERM='%s' is unknown or cannot move the cursor; try TERM=xterm-256color, or --json",
@@ -84,8 +86,10 @@ bool terminal_open(bool mouse, char error[ERROR_SIZE])
     tcgetattr(screen_fd, &shell_modes);
     catch_signals();
     FILE *screen = fdopen(screen_fd, "w"), *keyboard = keyboard_fd == STDIN_FILENO ? stdin : fdopen(keyboard_fd, "r");
-    if (!screen || !keyboard || !newterm(NULL, screen, keyboard))
-        return !format_into(error, ERROR_SIZE, "cannot set up the terminal");
+    if (!screen || !keyboard || !newterm(NULL, screen, keyboard)) {
+        format_into(error, ERROR_SIZE, "cannot set up the terminal");
+        return false;
+    }
     /* libibumad and libibverbs print warnings that cannot be turned off. */
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     dup2(nowhere, STDOUT_FILENO);

@@ -75,17 +75,23 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
     enum role role = 0;
     char words[256], *rest = FORMAT(words, "%s", entry->value);
 
-    if (!basic && !text_lists("colors colours", entry->section))
-        return !format_into(problem, ERROR_SIZE, "'%s' must be in the section [colors] or [basic]", entry->key);
+    if (!basic && !text_lists("colors colours", entry->section)) {
+        format_into(problem, ERROR_SIZE, "'%s' must be in the section [colors] or [basic]", entry->key);
+        return false;
+    }
     while (role < ROLE_COUNT && strcmp(role_names[role], entry->key) != 0)
         role++;
-    if (role == ROLE_COUNT || !*rest)
-        return !format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'" : "'%s' needs a colour",
-                            entry->key);
+    if (role == ROLE_COUNT || !*rest) {
+        format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'" : "'%s' needs a colour",
+                    entry->key);
+        return false;
+    }
     for (const char *word; (word = strsep(&rest, " \t,"));)
-        if (*word && !take_word(&ink, word, basic))
-            return !format_into(problem, ERROR_SIZE, "'%s' is not a colour name, %s, bold, reverse or underline", word,
-                                basic ? "0 to 7" : "0 to 255, #rrggbb");
+        if (*word && !take_word(&ink, word, basic)) {
+            format_into(problem, ERROR_SIZE, "'%s' is not a colour name, %s, bold, reverse or underline", word,
+                        basic ? "0 to 7" : "0 to 255, #rrggbb");
+            return false;
+        }
     theme->inks[basic][role] = ink;
     return true;
 }

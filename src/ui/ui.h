@@ -5,10 +5,13 @@
 #include "feed/feed.h"
 #include "feed/timeline.h"
 #include "model/object_rows.h"
+#include "ui/baseline.h"
 #include "ui/dashboard.h"
-#include "ui/lens.h"
+#include "ui/history.h"
+#include "ui/widgets/facts.h"
 #include "ui/widgets/grid.h"
 #include "ui/widgets/list.h"
+#include "ui/widgets/notice.h"
 
 struct ui;
 
@@ -23,15 +26,23 @@ struct scope {
 /* Whether a scope includes what this owner holds on this device. */
 bool scope_includes(const struct scope *scope, const char *device, uint32_t pid, const char *comm, const char *job);
 
+enum { NO_BAR = -1 };
+
 /* A view, with where the user is in it. */
 struct place {
     const struct view *view;
     struct scope scope;
     char crumb[80];
-    int mode;         /* which of the view's tables or panes */
-    int row, column;  /* a cursor of the view's own */
+    int page;         /* which of the view's tables or panes */
     struct list list; /* has no table until the view shows one */
     struct grid grid;
+
+    /* For the views that need them. */
+    int cursor, top;         /* among lines that are not a list's: the selected one, and the first shown */
+    int bar;                 /* the kind of resource whose usage bar has the cursor, or NO_BAR */
+    int age;                 /* of the selected cell of a heatmap against time */
+    enum resource_kind kind; /* that a list of processes is about */
+    uint32_t wanted_port;    /* where the cursor goes once the rows are there; 0 for nowhere */
 };
 
 struct binding {
@@ -74,7 +85,7 @@ struct prompt {
 struct hotspot {
     struct rect area;
     int key;
-    void (*click)(struct ui *ui, int number, int x);
+    void (*click)(struct ui *ui, int number);
     int number;
 };
 
@@ -82,11 +93,12 @@ struct ui {
     struct feed *feed;
     struct feed *live_feed; /* beneath the rewind; NULL unless it is this host */
     struct preferences *preferences;
-    struct snapshot snapshot; /* through the lens */
+    struct snapshot snapshot; /* less the baseline, and averaged */
     struct timeline_state timeline;
     struct history history;
-    struct lens lens;
-    struct demand demand; /* as last sent */
+    struct baseline baseline;
+    unsigned average_seconds; /* 0 for the latest sample */
+    struct demand demand;     /* as last sent */
 
     enum tab tab;
     struct place *roots[TAB_COUNT], *path[MAX_DEPTH];
@@ -104,6 +116,12 @@ struct ui {
 static inline struct place *ui_place(const struct ui *ui)
 {
     return ui->path[ui->depth - 1];
+}
+
+/* What an overlay is about. */
+static inline struct place *ui_beneath(const struct ui *ui)
+{
+    return ui->path[ui->depth - 2];
 }
 
 #define UI_ROWS(ui, table) ((ui)->snapshot.sections[TABLE_##table])
@@ -126,6 +144,7 @@ const char *ui_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], struct val
 /* The same for one field of a row. */
 const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_id table, const void *row,
                      const char *key);
+const char *ui_clock(char out[VALUE_TEXT_SIZE], uint64_t wall_ns, bool with_date);
 
 /* Places that several views lead to. */
 void open_device(struct ui *ui, const char *device);

@@ -217,6 +217,8 @@ def test_the_cluster_view_opens_a_host(here):
         terminal.expect(r"RAILS.*\n│ n3 +down", r"n4 +ok +\S.*Tb/s", "4 hosts, 1 not answering")
         terminal.press("Down", "Enter")
         terminal.expect("mlx5_7 .*Gb/s", "Showing n")
+        terminal.press("8", "Home", "Enter")
+        terminal.expect("This host cannot be reached", "255")
 
 
 def pid_in(terminal):

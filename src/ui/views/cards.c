@@ -7,9 +7,9 @@ static void draw_title(struct pen *pen, const struct device_row *device, const s
     const struct port_row *port = summary->first;
     char text[VALUE_TEXT_SIZE];
 
-    pen_glyph(&(struct pen){ pen->x, pen->y, pen->end, false }, ROLE_TEXT, L' ', 8);
+    pen_glyph(&(struct pen){ pen->x, pen->y, pen->end, false }, ROLE_TEXT, L' ', 1 + STATE_WIDTH);
     pen_space(pen, 1);
-    summary_draw_state(pen, summary, 7);
+    summary_draw_state(pen, summary, STATE_WIDTH);
     pen_whole(pen, ROLE_TEXT, "%s ", port_link_text(text, port));
     if (port && port->peer_node)
         pen_at_end(pen, ROLE_DIM, " lid %u %s %.24s/%u ", port->lid, glyphs->arrow, port->peer_node, port->peer_port);
@@ -49,12 +49,11 @@ static void draw_troubles(struct pen pen, const struct summary *summary)
 
 void card_draw(struct ui *ui, struct rect area, const struct device_row *device, bool active, int chosen)
 {
-    const struct resource_row *resources[RESOURCE_KIND_COUNT];
+    struct usage usage = usage_of(ui, device->name);
     struct summary summary = summary_of(ui, device->name);
     struct box box = box_draw_active(area, device->name, active);
     struct rect left = box.inside, right = rect_take_right(&left, CLAMP(left.width / 2, 28, 50));
 
-    resources_of(ui, device->name, resources);
     draw_title(&box.top, device, &summary);
     rect_take_right(&left, 2);
     for (enum series series = 0; series < SERIES_COUNT; series++) {
@@ -69,9 +68,9 @@ void card_draw(struct ui *ui, struct rect area, const struct device_row *device,
         struct pen bar = pen_at(right, (int)kind);
         bar.selected = pen.selected = (int)kind == chosen;
         if (kind < RESOURCE_CM_ID)
-            usage_draw(ui, &bar, kind, resources[kind]);
-        else if (resources[kind])
-            draw_count(&pen, resource_kind_names[kind], WHOLE(resources[kind]->curr), UNIT_COUNT, false);
+            usage_draw(ui, &bar, &usage, kind);
+        else if (usage.of[kind])
+            draw_count(&pen, resource_kind_names[kind], WHOLE(usage.of[kind]->curr), UNIT_COUNT, false);
     }
     if (summary.netdev_bytes)
         pen_whole(&box.bottom, ROLE_DIM, " tx and rx are the netdev's, not only RDMA ");
@@ -83,12 +82,17 @@ void card_draw(struct ui *ui, struct rect area, const struct device_row *device,
         pen_at_end(&box.bottom, ROLE_DIM, " NUMA %u ", device->numa_node);
 }
 
-const char *wait_title(const struct ui *ui)
+bool only_pauses(const struct ui *ui)
 {
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
         if (port->protocol != PROTOCOL_ROCE)
-            return "Xmit-wait";
-    return "Pause time";
+            return false;
+    return true;
+}
+
+const char *wait_title(const struct ui *ui)
+{
+    return only_pauses(ui) ? "Pause time" : "Xmit-wait";
 }
 
 bool any_port_waits(const struct ui *ui)

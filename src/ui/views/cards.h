@@ -1,13 +1,14 @@
-/* A device as a card, and the local ports' heatmap, which several views share. */
+/* A device as a card, and what the views of local ports share. */
 #pragma once
 
 #include "ui/widgets/meters.h"
 
-enum { CARD_HEIGHT = 7, CARD_LEAST_WIDTH = 66, NO_BAR = -1 };
+enum { CARD_HEIGHT = 7, CARD_LEAST_WIDTH = 66 };
 
 /* `chosen` is the kind of resource whose bar has the cursor, or NO_BAR. */
 void card_draw(struct ui *ui, struct rect area, const struct device_row *device, bool active, int chosen);
-/* The title of the wait heatmap: Ethernet has pauses in its place. */
+/* Whether every port is Ethernet, which has pauses in place of waits. */
+bool only_pauses(const struct ui *ui);
 const char *wait_title(const struct ui *ui);
 /* Whether any port has a wait or a pause to show. */
 bool any_port_waits(const struct ui *ui);

@@ -2,15 +2,15 @@
 #include "feed/cluster.h"
 #include "base/text.h"
 #include "model/finding_rows.h"
-#include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/status.h"
 #include "ui/widgets/meters.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RAILS = 16, RATE_WIDTH = 10 };
+enum { MAX_RAILS = 16 };
 
 struct host {
     struct cluster_host about;
@@ -23,10 +23,11 @@ struct host {
     char message[240];
 };
 
-/* `row` is one more than the index of the selected host, or 0 to stay on the first; `column` is the first shown. */
+/* There is one Cluster view. Its cursor stays on the first host until it is moved, and then with that host. */
 static struct {
     LIST(struct host) hosts;
-    size_t cursor;
+    size_t cursor, followed_index;
+    bool follows;
 } shown;
 
 static void read_host(const struct ui *ui, size_t index, struct host *host)
@@ -74,6 +75,7 @@ static void rank_hosts(void)
         for (int rail = 0; rail < host->rail_count; rail++)
             level = MAX(level, heat_level(host->rails[rail]));
         host->straggles = count >= 3 && rates[count / 2] > 1e9 && host->tx_bps < rates[count / 2] / 2;
+        /* Each bit outranks those below it. */
         host->trouble = (host->about.status > HOST_OK) << 8 | (host->severity == SEVERITY_CRITICAL) << 7 |
                         host->straggles << 6 | (host->severity == SEVERITY_WARNING) << 5 | (level > 2 ? level : 0);
     }
@@ -106,12 +108,13 @@ static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
     if (shown.hosts.count) {
         shown.cursor = (size_t)CLAMP((int64_t)shown.cursor + down, 0, (int64_t)shown.hosts.count - 1);
-        place->row = (int)shown.hosts.items[shown.cursor].index + 1;
+        shown.followed_index = shown.hosts.items[shown.cursor].index;
+        shown.follows = true;
     }
     return true;
 }
 
-static void click_host(struct ui *ui, int position, int x)
+static void click_host(struct ui *ui, int position)
 {
     if ((size_t)position == shown.cursor)
         keys_press(ui, KEY_RETURN);
@@ -138,7 +141,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         rails = MAX(rails, host->rail_count);
         scale = host->rails[0].kind >= HEAT_STALL ? host->rails[0].kind : scale;
         troubled += host->about.status > HOST_OK;
-        shown.cursor = (int)host->index + 1 == place->row ? (size_t)(host - shown.hosts.items) : shown.cursor;
+        if (shown.follows && host->index == shown.followed_index)
+            shown.cursor = (size_t)(host - shown.hosts.items);
     }
     pen_format(&box.top, ROLE_ACCENT, "%s ", metric_names[ui->metric]);
     heat_draw_scale(&box.top, scale);
@@ -150,8 +154,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     pen_left(&pen, ROLE_TITLE, "STATUS", 9);
     pen_left(&pen, ROLE_TITLE, "RAILS", rails > 8 ? rails : 2 * rails);
     pen_right(&pen, ROLE_TITLE, "TX", RATE_WIDTH);
-    place->column = CLAMP(place->column, MAX((int)shown.cursor - rows + 1, 0), (int)shown.cursor);
-    for (size_t position = (size_t)place->column; position < shown.hosts.count && box.inside.height; position++) {
+    place->top = CLAMP(place->top, MAX((int)shown.cursor - rows + 1, 0), (int)shown.cursor);
+    for (size_t position = (size_t)place->top; position < shown.hosts.count && box.inside.height; position++) {
         struct rect line = rect_take_top(&box.inside, 1);
         pen = pen_at(line, 0);
         pen.selected = position == shown.cursor;
@@ -167,7 +171,7 @@ static void open_host(struct ui *ui, int key)
     move_cursor(ui, ui_place(ui), 0, 0);
     cluster_choose(ui->feed->cluster, shown.hosts.items[shown.cursor].index);
     history_clear(&ui->history);
-    lens_clear_baseline(&ui->lens);
+    baseline_clear(&ui->baseline);
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
     ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", shown.hosts.items[shown.cursor].about.name);

@@ -16,22 +16,20 @@ static bool is_on_device(const void *row, const void *context)
     return ((const struct port_row *)row)->device == context;
 }
 
-/* `row` is 0 while the cursor is among the ports, else one more than the kind of resource. */
-static void click_bar(struct ui *ui, int kind, int x)
+static void click_bar(struct ui *ui, int kind)
 {
-    if (ui_place(ui)->row == kind + 1)
+    if (ui_place(ui)->bar == kind)
         keys_press(ui, KEY_RETURN);
     else
-        ui_place(ui)->row = kind + 1;
+        ui_place(ui)->bar = kind;
 }
 
 static void draw_usage(struct ui *ui, const struct place *place, struct rect area)
 {
-    const struct resource_row *resources[RESOURCE_KIND_COUNT];
-    struct box box = box_draw_active(area, "Usage", place->row);
+    struct usage usage = usage_of(ui, place->scope.device);
+    struct box box = box_draw_active(area, "Usage", place->bar != NO_BAR);
 
-    resources_of(ui, place->scope.device, resources);
-    if (!resources[RESOURCE_QP]) {
+    if (!usage.of[RESOURCE_QP]) {
         notice_draw_empty(ui, box.inside, TABLE_RESOURCES, "Not counted");
         return;
     }
@@ -39,8 +37,8 @@ static void draw_usage(struct ui *ui, const struct place *place, struct rect are
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
-        pen.selected = (int)kind + 1 == place->row;
-        usage_draw(ui, &pen, kind, resources[kind]);
+        pen.selected = (int)kind == place->bar;
+        usage_draw(ui, &pen, &usage, kind);
         ui_add_hotspot(ui, (struct hotspot){ line, .click = click_bar, .number = (int)kind });
     }
 }
@@ -65,19 +63,19 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         facts_draw(ui, box_draw(rect_take_top(&area, facts_height), device->name).inside, TABLE_DEVICES, device,
                    DEVICE_FACTS);
     struct box box = box_draw_active(rect_take_top(&area, MAX(MIN(ports_height, area.height - usage_height), 4)),
-                                     "Ports", !place->row);
-    list->unfocused = place->row;
+                                     "Ports", place->bar == NO_BAR);
+    list->unfocused = place->bar != NO_BAR;
     list_draw(ui, list, &box, "No ports");
     draw_usage(ui, place, rect_take_top(&area, usage_height));
-    if (area.height >= 5)
+    if (area.height >= GRAPH_LEAST_HEIGHT)
         graphs_draw(ui, area, place->scope);
 }
 
 static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
-    if (!place->row && (down <= 0 || place->list.cursor + 1 < place->list.order.count))
+    if (place->bar == NO_BAR && (down <= 0 || place->list.cursor + 1 < place->list.order.count))
         return false;
-    place->row = CLAMP(place->row + down, 0, RESOURCE_KIND_COUNT);
+    place->bar = CLAMP(place->bar + down, NO_BAR, RESOURCE_KIND_COUNT - 1);
     return true;
 }
 
@@ -86,8 +84,8 @@ static void open_selected(struct ui *ui, int key)
     const struct place *place = ui_place(ui);
     const struct port_row *port = list_selected(&place->list);
 
-    if (place->row)
-        open_holders(ui, place->scope.device, (enum resource_kind)(place->row - 1));
+    if (place->bar != NO_BAR)
+        open_holders(ui, place->scope.device, (enum resource_kind)place->bar);
     else if (port)
         open_port(ui, port->device, port->port);
 }

@@ -1,6 +1,7 @@
 #include "ui/views/ends.h"
 
-#include "ui/widgets/meters.h"
+#include "base/text.h"
+#include "ui/widgets/graphs.h"
 
 enum table_id fabric_port_table(const struct ui *ui)
 {
@@ -42,4 +43,48 @@ void end_draw_history(const struct ui *ui, struct pen pen, const char *name, con
         heat_draw(&pen, age < FABRIC_SLOTS ? history_fabric_heat(&ui->history, end, metric, age) : (struct heat){ 0 },
                   1);
     }
+}
+
+const void *row_about(const struct ui *ui, enum table_id table, const struct scope *scope)
+{
+    const struct section *section = ui->snapshot.sections[table];
+    const struct field *guid = table_field(tables[table], "guid"), *port = table_field(tables[table], "port");
+
+    for (size_t i = 0; i < section_count(section); i++) {
+        const void *row = section_row(section, i);
+        if (field_value(guid, row, &ui->snapshot.at).whole == scope->guid &&
+            (!port || field_value(port, row, &ui->snapshot.at).whole == scope->port))
+            return row;
+    }
+    return NULL;
+}
+
+void demand_details(struct ui *ui, const struct place *place, struct demand *demand)
+{
+    demand->live |= ui->sweeping ? 0 : TABLE(SWITCH_PORTS);
+    demand->focus.node_guid = place->scope.guid;
+    demand->focus.port = place->scope.port;
+}
+
+void notice_not_swept(const struct ui *ui, struct rect area)
+{
+    if (ui->sweeping || !UI_ROWS(ui, SWITCH_PORTS))
+        notice_draw_empty(ui, area, ui->sweeping ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS,
+                          "It is no longer in the fabric");
+    else
+        notice_draw(area, "This lies beyond our own switches", "Press Enter to sweep the whole subnet.");
+}
+
+void cable_draw(struct pen *pen, const struct fabric_port_row *port)
+{
+    const char *names[] = { node_label(port->node, port->guid, port->name_shared),
+                            node_label(port->peer_node, port->peer_guid, port->peer_name_shared) };
+    int room = pen_room(pen) - 12,
+        first = MIN((int)text_width(names[0]), MAX(room / 2, room - (int)text_width(names[1])));
+
+    pen_left(pen, ROLE_TITLE, names[0], first);
+    pen_format(pen, ROLE_TITLE, "/%u", port->port);
+    pen_format(pen, ROLE_DIM, " %s ", glyphs->arrow);
+    pen_left(pen, ROLE_TITLE, names[1], MIN((int)text_width(names[1]), room - first));
+    pen_format(pen, ROLE_TITLE, "/%u", port->peer_port);
 }

@@ -1,8 +1,8 @@
 /* The whole subnet: a heatmap of switches against ports, a ranked list of links, or the nodes. */
 #include "base/text.h"
 #include "model/hostlist.h"
-#include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/status.h"
 #include "ui/summary.h"
 #include "ui/views/ends.h"
 #include "ui/views/pages.h"
@@ -61,7 +61,7 @@ static void draw_selection(const struct ui *ui, const struct grid *grid, struct 
     char text[VALUE_TEXT_SIZE];
 
     if (!port) {
-        pen_format(&box.top, ROLE_DIM, " port %u is down: no cable found ", grid->port);
+        grid_draw_no_cable(ui, grid, &box.top);
         return;
     }
     const struct fabric_port_row *peer = grid_peer(grid, port);
@@ -94,8 +94,9 @@ static void draw_worst(const struct ui *ui, const struct grid *grid, struct rect
 
     rect_take_top(&box.inside, 1);
     for (size_t at = grid->top; at < grid->rows.count && box.inside.height; at++) {
+        const struct grid_row *row = &grid->rows.items[at];
         struct heat heat;
-        const struct fabric_port_row *port = grid_worst_of(grid, &grid->rows.items[at], &heat);
+        const struct fabric_port_row *port = grid_cell(grid, row, row->worst_port, &heat);
         struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
         if (!port || (heat.kind >= HEAT_STALL && heat_level(heat) < 2))
             continue;
@@ -122,6 +123,7 @@ static void draw_map(struct ui *ui, struct place *place, struct box *box)
                order_names[grid->order]);
     if (*place->list.filter_text)
         pen_format(&box->bottom, ROLE_ACCENT, " filter: %s ", place->list.filter_text);
+    notice_draw_late_baseline(ui, &box->bottom, TABLE_FABRIC_PORTS);
     grid_draw(ui, grid, box->inside, true);
 }
 
@@ -147,8 +149,8 @@ static void draw_list(struct ui *ui, struct place *place, struct box *box)
     static const char *const keys[METRIC_COUNT] = { "stall_ratio", "tx_ratio", "xmit_discards", "errors" };
     struct list *list = &place->list;
 
-    list_use(list, pages[place->mode].table, NULL, NULL);
-    if (place->mode == PAGE_LINKS && (!list->essential || narrowed.ranked_by != ui->metric)) {
+    list_use(list, pages[place->page].table, NULL, NULL);
+    if (place->page == PAGE_LINKS && (!list->essential || narrowed.ranked_by != ui->metric)) {
         bool ticks = ui->metric == METRIC_WAIT && place->grid.scale == HEAT_TICKS;
         list->essential = list->sort = table_field(&fabric_ports_table, ticks ? "xmit_wait_per_s" : keys[ui->metric]);
         list->descending = list->outdated = true;
@@ -157,7 +159,7 @@ static void draw_list(struct ui *ui, struct place *place, struct box *box)
     }
     grid_release_rows(&place->grid);
     list_update(list, &ui->snapshot, *narrowed.text ? is_in_job : NULL, place);
-    list_draw(ui, list, box, pages[place->mode].when_empty);
+    list_draw(ui, list, box, pages[place->page].when_empty);
 }
 
 static void draw_progress(const struct ui *ui, struct box *box)
@@ -186,16 +188,16 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
             "reads, and keeps few requests in flight, but one host doing it is enough. --fabric starts it at once.");
         return;
     }
-    place->mode %= (int)ARRAY_LEN(pages);
-    if (place->mode == PAGE_MAP)
+    place->page %= (int)ARRAY_LEN(pages);
+    if (place->page == PAGE_MAP)
         update_map(ui, place);
-    bool mapped = place->mode == PAGE_MAP && place->grid.rows.count;
+    bool mapped = place->page == PAGE_MAP && place->grid.rows.count;
     struct rect selection = rect_take_bottom(&area, mapped && area.height >= 12 ? SELECTION_HEIGHT : 0);
     bool roomy = mapped && area.width - SIDE_WIDTH >= (int)place->grid.most_ports + 22;
     struct rect side = rect_take_right(
         &area, roomy ? MAX(SIDE_WIDTH, area.width - grid_width(&place->grid, area.width - SIDE_WIDTH - 4) - 4) : 0);
     struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), ~0U);
-    if (place->mode == PAGE_MAP)
+    if (place->page == PAGE_MAP)
         draw_map(ui, place, &box);
     else
         draw_list(ui, place, &box);
@@ -208,9 +210,9 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 
 static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
-    if (place->mode == PAGE_MAP)
+    if (place->page == PAGE_MAP)
         grid_move(&place->grid, right, down);
-    return place->mode == PAGE_MAP;
+    return place->page == PAGE_MAP;
 }
 
 static bool is_sweeping(const struct ui *ui)
@@ -230,7 +232,7 @@ static bool can_stop(const struct ui *ui)
 
 static bool shows_map(const struct ui *ui)
 {
-    return ui->sweeping && ui_place(ui)->mode == PAGE_MAP;
+    return ui->sweeping && ui_place(ui)->page == PAGE_MAP;
 }
 
 static bool is_narrowed(const struct ui *ui)
@@ -249,18 +251,18 @@ static void open_selected(struct ui *ui, int key)
 {
     const struct place *place = ui_place(ui);
     const struct grid *grid = &place->grid;
-    const struct node_row *node = place->mode == PAGE_NODES ? list_selected(&place->list) : NULL;
-    const struct fabric_port_row *port = place->mode == PAGE_LINKS ? list_selected(&place->list)
-                                         : place->mode == PAGE_MAP ? grid_selected(grid)
+    const struct node_row *node = place->page == PAGE_NODES ? list_selected(&place->list) : NULL;
+    const struct fabric_port_row *port = place->page == PAGE_LINKS ? list_selected(&place->list)
+                                         : place->page == PAGE_MAP ? grid_selected(grid)
                                                                    : NULL;
 
     if (key == 'r' && (node || port))
         open_route(ui, node ? node->guid : port->peer_guid, node ? node->name : port->peer_node);
     else if (node)
         open_node(ui, node->guid, node->name, 0);
-    else if (port && place->mode == PAGE_LINKS)
+    else if (port && place->page == PAGE_LINKS)
         open_link(ui, port);
-    else if (key != 'r' && place->mode == PAGE_MAP && grid->rows.count)
+    else if (key != 'r' && place->page == PAGE_MAP && grid->rows.count)
         open_node(ui, grid->rows.items[grid->cursor].first->guid, grid->rows.items[grid->cursor].first->node,
                   grid->port);
 }

@@ -1,11 +1,12 @@
 /* What is wrong, worst first, with the evidence and the tree of a congestion root; and what has happened. */
 #include "base/text.h"
 #include "model/finding_rows.h"
-#include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/status.h"
 #include "ui/views/pages.h"
 
-enum { PAGE_FINDINGS, PAGE_EVENTS, DEEPEST_TREE = 16 };
+enum { PAGE_FINDINGS, PAGE_EVENTS };
+enum { DEEPEST_TREE = 16, MARK_WIDTH = 3 };
 static const struct page pages[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
@@ -15,10 +16,10 @@ static void draw_finding(const struct ui *ui, struct pen pen, const struct findi
 {
     bool quiet = finding->silenced || finding->clearing || finding->severity == SEVERITY_INFO;
     char text[VALUE_TEXT_SIZE];
-    struct pen mark = pen_split(&pen, 3);
+    struct pen mark = pen_split(&pen, MARK_WIDTH);
 
     pen_text(&mark, quiet ? ROLE_DIM : severity_role(finding->severity), severity_mark(finding->severity));
-    pen_space(&mark, 3);
+    pen_space(&mark, MARK_WIDTH);
     if (finding->silenced || finding->clearing)
         pen_at_end(&pen, ROLE_DIM, " %s", finding->silenced ? "silenced" : "clearing");
     else if (pen_room(&pen) > 100 && finding->since_ns)
@@ -48,7 +49,7 @@ static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool
     pen_space(&pen, 1);
     open[depth] = !row->last_child;
     for (uint32_t level = 1; level < depth; level++) {
-        pen_glyph(&pen, ROLE_BORDER, open[level] ? glyphs->box[5] : L' ', 1);
+        pen_glyph(&pen, ROLE_BORDER, open[level] ? glyphs->box[BOX_VERTICAL] : L' ', 1);
         pen_space(&pen, 1);
     }
     if (depth)
@@ -62,7 +63,6 @@ static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool
     pen_text(&pen, ROLE_ACCENT, row->device ? "  this host" : "");
 }
 
-/* `column` scrolls the tree. */
 static void draw_tree(const struct ui *ui, struct place *place, struct box *box, const struct subject *root)
 {
     bool open[DEEPEST_TREE] = { false };
@@ -70,8 +70,8 @@ static void draw_tree(const struct ui *ui, struct place *place, struct box *box,
 
     SECTION_EACH (const struct congestion_row, row, UI_ROWS(ui, CONGESTION))
         if (row->root_guid == root->guid && row->root_port == root->port)
-            draw_tree_row(pen_at(box->inside, position++ - place->column), row, open);
-    place->column = CLAMP(place->column, 0, MAX(position - height, 0));
+            draw_tree_row(pen_at(box->inside, position++ - place->top), row, open);
+    place->top = CLAMP(place->top, 0, MAX(position - height, 0));
     if (position > height)
         pen_at_end(&box->bottom, ROLE_DIM, " %d ports wait; Left and Right scroll ", position - 1);
 }
@@ -83,7 +83,8 @@ static void draw_details(const struct ui *ui, struct place *place, struct rect a
 
     pen_at_end(&box.top, severity_role(finding->severity), " %s ",
                ui_field(ui, text, TABLE_FINDINGS, finding, "severity"));
-    if ((int)text_width(finding->message) > place->row)
+    /* Only if the list above, which is as wide, had to cut it short. */
+    if ((int)text_width(finding->message) > box.inside.width - MARK_WIDTH)
         pen_paragraph(&box.inside, ROLE_TITLE, finding->message);
     pen_paragraph(&box.inside, ROLE_TEXT, finding->evidence);
     pen_paragraph(&box.inside, ROLE_GOOD, finding->advice);
@@ -95,23 +96,21 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 {
     struct list *list = &place->list;
 
-    place->mode %= (int)ARRAY_LEN(pages);
-    list_use(list, pages[place->mode].table, NULL, NULL);
+    place->page %= (int)ARRAY_LEN(pages);
+    list_use(list, pages[place->page].table, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
-    const struct finding_row *finding = place->mode == PAGE_FINDINGS ? list_selected(list) : NULL;
+    const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(list) : NULL;
     int list_height = finding ? CLAMP((int)list->order.count + 2, 5, MAX(area.height * 2 / 5, 4)) : area.height;
     struct box box = pages_draw(ui, place, rect_take_top(&area, list_height), pages, ARRAY_LEN(pages), ~0U);
 
     if (!ui->sweeping && section_count(UI_ROWS(ui, SMS)))
         pen_at_end(&box.top, ROLE_DIM, " this host only; F looks at the whole fabric ");
     if (!list->order.count)
-        list_draw(ui, list, &box, pages[place->mode].when_empty);
+        list_draw(ui, list, &box, pages[place->page].when_empty);
     list->shows_columns = false;
     list_scroll(list, box.inside.height);
     if (list->order.count)
         list_draw_position(list, &box);
-    /* `row` is the room that a message has in the list. */
-    place->row = box.inside.width - 3;
     for (size_t position = list->top; position < list->top + list->visible; position++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
@@ -128,15 +127,15 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 
 static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
-    place->column = down ? 0 : MAX(place->column + 4 * right, 0);
+    place->top = down ? 0 : MAX(place->top + 4 * right, 0);
     return right;
 }
 
 static void open_subject(struct ui *ui, int key)
 {
     const struct place *place = ui_place(ui);
-    const struct finding_row *finding = place->mode == PAGE_FINDINGS ? list_selected(&place->list) : NULL;
-    const struct event_row *event = place->mode == PAGE_EVENTS ? list_selected(&place->list) : NULL;
+    const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(&place->list) : NULL;
+    const struct event_row *event = place->page == PAGE_EVENTS ? list_selected(&place->list) : NULL;
     char text[VALUE_TEXT_SIZE];
 
     if (!finding && !event)

@@ -1,6 +1,6 @@
 /* QPs, and the other kinds of object a page away. */
-#include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/status.h"
 #include "ui/views/pages.h"
 
 #include <string.h>
@@ -19,7 +19,7 @@ static const struct page pages[] = {
 
 void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind)
 {
-    ui_open(ui, &objects_view, scope, "%s", pages[kind].title)->mode = (int)kind;
+    ui_open(ui, &objects_view, scope, "%s", pages[kind].title)->page = (int)kind;
 }
 
 static bool is_in_scope(const void *row, const void *context)
@@ -87,13 +87,13 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
                          : scope->device           ? "device"
                                                    : NULL;
 
-    list_use(list, pages[place->mode].table, hidden, place->mode == RESOURCE_MR ? "bytes" : NULL);
+    list_use(list, pages[place->page].table, hidden, place->page == RESOURCE_MR ? "bytes" : NULL);
     list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
     list_update(list, &ui->snapshot, is_in_scope, place);
     const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
     if (qp && qp->connection && box.inside.height > 4)
         facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
-    list_draw(ui, list, &box, pages[place->mode].when_empty);
+    list_draw(ui, list, &box, pages[place->page].when_empty);
     draw_notes(ui, list, &box);
 }
 
@@ -102,8 +102,8 @@ static void demand(struct ui *ui, const struct place *place, struct demand *dema
     const struct list *list = &place->list;
     struct focus *focus = &demand->focus;
 
-    demand->live |= TABLE_BIT(pages[(size_t)place->mode % ARRAY_LEN(pages)].table);
-    if (place->mode != RESOURCE_QP || list->table != TABLE_QPS)
+    demand->live |= TABLE_BIT(pages[(size_t)place->page % ARRAY_LEN(pages)].table);
+    if (place->page != RESOURCE_QP || list->table != TABLE_QPS)
         return;
     demand->live |= TABLE(WATCHED_QPS);
     demand->every_mtu = filter_uses(&list->filter, "mtu") || list->sort == table_field(&qps_table, "mtu");

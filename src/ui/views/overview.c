@@ -5,18 +5,17 @@
 
 #include <math.h>
 
-enum { GRAPH_LEAST_HEIGHT = 5, GRAPH_USUAL_HEIGHT = 10, RATE_WIDTH = 10 };
+enum { GRAPH_USUAL_HEIGHT = 10, QPS_WIDTH = 6, CARD_AMPLE_WIDTH = 120 };
 
-/* `column` is 0 for the device itself, else one more than the kind of resource. */
-static int chosen_bar(const struct place *place)
+static int heatmap_height(const struct ui *ui)
 {
-    return place->column ? place->column - 1 : NO_BAR;
+    return any_port_waits(ui) ? (int)section_count(UI_ROWS(ui, PORTS)) + 2 : 0;
 }
 
 static void draw_heatmap(struct ui *ui, struct rect area)
 {
     struct box box = box_draw(area, wait_title(ui));
-    int label_width = port_label_width(ui) + 1, cells = box.inside.width - label_width - 8;
+    int label_width = port_label_width(ui) + 1, cells = box.inside.width - label_width - HEAT_NUMBER_WIDTH;
     char label[96], text[VALUE_TEXT_SIZE];
 
     pen_format(&box.top, ROLE_DIM, "last %s ", span_text(ui, text, cells));
@@ -50,11 +49,24 @@ static void draw_rest(struct ui *ui, struct rect area)
 
 static void draw_extras(struct ui *ui, struct rect area)
 {
-    int heatmap_height = (int)section_count(UI_ROWS(ui, PORTS)) + 2;
+    int height = heatmap_height(ui);
 
-    if (any_port_waits(ui) && area.height >= heatmap_height)
-        draw_heatmap(ui, rect_take_top(&area, heatmap_height));
+    if (height && area.height >= height)
+        draw_heatmap(ui, rect_take_top(&area, height));
     draw_rest(ui, area);
+}
+
+/* As few as leave room for the heatmap and graphs, since wider cards have longer bars. 0 if they cannot all fit. */
+static int cards_across(const struct ui *ui, struct rect area, int count)
+{
+    int most = CLAMP(area.width / CARD_LEAST_WIDTH, 1, count), lines = 0;
+
+    for (int across = MIN((area.width - 1) / CARD_AMPLE_WIDTH + 1, most); across <= most; across++) {
+        lines = (count + across - 1) / across;
+        if (lines * CARD_HEIGHT + heatmap_height(ui) + GRAPH_LEAST_HEIGHT <= area.height)
+            break;
+    }
+    return lines * CARD_HEIGHT <= area.height ? (count + lines - 1) / lines : 0;
 }
 
 static void draw_cards(struct ui *ui, struct place *place, struct rect *area, int across)
@@ -68,7 +80,7 @@ static void draw_cards(struct ui *ui, struct place *place, struct rect *area, in
         line = column ? line : rect_take_top(area, CARD_HEIGHT);
         struct rect card = rect_take_left(&line, line.width / (across - column));
         bool active = position == list->cursor;
-        card_draw(ui, card, list_row(list, position), active, active ? chosen_bar(place) : NO_BAR);
+        card_draw(ui, card, list_row(list, position), active, active ? place->bar : NO_BAR);
         list_add_row_hotspot(ui, card, position);
     }
 }
@@ -86,7 +98,9 @@ static struct table_layout layout_table(const struct ui *ui, const struct list *
         const struct device_row *device = list_row(list, position);
         layout.name = MAX(layout.name, MIN((int)text_width(device->name) + (device->parent ? 3 : 1), 20));
     }
-    int spare = MAX(width - layout.name - 7 - layout.link - 2 * RATE_WIDTH - 6 - (layout.waits ? 8 : 0), 0);
+    int spare = MAX(width - layout.name - STATE_WIDTH - layout.link - 2 * RATE_WIDTH - QPS_WIDTH -
+                        (layout.waits ? HEAT_NUMBER_WIDTH : 0),
+                    0);
     layout.traffic_bar = spare >= 18 ? MIN(spare / (layout.waits ? 5 : 3), 24) + 1 : 0;
     layout.usage_bar = spare >= 40 ? MIN(spare / 8, 16) + 1 : 0;
     layout.strip = layout.waits ? spare - 2 * layout.traffic_bar - layout.usage_bar : 0;
@@ -96,16 +110,16 @@ static struct table_layout layout_table(const struct ui *ui, const struct list *
 static void draw_table_titles(const struct ui *ui, struct pen pen, struct table_layout layout)
 {
     pen_left(&pen, ROLE_TITLE, "DEVICE", layout.name);
-    pen_left(&pen, ROLE_TITLE, "STATE", 7);
+    pen_left(&pen, ROLE_TITLE, "STATE", STATE_WIDTH);
     pen_left(&pen, ROLE_TITLE, "LINK", layout.link);
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         pen_right(&pen, ROLE_TITLE, series ? "RX" : "TX", RATE_WIDTH);
         pen_space(&pen, layout.traffic_bar);
     }
-    pen_right(&pen, ROLE_TITLE, "QPS", 6);
+    pen_right(&pen, ROLE_TITLE, "QPS", QPS_WIDTH);
     pen_space(&pen, layout.usage_bar);
     if (layout.waits)
-        pen_right(&pen, ROLE_TITLE, *wait_title(ui) == 'P' ? "PAUSED" : "WAIT", 8);
+        pen_right(&pen, ROLE_TITLE, only_pauses(ui) ? "PAUSED" : "WAIT", HEAT_NUMBER_WIDTH);
 }
 
 static void draw_spaced_bar(struct pen *pen, enum role role, double share, int width)
@@ -114,9 +128,9 @@ static void draw_spaced_bar(struct pen *pen, enum role role, double share, int w
     int halves = share > 0 ? (int)ceil(MIN(share, 1) * 2 * (width - 1) - 0.5) : 0;
 
     pen_space(&bar, 1);
-    pen_glyph(&bar, role, glyphs->slim[2], halves / 2);
-    pen_glyph(&bar, role, glyphs->slim[1], halves % 2);
-    pen_glyph(&bar, ROLE_BORDER, isnan(share) ? L' ' : glyphs->slim[0], width);
+    pen_glyph(&bar, role, glyphs->slim[SLIM_FULL], halves / 2);
+    pen_glyph(&bar, role, glyphs->slim[SLIM_HALF], halves % 2);
+    pen_glyph(&bar, ROLE_BORDER, isnan(share) ? L' ' : glyphs->slim[SLIM_TRACK], width);
 }
 
 static void draw_traffic(const struct ui *ui, struct pen *pen, const struct summary *summary,
@@ -137,32 +151,31 @@ static void draw_total(const struct ui *ui, struct pen pen, struct table_layout 
     char text[48];
 
     pen_left(&pen, ROLE_DIM, FORMAT(text, "all, %u of %u up", summary.active, summary.ports),
-             layout.name + 7 + layout.link);
+             layout.name + STATE_WIDTH + layout.link);
     draw_traffic(ui, &pen, &summary, layout);
 }
 
 static void draw_table_row(const struct ui *ui, struct pen pen, const struct device_row *device,
                            struct table_layout layout)
 {
-    const struct resource_row *resources[RESOURCE_KIND_COUNT];
+    struct usage usage = usage_of(ui, device->name);
     struct summary summary = summary_of(ui, device->name);
     struct pen name = pen_split(&pen, layout.name);
     char text[VALUE_TEXT_SIZE];
 
-    resources_of(ui, device->name, resources);
     pen_text(&name, ROLE_BORDER, device->parent ? glyphs->branch : "");
     pen_left(&name, ROLE_TEXT, device->name, pen_room(&name));
-    summary_draw_state(&pen, &summary, 7);
+    summary_draw_state(&pen, &summary, STATE_WIDTH);
     pen_left(&pen, ROLE_DIM, port_link_text(text, summary.first), layout.link);
     draw_traffic(ui, &pen, &summary, layout);
-    const struct resource_row *qps = resources[RESOURCE_QP];
-    double share = qps && qps->max ? (double)qps->curr / (double)qps->max : NAN;
+    const struct resource_row *qps = usage.of[RESOURCE_QP];
+    double share = usage_share(qps);
     struct value count = qps ? WHOLE(qps->curr) : ABSENT;
-    pen_right(&pen, share >= 0.75 ? usage_role(share) : ROLE_TEXT,
-              value_format(text, count, count.whole < 10000 ? UNIT_COUNT : UNIT_PER_SECOND), 6);
-    draw_spaced_bar(&pen, usage_role(share), share, layout.usage_bar);
+    pen_right(&pen, usage_role(share, ROLE_TEXT),
+              value_format(text, count, count.whole < 10000 ? UNIT_COUNT : UNIT_PER_SECOND), QPS_WIDTH);
+    draw_spaced_bar(&pen, usage_role(share, ROLE_BAR), share, layout.usage_bar);
     if (layout.waits) {
-        heat_draw_number(&pen, summary.wait, 8);
+        heat_draw_number(&pen, summary.wait, HEAT_NUMBER_WIDTH);
         pen_space(&pen, 1);
         wait_strip_draw(ui, &pen, summary.wait.kind == HEAT_UNKNOWN ? NULL : summary.most_waiting, layout.strip - 1,
                         -1);
@@ -193,7 +206,7 @@ static void draw_table(struct ui *ui, struct place *place, struct rect *area)
         list_add_row_hotspot(ui, line, position);
     }
     if (has_card)
-        card_draw(ui, rect_take_top(area, CARD_HEIGHT), list_selected(list), place->column, chosen_bar(place));
+        card_draw(ui, rect_take_top(area, CARD_HEIGHT), list_selected(list), place->bar != NO_BAR, place->bar);
     draw_rest(ui, *area);
 }
 
@@ -209,11 +222,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         list->shows_columns = false;
         return;
     }
-    int count = (int)MIN(list->order.count, 1000), across = CLAMP(area.width / CARD_LEAST_WIDTH, 1, count);
-    /* Fewer and wider cards, if they take no more lines. */
-    int lines = (count + across - 1) / across;
-    across = (count + lines - 1) / lines;
-    if (lines * CARD_HEIGHT <= area.height && !*list->filter_text) {
+    int across = *list->filter_text ? 0 : cards_across(ui, area, (int)list->order.count);
+    if (across) {
         draw_cards(ui, place, &area, across);
         draw_extras(ui, area);
     } else {
@@ -223,7 +233,9 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 
 static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
-    place->column = (place->column + right + RESOURCE_KIND_COUNT + 1) % (RESOURCE_KIND_COUNT + 1);
+    int bar = place->bar + right;
+
+    place->bar = bar < NO_BAR ? RESOURCE_KIND_COUNT - 1 : bar < RESOURCE_KIND_COUNT ? bar : NO_BAR;
     list_move(&place->list, down);
     return true;
 }
@@ -233,8 +245,10 @@ static void open_selected(struct ui *ui, int key)
     const struct place *place = ui_place(ui);
     const struct device_row *device = list_selected(&place->list);
 
-    if (device && (place->column || key == 'o'))
-        open_holders(ui, device->name, place->column ? (enum resource_kind)chosen_bar(place) : RESOURCE_QP);
+    if (device && place->bar != NO_BAR)
+        open_holders(ui, device->name, (enum resource_kind)place->bar);
+    else if (device && key == 'o')
+        open_holders(ui, device->name, RESOURCE_QP);
     else if (device)
         open_device(ui, device->name);
 }

@@ -74,17 +74,17 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
                        (port->protocol == PROTOCOL_ROCE) << PAGE_PRIORITIES |
                        (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) << PAGE_PKEYS;
     struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), offered);
-    list_use(list, pages[place->mode].table, "device port node", place->mode == PAGE_COUNTERS ? "per_s" : NULL);
+    list_use(list, pages[place->page].table, "device port node", place->page == PAGE_COUNTERS ? "per_s" : NULL);
     list_update(list, &ui->snapshot, is_on_port, place);
-    const struct counter_row *counter = place->mode == PAGE_COUNTERS ? list_selected(list) : NULL;
-    list_draw(ui, list, &box, pages[place->mode].when_empty);
+    const struct counter_row *counter = place->page == PAGE_COUNTERS ? list_selected(list) : NULL;
+    list_draw(ui, list, &box, pages[place->page].when_empty);
     if (counter && counter_meaning(counter->name))
         pen_format(&box.bottom, ROLE_TEXT, " %s ", counter_meaning(counter->name));
 }
 
 static void demand(struct ui *ui, const struct place *place, struct demand *demand)
 {
-    demand->live |= TABLE_BIT(pages[(size_t)place->mode % ARRAY_LEN(pages)].table);
+    demand->live |= TABLE_BIT(pages[(size_t)place->page % ARRAY_LEN(pages)].table);
     demand->focus.device = place->scope.device;
     demand->focus.port = place->scope.port;
 }

@@ -1,9 +1,9 @@
 /* Local ports against time, and every port of the switches that they are cabled to. */
 #include "ui/keys.h"
 #include "ui/views/cards.h"
+#include "ui/views/ends.h"
 
 enum pane { PANE_TIME, PANE_SWITCHES };
-enum { RATE_WIDTH = 10, NUMBER_WIDTH = 8 };
 
 static void draw_port(const struct ui *ui, struct pen pen, const struct port_row *port, int label_width, int cells,
                       int age)
@@ -15,33 +15,33 @@ static void draw_port(const struct ui *ui, struct pen pen, const struct port_row
 
     heat = age > 0 ? heat : summary.wait;
     pen_left(&pen, ROLE_TEXT, port_label(label, port), label_width);
-    for (enum series series = 0; series < SERIES_COUNT && pen_room(&pen) - cells - NUMBER_WIDTH > RATE_WIDTH; series++)
+    for (enum series series = 0; series < SERIES_COUNT && pen_room(&pen) - cells - HEAT_NUMBER_WIDTH > RATE_WIDTH;
+         series++)
         pen_right(&pen, value_number(summary.rates[series]) > 0 ? ROLE_TX + series : ROLE_DIM,
                   summary_rate_text(ui, text, &summary, series), RATE_WIDTH);
     pen.selected = false;
-    pen_space(&pen, pen_room(&pen) - cells - NUMBER_WIDTH);
+    pen_space(&pen, pen_room(&pen) - cells - HEAT_NUMBER_WIDTH);
     wait_strip_draw(ui, &pen, port, cells, selected ? age : -1);
     pen.selected = selected;
-    heat_draw_number(&pen, heat, NUMBER_WIDTH);
+    heat_draw_number(&pen, heat, HEAT_NUMBER_WIDTH);
 }
 
-/* `column` is the age of the selected cell. */
 static void draw_time_pane(struct ui *ui, struct place *place, struct rect area, bool has_table)
 {
     struct list *list = &place->list;
-    bool active = place->mode == PANE_TIME;
+    bool active = place->page == PANE_TIME;
     struct box box = box_draw_active(area, wait_title(ui), active && place->grid.rows.count);
     int label_width = port_label_width(ui) + 1, rates_width = has_table || area.width < 70 ? 0 : 2 * RATE_WIDTH + 1;
-    int cells = CLAMP(box.inside.width - label_width - rates_width - NUMBER_WIDTH, 1, HOST_SLOTS);
+    int cells = CLAMP(box.inside.width - label_width - rates_width - HEAT_NUMBER_WIDTH, 1, HOST_SLOTS);
     char text[VALUE_TEXT_SIZE];
 
-    place->column = CLAMP(place->column, 0, cells - 1);
+    place->age = CLAMP(place->age, 0, cells - 1);
     pen_format(&box.top, ROLE_DIM, "last %s ", span_text(ui, text, cells));
     heat_draw_scale(&box.top, wait_scale(ui));
     list_scroll(list, box.inside.height);
     list_draw_position(list, &box);
-    if (place->column)
-        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, place->column));
+    if (place->age)
+        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, place->age));
     else if (rates_width)
         pen_format(&box.bottom, ROLE_DIM, " tx, rx ");
     heat_draw_symbols(&box.bottom);
@@ -49,7 +49,7 @@ static void draw_time_pane(struct ui *ui, struct place *place, struct rect area,
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
         pen.selected = active && position == list->cursor;
-        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? place->column : -1);
+        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? place->age : -1);
         list_add_row_hotspot(ui, line, position);
     }
 }
@@ -57,7 +57,7 @@ static void draw_time_pane(struct ui *ui, struct place *place, struct rect area,
 static void draw_switch_pane(struct ui *ui, struct place *place, struct rect area)
 {
     struct grid *grid = &place->grid;
-    struct box box = box_draw_active(area, "Our switches", place->mode == PANE_SWITCHES);
+    struct box box = box_draw_active(area, "Our switches", place->page == PANE_SWITCHES);
     const struct fabric_port_row *port = grid_selected(grid);
     char text[VALUE_TEXT_SIZE];
 
@@ -67,9 +67,11 @@ static void draw_switch_pane(struct ui *ui, struct place *place, struct rect are
     }
     pen_format(&box.top, ROLE_DIM, "%s by port ", metric_names[ui->metric]);
     heat_draw_scale(&box.top, grid->scale);
-    grid_draw(ui, grid, box.inside, place->mode == PANE_SWITCHES);
+    grid_draw(ui, grid, box.inside, place->page == PANE_SWITCHES);
+    if (ui->metric >= METRIC_DISCARDS)
+        notice_draw_late_baseline(ui, &box.bottom, TABLE_SWITCH_PORTS);
     if (!port) {
-        pen_format(&box.bottom, ROLE_DIM, " port %u is down: no cable found ", grid->port);
+        grid_draw_no_cable(ui, grid, &box.bottom);
         return;
     }
     struct heat heat = heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false);
@@ -87,6 +89,35 @@ static bool has_infiniband(const struct ui *ui)
     return false;
 }
 
+struct heights {
+    int table, time, switches; /* 0 for a pane that is left out */
+};
+
+/* The table goes first when room is short, since the time pane lists the same ports. Graphs get what is left. */
+static struct heights share_height(const struct ui *ui, const struct place *place, struct rect area)
+{
+    enum { LEAST_TABLE = 4, LEAST_FOR_TWO_PANES = 14 };
+    int ports = (int)place->list.order.count, room = area.height;
+    struct heights heights = { .table = ports + 3, .time = any_port_waits(ui) ? ports + 2 : 0 };
+
+    if (!ports)
+        return (struct heights){ .table = room };
+    if (has_infiniband(ui))
+        heights.switches = MAX(grid_lines(&place->grid, area.width - 4) + 2, place->grid.rows.count ? 3 : 5);
+    int maps = heights.time + heights.switches;
+    if (heights.table + maps > room) {
+        bool dropped = heights.time && (heights.switches || room < LEAST_FOR_TWO_PANES);
+        heights.table = dropped ? 0 : CLAMP(room - MIN(maps, room / 2), LEAST_TABLE, heights.table);
+    }
+    room -= heights.table;
+    heights.time = MIN(heights.time, heights.switches ? MAX(room - heights.switches, room / 2) : room);
+    room -= heights.time;
+    /* One more line for the ruler; and all, if too few would be left for graphs. */
+    if (heights.switches)
+        heights.switches = room > heights.switches + GRAPH_LEAST_HEIGHT ? heights.switches + 1 : room;
+    return heights;
+}
+
 static void draw(struct ui *ui, struct place *place, struct rect area)
 {
     struct list *list = &place->list;
@@ -95,38 +126,23 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     list_use(list, TABLE_PORTS, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
     grid->order = GRID_AS_LISTED;
-    grid->mode = PANE_SWITCHES;
+    grid->page = PANE_SWITCHES;
     grid_update(grid, UI_ROWS(ui, SWITCH_PORTS), NULL, &ui->snapshot.at, ui->metric);
-    place->mode = grid->rows.count ? place->mode : PANE_TIME;
+    place->page = grid->rows.count ? place->page : PANE_TIME;
 
-    int ports = (int)MIN(list->order.count, 1000);
-    int time_height = any_port_waits(ui) && ports ? ports + 2 : 0;
-    int switch_height = has_infiniband(ui) ? MAX(grid_lines(grid, area.width - 4) + 2, grid->rows.count ? 3 : 5) : 0;
-    bool has_table = !time_height || !ports || area.height >= ports + 3 + time_height + switch_height ||
-                     (!switch_height && area.height >= 14);
-    list->shows_columns = has_table;
-    if (has_table) {
-        int height = time_height || switch_height
-                         ? MIN(ports + 3, area.height - MIN(time_height + switch_height, area.height / 2))
-                         : ports + 3;
-        struct box box = box_draw(
-            rect_take_top(&area,
-                          ports ? MAX(height, ports + 3 + time_height + switch_height <= area.height ? ports + 3 : 4)
-                                : area.height),
-            "Ports");
-        list->unfocused = place->mode != PANE_TIME;
+    struct heights heights = share_height(ui, place, area);
+    list->shows_columns = heights.table;
+    if (heights.table) {
+        struct box box = box_draw(rect_take_top(&area, heights.table), "Ports");
+        list->unfocused = place->page != PANE_TIME;
         list_draw(ui, list, &box, "No ports");
     }
-    if (time_height)
-        draw_time_pane(ui, place,
-                       rect_take_top(&area, MIN(time_height,
-                                                MAX(area.height - switch_height, switch_height ? area.height / 2 : 0))),
-                       has_table);
-    if (switch_height)
-        draw_switch_pane(ui, place,
-                         rect_take_top(&area, area.height >= switch_height + 6 ? switch_height + 1 : area.height));
+    if (heights.time)
+        draw_time_pane(ui, place, rect_take_top(&area, heights.time), heights.table);
+    if (heights.switches)
+        draw_switch_pane(ui, place, rect_take_top(&area, heights.switches));
     const struct port_row *port = list_selected(list);
-    if (port && area.height >= 5)
+    if (port && area.height >= GRAPH_LEAST_HEIGHT)
         graphs_draw(ui, area, (struct scope){ port->device, .port = port->port });
 }
 
@@ -134,15 +150,15 @@ static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
 {
     bool leaves_time = down == 1 && place->list.cursor + 1 >= place->list.order.count && place->grid.rows.count;
 
-    if (place->mode == PANE_SWITCHES && down == -1 && !place->grid.cursor) {
-        place->mode = PANE_TIME;
-    } else if (place->mode == PANE_SWITCHES) {
+    if (place->page == PANE_SWITCHES && down == -1 && !place->grid.cursor) {
+        place->page = PANE_TIME;
+    } else if (place->page == PANE_SWITCHES) {
         grid_move(&place->grid, right, down);
     } else if (leaves_time) {
-        place->mode = PANE_SWITCHES;
+        place->page = PANE_SWITCHES;
         grid_move(&place->grid, 0, -(int)place->grid.cursor);
     } else if (right && any_port_waits(ui)) {
-        place->column -= right;
+        place->age -= right;
     } else {
         return false;
     }
@@ -156,7 +172,7 @@ static bool has_switches(const struct ui *ui)
 
 static void other_pane(struct ui *ui, int key)
 {
-    ui_place(ui)->mode = !ui_place(ui)->mode;
+    ui_place(ui)->page = !ui_place(ui)->page;
 }
 
 static void open_selected(struct ui *ui, int key)
@@ -165,9 +181,9 @@ static void open_selected(struct ui *ui, int key)
     const struct port_row *port = list_selected(&place->list);
     const struct fabric_port_row *end = grid_selected(&place->grid);
 
-    if (place->mode == PANE_SWITCHES && end)
+    if (place->page == PANE_SWITCHES && end)
         open_link(ui, end);
-    else if (place->mode == PANE_TIME && port)
+    else if (place->page == PANE_TIME && port)
         open_port(ui, port->device, port->port);
 }
 

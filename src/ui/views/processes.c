@@ -13,13 +13,12 @@ static const struct page pages[] = {
 };
 static const char *const count_keys[RESOURCE_KIND_COUNT] = { "qps", "cqs", "mrs", "pds", "srqs", "cm_ids", "ctxs" };
 
-/* `column` is the kind of resource that the list is about. */
 void open_holders(struct ui *ui, const char *device, enum resource_kind kind)
 {
     bool under_device = ui_place(ui)->view == &device_view;
     ui_open(ui, &processes_view, (struct scope){ .device = device }, "%s%s%s holders", under_device ? "" : device,
             under_device ? "" : " ", resource_kind_names[kind])
-        ->column = (int)kind;
+        ->kind = kind;
 }
 
 void open_process(struct ui *ui, struct scope scope)
@@ -44,7 +43,7 @@ static bool is_in_scope(const void *row, const void *context)
     const struct process_row *process = row;
 
     return scope_includes(&place->scope, process->device, process->pid, process->comm, process->job) &&
-           (!place->scope.device || process->held.objects[place->column]);
+           (!place->scope.device || process->held.objects[place->kind]);
 }
 
 static void draw_details(const struct ui *ui, struct rect area, const struct process_row *process)
@@ -66,14 +65,14 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     const struct scope *scope = &place->scope;
     bool whole_host = !scope->device && !scope->owner;
     struct rect details =
-        rect_take_bottom(&area, area.height >= 14 && !(whole_host && place->mode == PAGE_JOBS) ? 4 : 0);
+        rect_take_bottom(&area, area.height >= 14 && !(whole_host && place->page == PAGE_JOBS) ? 4 : 0);
     struct box box = pages_draw(ui, place, area, pages, whole_host ? ARRAY_LEN(pages) : 1, ~0U);
 
-    if (list_use(list, pages[place->mode].table, scope->device ? "device" : NULL, count_keys[place->column]))
+    if (list_use(list, pages[place->page].table, scope->device ? "device" : NULL, count_keys[place->kind]))
         list->essential = list->sort;
-    lens_offer_growth(&ui->lens, &list->columns);
+    baseline_offer_growth(&ui->baseline, &ui->snapshot, &list->columns);
     list_update(list, &ui->snapshot, is_in_scope, place);
-    list_draw(ui, list, &box, scope->owner ? "It no longer holds any RDMA object" : pages[place->mode].when_empty);
+    list_draw(ui, list, &box, scope->owner ? "It no longer holds any RDMA object" : pages[place->page].when_empty);
     if (list_selected(list))
         draw_details(ui, details, list_selected(list));
 }
@@ -92,7 +91,7 @@ static void open_selected(struct ui *ui, int key)
         open_process(ui, (struct scope){ .job = row->job, .owner = ONE_JOB });
     else if (row)
         open_objects(ui, (struct scope){ row->device, .comm = row->comm, .pid = row->pid, .owner = ONE_OWNER },
-                     (enum resource_kind)place->column);
+                     place->kind);
 }
 
 static bool can_group(const struct ui *ui)

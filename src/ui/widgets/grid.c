@@ -1,13 +1,7 @@
 #include "ui/widgets/grid.h"
 
-#include "base/text.h"
-#include "model/finding_rows.h"
-#include "ui/keys.h"
-
 #include <stdlib.h>
 #include <string.h>
-
-enum { LEAST_LABEL = 8, LONGEST_LABEL = 34, WIDEST_CELL = 3, NUMBER_WIDTH = 8 };
 
 void grid_release_rows(struct grid *grid)
 {
@@ -53,17 +47,18 @@ const struct fabric_port_row *grid_peer(const struct grid *grid, const struct fa
                                               : NULL;
 }
 
-const struct fabric_port_row *grid_selected(const struct grid *grid)
+const struct fabric_port_row *grid_cell(const struct grid *grid, const struct grid_row *row, uint32_t number,
+                                        struct heat *heat)
 {
-    return grid->cursor < grid->rows.count ? port_from(grid, grid->rows.items[grid->cursor].first, grid->port) : NULL;
-}
-
-const struct fabric_port_row *grid_worst_of(const struct grid *grid, const struct grid_row *row, struct heat *heat)
-{
-    const struct fabric_port_row *port = port_from(grid, row->first, row->worst_port);
+    const struct fabric_port_row *port = port_from(grid, row->first, number);
 
     *heat = port ? grid->heats.items[position_of(grid, port)] : (struct heat){ 0 };
     return port;
+}
+
+const struct fabric_port_row *grid_selected(const struct grid *grid)
+{
+    return grid->cursor < grid->rows.count ? port_from(grid, grid->rows.items[grid->cursor].first, grid->port) : NULL;
 }
 
 /* A host has no row of its own, so the cell of its cable shows whichever end is worse. */
@@ -185,161 +180,4 @@ void grid_move(struct grid *grid, int right, int down)
     grid->guid = first->guid;
     grid->subnet = first->subnet;
     grid->follows = true;
-}
-
-struct layout {
-    int label, cell, per_line, lines_per_row;
-    bool numbers;
-};
-
-static const char *label_of(char out[160], const struct grid *grid, const struct grid_row *row, int width)
-{
-    const char *name = node_label(row->first->node, row->first->guid, row->first->name_shared);
-
-    /* Managed switches call themselves "MF0;name:model/U1". */
-    if (text_starts(name, "MF0;") && !row->first->name_shared && (int)strlen(name) > width)
-        return format_into(out, 160, "%.*s", (int)strcspn(name + 4, ":"), name + 4);
-    if (grid->order == GRID_AS_LISTED && row->first->subnet &&
-        (int)(strlen(name) + strlen(row->first->subnet)) + 3 <= width)
-        return format_into(out, 160, "%s %s %s", row->first->subnet, glyphs->crumb, name);
-    return name;
-}
-
-static struct layout layout_of(const struct grid *grid, int width)
-{
-    int ports = (int)MAX(grid->most_ports, 1), longest = LEAST_LABEL;
-    char label[160];
-
-    for (size_t i = 0; i < grid->rows.count; i += grid->rows.count / 200 + 1)
-        longest = MAX(longest, 1 + (int)text_width(label_of(label, grid, &grid->rows.items[i],
-                                                            CLAMP(width - ports, LEAST_LABEL, LONGEST_LABEL) - 1)));
-    struct layout layout = { .label = CLAMP(width - ports, LEAST_LABEL, MIN(longest, LONGEST_LABEL)) };
-    layout.lines_per_row = (ports + width - layout.label - 1) / MAX(width - layout.label, 1);
-    layout.lines_per_row = MAX(layout.lines_per_row, 1);
-    layout.per_line = (ports + layout.lines_per_row - 1) / layout.lines_per_row;
-    layout.cell = CLAMP((width - layout.label - NUMBER_WIDTH) / layout.per_line, 1, WIDEST_CELL);
-    layout.numbers = layout.label + layout.cell * layout.per_line + NUMBER_WIDTH <= width;
-    return layout;
-}
-
-int grid_lines(const struct grid *grid, int width)
-{
-    return (int)MIN(grid->rows.count, 10000) * layout_of(grid, width).lines_per_row;
-}
-
-int grid_width(const struct grid *grid, int width)
-{
-    struct layout layout = layout_of(grid, width);
-    return MIN(width, MAX(layout.label + layout.cell * layout.per_line + NUMBER_WIDTH, 76));
-}
-
-static void draw_ruler(struct pen pen, struct layout layout, int marked)
-{
-    int step = layout.cell == 1 ? 8 : layout.cell == 2 ? 4 : 1 + (layout.per_line > 12);
-
-    pen_space(&pen, layout.label);
-    for (int port = 1; port <= layout.per_line; port++) {
-        struct pen at = { pen.x + (port - 1) * layout.cell, pen.y, pen.end, port == marked };
-        bool crowded = marked && abs(port - marked) * layout.cell < 3;
-        if (port == marked || ((port - 1) % step == 0 && !crowded))
-            pen_whole(&at, port == marked ? ROLE_ACCENT : ROLE_DIM, "%d", port);
-    }
-}
-
-static bool is_root(const struct ui *ui, const struct fabric_port_row *port)
-{
-    SECTION_EACH (const struct finding_row, finding, ui->metric == METRIC_WAIT ? UI_ROWS(ui, FINDINGS) : NULL) {
-        const struct subject *subject = &finding->subject;
-        if (finding->kind == FINDING_CONGESTION_ROOT && !finding->clearing &&
-            ((subject->guid == port->guid && subject->port == port->port) ||
-             (port->peer_type != NODE_SWITCH && subject->guid == port->peer_guid && subject->port == port->peer_port)))
-            return true;
-    }
-    return false;
-}
-
-/* `number` holds the row, the line's first port and the cells' width. */
-static void click_cell(struct ui *ui, int number, int x)
-{
-    struct place *place = ui_place(ui);
-    struct grid *grid = &place->grid;
-    int down = (number >> 12) - (int)grid->cursor, right = (number >> 4 & 0xff) + x / (number & 0xf) - (int)grid->port;
-
-    if (!down && !right && place->mode == grid->mode)
-        keys_press(ui, KEY_RETURN);
-    else
-        grid_move(grid, right, down);
-    place->mode = ui_place(ui) == place ? grid->mode : place->mode;
-}
-
-static void draw_cells(const struct ui *ui, const struct grid *grid, const struct grid_row *row, struct pen *pen,
-                       struct layout layout, int from, uint32_t marked)
-{
-    for (int number = from; number < from + layout.per_line; number++) {
-        const struct fabric_port_row *port = port_from(grid, row->first, (uint32_t)number);
-        struct pen cell = pen_split(pen, layout.cell);
-        struct heat heat = port ? grid->heats.items[position_of(grid, port)] : (struct heat){ 0 };
-        cell.selected = (uint32_t)number == marked;
-        if (port && heat.kind && is_root(ui, port))
-            pen_glyph(&cell, ROLE_CRITICAL, glyphs->root, 1);
-        else if (port)
-            heat_draw(&cell, heat, layout.cell);
-        else if (number <= row->first->node_ports && !grid->keep)
-            pen_glyph(&cell, ROLE_BORDER, glyphs->down, 1);
-        pen_space(&cell, layout.cell);
-    }
-}
-
-void grid_draw(struct ui *ui, struct grid *grid, struct rect area, bool active)
-{
-    struct layout layout = layout_of(grid, area.width);
-    char label[160];
-
-    if (grid->mixes_ticks && grid->scale != HEAT_TICKS && area.height > 4) {
-        struct pen pen = pen_at(rect_take_bottom(&area, 1), 0);
-        heat_draw_scale(&pen, HEAT_TICKS);
-        pen_at_end(&pen, ROLE_DIM, "with no known tick:");
-    }
-    if (layout.lines_per_row == 1 && (area.height > (int)grid->rows.count || area.height >= 10))
-        draw_ruler(pen_at(rect_take_top(&area, 1), 0), layout, active ? (int)grid->port : 0);
-    size_t fitting = (size_t)MAX(area.height / layout.lines_per_row, 1);
-    grid->top = MIN(CLAMP(grid->top, grid->cursor + 1 - MIN(fitting, grid->cursor + 1), grid->cursor),
-                    grid->rows.count - MIN(fitting, grid->rows.count));
-    for (size_t at = grid->top; at < MIN(grid->top + fitting, grid->rows.count); at++) {
-        const struct grid_row *row = &grid->rows.items[at];
-        bool selected = active && at == grid->cursor;
-        for (int line = 0, from = 1; line < layout.lines_per_row; line++, from += layout.per_line) {
-            struct pen pen = pen_at(rect_take_top(&area, 1), 0);
-            pen.selected = selected && !line;
-            pen_left(&pen,
-                     line       ? ROLE_DIM
-                     : selected ? ROLE_TITLE
-                                : ROLE_TEXT,
-                     line ? FORMAT(label, "  %d+", from) : label_of(label, grid, row, layout.label - 1),
-                     layout.label - 1);
-            pen.selected = false;
-            pen_space(&pen, 1);
-            ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, layout.per_line * layout.cell, 1 },
-                                                 .click = click_cell,
-                                                 .number = (int)at << 12 | from << 4 | layout.cell });
-            draw_cells(ui, grid, row, &pen, layout, from, selected ? grid->port : 0);
-            struct heat worst;
-            if (layout.numbers && !line && grid_worst_of(grid, row, &worst))
-                heat_draw_number(&pen, worst, NUMBER_WIDTH);
-        }
-    }
-}
-
-void cable_draw(struct pen *pen, const struct fabric_port_row *port)
-{
-    const char *names[] = { node_label(port->node, port->guid, port->name_shared),
-                            node_label(port->peer_node, port->peer_guid, port->peer_name_shared) };
-    int room = pen_room(pen) - 12,
-        first = MIN((int)text_width(names[0]), MAX(room / 2, room - (int)text_width(names[1])));
-
-    pen_left(pen, ROLE_TITLE, names[0], first);
-    pen_format(pen, ROLE_TITLE, "/%u", port->port);
-    pen_format(pen, ROLE_DIM, " %s ", glyphs->arrow);
-    pen_left(pen, ROLE_TITLE, names[1], MIN((int)text_width(names[1]), room - first));
-    pen_format(pen, ROLE_TITLE, "/%u", port->peer_port);
 }

@@ -6,6 +6,8 @@
 #include "ui/heat.h"
 #include "ui/widgets/box.h"
 
+struct ui;
+
 /* One node: adjacent rows of a table of fabric ports. */
 struct grid_row {
     const struct fabric_port_row *first;
@@ -20,7 +22,7 @@ struct grid {
     const struct section *ports;
     enum metric metric;
     enum grid_order order;
-    int mode; /* of the place in which the map has the cursor */
+    int page; /* of the place in which the map has the cursor */
     bool outdated, stale;
     /* Narrows the map to some cables; NULL for all. Set `outdated` when its meaning changes. */
     bool (*keep)(const struct fabric_port_row *port, void *context);
@@ -49,14 +51,16 @@ int grid_lines(const struct grid *grid, int width);
 /* The columns that it would use of that many. */
 int grid_width(const struct grid *grid, int width);
 void grid_draw(struct ui *ui, struct grid *grid, struct rect area, bool active);
+/* What stands in for the selected port when grid_selected has none. */
+void grid_draw_no_cable(const struct ui *ui, const struct grid *grid, struct pen *pen);
 void grid_move(struct grid *grid, int right, int down);
 /* NULL if the selected port has no cable. */
 const struct fabric_port_row *grid_selected(const struct grid *grid);
-const struct fabric_port_row *grid_worst_of(const struct grid *grid, const struct grid_row *row, struct heat *heat);
+/* One port of a row, and its heat; NULL if it has no cable. */
+const struct fabric_port_row *grid_cell(const struct grid *grid, const struct grid_row *row, uint32_t number,
+                                        struct heat *heat);
 /* The other end's row; NULL if the table lacks it. */
 const struct fabric_port_row *grid_peer(const struct grid *grid, const struct fabric_port_row *port);
-/* "leaf-04/17 → gpu-017 mlx5_0/1" */
-void cable_draw(struct pen *pen, const struct fabric_port_row *port);
 
 void grid_release_rows(struct grid *grid);
 void grid_free(struct grid *grid);

@@ -1,13 +1,6 @@
 #include "ui/widgets/list.h"
 
-#include "base/text.h"
-#include "ui/keys.h"
-
 #include <stdlib.h>
-#include <string.h>
-
-/* Rows sampled from the whole list to decide which columns have anything to show. */
-enum { SAMPLED_ROWS = 48 };
 
 void list_release_rows(struct list *list)
 {
@@ -135,7 +128,7 @@ const struct field *list_move_column(struct list *list, int right)
     return list->chosen_column = next ? next : list->chosen_column;
 }
 
-static void sort_by(struct list *list, const struct field *field)
+void list_sort_by(struct list *list, const struct field *field)
 {
     list->descending = field == list->sort ? !list->descending : field && field_sorts_descending(field);
     list->sort = field;
@@ -146,13 +139,13 @@ static void sort_by(struct list *list, const struct field *field)
 void list_sort_next(struct list *list, bool only_reverse)
 {
     if (only_reverse && !list->sort)
-        sort_by(list, list->chosen_column ? list->chosen_column : neighbour(list, NULL, 1));
+        list_sort_by(list, list->chosen_column ? list->chosen_column : neighbour(list, NULL, 1));
     if (only_reverse) {
-        sort_by(list, list->sort);
+        list_sort_by(list, list->sort);
     } else if (list->chosen_column && list->chosen_column != list->sort) {
-        sort_by(list, list->chosen_column);
+        list_sort_by(list, list->chosen_column);
     } else {
-        sort_by(list, neighbour(list, list->sort, 1));
+        list_sort_by(list, neighbour(list, list->sort, 1));
         list->chosen_column = NULL;
     }
 }
@@ -168,142 +161,4 @@ const char *list_set_filter(struct list *list, const char *text)
     list->outdated = true;
     list->follows = list->follows && !*text;
     return NULL;
-}
-
-/* A click selects a row; one on the selected row opens it. */
-static void click_row(struct ui *ui, int position, int x)
-{
-    struct list *list = &ui_place(ui)->list;
-
-    if ((size_t)position == list->cursor)
-        keys_press(ui, KEY_RETURN);
-    else
-        list_move(list, position - (int)list->cursor);
-}
-
-void list_add_row_hotspot(struct ui *ui, struct rect line, size_t position)
-{
-    ui_add_hotspot(ui, (struct hotspot){ line, .click = click_row, .number = (int)position });
-}
-
-static void click_title(struct ui *ui, int column, int x)
-{
-    struct list *list = &ui_place(ui)->list;
-    sort_by(list, list->columns.each[column].field);
-}
-
-static void draw_titles(struct ui *ui, const struct list *list, struct pen pen)
-{
-    for (const struct column *column = list->columns.each; column < list->columns.each + list->columns.count;
-         column++) {
-        const struct field *field = column->field;
-        if (!column->width)
-            continue;
-        ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, column->width, 1 },
-                                             .click = click_title,
-                                             .number = (int)(column - list->columns.each) });
-        pen.selected = field == list->chosen_column;
-        struct pen mark = pen;
-        (field_is_text(field) ? pen_left : pen_right)(&pen, field == list->sort ? ROLE_ACCENT : ROLE_TITLE,
-                                                      field->title, column->width);
-        mark.x = field_is_text(field) ? mark.x + (int)strlen(field->title) : pen.x;
-        mark.end++;
-        pen_glyph(&mark, ROLE_ACCENT, list->descending ? glyphs->falling : glyphs->rising, field == list->sort);
-        pen.x += column->gap + list->spacing;
-    }
-}
-
-static void draw_row(const struct ui *ui, const struct list *list, struct pen pen, const void *row)
-{
-    const struct moment *at = &ui->snapshot.at;
-    bool stale = row_is_stale(row, at);
-    char buffer[VALUE_TEXT_SIZE];
-    struct value value;
-
-    /* In the margin, so that staleness shows without colour. */
-    pen_glyph(&(struct pen){ pen.x - 1, pen.y, pen.x, false }, ROLE_WARNING, L'~', stale);
-    for (const struct column *column = list->columns.each; column < list->columns.each + list->columns.count;
-         column++) {
-        const struct field *field = column->field;
-        if (!column->width)
-            continue;
-        const char *text = cell_text(buffer, list->columns.table, field, row, at, &value);
-        enum role role = value_role(field, value);
-        if (field->unit == UNIT_BIT_RATE)
-            text = ui_format(ui, buffer, value, field->unit);
-        (field_is_text(field) ? pen_left : pen_right)(&pen, stale && role != ROLE_CRITICAL ? ROLE_DIM : role, text,
-                                                      column->width);
-        pen_space(&pen, column->gap + list->spacing);
-    }
-    pen_space(&pen, pen_room(&pen));
-}
-
-static const void *row_to_draw(const struct ui *ui, const struct list *list, size_t position, void *room)
-{
-    return list->freshen ? list->freshen(ui, list_row(list, position), room) : list_row(list, position);
-}
-
-static void choose_columns(const struct ui *ui, struct list *list, int width)
-{
-    struct columns *columns = &list->columns;
-    _Alignas(8) char room[LIST_ROW_ROOM];
-    int shown = 0;
-
-    for (size_t i = 0; i < columns->count; i++) {
-        uint8_t choice = ui->preferences->columns[list->table][i];
-        columns->each[i].choice =
-            choice == COLUMN_AUTO && text_lists(list->hidden, columns->each[i].field->key) ? COLUMN_OFF : choice;
-        if (columns->each[i].field == list->essential && choice == COLUMN_AUTO)
-            columns->each[i].choice = COLUMN_ON;
-    }
-    for (size_t position = 0; !list->measured && position < list->order.count;
-         position += list->order.count / SAMPLED_ROWS + 1)
-        columns_measure(columns, list_row(list, position), &ui->snapshot.at);
-    list->measured = true;
-    for (size_t i = 0; i < list->visible; i++)
-        columns_measure(columns, row_to_draw(ui, list, list->top + i, room), &ui->snapshot.at);
-    columns_fit(columns, width);
-    for (size_t i = 0; i < columns->count; i++)
-        shown += columns->each[i].width > 0;
-    list->spacing = CLAMP((width - columns_width(columns)) / MAX(shown - 1, 1), 0, 2);
-}
-
-void list_draw_position(const struct list *list, struct box *box)
-{
-    char cursor[VALUE_TEXT_SIZE], count[VALUE_TEXT_SIZE];
-
-    if (list->order.count > list->visible || *list->filter_text)
-        pen_at_end(&box->bottom, ROLE_DIM, " %s of %s ",
-                   value_format(cursor, WHOLE(MIN(list->cursor + 1, list->order.count)), UNIT_COUNT),
-                   value_format(count, WHOLE(list->order.count), UNIT_COUNT));
-    if (*list->filter_text)
-        pen_format(&box->bottom, ROLE_ACCENT, " filter: %s ", list->filter_text);
-}
-
-void list_draw(struct ui *ui, struct list *list, struct box *box, const char *when_empty)
-{
-    struct rect area = box->inside;
-    _Alignas(8) char room[LIST_ROW_ROOM];
-
-    list->shows_columns = true;
-    list_scroll(list, area.height - 1);
-    list_draw_position(list, box);
-    if (!list->order.count) {
-        if (*list->filter_text && section_count(list->section))
-            notice_draw(area, "Nothing matches the filter", "Esc clears it.");
-        else
-            notice_draw_empty(ui, area, list->table, when_empty);
-        return;
-    }
-    size_t hotspots = ui->hotspots.count;
-    choose_columns(ui, list, area.width);
-    draw_titles(ui, list, pen_at(rect_take_top(&area, 1), 0));
-    for (size_t position = list->top; position < list->top + list->visible; position++) {
-        struct rect line = rect_take_top(&area, 1);
-        struct pen pen = pen_at(line, 0);
-        pen.selected = position == list->cursor && !list->unfocused;
-        draw_row(ui, list, pen, row_to_draw(ui, list, position, room));
-        list_add_row_hotspot(ui, line, position);
-    }
-    ui->hotspots.count = list->inert ? hotspots : ui->hotspots.count;
 }

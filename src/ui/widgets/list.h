@@ -5,6 +5,8 @@
 #include "model/query.h"
 #include "ui/widgets/box.h"
 
+struct ui;
+
 struct list {
     enum table_id table;
     struct columns columns; /* its table is NULL until list_use */
@@ -52,6 +54,8 @@ const void *list_selected(const struct list *list);
 void list_move(struct list *list, int down);
 void list_follow(struct list *list, uint64_t identity);
 const struct field *list_move_column(struct list *list, int right);
+/* By the field that it is sorted by already, the other way round. */
+void list_sort_by(struct list *list, const struct field *field);
 void list_sort_next(struct list *list, bool only_reverse);
 /* Returns what is wrong with it, and keeps the last good one; or NULL. */
 const char *list_set_filter(struct list *list, const char *text);

@@ -1,0 +1,29 @@
+#include "ui/status.h"
+
+#include <string.h>
+
+const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
+{
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (source->name && strcmp(source->name, name) == 0)
+            return source;
+    return NULL;
+}
+
+const struct finding_row *top_finding(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+        if (!finding->silenced)
+            return finding;
+    return NULL;
+}
+
+enum role severity_role(unsigned severity)
+{
+    return severity == SEVERITY_CRITICAL ? ROLE_CRITICAL : severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_DIM;
+}
+
+const char *severity_mark(unsigned severity)
+{
+    return severity == SEVERITY_CRITICAL ? "!!" : severity == SEVERITY_WARNING ? "!" : "i";
+}

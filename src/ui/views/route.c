@@ -1,0 +1,55 @@
+/* The hops from this host to a node. */
+#include "model/route_rows.h"
+#include "ui/keys.h"
+#include "ui/status.h"
+
+void open_route(struct ui *ui, uint64_t guid, const char *name)
+{
+    ui_open(ui, &route_view, (struct scope){ .guid = guid }, "route to %s", node_label(name, guid, false));
+}
+
+/* The table holds the route last asked for, which may be another: just after opening, or in the past. */
+static bool leads_elsewhere(const struct section *hops, uint64_t guid)
+{
+    return section_count(hops) && ((const struct hop_row *)section_row(hops, hops->count - 1))->peer_guid != guid;
+}
+
+static void draw(struct ui *ui, struct place *place, struct rect area)
+{
+    const struct source_row *route = source_named(&ui->snapshot, "route");
+    bool broken = route && route->status != SOURCE_OK;
+    struct box box = box_draw(area, "Hops");
+
+    list_use(&place->list, TABLE_HOPS, NULL, NULL);
+    if (!broken && leads_elsewhere(UI_ROWS(ui, HOPS), place->scope.guid)) {
+        list_release_rows(&place->list);
+        notice_draw_unread(ui, box.inside);
+        return;
+    }
+    list_update(&place->list, &ui->snapshot, NULL, NULL);
+    list_draw(ui, &place->list, &box, "No route");
+    if (broken)
+        pen_format(&box.bottom, ROLE_WARNING, " %s ", route->reason);
+    pen_whole(&box.bottom, ROLE_DIM, " adaptive routing may use other paths ");
+}
+
+static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+{
+    demand->focus.route_to = place->scope.guid;
+}
+
+static void open_hop(struct ui *ui, int key)
+{
+    const struct hop_row *hop = list_selected(&ui_place(ui)->list);
+    const struct fabric_port_row *end = hop ? fabric_port_find(UI_ROWS(ui, FABRIC_PORTS), hop->guid, hop->port) : NULL;
+
+    if (end)
+        open_link(ui, end);
+}
+
+static const struct binding bindings[] = {
+    { OPEN_KEY, "Open", "Open the hop's link", open_hop, NULL },
+    { .name = NULL },
+};
+
+const struct view route_view = { "Route", TABLE(HOPS), draw, demand, .bindings = bindings };

@@ -1,0 +1,122 @@
+"""What the dashboard makes of awkward values, from snapshots that are edited and then replayed."""
+import copy
+import json
+
+import pytest
+from harness import Terminal, snapshot
+
+ONE_ADAPTER = "--demo=is3,calm=1"
+
+
+@pytest.fixture(scope="module")
+def host():
+    return snapshot(ONE_ADAPTER, "-i", "0.1")
+
+
+@pytest.fixture(scope="module")
+def fabric():
+    return snapshot("--demo=calm=1", "-i", "0.1", "--fabric")
+
+
+def replay(here, documents, size=(132, 40)):
+    """Ten minutes apart, so that play does not move on by itself."""
+    lines = [json.dumps({**document, "time": f"2026-01-01T10:{position}0:00.000Z"})
+             for position, document in enumerate(documents)]
+    (here.folder / "edited.json").write_text("\n".join(lines) + "\n")
+    return Terminal(here, "TZ=UTC rdmatop replay edited.json", size)
+
+
+def edited(document, table, **fields):
+    """A copy in which the table's first row has those fields."""
+    document = copy.deepcopy(document)
+    document[table][0].update(fields)
+    return document
+
+
+def step(terminal, key, clock, *patterns, absent=None):
+    terminal.press(key)
+    terminal.expect(f"PAUSED 2026-01-01 {clock}", *patterns, absent=absent)
+
+
+def test_a_baseline_survives_stepping_back_and_a_cleared_counter(here, host):
+    with replay(here, [edited(host, "ports", xmit_discards=total) for total in (100, 120, 125, 3, 140)]) as terminal:
+        terminal.expect("discards 100")
+        step(terminal, ".", "10:10", "discards 120")
+        step(terminal, "b", "10:10", "discards 0 ", "since 10:10")
+        step(terminal, ",", "10:00", "discards 100", absent="since")
+        step(terminal, ".", "10:10", "discards 0 ")
+        step(terminal, ".", "10:20", "discards 5 ")
+        step(terminal, ".", "10:30", "discards 3 ")
+        step(terminal, ".", "10:40", "discards 140")
+        step(terminal, ",", "10:30", "discards 3 ")
+        step(terminal, ",", "10:20", "discards 5 ")
+
+
+def test_totals_that_start_after_the_baseline_say_when(here, host):
+    with replay(here, [{**host, "counters": []}, host]) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.press("b", "2", "Enter")
+        terminal.expect("since 10:00", "Counters", absent="only since")
+        step(terminal, ".", "10:10", "port_xmit_data", "totals only since 10:10:00")
+
+
+def test_growth_is_not_made_up_from_an_unknown_amount(here, host):
+    sizes = (None, 5 << 30, 7 << 30)
+    alone = {**host, "processes": host["processes"][:1]}
+    with replay(here, [edited(alone, "processes", mr_bytes=size) for size in sizes], (200, 24)) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.press("4", "b")
+        terminal.expect(r"\+QPS", absent=r"\+MEMORY")
+        step(terminal, ".", "10:10", r"5\.00 GiB .* 0 B")
+        step(terminal, ".", "10:20", r"7\.00 GiB .* 2\.00 GiB")
+
+
+def test_an_unknown_count_of_objects_is_not_zero(here, host):
+    assert host["resources"][0]["kind"] == "qp"
+    with replay(here, [edited(host, "resources", curr=None)]) as terminal:
+        terminal.expect(r" qp +- +│", r" cq .*\d/\d")
+
+
+def test_one_subnet_with_two_masters_does_not_make_up_for_one_with_none(here, host):
+    master = next(sm for sm in host["sms"] if sm["state"] == "master")
+    sms = [{**master, "subnet": subnet, "lid": lid, "state": state}
+           for subnet, lid, state in (("a/1", 1, "master"), ("a/1", 2, "master"), ("b/1", 1, "standby"))]
+    with replay(here, [host, {**host, "sms": sms}, {**host, "sms": sms[:2]}]) as terminal:
+        terminal.expect("SM ok")
+        step(terminal, ".", "10:10", "NO SM")
+        step(terminal, ".", "10:20", "2 SMs")
+
+
+def test_a_port_whose_far_end_is_silent_is_not_shown_as_down(here, fabric):
+    def is_cut(row):
+        return row["node"] == "leaf-01" and row["port"] in (1, 2)
+
+    end = next(filter(is_cut, fabric["fabric_ports"]))
+    document = {**fabric, "fabric_ports": [row for row in fabric["fabric_ports"] if not is_cut(row)],
+                "dead_ends": [{key: end[key] for key in ("subnet", "node", "guid", "port")}]}
+    with replay(here, [document]) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.press("5", "s", "s", "Home", *["Left"] * 64)
+        terminal.expect(r"leaf-01 +\?×", "port 1 is up, but its far end does not answer")
+        terminal.press("Right")
+        terminal.expect("no cable found at port 2")
+
+
+def test_a_route_is_never_shown_under_the_name_of_another_node(here):
+    with Terminal(here, "rdmatop --demo --fabric -i 0.2", (132, 30)) as terminal:
+        terminal.expect("worst first")
+        terminal.type(":gpu-104 mlx5_1\nr")
+        terminal.expect("route to gpu-104", "spine-")
+        terminal.press("Space")
+        terminal.expect("PAUSED")
+        terminal.type(":gpu-050 mlx5_1\nr")
+        terminal.expect("route to gpu-050", "Not collected", absent="spine-")
+        terminal.press("Space")
+        terminal.expect("route to gpu-050", "spine-", r"^│.*gpu-050 mlx5_1")
+
+
+def test_an_average_names_the_time_that_it_really_covers(here):
+    with Terminal(here, "rdmatop --demo -i 0.1", (132, 30)) as terminal:
+        terminal.expect("Gb/s")
+        terminal.press("a", "a", "a")
+        terminal.expect(r"avg 48(\.0)?s")
