@@ -97,7 +97,10 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
         judge_shape(analysis);
     struct section *congestion = analysis->has_fabric ? judge_congestion(analysis) : NULL;
     judge_link_faults(analysis);
-    judge_reach(analysis);
+    if (analysis->has_host)
+        judge_own_ports(analysis);
+    if (analysis->has_fabric)
+        judge_reach(analysis);
     judge_managers(analysis);
     judge_firmware(analysis);
     judge_limits(analysis);

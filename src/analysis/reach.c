@@ -1,19 +1,11 @@
-/* Links that went down and nodes that do not answer, gathered so that one cause gives one finding. */
-#include "analysis/rules.h"
+/* Nodes of the fabric that do not answer and the cuts around them, gathered so that one cause gives one finding. */
+#include "analysis/island.h"
 #include "model/route_rows.h"
 
 #include <stdlib.h>
 
 enum { MOST_SILENT_NODES_NAMED = 3 };
 #define SILENCE_ADVICE "Traffic may still flow. Look for a node that hangs, or management keys that bar queries."
-
-/* Nodes that are cabled to each other, and are all cut off or all merely silent. */
-struct island {
-    const struct vertex *head; /* the switch with the most cables to the rest; a host if there is no switch */
-    const struct end *cut;     /* one of the dead cables that lead here, by its end outside */
-    unsigned nodes, cables, dead_cables, head_cables;
-    bool is_cut_off, is_recent;
-};
 
 struct outage {
     const char *subnet;
@@ -22,119 +14,6 @@ struct outage {
     unsigned silent, unrouted;
     const struct vertex *first_unrouted;
 };
-
-static bool went_down_lately(const struct analysis *analysis, const struct end *end)
-{
-    const struct troubles *troubles = end->past.troubles;
-    uint64_t wall_ns = analysis->snapshot->wall_ns;
-
-    /* A cable in the fabric's table was up once, even if we did not see it fail. */
-    if (!troubles || !troubles->down_ns)
-        return !end_is_ours(end);
-    return to_seconds(wall_ns - MIN(troubles->down_ns, wall_ns)) < threshold(analysis, THRESHOLD_LOST_LINK);
-}
-
-static struct finding_row *raise_link_down(struct analysis *analysis, const struct end *end, enum severity severity,
-                                           const char *state)
-{
-    const struct troubles *troubles = end->past.troubles;
-    struct finding_row *finding = RAISE(analysis, LINK_DOWN, severity, end_subject(end), end_cable_key(end), "%s %s",
-                                        cable_words(end).text, state);
-
-    finding->own_fault = end_is_ours(end);
-    finding->cause = end_is_ours(end) ? CAUSE_OWN_CABLE : CAUSE_CABLE;
-    if (troubles && troubles->down_ns)
-        ADD_CLAUSE(finding->evidence, "it was up until %s", words_time(troubles->down_ns).text);
-    if (end->link->physical_state && end->link->physical_state < ARRAY_LEN(physical_state_names))
-        ADD_CLAUSE(finding->evidence, "its physical state is %s", physical_state_names[end->link->physical_state]);
-    return finding;
-}
-
-/* Virtual functions come and go, and a renamed card is still there. */
-static bool card_is_lost(const struct analysis *analysis, const struct vertex *vertex)
-{
-    SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES))
-        if (device->guid == vertex->card_guid)
-            return false;
-    return vertex->card_guid && INPUT(analysis, DEVICES);
-}
-
-static void judge_own_ports(struct analysis *analysis)
-{
-    const struct end *first_down = NULL;
-    bool all_down = true;
-
-    for (EACH_END(end, &analysis->host)) {
-        bool is_there = end_local_row(end), is_down = end->form.state == PORT_DOWN;
-        bool has_failed = is_down && !end_is_virtual(end) && went_down_lately(analysis, end) &&
-                          (is_there || card_is_lost(analysis, end->vertex));
-        if (has_failed)
-            raise_link_down(analysis, end, SEVERITY_CRITICAL, is_there ? "is down" : "has vanished with its device");
-        first_down = first_down || !is_there ? first_down : end;
-        all_down &= is_down && !has_failed;
-    }
-    /* An unused port is no fault, unless that leaves the host with none. */
-    if (all_down && first_down) {
-        struct finding_row *finding = raise_link_down(analysis, first_down, SEVERITY_CRITICAL, "is down");
-        ADD_CLAUSE(finding->evidence, "this host has no port that is up");
-    }
-}
-
-static bool is_lost(const struct vertex *vertex)
-{
-    return vertex->contact > NODE_ANSWERING;
-}
-
-static bool share_a_fate(const struct vertex *lost, const struct vertex *other)
-{
-    return is_lost(other) && (lost->contact == NODE_CUT_OFF) == (other->contact == NODE_CUT_OFF);
-}
-
-static void take_member(const struct analysis *analysis, struct island *island, const struct vertex *vertex)
-{
-    unsigned cables = 0;
-
-    for (EACH_END_OF(end, vertex)) {
-        if (!end->peer || share_a_fate(vertex, end->peer->vertex))
-            continue;
-        cables++;
-        island->is_recent |= end_is_up(end->peer) || went_down_lately(analysis, end->peer);
-        if (!end_is_up(end->peer) && island->is_cut_off) {
-            island->dead_cables++;
-            island->cut = end->peer;
-        }
-    }
-    int order = !island->head ? 1 : COMPARE(vertex_is_switch(vertex), vertex_is_switch(island->head));
-    if (order > 0 || (!order && cables > island->head_cables)) {
-        island->head = vertex;
-        island->head_cables = cables;
-    }
-    island->nodes += !vertex->is_service;
-    island->cables += cables;
-}
-
-static struct island explore(const struct analysis *analysis, const struct vertex *start, bool *visited)
-{
-    const struct vertex *vertices = analysis->fabric.vertices;
-    LIST(const struct vertex *) queue = { 0 };
-    struct island island = { .is_cut_off = start->contact == NODE_CUT_OFF };
-
-    visited[start - vertices] = true;
-    *LIST_PUSH(queue) = start;
-    for (size_t next = 0; next < queue.count; next++) {
-        const struct vertex *vertex = queue.items[next];
-        take_member(analysis, &island, vertex);
-        for (EACH_END_OF(end, vertex)) {
-            const struct vertex *far = end->peer ? end->peer->vertex : vertex;
-            if (share_a_fate(vertex, far) && !visited[far - vertices]) {
-                visited[far - vertices] = true;
-                *LIST_PUSH(queue) = far;
-            }
-        }
-    }
-    free(queue.items);
-    return island;
-}
 
 static struct words others_behind(const struct island *island)
 {
@@ -273,14 +152,14 @@ static void judge_subnet(struct analysis *analysis, const char *subnet, bool *vi
     if (way_in_is_down(analysis, subnet))
         return;
     for (EACH_VERTEX(vertex, &analysis->fabric)) {
-        if (vertex->subnet != subnet || !is_lost(vertex) || vertex->is_service)
+        if (vertex->subnet != subnet || !vertex_is_lost(vertex) || vertex->is_service)
             continue;
         outage.silent += vertex->contact == NODE_SILENT;
         if (vertex->contact == NODE_UNROUTED && !outage.unrouted++)
             outage.first_unrouted = vertex;
         struct island island = { 0 };
         if (!visited[vertex - analysis->fabric.vertices])
-            island = explore(analysis, vertex, visited);
+            island = island_explore(analysis, vertex, visited);
         if (island.is_recent)
             *LIST_PUSH(outage.islands) = island;
     }
@@ -299,13 +178,9 @@ static void judge_subnet(struct analysis *analysis, const char *subnet, bool *vi
 
 void judge_reach(struct analysis *analysis)
 {
+    bool *visited = allocate(analysis->fabric.vertex_count, sizeof(*visited));
     struct map judged = { 0 };
 
-    if (analysis->has_host)
-        judge_own_ports(analysis);
-    if (!analysis->has_fabric)
-        return;
-    bool *visited = allocate(analysis->fabric.vertex_count, sizeof(*visited));
     for (EACH_VERTEX(vertex, &analysis->fabric)) {
         if (vertex->has_rows && map_get(&judged, (uintptr_t)vertex->subnet) == MAP_MISSING) {
             map_put(&judged, (uintptr_t)vertex->subnet, 0);

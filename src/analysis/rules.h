@@ -55,18 +55,24 @@ void grant_grace(struct analysis *analysis, struct finding_row *finding, enum th
 /* Whether two of this host's ports are of one kind, and so should behave alike. */
 bool ports_are_alike(const struct end *a, const struct end *b);
 bool subnet_lacks_master(const struct analysis *analysis, const char *subnet);
+/* Whether a link that is down failed recently enough to be a finding. */
+bool went_down_lately(const struct analysis *analysis, const struct end *end);
+/* `state` ends the message: "is down". */
+struct finding_row *raise_link_down(struct analysis *analysis, const struct end *end, enum severity severity,
+                                    const char *state);
 
 /* In the order in which they run. Later ones use the marks that earlier ones leave on ends. */
 void survey_links(struct analysis *analysis);
 void note_device_changes(struct analysis *analysis);
 void judge_host_forms(struct analysis *analysis);
+void judge_adapters(struct analysis *analysis);
 void judge_fabric_forms(struct analysis *analysis, finding_list *findings);
 void judge_symmetry(struct analysis *analysis, finding_list *findings);
 struct section *judge_congestion(struct analysis *analysis);
 void judge_link_faults(struct analysis *analysis);
+void judge_own_ports(struct analysis *analysis);
 void judge_reach(struct analysis *analysis);
 void judge_managers(struct analysis *analysis);
 void judge_firmware(struct analysis *analysis);
-void judge_adapters(struct analysis *analysis);
 void judge_limits(struct analysis *analysis);
 void judge_qps(struct analysis *analysis);
