@@ -19,11 +19,6 @@ static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct 
     mad_submit(fabric->engine, &request);
 }
 
-static bool is_out_of_reach(const struct mad_request *request)
-{
-    return !node_takes_smps(request->subject);
-}
-
 static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)
 {
     bool took_old_route = reply->at_ns < fabric->rerouted_ns + 2 * MAD_PATIENCE;
@@ -31,7 +26,7 @@ static void note_silence(struct fabric *fabric, struct node *node, const struct 
     if (reply->error != -ETIMEDOUT || !node->depth || node->ignores_smps || took_old_route)
         return;
     node->ignores_smps = node->suspect = fabric->changed = true;
-    backoff_fail(&node->smp_backoff, reply->at_ns, 300 * SECOND);
+    backoff_fail(&node->smp_backoff, reply->at_ns, LONGEST_RETRY);
 }
 
 static void take_description(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -50,11 +45,11 @@ static void take_vendor_speed(void *context, const struct mad_request *request, 
         link_set_speed(link, link->lanes, fdr10 ? SPEED_FDR10 : SPEED_QDR);
     }
 }
-static const struct mad_kind vendor_speed_kind = { IB_SMI_CLASS, MELLANOX_PORT_INFO, .obsolete = is_out_of_reach,
+static const struct mad_kind vendor_speed_kind = { IB_SMI_CLASS, MELLANOX_PORT_INFO, .obsolete = smp_is_out_of_reach,
                                                    .done = take_vendor_speed };
 
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
-static const struct mad_kind port_info_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = is_out_of_reach,
+static const struct mad_kind port_info_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
                                                 .done = take_port_info };
 
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number)
@@ -78,7 +73,7 @@ static void take_confirmation(void *context, const struct mad_request *request, 
 
 void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = is_out_of_reach,
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
                                           .done = take_confirmation };
 
     if (fabric->uses_sa) {
@@ -147,11 +142,11 @@ static void take_neighbour(void *context, const struct mad_request *request, con
 
 static bool is_probed(const struct mad_request *request)
 {
-    return is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
+    return smp_is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
 }
 static const struct mad_kind probe_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = is_probed,
                                             .done = take_neighbour };
-static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = is_out_of_reach,
+static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = smp_is_out_of_reach,
                                               .done = take_neighbour };
 
 static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -171,7 +166,7 @@ static void take_neighbour(void *context, const struct mad_request *request, con
         if (!from->depth)
             fall_back_to_sa(fabric, reply);
         else if (reply->error == -ETIMEDOUT)
-            backoff_fail(&port->probe_backoff, reply->at_ns, 300 * SECOND);
+            backoff_fail(&port->probe_backoff, reply->at_ns, LONGEST_RETRY);
         from->had_dead_end = true;
         return;
     }
@@ -200,7 +195,7 @@ void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, 
     struct mad_request request = { again ? &recheck_kind : &probe_kind, from, &from->route, .via = (uint8_t)number };
 
     request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
-    if (backoff_allows(&port->probe_backoff, io_now(fabric->device->backend->io)))
+    if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
         mad_submit(fabric->engine, &request);
 }
 

@@ -8,8 +8,10 @@
 #include <string.h>
 
 enum { SLOTS = MAX_SMPS_IN_FLIGHT + MAX_GMPS_IN_FLIGHT, SLOT_BITS = 7 };
-enum { STATUS_BUSY = 1, STATUS_REDIRECT = 2, MAX_RESENDS = 4, RETRIES = 1, LOOK_AHEAD = 256, MAD_HEADER_BYTES = 24 };
+enum { STATUS_BUSY = 1, STATUS_REDIRECT = 2, MAX_RESENDS = 4, RETRIES = 1, LOOK_AHEAD = 256 };
 enum { FULL_DEFAULT_PKEY = 0xffff, LIMITED_DEFAULT_PKEY = 0x7fff, MAX_PKEYS = 128 };
+#define SA_PATIENCE (2 * SECOND)
+#define WHOLE_TABLE_PATIENCE (20 * SECOND)
 #define STRAGGLER_AFTER (100 * MILLISECOND)
 #define STARVED_AFTER (3 * SECOND)
 
@@ -163,7 +165,7 @@ static uint64_t redirect_key(const struct mad_request *request)
 static struct mad_address address_of(const struct mad_engine *engine, const struct mad_request *request)
 {
     if (mad_is_smp(request->kind))
-        return (struct mad_address){ .lid = request->route ? UINT16_MAX : request->lid };
+        return (struct mad_address){ .lid = request->route ? PERMISSIVE_LID : request->lid };
     uint32_t redirect = map_get(&engine->redirected, redirect_key(request));
     if (redirect != MAP_MISSING)
         return engine->redirects.items[redirect];
@@ -178,8 +180,8 @@ static void transmit(struct mad_engine *engine, struct slot *slot)
 {
     const struct mad_request *request = &slot->request;
     struct mad_address to = address_of(engine, request);
-    uint64_t patience_ns =
-        request->patient ? 20 * SECOND : MAD_PATIENCE * (request->kind->class == IB_SA_CLASS ? 4 : 1);
+    uint64_t usual_ns = request->kind->class == IB_SA_CLASS ? SA_PATIENCE : MAD_PATIENCE;
+    uint64_t patience_ns = request->patient ? WHOLE_TABLE_PATIENCE : usual_ns;
     unsigned retries = request->patient ? 0 : RETRIES,
              timeout_ms = (unsigned)(patience_ns / MILLISECOND) / (retries + 1);
     uint8_t mad[IB_MAD_SIZE];

@@ -1,4 +1,4 @@
-/* A view of the subnet from one local port: opening it, keeping it fresh, and turning it into rows. */
+/* A view of the subnet from one local port: opening it, and keeping it fresh. */
 #pragma once
 
 #include "backend/fabric/topology.h"
@@ -23,16 +23,3 @@ bool fabric_queue_questions(struct fabric *fabric);
 void fabric_run(struct fabric *fabric, struct mad_limits limits);
 /* Whether a local port is cabled into this fabric. */
 bool fabric_includes(const struct fabric *fabric, const struct device *device, uint32_t port);
-
-/* `period_ns` is the time until the next sweep. */
-void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns);
-void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns);
-void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, uint64_t period_ns);
-void fabric_add_dead_end_rows(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns);
-
-/* Where to put what has been read on demand since `since_ns`. */
-struct detail_rows {
-    struct section *nodes, *vls, *discards;
-    uint64_t since_ns, period_ns;
-};
-void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_rows *rows);

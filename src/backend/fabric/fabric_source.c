@@ -4,6 +4,7 @@
 #include "backend/fabric/local_ports.h"
 #include "backend/fabric/mellanox.h"
 #include "backend/fabric/path.h"
+#include "backend/fabric/rows.h"
 #include "backend/fabric/sweep.h"
 
 #include <stdlib.h>

@@ -19,7 +19,8 @@ static const struct pace {
 
 static size_t check_cost(const struct fabric *fabric, const struct node *node)
 {
-    return topology_explores(fabric, node) ? node->port_count + 3U : 3;
+    const size_t whole_node = 3; /* NodeInfo, NodeDescription, and the PortInfo that has its LID */
+    return whole_node + (topology_explores(fabric, node) ? node->port_count : 0);
 }
 
 static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns)
@@ -29,7 +30,7 @@ static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns
     else if (node->reachable && backoff_allows(&node->smp_backoff, now_ns))
         discovery_probe(fabric, node->parent, node->parent_port, true);
     if (node->ignores_smps && backoff_allows(&node->smp_backoff, now_ns))
-        backoff_fail(&node->smp_backoff, now_ns, 300 * SECOND);
+        backoff_fail(&node->smp_backoff, now_ns, LONGEST_RETRY);
 }
 
 static void roll_on(struct fabric *fabric, double seconds, uint64_t now_ns)

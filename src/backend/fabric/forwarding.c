@@ -16,12 +16,7 @@ static void take_block(void *context, const struct mad_request *request, const s
     if (block->is_known)
         memcpy(block->ports, reply->data, sizeof(block->ports));
 }
-
-static bool is_out_of_reach(const struct mad_request *request)
-{
-    return !node_takes_smps(request->subject);
-}
-static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = is_out_of_reach,
+static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = smp_is_out_of_reach,
                                             .done = take_block };
 
 bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns)

@@ -66,7 +66,7 @@ static void take_registers(void *context, const struct mad_request *request, con
     struct node *node = request->subject;
 
     if (reply->error == -ETIMEDOUT || reply->error == -EREMOTEIO)
-        backoff_fail(&node->vendor_backoff, reply->at_ns, 300 * SECOND);
+        backoff_fail(&node->vendor_backoff, reply->at_ns, LONGEST_RETRY);
     for (unsigned i = 0; i < record_count(request); i++) {
         unsigned number = is3_port(request->port + i), at = RECORDS_AT + RECORD_BYTES * i;
         if (!node_has_port(node, number))
@@ -88,7 +88,7 @@ void mellanox_read_is3_wait(struct fabric *fabric, struct node *node)
 
     /* These addresses mean something else, or nothing, on any other chip. */
     if (!mellanox_is_is3(node) || !node->lid || !node->reachable ||
-        !backoff_allows(&node->vendor_backoff, io_now(fabric->device->backend->io)))
+        !backoff_allows(&node->vendor_backoff, fabric_now(fabric)))
         return;
     mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = 1 });
     mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = IS3_FIRST_BATCH + 1 });
@@ -110,7 +110,7 @@ static void take_general_info(void *context, const struct mad_request *request, 
     const uint8_t *data = reply->data;
 
     if (reply->error) {
-        backoff_fail(&node->vendor_backoff, reply->at_ns, 300 * SECOND);
+        backoff_fail(&node->vendor_backoff, reply->at_ns, LONGEST_RETRY);
         return;
     }
     struct node_detail_row *row = node->details = node->details ? node->details : NEW(struct node_detail_row);

@@ -2,18 +2,12 @@
 
 #include <string.h>
 
-enum {
-    HEADER_BYTES = 24,
-    OMNI_PATH_VERSION = 0x80,
-    RESPONSE_BIT = 0x80,
-    DIRECTION_BIT = 0x8000,
-    PERMISSIVE_LID = 0xffff
-};
+enum { OMNI_PATH_VERSION = 0x80, RESPONSE_BIT = 0x80, DIRECTION_BIT = 0x8000 };
 
 static size_t data_offset(const struct mad_kind *kind)
 {
     if (kind->omni_path || kind->class == MELLANOX_CLASS)
-        return HEADER_BYTES;
+        return MAD_HEADER_BYTES;
     return kind->class == IB_SA_CLASS ? IB_SA_DATA_OFFS : IB_SMP_DATA_OFFS;
 }
 

@@ -5,7 +5,7 @@
 
 #include <infiniband/mad.h>
 
-enum { MAX_HOPS = 63, MELLANOX_CLASS = 0x0a };
+enum { MAD_HEADER_BYTES = 24, MAX_HOPS = 63, PERMISSIVE_LID = 0xffff, MELLANOX_CLASS = 0x0a };
 
 /* The port by which to leave each node on the way, starting with our own. */
 struct route {

@@ -1,7 +1,7 @@
 #include "backend/fabric/path.h"
 
-#include "backend/fabric/fabric.h"
 #include "backend/fabric/forwarding.h"
+#include "backend/fabric/rows.h"
 #include "backend/fabric/sweep.h"
 
 /* A node, and for an adapter the port that is meant. */

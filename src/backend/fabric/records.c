@@ -15,7 +15,7 @@ static bool step_done(struct fabric *fabric, const struct mad_reply *reply)
 {
     fabric->sa_failed |= reply->error != 0;
     if (!--fabric->sa_pending && fabric->sa_failed)
-        backoff_fail(&fabric->sa_backoff, reply->at_ns, 300 * SECOND);
+        backoff_fail(&fabric->sa_backoff, reply->at_ns, LONGEST_RETRY);
     return !fabric->sa_pending && !fabric->sa_failed;
 }
 
@@ -119,7 +119,7 @@ void records_read(struct fabric *fabric)
 {
     if (fabric->sa_pending)
         return;
-    fabric->sa_read_ns = io_now(fabric->device->backend->io);
+    fabric->sa_read_ns = fabric_now(fabric);
     fabric->sa_failed = !fabric->local.sm_lid || !fabric->local.lid;
     fabric->sa_links.count = 0;
     map_clear(&fabric->by_lid);

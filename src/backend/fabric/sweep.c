@@ -8,7 +8,11 @@
 
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1 };
 enum { MLX5_DRIVER_AGENT = 0x0200, MAX_RETRIES_A_SWEEP = 16, WORD_SHIFT = 2 };
-#define LONGEST_BACKOFF (30 * SECOND)
+#define LONGEST_AGENT_RETRY (30 * SECOND)
+/* A port that received more than this, and then nothing, may have lost its link. */
+#define BUSY_BYTES_PER_S 1e6
+/* Uneven replies can make a true rate look somewhat faster than its link. */
+#define MOST_CREDIBLE_LOAD 1.5
 #define LATE_AFTER (200 * MILLISECOND)
 
 /* Where each counter is in PortCounters, with its width there, and in PortCountersExtended. */
@@ -99,7 +103,7 @@ static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_
 static bool has_jumped(const struct link *link, enum link_counter which)
 {
     const struct counter *bytes = &link->counters[which];
-    return bytes->reset || (link->rate_bps && 8 * counter_rate(bytes) > 1.5 * (double)link->rate_bps);
+    return bytes->reset || (link->rate_bps && 8 * counter_rate(bytes) > MOST_CREDIBLE_LOAD * (double)link->rate_bps);
 }
 
 static void take_counters(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -114,7 +118,7 @@ static void take_counters(void *context, const struct mad_request *request, cons
     uint64_t *read_ns = extended ? &port->extended_ns : &port->basic_ns;
     uint64_t span_ns = span_of(reply, *read_ns, &port->waited_ms[extended]);
     struct counter *counters = port->link.counters;
-    bool was_receiving = counter_moving(&counters[RX_BYTES]) && counter_rate(&counters[RX_BYTES]) > 1e6;
+    bool was_receiving = counter_moving(&counters[RX_BYTES]) && counter_rate(&counters[RX_BYTES]) > BUSY_BYTES_PER_S;
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
         const struct layout *layout = &layouts[which];
         if (extended != (agent->all_extended || (agent->extended && which <= RX_PACKETS)) ||
@@ -203,7 +207,7 @@ static void retry_silent_nodes(struct fabric *fabric, uint64_t now_ns)
         struct node *node = fabric->nodes.items[fabric->retry_cursor++ % fabric->nodes.count];
         if (node->contact != NODE_ANSWERING && backoff_allows(&node->backoff, now_ns) &&
             ask_agent(fabric, &retry_kind, node)) {
-            backoff_fail(&node->backoff, now_ns, LONGEST_BACKOFF);
+            backoff_fail(&node->backoff, now_ns, LONGEST_AGENT_RETRY);
             retried++;
         }
     }

@@ -121,7 +121,7 @@ void topology_lose_cable(struct fabric *fabric, struct port *port)
 
 void topology_take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid)
 {
-    if (lid == UINT16_MAX)
+    if (lid == PERMISSIVE_LID)
         lid = 0;
     node->doubted = false;
     if (*kept == lid)
@@ -213,7 +213,7 @@ static void reroute(struct fabric *fabric, struct node *node, struct node *paren
     /* Its silence may have been the old route's fault. */
     node->ignores_smps = false;
     node->smp_backoff = (struct backoff){ 0 };
-    fabric->rerouted_ns = io_now(fabric->device->backend->io);
+    fabric->rerouted_ns = fabric_now(fabric);
 }
 
 /* Breadth first from the nodes in the queue. Returns its new length. */
@@ -293,7 +293,7 @@ void topology_retrace(struct fabric *fabric)
     find_shared_names(fabric);
     free(queue);
     fabric->changed = false;
-    fabric->retraced_ns = io_now(fabric->device->backend->io);
+    fabric->retraced_ns = fabric_now(fabric);
 }
 
 void topology_free(struct fabric *fabric)
@@ -331,11 +331,10 @@ bool node_is_cabled(const struct node *node)
 
 bool node_is_mellanox(const struct node *node)
 {
-    /* Mellanox, and those who sold its chips under their own id: Bull, Voltaire, Cisco and SilverStorm. */
-    static const uint32_t vendors[] = { 0x0002c9, 0x00119f, 0x0008f1, 0x0005ad, 0x00066a };
+    enum { MELLANOX = 0x0002c9, BULL = 0x00119f, VOLTAIRE = 0x0008f1, CISCO = 0x0005ad, SILVERSTORM = 0x00066a };
+    uint32_t vendor = node->vendor_id;
 
-    for (size_t i = 0; i < ARRAY_LEN(vendors); i++)
-        if (node->vendor_id == vendors[i])
-            return i < 2 || chip_name(node->device_id);
-    return false;
+    /* Others sold its chips under their own id, and all but Bull sold other chips too. */
+    return vendor == MELLANOX || vendor == BULL ||
+           ((vendor == VOLTAIRE || vendor == CISCO || vendor == SILVERSTORM) && chip_name(node->device_id));
 }

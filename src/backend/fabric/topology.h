@@ -15,6 +15,8 @@ enum fabric_scope {
 };
 
 enum { VL_COUNT = 16 };
+/* What does not answer is asked again at growing intervals, up to this. */
+#define LONGEST_RETRY (300 * SECOND)
 
 struct port_detail {
     uint64_t vls_read_ns, discards_read_ns;
@@ -115,6 +117,11 @@ struct fabric {
     LIST(struct sa_link) sa_links;
 };
 
+static inline uint64_t fabric_now(const struct fabric *fabric)
+{
+    return io_now(fabric->device->backend->io);
+}
+
 static inline struct node *fabric_self(const struct fabric *fabric)
 {
     return fabric->nodes.items[0];
@@ -133,6 +140,12 @@ static inline struct port *node_port(const struct node *node, unsigned number)
 static inline bool node_takes_smps(const struct node *node)
 {
     return node->reachable && !node->ignores_smps && !node->behind_silence;
+}
+
+/* Makes an SMP about a node obsolete once it could not get there. */
+static inline bool smp_is_out_of_reach(const struct mad_request *request)
+{
+    return !node_takes_smps(request->subject);
 }
 
 static inline bool port_is_up(const struct port *port)

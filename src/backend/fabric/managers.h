@@ -1,0 +1,36 @@
+/* The managers of one subnet: the SA says who they are, and each is then asked for itself. */
+#pragma once
+
+#include "backend/fabric/engine.h"
+#include "backend/fabric/local_ports.h"
+#include "model/fabric_rows.h"
+
+#define CALM_PERIOD (30 * SECOND)
+/* For this long after a manager goes quiet, it is asked in every round. */
+#define WORRY_FOR (60 * SECOND)
+
+struct manager {
+    struct sm_row row;
+    uint64_t node_guid, counted_ns;
+    uint64_t silent_since_ns;
+    bool listed, answered; /* in this round */
+    bool named;
+    struct backoff backoff;
+};
+
+struct subnet {
+    const char *name;
+    struct local_port via;
+    struct mad_engine *engine; /* its context is this subnet */
+    LIST(struct manager *) managers;
+    LIST(const char *) members; /* the local ports on it */
+    uint64_t table_ns;
+    bool sa_answered, smps_barred;
+    int send_error; /* the SA could not even be asked, as from some virtual functions */
+    struct backoff smp_backoff;
+};
+
+/* Asks the managers that are known, which is enough to recognise a subnet. Returns the port's master, or NULL. */
+struct manager *managers_begin_round(struct subnet *subnet, uint64_t now_ns);
+/* Asks the SA for any others if that is due, and brings every manager's row up to date. */
+void managers_complete_round(struct subnet *subnet, struct manager *master, const struct poll *poll);
