@@ -51,16 +51,14 @@ static struct thresholds *own(struct thresholds **thresholds)
 static const char *parse(enum unit unit, const char *text, double *number)
 {
     const double most = 1e9;
-    struct value value = unit == UNIT_SECONDS ? duration_parse(text) : value_parse(text);
-    bool has_wrong_unit = text[strcspn(text, unit == UNIT_RATIO ? "shd" : "%shd")];
+    struct value value = value_parse(text, unit);
 
     *number = value_number(value);
     if (unit == UNIT_SECONDS)
         return value.type && *number <= most ? NULL : "a time, such as 30 or 5min";
     if (unit == UNIT_RATIO)
-        return *number > 0 && *number <= 1 && !has_wrong_unit ? NULL
-                                                              : "a share above 0 and up to 1, such as 0.2 or 20%";
-    return *number > 0 && !has_wrong_unit ? NULL : "a number above 0";
+        return *number > 0 && *number <= 1 ? NULL : "a share above 0 and up to 1, such as 0.2 or 20%";
+    return *number > 0 ? NULL : "a number above 0";
 }
 
 bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE])

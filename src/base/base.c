@@ -30,11 +30,23 @@ void *list_make_room(void *items, size_t count, size_t *capacity, size_t size)
     return items;
 }
 
+/* Ends UTF-8 text before its last character, if that is not whole. */
+static void drop_cut_character(char *text, size_t length)
+{
+    size_t start = length;
+
+    while (start && (text[start - 1] & 0xc0) == 0x80)
+        start--;
+    unsigned char lead = start ? (unsigned char)text[--start] : 0;
+    size_t needed = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
+    if (length - start < needed)
+        text[start] = '\0';
+}
+
 char *vformat_into(char *out, size_t size, const char *format, va_list values)
 {
     if ((size_t)vsnprintf(out, size, format, values) >= size && size)
-        for (char *end = out + size - 1; end > out && end[-1] & 0x80;)
-            *--end = '\0';
+        drop_cut_character(out, size - 1);
     return out;
 }
 

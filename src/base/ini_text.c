@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <ini.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct reading {
@@ -91,14 +90,4 @@ bool ini_text_parse(const char *file, const char *text, ini_entry_fn *each, void
     if (first_bad_line && first_bad_line != reading.error_line)
         refuse(&reading, first_bad_line, "expected [section] or name = value");
     return !reading.error_line;
-}
-
-const char *user_config_folder(void)
-{
-    static char folder[PATH_MAX];
-    const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-
-    if (base && *base)
-        return FORMAT(folder, "%s/rdmatop", base);
-    return home && *home ? FORMAT(folder, "%s/.config/rdmatop", home) : NULL;
 }

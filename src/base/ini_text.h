@@ -12,7 +12,3 @@ struct ini_entry {
 typedef bool ini_entry_fn(void *context, const struct ini_entry *entry, char problem[ERROR_SIZE]);
 /* Stops at the first mistake, and says where and what it is. */
 bool ini_text_parse(const char *file, const char *text, ini_entry_fn *each, void *context, char error[ERROR_SIZE]);
-
-/* `$XDG_CONFIG_HOME/rdmatop`, else `~/.config/rdmatop`; NULL if there is no home. */
-const char *user_config_folder(void);
-#define SYSTEM_CONFIG_FOLDER "/etc/rdmatop"

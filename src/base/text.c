@@ -14,6 +14,8 @@
 
 /* Far above any real host or fabric; it bounds what a process that keeps renaming itself can cost. */
 enum { NAME_POOL_MAX_BYTES = 64 << 20, NAME_MAX_BYTES = 1024 };
+/* What a name costs besides its text: malloc's header, and its places in the list and the map. */
+enum { NAME_OVERHEAD_BYTES = 64 };
 
 static locale_t utf8;
 
@@ -81,7 +83,7 @@ const char *name_from_bytes(const char *raw, size_t length)
         size_t size = strlen(clean) + 1;
         map_put(&by_hash, key, names.count);
         name = *LIST_PUSH(names) = memcpy(allocate(size, 1), clean, size);
-        pool_bytes += size + 64;
+        pool_bytes += size + NAME_OVERHEAD_BYTES;
     }
     pthread_mutex_unlock(&lock);
     return name;

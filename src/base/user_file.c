@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,4 +34,14 @@ char *user_file_read(const char *path, char error[ERROR_SIZE])
             text[kept++] = (char)(text[at] == '\r' ? '\n' : text[at]);
     text[kept] = '\0';
     return reallocate(text, kept + 1, 1);
+}
+
+const char *user_config_folder(void)
+{
+    static char folder[PATH_MAX];
+    const char *base = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+
+    if (base && *base)
+        return FORMAT(folder, "%s/rdmatop", base);
+    return home && *home ? FORMAT(folder, "%s/.config/rdmatop", home) : NULL;
 }

@@ -72,7 +72,7 @@ uint64_t option_number(const char *option, const char *value, uint64_t least, ui
 
 uint64_t option_seconds(const char *option, const char *value, double least, double most)
 {
-    struct value parsed = duration_parse(value);
+    struct value parsed = value_parse(value, UNIT_SECONDS);
     double seconds = value_number(parsed);
 
     if (!parsed.type || seconds < least || seconds > most)

@@ -43,7 +43,7 @@ bool time_parse_within(const char *text, uint64_t first_ns, uint64_t last_ns, ui
     struct tm day;
 
     if (*text == '+' || *text == '-') {
-        struct value seconds = duration_parse(text + 1);
+        struct value seconds = value_parse(text + 1, UNIT_SECONDS);
         uint64_t span_ns = (uint64_t)(CLAMP(value_number(seconds), 0, 1e9) * (double)SECOND);
         *wall_ns = *text == '+' ? first_ns + span_ns : last_ns - MIN(span_ns, last_ns);
         return seconds.type;

@@ -6,6 +6,8 @@
 
 /* Names up to this long are worth more than a column of low priority. */
 enum { NAME_WORTH_KEEPING = 18 };
+/* Text cut any shorter says nothing. */
+enum { NARROWEST_TEXT = 6 };
 
 void columns_init(struct columns *columns, const struct table *table)
 {
@@ -18,7 +20,8 @@ void columns_init(struct columns *columns, const struct table *table)
     }
 }
 
-bool column_is_offered(const struct column *column)
+/* Whether the column would be shown, given room. */
+static bool column_is_offered(const struct column *column)
 {
     return column->choice == COLUMN_ON || (column->choice == COLUMN_AUTO && column->field->width && column->has_values);
 }
@@ -96,7 +99,7 @@ static struct column *widest_text(struct columns *columns)
     struct column *widest = NULL;
 
     for (struct column *column = columns->each; column < columns->each + columns->count; column++)
-        if (can_shrink(column) && column->width > 6 && (!widest || column->width > widest->width))
+        if (can_shrink(column) && column->width > NARROWEST_TEXT && (!widest || column->width > widest->width))
             widest = column;
     return widest;
 }

@@ -22,8 +22,6 @@ struct columns {
 };
 
 void columns_init(struct columns *columns, const struct table *table);
-/* Whether the column would be shown, given room. */
-bool column_is_offered(const struct column *column);
 void columns_measure(struct columns *columns, const void *row, const struct moment *at);
 /* Sheds columns by priority until the rest fit. Text may be cut short; a number never is. */
 void columns_fit(struct columns *columns, int width);

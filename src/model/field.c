@@ -1,6 +1,7 @@
 #include "model/field.h"
 
 #include <math.h>
+#include <strings.h>
 
 void row_stamp(struct row *row, uint64_t now_ns, uint64_t period_ns)
 {
@@ -109,4 +110,19 @@ struct value field_value(const struct field *field, const void *row, const struc
 bool field_is_text(const struct field *field)
 {
     return field->names || field->flags & FIELD_TEXT || field->storage == STORE_NAME || field->storage == STORE_CHARS;
+}
+
+bool field_is_boolean(const struct field *field)
+{
+    return field->storage == STORE_BOOL || field->derive == row_stale_value;
+}
+
+struct value field_rank(const struct field *field, struct value value)
+{
+    if (!(field->flags & FIELD_RANKED) || !value.type)
+        return value;
+    for (size_t rank = 0; rank < field->name_count; rank++)
+        if (field->names[rank] && strcasecmp(field->names[rank], value.text) == 0)
+            return WHOLE(rank);
+    return ABSENT;
 }

@@ -101,6 +101,7 @@ enum field_flags {
     FIELD_PRIVATE = 1 << 5,     /* may hold a secret, so never leaves the dashboard */
     FIELD_CLOCK = 1 << 6,       /* derived from a member that holds a time on the rows' clock */
     FIELD_REQUIRED = 1 << 7,    /* a name that readers may count on, so input without it is refused */
+    FIELD_RANKED = 1 << 8,      /* its `names` rise in order, and so sort and compare by that, not by alphabet */
 };
 
 struct section;
@@ -135,6 +136,9 @@ struct field {
 
 struct value field_value(const struct field *field, const void *row, const struct moment *at);
 bool field_is_text(const struct field *field);
+bool field_is_boolean(const struct field *field);
+/* For a ranked field, the position of a name, or absent if it has no such name. For any other, the value itself. */
+struct value field_rank(const struct field *field, struct value value);
 
 /* For tables of fields. Each defines ROW as its row's type, and lists title, help, width and drop after these. */
 /* clang-format off */
@@ -151,6 +155,7 @@ bool field_is_text(const struct field *field);
 #define DERIVED(name, member, function) \
     .offset = offsetof(ROW, member), .storage = STORE_DERIVED, .derive = (function), .key = (name)
 #define NAMES(array) .names = (array), .name_count = ARRAY_LEN(array)
+#define RANKS(array) NAMES(array), .flags = FIELD_RANKED
 
 struct value row_stale_value(const void *row, const struct moment *at);
 struct value row_age_value(const void *row, const struct moment *at);

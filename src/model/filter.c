@@ -66,9 +66,39 @@ static unsigned take_operator(struct scanner *scanner)
 
 #define REFUSE(code, ...) (FORMAT(filter->error, __VA_ARGS__), -(code))
 
-bool field_is_boolean(const struct field *field)
+static const char *expected_of(const struct field *field)
 {
-    return field->storage == STORE_BOOL || field->derive == row_stale_value;
+    if (field_is_boolean(field))
+        return "yes or no";
+    switch (field->unit) {
+    case UNIT_BYTES:
+        return "a size such as 64GiB";
+    case UNIT_BIT_RATE:
+        return "a rate such as 10G or 1GB/s";
+    case UNIT_RATIO:
+        return "a share such as 5%";
+    case UNIT_SECONDS:
+        return "a time such as 30 or 5min";
+    default:
+        return "a number";
+    }
+}
+
+static int parse_operand(struct filter *filter, struct filter_term *term)
+{
+    const struct field *field = term->field;
+
+    if (field->flags & FIELD_RANKED) {
+        term->number = field_rank(field, value_of_text(term->text));
+        return term->number.type ? 0 : REFUSE(EINVAL, "there is no %s '%s'", field->key, term->text);
+    }
+    if (field_is_text(field))
+        return 0;
+    if (field_is_boolean(field) && text_lists("true yes false no", term->text))
+        term->number = WHOLE(text_lists("true yes", term->text));
+    else
+        term->number = value_parse(term->text, field->unit);
+    return term->number.type ? 0 : REFUSE(EINVAL, "%s needs %s, not '%s'", field->key, expected_of(field), term->text);
 }
 
 static int parse_comparison(struct filter *filter, struct filter_term *term, struct scanner *scanner)
@@ -83,28 +113,32 @@ static int parse_comparison(struct filter *filter, struct filter_term *term, str
     term->field = table_field(filter->table, key);
     if (!term->field || term->field->flags & FIELD_SCREEN_ONLY)
         return REFUSE(ENOENT, "%s has no field '%s'", filter->table->name, key);
-    if (strcmp(term->text, "null") == 0 || field_is_text(term->field) || term->test & (CONTAINS | LACKS))
+    if (term->test & (CONTAINS | LACKS))
         return 0;
-    if (field_is_boolean(term->field) && text_lists("true yes false no", term->text))
-        term->number = WHOLE(text_lists("true yes", term->text));
-    else
-        term->number = value_parse(term->text);
-    return term->number.type ? 0 : REFUSE(EINVAL, "%s needs a number, not '%s'", key, term->text);
+    if (strcmp(term->text, "null") == 0)
+        return term->test == IS_EQUAL || term->test == (IS_LESS | IS_GREATER)
+                   ? 0
+                   : REFUSE(EINVAL, "null goes only with = and !=");
+    return parse_operand(filter, term);
 }
 
 /* Words match names and identifiers. Amounts change too fast to be searched for, and short hex is in every GUID. */
 static void choose_searched_fields(struct filter_term *term, const struct table *table)
 {
+    /* Columns that a narrow screen sheds this early hold such things as sequence numbers, which identify nothing. */
+    enum { MINOR_COLUMN = 9, LEAST_GUID_DIGITS = 6 };
     const char *word = term->text;
     bool decimal = !word[strspn(word, "0123456789")];
-    bool hex = !word[strspn(word, "0123456789abcdefxABCDEFX")] && strlen(word) >= 6;
+    bool hex = !word[strspn(word, "0123456789abcdefxABCDEFX")] && strlen(word) >= LEAST_GUID_DIGITS;
 
     for (size_t i = 0; i < table->field_count && term->searched_count < ARRAY_LEN(term->searched); i++) {
         const struct field *field = &table->fields[i];
-        bool identifies = field->unit == UNIT_PLAIN && !field_is_boolean(field) &&
-                          (field->flags & FIELD_KEY || (field->width && field->drop < 9) || strstr(field->key, "lid"));
+        bool is_main = field->flags & FIELD_KEY || (field->width && field->drop < MINOR_COLUMN);
+        bool identifies =
+            field->unit == UNIT_PLAIN && !field_is_boolean(field) && (is_main || strstr(field->key, "lid"));
         bool fits = field_is_text(field)       ? !(decimal && field->names)
                     : field->unit == UNIT_GUID ? hex
+                    : field->unit == UNIT_HEX  ? text_starts(word, "0x")
                                                : decimal && identifies;
         if (fits && !(field->flags & FIELD_SCREEN_ONLY))
             term->searched[term->searched_count++] = (uint8_t)i;
@@ -127,6 +161,8 @@ int filter_parse(struct filter *filter, const struct table *table, const char *e
             joiner = word;
             continue;
         }
+        if (*start == *word && text_lists("& && | ||", word))
+            return REFUSE(EINVAL, "write 'and' or 'or', not '%s'", word);
         if (filter->count == FILTER_MAX_TERMS)
             return REFUSE(EINVAL, "a filter may have at most %d terms", FILTER_MAX_TERMS);
         struct filter_term *term = &filter->terms[filter->count++];
@@ -175,6 +211,7 @@ static bool comparison_holds(const struct filter_term *term, struct value value)
     if (!value.type)
         return false;
     int order;
+    value = field_rank(term->field, value);
     if (value.type == VALUE_TEXT)
         order = strcasecmp(value.text, term->text) == 0 ? 0 : value_compare(value, value_of_text(term->text));
     else

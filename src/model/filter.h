@@ -28,4 +28,3 @@ int filter_parse(struct filter *filter, const struct table *table, const char *e
 /* An absent value fails every comparison but `=null`. */
 bool filter_matches(const struct filter *filter, const void *row, const struct moment *at);
 bool filter_uses(const struct filter *filter, const char *key);
-bool field_is_boolean(const struct field *field);

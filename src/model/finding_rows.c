@@ -67,7 +67,7 @@ const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "mo
 
 #define ROW struct finding_row
 static const struct field finding_fields[] = {
-    { MEMBER(severity), "SEVERITY", "How bad it is", 8, NAMES(severity_names) },
+    { MEMBER(severity), "SEVERITY", "How bad it is", 8, RANKS(severity_names) },
     { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
     { MEMBER(cause), "CAUSE", "Why a root is congested, or why nodes are out of reach", NAMES(cause_names) },
     SUBJECT_FIELDS,

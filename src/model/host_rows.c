@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *const protocol_names[] = { NULL, "InfiniBand", "Omni-Path", "RoCE", "iWARP", "other" };
+static const char *const protocol_names[] = { NULL, "InfiniBand", "Omni-Path", "RoCE", "iWARP", "other" };
 const char *const resource_kind_names[] = { "qp", "cq", "mr", "pd", "srq", "cm_id", "ctx" };
 static const char *const status_names[] = { NULL, "ok", "unavailable", "denied", "stale" };
 static const char *const limit_source_names[] = { NULL, "netlink", "verbs" };
@@ -97,7 +97,7 @@ const struct table devices_table = { "devices", "RDMA devices", TABLE_USUAL, FIE
 static struct value resource_ratio(const void *row, const struct moment *at)
 {
     const struct resource_row *resource = row;
-    return resource->max ? REAL((double)resource->curr / (double)resource->max) : ABSENT;
+    return ROW_HAS(resource, curr) && resource->max ? REAL((double)resource->curr / (double)resource->max) : ABSENT;
 }
 
 #define ROW struct resource_row
@@ -166,7 +166,7 @@ static const struct field port_fields[] = {
     { MEMBER(peer_guid), "PEERGUID", "GUID of that node", .unit = UNIT_GUID },
     { MEMBER(peer_port), "AT", "Its port", 3, 5 },
     { MEMBER_AS("peer_enabled_width", peer_enabled_lanes), "PEERLANES", "The most lanes that the far end enables" },
-    { MEMBER(peer_enabled_speed), "PEERSPEED", "The highest speed that the far end enables", NAMES(speed_names) },
+    { MEMBER(peer_enabled_speed), "PEERSPEED", "The highest speed that the far end enables", RANKS(speed_names) },
     { STALE_FIELD },
 };
 const struct table ports_table = { "ports", "This host's ports", TABLE_USUAL | TABLE_RATES | TABLE_COUNTED,

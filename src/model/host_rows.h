@@ -17,8 +17,7 @@ struct source_row {
 
 enum source_status source_status_at(const struct source_row *source, const struct moment *at);
 
-enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER, PROTOCOL_END };
-extern const char *const protocol_names[PROTOCOL_END];
+enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER };
 
 struct device_row {
     struct row head;

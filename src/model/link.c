@@ -79,14 +79,11 @@ void link_derive_stall(struct link *link, struct wait_tick tick)
 struct counter link_errors(const struct link *link)
 {
     struct counter sum = { 0 };
-    float rising = 0;
 
-    for (int i = SYMBOL_ERRORS; i <= BUFFER_OVERRUNS; i++) {
+    for (int i = SYMBOL_ERRORS; i <= BUFFER_OVERRUNS; i++)
         counter_add(&sum, &link->counters[i]);
-        rising += link->counters[i].raw_per_s;
-    }
     /* One stuck counter must not hide that the others rise. */
-    sum.has_rate = sum.has_rate || rising > 0;
+    sum.has_rate = sum.has_rate || sum.raw_per_s > 0;
     return sum;
 }
 

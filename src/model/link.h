@@ -95,10 +95,10 @@ void link_restore_error_rate(struct section *section, void *row, struct value ra
     { MEMBER_AS("physical_state", link.physical_state), "PHYS", "Physical state of the port", \
       NAMES(physical_state_names) }, \
     { MEMBER_AS("width", link.lanes), "LANES", "Active lanes", 5, 7 }, \
-    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", 5, 7, NAMES(speed_names) }, \
+    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", 5, 7, RANKS(speed_names) }, \
     { MEMBER_AS("enabled_width", link.enabled_lanes), "MAXLANES", "The most lanes that this end enables" }, \
     { MEMBER_AS("enabled_speed", link.enabled_speed), "MAXSPEED", "The highest speed that this end enables", \
-      NAMES(speed_names) }, \
+      RANKS(speed_names) }, \
     { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", 9, 5, UNIT_BIT_RATE, \
       KEPT_IN(link.rate_bps), .metric = "rate_bytes_per_second", .metric_scale = 1.0 / 8 }, \
     { MEMBER_AS("mtu", link.mtu), "MTU", "Active MTU of the port, in bytes", 5, 8 }, \

@@ -49,8 +49,7 @@ static struct value qp_remote_address(const void *row, const struct moment *at)
     return qp->connection ? value_of_text(qp->connection->remote_address) : ABSENT;
 }
 
-/* A restored QP has no cm_ids table to point into. Its lender is a chain of blocks that never grow, and so never move.
- */
+/* A restored QP has no cm_ids table to point into. Its lender is a chain of blocks that never grow, so never move. */
 static struct cm_id_row *lend_connection(struct section *qps, struct qp_row *qp)
 {
     enum { BLOCK_ROWS = 64 };
@@ -169,7 +168,8 @@ static const struct field ctx_fields[] = {
 const struct table ctxs_table = { "ctxs", "Verbs contexts: one for each time a process opened a device",
                                   FIELDS(ctx_fields) };
 
-#define ADDRESS(member) .offset = offsetof(struct cm_id_row, member), .size = 56, .storage = STORE_CHARS, .key = #member
+#define ADDRESS(member) \
+    .offset = offsetof(struct cm_id_row, member), .size = CM_ADDRESS_SIZE, .storage = STORE_CHARS, .key = #member
 static const struct field cm_id_fields[] = {
     { DEVICE_FIELD },
     { MEMBER(port), "PORT", "Port number", 4, 4 },

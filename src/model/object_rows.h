@@ -19,9 +19,11 @@ struct object_row {
     uint64_t users, bytes;
 };
 
+enum { CM_ADDRESS_SIZE = 56 };
+
 struct cm_id_row {
     struct object_row object;
-    char local_address[56], remote_address[56];
+    char local_address[CM_ADDRESS_SIZE], remote_address[CM_ADDRESS_SIZE];
 };
 
 enum qp_type { QP_SMI, QP_GSI, QP_RC, QP_UC, QP_UD, QP_DRIVER = 255 };

@@ -80,10 +80,10 @@ static void sort_rows(const struct query *query, const struct section *section, 
 {
     struct keyed *rows = allocate(2 * order->count, sizeof(*rows));
     size_t present = 0, absent = 0;
-    bool is_text = field_is_text(query->sort);
+    bool is_text = field_is_text(query->sort) && !(query->sort->flags & FIELD_RANKED);
 
     LIST_EACH (position, *order) {
-        struct value value = field_value(query->sort, section_row(section, *position), at);
+        struct value value = field_rank(query->sort, field_value(query->sort, section_row(section, *position), at));
         if (value.type)
             rows[present++] = (struct keyed){ is_text ? value.whole : number_key(value, query->sort->unit), *position };
         else

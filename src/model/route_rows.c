@@ -14,7 +14,7 @@ static const struct field hop_fields[] = {
     { MEMBER(peer_port), "AT", "The port by which packets enter it", 3, 2 },
     { MEMBER_AS("state", link.state), "STATE", "Logical state of the sending port", NAMES(port_state_names) },
     { MEMBER_AS("width", link.lanes), "LANES", "Active lanes" },
-    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", NAMES(speed_names) },
+    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", RANKS(speed_names) },
     { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link", 9, 3, UNIT_BIT_RATE,
       KEPT_IN(link.rate_bps) },
     { LINK_RATE("tx_bps", TX_BYTES), "TX", "Rate of all data sent on it, this way", .unit = UNIT_BIT_RATE },

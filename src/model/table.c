@@ -80,6 +80,7 @@ uint64_t table_identity(const struct table *table, const void *row)
             continue;
         struct value value = field_value(field, row, &(struct moment){ 0 });
         identity = hash_mix(identity ^ (value.type == VALUE_TEXT ? text_hash(value.text) : value.whole));
+        identity += !value.type; /* no priority is not priority 0 */
     }
     return identity;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -115,30 +116,47 @@ const char *value_format(char out[VALUE_TEXT_SIZE], struct value value, enum uni
     return value.saturated ? PUT("%s+", number_format(number, value, unit)) : number_format(out, value, unit);
 }
 
-static double suffix_scale(const char *suffix)
+static double seconds_in(const char *suffix)
 {
     static const struct {
         const char *suffix;
-        double scale;
-    } fixed[] = { { "%", 0.01 }, { "ms", 0.001 }, { "s", 1 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
-    static const char prefixes[] = "kmgtpe";
-    double scale = 1;
+        double seconds;
+    } spans[] = { { "", 1 }, { "ms", 0.001 }, { "s", 1 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
 
-    for (size_t i = 0; i < ARRAY_LEN(fixed); i++)
-        if (strcmp(suffix, fixed[i].suffix) == 0)
-            return fixed[i].scale;
-    const char *prefix = *suffix ? strchr(prefixes, *suffix | ' ') : NULL;
-    if (prefix) {
-        bool binary = *++suffix == 'i';
-        suffix += binary;
-        scale = pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
-    }
-    if (strcmp(suffix, "B/s") == 0)
-        return scale * 8; /* every rate of data is kept in bits */
-    return !*suffix || text_lists("b B b/s bps /s", suffix) ? scale : NAN;
+    for (size_t i = 0; i < ARRAY_LEN(spans); i++)
+        if (strcmp(suffix, spans[i].suffix) == 0)
+            return spans[i].seconds;
+    return NAN;
 }
 
-struct value value_parse(const char *text)
+/* Steps over a "k", "Mi" or the like, and returns what it stands for. */
+static double take_prefix(const char **suffix)
+{
+    static const char prefixes[] = "kmgtpe";
+    const char *prefix = **suffix ? strchr(prefixes, tolower((unsigned char)**suffix)) : NULL;
+
+    if (!prefix)
+        return 1;
+    bool binary = (*suffix)[1] == 'i';
+    *suffix += 1 + binary;
+    return pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+}
+
+/* NAN if the suffix does not suit the unit. */
+static double suffix_scale(const char *suffix, enum unit unit)
+{
+    if (unit == UNIT_SECONDS)
+        return seconds_in(suffix);
+    if (unit == UNIT_RATIO)
+        return !*suffix ? 1 : strcmp(suffix, "%") == 0 ? 0.01 : NAN;
+    double scale = take_prefix(&suffix);
+    if (unit == UNIT_BIT_RATE && strcmp(suffix, "B/s") == 0)
+        return scale * 8;
+    const char *endings = unit == UNIT_BIT_RATE ? "b b/s bps /s" : unit == UNIT_PER_SECOND ? "/s" : "B b";
+    return !*suffix || text_lists(endings, suffix) ? scale : NAN;
+}
+
+struct value value_parse(const char *text, enum unit unit)
 {
     uint64_t whole;
     char *suffix;
@@ -146,14 +164,8 @@ struct value value_parse(const char *text)
     if (text_to_number(text, &whole))
         return WHOLE(whole);
     double number = strtod(text, &suffix);
-    number *= suffix_scale(suffix + strspn(suffix, " "));
-    return suffix != text && isfinite(number) ? REAL(number) : ABSENT;
-}
-
-struct value duration_parse(const char *text)
-{
-    const char *suffix = text + strspn(text, "0123456789. ");
-    return !*suffix || text_lists("ms s min h d", suffix) ? value_parse(text) : ABSENT;
+    number *= suffix_scale(suffix + strspn(suffix, " "), unit);
+    return suffix != text && isfinite(number) && (number >= 0 || unit != UNIT_SECONDS) ? REAL(number) : ABSENT;
 }
 
 int value_compare(struct value a, struct value b)

@@ -15,9 +15,10 @@ const char *byte_rate_format(char out[VALUE_TEXT_SIZE], double bits_per_s);
 /* RFC 3339 in UTC, to the millisecond. */
 const char *time_format(char out[VALUE_TEXT_SIZE], uint64_t wall_ns);
 
-/* Reads "4096", "0x1f", "10G", "2.5Gb/s", "64KiB", "50%" or "500ms". Absent if it is none of these. */
-struct value value_parse(const char *text);
-/* Reads "1.5", "500ms", "2min", "1h" or "7d" as seconds. Absent otherwise: "5m" is not five million. */
-struct value duration_parse(const char *text);
+/*
+ * Reads "4096", "0x1f", "10G", "2.5Gb/s", "64KiB", "50%" or "500ms". Absent if it is none of these, or is not in
+ * this unit: as a time, "5m" is not five million.
+ */
+struct value value_parse(const char *text, enum unit unit);
 /* Numbers by size, text in natural order; -1, 0 or 1. Both must be present and alike. */
 int value_compare(struct value a, struct value b);

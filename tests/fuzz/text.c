@@ -86,10 +86,10 @@ static void try_ini(const char *text, unsigned choice)
 static void try_value(const char *text, unsigned choice)
 {
     struct thresholds *thresholds = NULL;
+    enum unit unit = choice % (UNIT_SECONDS + 1);
     char shown[VALUE_TEXT_SIZE], error[ERROR_SIZE];
 
-    fuzz_require_clean("a value", value_format(shown, value_parse(text), choice % (UNIT_SECONDS + 1)));
-    fuzz_require_clean("a duration", value_format(shown, duration_parse(text), UNIT_SECONDS));
+    fuzz_require_clean("a value", value_format(shown, value_parse(text, unit), unit));
     thresholds_set(&thresholds, threshold_specs[choice % THRESHOLD_COUNT].name, text, error);
     thresholds_free(thresholds);
 }

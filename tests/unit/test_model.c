@@ -1,6 +1,8 @@
 /* Text, units, filters and sorts; by example, and by seeded properties. */
 #include "base/text.h"
 #include "model/columns.h"
+#include "model/fabric_rows.h"
+#include "model/finding_rows.h"
 #include "model/hostlist.h"
 #include "model/object_rows.h"
 #include "model/query.h"
@@ -36,6 +38,8 @@ static void outside_text_becomes_printable_utf8(void **state)
         assert_string_equal(text_clean(twice, sizeof(twice), clean, sizeof(clean)), clean);
     }
     assert_string_equal(format_into(clean, 4, "%s", "a宽"), "a");
+    assert_string_equal(format_into(clean, 9, "%s", "計算機"), "計算");
+    assert_string_equal(format_into(clean, 7, "%s", "計算機"), "計算");
 }
 
 static void a_rate_is_the_rise_over_the_time_or_is_absent(void **state)
@@ -80,14 +84,16 @@ static void values_read_as_people_write_them(void **state)
 
     for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
         assert_string_equal(value_format(text, REAL(pairs[i].number), pairs[i].unit), pairs[i].text);
-        assert_true(rig_is_near(value_parse(pairs[i].text), pairs[i].number, 1e-9));
+        assert_true(rig_is_near(value_parse(pairs[i].text, pairs[i].unit), pairs[i].number, 1e-9));
     }
     assert_string_equal(value_format(text, REAL(999.6e9), UNIT_BIT_RATE), "1.00 Tb/s");
     assert_string_equal(value_format(text, WHOLE(41208), UNIT_COUNT), "41,208");
     assert_string_equal(value_format(text, REAL(1e-9), UNIT_RATIO), "<0.1%");
-    assert_int_equal(value_parse("10 bananas").type, VALUE_ABSENT);
-    assert_int_equal(value_parse("nan").type, VALUE_ABSENT);
-    assert_int_equal(duration_parse("5m").type, VALUE_ABSENT);
+    assert_true(rig_is_near(value_parse("1GB/s", UNIT_BIT_RATE), 8e9, 1e-9));
+    assert_int_equal(value_parse("10 bananas", UNIT_COUNT).type, VALUE_ABSENT);
+    assert_int_equal(value_parse("nan", UNIT_COUNT).type, VALUE_ABSENT);
+    assert_int_equal(value_parse("5m", UNIT_SECONDS).type, VALUE_ABSENT);
+    assert_int_equal(value_parse("-5s", UNIT_SECONDS).type, VALUE_ABSENT);
 }
 
 static void malformed_filters_say_what_is_wrong(void **state)
@@ -100,6 +106,9 @@ static void malformed_filters_say_what_is_wrong(void **state)
         { "state=ERR and", "nothing follows" },
         { "colour=red", "no field 'colour'" },
         { "!", "must be followed" },
+        { "state=ERR && comm~gmx", "not '&&'" },
+        { "mtu>null", "only with = and !=" },
+        { "stale=maybe", "needs yes or no" },
     };
     struct filter filter;
     char longest[FILTER_MAX_BYTES + 1] = { 0 };
@@ -111,12 +120,77 @@ static void malformed_filters_say_what_is_wrong(void **state)
     assert_int_equal(filter_parse(&filter, &qps_table, memset(longest, 'a', FILTER_MAX_BYTES)), -EINVAL);
 }
 
+static void a_filter_refuses_a_value_in_the_wrong_unit(void **state)
+{
+    struct filter filter;
+
+    assert_int_equal(filter_parse(&filter, &node_details_table, "uptime_seconds<5m"), -EINVAL);
+    assert_string_equal(filter.error, "uptime_seconds needs a time such as 30 or 5min, not '5m'");
+    assert_int_equal(filter_parse(&filter, &ports_table, "tx_bps>50%"), -EINVAL);
+    assert_int_equal(filter_parse(&filter, &ports_table, "tx_bps>10GB"), -EINVAL);
+    assert_int_equal(filter_parse(&filter, &ports_table, "tx_bytes>1GB/s"), -EINVAL);
+    assert_int_equal(filter_parse(&filter, &ports_table, "tx_ratio>10G"), -EINVAL);
+    assert_int_equal(filter_parse(&filter, &ports_table, "tx_bps>1GB/s tx_bytes>1GB tx_ratio>50% mtu=4KiB"), 0);
+}
+
+static void speeds_and_severities_go_by_rank(void **state)
+{
+    const struct field *severity = table_field(&findings_table, "severity");
+    struct rig *rig = rig_open("is3");
+    struct section *findings = section_create(TABLE_FINDINGS, 0);
+    struct filter filter;
+    row_order order = { 0 };
+
+    rig_export(rig, TABLE(FABRIC_PORTS));
+    assert_true(rig_count(rig, TABLE_FABRIC_PORTS, "speed=SDR") > 0);
+    assert_rows(rig, FABRIC_PORTS, "speed<qdr", rig_count(rig, TABLE_FABRIC_PORTS, "speed=SDR or speed=DDR"));
+    assert_int_equal(filter_parse(&filter, &ports_table, "speed<fast"), -EINVAL);
+
+    for (uint8_t level = SEVERITY_INFO; level <= SEVERITY_CRITICAL; level++)
+        ((struct finding_row *)section_add(findings))->severity = level;
+    assert_int_equal(filter_parse(&filter, &findings_table, "severity>=warning"), 0);
+    query_run(&(struct query){ &filter, .sort = severity, .descending = field_sorts_descending(severity) }, findings,
+              &rig->snapshot.at, &order);
+    assert_int_equal(order.count, 2);
+    assert_memory_equal(order.items, ((uint32_t[]){ 2, 1 }), 2 * sizeof(uint32_t));
+    free(order.items);
+    section_release(findings);
+    rig_close(rig);
+}
+
+static void a_missing_number_is_not_zero(void **state)
+{
+    struct priority_row whole_link = { .device = "mlx5_0" }, first = whole_link;
+    struct resource_row uncounted = { 0 };
+
+    ROW_SET(&first, priority, 0);
+    assert_int_not_equal(table_identity(&priorities_table, &whole_link), table_identity(&priorities_table, &first));
+    ROW_SET(&uncounted, max, 100);
+    assert_int_equal(field_value(table_field(&resources_table, "ratio"), &uncounted, &(struct moment){ 0 }).type,
+                     VALUE_ABSENT);
+}
+
+/* Otherwise a new column would silently borrow another's mark of presence, or be left off the screen. */
+static void every_field_is_within_the_limits_of_a_table(void **state)
+{
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = tables[id];
+        assert_in_range(table->field_count, 1, MAX_COLUMNS);
+        for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+            bool is_wide = field->storage == STORE_U32 || field->storage == STORE_U64 || field->storage == STORE_REAL;
+            if (is_wide && field->offset - sizeof(struct row) >= 256)
+                fail_msg("move %s.%s into the first 256 bytes of its row", table->name, field->key);
+            assert_ptr_equal(table_field(table, field->key), field);
+        }
+    }
+}
+
 static void filters_partition_the_rows(void **state)
 {
     struct rig *rig = rig_open("ndr");
     char filter[100];
 
-    rig_export(rig, TABLE(QPS));
+    rig_export(rig, TABLE(QPS) | TABLE(PKEYS));
     size_t all = rig_count(rig, TABLE_QPS, "");
     for (int round = 0; round < 40; round++) {
         const char *key = (const char *[]){ "qpn", "mtu", "pid", "remote_qpn" }[draw() % 4];
@@ -128,6 +202,7 @@ static void filters_partition_the_rows(void **state)
     assert_rows(rig, QPS, "state=err and comm~GMX", 5);
     assert_rows(rig, QPS, "gmx state=ERR", 5);
     assert_rows(rig, QPS, "41200", rig_count(rig, TABLE_QPS, "pid=41200"));
+    assert_rows(rig, PKEYS, "0x8012", 8);
     rig_close(rig);
 }
 
@@ -141,7 +216,6 @@ static void every_field_sorts_both_ways_with_absent_values_last(void **state)
     rig_step(rig, ~(table_set)0, 1);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         const struct section *section = rig->snapshot.sections[table];
-        assert_in_range(tables[table]->field_count, 1, MAX_COLUMNS);
         for (size_t i = 0; section && i < 2 * tables[table]->field_count; i++) {
             struct query query = { .sort = &tables[table]->fields[i / 2], .descending = i % 2 };
             query_run(&query, section, at, &order);
@@ -149,6 +223,8 @@ static void every_field_sorts_both_ways_with_absent_values_last(void **state)
             for (size_t row = 1; row < order.count; row++) {
                 struct value a = field_value(query.sort, section_row(section, order.items[row - 1]), at);
                 struct value b = field_value(query.sort, section_row(section, order.items[row]), at);
+                a = field_rank(query.sort, a);
+                b = field_rank(query.sort, b);
                 assert_true(!b.type || (a.type && value_compare(a, b) != (query.descending ? -1 : 1)));
             }
         }
@@ -203,6 +279,10 @@ int main(void)
         cmocka_unit_test(a_rate_is_the_rise_over_the_time_or_is_absent),
         cmocka_unit_test(values_read_as_people_write_them),
         cmocka_unit_test(malformed_filters_say_what_is_wrong),
+        cmocka_unit_test(a_filter_refuses_a_value_in_the_wrong_unit),
+        cmocka_unit_test(speeds_and_severities_go_by_rank),
+        cmocka_unit_test(a_missing_number_is_not_zero),
+        cmocka_unit_test(every_field_is_within_the_limits_of_a_table),
         cmocka_unit_test(filters_partition_the_rows),
         cmocka_unit_test(every_field_sorts_both_ways_with_absent_values_last),
         cmocka_unit_test(columns_fit_any_width_without_cutting_a_number),

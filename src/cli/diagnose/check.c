@@ -21,9 +21,9 @@ static void take_ports(struct options *options, const char *value)
 static void take_rate(struct options *options, const char *value)
 {
     /* No link is slower than 2 Gb/s or as fast as a million of them, so a small number can only be in Gb/s. */
-    expected.rate_bps = value_number(value_parse(value));
+    expected.rate_bps = value_number(value_parse(value, UNIT_BIT_RATE));
     expected.rate_bps *= expected.rate_bps < 1e6 ? 1e9 : 1;
-    if (expected.rate_bps < 1e9 || strchr(value, '%'))
+    if (expected.rate_bps < 1e9)
         cli_refuse("--expect-rate needs a rate such as 400G, not '%s'", value);
 }
 

@@ -14,7 +14,7 @@ static struct record_rules rules;
 
 static void take_size(struct options *options, const char *value)
 {
-    double bytes = value_number(value_parse(value));
+    double bytes = value_number(value_parse(value, UNIT_BYTES));
 
     if (bytes < SMALLEST_FILE_BYTES || bytes > 1e18)
         cli_refuse("--max-size needs a size of at least 4KiB, such as 100M or 1GiB, not '%s'", value);

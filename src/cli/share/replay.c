@@ -30,7 +30,7 @@ static void take_follow(struct options *options, const char *value)
 
 static void take_speed(struct options *options, const char *value)
 {
-    speed = value_number(value_parse(value));
+    speed = value_number(value_parse(value, UNIT_RATIO));
     if (speed < TIMELINE_SLOWEST || speed > TIMELINE_FASTEST)
         cli_refuse("--speed needs a number from %g to %g, not '%s'", TIMELINE_SLOWEST, TIMELINE_FASTEST, value);
 }
