@@ -1,7 +1,4 @@
-/*
- * jansson parses one row at a time. A tree for a whole document would take ten times the memory of its rows, so
- * this file walks the two outer levels itself, and refuses what is too deep or too long before parsing it.
- */
+/* Rows are filled as yajl reads: a tree of values would take ten times their memory, and several times as long. */
 #include "export/json_read.h"
 
 #include "base/text.h"
@@ -9,16 +6,76 @@
 #include "export/json.h"
 #include "export/json_row.h"
 #include "export/snapshots.h"
-#include "export/times.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+#include <yajl/yajl_parse.h>
+
+enum { READ_BYTES = 64 << 10, MAX_TOKEN_BYTES = 1 << 20, QUOTED_BYTES = 30 };
+/* After a string that ends in half of a surrogate pair, yajl looks for the other half beyond the text. */
+enum { SLACK_BYTES = 8 };
+/* How many arrays and objects are open. */
+enum { IN_DOCUMENT = 1, IN_TABLE, IN_ROW, IN_FIELD, MAX_DEPTH = 16 };
 
 /* The rows' clock until the document's time is known, which may come last. It leaves room for any age. */
 static const struct moment reading = { .now_ns = UINT64_C(1) << 60 };
 
-PRINTF_LIKE(2) static bool refuse(struct json_reader *reader, const char *format, ...)
+struct document {
+    struct json_reader *reader;
+    yajl_handle parser;
+    struct snapshot snapshot;
+    int depth;
+    char key[64];            /* of the document's member in hand */
+    struct section *section; /* NULL unless that is a table which this version knows */
+    struct json_rows *rows;
+    size_t row_bytes;
+    size_t quiet_bytes; /* given to the parser since it last found a value */
+    bool has_schema;
+};
+
+void json_reader_start(struct json_reader *reader, int fd, const char *bytes, size_t size)
+{
+    char *buffer = allocate(MAX(size, READ_BYTES) + SLACK_BYTES, 1);
+    *reader = (struct json_reader){ .fd = fd, .buffer = memcpy(buffer, bytes, size), .size = size };
+}
+
+void json_reader_free(struct json_reader *reader)
+{
+    free(reader->buffer);
+}
+
+static size_t lines_in_next(const struct json_reader *reader, size_t bytes)
+{
+    const char *at = reader->buffer + reader->at, *end = at + bytes;
+    size_t lines = 0;
+
+    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        lines++;
+    return lines;
+}
+
+static void advance(struct json_reader *reader, size_t bytes)
+{
+    reader->lines += lines_in_next(reader, bytes);
+    reader->at += bytes;
+}
+
+/* How far the parser is into the unread bytes. */
+static size_t parsed_bytes(const struct document *document)
+{
+    const struct json_reader *reader = document->reader;
+    return document->parser ? MIN(yajl_get_bytes_consumed(document->parser), reader->size - reader->at) : 0;
+}
+
+static size_t line_number(const struct document *document)
+{
+    return document->reader->lines + lines_in_next(document->reader, parsed_bytes(document)) + 1;
+}
+
+/* Keeps the first reason. Always false. */
+PRINTF_LIKE(2) static bool refuse(struct document *document, const char *format, ...)
 {
     char problem[ERROR_SIZE];
     va_list values;
@@ -26,201 +83,256 @@ PRINTF_LIKE(2) static bool refuse(struct json_reader *reader, const char *format
     va_start(values, format);
     vformat_into(problem, sizeof(problem), format, values);
     va_end(values);
-    if (!*reader->error)
-        FORMAT(reader->error, "%zu: %s", reader->lines + 1, ferror(reader->in) ? strerror(errno) : problem);
+    if (!*document->reader->error)
+        FORMAT(document->reader->error, "%zu: %s", line_number(document), problem);
     return false;
 }
 
-/* The next character that is not among `skipped`, left unread. */
-static int peek_past(struct json_reader *reader, const char *skipped)
+/* Whether there are bytes to parse. It takes what a pipe has, and does not wait for a full buffer. */
+static bool fill(struct document *document)
 {
-    int next;
+    struct json_reader *reader = document->reader;
 
-    for (size_t count = 0; (next = getc_unlocked(reader->in)) > 0 && strchr(skipped, next); count++) {
-        reader->lines += next == '\n';
-        if (count == JSON_MAX_VALUE_BYTES)
-            break;
-    }
-    return ungetc(next, reader->in);
+    if (reader->at < reader->size || reader->fd < 0)
+        return reader->at < reader->size;
+    ssize_t got = TEMP_FAILURE_RETRY(read(reader->fd, reader->buffer, READ_BYTES));
+    if (got < 0)
+        return refuse(document, "%s", strerror(errno));
+    reader->at = 0;
+    reader->size = (size_t)got;
+    return got > 0;
 }
 
-#define SPACE " \t\r\n"
-
-static bool take(struct json_reader *reader, int wanted)
+static bool take_member(struct document *document, const struct json_token *token)
 {
-    return peek_past(reader, SPACE) == wanted && getc_unlocked(reader->in) == wanted;
-}
+    struct snapshot *snapshot = &document->snapshot;
+    const char *key = document->key;
+    enum table_id table = table_named(key);
 
-static bool expect(struct json_reader *reader, int wanted)
-{
-    return take(reader, wanted) ||
-           refuse(reader, feof(reader->in) ? "cut short: the file ends before a '%c'" : "not valid JSON: '%c' expected",
-                  wanted);
-}
-
-/* Gathers the text of one value. */
-static bool gather(struct json_reader *reader)
-{
-    bool quoted = false, escaped = false;
-    int depth = 0, next;
-
-    reader->text.count = 0;
-    peek_past(reader, SPACE);
-    while ((next = getc_unlocked(reader->in)) != EOF) {
-        if (!quoted && !depth && strchr(",:]}" SPACE, next)) {
-            ungetc(next, reader->in);
-            return reader->text.count ||
-                   refuse(reader, "not valid JSON: a value expected before '%c'", next ? next : '?');
-        }
-        if (reader->text.count == JSON_MAX_VALUE_BYTES)
-            return refuse(reader, "a row or value is longer than the limit of 1 MiB");
-        if (reader->text.count == reader->text.capacity)
-            reader->text.items =
-                reallocate(reader->text.items, reader->text.capacity += reader->text.capacity + 256, 1);
-        reader->text.items[reader->text.count++] = (char)next;
-        reader->lines += next == '\n';
-        depth += quoted ? 0 : (next == '{' || next == '[') - (next == '}' || next == ']');
-        if (depth > JSON_MAX_DEPTH)
-            return refuse(reader, "nested deeper than the limit of %d levels", JSON_MAX_DEPTH);
-        quoted ^= next == '"' && !escaped;
-        escaped = quoted && !escaped && next == '\\';
-    }
-    return refuse(reader, "cut short: the file ends inside a document");
-}
-
-static json_t *read_value(struct json_reader *reader)
-{
-    json_error_t error;
-
-    if (!gather(reader))
-        return NULL;
-    json_t *value = json_loadb(reader->text.items, reader->text.count, JSON_DECODE_ANY, &error);
-    /* jq writes 1.8e19 as digits, which are too many for jansson's integers. */
-    if (!value && json_error_code(&error) == json_error_numeric_overflow)
-        value = json_loadb(reader->text.items, reader->text.count, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &error);
-    if (!value)
-        refuse(reader, "not valid JSON: %s", error.text);
-    return value;
-}
-
-static void restore_row(struct json_reader *reader, struct section *section, const json_t *object)
-{
-    const struct table *table = tables[section->table];
-    struct row_faults faults = json_restore_row(section, object, &reading);
-
-    if (!json_is_object(object))
-        refuse(reader, "a row of %s must be an object", table->name);
-    if (faults.wrong_kind)
-        refuse(reader, "%s: the value of '%s' is not of the kind that rdmatop writes", table->name,
-               faults.wrong_kind->key);
-    if (faults.unknown_word && !faults.wrong_kind && !*reader->warning)
-        FORMAT(reader->warning, "%zu: %s: '%.40s' is no %s that this rdmatop knows, and is read as null",
-               reader->lines + 1, table->name, json_string_value(json_object_get(object, faults.unknown_word->key)),
-               faults.unknown_word->key);
-    reader->row_bytes += table->row_size;
-}
-
-/* With no section, the rows are of a table from a later version, and are passed over. */
-static bool read_row(struct json_reader *reader, struct section *section)
-{
-    json_t *object = read_value(reader);
-
-    if (object && section)
-        restore_row(reader, section, object);
-    json_decref(object);
-    if (reader->row_bytes > SNAPSHOT_MAX_BYTES)
-        refuse(reader, "a snapshot is larger than the limit of %zu MiB", SNAPSHOT_MAX_BYTES >> 20);
-    return !*reader->error;
-}
-
-static bool read_table(struct json_reader *reader, const char *name, struct snapshot *snapshot)
-{
-    enum table_id table = table_named(name);
-    struct section *section = table == TABLE_COUNT ? NULL : section_create(table, 0);
-
-    if (section)
-        section_replace(&snapshot->sections[table], section);
-    if (take(reader, ']'))
-        return true;
-    while (read_row(reader, section) && take(reader, ','))
-        continue;
-    if (*reader->error || !expect(reader, ']'))
-        return false;
-    const struct field *lacking = section ? section_lacks(section) : NULL;
-    return !lacking || refuse(reader, "a row of %s has no '%s'", name, lacking->key);
-}
-
-static bool read_member(struct json_reader *reader, const char *key, struct snapshot *snapshot, bool *has_schema)
-{
-    if (take(reader, '['))
-        return read_table(reader, key, snapshot);
-    json_t *value = read_value(reader);
-    const char *text = json_string_value(value);
-    if (strcmp(key, "schema") == 0) {
-        *has_schema = json_number_value(value) >= 1;
-        if (json_number_value(value) > JSON_SCHEMA)
-            refuse(reader, "schema %g is newer than this rdmatop reads (%d); upgrade it", json_number_value(value),
-                   JSON_SCHEMA);
-    } else if (strcmp(key, "time") == 0) {
-        if (!text || !time_parse(text, &snapshot->wall_ns))
-            refuse(reader, "'time' must be in RFC 3339 form, as in 2026-03-01T03:00:00Z");
+    if (table != TABLE_COUNT && token->kind == TOKEN_ARRAY) {
+        document->section = section_create(table, 0);
+        document->rows = json_rows_open(document->section, &reading);
+        section_replace(&snapshot->sections[table], document->section);
+    } else if (table != TABLE_COUNT && token->kind != TOKEN_NULL) {
+        return refuse(document, "'%s' must be an array of rows", key);
+    } else if (strcmp(key, "schema") == 0) {
+        double schema = value_number(json_token_number(token));
+        document->has_schema = schema >= 1;
+        if (schema > JSON_SCHEMA)
+            return refuse(document, "schema %g is newer than this rdmatop reads (%d); upgrade it", schema, JSON_SCHEMA);
+    } else if (strcmp(key, "time") == 0 && !json_token_time(token, &snapshot->wall_ns)) {
+        return refuse(document, "'time' must be in RFC 3339 form, as in 2026-03-01T03:00:00Z");
     } else if (strcmp(key, "host") == 0) {
-        snapshot->host = name_of(text);
+        snapshot->host = token->kind == TOKEN_STRING ? name_from_bytes(token->text, token->length) : NULL;
     } else if (strcmp(key, "simulated") == 0) {
-        snapshot->simulated = json_is_true(value);
-    } else if (table_named(key) != TABLE_COUNT && !json_is_null(value)) {
-        refuse(reader, "'%s' must be an array of rows", key);
+        snapshot->simulated = token->kind == TOKEN_TRUE;
     }
-    json_decref(value);
-    return !*reader->error;
+    return true;
 }
 
-static bool read_document(struct json_reader *reader, struct snapshot *snapshot)
+static bool begin_row(struct document *document, const struct json_token *token)
 {
-    bool has_schema = false;
+    if (token->kind != TOKEN_OBJECT)
+        return refuse(document, "a row of %s must be an object", document->key);
+    document->row_bytes += tables[document->section->table]->row_size;
+    if (document->row_bytes > SNAPSHOT_MAX_BYTES)
+        return refuse(document, "a snapshot is larger than the limit of %zu MiB", SNAPSHOT_MAX_BYTES >> 20);
+    json_row_begin(document->rows);
+    return true;
+}
 
-    for (bool more = peek_past(reader, SPACE) != '}'; more;) {
-        json_t *key = read_value(reader);
-        if (!json_is_string(key))
-            refuse(reader, "not valid JSON: a name in quotes expected");
-        more = !*reader->error && expect(reader, ':') &&
-               read_member(reader, json_string_value(key), snapshot, &has_schema) && take(reader, ',');
-        json_decref(key);
+static void end_row(struct document *document)
+{
+    const char *word;
+    const struct field *unknown = json_row_end(document->rows, &word);
+
+    if (unknown && !*document->reader->warning)
+        FORMAT(document->reader->warning, "%zu: %s: '%.40s' is no %s that this rdmatop knows, and is read as null",
+               line_number(document), document->key, word, unknown->key);
+}
+
+static bool end_table(struct document *document)
+{
+    const struct field *lacking = section_lacks(document->section);
+
+    json_rows_close(document->rows);
+    document->rows = NULL;
+    document->section = NULL;
+    return !lacking || refuse(document, "a row of %s has no '%s'", document->key, lacking->key);
+}
+
+/* This, and each of yajl's callbacks below, returns whether to go on. */
+static bool take(struct document *document, enum json_kind kind, const void *text, size_t length)
+{
+    const struct json_token token = { kind, text, length };
+    const struct field *wrong;
+
+    document->quiet_bytes = 0;
+    if (document->depth == IN_DOCUMENT)
+        return take_member(document, &token);
+    if (!document->rows)
+        return true;
+    if (document->depth == IN_TABLE)
+        return begin_row(document, &token);
+    if (document->depth == IN_ROW && (wrong = json_row_value(document->rows, &token)))
+        return refuse(document, "%s: the value of '%s' is not of the kind that rdmatop writes", document->key,
+                      wrong->key);
+    if (document->depth == IN_FIELD)
+        json_row_item(document->rows, &token);
+    return true;
+}
+
+static bool descend(struct document *document, enum json_kind kind)
+{
+    return take(document, kind, NULL, 0) &&
+           (++document->depth <= MAX_DEPTH || refuse(document, "nested deeper than the limit of %d levels", MAX_DEPTH));
+}
+
+static int on_null(void *document)
+{
+    return take(document, TOKEN_NULL, NULL, 0);
+}
+
+static int on_boolean(void *document, int truth)
+{
+    return take(document, truth ? TOKEN_TRUE : TOKEN_FALSE, NULL, 0);
+}
+
+static int on_number(void *document, const char *text, size_t length)
+{
+    return take(document, TOKEN_NUMBER, text, length);
+}
+
+static int on_string(void *document, const unsigned char *text, size_t length)
+{
+    return take(document, TOKEN_STRING, text, length);
+}
+
+static int on_array(void *document)
+{
+    return descend(document, TOKEN_ARRAY);
+}
+
+static int on_object(void *document)
+{
+    return descend(document, TOKEN_OBJECT);
+}
+
+static int on_key(void *context, const unsigned char *key, size_t length)
+{
+    struct document *document = context;
+
+    if (document->depth == IN_DOCUMENT)
+        text_clean(document->key, sizeof(document->key), (const char *)key, length);
+    else if (document->depth == IN_ROW && document->rows)
+        json_row_key(document->rows, (const char *)key, length);
+    return true;
+}
+
+/* Stops the parser at the end of the document. */
+static int on_end(void *context)
+{
+    struct document *document = context;
+    int ended = document->depth--;
+
+    if (ended == IN_ROW && document->rows)
+        end_row(document);
+    if (ended == IN_TABLE && document->rows)
+        return end_table(document);
+    return ended != IN_DOCUMENT;
+}
+
+static const yajl_callbacks callbacks = {
+    .yajl_null = on_null,
+    .yajl_boolean = on_boolean,
+    .yajl_number = on_number,
+    .yajl_string = on_string,
+    .yajl_start_array = on_array,
+    .yajl_start_map = on_object,
+    .yajl_map_key = on_key,
+    .yajl_end_array = on_end,
+    .yajl_end_map = on_end,
+};
+
+/* A line may be a whole snapshot, so this quotes the text that leads up to the mistake. */
+static void refuse_syntax(struct document *document)
+{
+    const char *unread = document->reader->buffer + document->reader->at;
+    size_t end = MAX(parsed_bytes(document), 1), start = end - 1;
+    char *message = (char *)yajl_get_error(document->parser, false, NULL, 0);
+    char *colon = strchr(message, ':'); /* after "parse error" or "lexical error" */
+
+    while (start && end - start < QUOTED_BYTES && unread[start - 1] != '\n')
+        start--;
+    refuse(document, "not valid JSON at '%.*s': %s", (int)(end - start), unread + start,
+           text_trim(colon ? colon + 1 : message));
+    yajl_free_error(document->parser, (unsigned char *)message);
+}
+
+static bool parse(struct document *document)
+{
+    struct json_reader *reader = document->reader;
+
+    while (fill(document)) {
+        size_t size = reader->size - reader->at;
+        document->quiet_bytes += size;
+        yajl_status status = yajl_parse(document->parser, (unsigned char *)reader->buffer + reader->at, size);
+        if (status == yajl_status_error)
+            refuse_syntax(document);
+        if (document->quiet_bytes > MAX_TOKEN_BYTES)
+            refuse(document, "a value is longer than the limit of %d MiB", MAX_TOKEN_BYTES >> 20);
+        advance(reader, parsed_bytes(document));
+        if (status != yajl_status_ok || *reader->error)
+            return !*reader->error;
     }
-    if (*reader->error || !expect(reader, '}'))
-        return false;
-    return (has_schema && snapshot->wall_ns) ||
-           refuse(reader, "not a snapshot from rdmatop --json: it has no '%s'", has_schema ? "time" : "schema");
+    return refuse(document, "cut short: the file ends inside a document");
+}
+
+/* Between documents come byte order marks, and the brackets and commas of `jq --slurp`. */
+static bool find_start(struct document *document)
+{
+    struct json_reader *reader = document->reader;
+
+    for (size_t skipped = 0; fill(document); skipped++, advance(reader, 1)) {
+        char next = reader->buffer[reader->at];
+        if (next == '{')
+            return true;
+        if (next == '\xff' || next == '\xfe')
+            return refuse(document, "not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
+        if (!next || !strchr(" \t\r\n[],\xef\xbb\xbf", next) || skipped > MAX_TOKEN_BYTES)
+            return refuse(document, "neither a recording nor a snapshot from rdmatop --json");
+    }
+    return false;
+}
+
+static bool read_document(struct document *document)
+{
+    document->parser = yajl_alloc(&callbacks, NULL, document);
+    bool parsed = parse(document);
+    yajl_free(document->parser);
+    document->parser = NULL;
+    json_rows_close(document->rows);
+    if (parsed && (!document->has_schema || !document->snapshot.wall_ns))
+        return refuse(document, "not a snapshot from rdmatop --json: it has no '%s'",
+                      document->has_schema ? "time" : "schema");
+    return parsed;
 }
 
 bool json_read(struct json_reader *reader, struct snapshot *snapshot)
 {
-    struct snapshot fresh = { 0 };
-    /* Between documents: byte order marks, and the brackets and commas of `jq --slurp`. */
-    int first = peek_past(reader, SPACE "[],\xef\xbb\xbf");
+    struct document document = { .reader = reader };
+    struct snapshot *fresh = &document.snapshot;
 
-    if (first == EOF)
-        return ferror(reader->in) && refuse(reader, "cannot be read");
-    if (first == 0xff || first == 0xfe)
-        return refuse(reader, "not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
-    if (!take(reader, '{'))
-        return refuse(reader, "neither a recording nor a snapshot from rdmatop --json");
-    reader->row_bytes = 0;
-    if (!read_document(reader, &fresh)) {
-        snapshot_release(&fresh);
+    if (!find_start(&document) || !read_document(&document)) {
+        snapshot_release(fresh);
         return false;
     }
-    fresh.host = fresh.host ? fresh.host : "unknown";
-    fresh.at.now_ns = reading.now_ns + fresh.wall_ns;
+    fresh->host = fresh->host ? fresh->host : "unknown";
+    fresh->at.now_ns = reading.now_ns + fresh->wall_ns;
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (fresh.sections[table])
-            json_shift_clock((struct section *)fresh.sections[table], fresh.wall_ns);
+        if (fresh->sections[table])
+            json_shift_clock((struct section *)fresh->sections[table], fresh->wall_ns);
     snapshot_release(snapshot);
-    *snapshot = fresh;
+    *snapshot = *fresh;
     return true;
-}
-
-void json_reader_free(struct json_reader *reader)
-{
-    free(reader->text.items);
 }

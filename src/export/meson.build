@@ -24,5 +24,5 @@ export = static_library(
   include_directories: src,
   c_args: strict,
   link_with: [model],
-  dependencies: [jansson, libm, zstd],
+  dependencies: [jansson, yajl, libm, zstd],
 )

@@ -19,10 +19,10 @@ struct file {
     struct feed feed;
     const char *path;
     struct tape tape;
-    bool seekable, following, judging, ended;
+    bool is_json, seekable, following, judging, ended;
     struct analysis *analysis;
     const char *judged_host;
-    struct json_reader json; /* has a stream if the file is JSON */
+    struct json_reader json;
     struct playback playback;
     const char *from, *until;
     uint64_t from_ns, until_ns;
@@ -120,7 +120,7 @@ static bool read_any(struct file *file, struct snapshot *snapshot)
         file->ahead = (struct snapshot){ 0 };
         return true;
     }
-    if ((file->ended = file->ended || !(file->json.in ? read_json : read_recording)(file, snapshot)))
+    if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, snapshot)))
         return false;
     file->samples++;
     file->last_ns = snapshot->wall_ns;
@@ -232,8 +232,9 @@ struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
     if (first == *RECORDING_SIGNATURE) {
         playback_add(&file->playback, &first, 1);
         file->seekable = lseek(fd, 0, SEEK_CUR) == 1;
-    } else if (!(file->json.in = fdopen(fd, "r")) || ungetc((unsigned char)first, file->json.in) == EOF) {
-        abort();
+    } else {
+        json_reader_start(&file->json, fd, &first, 1);
+        file->is_json = true;
     }
     return &file->feed;
 }
@@ -264,10 +265,7 @@ void file_feed_close(struct feed *feed)
 {
     struct file *file = (struct file *)feed;
 
-    if (file->json.in)
-        fclose(file->json.in);
-    else
-        close(file->tape.fd);
+    close(file->tape.fd);
     if (file->analysis)
         analysis_destroy(file->analysis);
     json_reader_free(&file->json);

@@ -8,18 +8,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct json_reader reader = { .in = fmemopen((void *)data, size, "r") };
+    struct json_reader reader;
     struct consumer consumer = { 0 };
     struct snapshot snapshot = { 0 };
 
-    if (!reader.in)
-        return 0;
+    json_reader_start(&reader, -1, (const char *)data, size);
     while (json_read(&reader, &snapshot))
         consumer_take(&consumer, &snapshot);
     consumer_finish(&consumer);
     snapshot_release(&snapshot);
     json_reader_free(&reader);
-    fclose(reader.in);
     return 0;
 }
 

@@ -104,6 +104,19 @@ def test_json_with_marks_and_huge_counters_replays_as_it_was(odd, here):
     assert here.json("jq . a.json | rdmatop replay - --json -n 1")["counters"][:3] == documents[0]["counters"][:3]
 
 
+def test_counters_are_read_to_the_last_digit(here):
+    (here.folder / "a").write_bytes(START + b'"ports":[{"device":"a","tx_bytes":%d}]}' % (2**63 - 1))
+    assert here.json("rdmatop replay a --json")["ports"][0]["tx_bytes"] == 2**63 - 1
+
+
+def test_a_document_in_a_pipe_is_read_without_waiting_for_the_next():
+    with subprocess.Popen([RDMATOP, "replay", "-", "--json"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        for host in ("a", "b"):
+            reader.stdin.write(START + b'"host":"%s"}' % host.encode())
+            reader.stdin.flush()
+            assert json.loads(reader.stdout.readline())["host"] == host
+
+
 @pytest.mark.parametrize("saving", ["jq .", "jq --sort-keys --tab .", "jq --slurp .", "jq --join-output -c .",
                                     "jq . | sed 's/$/\\r/'",
                                     "sed 's/^/\\xef\\xbb\\xbf/'", "jq '.later = [{a: [1]}] | .ports[0].novelty = {}'"])
@@ -116,13 +129,17 @@ START = b'{"schema":1,"time":"2026-03-01T03:00:00Z",'
 
 
 @pytest.mark.parametrize("content, words", [
-    (START + b'"ports":[' + b"[" * 100000, "limit of 16 levels"),
+    (START + b'"ports":[{"later":' + b"[" * 100000, "limit of 16 levels"),
+    (START + b'"ports":[[]]}', "a row of ports must be an object"),
+    (START + b'"ports":[{"device":"a\\u0000b"}]}', "'device'"),
+    (START + b'"ports":[{"port":[1]}]}', "'port'"),
+    (START + b'"ports":[' + b"{},\n" * 50000 + b"{port:1}]}", ":50001: not valid JSON at '{p'"),
     (START + b'"host":"' + b"x" * (2 << 20), "limit of 1 MiB"),
     (START + b'\n"ports":[{"tx_bytes":"many"}]}', ":2: ports: the value of 'tx_bytes'"),
     (START + b'"ports":[{"tx_bytes":-1}]}', "'tx_bytes'"),
     (START + b'"ports":{}}', "must be an array"),
     (START + b'"ports":[{}', "cut short"),
-    (START + b'"ports":[{},]}', "a value expected before ']'"),
+    (START + b'"ports":[{},]}', "[{},]': unallowed token"),
     (START + b'"devices":[{"driver":"mlx5"}]}', "has no 'name'"),
     (b'{"schema":2}', "newer"),
     (b'{"name":"left-pad"}', "no 'schema'"),

@@ -257,14 +257,14 @@ static void mangled_json_is_refused_or_harmless(void **state)
     for (int round = 0; round < 1500; round++) {
         struct snapshot snapshot = { 0 };
         mutate(memcpy(text, sound, size + 1), size, &luck);
-        struct json_reader reader = { .in = fmemopen(text, round % 10 ? size : luck % size + 1, "r") };
+        struct json_reader reader;
+        json_reader_start(&reader, -1, text, round % 10 ? size : luck % size + 1);
         bool read = json_read(&reader, &snapshot);
         assert_true(read || *reader.error);
         ++*(read ? &accepted : &refused);
         if (read)
             export_all(&snapshot);
         snapshot_release(&snapshot);
-        fclose(reader.in);
         json_reader_free(&reader);
     }
     assert_true(accepted > 20 && refused > 100);
