@@ -9,6 +9,7 @@
 enum { NAME_SIZE = 512, MICROSECOND = 1000 };
 
 struct tracing {
+    struct trace *trace;
     struct writer *writer;
     const struct snapshot *snapshot;
     size_t pid;
@@ -46,23 +47,44 @@ static void name_row(char name[NAME_SIZE], const struct table *table, const void
     }
 }
 
+/* Perfetto makes a track of each argument, and names it after the event and the key. */
 static void put_tracks(const struct tracing *tracing, const struct table *table, const void *row)
 {
     const struct moment *at = &tracing->snapshot->at;
-    char subject[NAME_SIZE], name[NAME_SIZE + 64];
+    struct writer *writer = tracing->writer;
+    char name[NAME_SIZE];
+    bool begun = false;
 
-    name_row(subject, table, row, at);
+    if (row_is_stale(row, at))
+        return;
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
         bool moves = field->storage == STORE_RATE || field->unit == UNIT_RATIO || field->unit == UNIT_PER_SECOND;
         struct value value = moves ? field_value(field, row, at) : ABSENT;
-        if (!value.type || row_is_stale(row, at))
+        if (!value.type)
             continue;
-        PUT(tracing->writer, ",");
-        begin_event(tracing, FORMAT(name, "%s %s", subject, field->key), tracing->snapshot->wall_ns);
-        PUT(tracing->writer, ",\"ph\":\"C\",\"args\":{\"value\":");
-        writer_put_json(tracing->writer, value, field->unit);
-        PUT(tracing->writer, "}}");
+        PUT(writer, ",");
+        if (!begun) {
+            name_row(name, table, row, at);
+            begin_event(tracing, name, tracing->snapshot->wall_ns);
+            PUT(writer, ",\"ph\":\"C\",\"args\":{");
+            begun = true;
+        }
+        writer_put_json(writer, value_of_text(field->key), UNIT_PLAIN);
+        PUT(writer, ":");
+        writer_put_json(writer, value, field->unit);
     }
+    if (begun)
+        PUT(writer, "}}");
+}
+
+/* Events and findings stay in their tables from one snapshot to the next, and need not appear in order of time. */
+static bool is_news(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
+{
+    uint64_t key = hash_mix(hash_mix(table_identity(table, row) ^ wall_ns) ^ tracing->pid);
+    bool told = map_get(&tracing->trace->instants, key) != MAP_MISSING;
+
+    map_put(&tracing->trace->instants, key, 0);
+    return !told;
 }
 
 static void put_instant(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
@@ -73,45 +95,41 @@ static void put_instant(const struct tracing *tracing, const struct table *table
 
     PUT(writer, ",");
     begin_event(tracing, kind.type ? kind.text : table->name, wall_ns);
-    PUT(writer, ",\"tid\":0,\"ph\":\"i\",\"s\":\"p\",\"cat\":");
+    PUT(writer, ",\"ph\":\"i\",\"s\":\"p\",\"cat\":");
     writer_put_json(writer, value_of_text(table->name), UNIT_PLAIN);
     PUT(writer, ",\"args\":{\"message\":");
     writer_put_json(writer, field_value(table_field(table, "message"), row, at), UNIT_PLAIN);
     PUT(writer, "}}");
 }
 
-/* Events and findings stay in their tables from one snapshot to the next, so only those later than any so far count. */
-static void put_table(const struct tracing *tracing, const struct section *section, const row_order *order,
-                      uint64_t *newest_ns)
+static void put_table(const struct tracing *tracing, const struct section *section, const row_order *order)
 {
     const struct table *table = tables[section->table];
     const struct field *time = section->table == TABLE_EVENTS     ? table_field(table, "time")
                                : section->table == TABLE_FINDINGS ? table_field(table, "since")
                                                                   : NULL;
-    uint64_t told_ns = *newest_ns;
 
     LIST_EACH (position, *order) {
         const void *row = section_row(section, *position);
         uint64_t wall_ns = time ? field_value(time, row, &tracing->snapshot->at).whole : 0;
         if (!time)
             put_tracks(tracing, table, row);
-        else if (wall_ns > told_ns)
+        else if (wall_ns && is_news(tracing, table, row, wall_ns))
             put_instant(tracing, table, row, wall_ns);
-        *newest_ns = MAX(*newest_ns, wall_ns);
     }
 }
 
-static void introduce_host(struct tracing *tracing, struct trace *trace)
+static void introduce_host(struct tracing *tracing)
 {
+    struct map *hosts = &tracing->trace->hosts;
     const char *host = tracing->snapshot->host;
-    uint32_t at = map_get(&trace->by_name, text_hash(host));
+    uint32_t at = map_get(hosts, text_hash(host));
 
-    tracing->pid = 1 + (at == MAP_MISSING ? trace->hosts.count : at);
+    tracing->pid = 1 + (at == MAP_MISSING ? hosts->count : at);
     if (at != MAP_MISSING)
         return;
-    writer_put_text(tracing->writer, trace->hosts.count ? "," : "{\"traceEvents\":[");
-    map_put(&trace->by_name, text_hash(host), trace->hosts.count);
-    (void)LIST_PUSH(trace->hosts);
+    writer_put_text(tracing->writer, hosts->count ? "," : "{\"traceEvents\":[");
+    map_put(hosts, text_hash(host), hosts->count);
     begin_event(tracing, "process_name", tracing->snapshot->wall_ns);
     PUT(tracing->writer, ",\"ph\":\"M\",\"args\":{\"name\":");
     writer_put_json(tracing->writer, value_of_text(host), UNIT_PLAIN);
@@ -120,20 +138,19 @@ static void introduce_host(struct tracing *tracing, struct trace *trace)
 
 void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace)
 {
-    struct tracing tracing = { .writer = writer_open(out), .snapshot = snapshot };
+    struct tracing tracing = { .trace = trace, .writer = writer_open(out), .snapshot = snapshot };
     row_order order = { 0 };
 
-    introduce_host(&tracing, trace);
+    introduce_host(&tracing);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
-            put_table(&tracing, snapshot->sections[table], &order,
-                      &trace->hosts.items[tracing.pid - 1].newest_ns[table]);
+            put_table(&tracing, snapshot->sections[table], &order);
     free(order.items);
     writer_close(tracing.writer);
 }
 
 void trace_free(struct trace *trace)
 {
-    free(trace->hosts.items);
-    map_clear(&trace->by_name);
+    map_clear(&trace->hosts);
+    map_clear(&trace->instants);
 }

@@ -11,8 +11,8 @@
 
 /* Zeroed means that nothing has been written. */
 struct trace {
-    LIST(struct traced_host { uint64_t newest_ns[TABLE_COUNT]; }) hosts;
-    struct map by_name;
+    struct map hosts;    /* each one's number, by name */
+    struct map instants; /* the set of those written */
 };
 
 void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace);

@@ -78,12 +78,22 @@ def test_a_trace_has_tracks_and_each_event_once_on_wall_time(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(documents))
     events = json.loads(run("replay", tmp_path / "a.json", "--trace").stdout)["traceEvents"]
     times = [round(datetime.fromisoformat(document["time"]).timestamp() * 1e6) for document in documents]
-    assert [(event["ts"], event["args"]["value"]) for event in events if event["name"] == "ports mlx4_0/1 tx_bps"] == [
+    assert [(event["ts"], event["args"]["tx_bps"]) for event in events if event["name"] == "ports mlx4_0/1"] == [
         (time, document["ports"][0]["tx_bps"]) for time, document in zip(times, documents)]
     assert [(event["name"], event["ph"], event["ts"], event["args"])
             for event in events if event.get("cat") == "events"] == [
         ("link_down", "i", times[1], {"message": 'a "cut"'})]
     assert events[0]["args"] == {"name": "gpu-017"}
+
+
+def test_a_trace_has_a_finding_that_took_time_to_settle(here):
+    quick = {"kind": "qp_error", "severity": "warning", "id": "0x1", "since": "2026-03-01T03:00:05Z"}
+    slow = {"kind": "port_stalled", "severity": "warning", "id": "0x2", "since": "2026-03-01T03:00:01Z"}
+    (here.folder / "a.json").write_text(json.dumps([
+        {"schema": 1, "time": f"2026-03-01T03:00:0{second}Z", "findings": findings}
+        for second, findings in ((5, [quick]), (6, [quick, slow]), (7, [slow, quick]))]))
+    events = here.json("rdmatop replay a.json --trace")["traceEvents"]
+    assert [event["name"] for event in events if event["ph"] == "i"] == ["qp_error", "port_stalled"]
 
 
 def test_an_interrupted_trace_is_whole(tmp_path):
