@@ -7,16 +7,23 @@
 
 enum { EXIT_USAGE = 2 };
 
+struct given {
+    const char *name, *value;
+};
+typedef LIST(struct given) given_list;
+
 struct options {
     const struct command *command;
     char **arguments; /* the command's own */
     size_t argument_count;
+    given_list taken; /* every option so far, the configuration's first; values are cleaned */
 
     struct settings settings;
     bool interval_given;
     uint64_t screen_interval_ns; /* from the configuration, which must not change what scripts get */
     bool fabric;
-    const char *demo; /* the simulator's spec, or NULL for this host */
+    const char *demo;    /* the simulator's spec, or NULL for this host */
+    char *name_map_text; /* what `settings.node_names` was read from, or NULL */
 
     const struct format *format; /* NULL unless one was asked for */
     struct selection selection;  /* no tables unless --tables named them */

@@ -52,6 +52,7 @@ static void take_port(struct options *options, const char *value)
     options->settings.fabric_port = (unsigned)option_number("--port", value, 1, 254);
 }
 
+/* A later map replaces an earlier one, as the command line overrides the configuration. */
 static void take_name_map(struct options *options, const char *path)
 {
     char error[ERROR_SIZE], *text = user_file_read(path, error);
@@ -59,6 +60,10 @@ static void take_name_map(struct options *options, const char *path)
 
     if (!text)
         cli_refuse("%s", error);
+    free(options->name_map_text);
+    options->name_map_text = memcpy(allocate(strlen(text) + 1, 1), text, strlen(text));
+    name_map_free(&options->settings.node_names);
+    options->settings.node_names = (struct name_map){ 0 };
     size_t line = name_map_parse(&options->settings.node_names, text, &problem);
     if (line)
         cli_refuse("%s:%zu: %s", path, line, problem);
@@ -110,8 +115,6 @@ struct io *options_open_io(struct options *options)
     struct settings *settings = &options->settings;
     char text[ERROR_SIZE] = "";
 
-    if (!settings->timeout_ns)
-        settings->timeout_ns = (options->fabric ? 120 : 30) * SECOND;
     if (options->demo) {
         struct sim *sim = sim_create(options->demo, text, sizeof(text));
         if (!sim)

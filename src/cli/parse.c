@@ -139,9 +139,11 @@ bool options_take(struct options *options, const char *name, const char *value)
     const struct command *command = options->command;
 
     for (size_t i = 0; i < MAX_COMMAND_GROUPS && command->groups[i]; i++) {
-        for (size_t at = 0; at < command->groups[i]->count; at++) {
-            if (strcmp(command->groups[i]->specs[at].name, name) == 0) {
-                command->groups[i]->specs[at].take(options, value);
+        const struct option_group *group = command->groups[i];
+        for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
+            if (strcmp(spec->name, name) == 0) {
+                spec->take(options, value);
+                *LIST_PUSH(options->taken) = (struct given){ spec->name, name_of(value) };
                 return true;
             }
         }
@@ -159,11 +161,6 @@ static void choose_command(struct options *options, int count, char **words)
     options->argument_count = (size_t)count - (options->command->name != NULL);
     usage_exit = options->command->usage_exit;
 }
-
-struct given {
-    const char *name, *value;
-};
-typedef LIST(struct given) given_list;
 
 /* Help must work whatever the configuration holds, and the command line overrides that. */
 static void take_options(struct options *options, const given_list *given)
@@ -188,6 +185,8 @@ static void take_options(struct options *options, const given_list *given)
                        command ? command : "the dashboard or exports");
     if (options->screen_interval_ns && !options->interval_given && !command && !export_is_wanted(options))
         options->settings.interval_ns = options->screen_interval_ns;
+    if (!options->settings.timeout_ns)
+        options->settings.timeout_ns = (options->fabric ? 120 : 30) * SECOND;
 }
 
 void options_parse(struct options *options, int argc, char **argv)

@@ -88,7 +88,7 @@ static void receive(struct cluster *cluster, struct member *member)
 static void connect_member(struct cluster *cluster, size_t index, uint64_t now_ns)
 {
     struct member *member = &cluster->members[index];
-    int error = remote_open(&member->remote, cluster->plan.shell, member->name, cluster->command);
+    int error = remote_open(&member->remote, cluster->plan.shell, member->name, cluster->command, cluster->input_path);
 
     for (int is_error = 0; !error && is_error < 2; is_error++) {
         struct epoll_event event = { .events = EPOLLIN, .data.u64 = 2 * index + (size_t)is_error };

@@ -22,6 +22,7 @@ struct member {
 struct cluster {
     struct hosts_plan plan;
     char *command;
+    char input_path[REMOTE_INPUT_PATH_SIZE];
     int epoll_fd, wake_fd;
     struct member *members;
 

@@ -167,12 +167,14 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
 struct feed *hosts_feed_open(const struct hosts_plan *plan)
 {
     int epoll_fd = epoll_create1(EPOLL_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    char input_path[REMOTE_INPUT_PATH_SIZE];
 
-    if (epoll_fd < 0 || wake_fd < 0)
+    if (epoll_fd < 0 || wake_fd < 0 || !remote_keep_input(plan->input, input_path))
         return NULL;
     struct hosts *hosts = NEW(struct hosts);
     struct cluster *cluster = &hosts->cluster;
     *cluster = (struct cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
+    FORMAT(cluster->input_path, "%s", input_path);
     cluster->members = allocate(plan->count, sizeof(*cluster->members));
     for (size_t i = 0; i < plan->count; i++)
         cluster->members[i].name = name_of(plan->names[i]);

@@ -12,6 +12,7 @@ struct hosts_plan {
     size_t count;
     const char *shell;
     const char *command; /* runs `rdmatop record -`; an export adds its --tables */
+    const char *input;   /* what each host gets on standard input, or NULL */
     uint64_t interval_ns, timeout_ns;
 };
 

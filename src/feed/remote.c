@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,21 +24,34 @@ bool remote_name_is_safe(const char *host)
     return *host;
 }
 
+/* A path, since copies of a descriptor would share one offset. */
+bool remote_keep_input(const char *text, char path[REMOTE_INPUT_PATH_SIZE])
+{
+    if (!text) {
+        format_into(path, REMOTE_INPUT_PATH_SIZE, "/dev/null");
+        return true;
+    }
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    format_into(path, REMOTE_INPUT_PATH_SIZE, "/proc/self/fd/%d", fd);
+    return fd >= 0 && dprintf(fd, "%s", text) >= 0;
+}
+
 /* In the child of a threaded program, so only system calls. */
-_Noreturn static void become_shell(const char *const *arguments, int out_fd, int error_fd, pid_t parent)
+_Noreturn static void become_shell(const char *const *arguments, const char *input_path, int out_fd, int error_fd,
+                                   pid_t parent)
 {
     sigset_t none;
 
     sigemptyset(&none);
     /* A session of its own has no terminal, so nothing in it can write a prompt over the screen. */
     if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && dup2(out_fd, STDOUT_FILENO) >= 0 &&
+        dup2(open(input_path, O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && dup2(out_fd, STDOUT_FILENO) >= 0 &&
         dup2(error_fd, STDERR_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execv("/bin/sh", (char *const *)arguments);
     _exit(EXIT_CANNOT_RUN);
 }
 
-int remote_open(struct remote *remote, const char *shell, const char *host, const char *command)
+int remote_open(struct remote *remote, const char *shell, const char *host, const char *command, const char *input_path)
 {
     size_t size = strlen(shell) + 64;
     char *script = format_into(allocate(size, 1), size, "export SSH_ASKPASS_REQUIRE=never; %s \"$@\"", shell);
@@ -44,7 +59,8 @@ int remote_open(struct remote *remote, const char *shell, const char *host, cons
     pid_t parent = getpid(), pid = pipe2(out, O_CLOEXEC) == 0 && pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
 
     if (!pid)
-        become_shell((const char *const[]){ "sh", "-c", script, "sh", host, command, NULL }, out[1], errors[1], parent);
+        become_shell((const char *const[]){ "sh", "-c", script, "sh", host, command, NULL }, input_path, out[1],
+                     errors[1], parent);
     int error = pid < 0 ? -errno : 0;
     free(script);
     close(out[1]);

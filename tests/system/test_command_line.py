@@ -129,3 +129,13 @@ def test_a_closed_pipe_ends_an_endless_export():
 def test_a_bad_name_map_names_its_line(tmp_path, line, complaint):
     (tmp_path / "map").write_text(f"# names\n{line}\n")
     assert re.search(f"map:2: .*{complaint}", run("--node-name-map", tmp_path / "map", status=2).stderr)
+
+
+def test_a_name_map_on_the_command_line_replaces_that_of_the_configuration(tmp_path):
+    options = ("--demo", "-i", 0, "--fabric", "--tables", "fabric_nodes", "--sort", "+guid", "--limit", 1)
+    guid = snapshot(*options)["fabric_nodes"][0]["guid"]
+    for name in ("old", "new"):
+        (tmp_path / name).write_text(f'{guid} "{name}"\n')
+    (tmp_path / "ini").write_text(f"node-name-map = {tmp_path}/old\n")
+    renamed = snapshot(*options, "--config", tmp_path / "ini", "--node-name-map", tmp_path / "new")
+    assert renamed["fabric_nodes"][0]["name"] == "new"

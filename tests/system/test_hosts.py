@@ -111,7 +111,7 @@ def watching(*arguments, env=ENV):
 
 def test_each_host_sends_its_tables_and_ssh_never_prompts(site):
     found, said = documents("--hosts", "gpu[1-2],stranger,locked", f"{SMALL},freeze=5", "-i", "0.1", "-x",
-                            "it's $(odd)", env=site[1])
+                            "it's $(odd)", env=site[1], status=1)
     local = snapshot(f"{SMALL},freeze=5", "-i", "0.1")
     assert [document["host"] for document in found] == ["gpu1", "gpu2", "stranger", "locked"]
     for document in found[:2]:
@@ -134,6 +134,34 @@ def test_a_host_dies_and_returns_while_the_other_carries_on(site):
                what="the remotes to end")
 
 
+def test_thresholds_and_node_names_apply_on_every_host(site, tmp_path):
+    options = ("--hosts", "gpu[1-2]", "--demo=freeze=5", "-i", "0.1")
+    (plain, _), _ = documents(*options, env=site[1])
+    port = plain["ports"][0]
+    (tmp_path / "map").write_text("# more than a command line holds\n" * 9000 + f'{port["peer_guid"]} "rack 4"\n')
+    (tmp_path / "ini").write_text("[thresholds]\nlimit_warning = 0.0001%\n")
+    found, said = documents(*options, "--config", tmp_path / "ini", "--node-name-map", tmp_path / "map", "--silence",
+                            "mlx5_3", env=site[1])
+    assert len(found) == 2 and not said and "resource_near_limit" not in {row["kind"] for row in plain["findings"]}
+    for document in found:
+        assert document["ports"][0]["peer_node"] == "rack 4"
+        assert "resource_near_limit" in {row["kind"] for row in document["findings"]}
+        assert {row["device"] for row in document["findings"] if row["silenced"]} == {"mlx5_3"}
+
+
+def test_a_host_that_goes_down_later_is_named_once_and_fails_the_export(tmp_path):
+    (tmp_path / "shell").write_text(f"""[ $1 = steady ] && eval "exec $2"
+        mkdir {tmp_path}/tried 2>/dev/null && eval "$2 -n 1"; echo gone >&2""")
+    done = run("--hosts", "steady,brief", "--ssh", f"exec sh {tmp_path}/shell", SMALL, "-i", "0.1", "-n", 5, "--csv",
+               "ports", status=1)
+    assert ",brief," in done.stdout and done.stderr.startswith("rdmatop: brief: ") and done.stderr.count("\n") == 1
+
+
+def test_a_table_that_a_host_lacks_is_explained_under_its_name():
+    _, said = documents("--hosts", "a,b", "--ssh", LOCAL, "--demo=user=plain", "-i", "0", "--tables", "sms")
+    assert [line.split(": ")[1] for line in said.splitlines() if "umad" in line] == ["a", "b"]
+
+
 def test_256_hosts():
     found, said = documents("--hosts", "gpu[001-256]", "--ssh", LOCAL, SMALL, "--tables", "ports", "-n", 2)
     assert [document["host"] for document in found] == [f"gpu{number:03}" for number in range(1, 257)] * 2 and not said
@@ -150,7 +178,7 @@ def test_hosts_that_misbehave_cost_only_their_own_document(tmp_path):
         bare) printf 'noise\n\033[2Jrdmatop: not found\n' >&2; exit 127;;
         esac; eval "exec $2" """)
     found, _ = documents("--hosts", "greets,hangs,babbles,newer,bare", "--ssh", f"exec sh {tmp_path}/shell", SMALL,
-                         "-i", "0.05", "--timeout", "1")
+                         "-i", "0.05", "--timeout", "1", status=1)
     assert found[0]["ports"] and not failure(found[0])
     for document, words in zip(found[1:], ("no sample for", "not an rdmatop recording", "newer",
                                            "\\x1b[2Jrdmatop: not found"), strict=True):

@@ -176,7 +176,7 @@ struct demand demand_of_selection(const struct options *options, table_set named
 }
 
 /* What was asked for by name and is missing or late deserves a word, since `sources` may not be in the export. */
-static void explain_gaps(const struct snapshot *snapshot, table_set named)
+static void explain_gaps(const struct feed *feed, const struct snapshot *snapshot, table_set named)
 {
     const struct field *reason = table_field(&sources_table, "reason");
 
@@ -187,45 +187,49 @@ static void explain_gaps(const struct snapshot *snapshot, table_set named)
         enum source_status status = source_status_at(source, &snapshot->at);
         struct value why = field_value(reason, source, &snapshot->at);
         if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE) && why.type)
-            cli_warn("%s: %s", source->name, why.text);
+            cli_warn("%s%s%s: %s", feed->cluster ? snapshot->host : "", feed->cluster ? ": " : "", source->name,
+                     why.text);
     }
-}
-
-static void explain(const struct feed *feed, const struct snapshot *snapshot, table_set named)
-{
-    const char *failure = feed->cluster ? cluster_failure(snapshot) : NULL;
-
-    if (failure)
-        cli_warn("%s: %s", snapshot->host, failure);
-    else
-        explain_gaps(snapshot, named);
     for (enum table_id table = 0; feed->is_replay && table < TABLE_COUNT; table++)
         if (named & TABLE_BIT(table) && !snapshot->sections[table])
             cli_warn("%s has no table %s", feed->title, tables[table]->name);
 }
 
-struct export
-{
+struct exporter {
     const struct format *format;
     struct selection selection;
     struct output output;
     uint64_t written;
+    struct map down; /* by name, whether each host that has ever been down still is */
 };
 
-static int write_snapshot(struct export *export, const struct snapshot *snapshot)
+/* Says so each time that a host goes down. */
+static void note_failure(struct exporter *exporter, const struct snapshot *snapshot)
 {
-    const struct format *format = export->format;
-    struct output *output = &export->output;
+    const char *failure = cluster_failure(snapshot);
+    uint64_t host = text_hash(snapshot->host);
+    bool was_down = map_get(&exporter->down, host) == true;
+
+    if (failure && !was_down)
+        cli_warn("%s: %s", snapshot->host, failure);
+    if (failure || was_down)
+        map_put(&exporter->down, host, failure != NULL);
+}
+
+static int write_snapshot(struct exporter *exporter, const struct snapshot *snapshot)
+{
+    const struct format *format = exporter->format;
+    struct output *output = &exporter->output;
 
     if (format->ending)
         ending_hold(output);
     int error = output_begin(output);
     if (error)
         return error;
-    if (format->write_header && !export->written)
-        format->write_header(output->stream, &export->selection);
-    format->write(output->stream, snapshot, &export->selection);
-    export->written++;
+    if (format->write_header && !exporter->written)
+        format->write_header(output->stream, &exporter->selection);
+    format->write(output->stream, snapshot, &exporter->selection);
+    exporter->written++;
     error = output_end(output);
     if (format->stands_alone)
         output_close(output);
@@ -234,16 +238,16 @@ static int write_snapshot(struct export *export, const struct snapshot *snapshot
     return error;
 }
 
-static int write_ending(struct export *export)
+static int write_ending(struct exporter *exporter)
 {
-    if (!export->format->ending || !export->written)
+    if (!exporter->format->ending || !exporter->written)
         return 0;
-    ending_hold(&export->output);
-    int error = output_begin(&export->output);
+    ending_hold(&exporter->output);
+    int error = output_begin(&exporter->output);
     if (error)
         return error;
-    fputs(export->format->ending, export->output.stream);
-    return output_end(&export->output);
+    fputs(exporter->format->ending, exporter->output.stream);
+    return output_end(&exporter->output);
 }
 
 /* A file has already been chosen from. JSON hands on all of it, but for jobs that only sum its processes. */
@@ -265,33 +269,37 @@ static void check_format(const struct options *options, const struct feed *feed)
 
 int export_run(struct options *options, struct feed *feed)
 {
-    struct export export = { .format = options->format ? options->format : &plain_format };
+    struct exporter exporter = { .format = options->format ? options->format : &plain_format };
     table_set named = options->selection.tables;
     uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
     struct snapshot snapshot = { 0 };
 
     check_format(options, feed);
     options->fabric |= feed->is_replay;
-    choose_tables(options, export.format->usual_tables());
-    export.selection = options->selection;
+    choose_tables(options, exporter.format->usual_tables());
+    exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
-    int error = output_prepare(&export.output, options->output, false);
-    if (feed->is_replay && !options->count_given && !export.format->stands_alone)
+    int error = output_prepare(&exporter.output, options->output, false);
+    if (feed->is_replay && !options->count_given && !exporter.format->stands_alone)
         count = 0;
-    while (!error && (!count || export.written < count) &&
-           feed->next(feed, &demand, export.written + 1 != count, &snapshot)) {
-        if (feed->is_replay && !named && export.format == &json_format)
-            export.selection.tables = replayed_tables(&snapshot);
-        error = write_snapshot(&export, &snapshot);
-        if (export.written <= round)
-            explain(feed, &snapshot, named);
+    while (!error && (!count || exporter.written < count) &&
+           feed->next(feed, &demand, exporter.written + 1 != count, &snapshot)) {
+        if (feed->is_replay && !named && exporter.format == &json_format)
+            exporter.selection.tables = replayed_tables(&snapshot);
+        error = write_snapshot(&exporter, &snapshot);
+        if (feed->cluster)
+            note_failure(&exporter, &snapshot);
+        if (exporter.written <= round && !(feed->cluster && cluster_failure(&snapshot)))
+            explain_gaps(feed, &snapshot, named);
     }
-    if (error || (error = write_ending(&export)))
+    if (error || (error = write_ending(&exporter)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
     if (feed->error)
         cli_fail(EXIT_FAILURE, "%s", feed->error);
     if (feed->note)
         cli_warn("%s", feed->note);
-    return EXIT_SUCCESS;
+    bool complete = !exporter.down.count;
+    map_clear(&exporter.down);
+    return complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }

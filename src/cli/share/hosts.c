@@ -100,6 +100,11 @@ static const char *remote_command(const struct options *options)
         add_option(&command, "device", *glob);
     LIST_EACH (glob, settings->exclude)
         add_option(&command, "exclude", *glob);
+    LIST_EACH (option, options->taken)
+        if (text_lists("threshold silence", option->name))
+            add_option(&command, option->name, option->value);
+    /* The hosts need not have the file, and it may be too long for a command line. */
+    add_option(&command, "node-name-map", options->name_map_text ? "/dev/stdin" : NULL);
     add_option(&command, "Ca", settings->fabric_device);
     add_option(&command, "Port", settings->fabric_port ? FORMAT(number, "%u", settings->fabric_port) : NULL);
     add_option(&command, "sysfs", settings->sysfs);
@@ -111,9 +116,9 @@ static const char *remote_command(const struct options *options)
     return (const char *)command.items;
 }
 
-struct feed *hosts_open(struct options *options)
+struct feed *hosts_open(const struct options *options)
 {
-    struct settings *settings = &options->settings;
+    const struct settings *settings = &options->settings;
 
     if (!names.count && (shell || program))
         cli_refuse("--ssh and --remote-command need --hosts");
@@ -121,16 +126,16 @@ struct feed *hosts_open(struct options *options)
         return NULL;
     if (options->fabric && names.count > 1)
         cli_refuse("--fabric would sweep the subnet from every host; give it one host");
-    if (settings->node_names.names.count || settings->thresholds)
-        cli_warn("each host uses its own thresholds and node names; put such options in --remote-command");
     if (!settings->interval_ns && options->count != 1)
         cli_refuse("--interval 0 with --hosts gives one snapshot of each");
-    if (!settings->timeout_ns)
-        settings->timeout_ns = (options->fabric ? 120 : 30) * SECOND;
     allow_many_files();
-    struct feed *feed =
-        hosts_feed_open(&(struct hosts_plan){ names.items, names.count, shell ? shell : USUAL_SHELL,
-                                              remote_command(options), settings->interval_ns, settings->timeout_ns });
+    struct feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
+                                                              .count = names.count,
+                                                              .shell = shell ? shell : USUAL_SHELL,
+                                                              .command = remote_command(options),
+                                                              .input = options->name_map_text,
+                                                              .interval_ns = settings->interval_ns,
+                                                              .timeout_ns = settings->timeout_ns });
     if (!feed)
         cli_refuse("--hosts: %s", strerror(errno));
     return feed;

@@ -7,7 +7,7 @@
 extern const struct option_group hosts_options;
 
 /* The feed of the hosts that --hosts names, or NULL if that was not given. It refuses what cannot work. */
-struct feed *hosts_open(struct options *options);
+struct feed *hosts_open(const struct options *options);
 
 /* Options that several groups list. */
 void take_count(struct options *options, const char *value);
