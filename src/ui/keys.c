@@ -178,7 +178,7 @@ const struct binding general_bindings[] = {
       NULL },
     { { '/' }, "/", "Filter", "Keep rows that match a word, or state=ERR and comm~nccl", ask_filter, has_list },
     { { 's', 'S' }, "s", "Sort", "Sort by the chosen column, or the next; S reverses", sort, has_list },
-    { { ':' }, ":", "Find", "Jump to a device, QP, pid, job, node, LID or GUID", search_start, NULL },
+    { { ':' }, ":", "Find", "Jump to a host, device, QP, pid, job, node, LID or GUID", search_start, NULL },
     { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file here", saving_snapshot, NULL },
     { { 'b', 'B' },
       "b",

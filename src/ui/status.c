@@ -1,5 +1,7 @@
 #include "ui/status.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
@@ -26,4 +28,12 @@ enum role severity_role(unsigned severity)
 const char *severity_mark(unsigned severity)
 {
     return severity == SEVERITY_CRITICAL ? "!!" : severity == SEVERITY_WARNING ? "!" : "i";
+}
+
+bool devx_is_possible(const struct snapshot *snapshot, const char *device)
+{
+    SECTION_EACH (const struct device_row, row, snapshot->sections[TABLE_DEVICES])
+        if ((!device || row->name == device) && text_lists("mlx5", row->driver))
+            return true;
+    return false;
 }

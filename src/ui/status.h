@@ -1,4 +1,4 @@
-/* What a snapshot says about its own sources and findings. */
+/* What a snapshot says about its own sources, findings and blind spots. */
 #pragma once
 
 #include "model/finding_rows.h"
@@ -10,3 +10,5 @@ const struct finding_row *top_finding(const struct snapshot *snapshot);
 enum role severity_role(unsigned severity);
 /* A mark that tells severities apart without colour. */
 const char *severity_mark(unsigned severity);
+/* Whether that device, or for NULL any, can hold objects that the kernel does not track. */
+bool devx_is_possible(const struct snapshot *snapshot, const char *device);

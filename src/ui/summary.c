@@ -61,7 +61,7 @@ static struct summary conclude(struct tally *tally)
 
 struct summary summary_of(const struct ui *ui, const char *device)
 {
-    struct tally tally = { 0 };
+    struct tally tally = { .summary.device = device };
 
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
         if (!device || port->device == device)
@@ -71,7 +71,7 @@ struct summary summary_of(const struct ui *ui, const char *device)
 
 struct summary summary_of_port(const struct ui *ui, const struct port_row *port)
 {
-    struct tally tally = { 0 };
+    struct tally tally = { .summary.device = port->device };
     add_port(&tally, port, &ui->snapshot.at);
     return conclude(&tally);
 }

@@ -6,6 +6,7 @@
 enum { RATE_WIDTH = 10, STATE_WIDTH = 7 };
 
 struct summary {
+    const char *device;           /* NULL for all */
     const struct port_row *first; /* the first that is active, else the first; NULL if there is none */
     unsigned ports, active;
     bool stale, counts_packets, netdev_bytes;

@@ -147,6 +147,7 @@ const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_
 const char *ui_clock(char out[VALUE_TEXT_SIZE], uint64_t wall_ns, bool with_date);
 
 /* Places that several views lead to. */
+void open_host(struct ui *ui, size_t index);
 void open_device(struct ui *ui, const char *device);
 void open_port(struct ui *ui, const char *device, uint32_t port);
 void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind);

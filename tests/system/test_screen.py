@@ -106,6 +106,7 @@ def test_one_search_jumps_to_anything(here, text, found):
     ("roce", ["6"], ["RoCE has no subnet manager"]),
     ("roce", ["2", "Enter", "t", "t"], ["RoCE v2 +[0-9.]+"]),
     ("opa", ["2", "Enter", "t", "End"], [r"VL .*STALL", r"│ 15 "]),
+    ("efa", ["1"], [r"efa_3 +ACTIVE .*b/s +[▁-█]", "╰ auto "]),
     ("efa", ["3"], ["DRIVER"]),
     ("vfs", ["End"], ["300 of 300", "function of"]),
     ("qps", ["3", "End"], ["100,000 of 100,000"]),
@@ -217,7 +218,7 @@ def test_the_cluster_view_opens_a_host(here):
         terminal.expect(r"RAILS.*\n│ n3 +down", r"n4 +ok +\S.*Tb/s", "4 hosts, 1 not answering")
         terminal.press("Down", "Enter")
         terminal.expect("mlx5_7 .*Gb/s", "Showing n")
-        terminal.press("8", "Home", "Enter")
+        terminal.type(":n3\n")
         terminal.expect("This host cannot be reached", "255")
 
 

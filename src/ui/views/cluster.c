@@ -164,21 +164,29 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     }
 }
 
-static void open_host(struct ui *ui, int key)
+void open_host(struct ui *ui, size_t index)
 {
-    if (!shown.hosts.count)
-        return;
-    move_cursor(ui, ui_place(ui), 0, 0);
-    cluster_choose(ui->feed->cluster, shown.hosts.items[shown.cursor].index);
+    struct cluster_host host;
+
+    shown.followed_index = index;
+    shown.follows = true;
+    cluster_choose(ui->feed->cluster, index);
+    cluster_host(ui->feed->cluster, index, &host, NULL);
     history_clear(&ui->history);
     baseline_clear(&ui->baseline);
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
-    ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", shown.hosts.items[shown.cursor].about.name);
+    ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", host.name);
+}
+
+static void open_selected(struct ui *ui, int key)
+{
+    if (shown.hosts.count)
+        open_host(ui, shown.hosts.items[shown.cursor].index);
 }
 
 static const struct binding bindings[] = {
-    { OPEN_KEY, "Open", "Show the host in the other views", open_host, NULL },
+    { OPEN_KEY, "Open", "Show the host in the other views", open_selected, NULL },
     { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, NULL },
     { .name = NULL },
 };

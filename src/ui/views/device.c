@@ -1,5 +1,6 @@
 /* One device: what it is, its ports, and its usage bars. The cursor runs over the ports and then the bars. */
 #include "ui/keys.h"
+#include "ui/status.h"
 #include "ui/views/cards.h"
 
 #define DEVICE_FACTS \
@@ -33,7 +34,8 @@ static void draw_usage(struct ui *ui, const struct place *place, struct rect are
         notice_draw_empty(ui, box.inside, TABLE_RESOURCES, "Not counted");
         return;
     }
-    pen_at_end(&box.bottom, ROLE_DIM, " DEVX objects cannot be counted ");
+    if (devx_is_possible(&ui->snapshot, place->scope.device))
+        pen_at_end(&box.bottom, ROLE_DIM, " DEVX objects cannot be counted ");
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);

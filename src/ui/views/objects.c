@@ -7,7 +7,7 @@
 
 /* In the order of enum resource_kind. */
 static const struct page pages[] = {
-    { "QPs", TABLE_QPS, "No QPs. Those made through DEVX cannot be seen." },
+    { "QPs", TABLE_QPS, "No QPs" },
     { "CQs", TABLE_CQS, "No completion queues" },
     { "MRs", TABLE_MRS, "No memory regions" },
     { "PDs", TABLE_PDS, "No protection domains" },
@@ -74,7 +74,8 @@ static void draw_notes(const struct ui *ui, const struct list *list, struct box 
     }
     if (borrows_mtu)
         pen_whole(&box->bottom, ROLE_DIM, " (n) is the port's MTU ");
-    pen_whole(&box->bottom, ROLE_DIM, " DEVX objects cannot be listed ");
+    if (devx_is_possible(&ui->snapshot, ui_place(ui)->scope.device))
+        pen_whole(&box->bottom, ROLE_DIM, " DEVX objects cannot be listed ");
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)

@@ -92,8 +92,12 @@ struct table_layout {
 
 static struct table_layout layout_table(const struct ui *ui, const struct list *list, int width)
 {
-    struct table_layout layout = { .name = 7, .link = width >= 70 ? 9 : 0, .waits = any_port_waits(ui) };
+    struct table_layout layout = { .name = 7, .waits = any_port_waits(ui) };
+    char text[VALUE_TEXT_SIZE];
 
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        if (width >= 70 && *port_link_text(text, port))
+            layout.link = 9;
     for (size_t position = 0; position < list->order.count; position++) {
         const struct device_row *device = list_row(list, position);
         layout.name = MAX(layout.name, MIN((int)text_width(device->name) + (device->parent ? 3 : 1), 20));
@@ -141,7 +145,14 @@ static void draw_traffic(const struct ui *ui, struct pen *pen, const struct summ
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         pen_right(pen, value_number(summary->rates[series]) > 0 ? ROLE_TX + series : ROLE_DIM,
                   summary_rate_text(ui, text, summary, series), RATE_WIDTH);
-        draw_spaced_bar(pen, ROLE_TX + series, summary_load(summary, series), layout.traffic_bar);
+        /* With no rate to be a share of, the recent past says more than an empty space. */
+        if (summary->device && summary->active && !summary->capacity_bps) {
+            struct pen cells = pen_split(pen, layout.traffic_bar);
+            pen_space(&cells, 1);
+            sparkline_draw(ui, &cells, summary, series);
+        } else {
+            draw_spaced_bar(pen, ROLE_TX + series, summary_load(summary, series), layout.traffic_bar);
+        }
     }
 }
 

@@ -37,7 +37,7 @@ void sparkline_draw(const struct ui *ui, struct pen *pen, const struct summary *
 {
     float values[HOST_SLOTS];
     int width = MIN(pen_room(pen), HOST_SLOTS);
-    struct scope scope = { summary->first->device, .port = summary->ports == 1 ? summary->first->port : 0 };
+    struct scope scope = { summary->device, .port = summary->ports == 1 ? summary->first->port : 0 };
     double peak = collect_series(ui, scope, series, summary->counts_packets, values, width);
     for (int age = width; age-- > 0;)
         pen_glyph(pen, ROLE_TX + series,
@@ -81,8 +81,7 @@ static void graph_draw(const struct ui *ui, struct rect area, struct scope scope
     for (int age = 0; age < cells * per_cell; age++)
         steps[age] = steps_of(values[age], top, rows * EIGHTHS / per_cell);
     pen_format(&box.top, ROLE_TX + series, "%s ", summary_rate_text(ui, text, &summary, series));
-    pen_at_end(&box.top, ROLE_DIM, " peak %s%s ", summary_format(ui, text, &summary, peak),
-               summary.capacity_bps ? "" : ", auto scale");
+    pen_at_end(&box.top, ROLE_DIM, " peak %s ", summary_format(ui, text, &summary, peak));
     for (int row = 0; row < rows; row++) {
         struct pen pen = pen_at(box.inside, row);
         bool labelled = !row || row == rows - 1 || (rows > 4 && row == rows / 2);
@@ -94,7 +93,8 @@ static void graph_draw(const struct ui *ui, struct rect area, struct scope scope
             pen_glyph(&pen, ROLE_TX + series, graph_glyph(steps, age, rows - 1 - row), 1);
     }
     pen_at_end(&box.bottom, ROLE_DIM, " now ");
-    box.bottom.x += box.inside.width - cells;
+    struct pen under_axis = pen_split(&box.bottom, box.inside.width - cells);
+    pen_whole(&under_axis, ROLE_DIM, "%s", summary.capacity_bps ? "" : " auto ");
     pen_whole(&box.bottom, ROLE_DIM, " -%s ", span_text(ui, text, cells * per_cell));
 }
 
