@@ -24,6 +24,7 @@ struct backend {
 };
 
 void backend_open(struct backend *backend, struct io *io, const struct settings *settings);
+/* Only after every source has been released, which a collector never does. */
 void backend_close(struct backend *backend);
 
 /* Adds or replaces one row of the sources table. */

@@ -12,13 +12,12 @@
 struct worker {
     struct collector *collector;
     const struct source *source;
-    pthread_t thread;
     pthread_cond_t wake;
     bool running, was_live;
     void *state;
     atomic_bool interrupted, cancelled;
-    unsigned samples_owed;
-    table_set sampled; /* in the last poll */
+    unsigned samples_owed; /* to the open request: 2 if its rates need a sample to start from */
+    table_set sampled;     /* in the last poll */
     uint64_t started_ns, cost_ns, period_ns;
 };
 
@@ -117,6 +116,7 @@ static void take_turn(struct worker *worker, uint64_t now_ns)
 {
     struct collector *collector = worker->collector;
     uint64_t request_ns = collector->request_since_ns;
+    table_set standing = tables_of(&collector->standing);
     bool first = !worker->sampled;
     struct poll poll;
 
@@ -135,10 +135,11 @@ static void take_turn(struct worker *worker, uint64_t now_ns)
     worker->period_ns = poll.period_ns;
     if (poll.thorough && worker->samples_owed && request_ns == collector->request_since_ns && !--worker->samples_owed)
         pthread_cond_signal(&collector->sample_done);
-    if (worker->cancelled && !worker->samples_owed) {
-        table_set wanted = tables_of(&collector->standing) | collector->request.live;
-        backend_withdraw(&collector->backend, worker->source->tables & ~wanted, wanted);
-    }
+    /* The poll has published again whatever was withdrawn while it ran. */
+    table_set wanted = tables_of(&collector->standing) | collector->request.live;
+    table_set given_up = worker->source->tables & ~wanted & (worker->cancelled ? ~(table_set)0 : standing);
+    if (given_up)
+        backend_withdraw(&collector->backend, given_up, wanted);
 }
 
 static void forget(struct worker *worker)
@@ -150,7 +151,8 @@ static void forget(struct worker *worker)
     pthread_mutex_lock(&worker->collector->lock);
 }
 
-static void *work(void *argument)
+/* Ends only with the process, so that quitting never waits for a stuck device. */
+static _Noreturn void *work(void *argument)
 {
     struct worker *worker = argument;
     struct collector *collector = worker->collector;
@@ -166,13 +168,14 @@ static void *work(void *argument)
         else
             pace_wait(&worker->wake, &collector->lock, now_ns, due_ns);
     }
-    return NULL;
 }
 
 static void rouse(struct worker *worker)
 {
+    pthread_t thread;
+
     if (!worker->running)
-        worker->running = thread_start(&worker->thread, work, worker) == 0;
+        worker->running = thread_start(&thread, work, worker) == 0;
     pthread_cond_signal(&worker->wake);
 }
 
@@ -200,6 +203,30 @@ struct backend *collector_backend(struct collector *collector)
     return &collector->backend;
 }
 
+static bool focus_moved(const struct source *source, const struct focus *before, const struct focus *after)
+{
+    switch (source->follows) {
+    case FOLLOWS_PORT:
+        return after->device && (before->device != after->device || before->port != after->port);
+    case FOLLOWS_QPS:
+        return memcmp(before->qps, after->qps, sizeof(before->qps)) != 0;
+    case FOLLOWS_ROUTE:
+        return after->route_to && (before->route_to != after->route_to || before->route_from != after->route_from);
+    default:
+        return false;
+    }
+}
+
+/* Whether a source is asked for something that its last poll did not read. */
+static bool asks_for_more(const struct source *source, const struct demand *before, const struct demand *after)
+{
+    table_set served = source->tables & tables_of(after);
+    bool more_detail = after->every_mtu > before->every_mtu || after->command_lines > before->command_lines;
+
+    return served & ~tables_of(before) || (served & TABLE(QPS) && more_detail) ||
+           (served && focus_moved(source, &before->focus, &after->focus));
+}
+
 void collector_demand(struct collector *collector, enum consumer consumer, const struct demand *demand)
 {
     pthread_mutex_lock(&collector->lock);
@@ -209,13 +236,6 @@ void collector_demand(struct collector *collector, enum consumer consumer, const
     for (enum consumer each = 0; each < CONSUMER_COUNT; each++)
         add_demand(after, &collector->demands[each]);
 
-    const bool refocused[] = {
-        [FOLLOWS_PORT] = after->focus.device &&
-                         (before.focus.device != after->focus.device || before.focus.port != after->focus.port),
-        [FOLLOWS_QPS] = memcmp(before.focus.qps, after->focus.qps, sizeof(before.focus.qps)) != 0,
-        [FOLLOWS_ROUTE] = after->focus.route_to && (before.focus.route_to != after->focus.route_to ||
-                                                    before.focus.route_from != after->focus.route_from),
-    };
     table_set wanted = tables_of(after), unwanted = tables_of(&before) & ~wanted & ~collector->request.live;
     for (EACH_WORKER(worker, collector)) {
         table_set own = worker->source->tables;
@@ -224,10 +244,7 @@ void collector_demand(struct collector *collector, enum consumer consumer, const
             worker->interrupted = worker->cancelled = true;
             worker->sampled = 0;
             pthread_cond_signal(&worker->wake);
-        } else if (own & wanted & ~tables_of(&before) || (promoted && worker->period_ns) ||
-                   (own & wanted && refocused[worker->source->follows]) ||
-                   (own & wanted & TABLE(QPS) &&
-                    (after->every_mtu > before.every_mtu || after->command_lines > before.command_lines))) {
+        } else if (asks_for_more(worker->source, &before, after) || (promoted && worker->period_ns)) {
             worker->interrupted = true;
             rouse(worker);
         } else if (promoted) {

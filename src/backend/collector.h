@@ -7,7 +7,9 @@ enum consumer { CONSUMER_SCREEN, CONSUMER_ANALYSIS, CONSUMER_EXPORT, CONSUMER_RE
 
 struct collector;
 
-/* It and both arguments last as long as the process, whose exit waits for no device. Nothing is read until asked for.
+/*
+ * A source's thread starts when one of its tables is first asked for. Nothing is ever stopped or freed, since a thread
+ * can be stuck in a driver: the collector and both arguments must last until the process exits.
  */
 struct collector *collector_create(struct io *io, const struct settings *settings);
 struct backend *collector_backend(struct collector *collector);

@@ -31,9 +31,11 @@ struct source {
     uint64_t background_period_ns;
     /* The part of the focus that it serves at once. */
     enum { FOLLOWS_NOTHING, FOLLOWS_PORT, FOLLOWS_QPS, FOLLOWS_ROUTE } follows;
-    bool forgets_when_idle; /* its state is large, or soon out of date */
-    size_t state_size;      /* the state starts zeroed */
+    /* The collector releases the state when nobody wants its tables. Otherwise it keeps it until the process exits. */
+    bool forgets_when_idle;
+    size_t state_size; /* the state starts zeroed */
     void (*poll)(void *state, struct poll *poll);
+    /* Frees what the state holds, after waiting for any read under way. Tests call it too, to find leaks. */
     void (*release)(void *state);
 };
 

@@ -7,6 +7,7 @@ lean_rig = declare_dependency(
 rig = declare_dependency(link_with: cli, dependencies: lean_rig)
 
 unit_tests = files(
+  'test_collector.c',
   'test_counters.c',
   'test_drivers.c',
   'test_fabric.c',
