@@ -10,6 +10,7 @@ unit_tests = files(
   'test_collector.c',
   'test_counters.c',
   'test_drivers.c',
+  'test_ethernet.c',
   'test_fabric.c',
   'test_managers.c',
   'test_model.c',

@@ -52,9 +52,26 @@ struct raw_counter *bank_take(struct bank *bank, enum counter_group group, const
                               uint64_t value, uint64_t at_ns)
 {
     struct raw_counter *raw = find_or_add(bank, group, netdev, name);
-    if (raw)
+    if (raw) {
         advance(raw, value, at_ns);
+        raw->read_this_turn = true;
+    }
     return raw;
+}
+
+void bank_drop_statistics(struct bank *bank)
+{
+    size_t kept = 0;
+
+    map_clear(&bank->by_name);
+    LIST_EACH (raw, bank->counters) {
+        if (raw->group == GROUP_ETHTOOL)
+            continue;
+        map_put(&bank->by_name, key_of(raw->group, NULL, raw->name), kept);
+        bank->counters.items[kept++] = *raw;
+    }
+    bank->counters.count = kept;
+    bank->bound = 0;
 }
 
 const struct raw_counter *bank_find(const struct bank *bank, const char *name)
@@ -186,11 +203,8 @@ static void take_statistic(void *context, const struct attributes *entry)
     const char *name = attribute_text(entry, NLDEV(STAT_HWCOUNTER_ENTRY_NAME));
     uint64_t value;
 
-    if (name && attribute_number(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE), &value)) {
-        struct raw_counter *raw = bank_take(statistics->bank, GROUP_HW_COUNTERS, NULL, name, value, statistics->at_ns);
-        if (raw)
-            raw->read_this_turn = true;
-    }
+    if (name && attribute_number(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE), &value))
+        bank_take(statistics->bank, GROUP_HW_COUNTERS, NULL, name, value, statistics->at_ns);
 }
 
 static bool take_statistics(void *context, const struct attributes *reply)
@@ -207,7 +221,6 @@ static void read_by_netlink(struct bank *bank, const struct bank_turn *turn, uin
     bool any = false, due = false;
 
     LIST_EACH (raw, bank->counters) {
-        raw->read_this_turn = false;
         any |= raw->group == GROUP_HW_COUNTERS;
         due |= raw->group == GROUP_HW_COUNTERS && is_due(raw, now_ns);
     }
@@ -234,8 +247,10 @@ void bank_read(struct bank *bank, const struct bank_turn *turn)
         bind_roles(bank, turn);
     LIST_EACH (raw, bank->counters)
         has_bytes |= raw->role == TX_BYTES;
-    LIST_EACH (raw, bank->counters)
+    LIST_EACH (raw, bank->counters) {
         raw->period_ns = period_of(raw, turn, has_bytes);
+        raw->read_this_turn = false;
+    }
     read_by_netlink(bank, turn, now_ns);
     LIST_EACH (raw, bank->counters) {
         if (raw->read_this_turn || !is_due(raw, now_ns))

@@ -33,11 +33,13 @@ struct bank_turn {
     bool mad_has_wait;
 };
 
-/* Reads what is due from sysfs and netlink. */
+/* Starts a turn, and reads what is due from sysfs and netlink. */
 void bank_read(struct bank *bank, const struct bank_turn *turn);
 /* Takes a reading from elsewhere. */
 struct raw_counter *bank_take(struct bank *bank, enum counter_group group, const char *netdev, const char *name,
                               uint64_t value, uint64_t at_ns);
+/* Forgets every ethtool statistic. */
+void bank_drop_statistics(struct bank *bank);
 /* The port's own counter of that name, else the device's; NULL if there is none. */
 const struct raw_counter *bank_find(const struct bank *bank, const char *name);
 bool bank_has_group(const struct bank *bank, enum counter_group group);

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STATISTICS = 1 << 17 };
+enum { MAX_STATISTICS = 1 << 17, SPARE_STATISTICS = 16384 };
+/* Reads are this many times their cost apart, but no further than the slowest period. */
+enum { PERIOD_IN_COSTS = 100 };
 #define SLOWEST_PERIOD (10 * SECOND)
 
 /* Pause received, by each driver's name for it; # is the priority. mlx4's durations have no documented unit. */
@@ -52,7 +54,7 @@ static const char *outer_netdev(const struct device *device, const struct port_f
     return name_of(port->netdev);
 }
 
-void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port)
+static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_facts *port)
 {
     struct backend *backend = device->backend;
     char members[256], mode[64], *rest = members;
@@ -80,6 +82,29 @@ void ethernet_describe(struct ethernet *ethernet, const struct device *device, c
         member->settings = device->is_live ? dcb_read(backend, name) : (struct flow_control){ 0 };
         ethernet->rate_bps =
             ethernet->one_member_carries ? MAX(ethernet->rate_bps, rate_bps) : ethernet->rate_bps + rate_bps;
+    }
+}
+
+static bool is_member(const struct ethernet *ethernet, const char *netdev)
+{
+    for (size_t i = 0; i < ethernet->member_count; i++)
+        if (ethernet->members[i].name == netdev)
+            return true;
+    return false;
+}
+
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port,
+                       struct bank *bank)
+{
+    bool any_left = false;
+
+    find_members(ethernet, device, port);
+    LIST_EACH (raw, bank->counters)
+        any_left |= raw->netdev && !is_member(ethernet, raw->netdev);
+    /* Counters under a name that is gone could never be read again, and would keep their sums unknown. */
+    if (any_left) {
+        bank_drop_statistics(bank);
+        ethernet->statistics_ns = 0;
     }
 }
 
@@ -142,7 +167,7 @@ static bool read_statistics(struct interface *member, struct io *io, struct bank
 {
     uint32_t count = count_statistics(io, member->name);
     /* The kernel writes as many as there are by then, whatever room it is told of. */
-    size_t room = count ? 2 * (size_t)count + 16384 : 0;
+    size_t room = count ? 2 * (size_t)count + SPARE_STATISTICS : 0;
     struct ethtool_gstrings *names = reallocate(NULL, 1, sizeof(*names) + room * ETH_GSTRING_LEN);
     struct ethtool_stats *values = reallocate(NULL, 1, sizeof(*values) + room * sizeof(*values->data));
     char name[ETH_GSTRING_LEN + 1];
@@ -159,10 +184,7 @@ static bool read_statistics(struct interface *member, struct io *io, struct bank
         struct raw_counter *raw =
             bank_take(bank, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
                       values->data[wanted->position], at_ns);
-        if (!raw)
-            continue;
-        raw->read_this_turn = true;
-        if (wanted->pause_of >= 0) {
+        if (raw && wanted->pause_of >= 0) {
             struct pause_counters *pause = &member->pauses[wanted->pause_of];
             *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
         }
@@ -179,7 +201,7 @@ void ethernet_read(struct ethernet *ethernet, const struct job *job, const struc
     uint64_t started_ns = io_now(io);
     /* The kernel holds its network lock meanwhile, which stops everyone else's changes to any interface. */
     uint64_t period_ns =
-        port->state <= PORT_DOWN ? SLOWEST_PERIOD : MIN(100 * ethernet->statistics_cost_ns, SLOWEST_PERIOD);
+        port->state <= PORT_DOWN ? SLOWEST_PERIOD : MIN(PERIOD_IN_COSTS * ethernet->statistics_cost_ns, SLOWEST_PERIOD);
 
     if (!job->poll.thorough && !job->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
@@ -266,9 +288,11 @@ static void add_priority_row(struct job *job, const struct port_row *port, const
 void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port_row *row)
 {
     struct counter frames = { 0 };
+    bool lacks_a_member = false;
 
     for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
          member++) {
+        lacks_a_member |= member->wanted.count && member->backoff.failures;
         for (unsigned priority = 0; priority <= WHOLE_LINK; priority++) {
             const struct pause_counters *pause = &member->pauses[priority];
             /* Priorities pause at the same time, so their times do not add up. */
@@ -283,6 +307,6 @@ void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port
     }
     /* Some drivers' totals leave out priority pauses, and others have no total. */
     struct counter *total = port_counter(row, PAUSE_FRAMES);
-    if (frames.known && (!total->known || frames.raw > total->raw))
+    if (frames.known && !lacks_a_member && (!total->known || frames.raw > total->raw))
         *total = frames;
 }

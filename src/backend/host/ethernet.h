@@ -44,8 +44,9 @@ struct ethernet {
     uint64_t statistics_ns, statistics_cost_ns;
 };
 
-/* Reads what seldom changes. */
-void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port);
+/* Reads what seldom changes. If the interfaces are no longer the same, their statistics in the bank start anew. */
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port,
+                       struct bank *bank);
 /* Reads ethtool's statistics into the bank, as often as their cost allows. */
 void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank);
 /* For a driver that counts no bytes, or not even packets: the interface's stand in. */

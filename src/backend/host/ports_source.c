@@ -62,7 +62,7 @@ static void describe_link(struct port_reader *reader, struct device *device, con
 
     *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port) };
     if (is_ethernet(port))
-        ethernet_describe(ethernet, device, port);
+        ethernet_describe(ethernet, device, port, &reader->bank);
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
