@@ -191,6 +191,50 @@ static void ports_that_were_never_up_have_no_rate(void **state)
     rig_close(rig);
 }
 
+static void traffic_from_before_a_link_fell_to_sdr_does_not_hide_its_rate(void **state)
+{
+    struct rig *rig = infiniband_host("100 Gb/sec (4X EDR)");
+
+    rig_export(rig, PORTS);
+    rig_write(rig, COUNTERS "port_xmit_data", "1000000000\n");
+    rig_write(rig, "mlx5_0/ports/1/rate", "10 Gb/sec (4X SDR)\n");
+    for (int second = 0; second < 2; second++) {
+        a_second_later(rig);
+        assert_text(rig, PORTS, "", "speed", "SDR");
+        assert_number(rig, PORTS, "", "rate_bps", 8e9);
+    }
+    rig_close(rig);
+}
+
+static uint32_t verbs_mtu_bytes;
+static unsigned verbs_queries;
+
+static int verbs_query(struct io *io, const char *device, struct verbs_limits *limits)
+{
+    *limits = (struct verbs_limits){ .port_mtu_bytes[1] = verbs_mtu_bytes };
+    verbs_queries++;
+    return 0;
+}
+
+static void the_mtu_is_asked_again_once_the_port_is_active(void **state)
+{
+    struct rig *rig = infiniband_host("100 Gb/sec (4X EDR)");
+
+    rig->io.verbs_query = verbs_query;
+    rig_write(rig, "mlx5_0/ports/1/state", "2: INIT\n");
+    verbs_mtu_bytes = 4096;
+    a_second_later(rig);
+    assert_number(rig, PORTS, "", "mtu", 4096);
+    rig_write(rig, "mlx5_0/ports/1/state", "4: ACTIVE\n");
+    verbs_mtu_bytes = 2048;
+    for (int second = 0; second < 3; second++) {
+        a_second_later(rig);
+        assert_number(rig, PORTS, "", "mtu", 2048);
+    }
+    assert_int_equal(verbs_queries, 2);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +247,8 @@ int main(void)
         cmocka_unit_test(neither_a_reset_nor_a_newcomer_spikes),
         cmocka_unit_test(unknown_counters_are_shown_with_their_rate),
         cmocka_unit_test(ports_that_were_never_up_have_no_rate),
+        cmocka_unit_test(traffic_from_before_a_link_fell_to_sdr_does_not_hide_its_rate),
+        cmocka_unit_test(the_mtu_is_asked_again_once_the_port_is_active),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,7 @@ struct port_reader {
     struct link link; /* as the kernel describes it */
     uint64_t described_ns, link_downed;
     bool receiving;
-    bool outruns_sdr; /* old kernels print every speed that they do not know as SDR */
+    bool was_sdr, outruns_sdr;
 };
 
 struct ports {
@@ -76,14 +76,16 @@ static void describe_link(struct port_reader *reader, struct device *device, con
         link->rate_bps *= ethernet->member_count;
 }
 
+/* Old kernels print every speed that they do not know as SDR, which only the traffic can disprove. */
 static void check_rate(struct port_reader *reader, struct link *link)
 {
     double busiest_bps = 8 * MAX(counter_rate(&link->counters[TX_BYTES]), counter_rate(&link->counters[RX_BYTES]));
+    bool is_sdr = link->speed == SPEED_SDR;
 
-    if (link->speed != SPEED_SDR)
-        return;
-    reader->outruns_sdr |= busiest_bps > 1.5 * (double)link->rate_bps;
-    if (reader->outruns_sdr && !reader->ethernet.rate_bps)
+    /* The first rate after a link has fallen to SDR includes what it carried before. */
+    reader->outruns_sdr |= is_sdr && reader->was_sdr && busiest_bps > 1.5 * (double)link->rate_bps;
+    reader->was_sdr = is_sdr;
+    if (is_sdr && reader->outruns_sdr && !reader->ethernet.rate_bps)
         link_set_speed(link, link->lanes, 0);
 }
 
