@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "rig.h"
 
-#include <stdio.h>
+#include <string.h>
 
 static void limits_come_from_netlink_or_else_one_verbs_query(void **state)
 {
@@ -214,6 +214,48 @@ static void costly_dumps_are_spaced_by_their_cost(void **state)
     assert_int_equal(source_period(&fabric_source, true, SECOND, 800 * MILLISECOND), 1600 * MILLISECOND);
 }
 
+static int list_with_an_interrupt(struct io *io, const char *path, io_entry_fn *each, void *context)
+{
+    if (!strstr(path, "/device/msi_irqs"))
+        return inner_of(io)->file_list(inner_of(io), path, each, context);
+    each(context, "77");
+    return 0;
+}
+
+static void a_renamed_hfi1_is_found_in_debugfs_by_its_interrupts(void **state)
+{
+    struct rig *rig = rig_open("opa");
+    char filter[80];
+
+    rig_export(rig, TABLE(QPS));
+    uint32_t qpn = ((const struct qp_row *)rig_row(rig, TABLE_QPS, "device=hfi1_0 and mtu=8192"))->id;
+    rig_close(rig);
+
+    /* The device that is now called hfi1_0 was the driver's unit 12. */
+    rig = rig_open("opa");
+    rig->io.file_list = list_with_an_interrupt;
+    rig_write(rig, "/sys/kernel/irq/77/actions", "hfi1_12 sdma0\n");
+    rig_write(rig, "/sys/kernel/debug/hfi1/hfi1_12/qp_stats", "N 0 I QP %x R 1 RC 3 SL 0 MTU 10240 7 7\n", qpn);
+    rig_export(rig, TABLE(QPS));
+    assert_number(rig, QPS, FORMAT(filter, "device=hfi1_0 and qpn=%u", qpn), "mtu", 10240);
+    rig_close(rig);
+}
+
+static void a_containers_own_cgroup_limits_only_what_is_inside(void **state)
+{
+    for (int inside = 0; inside < 2; inside++) {
+        struct rig *rig = rig_open("ndr");
+        rig_poll(rig, TABLE(PROCESSES));
+        const char *device = rig_text(rig_value(rig, TABLE_PROCESSES, "pid=2114", "device"));
+        rig_write(rig, "/proc/2114/cgroup", "0::%s\n", inside ? "/" : "/../other.scope");
+        rig_write(rig, "/sys/fs/cgroup/rdma.max", "%s hca_handle=max hca_object=100\n", device);
+        rig_write(rig, "/sys/fs/cgroup/rdma.current", "%s hca_handle=1 hca_object=93\n", device);
+        rig_step(rig, TABLE(PROCESSES), 1);
+        assert_rows(rig, PROCESSES, "pid=2114 and cgroup_objects=93 and cgroup_max_objects=100", inside);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +271,8 @@ int main(void)
         cmocka_unit_test(churn_neither_hides_nor_repeats_a_qp),
         cmocka_unit_test(visible_qps_cost_one_query_each_and_get_a_rate),
         cmocka_unit_test(costly_dumps_are_spaced_by_their_cost),
+        cmocka_unit_test(a_renamed_hfi1_is_found_in_debugfs_by_its_interrupts),
+        cmocka_unit_test(a_containers_own_cgroup_limits_only_what_is_inside),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

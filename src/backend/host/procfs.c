@@ -178,12 +178,16 @@ void process_read_cgroup(const struct process_cache *cache, const struct process
 {
     enum { TEXT_BYTES = 32768 }; /* a line for each of hundreds of devices */
     const struct backend *backend = cache->backend;
-    char folder[sizeof(process->cgroup)], *limits = allocate(2, TEXT_BYTES), *usage = limits + TEXT_BYTES;
+    char folder[sizeof(process->cgroup)];
     uint64_t used, max;
 
-    /* Every ancestor's limit applies, so keep the one with the least room. */
+    /* A path that climbs above the root is outside our cgroup namespace. */
+    if (!*process->cgroup || strstr(process->cgroup, "/.."))
+        return;
+    char *limits = allocate(2, TEXT_BYTES), *usage = limits + TEXT_BYTES;
+    /* Every ancestor's limit applies, so keep the one with the least room. In a container the root has one too. */
     FORMAT(folder, "%s", process->cgroup);
-    for (char *end = folder + strlen(folder); end && end > folder + 1; end = strrchr(folder, '/')) {
+    for (char *end = folder + strlen(folder); end; end = strrchr(folder, '/')) {
         *end = '\0';
         if (file_text(backend->io, limits, TEXT_BYTES, "%s/fs/cgroup%s/rdma.max", backend->sysfs, folder) <= 0)
             continue;

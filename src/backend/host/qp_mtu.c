@@ -51,6 +51,25 @@ static uint64_t number_after(const char *line, const char *word, int base)
     return at ? strtoull(at + strlen(word), NULL, base) : 0;
 }
 
+/*
+ * The folder is named after the driver's unit, as in "hfi1_0". So is the device until it is renamed, and so are its
+ * interrupts for good: "hfi1_0", "hfi1_0 sdma3" and the like.
+ */
+static void find_hfi1_file(char *path, const struct device *device)
+{
+    const struct backend *backend = device->backend;
+    char unit[DEVICE_NAME_SIZE] = "";
+    name_list interrupts;
+
+    file_names(backend->io, &interrupts, "%s/device/msi_irqs", device->path);
+    for (size_t i = 0; i < interrupts.count && !text_starts(unit, "hfi1_"); i++)
+        file_text(backend->io, unit, sizeof(unit), "%s/kernel/irq/%s/actions", backend->sysfs, interrupts.items[i]);
+    name_list_free(&interrupts);
+    unit[strcspn(unit, " ")] = '\0';
+    format_into(path, PATH_SIZE, "%s/kernel/debug/hfi1/%s/qp_stats", backend->sysfs,
+                text_starts(unit, "hfi1_") ? unit : device->listing.name);
+}
+
 static int read_hfi1(const struct device *device, struct qp_row *qps, size_t count)
 {
     struct io *io = device->backend->io;
@@ -62,12 +81,13 @@ static int read_hfi1(const struct device *device, struct qp_row *qps, size_t cou
     for (size_t i = 0; i < count; i++)
         if (lacks_mtu(&qps[i]))
             map_put(&wanted, qps[i].id, i);
-    /* The folder keeps the device's first name, and is found by no other clue. */
-    FORMAT(path, "%s/kernel/debug/hfi1/%s/qp_stats", device->backend->sysfs, device->listing.name);
+    find_hfi1_file(path, device);
+    /* The kernel prints every QP, so with none to look up, one byte shows whether the file is within reach. */
+    size_t chunk = wanted.count ? HFI1_CHUNK_BYTES : 1;
     do {
         length += (size_t)got;
-        text = reallocate(text, length + HFI1_CHUNK_BYTES + 1, 1);
-        got = io->file_read(io, path, length, text + length, HFI1_CHUNK_BYTES);
+        text = reallocate(text, length + chunk + 1, 1);
+        got = io->file_read(io, path, length, text + length, chunk);
     } while (got > 0 && wanted.count && length < HFI1_MAX_BYTES);
     text[length] = '\0';
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -93,5 +113,5 @@ const char *qp_mtus_advice(int error)
         return "only mlx5 and hfi1 tell a QP's own MTU, so the port's is shown";
     if (error == -EACCES)
         return "a QP's own MTU is in debugfs, which needs root";
-    return error ? "a QP's own MTU needs debugfs mounted on /sys/kernel/debug; hfi1 must keep its first name" : "";
+    return error ? "a QP's own MTU needs debugfs mounted on /sys/kernel/debug" : "";
 }
