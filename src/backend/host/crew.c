@@ -246,6 +246,16 @@ static struct section *join(const struct crew *crew, enum table_id table)
     return joined;
 }
 
+table_set crew_tables_from(const struct crew *crew, const char *device)
+{
+    table_set present = 0;
+
+    LIST_EACH (job, crew->jobs)
+        for (enum table_id table = 0; (*job)->wanted && (*job)->device->name == device && table < TABLE_COUNT; table++)
+            present |= (*job)->parts[table] ? TABLE_BIT(table) : 0;
+    return present;
+}
+
 /* Runs without the lock: only this thread changes the list of jobs and their parts. */
 static void publish(struct crew *crew, struct poll *poll, void *source_state)
 {

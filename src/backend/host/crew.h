@@ -59,4 +59,7 @@ struct crew {
 
 /* Runs the jobs and publishes their parts, joined in device order: early, if some are slow, and again when they end. */
 void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *poll, void *source_state);
+/* The tables that hold a part from this device. For the source's own thread. */
+table_set crew_tables_from(const struct crew *crew, const char *device);
+/* Waits for the runs under way. `state` is the crew. */
 void crew_release(void *state);

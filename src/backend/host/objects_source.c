@@ -59,8 +59,10 @@ static void dump_objects(struct job *job)
 
 static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])
 {
+    struct objects *objects = state;
     uint64_t period_ns = poll_period(poll);
 
+    /* The rows were stamped before the cost of all dumps, and so the time until the next, was known. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         for (size_t i = 0; table != TABLE_SOURCES && i < section_count(joined[table]); i++) {
             struct row *row = section_row(joined[table], i);
@@ -68,7 +70,7 @@ static void finish(void *state, struct poll *poll, struct section *joined[TABLE_
                 row_stamp(row, row->read_ns, period_ns);
         }
     }
-    owners_resolve(state, poll, joined);
+    owners_resolve(&objects->owners, &objects->crew, poll, joined);
 }
 
 static void poll_objects(void *state, struct poll *poll)
@@ -76,7 +78,7 @@ static void poll_objects(void *state, struct poll *poll)
     static const struct crew_plan plan = { .run = dump_objects, .finish = finish };
     struct objects *objects = state;
 
-    crew_poll(&objects->crew, &plan, poll, &objects->owners);
+    crew_poll(&objects->crew, &plan, poll, objects);
 }
 
 static void release_objects(void *state)

@@ -8,20 +8,21 @@ struct census {
     struct process_cache cache;
     struct section *processes; /* NULL if not wanted */
     struct map by_owner;
+    const struct crew *crew;
     struct section *const *joined;
     const struct owner_history *before;
     struct owner_history history;
 };
 
-/* A kind that was dumped counts as 0 for an owner that has none; one that was not stays unknown. */
-static void mark_counted(struct process_row *row, struct section *const joined[TABLE_COUNT])
+/* A kind that its device listed counts as 0 for an owner that has none; any other stays unknown. */
+static void mark_counted(struct process_row *row, table_set listed)
 {
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
-        if (joined[resource_tables[kind]])
+        if (listed & TABLE_BIT(resource_tables[kind]))
             row->head.known |= ROW_BIT(row, held.objects[0]) << kind;
-    for (enum qp_state state = 0; joined[TABLE_QPS] && state < QP_STATE_COUNT; state++)
+    for (enum qp_state state = 0; listed & TABLE(QPS) && state < QP_STATE_COUNT; state++)
         row->head.known |= ROW_BIT(row, held.qps_in[0]) << state;
-    if (joined[TABLE_MRS])
+    if (listed & TABLE(MRS))
         row->head.known |= ROW_BIT(row, held.mr_bytes);
 }
 
@@ -39,7 +40,7 @@ static struct process_row *row_of_owner(struct census *census, const struct owne
     row->head.read_ns = object->head.read_ns;
     row->head.stale_ns = object->head.stale_ns;
     row->device = object->device;
-    mark_counted(row, census->joined);
+    mark_counted(row, crew_tables_from(census->crew, row->device));
     if (process)
         process_read_cgroup(&census->cache, process, row);
     return row;
@@ -126,11 +127,13 @@ void owner_history_free(struct owner_history *history)
     free(history->tenancies.items);
 }
 
-void owners_resolve(struct owner_history *history, const struct poll *poll, struct section *joined[TABLE_COUNT])
+void owners_resolve(struct owner_history *history, const struct crew *crew, const struct poll *poll,
+                    struct section *joined[TABLE_COUNT])
 {
     bool counting = poll->wanted & (TABLE(PROCESSES) | TABLE(JOBS)), any = false;
     struct census census = {
         .cache = { .backend = poll->backend, .detailed = counting, .commands = poll->demand.command_lines },
+        .crew = crew,
         .joined = joined,
         .before = history,
         .history.resolved_ns = poll_now(poll),

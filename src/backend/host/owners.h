@@ -1,7 +1,7 @@
 /* Says who owns each object, and adds up what each process and each job holds. */
 #pragma once
 
-#include "backend/source.h"
+#include "backend/host/crew.h"
 #include "base/map.h"
 
 /* Which process each thread's number stood for, the last time that owners were looked up. Zeroed means empty. */
@@ -16,5 +16,6 @@ struct owner_history {
 };
 void owner_history_free(struct owner_history *history);
 
-/* Completes the object tables, and makes those of processes and jobs if they are wanted. */
-void owners_resolve(struct owner_history *history, const struct poll *poll, struct section *joined[TABLE_COUNT]);
+/* Completes the object tables that the crew has joined, and makes those of processes and jobs if they are wanted. */
+void owners_resolve(struct owner_history *history, const struct crew *crew, const struct poll *poll,
+                    struct section *joined[TABLE_COUNT]);

@@ -294,6 +294,31 @@ static void setting_the_clock_changes_no_rate_and_no_finding(void **state)
     }
 }
 
+static int refuse_mrs_of_the_first_device(struct io *io, void *channel, const void *messages, size_t length)
+{
+    const struct nlmsghdr *message = messages;
+    struct attributes request;
+
+    attributes_of_message(&request, message, 0);
+    if (message->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_RES_MR_GET) &&
+        attribute_or_zero(&request, NLDEV(DEV_INDEX)) == 1)
+        return -EIO;
+    return usual.netlink_send(io, channel, messages, length);
+}
+
+static void what_one_device_cannot_list_is_not_counted_as_zero(void **state)
+{
+    struct judge judge = shaky(FROZEN, TABLE(PROCESSES));
+
+    judge.rig->io.netlink_send = refuse_mrs_of_the_first_device;
+    watch(&judge, 1);
+    assert_true(rig_count(judge.rig, TABLE_PROCESSES, "device=mlx5_0 and qps>0") > 0);
+    assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mrs!=null", 0);
+    assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mr_bytes!=null", 0);
+    assert_rows(judge.rig, PROCESSES, "device=mlx5_1 and mrs=null", 0);
+    judge_close(&judge);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +331,7 @@ int main(void)
         cmocka_unit_test(a_process_that_ends_in_mid_read_has_blanks_not_zeros),
         cmocka_unit_test(a_reused_pid_does_not_inherit_old_rows),
         cmocka_unit_test(setting_the_clock_changes_no_rate_and_no_finding),
+        cmocka_unit_test(what_one_device_cannot_list_is_not_counted_as_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
