@@ -251,6 +251,30 @@ static void an_excluded_device_is_left_alone(void **state)
     rig_close(rig);
 }
 
+static bool has_stranger;
+
+static int list_with_a_stranger(struct io *io, const char *path, io_entry_fn *each, void *context)
+{
+    if (has_stranger && strcmp(path, "/sys/class/infiniband") == 0)
+        each(context, "stranger0");
+    return inner_of(io)->file_list(inner_of(io), path, each, context);
+}
+
+static void a_device_that_only_sysfs_knows_is_found_too(void **state)
+{
+    struct rig *rig = rig_open("ndr");
+
+    rig->io.file_list = list_with_a_stranger;
+    rig_poll(rig, TABLE(DEVICES));
+    has_stranger = true;
+    rig_step(rig, TABLE(DEVICES), 10);
+    assert_rows(rig, DEVICES, "name=stranger0", 1);
+    has_stranger = false;
+    rig_step(rig, TABLE(DEVICES), 1);
+    assert_rows(rig, DEVICES, "", 8);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +288,7 @@ int main(void)
         cmocka_unit_test(a_container_uses_netlink_until_given_the_hosts_sysfs),
         cmocka_unit_test(functions_follow_their_parent_in_natural_order),
         cmocka_unit_test(an_excluded_device_is_left_alone),
+        cmocka_unit_test(a_device_that_only_sysfs_knows_is_found_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

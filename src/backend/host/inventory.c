@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { DEVICE_TYPE_SMI = 1, CAPABILITY_SM_DISABLED = 0x400 };
+#define SYSFS_PERIOD (10 * SECOND)
 
 struct candidate {
     struct device_listing listing;
@@ -20,7 +21,8 @@ typedef LIST(struct candidate) candidate_list;
 struct inventory {
     pthread_mutex_t lock;
     uint64_t looked_ns;
-    uint64_t netlink_print, sysfs_print; /* of the names that each gave for the current list; 0 before the first */
+    uint64_t netlink_hash, sysfs_hash; /* of the names that each gave for the current list; 0 before the first */
+    uint64_t agreed_ns;                /* when netlink last named every device in sysfs; 0 if it does not */
     struct device_list current;
 };
 
@@ -232,42 +234,64 @@ static void rebuild(struct backend *backend, candidate_list *candidates, struct 
     *current = fresh;
 }
 
+static uint64_t hash_netlink_names(const candidate_list *candidates)
+{
+    uint64_t hash = 1;
+
+    LIST_EACH (candidate, *candidates)
+        if (candidate->listing.in_netlink)
+            hash += hash_mix(text_hash(candidate->listing.name) ^ hash_mix(candidate->listing.index));
+    return hash;
+}
+
+/* Adds what sysfs lists to what netlink did, and makes the list anew if either has changed. */
+static void look_in_sysfs(struct backend *backend, candidate_list *candidates, int netlink_error, bool changed)
+{
+    struct inventory *inventory = backend->inventory;
+    size_t in_netlink = candidates->count;
+    uint64_t sysfs_hash = 1;
+    char path[PATH_SIZE];
+
+    int error = backend->io->file_list(backend->io, FORMAT(path, "%s/class/infiniband", backend->sysfs), take_folder,
+                                       candidates);
+    LIST_EACH (candidate, *candidates)
+        sysfs_hash += candidate->in_sysfs ? hash_mix(text_hash(candidate->listing.name)) : 0;
+    /* A lack of descriptors must not look like devices leaving. */
+    bool short_of_means = error_is_shortage(netlink_error) || error_is_shortage(error);
+    if ((changed || sysfs_hash != inventory->sysfs_hash) && !(short_of_means && inventory->sysfs_hash)) {
+        inventory->netlink_hash = hash_netlink_names(candidates);
+        inventory->sysfs_hash = sysfs_hash;
+        rebuild(backend, candidates, &inventory->current);
+    }
+    inventory->current.error = error != -ENOENT && !candidates->count ? error : 0;
+    bool agree = !error && !backend->settings->sysfs && in_netlink && in_netlink == candidates->count;
+    inventory->agreed_ns = agree ? inventory->looked_ns : 0;
+}
+
 static void look(struct backend *backend, struct inventory *inventory)
 {
     static const struct nldev_request request = { RDMA_NLDEV_CMD_GET, .dump = true, .every_device = true };
     candidate_list candidates = { 0 };
-    char path[PATH_SIZE];
-    uint64_t netlink_print = 1, sysfs_print = 1;
+    int error = nldev_ask(backend->netlinks, &request, take_device, &candidates);
+    /* A dump that fails must not look like devices leaving. */
+    bool changed = !error && hash_netlink_names(&candidates) != inventory->netlink_hash;
 
-    int netlink_error = nldev_ask(backend->netlinks, &request, take_device, &candidates);
-    int sysfs_error = backend->io->file_list(backend->io, FORMAT(path, "%s/class/infiniband", backend->sysfs),
-                                             take_folder, &candidates);
-    LIST_EACH (candidate, candidates) {
-        uint64_t name = text_hash(candidate->listing.name);
-        netlink_print += candidate->listing.in_netlink ? hash_mix(name ^ hash_mix(candidate->listing.index)) : 0;
-        sysfs_print += candidate->in_sysfs ? hash_mix(name) : 0;
-    }
-    /* A dump that fails, or a lack of descriptors, must not look like devices leaving. */
-    bool changed =
-        sysfs_print != inventory->sysfs_print || (!netlink_error && netlink_print != inventory->netlink_print);
-    bool short_of_means = error_is_shortage(netlink_error) || error_is_shortage(sysfs_error);
     LIST_EACH (device, inventory->current.devices)
         changed |= (*device)->is_sketchy;
-    if (changed && !(short_of_means && inventory->sysfs_print)) {
-        inventory->netlink_print = netlink_print;
-        inventory->sysfs_print = sysfs_print;
-        rebuild(backend, &candidates, &inventory->current);
-    }
-    inventory->current.error = sysfs_error != -ENOENT && !candidates.count ? sysfs_error : 0;
+    /* While the two agree, all that netlink can miss is a new device in another network namespace. */
+    if (error || changed || pace_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->looked_ns))
+        look_in_sysfs(backend, &candidates, error, changed);
     free(candidates.items);
 }
 
-void inventory_list(struct backend *backend, uint64_t since_ns, struct device_list *list)
+void inventory_for_poll(const struct poll *poll, struct device_list *list)
 {
+    struct backend *backend = poll->backend;
     struct inventory *inventory = backend->inventory;
 
     pthread_mutex_lock(&inventory->lock);
-    if (!inventory->looked_ns || inventory->looked_ns < since_ns) {
+    /* Sources that wake together share one look. */
+    if (!inventory->looked_ns || inventory->looked_ns + poll->interval_ns / 4 < poll->started_ns) {
         inventory->looked_ns = io_now(backend->io);
         look(backend, inventory);
     }
@@ -275,10 +299,4 @@ void inventory_list(struct backend *backend, uint64_t since_ns, struct device_li
     LIST_EACH (device, inventory->current.devices)
         *LIST_PUSH(list->devices) = device_hold(*device);
     pthread_mutex_unlock(&inventory->lock);
-}
-
-void inventory_for_poll(const struct poll *poll, struct device_list *list)
-{
-    /* Sources that wake together share one look. */
-    inventory_list(poll->backend, poll->started_ns - MIN(poll->interval_ns / 4, poll->started_ns), list);
 }

@@ -13,8 +13,7 @@ struct device_list {
 struct inventory *inventory_create(void);
 void inventory_destroy(struct inventory *inventory);
 
-/* Looks again unless the last look was at or after `since_ns`. Free the list afterwards. */
-void inventory_list(struct backend *backend, uint64_t since_ns, struct device_list *list);
+/* The devices as of this poll. Free the list afterwards. */
 void inventory_for_poll(const struct poll *poll, struct device_list *list);
 void device_list_free(struct device_list *list);
 /* For a virtual function, its parent's name, or PCI address if the parent is not listed; else NULL. */
