@@ -17,6 +17,5 @@ const struct section *store_await(struct store *store, enum table_id table, uint
 /* Replaces the snapshot's sections with the latest, all taken at one instant. */
 void store_snapshot(struct store *store, struct snapshot *snapshot);
 
-/* An eventfd that becomes readable when one of those tables is published, for the one reader that sleeps on the store.
- */
+/* For the one reader that sleeps on the store: an eventfd that becomes readable when a watched table is published. */
 int store_watch(struct store *store, table_set watched);

@@ -41,7 +41,7 @@ void addresses_add_pkeys(struct job *job, const struct port_facts *port)
     name_list indexes = { 0 };
     uint64_t index, pkey;
 
-    if (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA)
+    if (port_has_lids(port))
         file_names(device->backend->io, &indexes, "%s/ports/%u/pkeys", device->path, port->number);
     LIST_EACH (name, indexes) {
         if (!text_to_number(*name, &index) ||

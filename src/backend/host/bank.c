@@ -35,7 +35,7 @@ static struct raw_counter *find_or_add(struct bank *bank, enum counter_group gro
     map_put(&bank->by_name, key_of(group, netdev, name), bank->counters.count);
     raw = LIST_PUSH(bank->counters);
     *raw = (struct raw_counter){ .name = name_of(name), .netdev = netdev, .group = group, .role = NO_ROLE };
-    raw->bits = group == GROUP_COUNTERS ? counter_bits(name) : strstr(name, ",32") ? 32 : 64;
+    raw->bits = group == GROUP_COUNTERS ? counter_bits(name) : strstr(name, HFI1_32_BITS) ? 32 : 64;
     return raw;
 }
 
@@ -119,7 +119,7 @@ static void list_files(struct bank *bank, const struct bank_turn *turn)
 static bool counts_nothing(const struct bank_turn *turn, const struct raw_counter *raw)
 {
     const struct driver *driver = turn->device->driver;
-    bool ethernet = turn->port->protocol == PROTOCOL_ROCE || turn->port->protocol == PROTOCOL_IWARP;
+    bool ethernet = port_is_ethernet(turn->port);
 
     return raw->group == GROUP_COUNTERS && (text_lists(driver->always_zero, raw->name) ||
                                             (ethernet && (text_lists(driver->always_zero_on_ethernet, raw->name) ||
@@ -180,6 +180,7 @@ static uint64_t period_of(const struct raw_counter *raw, const struct bank_turn 
         return 0;
     if (raw->role < LINK_COUNTER_COUNT)
         return ERRORS_PERIOD;
+    /* The driver's own counters are RoCE's signs of congestion. InfiniBand has xmit-wait for that. */
     return turn->port->protocol == PROTOCOL_IB ? PACKETS_PERIOD : 0;
 }
 

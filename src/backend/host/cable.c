@@ -90,21 +90,15 @@ static void fill_infiniband(const struct cable *cable, const struct job *job, ui
     }
 }
 
-static void derive_hfi1_stall(struct link *link)
-{
-    if (link->counters[XMIT_WAIT].has_rate) {
-        link->stall_ratio = link->counters[XMIT_WAIT].raw_per_s * HFI1_CYCLE_SECONDS;
-        link->stall_basis = STALL_ESTIMATE;
-    }
-}
-
 /* hfi1 counts wait in clock cycles in its files, and in flit times in MADs. */
 static void derive_omni_path_stall(struct link *link, bool by_mad)
 {
-    if (by_mad)
+    if (by_mad) {
         link_derive_stall(link, OMNI_PATH_FLIT_TICK);
-    else
-        derive_hfi1_stall(link);
+    } else if (link->counters[XMIT_WAIT].has_rate) {
+        link->stall_ratio = link->counters[XMIT_WAIT].raw_per_s * HFI1_CYCLE_SECONDS;
+        link->stall_basis = STALL_ESTIMATE;
+    }
 }
 
 void cable_fill(const struct cable *cable, const struct job *job, uint64_t present, struct port_row *row)
@@ -130,7 +124,7 @@ static struct counter lane_counter(const struct bank *bank, struct counter by_ma
     char name[32];
     const struct raw_counter *raw = bank_find(bank, FORMAT(name, "%s%u", prefix, vl));
 
-    raw = raw ? raw : bank_find(bank, FORMAT(name, "%s%u,32", prefix, vl));
+    raw = raw ? raw : bank_find(bank, FORMAT(name, "%s%u" HFI1_32_BITS, prefix, vl));
     if (by_mad.known || !raw)
         return by_mad;
     struct counter counter = raw->counter;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HELD_UP_AFTER (40 * MILLISECOND)
-#define PUBLISH_EARLY_AFTER (250 * MILLISECOND)
-#define OVERDUE_AFTER (2 * SECOND)
+#define HELD_UP_AFTER (40 * MILLISECOND)        /* then more threads join in */
+#define PUBLISH_EARLY_AFTER (250 * MILLISECOND) /* then finished devices wait no longer for the rest */
+#define OVERDUE_AFTER (2 * SECOND)              /* then a device is reported as not answering */
 
 struct section *job_part(struct job *job, enum table_id table)
 {
@@ -310,6 +310,7 @@ void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *pol
     if (!crew->plan)
         start_crew(crew, plan);
     inventory_for_poll(poll, &list);
+    /* Not 0, which would count waiting for a stuck device as cost. */
     poll->cost_ns = 1;
     pthread_mutex_lock(&crew->lock);
     match_devices(crew, &list);

@@ -166,7 +166,7 @@ static void query_port(const struct device *device, struct port_facts *port)
 {
     struct nldev_request request = { RDMA_NLDEV_CMD_PORT_GET, .device_index = device->listing.index,
                                      .port = port->number };
-    bool has_lids = port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA;
+    bool has_lids = port_has_lids(port);
     struct port_facts before = *port;
     char text[64];
 

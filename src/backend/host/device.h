@@ -29,6 +29,16 @@ struct port_facts {
     char netdev[NETDEV_NAME_SIZE];
 };
 
+static inline bool port_is_ethernet(const struct port_facts *port)
+{
+    return port->protocol == PROTOCOL_ROCE || port->protocol == PROTOCOL_IWARP;
+}
+
+static inline bool port_has_lids(const struct port_facts *port)
+{
+    return port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA;
+}
+
 struct device {
     atomic_uint references;
     struct backend *backend;
@@ -51,7 +61,7 @@ struct device {
     struct verbs_limits limits;
     int verbs_error;
     bool verbs_asked;
-    uint64_t verbs_ns;
+    uint64_t verbs_ns; /* of the last query */
     struct backoff verbs_backoff;
 };
 
@@ -65,6 +75,6 @@ struct port_facts device_port(struct device *device, size_t position, uint64_t m
 struct port_facts device_port_cached(struct device *device, size_t position);
 /* The MTU of a port from verbs or its network interface; 0 if unknown. */
 uint16_t device_port_mtu(struct device *device, const struct port_facts *port);
-/* Cached after the first success. Call with `verbs_lock` held. */
+/* Cached after a success, until a port becomes active. Call with `verbs_lock` held. */
 int device_limits(struct device *device, const struct verbs_limits **limits);
 void device_read_pcie(const struct device *device, struct device_row *row);

@@ -3,6 +3,9 @@
 
 #include "model/host_rows.h"
 
+/* hfi1 adds this to the names of its narrow counters. */
+#define HFI1_32_BITS ",32"
+
 struct driver {
     const char *name;
     const char *modules;    /* kernel drivers that its PCI device may be bound to */

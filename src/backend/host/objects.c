@@ -1,6 +1,5 @@
 #include "backend/host/objects.h"
 
-#include "backend/host/qps.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -26,6 +25,22 @@ struct dump {
     struct map seen; /* churn repeats entries; for counter sets, the last dump's rows */
     struct counter_set_row set;
 };
+
+void object_take_owner(void *row, const struct device *device, const struct attributes *entry)
+{
+    struct owned_row *object = row;
+    const char *module = attribute_text(entry, NLDEV(RES_KERN_NAME));
+    uint32_t thread = (uint32_t)attribute_or_zero(entry, NLDEV(RES_PID));
+    uint64_t port;
+
+    object->device = device->name;
+    object->owner = module ? OWNER_KERNEL : thread ? OWNER_PROCESS : OWNER_HIDDEN;
+    object->comm = name_of(module);
+    if (object->owner == OWNER_PROCESS)
+        ROW_SET(object, thread, thread);
+    if (attribute_number(entry, NLDEV(PORT_INDEX), &port) && port)
+        ROW_SET(object, port, (uint32_t)port);
+}
 
 static void describe_address(char *out, size_t size, const struct nlattr *attribute)
 {

@@ -8,6 +8,10 @@
 #define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS))
 #define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
 
+/* The most that dumps cost on a device that is not stuck. */
+#define MOST_COST_OF_NONE (20 * MILLISECOND)
+#define MOST_COST_OF_EACH MILLISECOND
+
 struct objects {
     struct crew crew;
     struct owner_history owners;
@@ -26,6 +30,7 @@ static int dump_kind(struct job *job, enum resource_kind kind)
 {
     if (kind != RESOURCE_CTX)
         return kind == RESOURCE_QP ? qps_dump(job) : objects_dump(job, kind);
+    /* Our own context must not be among them. */
     pthread_mutex_lock(&job->device->verbs_lock);
     int error = objects_dump(job, kind);
     pthread_mutex_unlock(&job->device->verbs_lock);
@@ -40,6 +45,7 @@ static void dump_objects(struct job *job)
 
     if (!job_needs_netlink(job))
         return;
+    /* Owners are counted from every kind of object, and a QP's addresses are those of its CM ID. */
     wanted |= (wanted & OWNER_TABLES ? OBJECT_TABLES : 0) | (wanted & TABLE(QPS) ? TABLE(CM_IDS) : 0);
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         enum table_id table = resource_tables[kind];
@@ -54,7 +60,8 @@ static void dump_objects(struct job *job)
     if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(job)))
         job_fail(job, TABLE_COUNTER_SETS, error);
     /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
-    job->cost_ns = 1 + MIN(poll_now(&job->poll) - job->poll.started_ns, (20 + objects) * MILLISECOND);
+    job->cost_ns =
+        1 + MIN(poll_now(&job->poll) - job->poll.started_ns, MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH);
 }
 
 static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])

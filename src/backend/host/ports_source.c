@@ -49,11 +49,6 @@ static void parse_rate(struct link *link, const char *text, bool ethernet)
         link->rate_bps = (uint64_t)(gbps * 1e9);
 }
 
-static bool is_ethernet(const struct port_facts *port)
-{
-    return port->protocol == PROTOCOL_ROCE || port->protocol == PROTOCOL_IWARP;
-}
-
 static void describe_link(struct port_reader *reader, struct device *device, const struct port_facts *port)
 {
     struct ethernet *ethernet = &reader->ethernet;
@@ -61,14 +56,14 @@ static void describe_link(struct port_reader *reader, struct device *device, con
     char rate[64];
 
     *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port) };
-    if (is_ethernet(port))
+    if (port_is_ethernet(port))
         ethernet_describe(ethernet, device, port, &reader->bank);
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
     if (!device->driver->rate_is_made_up &&
         file_text(device->backend->io, rate, sizeof(rate), "%s/ports/%u/rate", device->path, port->number) > 0)
-        parse_rate(link, rate, is_ethernet(port));
+        parse_rate(link, rate, port_is_ethernet(port));
     /* The kernel gives a bond the rate of one member. */
     if (ethernet->rate_bps)
         link->rate_bps = ethernet->rate_bps;

@@ -61,7 +61,11 @@ static const char *line_after(const char *text, const char *label)
 static bool number_after(const char *text, const char *label, int base, uint64_t *number)
 {
     const char *digits = line_after(text, label);
-    return digits && isxdigit((unsigned char)*digits) && (*number = strtoull(digits, NULL, base), true);
+
+    if (!digits || !isxdigit((unsigned char)*digits))
+        return false;
+    *number = strtoull(digits, NULL, base);
+    return true;
 }
 
 static const char *user_of(struct process_cache *cache, uint32_t uid)
@@ -86,7 +90,8 @@ static void read_cgroups(const struct backend *backend, struct process *process)
 
     file_text(backend->io, text, sizeof(text), "%s/%u/cgroup", backend->procfs, process->row.pid);
     for (char *line; (line = strsep(&rest, "\n"));) {
-        const char *controllers = (strsep(&line, ":"), strsep(&line, ":"));
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
         if (!line)
             continue;
         process->row.job = process->row.job ? process->row.job : job_of_cgroup(line);
@@ -170,8 +175,10 @@ static bool cgroup_value(const char *text, const char *device, const char *key, 
     char label[300];
     const char *line = line_after(text, FORMAT(label, "%s ", device)), *at = line ? strstr(line, key) : NULL;
 
-    return at && at < line + strcspn(line, "\n") && isdigit((unsigned char)at[strlen(key)]) &&
-           (*number = strtoull(at + strlen(key), NULL, 10), true);
+    if (!at || at >= line + strcspn(line, "\n") || !isdigit((unsigned char)at[strlen(key)]))
+        return false;
+    *number = strtoull(at + strlen(key), NULL, 10);
+    return true;
 }
 
 void process_read_cgroup(const struct process_cache *cache, const struct process *process, struct process_row *row)

@@ -19,7 +19,7 @@ static void take_qp(void *context, size_t index, const struct attributes *reply,
         return;
     row_stamp(&qp.head, qp.head.read_ns, job->poll.period_ns);
     SECTION_EACH (const struct qp_row, before, job->parts[TABLE_WATCHED_QPS]) {
-        if (qp_key(before) != qp_key(&qp) || !qp_compare(&qp, before, watch->job->device, watch->ports))
+        if (qp_key(before) != qp_key(&qp) || !qp_compare(&qp, before, job->device, watch->ports))
             continue;
         /* Scrolling brings polls in quick succession, too close for a steady rate. */
         if (qp.head.read_ns < before->head.read_ns + MIN(SHORTEST_SPAN, job->poll.interval_ns / 2))

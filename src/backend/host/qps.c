@@ -8,22 +8,6 @@
 
 enum { QPN_MASK = 0xffffff, PSN_RANGE = 1 << 24, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
 
-void object_take_owner(void *row, const struct device *device, const struct attributes *entry)
-{
-    struct owned_row *object = row;
-    const char *module = attribute_text(entry, NLDEV(RES_KERN_NAME));
-    uint32_t thread = (uint32_t)attribute_or_zero(entry, NLDEV(RES_PID));
-    uint64_t port;
-
-    object->device = device->name;
-    object->owner = module ? OWNER_KERNEL : thread ? OWNER_PROCESS : OWNER_HIDDEN;
-    object->comm = name_of(module);
-    if (object->owner == OWNER_PROCESS)
-        ROW_SET(object, thread, thread);
-    if (attribute_number(entry, NLDEV(PORT_INDEX), &port) && port)
-        ROW_SET(object, port, (uint32_t)port);
-}
-
 bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns)
 {
     *qp = (struct qp_row){ .head.read_ns = read_ns, .head.stale_ns = NEVER };
@@ -53,8 +37,11 @@ static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, c
         return;
     double port_packets = MAX(sent->raw_per_s, received->raw_per_s) * seconds;
     uint32_t packets = (qp->sq_psn - before->sq_psn) % PSN_RANGE + (qp->rq_psn - before->rq_psn) % PSN_RANGE;
-    /* A resend sets the number back, which would read as nearly a full wrap. */
-    if (port_packets < 0.8 * PSN_RANGE && packets < 4 * port_packets + 65536)
+    /* The port was sampled over another span, so both bounds leave a wide margin. */
+    bool may_have_wrapped = port_packets >= 0.8 * PSN_RANGE;
+    /* A resend sets the number back, which reads as nearly a full wrap: far more than the port carried. */
+    bool went_back = packets >= 4 * port_packets + 65536;
+    if (!may_have_wrapped && !went_back)
         ROW_SET(qp, packets_per_s, (float)(packets / seconds));
 }
 
@@ -95,7 +82,8 @@ struct dump {
     LIST(size_t) batch_ends;
     LIST(struct nldev_request) requests;
     LIST(const struct qp_row *) missed; /* by request, when checking the last dump's rows */
-    size_t found, unreadable;
+    size_t found;                       /* of the QPs last asked for by number */
+    size_t unreadable;                  /* skipped QPs without a port, which only another dump can show */
 };
 
 static void take_qp(void *context, const struct attributes *entry)
@@ -225,8 +213,7 @@ static void add_port_mtus(struct job *job, struct section *rows)
         qp->port_mtu = qp->port && qp->port <= UINT8_MAX ? by_port[qp->port] : 0;
 }
 
-/* In an export's first sample the ports get their first rates at the same moment as the QPs, so wait briefly for them.
- */
+/* In an export's first sample the ports get their rates at the same moment as the QPs, so wait briefly for them. */
 static const struct section *ports_to_bound_rates(const struct job *job)
 {
     const struct poll *poll = &job->poll;

@@ -1,23 +1,11 @@
 /* Reading queue pairs: whole dumps, single ones by number, and their MTUs. */
 #pragma once
 
-#include "backend/host/crew.h"
-#include "backend/host/nldev.h"
-#include "model/object_rows.h"
+#include "backend/host/objects.h"
 
-#define TAKE_NUMBER(row, member, entry, attribute) \
-    do { \
-        uint64_t taken; \
-        if (attribute_number(entry, NLDEV(attribute), &taken)) \
-            ROW_SET(row, member, (__typeof__((row)->member))taken); \
-    } while (0)
-
-/* Fills in the members that all objects share, as far as the kernel tells. */
-void object_take_owner(void *row, const struct device *device, const struct attributes *entry);
 /* False if the entry has no QP number. */
 bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns);
-/* Carries over what is costly to read, and derives activity and rate, if `before` is the same connection. Says if it
- * is. */
+/* False if `before` was another connection. Else carries over what is costly to read, and derives activity and rate. */
 bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct device *device,
                 const struct section *ports);
 struct nldev_request qp_request(const struct device *device, uint32_t key, uint32_t port);

@@ -37,6 +37,7 @@ static ssize_t or_errno(ssize_t result)
     return result < 0 ? -errno : result;
 }
 
+/* A file in sysfs holds at most a page, and this is the largest page. */
 enum { LONGEST_ATTRIBUTE = 65536 };
 
 static ssize_t file_read(struct io *io, const char *path, uint64_t offset, char *buffer, size_t size)
