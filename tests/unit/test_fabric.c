@@ -85,6 +85,22 @@ static void the_sa_gives_the_same_fabric_where_smps_are_barred(void **state)
     rig_close(barred);
 }
 
+static void rows_come_in_one_order_however_nodes_were_found(void **state)
+{
+    struct rig *walked = swept("ndr,hosts=32"), *listed = swept("ndr,hosts=32,smp=barred");
+
+    for (const enum table_id *id = (const enum table_id[]){ TABLE_FABRIC_NODES, TABLE_FABRIC_PORTS, TABLE_COUNT };
+         *id != TABLE_COUNT; id++) {
+        const struct section *one = walked->snapshot.sections[*id], *other = listed->snapshot.sections[*id];
+        assert_int_equal(one->count, other->count);
+        for (size_t i = 0; i < one->count; i++)
+            assert_int_equal(table_identity(tables[*id], section_row(one, i)),
+                             table_identity(tables[*id], section_row(other, i)));
+    }
+    rig_close(walked);
+    rig_close(listed);
+}
+
 static void a_switch_that_was_silent_at_first_is_walked_later(void **state)
 {
     struct rig *rig = rig_open("ndr,hosts=32,sms=0");
@@ -290,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_sweep_costs_one_mad_a_port_where_the_node_allows),
         cmocka_unit_test(busy_and_redirecting_agents_are_read_all_the_same),
         cmocka_unit_test(the_sa_gives_the_same_fabric_where_smps_are_barred),
+        cmocka_unit_test(rows_come_in_one_order_however_nodes_were_found),
         cmocka_unit_test(a_switch_that_was_silent_at_first_is_walked_later),
         cmocka_unit_test(a_multi_plane_card_is_one_adapter_with_or_without_its_smi),
         cmocka_unit_test(odd_switches_and_names_are_kept_apart),

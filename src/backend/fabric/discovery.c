@@ -62,13 +62,33 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
     }
 }
 
+/* Whoever had this port's LID until now has lost it, though its counters may give no sign of that. */
+static void claim_lid(struct fabric *fabric, const struct node *node, unsigned number, bool asks_loser)
+{
+    uint16_t lid = port_lid(node, number);
+    struct node *loser = topology_claim_lid(fabric, node, lid);
+
+    for (unsigned lost_at = 1; loser && asks_loser && lost_at <= loser->port_count; lost_at++)
+        if (port_lid(loser, lost_at) == lid)
+            discovery_confirm_lid(fabric, loser, lost_at);
+}
+
 static void take_confirmation(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
+    struct fabric *fabric = context;
     struct node *node = request->subject;
+    uint16_t lid = port_lid(node, request->port);
+    const struct node *holder = topology_find_lid(fabric, lid);
 
     node->doubted = false;
-    if (!reply->error)
-        topology_take_port_info(context, node, request->port, reply->data);
+    if (!reply->error) {
+        topology_take_port_info(fabric, node, request->port, reply->data);
+        /* Two nodes that both insist on one LID would otherwise be asked in turn for ever. */
+        claim_lid(fabric, node, request->port, port_lid(node, request->port) != lid);
+    } else if (holder && holder != node) {
+        topology_take_lid(fabric, node, request->port, 0);
+        node->contact = NODE_SILENT;
+    }
 }
 
 void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number)
@@ -107,6 +127,8 @@ static void take_port_info(void *context, const struct mad_request *request, con
     if (reply->error)
         return;
     topology_take_port_info(fabric, node, number, reply->data);
+    if (!number || node->type != NODE_SWITCH)
+        claim_lid(fabric, node, number, true);
     if (!number) {
         check_switch_ports(fabric, node);
         return;

@@ -47,7 +47,7 @@ void fabric_set_local(struct fabric *fabric, const struct port_facts *local)
     if (fabric->discovered && (before->lid != local->lid || before->sm_lid != local->sm_lid))
         fabric->urgent_nodes = fabric->nodes.count;
     if (before->state != local->state || before->lid != local->lid) {
-        topology_take_lid(fabric, self, &port->lid, local->lid);
+        topology_take_lid(fabric, self, local->number, local->lid);
         port->link.state = local->state;
         port->suspect = fabric->discovered;
         self->backoff = (struct backoff){ 0 };

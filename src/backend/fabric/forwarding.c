@@ -80,7 +80,7 @@ void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint
     uint64_t since_ns = oldest_trusted(fabric, now_ns);
     size_t blocks = fabric->highest_lid / LIDS_A_BLOCK + 1U;
 
-    LIST_EACH (each, fabric->nodes) {
+    LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
         bool is_whole = node->forwarding.count >= blocks;
         for (size_t i = 0; is_whole && i < blocks; i++)

@@ -66,7 +66,7 @@ static void take_registers(void *context, const struct mad_request *request, con
     struct node *node = request->subject;
 
     if (reply->error == -ETIMEDOUT || reply->error == -EREMOTEIO)
-        backoff_fail(&node->vendor_backoff, reply->at_ns, LONGEST_RETRY);
+        backoff_fail(&node->registers_backoff, reply->at_ns, LONGEST_RETRY);
     for (unsigned i = 0; i < record_count(request); i++) {
         unsigned number = is3_port(request->port + i), at = RECORDS_AT + RECORD_BYTES * i;
         if (!node_has_port(node, number))
@@ -88,7 +88,7 @@ void mellanox_read_is3_wait(struct fabric *fabric, struct node *node)
 
     /* These addresses mean something else, or nothing, on any other chip. */
     if (!mellanox_is_is3(node) || !node->lid || !node->reachable ||
-        !backoff_allows(&node->vendor_backoff, fabric_now(fabric)))
+        !backoff_allows(&node->registers_backoff, fabric_now(fabric)))
         return;
     mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = 1 });
     mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = IS3_FIRST_BATCH + 1 });
@@ -110,7 +110,7 @@ static void take_general_info(void *context, const struct mad_request *request, 
     const uint8_t *data = reply->data;
 
     if (reply->error) {
-        backoff_fail(&node->vendor_backoff, reply->at_ns, LONGEST_RETRY);
+        backoff_fail(&node->details_backoff, reply->at_ns, LONGEST_RETRY);
         return;
     }
     struct node_detail_row *row = node->details = node->details ? node->details : NEW(struct node_detail_row);
@@ -140,6 +140,6 @@ void mellanox_read_details(struct fabric *fabric, struct node *node, uint64_t no
 
     request.lid = sweep_node_address(fabric, node, &request.port);
     if (request.lid && node_is_mellanox(node) && node->contact == NODE_ANSWERING &&
-        backoff_allows(&node->vendor_backoff, now_ns))
+        backoff_allows(&node->details_backoff, now_ns))
         mad_submit(fabric->engine, &request);
 }

@@ -114,6 +114,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
         /* It may have been recabled during the sweep. */
         if (!port->peer)
             break;
+        struct link far = node_link(port->peer, port->peer_port);
         struct hop_row *row = section_add(rows);
         fabric_stamp(&row->head, hop->node, sweep_read_time(hop->node, port), period_ns);
         row->subnet = path->fabric->name;
@@ -122,7 +123,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
         row->peer_node = label_of(port->peer);
         row->peer_lid = port_lid(port->peer, port->peer_port);
         row->peer_port = port->peer_port;
-        row->peer_errors = link_errors(&node_port(port->peer, port->peer_port)->link);
+        row->peer_errors = link_errors(&far);
         row->link = node_link(hop->node, hop->port);
         ROW_SET(row, hop, (uint32_t)rows->count);
         ROW_SET(row, guid, hop->node->guid);

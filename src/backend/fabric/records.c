@@ -19,15 +19,9 @@ static bool step_done(struct fabric *fabric, const struct mad_reply *reply)
     return !fabric->sa_pending && !fabric->sa_failed;
 }
 
-static struct node *node_at(const struct fabric *fabric, uint64_t lid)
-{
-    uint32_t at = map_get(&fabric->by_lid, lid);
-    return at == MAP_MISSING ? NULL : fabric->nodes.items[at];
-}
-
 static void take_port(struct fabric *fabric, const uint8_t *record, bool management_port)
 {
-    struct node *node = node_at(fabric, bytes_get(record, 0, 2));
+    struct node *node = topology_find_lid(fabric, (uint16_t)bytes_get(record, 0, 2));
 
     if (node && !record[2] == management_port)
         topology_take_port_info(fabric, node, record[2], record + PORT_INFO_AT);
@@ -61,7 +55,7 @@ static void take_node(void *context, const uint8_t *record)
 
     if (node) {
         topology_take_description(fabric, node, record + SA_DESCRIPTION_AT);
-        map_put(&fabric->by_lid, bytes_get(record, 0, 2), map_get(&fabric->by_guid, node->guid));
+        topology_claim_lid(fabric, node, (uint16_t)bytes_get(record, 0, 2));
     }
 }
 
@@ -73,7 +67,7 @@ static void take_nodes(void *context, const struct mad_request *request, const s
     if (!step_done(fabric, reply))
         return;
     LIST_EACH (link, fabric->sa_links) {
-        struct node *from = node_at(fabric, link->from_lid), *to = node_at(fabric, link->to_lid);
+        struct node *from = topology_find_lid(fabric, link->from_lid), *to = topology_find_lid(fabric, link->to_lid);
         if (from && to)
             topology_connect(fabric, from, link->from_port, to, link->to_port);
     }

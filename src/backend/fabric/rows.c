@@ -44,7 +44,7 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
 
 void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns)
 {
-    LIST_EACH (node, fabric->nodes)
+    LIST_EACH (node, fabric->listed)
         for (unsigned number = 1; topology_sweeps(fabric, *node) && number <= (*node)->port_count; number++)
             if (node_port(*node, number)->peer)
                 add_port_row(fabric, *node, number, ports, period_ns);
@@ -54,7 +54,7 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
 {
     uint64_t now_ns = fabric_now(fabric);
 
-    LIST_EACH (each, fabric->nodes) {
+    LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
         if (!node_is_cabled(node))
             continue;
@@ -80,7 +80,7 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
 
 void fabric_add_dead_end_rows(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns)
 {
-    LIST_EACH (each, fabric->nodes) {
+    LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
         for (unsigned number = 1; node->had_dead_end && node->reachable && number <= node->port_count; number++) {
             const struct port *port = node_port(node, number);
@@ -127,8 +127,10 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
 
 void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_rows *rows)
 {
-    LIST_EACH (each, fabric->nodes) {
+    LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
+        if (node->doubted)
+            continue;
         if (node->details && node->details->head.read_ns >= rows->since_ns) {
             struct node_detail_row *row = section_add(rows->nodes);
             *row = *node->details;

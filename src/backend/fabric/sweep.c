@@ -99,11 +99,9 @@ static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_
     return was_late ? 0 : span_ns;
 }
 
-/* A reply does not name its sender, so this is the only sign that the LID has gone to another node. */
-static bool has_jumped(const struct link *link, enum link_counter which)
+static bool outruns_link(const struct link *link, enum link_counter which)
 {
-    const struct counter *bytes = &link->counters[which];
-    return bytes->reset || (link->rate_bps && 8 * counter_rate(bytes) > MOST_CREDIBLE_LOAD * (double)link->rate_bps);
+    return link->rate_bps && 8 * counter_rate(&link->counters[which]) > MOST_CREDIBLE_LOAD * (double)link->rate_bps;
 }
 
 static void take_counters(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -119,6 +117,7 @@ static void take_counters(void *context, const struct mad_request *request, cons
     uint64_t span_ns = span_of(reply, *read_ns, &port->waited_ms[extended]);
     struct counter *counters = port->link.counters;
     bool was_receiving = counter_moving(&counters[RX_BYTES]) && counter_rate(&counters[RX_BYTES]) > BUSY_BYTES_PER_S;
+    bool went_back = false;
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
         const struct layout *layout = &layouts[which];
         if (extended != (agent->all_extended || (agent->extended && which <= RX_PACKETS)) ||
@@ -127,12 +126,15 @@ static void take_counters(void *context, const struct mad_request *request, cons
         uint64_t raw = extended ? wide_field_of(reply->data, layout->extended) : field_of(reply->data, layout->basic);
         counter_advance(&counters[which], raw, extended ? 64 : layout->bits, span_ns);
         counters[which].shift = which <= RX_BYTES ? WORD_SHIFT : 0;
+        went_back |= counters[which].reset;
     }
     *read_ns = reply->at_ns;
     link_derive_stall(&port->link, agent->tick);
     port->suspect |= counter_moving(&counters[LINK_DOWNED]) || (was_receiving && !counter_moving(&counters[RX_BYTES]));
     node->suspect |= counters[RX_BYTES].reset;
-    if (extended == agent->extended && (has_jumped(&port->link, TX_BYTES) || has_jumped(&port->link, RX_BYTES)))
+    /* A reply does not name its sender, so a jump is the only sign that the LID has gone to another node. */
+    bool has_bytes = extended == agent->extended;
+    if (went_back || (has_bytes && (outruns_link(&port->link, TX_BYTES) || outruns_link(&port->link, RX_BYTES))))
         discovery_confirm_lid(context, node, request->port);
     node->has_news |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
                       (node->type == NODE_SWITCH && port_waits(port));
@@ -269,17 +271,31 @@ uint64_t sweep_read_time(const struct node *node, const struct port *port)
     return node->agent.all_extended ? port->extended_ns : MIN(port->basic_ns, port->extended_ns);
 }
 
+static bool is_about_vls(const struct mad_request *request)
+{
+    return request->kind->attribute == IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS;
+}
+
+static struct optional_attribute *attribute_of(const struct mad_request *request)
+{
+    struct agent *agent = &((struct node *)request->subject)->agent;
+    return is_about_vls(request) ? &agent->vls : &agent->discard_reasons;
+}
+
 static void take_details(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     enum { FIRST_COUNTER_AT = 4 };
-    struct node *node = request->subject;
-    bool vls = request->kind->attribute == IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS;
+    struct optional_attribute *attribute = attribute_of(request);
+    bool vls = is_about_vls(request);
     struct port *port = answered_port(request, reply);
 
-    if (reply->error == -EREMOTEIO || reply->error == -ETIMEDOUT)
-        *(vls ? &node->agent.lacks_vls : &node->agent.lacks_discard_reasons) = true;
+    if ((reply->error == -EREMOTEIO || reply->error == -ETIMEDOUT) && !attribute->is_missing) {
+        attribute->is_missing = true;
+        backoff_fail(&attribute->backoff, reply->at_ns, LONGEST_RETRY);
+    }
     if (!port)
         return;
+    attribute->backoff.failures = 0;
     struct port_detail *detail = port->detail = port->detail ? port->detail : NEW(struct port_detail);
     uint64_t *read_ns = vls ? &detail->vls_read_ns : &detail->discards_read_ns;
     for (size_t i = 0; i < (vls ? VL_COUNT : DISCARD_COUNT); i++)
@@ -291,9 +307,8 @@ static void take_details(void *context, const struct mad_request *request, const
 static bool detail_is_missing(const struct mad_request *request)
 {
     const struct agent *agent = &((const struct node *)request->subject)->agent;
-    bool vls = request->kind->attribute == IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS;
     return sweep_node_is_silent(request) || !agent->known || agent->answers_anything ||
-           (vls ? agent->lacks_vls : agent->lacks_discard_reasons);
+           attribute_of(request)->is_missing;
 }
 
 void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bool vls)
@@ -305,7 +320,10 @@ void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bo
     };
     struct mad_request request = { &kinds[vls], node, .lid = sweep_address(fabric, node, number),
                                    .port = (uint8_t)number };
+    struct optional_attribute *attribute = attribute_of(&request);
 
+    if (attribute->is_missing && backoff_allows(&attribute->backoff, fabric_now(fabric)))
+        attribute->is_missing = false;
     if (request.lid)
         mad_submit(fabric->engine, &request);
 }

@@ -15,6 +15,22 @@ struct node *topology_find(const struct fabric *fabric, uint64_t guid)
     return at == MAP_MISSING ? NULL : fabric->nodes.items[at];
 }
 
+struct node *topology_find_lid(const struct fabric *fabric, uint16_t lid)
+{
+    uint32_t at = map_get(&fabric->by_lid, lid);
+    return at == MAP_MISSING ? NULL : fabric->nodes.items[at];
+}
+
+struct node *topology_claim_lid(struct fabric *fabric, const struct node *node, uint16_t lid)
+{
+    struct node *holder = topology_find_lid(fabric, lid);
+
+    if (!lid || holder == node)
+        return NULL;
+    map_put(&fabric->by_lid, lid, map_get(&fabric->by_guid, node->guid));
+    return holder;
+}
+
 struct node *topology_add(struct fabric *fabric, uint64_t guid, enum node_type type, unsigned port_count)
 {
     if (fabric->nodes.count == MAX_NODES)
@@ -119,19 +135,24 @@ void topology_lose_cable(struct fabric *fabric, struct port *port)
     }
 }
 
-void topology_take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid)
+void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number, unsigned lid)
 {
+    uint16_t *kept = node->type == NODE_SWITCH ? &node->lid : &node_port(node, number)->lid;
+
     if (lid == PERMISSIVE_LID)
         lid = 0;
     node->doubted = false;
     if (*kept == lid)
         return;
     /* If LIDs are being dealt anew, the last readings may be another node's. */
-    for (unsigned number = 1; *kept && number <= node->port_count; number++) {
-        struct port *port = node_port(node, number);
+    for (struct port *port = node->ports; *kept && port < node->ports + node->port_count; port++) {
         link_forget_counters(&port->link);
         free(port->detail);
         port->detail = NULL;
+    }
+    if (*kept) {
+        free(node->details);
+        node->details = NULL;
     }
     if (*kept && lid)
         fabric->urgent_nodes = fabric->nodes.count;
@@ -148,14 +169,14 @@ void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned 
         node->capabilities2 = (uint16_t)field_of(info, IB_PORT_CAPMASK2_F);
     }
     if (node->type == NODE_SWITCH && !number)
-        topology_take_lid(fabric, node, &node->lid, field_of(info, IB_PORT_LID_F));
+        topology_take_lid(fabric, node, number, field_of(info, IB_PORT_LID_F));
     unsigned state = field_of(info, IB_PORT_STATE_F);
     if (!node_has_port(node, number) || state >= PORT_STATE_END)
         return;
 
     struct port *port = node_port(node, number);
     if (node->type != NODE_SWITCH)
-        topology_take_lid(fabric, node, &port->lid, field_of(info, IB_PORT_LID_F));
+        topology_take_lid(fabric, node, number, field_of(info, IB_PORT_LID_F));
     if (state == PORT_ACTIVE && port->link.state != PORT_ACTIVE)
         node->backoff = (struct backoff){ 0 };
     port->link.state = (uint8_t)state;
@@ -283,6 +304,21 @@ static void find_shared_names(struct fabric *fabric)
     map_clear(&first_named);
 }
 
+static int compare_guids(const void *left, const void *right)
+{
+    return COMPARE((*(struct node *const *)left)->guid, (*(struct node *const *)right)->guid);
+}
+
+/* Nodes are found in the order of their replies, which differs from run to run. None is ever removed. */
+static void list_new_nodes(struct fabric *fabric)
+{
+    if (fabric->listed.count == fabric->nodes.count)
+        return;
+    for (size_t i = fabric->listed.count; i < fabric->nodes.count; i++)
+        *LIST_PUSH(fabric->listed) = fabric->nodes.items[i];
+    qsort(fabric->listed.items, fabric->listed.count, sizeof(*fabric->listed.items), compare_guids);
+}
+
 void topology_retrace(struct fabric *fabric)
 {
     if (!fabric->changed)
@@ -291,6 +327,7 @@ void topology_retrace(struct fabric *fabric)
     find_routes(fabric, queue);
     find_tiers(fabric, queue);
     find_shared_names(fabric);
+    list_new_nodes(fabric);
     free(queue);
     fabric->changed = false;
     fabric->retraced_ns = fabric_now(fabric);
@@ -306,6 +343,7 @@ void topology_free(struct fabric *fabric)
         free(*node);
     }
     free(fabric->nodes.items);
+    free(fabric->listed.items);
     free(fabric->sa_links.items);
     map_clear(&fabric->by_guid);
     map_clear(&fabric->by_lid);

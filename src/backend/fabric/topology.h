@@ -37,12 +37,18 @@ struct port {
     struct link link;
 };
 
+/* An attribute that a node may refuse, or drop in silence. A reply that was merely lost looks the same. */
+struct optional_attribute {
+    bool is_missing; /* until the backoff allows another try */
+    struct backoff backoff;
+};
+
 /* What a node's performance agent offers. */
 struct agent {
     bool known, extended, all_extended, wait;
-    bool lacks_vls, lacks_discard_reasons;
     bool answers_anything; /* mlx5's own, which gives PortCounters for any attribute that it lacks */
     struct wait_tick tick;
+    struct optional_attribute vls, discard_reasons;
 };
 
 struct forwarding_block {
@@ -73,10 +79,10 @@ struct node {
     struct backoff backoff;
     unsigned pending; /* counter requests under way */
     bool suspect;     /* something hints that its links have changed */
-    bool doubted;     /* its counters have jumped, and its LID has not been read since */
+    bool doubted;     /* its LID may have gone to another node, and has not been read since */
     bool has_news;    /* since the last round of questions, a port failed, dropped packets or waited */
     struct node_detail_row *details;
-    struct backoff vendor_backoff;
+    struct backoff details_backoff, registers_backoff;
     LIST(struct forwarding_block) forwarding;
     struct port ports[]; /* from port 1 */
 };
@@ -93,8 +99,10 @@ struct fabric {
     const char *name;
     struct mad_engine *engine;
 
-    LIST(struct node *) nodes; /* our own first */
+    LIST(struct node *) nodes;  /* our own first */
+    LIST(struct node *) listed; /* the same by GUID, as of the last retrace: the order of rows */
     struct map by_guid;
+    struct map by_lid; /* to the node that last said so */
     uint16_t highest_lid;
     bool started, discovered, changed;
 
@@ -113,7 +121,6 @@ struct fabric {
     unsigned sa_pending;
     uint64_t sa_read_ns;
     struct backoff sa_backoff, smp_backoff;
-    struct map by_lid;
     LIST(struct sa_link) sa_links;
 };
 
@@ -183,13 +190,16 @@ static inline uint16_t port_lid(const struct node *node, unsigned number)
 }
 
 struct node *topology_find(const struct fabric *fabric, uint64_t guid);
+struct node *topology_find_lid(const struct fabric *fabric, uint16_t lid);
+/* Returns the node that had the LID until now, if that is another. */
+struct node *topology_claim_lid(struct fabric *fabric, const struct node *node, uint16_t lid);
 /* NULL past the size of the largest possible subnet. */
 struct node *topology_add(struct fabric *fabric, uint64_t guid, enum node_type type, unsigned port_count);
 /* The node that a NodeInfo describes, added if it is new; NULL if the attribute makes no sense. */
 struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info);
 void topology_take_description(struct fabric *fabric, struct node *node, const uint8_t *description);
-/* `kept` is the node's LID, or that of one of its ports. */
-void topology_take_lid(struct fabric *fabric, struct node *node, uint16_t *kept, unsigned lid);
+/* `number` is the port of an adapter, and means nothing for a switch. */
+void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number, unsigned lid);
 /* Port 0 is a switch's own. */
 void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned number, const uint8_t *info);
 void topology_connect(struct fabric *fabric, struct node *a, unsigned a_port, struct node *b, unsigned b_port);
@@ -197,7 +207,7 @@ void topology_connect(struct fabric *fabric, struct node *a, unsigned a_port, st
 void topology_lose_cable(struct fabric *fabric, struct port *port);
 /* Makes SMPs reach `node` through a port of `parent`. */
 void topology_attach(struct node *node, struct node *parent, unsigned parent_port);
-/* After a change: finds the shortest routes over working cables, tiers, and names that nodes share. */
+/* After a change: finds the shortest routes over working cables, tiers, names that nodes share, and their order. */
 void topology_retrace(struct fabric *fabric);
 void topology_free(struct fabric *fabric);
 

@@ -15,7 +15,8 @@
 
 enum { CLASS_AT = 1, ATTRIBUTE_AT = 16, MODIFIER_END = 23, SA_STRIDE_AT = 44, SA_DATA_AT = 56, DATA_AT = 64 };
 enum { SA_CLASS = 3, PERFORMANCE_CLASS = 4, PORT_INFO = 0x15, PORT_RECORD = 0x12, LINK_RECORD = 0x20 };
-enum { LID_AT = 16, STATE_AT = 32 };
+enum { GENERAL_INFO = 0x17, DISCARD_DETAILS = 0x16, EXTENDED_COUNTERS = 0x1d };
+enum { LID_AT = 16, STATE_AT = 32, TRAFFIC_AT = 8, TRAFFIC_BYTES = 32 };
 enum fault { SOUND, LOST, TIMED_OUT, LATE, DUPLICATE, SHORT, OTHER_ATTRIBUTE, OTHER_PORT, ODD_STATE, FAULT_COUNT };
 
 struct reply {
@@ -28,6 +29,8 @@ struct reply {
 static struct {
     enum fault fault;
     unsigned one_in, replies, spoiled;
+    unsigned only_attribute; /* 0 to spoil any */
+    bool is_idle;            /* no port has ever carried traffic */
     uint64_t delay_ns;
     uint16_t swapped[2];
     struct reply current, held[64];
@@ -125,6 +128,11 @@ static int receive_spoiled(struct io *io, void *channel, unsigned wait_ms, struc
     wire.current.length = packet->length;
     packet->bytes = memcpy(wire.current.bytes, packet->bytes, packet->length);
     swap_lids_in(wire.current.bytes, packet->length);
+    unsigned attribute = word_at(packet->bytes + ATTRIBUTE_AT);
+    if (wire.is_idle && attribute == EXTENDED_COUNTERS)
+        memset(wire.current.bytes + DATA_AT + TRAFFIC_AT, 0, TRAFFIC_BYTES);
+    if (wire.only_attribute && attribute != wire.only_attribute)
+        return 0;
     return wire.fault && hash_mix(++wire.replies) % wire.one_in == 0 ? spoil(packet, io_now(io)) : 0;
 }
 
@@ -140,8 +148,9 @@ static struct judge wired(const char *spec, table_set wanted)
 
 static void assert_true_to_twin(const struct rig *rig, const struct rig *twin, enum table_id id)
 {
-    static const char *const keys[] = { "peer_guid", "peer_port",     "width",  "tx_bytes", "rx_bytes",
-                                        "xmit_wait", "symbol_errors", "tx_bps", "rx_bps",   "xmit_wait_per_s" };
+    static const char *const keys[] = { "peer_guid", "peer_port",       "width",         "tx_bytes",
+                                        "rx_bytes",  "xmit_wait",       "symbol_errors", "tx_bps",
+                                        "rx_bps",    "xmit_wait_per_s", "head_of_queue" };
     const struct section *rows = rig->snapshot.sections[id], *truths = twin->snapshot.sections[id];
     struct map by_identity = { 0 };
 
@@ -152,6 +161,8 @@ static void assert_true_to_twin(const struct rig *rig, const struct rig *twin, e
         assert_int_not_equal(at, MAP_MISSING);
         for (size_t key = 0; key < ARRAY_LEN(keys); key++) {
             const struct field *field = table_field(tables[id], keys[key]);
+            if (!field)
+                continue;
             struct value shown = field_value(field, section_row(rows, i), &rig->snapshot.at);
             struct value truth = field_value(field, section_row(truths, at), &twin->snapshot.at);
             if (shown.type && value_number(shown) != value_number(truth))
@@ -209,6 +220,70 @@ static void spoiled_replies_show_nothing_false_and_leave_no_trace(void **state)
     rig_close(twin);
 }
 
+static void details_of_another_port_are_dropped(void **state)
+{
+    struct rig *twin = rig_open(FROZEN);
+    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS | TABLE(DISCARDS) | TABLE(VLS));
+
+    twin->demand.fabric_vls = judge.rig->demand.fabric_vls = true;
+    for (int second = 0; second < 2; second++)
+        rig_step(twin, judge.wanted, 1);
+    judge_steps(&judge, 1);
+    wire.fault = OTHER_PORT;
+    wire.one_in = 4;
+    judge_steps(&judge, 1);
+    for (const enum table_id *id = (const enum table_id[]){ TABLE_DISCARDS, TABLE_VLS, TABLE_COUNT };
+         *id != TABLE_COUNT; id++) {
+        assert_true_to_twin(judge.rig, twin, *id);
+        assert_in_range(rig_count(judge.rig, *id, ""), 1, rig_count(twin, *id, "") - 1);
+    }
+    judge_close(&judge);
+    rig_close(twin);
+}
+
+static void lose_every(unsigned attribute)
+{
+    wire.fault = TIMED_OUT;
+    wire.one_in = 1;
+    wire.only_attribute = attribute;
+}
+
+static uint64_t guid_of(const struct rig *rig, const char *filter)
+{
+    return rig_value(rig, TABLE_FABRIC_NODES, filter, "guid").whole;
+}
+
+static void details_that_were_lost_are_asked_for_again(void **state)
+{
+    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+
+    judge_steps(&judge, 1);
+    judge.rig->demand.focus = (struct focus){ .node_guid = guid_of(judge.rig, "name=leaf-02"), .port = 1 };
+    lose_every(DISCARD_DETAILS);
+    judge_steps(&judge, 20);
+    assert_rows(judge.rig, DISCARDS, "", 0);
+    assert_in_range(wire.spoiled, 1, 4);
+    wire.fault = SOUND;
+    judge_steps(&judge, 20);
+    assert_rows(judge.rig, DISCARDS, "node=leaf-02 and port=1", 1);
+    judge_close(&judge);
+}
+
+static void an_is3_that_drops_general_info_still_gives_its_wait(void **state)
+{
+    struct judge judge = wired("is3", ANALYSIS_FABRIC_INPUTS);
+
+    judge_steps(&judge, 2);
+    judge.rig->demand.focus.node_guid = guid_of(judge.rig, "name=leaf-01");
+    lose_every(GENERAL_INFO);
+    uint64_t before = sim_statistics(judge.rig->sim).vendor_mads;
+    judge_steps(&judge, 10);
+    size_t switches = rig_count(judge.rig, TABLE_FABRIC_NODES, "device_id=47396");
+    assert_true(wire.spoiled);
+    assert_int_equal(sim_statistics(judge.rig->sim).vendor_mads - before - wire.spoiled, 10 * 2 * switches);
+    judge_close(&judge);
+}
+
 /* The counters in a late reply are older than they seem, so the next ones seem to have gained too fast. */
 static void a_late_reply_makes_no_spike_after_it(void **state)
 {
@@ -233,14 +308,19 @@ static uint16_t lid_of(const struct rig *rig, const char *filter)
     return ((const struct node_row *)rig_row(rig, TABLE_FABRIC_NODES, filter))->lid;
 }
 
+static void trade_lids(const struct rig *rig, const char *first, const char *second)
+{
+    wire.swapped[0] = lid_of(rig, first);
+    wire.swapped[1] = lid_of(rig, second);
+}
+
 static void swap_and_watch(const char *spec, const char *first, const char *second)
 {
     struct rig *twin = twin_of(spec);
     struct judge judge = wired(spec, WANTED);
 
     watch(&judge, twin, 3);
-    wire.swapped[0] = lid_of(twin, first);
-    wire.swapped[1] = lid_of(twin, second);
+    trade_lids(twin, first, second);
     watch(&judge, twin, 20);
     assert_int_equal(lid_of(judge.rig, first), wire.swapped[1]);
     assert_recovered(judge.rig, twin);
@@ -261,13 +341,84 @@ static void nor_do_they_where_smps_are_barred(void **state)
     swap_and_watch(FROZEN ",smp=barred", "name~gpu-005", "name~gpu-009");
 }
 
+/* Too large for the rolling check to come by in time. With no traffic, only the errors tell the two apart. */
+static struct judge idle_fabric_with_errors_on_one_host(void)
+{
+    struct judge judge = wired("huge,hosts=900,qps=8,calm=1,freeze=100", ANALYSIS_FABRIC_INPUTS);
+
+    wire.is_idle = true;
+    assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-809 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
+    judge_steps(&judge, 2);
+    return judge;
+}
+
+static void a_node_whose_counters_only_gain_by_a_trade_is_found_through_the_other(void **state)
+{
+    struct judge judge = idle_fabric_with_errors_on_one_host();
+
+    trade_lids(judge.rig, "name~gpu-805", "name~gpu-809");
+    for (int second = 0; second < 3; second++) {
+        judge_steps(&judge, 1);
+        assert_rows(judge.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
+    }
+    assert_number(judge.rig, FABRIC_PORTS, "node~gpu-809", "symbol_errors", 77);
+    assert_rows(judge.rig, FINDINGS, "", 0);
+    assert_rows(judge.rig, EVENTS, "", 0);
+    judge_close(&judge);
+}
+
+static void a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life(void **state)
+{
+    struct judge judge = idle_fabric_with_errors_on_one_host();
+
+    assert_int_equal(sim_silence_node(judge.rig->sim, "gpu-805 mlx5_0", true), 0);
+    judge_steps(&judge, 4);
+    trade_lids(judge.rig, "name~gpu-805", "name~gpu-809");
+    for (int second = 0; second < 40; second++) {
+        judge_steps(&judge, 1);
+        assert_rows(judge.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
+    }
+    assert_rows(judge.rig, FABRIC_NODES, "name~gpu-805 and contact=silent and lid=null", 1);
+    assert_number(judge.rig, FABRIC_PORTS, "node~gpu-809 and stale=no", "symbol_errors", 77);
+    judge_close(&judge);
+}
+
+static void nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited(void **state)
+{
+    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+
+    assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-009 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
+    judge_steps(&judge, 1);
+    uint64_t guid = guid_of(judge.rig, "name~gpu-005");
+    judge.rig->demand.focus = (struct focus){ .node_guid = guid, .port = 1, .route_to = guid };
+    judge.wanted |= TABLE(HOPS);
+    judge_steps(&judge, 2);
+    assert_rows(judge.rig, HOPS, "peer_node~gpu-005 and peer_errors=0", 1);
+    assert_rows(judge.rig, NODE_DETAILS, "", 1);
+    trade_lids(judge.rig, "name~gpu-005", "name~gpu-009");
+    wire.fault = LATE;
+    wire.one_in = 1;
+    wire.only_attribute = PORT_INFO;
+    wire.delay_ns = 300 * MILLISECOND;
+    judge_steps(&judge, 1);
+    assert_rows(judge.rig, HOPS, "peer_node~gpu-005 and peer_errors=null", 1);
+    assert_rows(judge.rig, NODE_DETAILS, "", 0);
+    judge_close(&judge);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spoiled_replies_show_nothing_false_and_leave_no_trace),
+        cmocka_unit_test(details_of_another_port_are_dropped),
+        cmocka_unit_test(details_that_were_lost_are_asked_for_again),
+        cmocka_unit_test(an_is3_that_drops_general_info_still_gives_its_wait),
         cmocka_unit_test(a_late_reply_makes_no_spike_after_it),
         cmocka_unit_test(nodes_that_trade_lids_never_show_each_others_counters),
         cmocka_unit_test(nor_do_they_where_smps_are_barred),
+        cmocka_unit_test(a_node_whose_counters_only_gain_by_a_trade_is_found_through_the_other),
+        cmocka_unit_test(a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life),
+        cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
