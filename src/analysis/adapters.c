@@ -48,7 +48,7 @@ static void judge_pcie(struct analysis *analysis, const struct end *end, const s
     if (has_bps >= needs_bps)
         return;
     struct finding_row *finding =
-        RAISE(analysis, PCIE_SLOW, SEVERITY_WARNING, end_subject(end), (uintptr_t)card->name,
+        RAISE(analysis, PCIE_SLOW, SEVERITY_WARNING, end_subject(end), name_key(card->name),
               "PCIe limits %s to %s of its port's %s", card->name, words_amount(has_bps, UNIT_BIT_RATE).text,
               words_amount(needs_bps, UNIT_BIT_RATE).text);
     FORMAT(finding->evidence, "the card at %s runs x%u at %g GT/s, and supports x%u at %g GT/s",

@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 
-#include "analysis/words.h"
+#include "analysis/wiring.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
@@ -148,6 +148,13 @@ static enum difference_kind kind_of_change(const struct differ *differ, const st
     return text_starts(field->key, "peer_") ? DIFFERENCE_MOVED : DIFFERENCE_CHANGED;
 }
 
+/* A priority may have no DSCP at all. That it was read shows in its PFC. */
+static bool absence_is_a_setting(const struct field *field, const void *before, const void *after)
+{
+    return strcmp(field->key, "dscp") == 0 && ((const struct priority_row *)before)->pfc &&
+           ((const struct priority_row *)after)->pfc;
+}
+
 static void compare_rows(struct differ *differ, const void *before, const void *after)
 {
     char from[VALUE_TEXT_SIZE], to[VALUE_TEXT_SIZE];
@@ -155,10 +162,9 @@ static void compare_rows(struct differ *differ, const void *before, const void *
     LIST_EACH (each, differ->compared) {
         const struct field *field = *each;
         struct value old = value_at(field, before), new = value_at(field, after);
-        /* What one side could not read is not known to differ. No DSCP at all is a setting, where PFC is known. */
-        bool is_setting = text_lists("dscp", field->key) && ((const struct priority_row *)before)->pfc &&
-                          ((const struct priority_row *)after)->pfc;
-        bool differs = old.type && new.type ? value_compare(old, new) != 0 : is_setting &&old.type != new.type;
+        /* What one side could not read is not known to differ. */
+        bool differs = old.type && new.type ? value_compare(old, new) != 0
+                                            : old.type != new.type &&absence_is_a_setting(field, before, after);
         enum difference_kind kind = differs ? kind_of_change(differ, field, old, new) : 0;
         if (!kind)
             continue;
@@ -269,7 +275,7 @@ struct section *diff_snapshots(const struct snapshot *before, const struct snaps
 {
     struct differ differ = { before, after, section_create(TABLE_DIFFERENCES, 0),
                              .is_one_host = diff_is_one_host(before, after) };
-    bool compared = false;
+    bool compared = false, is_partial = fabric_is_partial(before) || fabric_is_partial(after);
 
     if (differ.is_one_host)
         find_renames(&differ);
@@ -277,6 +283,8 @@ struct section *diff_snapshots(const struct snapshot *before, const struct snaps
         const struct section *old = before->sections[each->table], *new = after->sections[each->table];
         /* An empty table about the fabric means that it could not be seen, not that it is gone. */
         if (!old || !new || (is_of_fabric(each->table) && (!old->count || !new->count)))
+            continue;
+        if (is_partial && tables[each->table]->flags & TABLE_FABRIC)
             continue;
         compared = true;
         if (each->table == TABLE_FABRIC_PORTS)

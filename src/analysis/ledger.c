@@ -7,6 +7,7 @@
 
 /* Nobody reads more, and a fabric in ruins must not exhaust our memory. */
 enum { MAX_OF_A_KIND = 200 };
+#define REST_KEY UINT64_MAX
 
 enum temper {
     PROMPT,  /* follows a state that is steady in itself */
@@ -99,35 +100,63 @@ static void drop_stopped_clocks(struct ledger *ledger)
     ledger->clocks.count = kept;
 }
 
-/* Leaves one finding for each id, and one for all of a kind beyond its share. */
-static void condense(finding_list *raised)
+static void merge_twins(finding_list *raised)
 {
     struct map by_id = { 0 };
-    uint32_t counts[FINDING_KIND_END] = { 0 };
-    uint8_t worst_left_out[FINDING_KIND_END] = { 0 };
     size_t kept = 0;
 
     LIST_EACH (row, *raised) {
         uint32_t twin = map_get(&by_id, row->id);
-        if (twin == MAP_MISSING && ++counts[row->kind] <= MAX_OF_A_KIND) {
+        if (twin == MAP_MISSING) {
             map_put(&by_id, row->id, kept);
             raised->items[kept++] = *row;
-        } else if (twin == MAP_MISSING) {
-            map_put(&by_id, row->id, raised->count);
-            worst_left_out[row->kind] = MAX(worst_left_out[row->kind], row->severity);
-        } else if (twin < kept && row->severity > raised->items[twin].severity) {
+        } else if (row->severity > raised->items[twin].severity) {
             raised->items[twin] = *row;
         }
     }
     raised->count = kept;
     map_clear(&by_id);
+}
+
+static void apply_silence(struct finding_row *row, const struct thresholds *thresholds)
+{
+    row->silenced = thresholds_silences(thresholds, &row->subject);
+    if (row->silenced) {
+        row->severity = SEVERITY_INFO;
+        row->provisional = false;
+    }
+}
+
+void findings_cap(finding_list *list, const struct thresholds *thresholds)
+{
+    uint32_t counts[FINDING_KIND_END] = { 0 };
+    uint8_t worst_left_out[FINDING_KIND_END] = { 0 };
+    finding_list kept = { 0 };
+
+    if (list->count <= MAX_OF_A_KIND)
+        return;
+    /* Silenced findings must neither crowd out the others nor raise an alarm by their number. */
+    LIST_EACH (row, *list)
+        apply_silence(row, thresholds);
+    for (enum severity severity = SEVERITY_CRITICAL; severity >= SEVERITY_INFO; severity--) {
+        LIST_EACH (row, *list) {
+            if (row->severity != severity)
+                continue;
+            if (++counts[row->kind] <= MAX_OF_A_KIND)
+                *LIST_PUSH(kept) = *row;
+            else
+                worst_left_out[row->kind] = MAX(worst_left_out[row->kind], row->severity);
+        }
+    }
     for (enum finding_kind kind = 0; kind < FINDING_KIND_END; kind++) {
         if (!worst_left_out[kind])
             continue;
-        struct finding_row *rest = finding_add(raised, kind, worst_left_out[kind], (struct subject){ 0 }, 0,
+        struct finding_row *rest = finding_add(&kept, kind, worst_left_out[kind], (struct subject){ 0 }, REST_KEY,
                                                "%u more of this kind are not listed", counts[kind] - MAX_OF_A_KIND);
         FORMAT(rest->evidence, "%u in all", counts[kind]);
     }
+    free(list->items);
+    *list = kept;
 }
 
 static void renew(struct ledger_entry *entry, const struct finding_row *row, uint64_t now_ns, uint64_t hold_ns)
@@ -181,13 +210,8 @@ static int compare_findings(const void *left, const void *right)
 
 void findings_finish(struct section *findings, const struct thresholds *thresholds)
 {
-    SECTION_EACH (struct finding_row, row, findings) {
-        row->silenced = thresholds_silences(thresholds, &row->subject);
-        if (row->silenced) {
-            row->severity = SEVERITY_INFO;
-            row->provisional = false;
-        }
-    }
+    SECTION_EACH (struct finding_row, row, findings)
+        apply_silence(row, thresholds);
     qsort(findings->rows, findings->count, sizeof(struct finding_row), compare_findings);
 }
 
@@ -199,7 +223,8 @@ struct section *ledger_close(struct ledger *ledger, const struct thresholds *thr
     uint64_t settle_ns = (uint64_t)(thresholds_get(thresholds, THRESHOLD_SETTLE) * 0.9 * (double)SECOND);
     size_t kept = 0;
 
-    condense(&ledger->raised);
+    merge_twins(&ledger->raised);
+    findings_cap(&ledger->raised, thresholds);
     enter(ledger, now_ns, wall_ns, hold_ns);
     struct section *findings = section_create(TABLE_FINDINGS, ledger->entries.count);
     LIST_EACH (entry, ledger->entries) {

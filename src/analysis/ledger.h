@@ -3,6 +3,7 @@
 
 #include "analysis/thresholds.h"
 #include "base/map.h"
+#include "base/text.h"
 
 struct ledger_entry {
     struct finding_row row;
@@ -27,6 +28,12 @@ struct ledger {
     bool has_closed;
 };
 
+/* A name as part of a key. Its address would give the finding another id in every run. */
+static inline uint64_t name_key(const char *name)
+{
+    return text_hash(name ? name : "");
+}
+
 /*
  * Adds a finding with its kind's usual advice; the row is valid until the next is added. Of those with the same
  * kind and `key`, the worst or else the first is kept, and it is the same finding from sample to sample.
@@ -42,5 +49,7 @@ struct section *ledger_close(struct ledger *ledger, const struct thresholds *thr
                              uint64_t wall_ns);
 void ledger_free(struct ledger *ledger);
 
+/* Leaves the worst of each kind up to a limit, and one more finding that counts the rest. */
+void findings_cap(finding_list *list, const struct thresholds *thresholds);
 /* Silences and orders rows of a findings table that is not shared yet. */
 void findings_finish(struct section *findings, const struct thresholds *thresholds);

@@ -1,6 +1,5 @@
 /* Limits of devices, processes and cgroups: nearly reached, or being approached at a steady pace. */
 #include "analysis/rules.h"
-#include "base/text.h"
 #include "model/object_rows.h"
 
 #include <math.h>
@@ -95,7 +94,7 @@ static void judge_device(struct analysis *analysis, const struct resource_row *r
 
     if (!resource->max || !resource->device || resource->kind >= RESOURCE_KIND_COUNT)
         return;
-    judge_usage(analysis, &(struct usage){ text_hash(resource->device) + resource->kind,
+    judge_usage(analysis, &(struct usage){ name_key(resource->device) + resource->kind,
                                            resource->head.read_ns,
                                            { .device = resource->device },
                                            words_of("%s", resource->device),
@@ -114,8 +113,8 @@ static void judge_process(struct analysis *analysis, const struct process_row *p
     static const char cgroup_advice[] = "Raise rdma.max for its cgroup, or have it free what it does not use.";
     /* Pinned memory is counted for the whole process, and a cgroup for all of its processes on one device. */
     uint64_t own_key = hash_mix(process->pid) + process->started_ticks;
-    uint64_t cgroup_key = hash_mix((uintptr_t)process->device + (uintptr_t)process->job) + process->cgroup_max_objects +
-                          (process->job ? 0 : own_key);
+    uint64_t cgroup_key = hash_mix(hash_mix(name_key(process->device)) + name_key(process->job)) +
+                          process->cgroup_max_objects + (process->job ? 0 : own_key);
     const struct {
         uint64_t key, used, most;
         const char *limit, *advice;

@@ -49,7 +49,7 @@ static void tell_of_no_master(struct analysis *analysis, const char *subnet, con
 {
     struct finding_row *finding = RAISE(analysis, SM_MISSING, roll->successor ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                                         roll->lost ? sm_subject(roll->lost) : (struct subject){ .subnet = subnet },
-                                        (uintptr_t)subnet, "The subnet of %s has no master subnet manager", subnet);
+                                        name_key(subnet), "The subnet of %s has no master subnet manager", subnet);
 
     if (roll->lost)
         ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll->lost).text);
@@ -68,7 +68,7 @@ static void judge_subnet(struct analysis *analysis, const char *subnet)
     if (!roll.master) {
         tell_of_no_master(analysis, subnet, &roll);
     } else if (roll.rival) {
-        finding = RAISE(analysis, SM_CONFLICT, SEVERITY_CRITICAL, sm_subject(roll.rival), (uintptr_t)subnet,
+        finding = RAISE(analysis, SM_CONFLICT, SEVERITY_CRITICAL, sm_subject(roll.rival), name_key(subnet),
                         "The subnet of %s has two master subnet managers", subnet);
         FORMAT(finding->evidence, "%s and %s both claim to be master", sm_words(roll.master).text,
                sm_words(roll.rival).text);
@@ -76,7 +76,7 @@ static void judge_subnet(struct analysis *analysis, const char *subnet)
     } else if (!roll.successor) {
         /* Many small subnets are run so by choice; losing a standby is news. */
         finding = RAISE(analysis, SM_NO_STANDBY, roll.lost ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(roll.master),
-                        (uintptr_t)subnet, "The subnet of %s has no standby subnet manager", subnet);
+                        name_key(subnet), "The subnet of %s has no standby subnet manager", subnet);
         FORMAT(finding->evidence, "%s is master", sm_words(roll.master).text);
         if (roll.lost)
             ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(roll.lost).text);

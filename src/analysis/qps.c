@@ -18,7 +18,7 @@ struct owners {
 
 static uint64_t key_of(const struct process_row *process)
 {
-    return process->pid ? hash_mix(process->pid) + process->started_ticks : (uintptr_t)process->comm;
+    return process->pid ? hash_mix(process->pid) + process->started_ticks : name_key(process->comm);
 }
 
 static struct owners gather(const struct section *processes, const struct section *earlier)

@@ -54,13 +54,20 @@ static void tell_of_island(struct analysis *analysis, const struct island *islan
     }
 }
 
+/* A finding about many is silenced by its subject, so that must be one that still counts if there is any. */
+static void offer_subject(const struct analysis *analysis, struct finding_row *finding, struct subject subject)
+{
+    if (thresholds_silences(analysis->thresholds, &finding->subject))
+        SUBJECT_SET(finding, &subject);
+}
+
 static void tell_of_stale_routes(struct analysis *analysis, const struct outage *outage)
 {
     const struct end *cut = outage->cuts.count ? outage->cuts.items[0] : NULL;
     unsigned nodes = outage->silent + outage->unrouted;
     struct finding_row *finding = RAISE(
         analysis, NODE_UNREACHABLE, SEVERITY_CRITICAL, cut ? end_subject(cut) : vertex_subject(outage->first_unrouted),
-        (uintptr_t)outage->subnet, "Routes are stale: %s cannot be reached%s", words_count(nodes, "node").text,
+        name_key(outage->subnet), "Routes are stale: %s cannot be reached%s", words_count(nodes, "node").text,
         cut ? words_of(" since %s went down", cable_words(cut).text).text : "");
 
     FORMAT(finding->evidence, "%s answers by directed route but not at its LID", vertex_label(outage->first_unrouted));
@@ -80,8 +87,9 @@ static void tell_of_many_silent(struct analysis *analysis, const struct outage *
             continue;
         if (!finding)
             finding = RAISE(analysis, NODE_UNREACHABLE, SEVERITY_WARNING, vertex_subject(island->head),
-                            (uintptr_t)outage->subnet, "%s do not answer, though their links are up",
+                            name_key(outage->subnet), "%s do not answer, though their links are up",
                             words_count(outage->silent, "node").text);
+        offer_subject(analysis, finding, vertex_subject(island->head));
         ADD_ITEM(finding->evidence, "%s", vertex_label(island->head));
         FORMAT(finding->advice, SILENCE_ADVICE);
         ROW_SET(finding, affected, outage->silent);
@@ -117,10 +125,11 @@ static void judge_dead_ends(struct analysis *analysis, const char *subnet)
         /* A neighbour that is remembered has its finding by name. */
         if (row->subnet != subnet || wiring_end(&analysis->fabric, row->guid, row->port))
             continue;
+        struct subject subject = { subnet, .node = row->node, .guid = row->guid, .port = row->port };
         if (!finding)
-            finding = RAISE(analysis, NODE_UNREACHABLE, SEVERITY_WARNING,
-                            (struct subject){ subnet, .node = row->node, .guid = row->guid, .port = row->port },
-                            ~(uintptr_t)subnet, "The node at %s does not answer", port.text);
+            finding = RAISE(analysis, NODE_UNREACHABLE, SEVERITY_WARNING, subject, ~name_key(subnet),
+                            "The node at %s does not answer", port.text);
+        offer_subject(analysis, finding, subject);
         if (finding->affected)
             FORMAT(finding->message, "The far ends of %u links do not answer", finding->affected + 1);
         ADD_ITEM(finding->evidence, "%s%s", finding->affected ? "" : "the link is up, but directed routes end at ",

@@ -167,22 +167,13 @@ static void survey_cards(struct analysis *analysis)
     }
 }
 
-/* Half a discovery would look like half a fabric gone. */
-static bool fabric_is_whole(const struct analysis *analysis)
-{
-    SECTION_EACH (const struct source_row, source, INPUT(analysis, SOURCES))
-        if (source->name && strcmp(source->name, "fabric") == 0 && source->status != SOURCE_OK)
-            return false;
-    return section_count(INPUT(analysis, FABRIC_PORTS));
-}
-
 void survey_links(struct analysis *analysis)
 {
     const struct section *ports = INPUT(analysis, PORTS), *fabric_ports = INPUT(analysis, FABRIC_PORTS);
 
     analysis->notable.count = analysis->waiting.count = 0;
     analysis->has_host = ports;
-    analysis->has_fabric = fabric_is_whole(analysis);
+    analysis->has_fabric = section_count(fabric_ports) && !fabric_is_partial(analysis->snapshot);
     if (analysis->has_host) {
         wiring_align(&analysis->host, ports);
         survey_cards(analysis);

@@ -46,7 +46,7 @@ static void expect_rate(const struct expectations *expected, const struct snapsh
         struct finding_row *finding =
             finding_add(unmet, FINDING_EXPECTATION_UNMET, SEVERITY_WARNING,
                         (struct subject){ .device = port->device, .port = port->port },
-                        (uintptr_t)port->device + port->port, "%s/%u runs at %s, not the %s expected", port->device,
+                        name_key(port->device) + port->port, "%s/%u runs at %s, not the %s expected", port->device,
                         port->port, rate_bps > 0 ? words_amount(rate_bps, UNIT_BIT_RATE).text : "an unknown rate",
                         words_amount(expected->rate_bps, UNIT_BIT_RATE).text);
         FORMAT(finding->evidence, "rates are of data, each way");
@@ -85,6 +85,7 @@ void expectations_check(const struct expectations *expected, const struct thresh
     expect_rate(expected, snapshot, &unmet);
     if (expected->snapshot)
         expect_snapshot(expected->snapshot, snapshot, &unmet);
+    findings_cap(&unmet, thresholds);
     section_append(findings, snapshot->sections[TABLE_FINDINGS]);
     LIST_EACH (finding, unmet) {
         finding->head = (struct row){ snapshot->at.now_ns, NEVER, finding->head.known };

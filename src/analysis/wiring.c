@@ -128,6 +128,14 @@ void wiring_restore(struct wiring *wiring, end_records *records)
     build(wiring, records, 0);
 }
 
+bool fabric_is_partial(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (source->name && strcmp(source->name, "fabric") == 0 && source->status != SOURCE_OK)
+            return true;
+    return false;
+}
+
 static bool is_aligned(const struct wiring *wiring, const struct section *rows)
 {
     if (wiring->row_count != rows->count)

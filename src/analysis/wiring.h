@@ -70,6 +70,9 @@ struct end_record {
 };
 typedef LIST(struct end_record) end_records;
 
+/* Whether the fabric's source had not finished or had failed. Half a discovery would look like half a fabric gone. */
+bool fabric_is_partial(const struct snapshot *snapshot);
+
 /* Makes the ends match the rows of a ports or fabric_ports section. Ends that have vanished stay, as down. */
 void wiring_align(struct wiring *wiring, const struct section *rows);
 /* Takes over the pasts in `records`. */

@@ -60,6 +60,19 @@ def test_expectations(tmp_path):
     assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_7")]
 
 
+def test_a_finding_has_the_same_id_in_every_run():
+    arguments = "--demo=ndr,calm=1,hosts=32,radix=16,sms=1,dead=10", "--fabric", "--expect-rate", "800G", "--json"
+    first, second = (json.loads(check(*arguments, status=1).stdout)["findings"] for _ in range(2))
+    assert {"sm_no_standby", "node_unreachable", "expectation_unmet"} <= {each["kind"] for each in first}
+    assert [each["id"] for each in first] == [each["id"] for each in second]
+
+
+def test_a_fabric_far_from_what_is_expected_is_not_listed_in_full(tmp_path):
+    run("--demo=ndr,calm=1,hosts=128,radix=16", "--fabric", "--json", "-i", 0, "-o", tmp_path / "larger")
+    done = check(CALM, "--fabric", "--expect", tmp_path / "larger", status=2)
+    assert done.stdout.count("expectation_unmet") == 201 and "more of this kind" in done.stdout
+
+
 def test_state_adds_up_flaps_and_errors_between_runs(host, tmp_path):
     state = "--state", tmp_path / "state"
     check(*host(), *state, status=0)

@@ -45,6 +45,17 @@ def test_lost_new_and_slower_links(cluster, differences):
     assert "leaf-01/9" in found["new"] and "1X NDR -> 4X NDR" in found["faster"]
 
 
+def test_what_discovery_had_not_reached_is_not_lost(cluster, differences, tmp_path):
+    partial = copy.deepcopy(cluster)
+    del partial["fabric_ports"][100:], partial["fabric_nodes"][10:]
+    next(source for source in partial["sources"] if source["name"] == "fabric").update(
+        status="stale", reason="discovering: 10 nodes so far")
+    assert differences(cluster, partial) == []
+    assert "whole fabric" in run("diff", tmp_path / "a", tmp_path / "b").stderr
+    assert "discovering" in run("check", "--fabric", "--expect", tmp_path / "a", tmp_path / "b", status=3).stdout
+    assert "part of the fabric" in run("check", "--expect", tmp_path / "b", tmp_path / "a", status=3).stderr
+
+
 def test_swapped_cables_have_moved(cluster, differences):
     after = copy.deepcopy(cluster)
     (one, host), (other, other_host) = cable(after, "leaf-02", 1), cable(after, "leaf-02", 2)

@@ -1,5 +1,6 @@
 /* rdmatop check [FILE] */
 #include "analysis/verdict.h"
+#include "analysis/wiring.h"
 #include "cli/diagnose/diagnose.h"
 #include "cli/diagnose/state.h"
 #include "cli/share/share.h"
@@ -34,6 +35,8 @@ static void take_snapshot(struct options *options, const char *path)
     read_snapshots(path, &snapshot, HEALTH_UNKNOWN, NULL, NULL);
     if (!snapshot.sections[TABLE_PORTS] && !snapshot.sections[TABLE_FABRIC_PORTS])
         cli_refuse("--expect: %s has no ports; make it with rdmatop --json", path);
+    if (section_count(snapshot.sections[TABLE_FABRIC_PORTS]) && fabric_is_partial(&snapshot))
+        cli_refuse("--expect: %s has only part of the fabric; make it again with a longer --timeout", path);
     expected.snapshot = &snapshot;
 }
 

@@ -1,5 +1,6 @@
 /* rdmatop diff A B */
 #include "analysis/diff.h"
+#include "analysis/wiring.h"
 #include "cli/diagnose/diagnose.h"
 #include "model/units.h"
 
@@ -37,8 +38,13 @@ static int run(struct options *options)
     if (!after.sections[TABLE_DIFFERENCES])
         cli_fail(EXIT_TROUBLE, "%s and %s have no table in common to compare", options->arguments[0],
                  options->arguments[1]);
-    if (!section_count(before.sections[TABLE_FABRIC_PORTS]) != !section_count(after.sections[TABLE_FABRIC_PORTS]))
-        cli_warn("only one of the snapshots has the fabric, so that is not compared");
+    bool has_fabric =
+        section_count(before.sections[TABLE_FABRIC_PORTS]) || section_count(after.sections[TABLE_FABRIC_PORTS]);
+    for (size_t i = 0; has_fabric && i < 2; i++) {
+        const struct snapshot *snapshot = i ? &after : &before;
+        if (!section_count(snapshot->sections[TABLE_FABRIC_PORTS]) || fabric_is_partial(snapshot))
+            cli_warn("%s does not have the whole fabric, so that is not compared", options->arguments[i]);
+    }
     report_write(&report, &after, TABLE(DIFFERENCES), write_words, &before);
     return after.sections[TABLE_DIFFERENCES]->count ? EXIT_DIFFERENT : EXIT_SAME;
 }

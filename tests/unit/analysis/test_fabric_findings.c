@@ -152,6 +152,50 @@ static void a_storm_is_bounded(void **state)
     judge_close(&judge);
 }
 
+static void a_storm_that_is_silenced_neither_counts_nor_hides_another_fault(void **state)
+{
+    struct thresholds *thresholds = NULL;
+    char name[32];
+
+    thresholds_silence(&thresholds, "gpu-[0-2]*");
+    struct judge judge = { rig_open("huge,hosts=400,radix=40,calm=1"), analysis_create(thresholds, SECOND),
+                           FABRIC_TABLES };
+    judge_steps(&judge, 2);
+    for (unsigned host = 1; host < 300; host++)
+        assert_int_equal(
+            sim_raise_error(judge.rig->sim, FORMAT(name, "gpu-%03u mlx5_0", host), 1, SIM_SYMBOL_ERRORS, 50), 0);
+    judge_steps(&judge, 1);
+    assert_alarms(judge.rig, 0);
+    assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-399 mlx5_0", 1, SIM_SYMBOL_ERRORS, 50), 0);
+    judge_steps(&judge, 1);
+    assert_alarms(judge.rig, 1);
+    assert_text(judge.rig, FINDINGS, "severity=warning", "node", "gpu-399 mlx5_0");
+    judge_close(&judge);
+    thresholds_free(thresholds);
+}
+
+/* Whichever of them is the one that is known to be bad, and whether or not they ever answered. */
+static void a_silenced_node_does_not_silence_those_gathered_with_it(void **state)
+{
+    static const char *const hosts[] = { "gpu-033 mlx5_0", "gpu-034 mlx5_0", "gpu-035 mlx5_0", "gpu-036 mlx5_0" };
+    char port[32];
+
+    for (size_t known = 0; known < ARRAY_LEN(hosts); known++) {
+        for (unsigned head_start = 0; head_start <= 2; head_start += 2) {
+            struct thresholds *thresholds = NULL;
+            thresholds_silence(&thresholds, head_start ? hosts[known] : FORMAT(port, "leaf-05/%zu", known + 1));
+            struct judge judge = { rig_open(SMALL), analysis_create(thresholds, SECOND), FABRIC_TABLES };
+            judge_steps(&judge, head_start);
+            for (size_t i = 0; i < ARRAY_LEN(hosts); i++)
+                assert_int_equal(sim_silence_node(judge.rig->sim, hosts[i], true), 0);
+            judge_steps(&judge, 6);
+            assert_number(judge.rig, FINDINGS, "kind=node_unreachable and severity=warning", "affected", 4);
+            judge_close(&judge);
+            thresholds_free(thresholds);
+        }
+    }
+}
+
 /* The feed is never closed, so it is static, and this test comes last. */
 static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
 {
@@ -195,6 +239,8 @@ int main(void)
         cmocka_unit_test(no_master_counts_only_after_its_grace),
         cmocka_unit_test(two_masters_conflict),
         cmocka_unit_test(a_storm_is_bounded),
+        cmocka_unit_test(a_storm_that_is_silenced_neither_counts_nor_hides_another_fault),
+        cmocka_unit_test(a_silenced_node_does_not_silence_those_gathered_with_it),
         cmocka_unit_test(the_dashboard_is_woken_with_findings_and_a_route),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
