@@ -115,6 +115,12 @@ def test_a_recording_gives_findings_that_need_history(host, tmp_path):
     assert "flapped 2 times" in check(tmp_path / "two", status=1).stdout
 
 
+def test_one_hosts_counters_are_not_taken_for_anothers_history(host, tmp_path):
+    one, other = (json.loads(run(*host(counters__link_downed=count), "--json", "-i", 0).stdout) for count in (3, 9))
+    (tmp_path / "two").write_text(f"{json.dumps(one)}\n{json.dumps({**other, 'host': 'another'})}\n")
+    assert "several hosts" in check(tmp_path / "two", status=3).stderr
+
+
 def test_mistakes_are_exit_3_and_one_line(tmp_path):
     for arguments in (["--threshold", "stall"], ["--threshold", "nothing=1"], ["--threshold", "stall=7"],
                       ["--threshold", "hold=-1"], ["--expect-rate", "fast"], ["--expect-ports", "0"],
