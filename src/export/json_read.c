@@ -28,7 +28,7 @@ struct document {
     struct snapshot snapshot;
     int depth;
     char key[64];            /* of the document's member in hand */
-    struct section *section; /* NULL unless that is a table which this version knows */
+    struct section *section; /* NULL unless that is a wanted table which this version knows */
     struct json_rows *rows;
     size_t row_bytes;
     size_t quiet_bytes; /* given to the parser since it last found a value */
@@ -109,6 +109,8 @@ static bool take_member(struct document *document, const struct json_token *toke
     const char *key = document->key;
     enum table_id table = table_named(key);
 
+    if (table != TABLE_COUNT && document->reader->unwanted & TABLE_BIT(table))
+        return true;
     if (table != TABLE_COUNT && token->kind == TOKEN_ARRAY) {
         document->section = section_create(table, 0);
         document->rows = json_rows_open(document->section, &reading);

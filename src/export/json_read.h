@@ -5,6 +5,7 @@
 #include "model/table.h"
 
 struct json_reader {
+    table_set unwanted; /* passed over; set it after the start */
     int fd;
     char *buffer;
     size_t at, size;          /* the bytes from `at` on are yet to be parsed */

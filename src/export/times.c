@@ -34,7 +34,12 @@ bool time_parse(const char *text, uint64_t *wall_ns)
 {
     struct tm parts = { 0 };
     const char *rest = strptime(text, "%Y-%m-%d", &parts);
+    struct tm real = parts;
 
+    /* strptime takes 30 February, which would become a day in March. */
+    timegm(&real);
+    if (real.tm_mday != parts.tm_mday)
+        return false;
     return rest && (!*rest || strchr("Tt ", *rest)) && parse_clock(*rest ? rest + 1 : "00:00", parts, wall_ns);
 }
 

@@ -58,8 +58,11 @@ static void await_more(struct file *file)
     int fd = file->tape.fd;
 
     poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
-    if (file_is_replaced(fd, file->path) && playback_read(&file->playback, fd) == 0 && file_reopen(fd, file->path))
+    if (file_is_replaced(fd, file->path) && playback_read(&file->playback, fd) == 0 && file_reopen(fd, file->path)) {
+        table_set unwanted = file->playback.unwanted;
         playback_free(&file->playback);
+        file->playback.unwanted = unwanted;
+    }
 }
 
 static bool end_recording(struct file *file)
@@ -141,8 +144,12 @@ static bool read_limit(struct file *file, const char *text, uint64_t first_ns, u
 
 static bool read_limits(struct file *file, uint64_t first_ns, uint64_t last_ns)
 {
-    return read_limit(file, file->from, first_ns, last_ns, &file->from_ns) &&
-           read_limit(file, file->until, first_ns, last_ns, &file->until_ns);
+    if (!read_limit(file, file->from, first_ns, last_ns, &file->from_ns))
+        return false;
+    /* A time of day that has yet to come must not mean yesterday's, if that is before the start. */
+    if (file->from && file->until && *file->until != '+')
+        first_ns = MAX(first_ns, file->from_ns / MILLISECOND * MILLISECOND);
+    return read_limit(file, file->until, first_ns, last_ns, &file->until_ns);
 }
 
 /* Moves to the last sample that stands alone before the start. */
@@ -200,8 +207,16 @@ static void judge(struct file *file, struct snapshot *snapshot)
 static bool next(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
     struct file *file = (struct file *)feed;
+    bool is_first = !file->samples;
+    char time[VALUE_TEXT_SIZE];
 
-    if ((file->samples ? read_any : read_first)(file, snapshot) && snapshot->wall_ns <= file->until_ns) {
+    if (is_first && demand && !file->judging)
+        file->playback.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
+    bool read = (is_first ? read_first : read_any)(file, snapshot);
+    if (read && is_first && snapshot->wall_ns > file->until_ns)
+        (void)FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
+                   time_format(time, snapshot->wall_ns));
+    if (read && snapshot->wall_ns <= file->until_ns) {
         if (file->judging && !snapshot->sections[TABLE_FINDINGS] &&
             (snapshot->sections[TABLE_PORTS] || snapshot->sections[TABLE_FABRIC_PORTS]))
             judge(file, snapshot);

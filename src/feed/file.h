@@ -5,7 +5,8 @@
 #include "feed/feed.h"
 
 /*
- * A feed with only `next`, which gives every table that the file has, whatever the demand. "-" is standard input.
+ * A feed with only `next`. It gives those of the file's tables that the first call demands, and `sources`; all of them
+ * if the demand is NULL. "-" is standard input.
  * Returns NULL, with one line in `error`, if the file cannot be opened. A file with no snapshot is a `next` error.
  * Damage in a recording is passed over, and is the error at its end.
  */
@@ -24,7 +25,7 @@ void file_feed_limit(struct feed *feed, const char *from, const char *until);
 /* Starts at the last sample, unless limited, and waits for more at the end, through rotations. Needs random access. */
 void file_feed_follow(struct feed *feed);
 #define FOLLOW_REFUSAL "only a recording in a regular file can be followed"
-/* Gives findings to the snapshots that were saved without them, by the usual thresholds. */
+/* Gives findings to the snapshots that were saved without them, by the usual thresholds. Every table is then read. */
 void file_feed_judge(struct feed *feed);
 
 /* Whether another file now has the name under which `fd` was opened. */

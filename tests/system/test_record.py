@@ -159,6 +159,20 @@ def test_from_and_until_agree_for_files_and_pipes(recording, here):
     assert "not a time" in replay(recording, "--from", "teatime", status=1)[1]
 
 
+def test_a_span_with_no_sample_is_an_error(recording):
+    for span in (("--until", "2001-01-01"), ("--from=-0", "--until", "+0")):
+        samples, said = replay(recording, *span, status=1)
+        assert not samples and "is before the first sample" in said
+
+
+@pytest.mark.parametrize("name", ["version1.rec", "version1.json"])
+def test_reading_only_some_tables_changes_none_of_them(name):
+    whole = replay(DATA / name)[0]
+    for table in ("ports", "qps", "processes"):
+        assert [sample[table] for sample in replay(DATA / name, "--tables", table)[0]] == [
+            sample[table] for sample in whole]
+
+
 def test_an_existing_file_is_replaced_only_when_asked(tmp_path):
     path = tmp_path / "thesis"
     path.write_text("years of work")

@@ -280,11 +280,12 @@ int export_run(struct options *options, struct feed *feed)
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
     int error = output_prepare(&exporter.output, options->output, false);
+    bool hands_on_all = feed->is_replay && !named && exporter.format == &json_format;
     if (feed->is_replay && !options->count_given && !exporter.format->stands_alone)
         count = 0;
     while (!error && (!count || exporter.written < count) &&
-           feed->next(feed, &demand, exporter.written + 1 != count, &snapshot)) {
-        if (feed->is_replay && !named && exporter.format == &json_format)
+           feed->next(feed, hands_on_all ? NULL : &demand, exporter.written + 1 != count, &snapshot)) {
+        if (hands_on_all)
             exporter.selection.tables = replayed_tables(&snapshot);
         error = write_snapshot(&exporter, &snapshot);
         if (feed->cluster)

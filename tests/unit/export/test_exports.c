@@ -120,6 +120,7 @@ static void times_as_people_type_them(void **state)
         { "", 0 },
         { "01/03/2026", 0 },
         { "9999-01-01", 0 },
+        { "2026-02-30", 0 },
     };
 
     setenv("TZ", "CET-1", true);

@@ -228,6 +228,26 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     snapshot_release(&snapshot);
 }
 
+/* The samples are a day apart, at 08:00 UTC, so the last day has not reached 08:10. */
+static void a_span_that_is_not_over_is_not_taken_for_yesterdays(void **state)
+{
+    struct snapshot snapshot = { 0 };
+    struct record_file file;
+
+    assert_true(record_file_open(&file, path, &(struct record_rules){ .overwrite = true }));
+    for (uint64_t day = 0; day < 3; day++) {
+        make_sample(&snapshot, day, START_NS + day * 86400 * SECOND, 0);
+        assert_true(record_file_add(&file, &snapshot));
+    }
+    assert_true(record_file_close(&file));
+    struct feed *feed = file_feed_open(path, error);
+    file_feed_limit(feed, "08:00Z", "08:10Z");
+    assert_true(feed->next(feed, NULL, true, &snapshot));
+    assert_int_equal(number_of(&snapshot), 2);
+    file_feed_close(feed);
+    snapshot_release(&snapshot);
+}
+
 /* A live feed that counts the times that it is read. */
 enum { NOISE_ROWS = 1000, REWIND_BYTES = 64 << 10 };
 static atomic_uint present;
@@ -297,6 +317,7 @@ int main(void)
         cmocka_unit_test(events_are_found_both_ways),
         cmocka_unit_test(play_keeps_its_speed_and_stops_at_a_cut),
         cmocka_unit_test(a_seek_into_damage_goes_on_to_what_is_sound),
+        cmocka_unit_test(a_span_that_is_not_over_is_not_taken_for_yesterdays),
         cmocka_unit_test(history_is_recalled_oldest_first),
         cmocka_unit_test(following_crosses_rotations_and_goes_stale),
         cmocka_unit_test(rewind_keeps_to_its_cap_and_records_on_request),
