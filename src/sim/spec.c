@@ -37,6 +37,7 @@ static const struct key {
     { "hosts", AT(hosts), .least = 2, .most = 40000 },
     { "radix", AT(radix), .least = 4, .most = 252 },
     { "qps", AT(qps), .least = 1, .most = 1000000 },
+    { "objects", AT(objects), .least = 1, .most = 1000000 },
     { "sms", AT(sms), .most = 32 },
     { "subnets", AT(subnets), .least = 1, .most = 2 },
     { "dead", AT(dead), .most = 40000 },

@@ -16,7 +16,7 @@ struct spec {
     uint64_t freeze_ns;
     bool frozen;
     /* One member for each key; 0 is the usual behaviour. */
-    unsigned seed, hosts, radix, qps, sms, subnets, dead, limits, debugfs, pma;
+    unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma;
     unsigned manual_clock, plain_user, container, smp_barred, smi_absent, narrow_counters, odd, churn, calm;
 };
 

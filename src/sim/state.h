@@ -41,6 +41,12 @@ uint64_t sim_hash(const struct sim *sim, uint64_t subject, uint64_t turn);
 /* The same, from 0 to 1. */
 float sim_chance(const struct sim *sim, uint64_t subject, uint64_t turn);
 
+/* A usual number of objects, within what `objects=` allows. */
+static inline unsigned sim_at_most(const struct sim *sim, unsigned count)
+{
+    return sim->spec.objects ? MIN(count, sim->spec.objects) : count;
+}
+
 /* A counter of `bits` bits stops at all-ones. */
 static inline uint64_t saturate(uint64_t value, unsigned bits)
 {

@@ -61,31 +61,29 @@ static void write_csv(FILE *out, const struct snapshot *snapshot, const struct s
             csv_write(out, snapshot, &(struct selection){ .tables = TABLE_BIT(table) });
 }
 
-static void export_all(const struct snapshot *snapshot)
-{
-    static const struct {
-        void (*write)(FILE *, const struct snapshot *, const struct selection *);
-        bool is_json;
-    } formats[] = { { json_write, true },
-                    { write_trace, true },
-                    { write_csv, false },
-                    { prometheus_write, false },
-                    { plain_write, false } };
+static const struct format {
+    void (*write)(FILE *, const struct snapshot *, const struct selection *);
+    bool is_json;
+} formats[] = {
+    { json_write, true },        { write_trace, true },  { write_csv, false },
+    { prometheus_write, false }, { plain_write, false },
+};
 
-    for (size_t i = 0; i < ARRAY_LEN(formats); i++) {
-        char *text;
-        size_t size;
-        json_error_t error;
-        FILE *out = open_memstream(&text, &size);
-        /* The first rows of each table say enough, and the JSON is slow to parse. */
-        formats[i].write(out, snapshot, &(struct selection){ .tables = EVERY_TABLE, .limit = 12 });
-        fclose(out);
-        json_t *parsed = formats[i].is_json ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &error) : json_null();
-        if (!parsed)
-            fuzz_fail("not JSON: %s: %.200s", error.text, text + error.position - MIN(error.position, 100));
-        json_decref(parsed);
-        free(text);
-    }
+static void export_as(const struct format *format, const struct snapshot *snapshot)
+{
+    char *text;
+    size_t size;
+    json_error_t error;
+    FILE *out = open_memstream(&text, &size);
+
+    /* The first rows of each table say enough, and the JSON is slow to parse. */
+    format->write(out, snapshot, &(struct selection){ .tables = EVERY_TABLE, .limit = 12 });
+    fclose(out);
+    json_t *parsed = format->is_json ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &error) : json_null();
+    if (!parsed)
+        fuzz_fail("not JSON: %s: %.200s", error.text, text + error.position - MIN(error.position, 100));
+    json_decref(parsed);
+    free(text);
 }
 
 static void record_and_replay(const struct snapshot *before, const struct snapshot *after)
@@ -104,20 +102,24 @@ static void record_and_replay(const struct snapshot *before, const struct snapsh
     recorder_free(&recorder);
 }
 
-void consumer_finish(struct consumer *consumer)
+void consumer_finish(struct consumer *consumer, uint64_t choice)
 {
+    enum { USE_RECORD = ARRAY_LEN(formats), USE_SHOW, USE_COUNT };
     struct snapshot *last = &consumer->judged;
     const struct snapshot *before = consumer->before.host ? &consumer->before : last;
+    uint64_t use = choice % USE_COUNT;
 
     if (!consumer->analysis)
         return;
-    record_and_replay(before, last);
+    if (use == USE_RECORD)
+        record_and_replay(before, last);
     section_replace(&last->sections[TABLE_DIFFERENCES], diff_snapshots(before, last));
     expectations_check(&(struct expectations){ 2, 1e11, before }, NULL, last);
-    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+    for (enum table_id table = 0; use == USE_SHOW && table < TABLE_COUNT; table++)
         if (last->sections[table])
             show_section(last->sections[table], &last->at);
-    export_all(last);
+    if (use < ARRAY_LEN(formats))
+        export_as(&formats[use], last);
     snapshot_release(last);
     snapshot_release(&consumer->before);
     analysis_destroy(consumer->analysis);

@@ -114,27 +114,19 @@ static void replace_doors(struct io *io)
 }
 
 static const struct tamper_scenario scenarios[] = {
-    { "ndr,hosts=2,radix=8,qps=80", "mlx5_0" },
-    { "xdr,hosts=2,qps=12,debugfs=old", "*" },
-    { "opa,hosts=2,qps=12", "*" },
-    { "is3,hosts=2,qps=12", "*" },
-    { "roce,qps=40", "*bond*" },
-    { "roce,qps=40", "[bi]*" },
-    { "efa,qps=24", "*0*" },
+    { "ndr,hosts=2,radix=8,objects=2", .devices = "mlx5_0" },
+    { "ndr,hosts=2,radix=8,objects=1,odd=1", .devices = "mlx5_7" },
+    { "xdr,hosts=2,radix=4,objects=1,debugfs=old", .devices = "*" },
+    { "opa,hosts=2,radix=4,objects=1", .devices = "*" },
+    { "opa,hosts=2,radix=4,objects=2", .devices = "*", .left_out = QP_TABLES },
+    { "is3,hosts=2,radix=4,objects=1", .devices = "*" },
+    { "roce,objects=1", .devices = "*bond*" },
+    { "roce,objects=1", .devices = "bnxt*" },
+    { "roce,objects=1", .devices = "irdma*" },
+    { "efa,objects=1", .devices = "*0" },
 };
 
-static const struct tamper_plan plan = { scenarios, ARRAY_LEN(scenarios),
+const struct tamper_plan tamper_plan = { scenarios, ARRAY_LEN(scenarios),
                                          TABLE(DEVICES) | TABLE(PORTS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(GIDS) |
                                              TABLE(PKEYS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(SMS),
                                          replace_doors };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    tamper_run(&plan, data, size);
-    return 0;
-}
-
-void fuzz_make_seeds(void)
-{
-    tamper_make_seeds(&plan);
-}

@@ -6,25 +6,54 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { THREAD_STACK_BYTES = 512 << 10 };
 
 static const char *seed_folder;
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
+    pthread_attr_t attributes;
+
+    /* Each run starts threads, and ASan's cost for one follows the size of its stack. */
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_setattr_default_np(&attributes);
     if ((seed_folder = getenv("FUZZ_SEED_FOLDER")))
         fuzz_make_seeds();
     return 0;
 }
 
-void fuzz_keep_seed(const void *data, size_t size)
+const char *fuzz_next_seed_path(void)
 {
     static unsigned count;
-    char path[PATH_MAX];
-    FILE *file = fopen(FORMAT(path, "%s/seed-%u", seed_folder, count++), "w");
+    static char path[PATH_MAX];
+
+    return FORMAT(path, "%s/seed-%u", seed_folder, count++);
+}
+
+void fuzz_keep_seed(const void *data, size_t size)
+{
+    const char *path = fuzz_next_seed_path();
+    FILE *file = fopen(path, "w");
 
     if (!file || fwrite(data, 1, size, file) != size || fclose(file))
         fuzz_fail("cannot write %s", path);
+}
+
+const char *fuzz_as_file(const void *data, size_t size)
+{
+    static int file = -1;
+    static char path[32];
+
+    if (file < 0)
+        file = memfd_create("input", MFD_CLOEXEC);
+    if (ftruncate(file, 0) || pwrite(file, data, size, 0) != (ssize_t)size)
+        fuzz_fail("cannot keep the input in a file");
+    return FORMAT(path, "/proc/self/fd/%d", file);
 }
 
 void fuzz_fail(const char *format, ...)

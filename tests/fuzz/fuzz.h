@@ -17,6 +17,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
 void fuzz_keep_seed(const void *data, size_t size);
+/* For a seed that the caller writes itself. Valid until the next call. */
+const char *fuzz_next_seed_path(void);
+/* For parsers that want a file: the path of one in memory, which holds these bytes until the next call. */
+const char *fuzz_as_file(const void *data, size_t size);
 /* Judged samples of small hosts and fabrics with faults, in runs of two, with a few tables in each run. */
 void fuzz_each_run(void (*each)(const struct snapshot run[2]));
 /* Rows that may be changed; NULL for NULL. */
@@ -33,5 +37,8 @@ struct consumer {
     struct snapshot before, judged;
 };
 void consumer_take(struct consumer *consumer, const struct snapshot *snapshot);
-/* Compares, sorts and exports the last one, and frees everything. */
-void consumer_finish(struct consumer *consumer);
+/*
+ * Compares the last two, then records, shows or exports in one format, as `choice` has it, and frees everything.
+ * To do them all would take far longer than the parser under test.
+ */
+void consumer_finish(struct consumer *consumer, uint64_t choice);

@@ -1,4 +1,5 @@
 /* Replies to MADs: SMPs, the SA, performance agents, vendor classes and Omni-Path. */
+#include "backend/fabric/budget.h"
 #include "backend/fabric/packet.h"
 #include "tamper.h"
 
@@ -9,18 +10,19 @@ enum { CLASS_AT = 1, STATUS_AT = 4, ATTRIBUTE_AT = 16, HEADER_BYTES = 24, USUAL_
 
 static pthread_key_t last_reply;
 
-/*
- * Sources take turns here, so one may wait for a share of the budget that another keeps until its next turn. That
- * wait ends by the clock, which must therefore move.
- */
-static atomic_uint idle_looks;
+static struct sim *sim;
 
-static uint64_t now_ns(struct io *io)
+/*
+ * Sources take turns here, so one may wait for a share of the budget that another keeps until its next turn. The
+ * linker puts this in place of that wait, which then costs only simulated time.
+ */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__typeof__(mad_budget_wait) __wrap_mad_budget_wait;
+void __wrap_mad_budget_wait(struct mad_budget *budget)
 {
-    if (++idle_looks > 64)
-        sim_advance(((struct rig *)io)->sim, 200 * MILLISECOND);
-    return io_now(inner_of(io));
+    sim_advance(sim, 200 * MILLISECOND);
 }
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static size_t spoil(const struct edit *edit, uint8_t *mad, size_t length)
 {
@@ -53,7 +55,6 @@ static int receive_spoiled(struct io *io, void *channel, unsigned wait_ms, struc
     struct edit edits[MAX_EDITS_AT_ONCE];
     int error = inner_of(io)->mad_receive(inner_of(io), channel, wait_ms, packet);
 
-    idle_looks = 0;
     if (error || packet->timed_out)
         return error;
     size_t count = tamper_edits(packet->bytes[CLASS_AT] << 16 | bytes_get(packet->bytes, ATTRIBUTE_AT, 2), edits);
@@ -78,34 +79,22 @@ static void replace_doors(struct io *io)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, create_key);
-    idle_looks = 0;
-    io->now_ns = now_ns;
+    sim = ((struct rig *)io)->sim;
     io->mad_receive = receive_spoiled;
 }
 
 static const struct tamper_scenario scenarios[] = {
-    { "huge,hosts=6,radix=4,qps=8", "*" },
-    { "huge,hosts=4,radix=4,qps=8,smp=barred", "*" },
-    { "huge,hosts=4,radix=4,qps=8,pma=redirect,counters=narrow", "*" },
-    { "is3,hosts=4,qps=8", "*" },
-    { "opa,hosts=4,qps=8", "*" },
-    { "ndr,hosts=2,radix=8,qps=80,subnets=2", "mlx5_[07]" },
-    { "xdr,hosts=3,qps=8", "*" },
+    { "huge,hosts=5,radix=4", .devices = "*" },
+    { "huge,hosts=4,radix=4,smp=barred", .devices = "*" },
+    { "huge,hosts=4,radix=4,pma=redirect,counters=narrow", .devices = "*" },
+    { "is3,hosts=3,radix=4", .devices = "*" },
+    { "opa,hosts=3,radix=4,objects=1", .devices = "*" },
+    { "ndr,hosts=2,radix=4,subnets=2", .devices = "mlx5_[07]" },
+    { "xdr,hosts=3,radix=4", .devices = "*" },
 };
 
-static const struct tamper_plan plan = { scenarios, ARRAY_LEN(scenarios),
+const struct tamper_plan tamper_plan = { scenarios, ARRAY_LEN(scenarios),
                                          TABLE(PORTS) | TABLE(VLS) | TABLE(SMS) | TABLE(SWITCH_PORTS) |
                                              ANALYSIS_FABRIC_INPUTS | TABLE(NODE_DETAILS) | TABLE(DISCARDS) |
                                              TABLE(DEAD_ENDS) | TABLE(HOPS) | TABLE(FORWARDING),
                                          replace_doors };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    tamper_run(&plan, data, size);
-    return 0;
-}
-
-void fuzz_make_seeds(void)
-{
-    tamper_make_seeds(&plan);
-}

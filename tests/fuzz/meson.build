@@ -1,14 +1,22 @@
 # Every build compiles the targets. Only scripts/fuzz links them, since that takes clang's libFuzzer.
-fuzz_needs = [lean_rig, zstd, ibmad]
-fuzz_common = static_library('fuzz', 'consume.c', 'fuzz.c', 'tamper.c', dependencies: fuzz_needs)
+fuzz_needs = [rig, zstd, ibmad]
+fuzz_common = static_library('fuzz', 'consume.c', 'fuzz.c', dependencies: fuzz_needs)
 
-foreach name : ['files', 'json', 'mads', 'netlink', 'recording', 'text']
+foreach name, helpers : {
+  'files': ['tamper.c'],
+  'json': ['json_mutator.c'],
+  'mads': ['tamper.c'],
+  'netlink': ['tamper.c'],
+  'recording': [],
+  'state': ['json_mutator.c'],
+  'text': [],
+}
   executable(
     'fuzz-' + name,
-    link_whole: static_library('fuzz-' + name, name + '.c', dependencies: fuzz_needs),
+    link_whole: static_library('fuzz-' + name, name + '.c', helpers, dependencies: fuzz_needs),
     link_with: fuzz_common,
     dependencies: fuzz_needs,
-    link_args: '-fsanitize=fuzzer',
+    link_args: ['-fsanitize=fuzzer'] + (name == 'mads' ? ['-Wl,--wrap=mad_budget_wait'] : []),
     build_by_default: false,
   )
 endforeach

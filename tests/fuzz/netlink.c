@@ -115,25 +115,19 @@ static void replace_doors(struct io *io)
 }
 
 static const struct tamper_scenario scenarios[] = {
-    { "ndr,hosts=2,radix=8,qps=80", "mlx5_0" }, { "xdr,hosts=2,qps=12,limits=absent", "*" },
-    { "opa,hosts=2,qps=12,churn=1", "*" },      { "roce,qps=40", "*bond*" },
-    { "roce,qps=40,limits=zero", "[bi]*" },     { "efa,qps=24", "*0*" },
+    { "ndr,hosts=2,radix=8,objects=2,debugfs=none", .devices = "mlx5_2" },
+    { "ndr,hosts=2,radix=8,objects=10,debugfs=none,churn=1", .devices = "mlx5_0" },
+    { "xdr,hosts=2,radix=4,objects=1,debugfs=none,limits=absent", .devices = "*" },
+    { "opa,hosts=2,radix=4,objects=1", .devices = "*", .left_out = QP_TABLES },
+    { "roce,objects=1,debugfs=none", .devices = "*bond*" },
+    { "roce,objects=1,limits=zero", .devices = "bnxt*" },
+    { "roce,objects=2", .devices = "irdma*" },
+    { "efa,objects=2", .devices = "*0" },
 };
 
-static const struct tamper_plan plan = { scenarios, ARRAY_LEN(scenarios),
+const struct tamper_plan tamper_plan = { scenarios, ARRAY_LEN(scenarios),
                                          TABLE(DEVICES) | TABLE(RESOURCES) | TABLE(PORTS) | TABLE(PRIORITIES) |
                                              TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) |
                                              TABLE(CTXS) | TABLE(CM_IDS) | TABLE(COUNTER_SETS) | TABLE(PROCESSES) |
                                              TABLE(WATCHED_QPS),
                                          replace_doors };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    tamper_run(&plan, data, size);
-    return 0;
-}
-
-void fuzz_make_seeds(void)
-{
-    tamper_make_seeds(&plan);
-}

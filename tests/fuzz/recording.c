@@ -73,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (enum playback_step step; (step = playback_next(&playback)) != PLAYBACK_HUNGRY && step != PLAYBACK_REFUSED;)
         if (step == PLAYBACK_SAMPLE)
             consumer_take(&consumer, &playback.snapshot);
-    consumer_finish(&consumer);
+    consumer_finish(&consumer, size);
     playback_free(&playback);
     return 0;
 }

@@ -100,33 +100,34 @@ static void choose_focus(struct rig *rig, unsigned choice)
             focus->qps[focus->qp_count++] = (struct watched_qp){ qp->device, qp->id, qp->port };
 }
 
-void tamper_run(const struct tamper_plan *plan, const uint8_t *data, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const unsigned pauses_s[] = { 1, 1, 11, 70 };
     struct consumer consumer = { 0 };
 
     if (size < HEADER_BYTES)
-        return;
-    const struct tamper_scenario *scenario = &plan->scenarios[data[0] % plan->scenario_count];
+        return 0;
+    const struct tamper_scenario *scenario = &tamper_plan.scenarios[data[0] % tamper_plan.scenario_count];
     unsigned manner = data[1];
     struct rig *rig = rig_open(scenario->spec);
     run.edits = (const struct edit *)(data + HEADER_BYTES);
     run.edit_count = (size - HEADER_BYTES) / sizeof(struct edit);
-    plan->replace_doors(&rig->io);
+    tamper_plan.replace_doors(&rig->io);
     *LIST_PUSH(rig->settings.include) = scenario->devices;
     rig->demand.every_mtu = rig->demand.command_lines = rig->demand.fabric_vls = true;
     for (unsigned round = 0; round < ROUNDS; round++) {
-        (manner >> round & 1 ? rig_export : rig_poll)(rig, plan->tables);
+        (manner >> round & 1 ? rig_export : rig_poll)(rig, tamper_plan.tables & ~scenario->left_out);
         consumer_take(&consumer, &rig->snapshot);
         choose_focus(rig, manner >> 6);
         sim_raise_error(rig->sim, "leaf-01", 1, round ? SIM_LINK_DOWNED : SIM_XMIT_DISCARDS, 1);
         sim_advance(rig->sim, pauses_s[manner >> 4 & 3] * SECOND);
     }
-    consumer_finish(&consumer);
+    consumer_finish(&consumer, manner);
     rig_close(rig);
     run.most_kinds = MAX(run.most_kinds, run.kinds.count);
     map_clear(&run.kinds);
     memset(run.seen, 0, sizeof(run.seen));
+    return 0;
 }
 
 /* A run is slow, so it must try many new edits at once. */
@@ -146,13 +147,13 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
     return size;
 }
 
-void tamper_make_seeds(const struct tamper_plan *plan)
+void fuzz_make_seeds(void)
 {
     uint8_t seed[HEADER_BYTES + EDITS * sizeof(struct edit)];
 
     /* These edits fall on nothing until they are changed. */
     memset(seed, UINT8_MAX, sizeof(seed));
-    for (seed[0] = 0; seed[0] < plan->scenario_count; seed[0]++)
+    for (seed[0] = 0; seed[0] < tamper_plan.scenario_count; seed[0]++)
         for (size_t edits = EDITS / 4; edits <= EDITS; edits *= 2)
             fuzz_keep_seed(seed, HEADER_BYTES + edits * sizeof(struct edit));
 }

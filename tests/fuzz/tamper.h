@@ -17,7 +17,11 @@ struct edit {
 struct tamper_scenario {
     const char *spec;
     const char *devices; /* a glob */
+    table_set left_out;
 };
+
+/* Listing an hfi1's QPs takes a buffer of many megabytes, which ASan is slow to give. */
+#define QP_TABLES (TABLE(QPS) | TABLE(WATCHED_QPS) | TABLE(PROCESSES) | TABLE(JOBS))
 
 struct tamper_plan {
     const struct tamper_scenario *scenarios;
@@ -26,8 +30,8 @@ struct tamper_plan {
     void (*replace_doors)(struct io *io);
 };
 
-void tamper_run(const struct tamper_plan *plan, const uint8_t *data, size_t size);
-void tamper_make_seeds(const struct tamper_plan *plan);
+/* The target defines this, and tamper.c the entry points. */
+extern const struct tamper_plan tamper_plan;
 
 enum { MAX_EDITS_AT_ONCE = 8 };
 /* The edits that fall on one answer; returns how many. Answers with equal keys are of one kind. */

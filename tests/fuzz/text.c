@@ -7,6 +7,7 @@
 #include "fuzz.h"
 #include "model/hostlist.h"
 #include "model/units.h"
+#include "ui/theme.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,7 @@ static const struct snapshot *sample(void)
     static struct rig *rig;
 
     if (!rig) {
-        rig = rig_open("is3,hosts=2,qps=8");
+        rig = rig_open("is3,hosts=2,radix=4,objects=2");
         for (int second = 0; second < 2; second++)
             rig_step(rig, EVERY_TABLE, 1);
     }
@@ -83,6 +84,16 @@ static void try_ini(const char *text, unsigned choice)
     thresholds_free(thresholds);
 }
 
+static void try_theme(const char *text, unsigned choice)
+{
+    struct themes themes = { 0 };
+    char error[ERROR_SIZE];
+
+    LIST_PUSH(themes.all)->name = "default";
+    themes_choose(&themes, fuzz_as_file(text, strlen(text)), error);
+    free(themes.all.items);
+}
+
 static void try_value(const char *text, unsigned choice)
 {
     struct thresholds *thresholds = NULL;
@@ -118,11 +129,12 @@ static const struct {
     void (*parse)(const char *text, unsigned choice);
     const char *examples[3];
 } parsers[] = {
-    { try_filter, { "state=ACTIVE and tx_bps>10G or lid!=null", "comm~'a b' stale=no", "mlx guid>=0x1f" } },
+    { try_filter, { "state=ACTIVE and tx_bps>10G or lid!=null", "comm~'a b' stale=no", "mlx guid>=0x1f speed<HDR" } },
     { try_sort, { "-tx_bps", "+name", "device" } },
     { try_hostlist, { "gpu[001-064,100],login1", "r[1-2]n[01-04] a@b\n# c" } },
     { try_name_map, { "# switches\n0x0002c90300a1b2c3 \"leaf 1\"\n0x1 \"b\" # c\n" } },
     { try_ini, { "[thresholds]\nstall = 25% # high\n; a\n[check]\nsilence = \"leaf*/3\"\n" } },
+    { try_theme, { "\xef\xbb\xbf[colors]\r\ntitle = #56b4e9 bold\r\nheat1 = 24\n[basic]\nrx = yellow, reverse\n" } },
     { try_value, { "2.5Gb/s", "64KiB", "500ms" } },
     { try_time, { "2026-03-01T03:00:00.250+01:00", "03:00:15", "-5min" } },
     { try_name,

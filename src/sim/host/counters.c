@@ -1,5 +1,8 @@
 /* Each driver's hw_counters and ethtool statistics, as multiples of a few quantities that only grow. */
+#include "base/text.h"
 #include "sim/state.h"
+
+#include <string.h>
 
 enum meter { ZERO, ONE, TX_BYTES, RX_BYTES, TX_PACKETS, RX_PACKETS, RUNNING_S, TROUBLE_S, WAIT, DISCARDS, DOWNED };
 enum { METER_COUNT = DOWNED + 1, HFI1_CONTEXTS = 160 };
@@ -152,6 +155,15 @@ struct port_totals sim_device_totals(const struct sim *sim, const struct device 
                                  .received_bytes = swinging_bytes(sim, device, 1) };
 }
 
+/* Without printf, since reading one file of a folder names them all. */
+static const char *numbered_name(char name[COUNTER_NAME_BYTES], const struct counter *counter, unsigned number)
+{
+    char *end = stpcpy(name, counter->name);
+
+    stpcpy(end + text_put_decimal(end, number), counter->suffix);
+    return name;
+}
+
 unsigned sim_counters_each(const struct sim *sim, const struct device *device, enum counter_set set, double share,
                            counter_fn *each, void *context)
 {
@@ -172,16 +184,18 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
     unsigned count = 0;
     for (const struct counter *counter = find_set(device, set); counter && counter->name; counter++) {
         uint64_t value = (uint64_t)(meters[counter->meter] * counter->factor * share);
-        unsigned copies = counter->copies == EACH_VL ? OPA_VL_COUNT : counter->copies == SINGLE ? 1 : HFI1_CONTEXTS;
+        unsigned copies = counter->copies == EACH_VL  ? OPA_VL_COUNT
+                          : counter->copies == SINGLE ? 1
+                                                      : sim_at_most(sim, HFI1_CONTEXTS);
         count += copies;
         for (unsigned i = 0; each && i < copies; i++) {
             char name[COUNTER_NAME_BYTES];
             if (counter->copies == SINGLE)
                 each(context, counter->name, value);
             else if (counter->copies == EACH_VL)
-                each(context, FORMAT(name, "%s%u%s", counter->name, vl_at(i), counter->suffix), sim_vl_part(value, i));
+                each(context, numbered_name(name, counter, vl_at(i)), sim_vl_part(value, i));
             else
-                each(context, FORMAT(name, "%s%u%s", counter->name, i, counter->suffix), value);
+                each(context, numbered_name(name, counter, i), value);
         }
     }
     return count;

@@ -122,7 +122,7 @@ static void fit_qp_total(const struct sim *sim, struct device *device)
     }
     for (enum kind kind = 0; kind < KIND_COUNT && device->held[LAST_ROLE][KIND_QP]; kind++)
         if (kind == KIND_CTX || kind == KIND_PD || kind == KIND_CQ)
-            device->held[LAST_ROLE][kind] = roles[LAST_ROLE].counts[kind];
+            device->held[LAST_ROLE][kind] = sim_at_most(sim, roles[LAST_ROLE].counts[kind]);
 }
 
 void sim_workload_place(struct sim *sim, struct device *device)
@@ -133,7 +133,7 @@ void sim_workload_place(struct sim *sim, struct device *device)
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         device->limits[kind] = kind == KIND_SRQ && device->chip->driver == DRIVER_EFA ? 0 : limits[kind];
         for (unsigned i = 0; i < ROLE_COUNT; i++)
-            device->held[i][kind] = role_applies(sim, &roles[i], device) ? roles[i].counts[kind] : 0;
+            device->held[i][kind] = role_applies(sim, &roles[i], device) ? sim_at_most(sim, roles[i].counts[kind]) : 0;
     }
     if (sim->spec.qps)
         fit_qp_total(sim, device);
