@@ -26,7 +26,9 @@ struct section *jobs_of_processes(const struct section *processes)
         struct process_row *job = section_row(jobs, map_get(&by_name, (uintptr_t)process->job));
         bool is_new = process->pid && map_get(&counted, process->pid) == MAP_MISSING;
         map_put(&counted, process->pid, 0);
-        job->head.known |= process->head.known;
+        /* A sum with a part missing is unknown. But a process without QPs lacks only a count of active ones. */
+        uint64_t has_active = (job->head.known | process->head.known) & ROW_BIT(job, held.qps_active);
+        job->head.known = (job->head.known & process->head.known) | has_active;
         job->head.read_ns = MIN(job->head.read_ns, process->head.read_ns);
         job->head.stale_ns = MIN(job->head.stale_ns, process->head.stale_ns);
         job->user = job->user == process->user ? job->user : NULL;

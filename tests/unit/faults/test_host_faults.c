@@ -308,7 +308,7 @@ static int refuse_mrs_of_the_first_device(struct io *io, void *channel, const vo
 
 static void what_one_device_cannot_list_is_not_counted_as_zero(void **state)
 {
-    struct judge judge = shaky(FROZEN, TABLE(PROCESSES));
+    struct judge judge = shaky(FROZEN, TABLE(PROCESSES) | TABLE(JOBS));
 
     judge.rig->io.netlink_send = refuse_mrs_of_the_first_device;
     watch(&judge, 1);
@@ -316,6 +316,7 @@ static void what_one_device_cannot_list_is_not_counted_as_zero(void **state)
     assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mrs!=null", 0);
     assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mr_bytes!=null", 0);
     assert_rows(judge.rig, PROCESSES, "device=mlx5_1 and mrs=null", 0);
+    assert_rows(judge.rig, JOBS, "job=slurm:48213 and qps>0 and mrs=null and mr_bytes=null", 1);
     judge_close(&judge);
 }
 
