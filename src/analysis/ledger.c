@@ -129,6 +129,7 @@ static void apply_silence(struct finding_row *row, const struct thresholds *thre
 
 void findings_cap(finding_list *list, const struct thresholds *thresholds)
 {
+    enum { SILENCED_RANK = SEVERITY_INFO - 1 };
     uint32_t counts[FINDING_KIND_END] = { 0 };
     uint8_t worst_left_out[FINDING_KIND_END] = { 0 };
     finding_list kept = { 0 };
@@ -138,9 +139,9 @@ void findings_cap(finding_list *list, const struct thresholds *thresholds)
     /* Silenced findings must neither crowd out the others nor raise an alarm by their number. */
     LIST_EACH (row, *list)
         apply_silence(row, thresholds);
-    for (enum severity severity = SEVERITY_CRITICAL; severity >= SEVERITY_INFO; severity--) {
+    for (int rank = SEVERITY_CRITICAL; rank >= SILENCED_RANK; rank--) {
         LIST_EACH (row, *list) {
-            if (row->severity != severity)
+            if ((row->silenced ? SILENCED_RANK : row->severity) != rank)
                 continue;
             if (++counts[row->kind] <= MAX_OF_A_KIND)
                 *LIST_PUSH(kept) = *row;

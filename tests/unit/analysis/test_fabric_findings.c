@@ -166,6 +166,12 @@ static void a_storm_that_is_silenced_neither_counts_nor_hides_another_fault(void
             sim_raise_error(judge.rig->sim, FORMAT(name, "gpu-%03u mlx5_0", host), 1, SIM_SYMBOL_ERRORS, 50), 0);
     judge_steps(&judge, 1);
     assert_alarms(judge.rig, 0);
+    /* A fault that only informs so far must be listed too, or check would not wait for it. */
+    for (int step = 0; step < 3; step++) {
+        assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-399 mlx5_0", 1, SIM_SYMBOL_ERRORS, 1), 0);
+        judge_steps(&judge, 1);
+    }
+    assert_text(judge.rig, FINDINGS, "provisional=yes", "node", "gpu-399 mlx5_0");
     assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-399 mlx5_0", 1, SIM_SYMBOL_ERRORS, 50), 0);
     judge_steps(&judge, 1);
     assert_alarms(judge.rig, 1);
