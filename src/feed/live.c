@@ -155,14 +155,17 @@ static void set_interval(struct feed *feed, uint64_t interval_ns)
     collector_set_interval(live_of(feed)->collector, interval_ns);
 }
 
-/* The first sample waits for all that findings rest on. After it, what is costly is read at a slow pace. */
+/*
+ * The first sample waits for all that findings rest on. After it, what is costly is read at a slow pace, unless
+ * `sources` is wanted: a source that was not read for this sample would be stale there.
+ */
 static void request(struct live *live, const struct demand *wanted)
 {
     struct demand all = *wanted;
 
     if (wanted->live & ANALYSIS_TABLES) {
         all.live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | ANALYSIS_FOLLOW_UP;
-        all.live |= live->has_exported ? 0 : ANALYSIS_SLOW_INPUTS;
+        all.live |= live->has_exported && !(wanted->live & TABLE(SOURCES)) ? 0 : ANALYSIS_SLOW_INPUTS;
         if (live->settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC))
             all.live |= ANALYSIS_FABRIC_INPUTS;
         if (live->has_exported)

@@ -1,4 +1,5 @@
 import json
+from threading import Timer
 
 import pytest
 from harness import run
@@ -98,6 +99,17 @@ def test_a_file_that_is_no_state_is_left_alone(host, tmp_path):
 def test_a_port_in_init_is_watched_through_its_grace(host):
     done = check(*host(state="2: INIT"), "--threshold", "init_grace=0.5", status=2)
     assert done.stdout.startswith("CRITICAL: mlx5_0/1 is stuck in INIT")
+
+
+def test_a_port_that_comes_up_within_its_grace_is_healthy(host):
+    options = host(state="2: INIT")
+    Timer(1.5, host, kwargs={"state": "4: ACTIVE"}).start()
+    assert check(*options, "--threshold", "init_grace=1min", status=0).stdout.startswith("OK: 1 port active")
+
+
+def test_later_snapshots_of_findings_call_no_working_source_stale():
+    text = run(CALM, "--json", "-i", 0.1, "-n", 3, "--tables", "sources,ports,findings").stdout
+    assert not [row for line in text.splitlines() for row in json.loads(line)["sources"] if row["status"] == "stale"]
 
 
 def test_a_file_gives_the_findings_of_the_live_run(tmp_path):

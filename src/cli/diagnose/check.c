@@ -120,7 +120,7 @@ static void check_live(struct check *check, struct options *options)
 {
     struct io *io = options_open_io(options);
     struct feed *feed = live_feed_open(io, &options->settings);
-    struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS) };
+    struct demand demand = { .live = TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(SMS) };
     uint64_t deadline_ns = io_now(io) + options->settings.timeout_ns;
 
     demand.live |= options->fabric ? ANALYSIS_FABRIC_INPUTS : 0;
