@@ -110,3 +110,10 @@ def test_trouble_is_exit_2_and_one_line(cluster, tmp_path):
     for name in "cut", "nameless", "empty", "other", "missing":
         done = run("diff", tmp_path / "good", tmp_path / name, status=2)
         assert done.stderr.count("\n") == 1 and name in done.stderr and not done.stdout
+
+
+def test_a_file_of_several_hosts_is_not_taken_for_its_last(cluster, tmp_path):
+    for name, first in ("a", cluster), ("b", {**cluster, "ports": []}):
+        (tmp_path / name).write_text(json.dumps(first) + json.dumps({**cluster, "host": "another"}))
+    assert "several hosts" in run("diff", tmp_path / "a", tmp_path / "b", status=2).stderr
+    assert "several hosts" in run("check", "--demo", "--expect", tmp_path / "a", status=3).stderr

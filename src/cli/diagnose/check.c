@@ -143,10 +143,6 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
     if (!check->analysis) {
         check->analysis = analysis_create(check->options->settings.thresholds, check->options->settings.interval_ns);
         recall(check, snapshot->host ? snapshot->host : "");
-    } else if (snapshot->host != check->snapshot.host) {
-        /* One host's counters would pass for the history of the next. */
-        cli_fail(HEALTH_UNKNOWN, "%s holds several hosts; check them live with --hosts, or one file for each",
-                 check->options->arguments[0]);
     }
     analysis_run(check->analysis, snapshot);
 }

@@ -64,10 +64,15 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
 {
     char error[ERROR_SIZE];
     struct feed *feed = file_feed_open(path, error);
+    const char *host = NULL;
 
     if (!feed)
         cli_fail(failure_exit, "%s", error);
     for (struct snapshot next = { 0 }; feed->next(feed, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
+        /* The last host would stand for all, and one's counters would pass for the history of the next. */
+        if (host && host != next.host)
+            cli_fail(failure_exit, "%s holds several hosts (%s, %s); give one file for each", path, host, next.host);
+        host = next.host;
         insist_on_device_names(path, &next, failure_exit);
         if (each)
             each(&next, context);

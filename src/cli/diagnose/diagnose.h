@@ -22,7 +22,7 @@ void report_write(struct report *report, const struct snapshot *snapshot, table_
 
 /*
  * Leaves the last snapshot of a file in `snapshot`, after handing each one to `each` unless that is NULL. Exits
- * with `failure_exit` if the file is not wholly readable.
+ * with `failure_exit` if the file is not wholly readable, or holds several hosts.
  */
 void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exit,
                     void (*each)(struct snapshot *snapshot, void *context), void *context);
