@@ -96,6 +96,13 @@ def test_a_file_that_is_no_state_is_left_alone(host, tmp_path):
         assert (tmp_path / "state").read_text() == text
 
 
+def test_blank_lines_that_an_editor_adds_do_not_spoil_the_state(host, tmp_path):
+    state = tmp_path / "state"
+    check(*host(), "--state", state, status=0)
+    state.write_text(state.read_text() + "\n \r\n")
+    assert "flapped 2 times" in check(*host(counters__link_downed=5), "--state", state, status=1).stdout
+
+
 def test_a_port_in_init_is_watched_through_its_grace(host):
     done = check(*host(state="2: INIT"), "--threshold", "init_grace=0.5", status=2)
     assert done.stdout.startswith("CRITICAL: mlx5_0/1 is stuck in INIT")

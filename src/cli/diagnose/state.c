@@ -165,6 +165,8 @@ static const char *read_lines(FILE *in, const char *host, struct analysis *analy
     char line[4096];
 
     for (bool first = true; !problem && fgets(line, sizeof(line), in); first = false) {
+        if (!first && *line && !line[strspn(line, " \t\r\n")])
+            continue;
         json_t *object = json_loads(line, 0, NULL);
         problem = first ? take_heading(object, host, seen_ns) : take_end(object, records) ? NULL : "is damaged";
         json_decref(object);
