@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-/* A seek decodes up to this many samples, and damage loses as many. */
-enum { SAMPLES_A_KEY = 60, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
+/* A seek decodes up to this many samples, or bytes of changes, and damage loses as much. */
+enum { SAMPLES_A_KEY = 60, CHANGE_BYTES_A_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
 
 void recorder_forget(struct recorder *recorder)
 {
     snapshot_release(&recorder->last);
-    recorder->since_key = 0;
+    recorder->since_key = recorder->change_bytes = 0;
 }
 
 void recorder_begin(struct recorder *recorder)
@@ -87,7 +87,7 @@ bool recorder_add(struct recorder *recorder, const struct snapshot *snapshot)
     struct frame *frame = &recorder->frame;
     uint64_t key_distance = frame->key_distance + frame_bytes(frame);
 
-    if (recorder->since_key == SAMPLES_A_KEY || key_distance > UINT32_MAX)
+    if (recorder->since_key == SAMPLES_A_KEY || recorder->change_bytes > CHANGE_BYTES_A_KEY)
         recorder_forget(recorder);
     pack_snapshot(recorder, snapshot);
     size_t plain_bytes = SIZE_BYTES + recorder->sample.symbols.count + recorder->sample.bits.count;
@@ -95,6 +95,7 @@ bool recorder_add(struct recorder *recorder, const struct snapshot *snapshot)
         return false;
     frame->body_bytes = (uint32_t)compress(recorder, plain_bytes);
     frame->key_distance = recorder->since_key++ ? (uint32_t)key_distance : 0;
+    recorder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
     frame->time_ns = MAX(snapshot->wall_ns, frame->time_ns + 1);
     if (brings_event(recorder, snapshot->sections[TABLE_EVENTS]))
         frame->event_ns = frame->time_ns;

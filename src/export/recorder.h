@@ -10,7 +10,8 @@ struct recorder {
     struct bytes out;   /* the caller writes this away, and sets its count to 0 */
     struct frame frame; /* of the last sample */
     struct snapshot last;
-    unsigned since_key; /* samples */
+    unsigned since_key;    /* samples */
+    uint32_t change_bytes; /* since the key */
     uint64_t newest_event_ns;
     struct packer sample, table;
     struct ZSTD_CCtx_s *zstd;

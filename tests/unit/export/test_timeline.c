@@ -187,6 +187,23 @@ static void a_seek_into_damage_goes_on_to_what_is_sound(void **state)
     await_note(feed, "damaged");
 }
 
+static void large_samples_stand_alone_sooner(void **state)
+{
+    struct recorder recorder = { 0 };
+    struct snapshot snapshot = { 0 };
+    unsigned keys = 0;
+
+    /* Each is over 1 MiB. */
+    for (uint64_t number = 0; number < 20; number++) {
+        make_sample(&snapshot, number, START_NS + number * SECOND, 140000);
+        assert_true(recorder_add(&recorder, &snapshot));
+        keys += !recorder.frame.key_distance;
+    }
+    assert_int_equal(keys, 2);
+    snapshot_release(&snapshot);
+    recorder_free(&recorder);
+}
+
 static void history_is_recalled_oldest_first(void **state)
 {
     struct feed *feed = open_replay(NULL, 0, 0);
@@ -318,6 +335,7 @@ int main(void)
         cmocka_unit_test(play_keeps_its_speed_and_stops_at_a_cut),
         cmocka_unit_test(a_seek_into_damage_goes_on_to_what_is_sound),
         cmocka_unit_test(a_span_that_is_not_over_is_not_taken_for_yesterdays),
+        cmocka_unit_test(large_samples_stand_alone_sooner),
         cmocka_unit_test(history_is_recalled_oldest_first),
         cmocka_unit_test(following_crosses_rotations_and_goes_stale),
         cmocka_unit_test(rewind_keeps_to_its_cap_and_records_on_request),
