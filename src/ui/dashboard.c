@@ -4,6 +4,7 @@
 #include "ui/canvas.h"
 #include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/our_switches.h"
 #include "ui/saving.h"
 #include "ui/status.h"
 #include "ui/terminal.h"
@@ -29,13 +30,19 @@ static uint64_t slot_length(const struct ui *ui)
 static void recall_history(struct ui *ui, unsigned jumps_before)
 {
     struct timeline *timeline = ui->feed->timeline;
-    uint64_t gap_ns =
-        ui->timeline.jumps == jumps_before ? 0 : history_gap_ns(&ui->history, &ui->snapshot, slot_length(ui));
+    /* A large fabric's past takes seconds to decode, so it waits for a view that shows it. */
+    bool of_fabric = ui_place(ui)->view->shows_fabric_past;
+    table_set wanted = of_fabric ? HISTORY_TABLES : TABLE(PORTS);
+    uint64_t gap_ns = 0, reach_ns = ui->timeline.current_ns - MIN(ui->timeline.first_ns, ui->timeline.current_ns);
     struct snapshot past = { 0 };
 
+    if (ui->timeline.jumps != jumps_before)
+        ui->unrecalled = HISTORY_TABLES;
+    if (ui->unrecalled & wanted)
+        gap_ns = history_gap_ns(&ui->history, &ui->snapshot, slot_length(ui), reach_ns, of_fabric);
+    ui->unrecalled &= ~wanted;
     if (gap_ns)
-        timeline_recall(timeline, gap_ns,
-                        ui->tab == TAB_FABRIC || ui->tab == TAB_PORTS ? HISTORY_TABLES : TABLE(PORTS));
+        timeline_recall(timeline, gap_ns, wanted);
     if (!gap_ns && !ui->timeline.recalling)
         return;
     for (uint64_t until_ns = time_monotonic_ns() + RECALL_SLICE;
@@ -62,6 +69,8 @@ static void take_snapshot(struct ui *ui)
         history_take(&ui->history, &ui->snapshot, slot_length(ui));
     baseline_apply(&ui->baseline, &ui->snapshot);
     average_apply(&ui->history, ui->average_seconds, &ui->snapshot);
+    if (ui_place(ui)->view->tables & TABLE(SWITCH_PORTS))
+        our_switches_derive(&ui->snapshot);
 }
 
 /* Returns the eventfd to sleep on. */

@@ -134,15 +134,31 @@ void history_take(struct history *history, const struct snapshot *snapshot, uint
     history->fabric_mark = mark;
 }
 
-uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns)
+/* NULL if nothing is kept of that slot. */
+static const struct fabric_slot *fabric_slot_at(const struct history *history, int64_t now, int64_t age)
 {
-    int64_t slot = history->slot_ns == slot_ns ? slot_at(history, snapshot->at.now_ns) : 0, missing = 0;
+    int64_t slot = now - age, span = slot / SLOTS_IN_COARSE;
+    const struct fabric_slot *fine = &history->fine[slot % FINE_SLOTS], *coarse = &history->coarse[span % COARSE_SLOTS];
 
-    if (slot && slot >= history->now && slot <= history->now + 2)
-        return 0;
-    for (int64_t age = 1; slot && history->ports.count && age < HOST_SLOTS / 2; age++)
-        missing = history->ports.items[0]->samples[(slot - age) % HOST_SLOTS].slot == slot - age ? missing : age;
-    return (uint64_t)(slot && history->ports.count ? missing : HOST_SLOTS / 2) * slot_ns;
+    return fine->slot == slot ? fine : age >= FINE_SLOTS && coarse->slot == span ? coarse : NULL;
+}
+
+uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,
+                        uint64_t reach_ns, bool of_fabric)
+{
+    int64_t oldest = (int64_t)MIN(reach_ns / slot_ns, HOST_SLOTS / 2);
+
+    if (history->slot_ns != slot_ns)
+        return HOST_SLOTS / 2 * slot_ns;
+    int64_t now = slot_at(history, snapshot->at.now_ns);
+    for (int64_t age = oldest; age > 0; age--) {
+        bool has_host = history->ports.count
+                            ? history->ports.items[0]->samples[(now - age) % HOST_SLOTS].slot == now - age
+                            : !section_count(snapshot->sections[TABLE_PORTS]);
+        if (!has_host || (of_fabric && !fabric_slot_at(history, now, age)))
+            return (uint64_t)age * slot_ns;
+    }
+    return 0;
 }
 
 const struct port_history *history_of_port(const struct history *history, const struct port_row *port)
@@ -180,12 +196,7 @@ struct heat history_fabric_heat(const struct history *history, const struct fabr
                                 int age)
 {
     uint32_t position = map_get(&history->fabric_positions, key_of_fabric_port(port));
-    int64_t slot = history->now - age;
-    const struct fabric_slot *found = &history->fine[slot % FINE_SLOTS];
+    const struct fabric_slot *found = fabric_slot_at(history, history->now, age);
 
-    if (found->slot != slot && age >= FINE_SLOTS) {
-        slot /= SLOTS_IN_COARSE;
-        found = &history->coarse[slot % COARSE_SLOTS];
-    }
-    return heat_unpack(found->slot == slot && position < found->ports ? found->packed[position][metric] : 0, metric);
+    return heat_unpack(found && position < found->ports ? found->packed[position][metric] : 0, metric);
 }

@@ -41,8 +41,9 @@ struct history {
 
 /* Notes a snapshot, and makes its time the present. A new slot length starts afresh. */
 void history_take(struct history *history, const struct snapshot *snapshot, uint64_t slot_ns);
-/* How much of the time before this snapshot is missing, so that a timeline can fill it in. */
-uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns);
+/* How far back from this snapshot something is missing that a timeline, with `reach_ns` before it, could fill in. */
+uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,
+                        uint64_t reach_ns, bool of_fabric);
 void history_clear(struct history *history);
 
 /* NULL for a port that was never seen. */

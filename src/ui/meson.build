@@ -23,6 +23,7 @@ ui = static_library(
   'heat.c',
   'history.c',
   'keys.c',
+  'our_switches.c',
   'pen.c',
   'places.c',
   'prompt.c',

@@ -62,6 +62,7 @@ struct view {
     void (*demand)(struct ui *ui, const struct place *place, struct demand *demand);
     bool (*steer)(struct ui *ui, struct place *place, int right, int down); /* false leaves it to the list */
     const struct binding *bindings;                                         /* end with a NULL name */
+    bool shows_fabric_past;
     bool is_overlay; /* about the place beneath it, whose demand goes on */
 };
 
@@ -96,6 +97,7 @@ struct ui {
     struct snapshot snapshot; /* less the baseline, and averaged */
     struct timeline_state timeline;
     struct history history;
+    table_set unrecalled; /* whose history may have gaps since the last jump in time */
     struct baseline baseline;
     unsigned average_seconds; /* 0 for the latest sample */
     struct demand demand;     /* as last sent */

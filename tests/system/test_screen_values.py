@@ -120,3 +120,17 @@ def test_an_average_names_the_time_that_it_really_covers(here):
         terminal.expect("Gb/s")
         terminal.press("a", "a", "a")
         terminal.expect(r"avg 48(\.0)?s")
+
+
+def test_a_recording_of_the_fabric_shows_our_switches_and_a_links_past(here):
+    """A link's last 60 samples are kept singly, so after a longer step back they must be read again."""
+    here.sh("rdmatop --demo=hosts=16,calm=1 record --fabric -i 0.02 -n 350 fabric.rec")
+    recent_past = r"(out|back) +wait .*[▁▂▃▅▆▇·]{10} │"
+    with Terminal(here, "rdmatop replay fabric.rec", (132, 40)) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.press("2", "L")
+        terminal.expect("PAUSED", r"█ \d\d:", r"mlx5_1/1 › leaf-\d+ +[▁▂▃▅▆▇·]")
+        terminal.press("5")
+        terminal.expect(recent_past)
+        terminal.press("<", "<", "<")
+        terminal.expect("█─{10,} ", recent_past)

@@ -341,4 +341,6 @@ static const struct binding bindings[] = {
     { .name = NULL },
 };
 
-const struct view fabric_view = { "Fabric", 0, draw, .steer = move_cursor, .bindings = bindings };
+const struct view fabric_view = {
+    "Fabric", 0, draw, .steer = move_cursor, .bindings = bindings, .shows_fabric_past = true
+};

@@ -92,4 +92,4 @@ static const struct binding bindings[] = {
     { .name = NULL },
 };
 
-const struct view link_view = { "Link", 0, draw, demand_details, .bindings = bindings };
+const struct view link_view = { "Link", 0, draw, demand_details, .bindings = bindings, .shows_fabric_past = true };
