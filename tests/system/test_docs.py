@@ -3,6 +3,7 @@ import json
 import os
 import re
 import subprocess
+import time
 
 import pytest
 from harness import BUILD, RDMATOP, ROOT, Terminal, run
@@ -60,6 +61,8 @@ def test_every_command_runs(here):
              if line.startswith("rdmatop ")}
     assert len(lines) > 25
     here.sh("rdmatop --demo --fabric --json -i 0.05 -o sample.json; rdmatop --demo record -i 0.05 -n 3 sample.rec")
+    # A zone in which it is now 03:05, since the examples replay from 03:00 until 03:10.
+    zone = time.strftime("LAB%H:%M", time.gmtime(time.time() - 185 * 60))
     started = []
     for number, line in enumerate(sorted(lines)):
         # Nothing outside the test's folder, no large crowd of hosts, and only the loopback.
@@ -70,7 +73,7 @@ def test_every_command_runs(here):
         (folder / "rack7.txt").write_text("gpu001\n")
         for name, kind in re.findall(r"(?<!-o )(?<!record )(?<!--state )\b(\w+\.(json|rec))\b", line):
             os.link(here.folder / f"sample.{kind}", folder / name)
-        env = {**here.env, "PATH": f"{tools}:{here.env['PATH']}", "SLURM_JOB_NODELIST": "gpu[1-2]"}
+        env = {**here.env, "PATH": f"{tools}:{here.env['PATH']}", "SLURM_JOB_NODELIST": "gpu[1-2]", "TZ": zone}
         started.append((line, subprocess.Popen(["bash", "-c", line], cwd=folder, env=env, text=True,
                                                stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)))
         if number % 6 == 5:
