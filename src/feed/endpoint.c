@@ -1,6 +1,7 @@
 #include "feed/endpoint.h"
 
 #include "base/text.h"
+#include "export/packer.h"
 #include "export/prometheus.h"
 #include "export/snapshots.h"
 #include "export/times.h"
@@ -105,6 +106,25 @@ static struct MHD_Response *make_notice(const struct endpoint *endpoint, const c
     return make_response(endpoint, memcpy(allocate(size, 1), text, size), size, "text/plain");
 }
 
+static ssize_t add_to_page(void *page, const char *text, size_t size)
+{
+    bytes_add(page, text, size);
+    return (ssize_t)size;
+}
+
+/* A fabric's page has hundreds of megabytes, which open_memstream would copy and clear each time that it doubles. */
+static struct MHD_Response *make_page(const struct endpoint *endpoint, const struct snapshot *snapshot)
+{
+    struct bytes page = { 0 };
+    FILE *out = fopencookie(&page, "w", (cookie_io_functions_t){ .write = add_to_page });
+
+    if (!out)
+        abort();
+    prometheus_write(out, snapshot, endpoint->selection);
+    fclose(out);
+    return make_response(endpoint, (char *)page.items, page.count, "text/plain; version=0.0.4; charset=utf-8");
+}
+
 static struct MHD_Response *current_page(struct endpoint *endpoint)
 {
     struct snapshot snapshot = { 0 };
@@ -113,17 +133,9 @@ static struct MHD_Response *current_page(struct endpoint *endpoint)
     endpoint->feed->latest(endpoint->feed, &snapshot);
     if (!endpoint->page || now_ns - endpoint->paged_ns > PAGE_LIFETIME ||
         memcmp(snapshot.sections, endpoint->paged.sections, sizeof(snapshot.sections)) != 0) {
-        char *text;
-        size_t size;
-        FILE *out = open_memstream(&text, &size);
-        if (!out)
-            abort();
-        prometheus_write(out, &snapshot, endpoint->selection);
-        if (fclose(out) != 0)
-            abort();
         if (endpoint->page)
             endpoint->destroy_response(endpoint->page);
-        endpoint->page = make_response(endpoint, text, size, "text/plain; version=0.0.4; charset=utf-8");
+        endpoint->page = make_page(endpoint, &snapshot);
         endpoint->paged_ns = now_ns;
         snapshot_copy(&endpoint->paged, &snapshot);
     }
