@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import shlex
 import signal
 import statistics
 import struct
@@ -20,7 +21,8 @@ class Screen:
         self.pid, self.fd = pty.fork()
         if not self.pid:
             fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
-            os.execvpe(command.split()[0], command.split(), {**env, "TERM": "xterm-256color"})
+            words = shlex.split(command)
+            os.execvpe(words[0], words, {**env, "TERM": "xterm-256color"})
 
     def read(self, seconds: float) -> bytes:
         return os.read(self.fd, 1 << 16) if select.select([self.fd], [], [], max(seconds, 0))[0] else b""

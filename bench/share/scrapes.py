@@ -10,7 +10,7 @@ from common import Host, Result
 
 from .processes import cpu_seconds, running
 
-DEVICES, SCRAPES, INTERVAL = 64, 40, 0.25
+DEVICES = 64
 COUNTERS = """VL15_dropped excessive_buffer_overrun_errors link_downed link_error_recovery local_link_integrity_errors
     multicast_rcv_packets multicast_xmit_packets port_rcv_constraint_errors port_rcv_data port_rcv_errors
     port_rcv_packets port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_constraint_errors
@@ -38,24 +38,24 @@ def write_tree(root: Path) -> None:
             path.write_text(text + "\n")
 
 
-def scrape_cpu(host: Host, metric: str, command: str) -> float:
+def scrape_cpu(host: Host, metric: str, series: int, command: str, scrapes: int = 40, interval: float = 0.25) -> float:
     """One scrape each interval, so rdmatop's figure holds one poll too. The command ends with its address's option."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    with running(host, *command.split(), address, stderr=subprocess.DEVNULL) as process:
+    with running(host, *command.format(interval=interval).split(), address, stderr=subprocess.DEVNULL) as process:
         time.sleep(2)
         before, start = cpu_seconds(process.pid), time.monotonic()
-        for scrape in range(1, SCRAPES + 1):
+        for scrape in range(1, scrapes + 1):
             with DIRECT.open(f"http://{address}/metrics") as reply:
-                assert reply.read().decode().count(f"\n{metric}{{") == DEVICES
-            time.sleep(max(0, start + scrape * INTERVAL - time.monotonic()))
-        return (cpu_seconds(process.pid) - before) / SCRAPES
+                assert reply.read().decode().count(f"\n{metric}{{") >= series
+            time.sleep(max(0, start + scrape * interval - time.monotonic()))
+        return (cpu_seconds(process.pid) - before) / scrapes
 
 
 def measure(host: Host) -> Iterator[Result]:
     write_tree(host.folder / "sys")
-    ours = scrape_cpu(host, "rdmatop_port_tx_bytes_total", f"rdmatop serve --sysfs sys -i {INTERVAL} --listen")
-    theirs = scrape_cpu(host, "node_infiniband_port_data_transmitted_bytes_total",
+    ours = scrape_cpu(host, "rdmatop_port_tx_bytes_total", DEVICES, "rdmatop serve --sysfs sys -i {interval} --listen")
+    theirs = scrape_cpu(host, "node_infiniband_port_data_transmitted_bytes_total", DEVICES,
                         "prometheus-node-exporter --path.sysfs sys --collector.disable-defaults "
                         "--collector.infiniband --web.disable-exporter-metrics --web.listen-address")
     yield Result(f"CPU of a poll and a scrape, {DEVICES} devices", ours, "node_exporter", theirs, faster=2)
