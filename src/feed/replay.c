@@ -40,14 +40,21 @@ static void spool(struct timeline *timeline, struct feed *file, struct snapshot 
 {
     struct recorder recorder = { 0 };
     const char *problem = NULL;
+    bool several_hosts = false;
 
     do {
+        /* In an export of several hosts, the screen would change hosts with every sample. */
+        if (snapshot->host != timeline->shown.host) {
+            several_hosts = true;
+            continue;
+        }
         recorder.out.count = 0;
         if (!recorder_add(&recorder, snapshot) || lseek(timeline->tape.fd, 0, SEEK_CUR) > SPOOL_MAX_BYTES ||
             write(timeline->tape.fd, recorder.out.items, recorder.out.count) != (ssize_t)recorder.out.count)
             problem = "cut short: too large to hold in memory";
     } while (!problem && file->next(file, NULL, true, snapshot));
-    FORMAT(timeline->standing_note, "%s", problem ? problem : file->error ? file->error : file->note ? file->note : "");
+    problem = problem ? problem : file->error ? file->error : file->note;
+    FORMAT(timeline->standing_note, "%s", problem ? problem : several_hosts ? "only the first of its hosts" : "");
     recorder_free(&recorder);
 }
 

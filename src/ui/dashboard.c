@@ -55,6 +55,7 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
 static void take_snapshot(struct ui *ui)
 {
     unsigned jumps = ui->timeline.jumps;
+    const char *host = ui->snapshot.host;
 
     if (ui->feed->timeline) {
         timeline_state(ui->feed->timeline, &ui->timeline);
@@ -63,6 +64,8 @@ static void take_snapshot(struct ui *ui)
         return;
     }
     ui->feed->latest(ui->feed, &ui->snapshot);
+    if (ui->snapshot.host != host)
+        baseline_clear(&ui->baseline);
     if (ui->feed->timeline)
         recall_history(ui, jumps);
     if (UI_ROWS(ui, PORTS) || UI_ROWS(ui, FABRIC_PORTS))

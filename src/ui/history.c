@@ -115,8 +115,9 @@ void history_take(struct history *history, const struct snapshot *snapshot, uint
 {
     const struct section *fabric = snapshot->sections[TABLE_FABRIC_PORTS];
 
-    if (history->slot_ns != slot_ns) {
+    if (history->slot_ns != slot_ns || history->host != snapshot->host) {
         history_clear(history);
+        history->host = snapshot->host;
         history->slot_ns = slot_ns;
         history->origin_ns = snapshot->at.now_ns;
     }
@@ -148,7 +149,7 @@ uint64_t history_gap_ns(const struct history *history, const struct snapshot *sn
 {
     int64_t oldest = (int64_t)MIN(reach_ns / slot_ns, HOST_SLOTS / 2);
 
-    if (history->slot_ns != slot_ns)
+    if (history->slot_ns != slot_ns || history->host != snapshot->host)
         return HOST_SLOTS / 2 * slot_ns;
     int64_t now = slot_at(history, snapshot->at.now_ns);
     for (int64_t age = oldest; age > 0; age--) {

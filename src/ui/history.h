@@ -31,6 +31,7 @@ struct fabric_slot {
 };
 
 struct history {
+    const char *host;
     uint64_t origin_ns, slot_ns;
     int64_t now; /* the slot on screen, which rewinding moves back */
     LIST(struct port_history *) ports;
@@ -39,7 +40,7 @@ struct history {
     struct fabric_slot fine[FINE_SLOTS], coarse[COARSE_SLOTS]; /* the latter keep the worst of their span */
 };
 
-/* Notes a snapshot, and makes its time the present. A new slot length starts afresh. */
+/* Notes a snapshot, and makes its time the present. A new host or slot length starts afresh. */
 void history_take(struct history *history, const struct snapshot *snapshot, uint64_t slot_ns);
 /* How far back from this snapshot something is missing that a timeline, with `reach_ns` before it, could fill in. */
 uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,

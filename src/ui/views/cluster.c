@@ -172,8 +172,6 @@ void open_host(struct ui *ui, size_t index)
     shown.follows = true;
     cluster_choose(ui->feed->cluster, index);
     cluster_host(ui->feed->cluster, index, &host, NULL);
-    history_clear(&ui->history);
-    baseline_clear(&ui->baseline);
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
     ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", host.name);
