@@ -3,6 +3,7 @@
 #define ROW struct hop_row
 static const struct field hop_fields[] = {
     { MEMBER(subnet), "SUBNET", "The subnet" },
+    { MEMBER(destination_guid), "DESTINATION", "GUID of the node that the route is meant to reach", .unit = UNIT_GUID },
     { MEMBER(hop), "HOP", "Position on the route, from 1", 3, .flags = FIELD_KEY },
     { MEMBER(guid), "GUID", "GUID of the sending node", .unit = UNIT_GUID },
     { MEMBER(node), "FROM", "Its name", 12 },

@@ -7,7 +7,7 @@
 struct hop_row {
     struct row head;
     const char *subnet, *node, *peer_node;
-    uint64_t guid, peer_guid;
+    uint64_t guid, peer_guid, destination_guid;
     uint32_t hop, port;
     uint16_t lid, peer_lid;
     uint8_t peer_port;

@@ -115,6 +115,17 @@ def test_a_route_is_never_shown_under_the_name_of_another_node(here):
         terminal.expect("route to gpu-050", "spine-", r"^│.*gpu-050 mlx5_1")
 
 
+def test_nor_is_a_route_that_breaks_off(here, fabric):
+    route = snapshot("--demo=calm=1", "route", "-i", "0", "gpu-017 mlx5_1", "gpu-104 mlx5_1")
+    report = {**fabric["sources"][0], "name": "route", "status": "unavailable", "reason": "it breaks off"}
+    with replay(here, [{**fabric, "hops": route["hops"][:2], "sources": [*fabric["sources"], report]}]) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.type(":gpu-104 mlx5_1\nr")
+        terminal.expect("route to gpu-104", "spine-", "it breaks off")
+        terminal.type(":gpu-050 mlx5_1\nr")
+        terminal.expect("route to gpu-050", "Not collected", absent="spine-")
+
+
 def test_an_average_names_the_time_that_it_really_covers(here):
     with Terminal(here, "rdmatop --demo -i 0.1", (132, 30)) as terminal:
         terminal.expect("Gb/s")

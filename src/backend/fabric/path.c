@@ -89,6 +89,7 @@ void path_trace(struct path *path, struct fabric *const *fabrics, size_t count, 
         struct place to = find_place(fabrics[i], focus->route_to, focus->route_to_lid);
         if (from.node && to.node) {
             path->fabric = fabrics[i];
+            path->destination_guid = to.node->guid;
             source_say(&path->report, SOURCE_OK, ROUTE_CAVEAT);
             walk(path, from, to, limits, since_ns);
         }
@@ -125,6 +126,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
         row->peer_port = port->peer_port;
         row->peer_errors = link_errors(&far);
         row->link = node_link(hop->node, hop->port);
+        ROW_SET(row, destination_guid, path->destination_guid);
         ROW_SET(row, hop, (uint32_t)rows->count);
         ROW_SET(row, guid, hop->node->guid);
         ROW_SET(row, port, hop->port);

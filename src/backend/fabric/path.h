@@ -5,6 +5,7 @@
 
 struct path {
     struct fabric *fabric; /* NULL if none has both nodes */
+    uint64_t destination_guid;
     size_t count;
     struct path_hop {
         struct node *node;

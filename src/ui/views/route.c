@@ -11,7 +11,7 @@ void open_route(struct ui *ui, uint64_t guid, const char *name)
 /* The table holds the route last asked for, which may be another: just after opening, or in the past. */
 static bool leads_elsewhere(const struct section *hops, uint64_t guid)
 {
-    return section_count(hops) && ((const struct hop_row *)section_row(hops, hops->count - 1))->peer_guid != guid;
+    return section_count(hops) && ((const struct hop_row *)hops->rows)->destination_guid != guid;
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)
@@ -21,7 +21,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     struct box box = box_draw(area, "Hops");
 
     list_use(&place->list, TABLE_HOPS, NULL, NULL);
-    if (!broken && leads_elsewhere(UI_ROWS(ui, HOPS), place->scope.guid)) {
+    if (leads_elsewhere(UI_ROWS(ui, HOPS), place->scope.guid)) {
         list_release_rows(&place->list);
         notice_draw_unread(ui, box.inside);
         return;
