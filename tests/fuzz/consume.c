@@ -73,7 +73,7 @@ static void export_as(const struct format *format, const struct snapshot *snapsh
 {
     char *text;
     size_t size;
-    json_error_t error;
+    json_error_t error = { 0 };
     FILE *out = open_memstream(&text, &size);
 
     /* The first rows of each table say enough, and the JSON is slow to parse. */

@@ -146,8 +146,8 @@ static void speeds_and_severities_go_by_rank(void **state)
     assert_rows(rig, FABRIC_PORTS, "speed<qdr", rig_count(rig, TABLE_FABRIC_PORTS, "speed=SDR or speed=DDR"));
     assert_int_equal(filter_parse(&filter, &ports_table, "speed<fast"), -EINVAL);
 
-    for (uint8_t level = SEVERITY_INFO; level <= SEVERITY_CRITICAL; level++)
-        ((struct finding_row *)section_add(findings))->severity = level;
+    for (int level = SEVERITY_INFO; level <= SEVERITY_CRITICAL; level++)
+        ((struct finding_row *)section_add(findings))->severity = (uint8_t)level;
     assert_int_equal(filter_parse(&filter, &findings_table, "severity>=warning"), 0);
     query_run(&(struct query){ &filter, .sort = severity, .descending = field_sorts_descending(severity) }, findings,
               &rig->snapshot.at, &order);
