@@ -158,12 +158,24 @@ static bool skip_unknown_sequence(void)
     return false;
 }
 
+/* ppoll and get_wch both put a waiting key before a resize, so it would act on a size that is gone. */
+static void notice_resize(void)
+{
+    sigset_t others;
+
+    sigfillset(&others);
+    sigdelset(&others, SIGWINCH);
+    ppoll(NULL, 0, &(struct timespec){ 0 }, &others);
+    doupdate();
+}
+
 int terminal_key(void)
 {
     enum { CONTROL_H = 8, DELETE = 127 };
     wint_t key;
-    int kind = get_wch(&key);
 
+    notice_resize();
+    int kind = get_wch(&key);
     while (kind == OK && key == KEY_ESCAPE && skip_unknown_sequence())
         kind = get_wch(&key);
     if (kind == ERR)

@@ -3,8 +3,16 @@ import random
 import time
 
 import pytest
-from harness import Terminal
+from harness import Terminal, eventually
 from tours import press_at_random
+
+
+def try_to_quit(terminal):
+    """tmux passes a new size on late, and a terminal that is too small takes no Escape."""
+    terminal.resize(80, 24)
+    terminal.press("Escape", "q")
+    time.sleep(0.2)
+    return "EXIT=" in (screen := terminal.screen()) and screen
 
 
 @pytest.mark.parametrize("scenario", ["ndr,odd=1,churn=1,dead=3", "roce", "opa", "is3", "xdr,user=plain"])
@@ -15,10 +23,6 @@ def test_nothing_crashes_or_hangs(here, scenario):
     with Terminal(here, command) as terminal:
         terminal.expect("SIMULATED")
         press_at_random(terminal, random.Random(scenario), 700)
-        terminal.resize(80, 24)
-        terminal.press("Escape")
-        time.sleep(0.1)
-        terminal.press("q")
-        screen = terminal.expect("EXIT=")
+        screen = eventually(lambda: try_to_quit(terminal), 30, terminal.screen)
     assert [log.read_text() for log in here.folder.glob("sanitizer*")] == []
     assert "EXIT=0" in screen

@@ -293,3 +293,15 @@ def test_without_a_device_it_says_so_and_does_not_pretend(here):
 def test_an_unusable_terminal_gets_one_line(here, term):
     with Terminal(here, f"TERM={term} rdmatop --demo", (200, 24)) as terminal:
         terminal.expect(r"\Ardmatop: TERM=.*\nEXIT=1")
+
+
+def test_a_key_that_waits_beside_a_resize_acts_on_the_new_size(here):
+    with Terminal(here, "(echo $BASHPID >pid; exec rdmatop --demo)", (40, 10)) as terminal:
+        terminal.expect("Too small")
+        here.sh("kill -STOP $(cat pid)")
+        terminal.resize(80, 24)
+        time.sleep(0.5)
+        terminal.press("6")
+        time.sleep(0.2)
+        here.sh("kill -CONT $(cat pid)")
+        terminal.expect("master +priority")
