@@ -22,6 +22,7 @@ backend = static_library(
   'fabric/topology.c',
   'files.c',
   'host/addresses.c',
+  'host/arguments.c',
   'host/bank.c',
   'host/cable.c',
   'host/crew.c',

@@ -31,7 +31,7 @@ def test_the_documented_names_are_there_and_no_secret_is():
         assert set(keys.split()) <= set(document[table][0]), table
     assert "=cmd()" in {process["comm"] for process in document["processes"]}
     assert any(len(node["name"]) == 64 for node in document["fabric_nodes"])
-    assert not re.search("5ec2e7|s3cr3t|\x1b", text)
+    assert not re.search("5ec2e7|s3cr3t|--token|\x1b", text)
 
 
 def test_count_interval_and_tables():

@@ -9,7 +9,7 @@ CHANGES_FILES = ("openat,open,creat,rename,renameat,renameat2,link,linkat,unlink
 # GET, PORT_GET, the RES_*_GETs, STAT_GET, and what libibverbs asks: SYS_GET and GET_CHARDEV.
 READING_COMMANDS = {1, 5, 6, 9, 10, 11, 12, 13, 14, 15, 17, 22, 23}
 # The simulator's SM_Key, M_Key and memory keys, in hex and in decimal, and one process's argument.
-SECRETS = "|".join(["5ec2e7", "s3cr3t", str(0x5ec2e75ec2e70001)[:12], rf"\b{0x5ec2e703}\b"])
+SECRETS = "|".join(["5ec2e7", "s3cr3t", "--token", str(0x5ec2e75ec2e70001)[:12], rf"\b{0x5ec2e703}\b"])
 
 
 def changed_paths(trace):
@@ -53,4 +53,4 @@ def test_no_output_holds_a_secret(here):
     for number, frame in enumerate(frames):
         (here.folder / f"{number}.zst").write_bytes(frame[28:])
     content = here.sh("zstd -dc *.zst")
-    assert len(frames) == 2 and "python3" in content and "s3cr3t" not in content
+    assert len(frames) == 2 and "python3" in content and not re.search(SECRETS, content)

@@ -305,3 +305,9 @@ def test_a_key_that_waits_beside_a_resize_acts_on_the_new_size(here):
         time.sleep(0.2)
         here.sh("kill -CONT $(cat pid)")
         terminal.expect("master +priority")
+
+
+def test_a_command_line_is_shown_without_its_secret(here):
+    with Terminal(here, "rdmatop --demo=efa") as terminal:
+        terminal.press("4")
+        terminal.expect(r"llm-70b.yaml --token=\*\*\* ")

@@ -1,4 +1,5 @@
 /* Resources, QPs and their owners, against the simulator. */
+#include "backend/host/arguments.h"
 #include "backend/host/procfs.h"
 #include "base/text.h"
 #include "rig.h"
@@ -256,6 +257,31 @@ static void a_containers_own_cgroup_limits_only_what_is_inside(void **state)
     }
 }
 
+static void secrets_in_arguments_are_masked(void **state)
+{
+    /* | stands for the NUL after each argument. */
+    static const char *const cases[][2] = {
+        { "train|--token=a b|-v|", "train --token=*** -v" },
+        { "train|--hf_token|abc|--API-KEY|abc|", "train --hf_token *** --API-KEY ***" },
+        { "env|AWS_SECRET_ACCESS_KEY=abc|run|", "env AWS_SECRET_ACCESS_KEY=*** run" },
+        { "sh|-c|login --password abc|", "sh -c login --password ***" },
+        { "get|https://me:abc@store/a@b|s3://store/a@b|", "get https://***@store/a@b s3://store/a@b" },
+        { "run|--use-token|--tokenizer|gpt2|--max-tokens=9|--pkey|5|",
+          "run --use-token --tokenizer gpt2 --max-tokens=9 --pkey 5" },
+        { "cut|--token=ab", "cut --token=***" },
+        { "", "" },
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        char raw[100], line[100];
+        size_t length = strlen(FORMAT(raw, "%s", cases[i][0]));
+        for (char *bar; (bar = memchr(raw, '|', length));)
+            *bar = '\0';
+        arguments_join(line, sizeof(line), raw, length);
+        assert_string_equal(line, cases[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +294,7 @@ int main(void)
         cmocka_unit_test(processes_and_jobs_add_up),
         cmocka_unit_test(pinned_memory_is_set_against_the_limit_unless_exempt),
         cmocka_unit_test(jobs_are_named_from_cgroup_paths),
+        cmocka_unit_test(secrets_in_arguments_are_masked),
         cmocka_unit_test(churn_neither_hides_nor_repeats_a_qp),
         cmocka_unit_test(visible_qps_cost_one_query_each_and_get_a_rate),
         cmocka_unit_test(costly_dumps_are_spaced_by_their_cost),

@@ -1,6 +1,7 @@
 #include "backend/host/procfs.h"
 
 #include "backend/files.h"
+#include "backend/host/arguments.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -120,12 +121,9 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
         row->memlock_exempt |= line_after(text, "Max locked memory") != NULL;
 
     /* This read waits for the process's memory lock, so it is made only for the screen. */
-    int length = cache->commands
-                     ? file_text(backend->io, text, sizeof(row->command), "%s/%u/cmdline", backend->procfs, row->pid)
-                     : 0;
-    for (int i = 0; i < length - 1; i++)
-        text[i] = (char)(text[i] ? text[i] : ' ');
-    text_clean(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
+    int length =
+        cache->commands ? file_text(backend->io, text, sizeof(text), "%s/%u/cmdline", backend->procfs, row->pid) : 0;
+    arguments_join(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
 }
 
 static void read_start(const struct backend *backend, struct process_row *row)

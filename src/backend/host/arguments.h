@@ -1,0 +1,7 @@
+/* A process's arguments as one line for the screen, which people share during an incident. */
+#pragma once
+
+#include <stddef.h>
+
+/* `raw` is as in /proc/PID/cmdline, with a NUL after it. What is plainly a secret becomes ***. */
+void arguments_join(char *out, size_t size, const char *raw, size_t length);
