@@ -42,6 +42,7 @@ struct mad_engine {
     uint16_t pkey_index;
     uint8_t sm_sl;
     uint64_t timely_reply_ns;
+    uint64_t starved_ns;   /* spent waiting for the budget with nothing in flight, over all runs */
     struct map redirected; /* class and LID to a position in `redirects` */
     LIST(struct mad_address) redirects;
 };
@@ -326,10 +327,14 @@ static void receive(struct mad_engine *engine)
 }
 
 /* Other threads hold the whole budget. One of them may be stuck, so this wait has an end. */
-static void wait_for_budget(struct mad_engine *engine, uint64_t starved_ns)
+static void wait_for_budget(struct mad_engine *engine, uint64_t since_ns)
 {
     mad_budget_wait(engine->budget);
-    for (struct queue *queue = engine->queues; starved_ns > STARVED_AFTER && queue < engine->queues + 2; queue++) {
+    engine->starved_ns += io_now(engine->io) - since_ns;
+    if (engine->starved_ns <= STARVED_AFTER)
+        return;
+    engine->starved_ns = 0;
+    for (struct queue *queue = engine->queues; queue < engine->queues + 2; queue++) {
         for (size_t left = queue->count; left; left--) {
             struct mad_request request = pop(queue);
             complete(engine, &request, (struct mad_reply){ .error = -EBUSY });
@@ -339,7 +344,7 @@ static void wait_for_budget(struct mad_engine *engine, uint64_t starved_ns)
 
 bool mad_run(struct mad_engine *engine, struct mad_limits limits)
 {
-    uint64_t now_ns = engine->timely_reply_ns = io_now(engine->io), active_ns = now_ns;
+    uint64_t now_ns = engine->timely_reply_ns = io_now(engine->io);
 
     for (;; now_ns = io_now(engine->io)) {
         bool cancelled = limits.cancelled && *limits.cancelled;
@@ -357,9 +362,9 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
             return false;
         if (flying) {
             receive(engine);
-            active_ns = now_ns;
+            engine->starved_ns = 0;
         } else {
-            wait_for_budget(engine, now_ns - active_ns);
+            wait_for_budget(engine, now_ns);
         }
     }
 }

@@ -3,6 +3,7 @@
  * false spike, and any total that an undisturbed twin lacks is shown against the wrong port.
  */
 #include "analysis/judge.h"
+#include "backend/fabric/budget.h"
 #include "base/map.h"
 #include "model/fabric_rows.h"
 
@@ -406,6 +407,33 @@ static void nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited(void **
     judge_close(&judge);
 }
 
+static uint64_t hurried_clock(struct io *io)
+{
+    static unsigned looks;
+
+    assert_true(++looks < 10000);
+    sim_advance(((struct rig *)io)->sim, 20 * MILLISECOND);
+    return io_now(inner_of(io));
+}
+
+static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state)
+{
+    struct rig *rig = rig_open(FROZEN);
+    struct io doors = rig->io;
+
+    for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
+        mad_budget_take(rig->backend.mad_budget, true, 0, false);
+    rig->io.now_ns = hurried_clock;
+    rig_poll(rig, TABLE(FABRIC_NODES));
+    rig->io = doors;
+    for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
+        mad_budget_return(rig->backend.mad_budget, true, 0);
+    for (int second = 0; second < 10; second++)
+        rig_step(rig, TABLE(FABRIC_NODES), 1);
+    assert_rows(rig, FABRIC_NODES, "name~gpu", 12);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -419,6 +447,7 @@ int main(void)
         cmocka_unit_test(a_node_whose_counters_only_gain_by_a_trade_is_found_through_the_other),
         cmocka_unit_test(a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life),
         cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
+        cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
