@@ -268,6 +268,8 @@ static void secrets_in_arguments_are_masked(void **state)
         { "get|https://me:abc@store/a@b|s3://store/a@b|", "get https://***@store/a@b s3://store/a@b" },
         { "run|--use-token|--tokenizer|gpt2|--max-tokens=9|--pkey|5|",
           "run --use-token --tokenizer gpt2 --max-tokens=9 --pkey 5" },
+        { "get|redis://me@home:a@b@store/a|", "get redis://***@store/a" },
+        { "get|-H|Authorization: Bearer abc|{\"token\":\"abc\"}|", "get -H Authorization: *** {\"token\":\"***" },
         { "cut|--token=ab", "cut --token=***" },
         { "", "" },
     };
