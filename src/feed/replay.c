@@ -54,7 +54,8 @@ static void spool(struct timeline *timeline, struct feed *file, struct snapshot 
             problem = "cut short: too large to hold in memory";
     } while (!problem && file->next(file, NULL, true, snapshot));
     problem = problem ? problem : file->error ? file->error : file->note;
-    FORMAT(timeline->standing_note, "%s", problem ? problem : several_hosts ? "only the first of its hosts" : "");
+    FORMAT(timeline->standing_note, "%s%s%s", several_hosts ? "only the first of its hosts" : "",
+           several_hosts && problem ? "; " : "", problem ? problem : "");
     recorder_free(&recorder);
 }
 

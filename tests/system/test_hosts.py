@@ -196,3 +196,12 @@ def test_a_file_of_hosts_as_windows_saves_it(tmp_path):
     (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbf# rack 1\r\ngpu[08-10]  # new\r\n\r\nlogin1\r\ngpu09\r\n")
     found, _ = documents("--hosts", f"@{tmp_path}/hosts", "--ssh", LOCAL, SMALL, "-i", "0")
     assert [document["host"] for document in found if document["ports"]] == ["gpu08", "gpu09", "gpu10", "login1"]
+
+
+def test_metrics_from_a_saved_export_are_all_of_its_first_host(tmp_path):
+    first = json.loads(run("--demo=is3", "--json", "-i", 0).stdout)
+    other = {**first, "host": "another", "ports": [{**first["ports"][0], "xmit_discards": 777}]}
+    (tmp_path / "saved").write_text(f"{json.dumps(first)}\n{json.dumps(other)}\n")
+    run("replay", tmp_path / "saved", "--prometheus", "-n", 0, "-o", tmp_path / "metrics")
+    assert f'xmit_discards_total{{device="mlx4_0",port="1"}} {first["ports"][0]["xmit_discards"]}\n' in (
+        tmp_path / "metrics").read_text()

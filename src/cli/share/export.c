@@ -273,6 +273,7 @@ int export_run(struct options *options, struct feed *feed)
     table_set named = options->selection.tables;
     uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
     struct snapshot snapshot = { 0 };
+    const char *first_host = NULL;
 
     check_format(options, feed);
     options->fabric |= feed->is_replay;
@@ -285,6 +286,10 @@ int export_run(struct options *options, struct feed *feed)
         count = 0;
     while (!error && (!count || exporter.written < count) &&
            feed->next(feed, hands_on_all ? NULL : &demand, exporter.written + 1 != count, &snapshot)) {
+        /* Metrics have no label for the host, so another host's would pass for the first's. */
+        first_host = first_host ? first_host : snapshot.host;
+        if (exporter.format == &prometheus_format && snapshot.host != first_host)
+            continue;
         if (hands_on_all)
             exporter.selection.tables = replayed_tables(&snapshot);
         error = write_snapshot(&exporter, &snapshot);
