@@ -204,7 +204,12 @@ static void publish(struct player *player, const struct turn *turn, bool overtak
     if (turn->moved) {
         snapshot_copy(&timeline->shown, &player->screen.playback.snapshot);
         timeline->position_ns = turn->position_ns;
-        state->jumps += turn->orders.move || (turn->orders.steps && turn->orders.steps != 1);
+        bool jumped = turn->orders.move || (turn->orders.steps && turn->orders.steps != 1);
+        state->jumps += jumped;
+        /* A recall that was under way is of no use after a jump. After a step forward, it goes on to the new place. */
+        if (jumped && !turn->orders.recall_tables && !timeline->orders.recall_tables)
+            player_drop_recalled(timeline);
+        player->recall_until_ns = turn->position_ns;
     }
     if (turn->note)
         FORMAT(state->note, "%s", turn->note);

@@ -85,7 +85,6 @@ static void begin_move(struct timeline *timeline)
 {
     begin_order(timeline);
     leave_live_edge(timeline);
-    player_drop_recalled(timeline);
     *timeline->state.note = '\0';
 }
 
@@ -151,6 +150,7 @@ void timeline_go_live(struct timeline *timeline)
     state->paused = !state->has_live_edge;
     if (timeline->present) {
         state->jumps++;
+        player_drop_recalled(timeline);
         snapshot_release(&timeline->shown);
     } else {
         order_seek(timeline, NEVER);

@@ -32,7 +32,7 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
     struct timeline *timeline = ui->feed->timeline;
     /* A large fabric's past takes seconds to decode, so it waits for a view that shows it. */
     bool of_fabric = ui_place(ui)->view->shows_fabric_past;
-    table_set wanted = of_fabric ? HISTORY_TABLES : TABLE(PORTS);
+    table_set wanted = of_fabric ? TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS) : TABLE(PORTS);
     uint64_t gap_ns = 0, reach_ns = ui->timeline.current_ns - MIN(ui->timeline.first_ns, ui->timeline.current_ns);
     struct snapshot past = { 0 };
 
@@ -40,9 +40,10 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
         ui->unrecalled = HISTORY_TABLES;
     if (ui->unrecalled & wanted)
         gap_ns = history_gap_ns(&ui->history, &ui->snapshot, slot_length(ui), reach_ns, of_fabric);
-    ui->unrecalled &= ~wanted;
+    /* One recall ends another. */
+    ui->unrecalled = (gap_ns && ui->timeline.recalling ? HISTORY_TABLES : ui->unrecalled) & ~wanted;
     if (gap_ns)
-        timeline_recall(timeline, gap_ns, wanted);
+        timeline_recall(timeline, gap_ns, wanted | TABLE(PORTS));
     if (!gap_ns && !ui->timeline.recalling)
         return;
     for (uint64_t until_ns = time_monotonic_ns() + RECALL_SLICE;

@@ -1,5 +1,6 @@
 #include "ui/frame.h"
 
+#include "base/text.h"
 #include "ui/average.h"
 #include "ui/canvas.h"
 #include "ui/header.h"
@@ -103,7 +104,8 @@ static void draw_prompt(const struct prompt *prompt, struct pen pen)
     const char *text = prompt->text;
 
     pen_format(&pen, ROLE_ACCENT, " %s: ", prompt->label);
-    while (*text && ((int)strlen(text) > pen_room(&pen) - 2 || (*text & 0xc0) == 0x80))
+    int room = pen_room(&pen) - 3 - MIN((int)text_width(prompt->problem), pen_room(&pen) * 2 / 3);
+    while (*text && ((int)strlen(text) > room || (*text & 0xc0) == 0x80))
         text++;
     pen_text(&pen, ROLE_TITLE, text);
     pen_glyph(&pen, ROLE_ACCENT, L'_', 1);

@@ -147,18 +147,15 @@ static const struct fabric_slot *fabric_slot_at(const struct history *history, i
 uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,
                         uint64_t reach_ns, bool of_fabric)
 {
-    int64_t oldest = (int64_t)MIN(reach_ns / slot_ns, HOST_SLOTS / 2);
+    int64_t oldest = of_fabric ? FABRIC_SLOTS - SLOTS_IN_COARSE : HOST_SLOTS - 1;
 
-    if (history->slot_ns != slot_ns || history->host != snapshot->host)
-        return HOST_SLOTS / 2 * slot_ns;
+    if (history->slot_ns != slot_ns || history->host != snapshot->host || !(of_fabric || history->ports.count))
+        return (uint64_t)oldest * slot_ns;
     int64_t now = slot_at(history, snapshot->at.now_ns);
-    for (int64_t age = oldest; age > 0; age--) {
-        bool has_host = history->ports.count
-                            ? history->ports.items[0]->samples[(now - age) % HOST_SLOTS].slot == now - age
-                            : !section_count(snapshot->sections[TABLE_PORTS]);
-        if (!has_host || (of_fabric && !fabric_slot_at(history, now, age)))
+    for (int64_t age = MIN(oldest, (int64_t)(reach_ns / slot_ns)); age > 0; age--)
+        if (of_fabric ? !fabric_slot_at(history, now, age)
+                      : history->ports.items[0]->samples[(now - age) % HOST_SLOTS].slot != now - age)
             return (uint64_t)age * slot_ns;
-    }
     return 0;
 }
 

@@ -43,7 +43,10 @@ void prompt_take_key(struct ui *ui, int key)
         edit(prompt->text, key);
         prompt->choice = 0;
     }
-    prompt->take(ui, key == KEY_RETURN);
+    if (strlen(prompt->text) < FILTER_MAX_BYTES)
+        prompt->take(ui, key == KEY_RETURN);
+    else
+        FORMAT(prompt->problem, "longer than %d characters", FILTER_MAX_BYTES - 1);
     if (key == KEY_ESCAPE || (key == KEY_RETURN && !*prompt->problem))
         prompt->label = NULL;
 }

@@ -43,6 +43,7 @@ struct place {
     int age;                 /* of the selected cell of a heatmap against time */
     enum resource_kind kind; /* that a list of processes is about */
     uint32_t wanted_port;    /* where the cursor goes once the rows are there; 0 for nowhere */
+    uint64_t opened_ns;      /* what was read before is no answer to this place's demand */
 };
 
 struct binding {
@@ -70,7 +71,8 @@ extern const struct view overview_view, device_view, ports_view, port_view, obje
     node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, columns_view;
 
 enum tab { TAB_OVERVIEW, TAB_PORTS, TAB_QPS, TAB_PROCESSES, TAB_FABRIC, TAB_SMS, TAB_HEALTH, TAB_CLUSTER, TAB_COUNT };
-enum { MAX_DEPTH = 24, PROMPT_SIZE = 256 };
+/* A prompt has room for more than it accepts, so that what is too long is refused rather than cut. */
+enum { MAX_DEPTH = 24, PROMPT_SIZE = FILTER_MAX_BYTES + 8 };
 
 struct prompt {
     const char *label; /* NULL when there is none */

@@ -152,3 +152,28 @@ def test_one_hosts_samples_are_not_mixed_with_anothers(here, host):
     with replay(here, [host, other, edited(host, "ports", xmit_discards=9)]) as terminal:
         terminal.expect("ACTIVE", "only the first of its hosts")
         step(terminal, ".", "10:20", "discards 9 ")
+
+
+def test_a_graph_with_no_rate_has_no_peak(here):
+    with replay(here, [snapshot(ONE_ADAPTER, "-i", "0")]) as terminal:
+        terminal.press("2")
+        terminal.expect("Sent - .* peak - ")
+
+
+def test_a_route_with_no_hops_is_not_another_nodes_either(here):
+    with Terminal(here, "rdmatop --demo=hosts=16,calm=1 --fabric -i 0.2", (132, 30)) as terminal:
+        terminal.expect("worst first")
+        terminal.type(":gpu-017 mlx5_0\nr")
+        terminal.expect("route to gpu-017", "starts at this very adapter")
+        terminal.press("Space")
+        terminal.expect("PAUSED")
+        terminal.type(":gpu-005 mlx5_1\nr")
+        terminal.expect("route to gpu-005", "Not collected")
+
+
+def test_a_long_filter_is_taken_whole_or_refused(here):
+    with Terminal(here, "rdmatop --demo=hosts=16", (132, 30)) as terminal:
+        terminal.type("4/" + "".join(f"pid={100000 + number} or " for number in range(20)) + "pid=41200\n")
+        terminal.expect("41200 +python3", absent="daos")
+        terminal.type("/" + "x" * 1100 + "\n")
+        terminal.expect("xxx_ +longer than 1023 characters")

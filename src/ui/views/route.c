@@ -6,12 +6,15 @@
 void open_route(struct ui *ui, uint64_t guid, const char *name)
 {
     ui_open(ui, &route_view, (struct scope){ .guid = guid }, "route to %s", node_label(name, guid, false));
+    ui_place(ui)->opened_ns = ui->feed->is_replay ? NEVER : ui->snapshot.at.now_ns;
 }
 
 /* The table holds the route last asked for, which may be another: just after opening, or in the past. */
-static bool leads_elsewhere(const struct section *hops, uint64_t guid)
+static bool leads_elsewhere(const struct section *hops, const struct source_row *route, const struct place *place)
 {
-    return section_count(hops) && ((const struct hop_row *)hops->rows)->destination_guid != guid;
+    if (section_count(hops))
+        return ((const struct hop_row *)hops->rows)->destination_guid != place->scope.guid;
+    return hops && (!route || route->head.read_ns <= place->opened_ns);
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)
@@ -21,13 +24,13 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     struct box box = box_draw(area, "Hops");
 
     list_use(&place->list, TABLE_HOPS, NULL, NULL);
-    if (leads_elsewhere(UI_ROWS(ui, HOPS), place->scope.guid)) {
+    if (leads_elsewhere(UI_ROWS(ui, HOPS), route, place)) {
         list_release_rows(&place->list);
         notice_draw_unread(ui, box.inside);
         return;
     }
     list_update(&place->list, &ui->snapshot, NULL, NULL);
-    list_draw(ui, &place->list, &box, "No route");
+    list_draw(ui, &place->list, &box, broken ? "No route" : "The route starts at this very adapter");
     if (broken)
         pen_format(&box.bottom, ROLE_WARNING, " %s ", route->reason);
     pen_whole(&box.bottom, ROLE_DIM, " adaptive routing may use other paths ");

@@ -8,11 +8,11 @@ const char *span_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], int slots)
                         UNIT_SECONDS);
 }
 
-/* The sum over the ports of a scope at each age; NAN where none has a rate. Returns the highest. */
+/* The sum over the ports of a scope at each age; NAN where none has a rate. Returns the highest, or NAN. */
 static float collect_series(const struct ui *ui, struct scope scope, enum series series, bool packets, float *values,
                             int count)
 {
-    float peak = 0;
+    float peak = NAN;
 
     for (int age = 0; age < count; age++)
         values[age] = NAN;
@@ -77,7 +77,7 @@ static void graph_draw(const struct ui *ui, struct rect area, struct scope scope
     int steps[HOST_SLOTS] = { 0 };
 
     double peak = collect_series(ui, scope, series, summary.counts_packets, values, cells * per_cell);
-    double top = summary.capacity_bps ? (double)summary.capacity_bps : round_scale(peak);
+    double top = summary.capacity_bps ? (double)summary.capacity_bps : round_scale(fmax(peak, 0));
     for (int age = 0; age < cells * per_cell; age++)
         steps[age] = steps_of(values[age], top, rows * EIGHTHS / per_cell);
     pen_format(&box.top, ROLE_TX + series, "%s ", summary_rate_text(ui, text, &summary, series));

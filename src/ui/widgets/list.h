@@ -15,7 +15,7 @@ struct list {
     bool inert;     /* only to look at: it is not the place's own list */
     bool unfocused; /* the cursor is in another pane */
     int spacing;    /* extra room between columns, on a wide screen */
-    char filter_text[256];
+    char filter_text[FILTER_MAX_BYTES];
     struct filter filter;
     const struct field *sort, *chosen_column;
     const struct field *essential; /* what the list is about, so never shed */

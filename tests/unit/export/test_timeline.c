@@ -224,6 +224,23 @@ static void history_is_recalled_oldest_first(void **state)
     snapshot_release(&snapshot);
 }
 
+static void a_step_forward_does_not_end_a_recall(void **state)
+{
+    struct feed *feed = open_replay(NULL, 0, 0);
+    struct snapshot snapshot = { 0 };
+    uint64_t count = 0;
+
+    timeline_seek(feed->timeline, START_NS + 125 * SECOND);
+    await_sample(feed, 125);
+    timeline_recall(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
+    timeline_step(feed->timeline, 1);
+    while (state_of(feed).recalling)
+        for (await_news(feed); timeline_recalled(feed->timeline, &snapshot);)
+            count++;
+    assert_in_range(count, 76, 77);
+    snapshot_release(&snapshot);
+}
+
 static void following_crosses_rotations_and_goes_stale(void **state)
 {
     struct snapshot snapshot = { 0 };
@@ -337,6 +354,7 @@ int main(void)
         cmocka_unit_test(a_span_that_is_not_over_is_not_taken_for_yesterdays),
         cmocka_unit_test(large_samples_stand_alone_sooner),
         cmocka_unit_test(history_is_recalled_oldest_first),
+        cmocka_unit_test(a_step_forward_does_not_end_a_recall),
         cmocka_unit_test(following_crosses_rotations_and_goes_stale),
         cmocka_unit_test(rewind_keeps_to_its_cap_and_records_on_request),
     };
