@@ -141,12 +141,13 @@ struct verdict verdict_reach(const struct snapshot *snapshot, bool whole_fabric)
         if (finding->severity > SEVERITY_INFO && !faults++)
             worst = finding;
     }
-    verdict.may_change = undecided && !(worst && worst->severity == SEVERITY_CRITICAL);
-    if (worst) {
-        verdict.health = worst->severity == SEVERITY_CRITICAL ? HEALTH_CRITICAL : HEALTH_WARNING;
-        FORMAT(verdict.summary, "%s%s", worst->message, faults > 1 ? words_of(" (and %u more)", faults - 1).text : "");
-    } else if (find_blind_spot(snapshot, whole_fabric, &verdict)) {
+    bool is_critical = worst && worst->severity == SEVERITY_CRITICAL;
+    verdict.may_change = undecided && !is_critical;
+    if (!is_critical && find_blind_spot(snapshot, whole_fabric, &verdict)) {
         verdict.health = HEALTH_UNKNOWN;
+    } else if (worst) {
+        verdict.health = is_critical ? HEALTH_CRITICAL : HEALTH_WARNING;
+        FORMAT(verdict.summary, "%s%s", worst->message, faults > 1 ? words_of(" (and %u more)", faults - 1).text : "");
     } else if (undecided) {
         verdict.health = HEALTH_UNKNOWN;
         FORMAT(verdict.summary, "too early to tell: %s", undecided->message);

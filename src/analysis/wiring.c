@@ -130,10 +130,8 @@ void wiring_restore(struct wiring *wiring, end_records *records)
 
 bool fabric_is_partial(const struct snapshot *snapshot)
 {
-    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (source->name && strcmp(source->name, "fabric") == 0 && source->status != SOURCE_OK)
-            return true;
-    return false;
+    const struct source_row *fabric = source_named(snapshot, "fabric");
+    return fabric && fabric->status != SOURCE_OK;
 }
 
 static bool is_aligned(const struct wiring *wiring, const struct section *rows)

@@ -49,7 +49,7 @@ static void take_adapter(struct options *options, const char *value)
 
 static void take_port(struct options *options, const char *value)
 {
-    options->settings.fabric_port = (unsigned)option_number("--port", value, 1, 254);
+    options->settings.fabric_port = (unsigned)option_number("--Port", value, 1, 254);
 }
 
 /* A later map replaces an earlier one, as the command line overrides the configuration. */
@@ -87,7 +87,7 @@ static void take_demo(struct options *options, const char *value)
 
 static const struct option_spec specs[] = {
     { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause", take_interval },
-    { "timeout", 0, "SECONDS", "Longest wait for a complete sample (30; 120 with --fabric)", take_timeout },
+    { "timeout", 0, "SECONDS", "Longest wait for a sample, beyond the interval (30; 120 with --fabric)", take_timeout },
     { "device", 'd', "GLOB", "Watch only these devices; may be repeated", take_device },
     { "exclude", 'x', "GLOB", "Leave these devices alone; may be repeated", take_exclude },
     { "fabric", 0, NULL, "Sweep the whole subnet", take_fabric },

@@ -26,6 +26,21 @@ static void take_switch(struct options *options, const char *key, const char *va
         options_take(options, key, on ? NULL : "no");
 }
 
+/* As strsep, but the brackets of a glob or a range may hold commas. */
+static char *next_item(char **rest, const char *separators)
+{
+    char *item = *rest, *end = item;
+
+    if (!item)
+        return NULL;
+    for (; *end && !strchr(separators, *end); end++)
+        if (*end == '[' && strchr(end, ']'))
+            end = strchr(end, ']');
+    *rest = *end ? end + 1 : NULL;
+    *end = '\0';
+    return item;
+}
+
 static void take_general(struct options *options, const char *key, const char *value)
 {
     char copy[256], *rest = FORMAT(copy, "%s", value);
@@ -34,7 +49,7 @@ static void take_general(struct options *options, const char *key, const char *v
         take_switch(options, key, value);
     } else if (text_lists(LIST_KEYS, key)) {
         /* Names of nodes may hold spaces; those of devices may not. */
-        for (char *item; (item = strsep(&rest, strcmp(key, "silence") == 0 ? "," : ", \t"));)
+        for (char *item; (item = next_item(&rest, strcmp(key, "silence") == 0 ? "," : ", \t"));)
             if (*(item = text_trim(item)))
                 options_take(options, key, name_of(item));
     } else if (strcmp(key, "interval") == 0) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FIRST_LONG_CODE = 256 };
@@ -189,6 +190,25 @@ static void take_options(struct options *options, const given_list *given)
         options->settings.timeout_ns = (options->fabric ? 120 : 30) * SECOND;
 }
 
+static void refuse_to_replace(const char *output, const char *input)
+{
+    struct stat written, read;
+
+    if (stat(output, &written) == 0 ? S_ISREG(written.st_mode) && stat(input, &read) == 0 &&
+                                          read.st_dev == written.st_dev && read.st_ino == written.st_ino
+                                    : strcmp(output, input) == 0 && strcmp(output, "-") != 0)
+        cli_refuse("--output %s would replace a file that this command reads", output);
+}
+
+static void protect_inputs(const struct options *options)
+{
+    for (size_t i = 0; i < options->argument_count; i++)
+        refuse_to_replace(options->output, options->arguments[i]);
+    LIST_EACH (option, options->taken)
+        if (option->value && text_lists("expect state config node-name-map", option->name))
+            refuse_to_replace(options->output, option->value);
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
     struct grammar grammar = { 0 };
@@ -220,6 +240,8 @@ void options_parse(struct options *options, int argc, char **argv)
                    options->demo ? "; a scenario goes after an equals sign: --demo=NAME" : "; see rdmatop --help");
     if (options->argument_count < command->fewest_arguments || options->argument_count > command->most_arguments)
         cli_refuse("usage: rdmatop %s %s", command->name, command->arguments);
+    if (options->output)
+        protect_inputs(options);
     free(given.items);
     free(grammar.longs.items);
     free(grammar.letters.items);

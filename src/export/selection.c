@@ -47,7 +47,8 @@ bool selection_rows(const struct selection *selection, const struct snapshot *sn
 
     if (!(selection->tables & TABLE_BIT(table)) || !snapshot->sections[table])
         return false;
-    if (selection->filter && filter_parse(&filter, tables[table], selection->filter) == 0)
+    if (selection->filter && !(selection->unfiltered & TABLE_BIT(table)) &&
+        filter_parse(&filter, tables[table], selection->filter) == 0)
         query.filter = &filter;
     if (query.sort)
         query.descending = *selection->sort == '-' || (*selection->sort != '+' && field_sorts_descending(query.sort));

@@ -8,6 +8,7 @@
 struct selection {
     table_set tables;
     const char *filter;
+    table_set unfiltered;
     const char *sort; /* a key; + or - before it sets the direction */
     size_t limit;     /* rows a table; 0 for all */
 };

@@ -12,6 +12,14 @@ static const char *const bytes_source_names[] = { NULL, "rdma", "netdev" };
 static const char *const group_names[] = { NULL, "counters", "hw_counters", "device", "ethtool" };
 static const char *const setting_names[] = { NULL, "off", "on" };
 
+const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
+{
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (source->name && strcmp(source->name, name) == 0)
+            return source;
+    return NULL;
+}
+
 enum source_status source_status_at(const struct source_row *source, const struct moment *at)
 {
     return row_is_stale(source, at) ? SOURCE_STALE : source->status;

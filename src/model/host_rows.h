@@ -15,6 +15,7 @@ struct source_row {
     char reason[200];
 };
 
+const struct source_row *source_named(const struct snapshot *snapshot, const char *name);
 enum source_status source_status_at(const struct source_row *source, const struct moment *at);
 
 enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER };

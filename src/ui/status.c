@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
-{
-    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (source->name && strcmp(source->name, name) == 0)
-            return source;
-    return NULL;
-}
-
 const struct finding_row *top_finding(const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])

@@ -4,7 +4,6 @@
 #include "model/finding_rows.h"
 #include "ui/ui.h"
 
-const struct source_row *source_named(const struct snapshot *snapshot, const char *name);
 /* The first finding that is in force, which is the worst; NULL if there is none. */
 const struct finding_row *top_finding(const struct snapshot *snapshot);
 enum role severity_role(unsigned severity);

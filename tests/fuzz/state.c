@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct consumer consumer = { .analysis = analysis_create(NULL, SECOND) };
     char error[ERROR_SIZE];
 
-    if (!state_load(fuzz_as_file(data, size), sample(0)->host, consumer.analysis, error)) {
+    if (!state_load(fuzz_as_file(data, size), sample(0)->host, &(struct settings){ 0 }, consumer.analysis, error)) {
         analysis_destroy(consumer.analysis);
         return 0;
     }

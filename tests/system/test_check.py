@@ -56,9 +56,10 @@ def test_expectations(tmp_path):
     run(CALM, "--json", "-i", 0, "-x", "mlx5_7", "-o", tmp_path / "fewer")
     check(CALM, "--expect", tmp_path / "all", status=0)
     check(CALM, "--expect", tmp_path / "fewer", status=0)
-    done = check(CALM, "-x", "mlx5_7", "--expect", tmp_path / "all", "--json", status=2)
+    (tmp_path / "other").write_text((tmp_path / "all").read_text().replace("mlx5_7", "mlx5_9"))
+    done = check(CALM, "--expect", tmp_path / "other", "--json", status=2)
     findings = json.loads(done.stdout)["findings"]
-    assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_7")]
+    assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_9")]
 
 
 def test_a_finding_has_the_same_id_in_every_run():
@@ -161,3 +162,19 @@ def test_many_hosts_each_get_a_verdict_and_the_worst_decides(here):
     assert partly.returncode == 3 and "gone: UNKNOWN" in partly.stdout and "no route" in partly.stdout
     lacking = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone --expect-ports 9 --json")
     assert lacking.returncode == 2 and len(lacking.stdout.splitlines()) == 2
+
+
+def test_a_device_that_is_left_out_is_neither_judged_nor_missed(tmp_path):
+    check(CALM, "--state", tmp_path / "state", status=0)
+    run(CALM, "--json", "-i", 0, "-o", tmp_path / "good")
+    for options in (CALM, "--state", tmp_path / "state"), (CALM, "--expect", tmp_path / "good"), (tmp_path / "good",):
+        assert check(*options, "-x", "mlx5_7", status=0).stdout.startswith("OK: 7 ports active")
+
+
+def test_a_fabric_that_cannot_be_read_outranks_a_warning():
+    check("--demo=roce", status=1)
+    assert check("--demo=roce", "--fabric", status=3).stdout.startswith("UNKNOWN: cannot read fabric")
+
+
+def test_a_subnet_that_never_had_a_manager():
+    assert "sm_missing" in check(f"{CALM},sms=0", "--fabric", "--threshold", "sm_grace=0", status=2).stdout

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ENV, RDMATOP, run, snapshot
+from harness import ENV, RDMATOP, ROOT, run, snapshot
 
 CONTRACT = {
     "sources": "name status reason poll_seconds age_seconds",
@@ -139,3 +139,19 @@ def test_a_name_map_on_the_command_line_replaces_that_of_the_configuration(tmp_p
     (tmp_path / "ini").write_text(f"node-name-map = {tmp_path}/old\n")
     renamed = snapshot(*options, "--config", tmp_path / "ini", "--node-name-map", tmp_path / "new")
     assert renamed["fabric_nodes"][0]["name"] == "new"
+
+
+def test_the_output_never_replaces_an_input(tmp_path):
+    saved, alias = tmp_path / "saved", tmp_path / "alias"
+    run("--demo=is3", "--json", "-i", 0, "-o", saved)
+    alias.symlink_to(saved)
+    before = saved.read_bytes()
+    for *words, status in (("replay", alias, "--csv", "ports", 2), ("check", saved, 3), ("diff", alias, alias, 2),
+                           ("check", "--demo", "--expect", saved, 3)):
+        assert "would replace" in run(*words, "-o", saved, status=status).stderr
+    assert saved.read_bytes() == before
+
+
+def test_an_option_that_would_do_nothing_is_refused():
+    assert "one --filter" in run("--demo", "--filter", "a", "--filter", "b", status=2).stderr
+    assert "not paced" in run("replay", ROOT / "tests/data/version1.rec", "--json", "--speed", 2, status=2).stderr

@@ -23,9 +23,10 @@ def replay(path, *options, status=0):
 
 
 def without(keys, document):
-    """Rows are sorted too, since the fabric's come in the order of their discovery."""
+    """Also without the order of rows, and the note that a busy machine brings."""
     def digest(rows):
-        return sorted(str([cell for cell in row.items() if cell[0] not in keys]) for row in rows)
+        return sorted(str([(key, None if str(value).startswith("interval stretched") else value)
+                           for key, value in row.items() if key not in keys]) for row in rows)
 
     return {key: digest(rows) if isinstance(rows, list) else rows for key, rows in document.items() if key not in keys}
 
@@ -156,7 +157,7 @@ def test_from_and_until_agree_for_files_and_pipes(recording, here):
             found = here.sh(f"rdmatop replay {source} --json --from {times[first]} --until {times[last]} | jq -r .time")
             assert found.split() == [time for time in times if times[first] <= time <= times[last]]
     assert [sample["time"] for sample in replay(recording, "--from=-0")[0]] == times[-1:]
-    assert "not a time" in replay(recording, "--from", "teatime", status=1)[1]
+    assert "not a time" in replay(recording, "--from", "teatime", status=2)[1]
 
 
 def test_a_span_with_no_sample_is_an_error(recording):

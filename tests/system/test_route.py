@@ -48,3 +48,7 @@ def test_what_cannot_be_routed_gets_one_line():
                             ("roce", "1", "RoCE has no")]:
         done = run(f"--demo={demo}", "route", "-i", 0, "2", to, status=2)
         assert words in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_a_route_that_cannot_be_read_is_not_called_broken():
+    assert "SMPs are barred" in run("--demo=hosts=16,smp=barred", "route", "-i", 0, 1, 20, status=2).stderr

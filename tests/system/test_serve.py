@@ -134,3 +134,9 @@ def test_systemd_finds_the_units_sound_and_confined(unit, tmp_path):
     assert (checked.returncode, checked.stderr) == (0, "")
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=25", tmp_path / unit], check=True,
                    stdout=subprocess.DEVNULL)
+
+
+def test_a_filter_leaves_the_health_of_the_sources():
+    with serving(FROZEN, "--filter", "mlx5_1") as where:
+        page = eventually(lambda: 'device="mlx5_1"' in (text := get(where)) and text)
+    assert "rdmatop_source_up{" in page and 'rdmatop_port_tx_bytes_total{device="mlx5_2"' not in page

@@ -176,7 +176,7 @@ static void explain(const struct views *views, struct poll *poll)
                        fabric->name);
     }
     if (!*poll->report.reason && poll->interval_ns && poll_period(poll) > poll->interval_ns)
-        source_say(&poll->report, SOURCE_OK, "interval stretched to %.1f s, since a sweep takes %.1f s",
+        source_say(&poll->report, SOURCE_OK, "interval stretched to %.2f s, since a sweep takes %.2f s",
                    to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
 }
 

@@ -41,7 +41,8 @@ static unsigned exit_of(struct path *path, struct node *node, uint16_t lid, stru
         mad_run(path->fabric->engine, limits);
     int port = forwarding_port(node, lid);
     if (port < 0)
-        source_say(&path->report, SOURCE_UNAVAILABLE, "%s does not give its forwarding table%s", label_of(node),
+        source_say(&path->report, path->fabric->uses_sa ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
+                   "%s does not give its forwarding table%s", label_of(node),
                    path->fabric->uses_sa ? ", since SMPs are barred" : "");
     else if (!node_has_port(node, (unsigned)port))
         source_say(&path->report, SOURCE_UNAVAILABLE, "%s has no route to LID %u", label_of(node), lid);

@@ -340,7 +340,8 @@ void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *pol
                    to_seconds(late_ns));
     pthread_mutex_unlock(&crew->lock);
     if (!list.devices.count)
-        source_say(&poll->report, SOURCE_UNAVAILABLE, "no RDMA device");
+        source_say(&poll->report, SOURCE_UNAVAILABLE,
+                   list.unchosen ? "--device and --exclude leave no device" : "no RDMA device");
     device_list_free(&list);
 }
 

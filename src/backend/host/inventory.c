@@ -114,6 +114,11 @@ static bool is_included(const struct settings *settings, const char *name)
     return !settings->include.count;
 }
 
+bool device_is_chosen(const struct settings *settings, const char *name)
+{
+    return is_included(settings, name) && !is_excluded(settings, name);
+}
+
 /* A folder given with --sysfs may be a capture from another machine that uses the same names. */
 static void identify(struct backend *backend, struct candidate *candidate)
 {

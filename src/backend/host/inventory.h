@@ -10,6 +10,9 @@ struct device_list {
     int error;       /* why neither netlink nor sysfs could be read */
 };
 
+/* By --device and --exclude. */
+bool device_is_chosen(const struct settings *settings, const char *name);
+
 struct inventory *inventory_create(void);
 void inventory_destroy(struct inventory *inventory);
 

@@ -1,6 +1,7 @@
 /* rdmatop check [FILE] */
 #include "analysis/verdict.h"
 #include "analysis/wiring.h"
+#include "backend/host/inventory.h"
 #include "cli/diagnose/diagnose.h"
 #include "cli/diagnose/state.h"
 #include "cli/share/share.h"
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 static struct expectations expected;
+static struct snapshot expected_snapshot;
 static const char *state_path;
 
 static void take_ports(struct options *options, const char *value)
@@ -30,14 +32,14 @@ static void take_rate(struct options *options, const char *value)
 
 static void take_snapshot(struct options *options, const char *path)
 {
-    static struct snapshot snapshot;
+    struct snapshot *snapshot = &expected_snapshot;
 
-    read_snapshots(path, &snapshot, HEALTH_UNKNOWN, NULL, NULL);
-    if (!snapshot.sections[TABLE_PORTS] && !snapshot.sections[TABLE_FABRIC_PORTS])
+    read_snapshots(path, snapshot, HEALTH_UNKNOWN, NULL, NULL);
+    if (!snapshot->sections[TABLE_PORTS] && !snapshot->sections[TABLE_FABRIC_PORTS])
         cli_refuse("--expect: %s has no ports; make it with rdmatop --json", path);
-    if (section_count(snapshot.sections[TABLE_FABRIC_PORTS]) && fabric_is_partial(&snapshot))
+    if (section_count(snapshot->sections[TABLE_FABRIC_PORTS]) && fabric_is_partial(snapshot))
         cli_refuse("--expect: %s has only part of the fabric; make it again with a longer --timeout", path);
-    expected.snapshot = &snapshot;
+    expected.snapshot = snapshot;
 }
 
 static void take_state(struct options *options, const char *path)
@@ -105,8 +107,27 @@ static void recall(struct check *check, const char *host)
     insist_on_state(output_prepare(&check->state, state_path, false));
     if (!check->state.is_file)
         cli_refuse("--state needs a regular file, not %s", state_path);
-    if (!state_load(state_path, host, check->analysis, error))
+    if (!state_load(state_path, host, &check->options->settings, check->analysis, error))
         cli_fail(HEALTH_UNKNOWN, "%s", error);
+}
+
+/* What --device and --exclude leave out of a file must be neither judged nor missed. */
+static void keep_chosen_devices(const struct settings *settings, struct snapshot *snapshot)
+{
+    for (enum table_id table = 0; (settings->include.count || settings->exclude.count) && table < TABLE_COUNT;
+         table++) {
+        const struct field *device = table_field(tables[table], table == TABLE_DEVICES ? "name" : "device");
+        const struct section *all = snapshot->sections[table];
+        if (!all || !device)
+            continue;
+        struct section *kept = section_create(table, 0);
+        for (size_t i = 0; i < all->count; i++) {
+            const char *name = field_value(device, section_row(all, i), &snapshot->at).text;
+            if (!name || device_is_chosen(settings, name))
+                memcpy(section_add(kept), section_row(all, i), tables[table]->row_size);
+        }
+        section_replace(&snapshot->sections[table], kept);
+    }
 }
 
 static void conclude(struct check *check)
@@ -144,6 +165,7 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
         check->analysis = analysis_create(check->options->settings.thresholds, check->options->settings.interval_ns);
         recall(check, snapshot->host ? snapshot->host : "");
     }
+    keep_chosen_devices(&check->options->settings, snapshot);
     analysis_run(check->analysis, snapshot);
 }
 
@@ -179,6 +201,7 @@ static int run(struct options *options)
     struct report report;
 
     check.options = options;
+    keep_chosen_devices(&options->settings, &expected_snapshot);
     report_open(&report, options, HEALTH_UNKNOWN);
     struct feed *hosts = hosts_open(options);
     if (hosts)

@@ -59,10 +59,11 @@ static void resolve(const struct section *nodes, const char *typed, uint64_t *gu
 /* The source's reason if it has failed, else NULL. */
 static const char *failure_of(const struct snapshot *snapshot, const char *name)
 {
-    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (strcmp(source->name, name) == 0 && source_status_at(source, &snapshot->at) != SOURCE_OK)
-            return field_value(table_field(&sources_table, "reason"), source, &snapshot->at).text;
-    return NULL;
+    const struct source_row *source = source_named(snapshot, name);
+
+    if (!source || source_status_at(source, &snapshot->at) == SOURCE_OK)
+        return NULL;
+    return field_value(table_field(&sources_table, "reason"), source, &snapshot->at).text;
 }
 
 static void write_words(FILE *out, const struct snapshot *snapshot, const void *context)
@@ -93,7 +94,8 @@ static int run(struct options *options)
     feed->next(feed, &demand, false, &snapshot);
     failure = failure_of(&snapshot, "fabric");
     failure = failure ? failure : failure_of(&snapshot, "route");
-    if (failure && !section_count(snapshot.sections[TABLE_HOPS]))
+    const struct source_row *route = source_named(&snapshot, "route");
+    if (failure && (!section_count(snapshot.sections[TABLE_HOPS]) || (route && route->status == SOURCE_DENIED)))
         cli_fail(EXIT_USAGE, "%s", failure);
     report_write(&report, &snapshot, TABLE(SOURCES) | TABLE(HOPS), write_words, NULL);
     if (failure)

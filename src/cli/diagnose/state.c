@@ -2,6 +2,7 @@
 #include "cli/diagnose/state.h"
 
 #include "analysis/wiring.h"
+#include "backend/host/inventory.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -132,7 +133,7 @@ int state_save(struct output *output, const char *host, struct analysis *analysi
     return output_end(output);
 }
 
-static bool take_end(const json_t *object, end_records records[2])
+static bool take_end(const json_t *object, const struct settings *settings, end_records records[2])
 {
     const json_t *troubles = json_object_get(object, "troubles");
     struct end_record record = { .name = name_of(json_string_value(json_object_get(object, "name"))),
@@ -140,6 +141,8 @@ static bool take_end(const json_t *object, end_records records[2])
 
     if (!unpack(end_slots, object, &record) || record.past.state >= PORT_STATE_END || !(record.guid || record.name))
         return false;
+    if (!record.guid && !device_is_chosen(settings, record.name))
+        return true;
     record.past.troubles = troubles ? NEW(struct troubles) : NULL;
     *LIST_PUSH(records[record.guid != 0]) = record;
     return !troubles || unpack(trouble_slots, troubles, record.past.troubles);
@@ -157,7 +160,7 @@ static const char *take_heading(json_t *object, const char *host, json_int_t see
     return strcmp(owner, host) == 0 ? NULL : "is the state of another host";
 }
 
-static const char *read_lines(FILE *in, const char *host, struct analysis *analysis)
+static const char *read_lines(FILE *in, const char *host, const struct settings *settings, struct analysis *analysis)
 {
     end_records records[2] = { 0 };
     json_int_t seen_ns[2] = { 0 };
@@ -168,7 +171,9 @@ static const char *read_lines(FILE *in, const char *host, struct analysis *analy
         if (!first && *line && !line[strspn(line, " \t\r\n")])
             continue;
         json_t *object = json_loads(line, 0, NULL);
-        problem = first ? take_heading(object, host, seen_ns) : take_end(object, records) ? NULL : "is damaged";
+        problem = first                                 ? take_heading(object, host, seen_ns)
+                  : take_end(object, settings, records) ? NULL
+                                                        : "is damaged";
         json_decref(object);
     }
     for (int fabric = 0; fabric < 2; fabric++) {
@@ -178,7 +183,8 @@ static const char *read_lines(FILE *in, const char *host, struct analysis *analy
     return problem;
 }
 
-bool state_load(const char *path, const char *host, struct analysis *analysis, char error[ERROR_SIZE])
+bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
+                char error[ERROR_SIZE])
 {
     FILE *in = fopen(path, "re");
 
@@ -186,7 +192,7 @@ bool state_load(const char *path, const char *host, struct analysis *analysis, c
         format_into(error, ERROR_SIZE, "cannot read %s: %s", path, strerror(errno));
         return errno == ENOENT;
     }
-    const char *problem = read_lines(in, host, analysis);
+    const char *problem = read_lines(in, host, settings, analysis);
     problem = !problem && ferror(in) ? "cannot be read" : problem;
     if (problem)
         format_into(error, ERROR_SIZE, "%s %s; remove it, or name another file", path, problem);

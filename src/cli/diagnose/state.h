@@ -2,9 +2,14 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "backend/settings.h"
 #include "export/output.h"
 
-/* A missing or empty file is a first run. False, and why, for any other that is not this host's state. */
-bool state_load(const char *path, const char *host, struct analysis *analysis, char error[ERROR_SIZE]);
+/*
+ * A missing or empty file is a first run. False, and why, for any other that is not this host's state. Devices that the
+ * settings leave out are forgotten.
+ */
+bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
+                char error[ERROR_SIZE]);
 /* Returns 0 or a negative errno. */
 int state_save(struct output *output, const char *host, struct analysis *analysis);

@@ -113,6 +113,8 @@ void take_tables(struct options *options, const char *value)
 
 void take_filter(struct options *options, const char *value)
 {
+    if (options->selection.filter)
+        cli_refuse("give one --filter, with 'and' or 'or' between its terms");
     options->selection.filter = value;
 }
 

@@ -3,6 +3,7 @@
 
 #include "analysis/analysis.h"
 #include "cli/share/share.h"
+#include "export/times.h"
 #include "feed/file.h"
 #include "feed/timeline.h"
 #include "model/units.h"
@@ -13,14 +14,21 @@ static const char *from, *until;
 static bool follow;
 static double speed;
 
+static const char *checked_time(const char *option, const char *value)
+{
+    if (!time_parse_within(value, time_wall_ns(), time_wall_ns(), &(uint64_t){ 0 }))
+        cli_refuse("%s: '%s' is not a time such as " TIME_EXAMPLES, option, value);
+    return value;
+}
+
 static void take_from(struct options *options, const char *value)
 {
-    from = value;
+    from = checked_time("--from", value);
 }
 
 static void take_until(struct options *options, const char *value)
 {
-    until = value;
+    until = checked_time("--until", value);
 }
 
 static void take_follow(struct options *options, const char *value)
@@ -51,6 +59,8 @@ static int export_file(struct options *options, const char *path)
 
     if (!feed)
         cli_fail(EXIT_FAILURE, "%s", error);
+    if (speed > 0)
+        cli_refuse("--speed is for the dashboard; an export is not paced");
     if (follow && file_feed_seekable(feed) < 0)
         cli_refuse(FOLLOW_REFUSAL);
     if (follow)

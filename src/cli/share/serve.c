@@ -39,6 +39,7 @@ static int run(struct options *options)
     demand.fabric_vls = wanted.fabric_vls;
     /* Without the health of the sources, a missing series could not be told from a quiet one. */
     options->selection.tables |= TABLE(SOURCES);
+    options->selection.unfiltered = TABLE(SOURCES) & ~named;
     struct feed *feed = options_open_live(options);
     int socket_fd = endpoint_listen(address, where);
     if (socket_fd < 0)

@@ -11,7 +11,7 @@
 enum { DESCRIPTION_BYTES = 64, MAX_SUBNETS = 2, MAX_MANAGERS = 33, MAX_RAILS = 8, PACKET_BYTES = 3840 };
 enum { PKEY_COUNT = 8, OPA_LIMITED_PKEY_INDEX = 1, OPA_FULL_PKEY_INDEX = 2 };
 enum tier { TIER_HOST, TIER_LEAF, TIER_SPINE, TIER_CORE };
-enum { PORT_DOWN = 1, PORT_ACTIVE = 4, PHYSICAL_POLLING = 2, PHYSICAL_LINK_UP = 5 };
+enum { PORT_DOWN = 1, PORT_INIT = 2, PORT_ACTIVE = 4, PHYSICAL_POLLING = 2, PHYSICAL_LINK_UP = 5 };
 
 /* A port's part in working out one epoch's rates. Loads are in bytes a second. */
 struct load {

@@ -167,6 +167,8 @@ struct link sim_device_link(const struct device *device)
     if (!port->up) {
         link.state = PORT_DOWN;
         link.physical_state = PHYSICAL_POLLING;
+    } else if (!device->node->subnet->manager_count) {
+        link.state = PORT_INIT;
     }
     return link;
 }

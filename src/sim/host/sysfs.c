@@ -150,9 +150,9 @@ static void describe_pkeys(struct place at, const struct device *device)
 static void describe_link(struct place at, const struct device *device)
 {
     struct link link = sim_device_link(device);
-    bool is_up = link.state == PORT_ACTIVE;
+    bool is_up = link.state != PORT_DOWN;
     unsigned tenths_gbps = (unsigned)(10 * link.lanes * sim_speeds[link.speed].sysfs_gbps);
-    sim_text_file(at, "state", "%u: %s\n", link.state, is_up ? "ACTIVE" : "DOWN");
+    sim_text_file(at, "state", "%u: %s\n", link.state, link.state == PORT_INIT ? "INIT" : is_up ? "ACTIVE" : "DOWN");
     sim_text_file(at, "phys_state", "%u: %s\n", link.physical_state, is_up ? "LinkUp" : "Polling");
     sim_text_file(at, "lid", "0x%x\n", link.lid);
     sim_text_file(at, "sm_lid", "0x%x\n", link.sm_lid);
