@@ -44,8 +44,10 @@ static void add_row(struct section *rows, const struct branch *branches, uint32_
         ROW_SET(row, parent_guid, branches[branch->parent].end->vertex->guid);
         ROW_SET(row, parent_port, branches[branch->parent].end->port);
     }
-    if (end->wait_basis == WAIT_SCALED)
+    if (end->wait_basis == WAIT_SCALED) {
         ROW_SET(row, stall_ratio, end->stall);
+        row->stall_basis = end->link->stall_basis;
+    }
     if (end->wait_basis >= WAIT_UNSCALED && end->link->counters[XMIT_WAIT].has_rate)
         ROW_SET(row, xmit_wait_per_s, end->link->counters[XMIT_WAIT].raw_per_s);
     if (end->link->counters[TX_BYTES].has_rate && end->link->rate_bps)

@@ -1,5 +1,7 @@
 #include "model/finding_rows.h"
 
+#include "model/link.h"
+
 const char *const severity_names[] = { NULL, "info", "warning", "critical" };
 const char *const finding_kind_names[] = {
     [FINDING_LINK_DOWN] = "link_down",
@@ -108,6 +110,7 @@ static const struct field congestion_fields[] = {
     { MEMBER(peer_node), "TO", "The node at the far end", 12 },
     { MEMBER(peer_port), "AT", "Its port" },
     { MEMBER(stall_ratio), "STALL", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
+    { MEMBER(stall_basis), "BASIS", "What that rests on", NAMES(stall_basis_names) },
     { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },
     { MEMBER(tx_ratio), "TX%", "Share of the link's rate used for sending", 5, 1, UNIT_RATIO },
     { MEMBER(victims), "BEHIND", "Ports that wait behind this one", 6, 1, UNIT_COUNT },

@@ -109,7 +109,7 @@ struct congestion_row {
     uint64_t guid, root_guid, parent_guid;
     uint32_t port, root_port, parent_port, depth, victims;
     float stall_ratio, xmit_wait_per_s, tx_ratio;
-    uint8_t peer_port, cause;
+    uint8_t peer_port, cause, stall_basis;
     bool last_child;
 };
 

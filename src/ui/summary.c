@@ -5,13 +5,15 @@
 struct tally {
     struct summary summary;
     struct counter bytes[SERIES_COUNT], packets[SERIES_COUNT];
-    bool capacity_unknown;
+    bool capacity_unknown, has_bytes, has_packets;
 };
 
 static void add_rate(struct counter *sum, const struct counter *part)
 {
     if (part->has_rate)
         counter_add(sum, &(struct counter){ .raw_per_s = (float)counter_rate(part), .known = true, .has_rate = true });
+    else if (!sum->known)
+        *sum = (struct counter){ .saturated = sum->saturated || part->saturated, .reset = sum->reset || part->reset };
 }
 
 static void add_port(struct tally *tally, const struct port_row *port, const struct moment *at)
@@ -35,6 +37,8 @@ static void add_port(struct tally *tally, const struct port_row *port, const str
     summary->netdev_bytes |= port->bytes_source == BYTES_NETDEV;
     summary->capacity_bps += active ? link->rate_bps : 0;
     tally->capacity_unknown |= active && !link->rate_bps;
+    tally->has_bytes |= link->counters[TX_BYTES].known;
+    tally->has_packets |= link->counters[TX_PACKETS].known;
     counter_add(&summary->errors, &errors);
     counter_add(&summary->discards, &link->counters[XMIT_DISCARDS]);
     for (enum series series = 0; !stale && series < SERIES_COUNT; series++) {
@@ -47,7 +51,7 @@ static struct summary conclude(struct tally *tally)
 {
     struct summary *summary = &tally->summary;
 
-    summary->counts_packets = !tally->bytes[SERIES_TX].known && tally->packets[SERIES_TX].known;
+    summary->counts_packets = !tally->has_bytes && tally->has_packets;
     if (tally->capacity_unknown || summary->counts_packets)
         summary->capacity_bps = 0;
     for (enum series series = 0; series < SERIES_COUNT; series++) {

@@ -120,7 +120,8 @@ static bool add_theme(struct themes *themes, const char *name, const char *file,
 
 static bool add_file(struct themes *themes, const char *path, char error[ERROR_SIZE])
 {
-    const char *file = basename(path), *name = name_from_bytes(file, strcspn(file, "."));
+    const char *file = basename(path), *dot = strrchr(file, '.');
+    const char *name = name_from_bytes(file, dot ? (size_t)(dot - file) : strlen(file));
     char *text = user_file_read(path, error);
     bool good = text && add_theme(themes, name ? name : "custom", path, text, error);
 
@@ -149,12 +150,12 @@ bool themes_load(struct themes *themes, char error[ERROR_SIZE])
 
 bool themes_choose(struct themes *themes, const char *name, char error[ERROR_SIZE])
 {
-    if (strpbrk(name, "/."))
-        return add_file(themes, name, error);
     if (position_of(themes, name) < themes->all.count) {
         themes->current = position_of(themes, name);
         return true;
     }
+    if (strpbrk(name, "/."))
+        return add_file(themes, name, error);
     format_into(error, ERROR_SIZE, "there is no theme '%s'; choose from", name);
     LIST_EACH (theme, themes->all)
         format_into(error + strlen(error), ERROR_SIZE - strlen(error), " %s", theme->name);

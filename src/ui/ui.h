@@ -43,7 +43,7 @@ struct place {
     int age;                 /* of the selected cell of a heatmap against time */
     enum resource_kind kind; /* that a list of processes is about */
     uint32_t wanted_port;    /* where the cursor goes once the rows are there; 0 for nowhere */
-    uint64_t opened_ns;      /* what was read before is no answer to this place's demand */
+    uint64_t asked_ns;       /* when it was first drawn live; what was read before is no answer to its demand */
 };
 
 struct binding {

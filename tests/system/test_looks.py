@@ -116,3 +116,10 @@ def test_a_mistake_names_the_file_the_line_and_the_cause(here, text, complaint):
 def test_a_mistake_in_a_theme_does_too(here):
     theme = write_config(here.folder, "[colors]\ntext = mauve\n", "mine.ini")
     assert run("--theme", theme, status=2).stderr.startswith(f"rdmatop: {theme}:2: 'mauve' is not a colour")
+
+
+def test_a_list_keeps_its_brackets_whole_and_a_theme_its_dots(here):
+    write_config(here.folder, "[colors]\ntext = red\n", "themes/my.dark.ini")
+    write_config(here.folder, "exclude = mlx5_[0,1], mlx5_2\ntheme = my.dark\n")
+    with Terminal(here, f"XDG_CONFIG_HOME={here.folder} rdmatop --demo") as terminal:
+        terminal.expect("mlx5_3 ACTIVE", absent="mlx5_[012] ACTIVE")

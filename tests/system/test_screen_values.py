@@ -177,3 +177,16 @@ def test_a_long_filter_is_taken_whole_or_refused(here):
         terminal.expect("41200 +python3", absent="daos")
         terminal.type("/" + "x" * 1100 + "\n")
         terminal.expect("xxx_ +longer than 1023 characters")
+
+
+def test_bytes_with_no_rate_do_not_turn_the_meters_to_packets(here, host):
+    with replay(here, [host, edited(host, "ports", tx_bps=None, rx_bps=None)]) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.press("2", "Enter")
+        step(terminal, ".", "10:10", r"tx .* - ", absent=r"\d[kMG] p/s")
+
+
+def test_the_congestion_tree_marks_estimates(here):
+    with Terminal(here, "rdmatop --demo --fabric -i 0.2", (132, 43)) as terminal:
+        terminal.press("7")
+        terminal.expect(r"~\d+% +[│ ]*[├└]")

@@ -33,7 +33,8 @@ static void draw_columns(struct ui *ui, struct place *place, struct rect area)
     struct box box = box_draw(area, "Columns");
 
     pen_format(&box.top, ROLE_DIM, "of %s ", columns->table->name);
-    pen_whole(&box.bottom, ROLE_DIM, " the names work in filters, and under [columns] in the configuration ");
+    if ((size_t)place->cursor < columns->table->field_count)
+        pen_whole(&box.bottom, ROLE_DIM, " the names work in filters, and under [columns] in the configuration ");
     place->top = CLAMP(place->top, MAX(place->cursor - box.inside.height + 1, 0), place->cursor);
     for (int position = place->top; position < (int)columns->count && box.inside.height; position++) {
         struct rect line = rect_take_top(&box.inside, 1);

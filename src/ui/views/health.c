@@ -38,9 +38,10 @@ static void draw_event(struct pen pen, const struct event_row *event)
 static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool open[DEEPEST_TREE])
 {
     bool is_ratio = ROW_HAS(row, stall_ratio);
-    struct heat heat = { is_ratio                        ? HEAT_STALL
-                         : ROW_HAS(row, xmit_wait_per_s) ? HEAT_TICKS
-                                                         : HEAT_UNKNOWN,
+    struct heat heat = { row->stall_basis == STALL_ESTIMATE ? HEAT_ESTIMATED_STALL
+                         : is_ratio                         ? HEAT_STALL
+                         : ROW_HAS(row, xmit_wait_per_s)    ? HEAT_TICKS
+                                                            : HEAT_UNKNOWN,
                          is_ratio ? row->stall_ratio : row->xmit_wait_per_s };
     uint32_t depth = MIN(row->depth, DEEPEST_TREE - 1);
     char text[VALUE_TEXT_SIZE];

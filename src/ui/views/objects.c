@@ -27,9 +27,10 @@ static bool is_in_scope(const void *row, const void *context)
     const struct place *place = context;
     const struct scope *scope = &place->scope;
     const struct owned_row *object = row;
+    const struct counter_set_row *set = row;
 
     if (place->list.table == TABLE_COUNTER_SETS)
-        return !scope->device || ((const struct counter_set_row *)row)->device == scope->device;
+        return (!scope->device || set->device == scope->device) && (!scope->port || set->port == scope->port);
     return scope_includes(scope, object->device, object->pid, object->comm, object->job) &&
            (!scope->port || !object->port || object->port == scope->port);
 }
@@ -82,7 +83,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 {
     struct list *list = &place->list;
     const struct scope *scope = &place->scope;
-    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), ~0U);
+    /* The last page, of counter sets, has no owners. */
+    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages) - (scope->owner ? 1 : 0), ~0U);
     const char *hidden = scope->owner == ONE_OWNER ? "pid comm job"
                          : scope->port             ? "device port"
                          : scope->device           ? "device"

@@ -72,7 +72,10 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         list->essential = list->sort;
     baseline_offer_growth(&ui->baseline, &ui->snapshot, &list->columns);
     list_update(list, &ui->snapshot, is_in_scope, place);
-    list_draw(ui, list, &box, scope->owner ? "It no longer holds any RDMA object" : pages[place->page].when_empty);
+    list_draw(ui, list, &box,
+              scope->owner    ? "It no longer holds any RDMA object"
+              : scope->device ? "No holder of these was found"
+                              : pages[place->page].when_empty);
     if (list_selected(list))
         draw_details(ui, details, list_selected(list));
 }

@@ -6,7 +6,6 @@
 void open_route(struct ui *ui, uint64_t guid, const char *name)
 {
     ui_open(ui, &route_view, (struct scope){ .guid = guid }, "route to %s", node_label(name, guid, false));
-    ui_place(ui)->opened_ns = ui->feed->is_replay ? NEVER : ui->snapshot.at.now_ns;
 }
 
 /* The table holds the route last asked for, which may be another: just after opening, or in the past. */
@@ -14,7 +13,7 @@ static bool leads_elsewhere(const struct section *hops, const struct source_row 
 {
     if (section_count(hops))
         return ((const struct hop_row *)hops->rows)->destination_guid != place->scope.guid;
-    return hops && (!route || route->head.read_ns <= place->opened_ns);
+    return hops && (!route || !place->asked_ns || route->head.read_ns <= place->asked_ns);
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)
@@ -23,6 +22,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     bool broken = route && route->status != SOURCE_OK;
     struct box box = box_draw(area, "Hops");
 
+    if (!place->asked_ns && !ui->paused && !ui->feed->is_replay && (!ui->feed->timeline || ui->timeline.live))
+        place->asked_ns = ui->snapshot.at.now_ns;
     list_use(&place->list, TABLE_HOPS, NULL, NULL);
     if (leads_elsewhere(UI_ROWS(ui, HOPS), route, place)) {
         list_release_rows(&place->list);
