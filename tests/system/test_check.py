@@ -56,8 +56,10 @@ def test_expectations(tmp_path):
     run(CALM, "--json", "-i", 0, "-x", "mlx5_7", "-o", tmp_path / "fewer")
     check(CALM, "--expect", tmp_path / "all", status=0)
     check(CALM, "--expect", tmp_path / "fewer", status=0)
-    (tmp_path / "other").write_text((tmp_path / "all").read_text().replace("mlx5_7", "mlx5_9"))
-    done = check(CALM, "--expect", tmp_path / "other", "--json", status=2)
+    more = json.loads((tmp_path / "all").read_text())
+    more["devices"].append({**more["devices"][0], "name": "mlx5_9", "guid": "0x0000000000000009"})
+    (tmp_path / "more").write_text(json.dumps(more))
+    done = check(CALM, "--expect", tmp_path / "more", "--json", status=2)
     findings = json.loads(done.stdout)["findings"]
     assert [(each["kind"], each["device"]) for each in findings] == [("expectation_unmet", "mlx5_9")]
 
