@@ -64,11 +64,14 @@ bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
     if (!fabric->started)
         discovery_start(fabric);
     fabric->started = true;
-    bool walked = mad_run(fabric->engine, limits);
-    topology_retrace(fabric);
-    if (walked)
-        sweep_identify(fabric);
-    fabric->discovered = walked && mad_run(fabric->engine, limits);
+    if (!fabric->walked) {
+        fabric->walked = mad_run(fabric->engine, limits);
+        topology_retrace(fabric);
+        /* Only once: an agent that is slow to refuse would hold up discovery for ever. Sweeps ask it again. */
+        if (fabric->walked)
+            sweep_identify(fabric);
+    }
+    fabric->discovered = fabric->walked && mad_run(fabric->engine, limits);
     fabric->followed_ns = fabric_now(fabric);
     return fabric->discovered;
 }

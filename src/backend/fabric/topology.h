@@ -104,7 +104,7 @@ struct fabric {
     struct map by_guid;
     struct map by_lid; /* to the node that last said so */
     uint16_t highest_lid;
-    bool started, discovered, changed;
+    bool started, walked, discovered, changed;
 
     /* Following changes. */
     uint64_t followed_ns, rerouted_ns, retraced_ns;

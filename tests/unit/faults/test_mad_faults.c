@@ -434,6 +434,34 @@ static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state
     rig_close(rig);
 }
 
+static int receive_slow_nonsense_from_agents(struct io *io, void *channel, unsigned wait_ms, struct mad_packet *packet)
+{
+    int error = receive_spoiled(io, channel, wait_ms, packet);
+
+    if (!error && !packet->timed_out && packet->bytes[CLASS_AT] == PERFORMANCE_CLASS) {
+        assert_true(++wire.spoiled < 1000);
+        mislabel(wire.current.bytes, ATTRIBUTE_AT + 1);
+        sim_advance(((struct rig *)io)->sim, 300 * MILLISECOND);
+    }
+    return error;
+}
+
+static void discovery_ends_though_agents_are_slow_to_answer_nonsense(void **state)
+{
+    struct rig *rig = rig_open(FROZEN);
+    struct io doors = rig->io;
+
+    memset(&wire, 0, sizeof(wire));
+    rig->io.mad_receive = receive_slow_nonsense_from_agents;
+    rig_poll(rig, TABLE(FABRIC_NODES));
+    assert_rows(rig, FABRIC_NODES, "name~gpu", 12);
+    rig->io = doors;
+    for (int second = 0; second < 5; second++)
+        rig_step(rig, WANTED, 1);
+    assert_rows(rig, FABRIC_PORTS, "tx_bytes=null", 0);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -448,6 +476,7 @@ int main(void)
         cmocka_unit_test(a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life),
         cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
         cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
+        cmocka_unit_test(discovery_ends_though_agents_are_slow_to_answer_nonsense),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
