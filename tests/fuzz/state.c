@@ -36,7 +36,7 @@ static void save(struct analysis *analysis, const char *path)
 
     if (output_prepare(&output, path, false) || state_save(&output, sample(0)->host, analysis))
         fuzz_fail("cannot write %s", path);
-    output_close(&output);
+    fclose(output.stream); /* output_close leaves a device open */
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -194,7 +194,8 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     }
     struct node *node = topology_take_node_info(fabric, reply->data);
     unsigned number = field_of(reply->data, IB_NODE_LOCAL_PORT_F);
-    if (!node || !node_has_port(node, number))
+    bool has_loopback_plug = node == from && number == request->via;
+    if (!node || !node_has_port(node, number) || has_loopback_plug)
         return;
     bool is_new = fabric->nodes.count > known, returned = !node->reachable || node->ignores_smps;
     fabric->changed |= returned;

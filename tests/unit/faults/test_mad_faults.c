@@ -462,6 +462,34 @@ static void discovery_ends_though_agents_are_slow_to_answer_nonsense(void **stat
     rig_close(rig);
 }
 
+/* Whichever way an SMP leaves, the adapter itself answers. */
+static int send_looped_back(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad,
+                            size_t length, unsigned timeout_ms, unsigned retries)
+{
+    enum { DIRECTED_CLASS = 0x81, HOP_COUNT_AT = 7 };
+    uint8_t looped[256];
+
+    assert_true(++wire.spoiled < 1000);
+    memcpy(looped, mad, sizeof(looped));
+    if (mad[CLASS_AT] == DIRECTED_CLASS)
+        looped[HOP_COUNT_AT] = 0;
+    return inner_of(io)->mad_send(inner_of(io), channel, to, looped, length, timeout_ms, retries);
+}
+
+static void a_port_with_a_loopback_plug_leads_nowhere(void **state)
+{
+    struct rig *rig = rig_open(FROZEN);
+
+    memset(&wire, 0, sizeof(wire));
+    rig->io.mad_send = send_looped_back;
+    *LIST_PUSH(rig->settings.include) = "mlx5_0";
+    for (int second = 0; second < 30; second++)
+        rig_step(rig, WANTED, 1);
+    assert_rows(rig, PORTS, "state=ACTIVE and tx_bytes!=null", 1);
+    assert_rows(rig, FABRIC_NODES, "", 0);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -477,6 +505,7 @@ int main(void)
         cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
         cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
         cmocka_unit_test(discovery_ends_though_agents_are_slow_to_answer_nonsense),
+        cmocka_unit_test(a_port_with_a_loopback_plug_leads_nowhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
