@@ -2,21 +2,28 @@
 
 #include <errno.h>
 
-enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1 };
+enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1, MOST_READS_A_PORT_AND_ROUND = 8 };
 #define LONGEST_SMP_BACKOFF (6 * 3600 * SECOND)
 
-/* An adapter answers only for the port that the SMP came in by, so go through that port's own cable. */
-static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
+/* Replies prompt further requests, so nodes that keep contradicting each other are left for the next round. */
+static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
 {
     struct mad_request request = { kind, node, &node->route, .modifier = number, .port = (uint8_t)number };
     const struct port *port = number ? node_port(node, number) : NULL;
 
+    if (node->port_reads >= MOST_READS_A_PORT_AND_ROUND * (node->port_count + 1)) {
+        node->suspect = true;
+        return false;
+    }
+    node->port_reads++;
     request.lid = port ? port_lid(node, number) : node->lid;
+    /* An adapter answers only for the port that the SMP came in by, so go through that port's own cable. */
     if (port && node->type != NODE_SWITCH && port->peer && (node->depth || number != fabric->local.number)) {
         request.route = &port->peer->route;
         request.via = port->peer_port;
     }
     mad_submit(fabric->engine, &request);
+    return true;
 }
 
 static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)
@@ -56,10 +63,8 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
 {
     struct port *port = node_port(node, number);
 
-    if (!port->checking && (fabric->scope == SCOPE_SUBNET || node->depth <= 1)) {
-        port->checking = true;
-        ask_port(fabric, &port_info_kind, node, number);
-    }
+    if (!port->checking && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
+        port->checking = ask_port(fabric, &port_info_kind, node, number);
 }
 
 /* Whoever had this port's LID until now has lost it, though its counters may give no sign of that. */

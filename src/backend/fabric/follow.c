@@ -166,6 +166,8 @@ void follow_changes(struct fabric *fabric, uint64_t now_ns)
     double seconds = MIN(to_seconds(now_ns - fabric->followed_ns), 15);
 
     fabric->followed_ns = now_ns;
+    LIST_EACH (node, fabric->nodes)
+        (*node)->port_reads = 0;
     if (fabric->uses_sa) {
         discovery_try_smps_again(fabric, now_ns);
         follow_by_sa(fabric, now_ns);

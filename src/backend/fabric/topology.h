@@ -72,6 +72,7 @@ struct node {
     uint8_t parent_port, depth, tier;
     bool reachable; /* over cables that are up */
     bool ignores_smps, behind_silence, had_dead_end;
+    uint16_t port_reads; /* in this round */
     struct backoff smp_backoff;
 
     struct agent agent;

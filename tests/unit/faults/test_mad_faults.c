@@ -490,6 +490,37 @@ static void a_port_with_a_loopback_plug_leads_nowhere(void **state)
     rig_close(rig);
 }
 
+/* Every reading of a port gives another width than the last, which is a reason to read the far end again. */
+static int receive_wavering_widths(struct io *io, void *channel, unsigned wait_ms, struct mad_packet *packet)
+{
+    enum { WIDTH_AT = 31 };
+    int error = receive_spoiled(io, channel, wait_ms, packet);
+
+    if (!error && !packet->timed_out && word_at(packet->bytes + ATTRIBUTE_AT) == PORT_INFO) {
+        assert_true(++wire.spoiled < 20000);
+        wire.current.bytes[DATA_AT + WIDTH_AT] = (uint8_t)(1 << wire.spoiled % 5);
+    }
+    return error;
+}
+
+static void ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep(void **state)
+{
+    struct rig *rig = rig_open(FROZEN), *twin = rig_open(FROZEN);
+    struct io doors = rig->io;
+
+    memset(&wire, 0, sizeof(wire));
+    rig->io.mad_receive = receive_wavering_widths;
+    for (int second = 0; second < 15; second++) {
+        rig->io = second < 5 ? rig->io : doors;
+        rig_step(rig, WANTED, 1);
+        rig_step(twin, WANTED, 1);
+    }
+    assert_rows(rig, FABRIC_PORTS, "tx_bytes=null", 0);
+    assert_true_to_twin(rig, twin, TABLE_FABRIC_PORTS);
+    rig_close(rig);
+    rig_close(twin);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -506,6 +537,7 @@ int main(void)
         cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
         cmocka_unit_test(discovery_ends_though_agents_are_slow_to_answer_nonsense),
         cmocka_unit_test(a_port_with_a_loopback_plug_leads_nowhere),
+        cmocka_unit_test(ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
