@@ -54,10 +54,12 @@ CLUSTER_KEYS = {"Cluster view, 250 hosts": ("8", "jjmm\n8")}
 
 
 def cpu_and_memory(command: str, folder: Path) -> tuple[float, float]:
-    process = subprocess.Popen(f"exec rdmatop {command}", shell=True, env=ENV, cwd=folder, stdout=subprocess.DEVNULL)
+    # A child's own peak starts at that of its parent, so a small parent must report it.
+    process = subprocess.Popen(f"exec /usr/bin/time -q -f %M -o peak rdmatop {command}", shell=True, env=ENV,
+                               cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) in ((0, 1, 2) if "check" in command else (0,)), command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, int((folder / "peak").read_text()) / 1024
 
 
 def commands(host: Host) -> Iterator[Result]:
