@@ -1,9 +1,10 @@
-/* This host's adapters: coming and going, their PCIe links, and what holds their traffic back. */
+/* This host's adapters: coming and going, and what holds their traffic back. */
 #include "analysis/rules.h"
 
 /* A rail is compared only with siblings that are at work, and is idle by choice if it carries next to nothing. */
 #define BUSY_LOAD 0.2
 #define IDLE_LOAD 0.01
+#define EFA_RESEND_SHARE 0.01
 
 static void note_missing(struct analysis *analysis, const struct section *from, const struct section *in,
                          enum event_kind kind, const char *verb)
@@ -29,34 +30,6 @@ void note_device_changes(struct analysis *analysis)
     }
 }
 
-/* After line coding: 8b/10b up to 5 GT/s, 128b/130b up to 32, and flits beyond. */
-static double pcie_bps(double gts, unsigned lanes)
-{
-    return gts * 1e9 * lanes * (gts <= 5 ? 0.8 : gts <= 32 ? 128.0 / 130 : 242.0 / 256);
-}
-
-static void judge_pcie(struct analysis *analysis, const struct end *end, const struct port_row *port)
-{
-    const struct device_row *card = end->vertex->card;
-
-    /* A card whose best is less than its port, as with a second PCIe link to another socket, is as it was made. */
-    if (!card || !card->pcie_width || card->pcie_gts <= 0 ||
-        (card->pcie_width >= card->pcie_max_width && card->pcie_gts >= card->pcie_max_gts))
-        return;
-    double has_bps = pcie_bps(card->pcie_gts, card->pcie_width);
-    double needs_bps = (double)port->link.rate_bps / MAX(port->bond_members, 1);
-    if (has_bps >= needs_bps)
-        return;
-    struct finding_row *finding =
-        RAISE(analysis, PCIE_SLOW, SEVERITY_WARNING, end_subject(end), name_key(card->name),
-              "PCIe limits %s to %s of its port's %s", card->name, words_amount(has_bps, UNIT_BIT_RATE).text,
-              words_amount(needs_bps, UNIT_BIT_RATE).text);
-    FORMAT(finding->evidence, "the card at %s runs x%u at %g GT/s, and supports x%u at %g GT/s",
-           card->pci_address ? card->pci_address : "this slot", card->pcie_width, card->pcie_gts,
-           MAX(card->pcie_width, card->pcie_max_width), MAX(card->pcie_gts, card->pcie_max_gts));
-    finding->own_fault = true;
-}
-
 static bool judge_pauses(struct analysis *analysis, const struct end *end, const struct port_row *port)
 {
     if (port->link.stall_basis != STALL_PAUSE || end->stall < threshold(analysis, THRESHOLD_PAUSE))
@@ -71,23 +44,48 @@ static bool judge_pauses(struct analysis *analysis, const struct end *end, const
     if (port->PORT_MORE(PAUSE_FRAMES).has_rate)
         ADD_CLAUSE(finding->evidence, "%s pause frames a second",
                    words_amount(counter_rate(&port->PORT_MORE(PAUSE_FRAMES)), UNIT_PER_SECOND).text);
+    finding->plural = "ports are paused by their switches much of the time";
     return true;
 }
 
 static void judge_retransmits(struct analysis *analysis, const struct end *end, const struct port_row *port)
 {
     double per_s = counter_rate(&port->PORT_MORE(RETRANSMITS));
+    double sent_per_s = counter_rate(&port->link.counters[TX_PACKETS]);
+    bool is_efa = port->protocol == PROTOCOL_OTHER;
 
-    if (port->protocol != PROTOCOL_ROCE || per_s < threshold(analysis, THRESHOLD_RETRANSMITS))
+    /* EFA sprays packets over many paths, and resends a few as a matter of course. */
+    if ((port->protocol != PROTOCOL_ROCE && !is_efa) || per_s < threshold(analysis, THRESHOLD_RETRANSMITS) ||
+        (is_efa && per_s < EFA_RESEND_SHARE * sent_per_s))
         return;
     struct finding_row *finding =
         RAISE(analysis, RETRANSMITS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
               "%s resends %s times a second", end_words(end).text, words_amount(per_s, UNIT_PER_SECOND).text);
+    finding->plural = "ports resend packets";
+    if (is_efa) {
+        FORMAT(finding->evidence, "it sends %s packets a second", words_amount(sent_per_s, UNIT_PER_SECOND).text);
+        FORMAT(finding->advice,
+               "Packets are being lost: look for a peer that is down or overloaded, and check the placement group.");
+        return;
+    }
     FORMAT(finding->evidence, "%s time-outs and sequence errors in all",
            words_amount((double)port->PORT_MORE(RETRANSMITS).raw, UNIT_COUNT).text);
     if (port->PORT_MORE(CNP_RECEIVED).has_rate)
         ADD_CLAUSE(finding->evidence, "%s congestion notices a second",
                    words_amount(counter_rate(&port->PORT_MORE(CNP_RECEIVED)), UNIT_PER_SECOND).text);
+}
+
+static void judge_peers(struct analysis *analysis, const struct end *end, const struct port_row *port)
+{
+    const struct counter *events = &port->PORT_MORE(UNRESPONSIVE_PEERS);
+
+    if (!counter_moving(events))
+        return;
+    struct finding_row *finding = RAISE(analysis, PEERS_UNRESPONSIVE, SEVERITY_WARNING, end_subject(end),
+                                        end_cable_key(end), "%s has peers that do not respond", end_words(end).text);
+    FORMAT(finding->evidence, "unresponsive peers and impaired connections are reported %s times a second",
+           words_amount(counter_rate(events), UNIT_PER_SECOND).text);
+    finding->plural = "ports have peers that do not respond";
 }
 
 static bool judge_stall(struct analysis *analysis, const struct end *end, const struct port_row *port)
@@ -110,7 +108,7 @@ static bool judge_stall(struct analysis *analysis, const struct end *end, const 
 /* Whichever way is busier, since a rail may only send or only receive. */
 static double work_of(const struct end *end)
 {
-    return MAX(end->load, value_number(link_rx_load_value(end->link, NULL)));
+    return MAX(end->load, link_raw_load(end->link, RX_BYTES));
 }
 
 static void judge_rail(struct analysis *analysis, const struct end *end)
@@ -142,8 +140,8 @@ static void judge_rail(struct analysis *analysis, const struct end *end)
 static void judge_mtu(struct analysis *analysis, const struct end *end, const struct port_row *port)
 {
     for (EACH_END(other, &analysis->host)) {
-        if (!end->form.mtu || other->form.mtu <= end->form.mtu || !end_is_up(other) || !end_local_row(other) ||
-            end_local_row(other)->protocol != port->protocol)
+        if (!end->form.mtu || other->form.mtu <= end->form.mtu || !other->is_judged || !end_is_up(other) ||
+            !end_local_row(other) || end_local_row(other)->protocol != port->protocol)
             continue;
         struct finding_row *finding = RAISE(analysis, MIXED_MTU, SEVERITY_INFO, end_subject(end), end_cable_key(end),
                                             "%s has an MTU of %u, but %s has %u", end_words(end).text, end->form.mtu,
@@ -152,6 +150,7 @@ static void judge_mtu(struct analysis *analysis, const struct end *end, const st
                port->protocol == PROTOCOL_ROCE ? "on RoCE it follows the network interface's MTU"
                                                : "both ports have the same link layer");
         finding->own_fault = true;
+        finding->plural = "ports have a smaller MTU than others";
         return;
     }
 }
@@ -160,17 +159,15 @@ void judge_adapters(struct analysis *analysis)
 {
     for (EACH_END(end, &analysis->host)) {
         const struct port_row *port = end_local_row(end);
-        if (!port || !end_is_up(end) || !is_fresh(analysis, port))
+        if (!port || !end->is_judged || !end_is_up(end) || !is_fresh(analysis, port))
             continue;
         judge_retransmits(analysis, end, port);
-        if (end_is_virtual(end))
-            continue;
+        judge_peers(analysis, end, port);
         judge_mtu(analysis, end, port);
-        size_t findings = analysis->ledger.raised.count;
-        judge_pcie(analysis, end, port);
+        bool is_limited = judge_pcie(analysis, end);
         bool is_held = judge_pauses(analysis, end, port) || judge_stall(analysis, end, port);
         /* A slow rail whose cause is known needs no second finding. */
-        if (!is_held && !end->degraded && findings == analysis->ledger.raised.count)
+        if (!is_limited && !is_held && !end->degraded)
             judge_rail(analysis, end);
     }
 }

@@ -21,6 +21,7 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis->shape_findings.items);
     free(analysis->notable.items);
     free(analysis->waiting.items);
+    free(analysis->forgettings.items);
     free(analysis->masters.items);
     free(analysis->trends.items);
     map_clear(&analysis->trends_by_key);
@@ -30,6 +31,35 @@ void analysis_destroy(struct analysis *analysis)
 struct wiring *analysis_wiring(struct analysis *analysis, bool fabric)
 {
     return fabric ? &analysis->fabric : &analysis->host;
+}
+
+void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched)
+{
+    struct forgetting *forgetting = LIST_PUSH(analysis->forgettings);
+
+    forgetting->pattern = pattern;
+    forgetting->matched = matched;
+}
+
+void blame_port(struct finding_row *finding, const struct end *end, const char *plural)
+{
+    if (!end_is_ours(end))
+        return;
+    finding->plural = plural;
+    finding->own_fault = end_is_physical(end);
+    if (!finding->own_fault) {
+        finding->severity = SEVERITY_INFO;
+        finding->provisional = false;
+        ADD_CLAUSE(finding->evidence, "it is a virtual function, so only --expect-ports and --expect-rate can fail it");
+    }
+}
+
+bool host_has_active_port(const struct analysis *analysis)
+{
+    for (EACH_END(end, &analysis->host))
+        if (end->is_judged && end->form.state >= PORT_ACTIVE)
+            return true;
+    return false;
 }
 
 void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace, uint64_t read_ns)
@@ -72,11 +102,9 @@ static void follow_clock(struct analysis *analysis, const struct snapshot *snaps
     uint64_t jump_ns = snapshot->wall_ns - before->wall_ns - (snapshot->at.now_ns - before->at.now_ns);
     bool was_set = before->wall_ns && snapshot->at.now_ns >= before->at.now_ns && MIN(jump_ns, -jump_ns) > SECOND;
 
-    for (size_t i = 0; was_set && i < ARRAY_LEN(wirings); i++) {
-        wirings[i]->seen_ns += wirings[i]->seen_ns ? jump_ns : 0;
+    for (size_t i = 0; was_set && i < ARRAY_LEN(wirings); i++)
         for (EACH_END(end, wirings[i]))
             past_shift(&end->past, jump_ns);
-    }
     before->wall_ns = snapshot->wall_ns;
     before->at = snapshot->at;
 }
@@ -99,6 +127,7 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
     judge_link_faults(analysis);
     if (analysis->has_host)
         judge_own_ports(analysis);
+    judge_missing_devices(analysis);
     if (analysis->has_fabric)
         judge_reach(analysis);
     judge_managers(analysis);

@@ -5,7 +5,7 @@
 
 #define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
 /* What it reads: at every interval, at a slow pace, to explain a finding, and to judge the whole subnet. */
-#define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PORTS) | TABLE(RESOURCES))
+#define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
 #define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
 #define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
 #define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
@@ -14,9 +14,15 @@
 
 struct analysis;
 
-/* `thresholds` must outlive it. `interval_ns` is the time that the rates in the first snapshot span. */
+/* `thresholds` must outlive it. `interval_ns` is the time that rates span, where a snapshot does not say. */
 struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns);
 void analysis_destroy(struct analysis *analysis);
+
+/*
+ * At the next run, wipes the history of the links that a pattern names, as for thresholds_silence. Those that are down
+ * are no fault until they have been up again. Sets `*matched`, which must last until then, if there are any.
+ */
+void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched);
 
 /* The graphs of this host's ports and of the fabric's: what must be kept to compare one run with the next. */
 struct wiring *analysis_wiring(struct analysis *analysis, bool fabric);

@@ -1,6 +1,6 @@
 #include "analysis/diff.h"
 
-#include "analysis/wiring.h"
+#include "analysis/device_identity.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
@@ -12,6 +12,8 @@
 /* Objects come and go with ordinary work: growth is more than this share, and this many. */
 #define GROWTH_SHARE 0.1
 enum { GROWTH_LEAST = 10 };
+/* In place of a row, for a device that is gone, though another may have its name. */
+#define VANISHED (MAP_MISSING - 1)
 
 #define LINK_ERRORS \
     "symbol_errors link_downed link_recoveries rcv_errors link_integrity_errors buffer_overruns xmit_discards"
@@ -88,7 +90,9 @@ static uint64_t identity_of(const struct differ *differ, const void *row, bool i
         struct value value = value_at(*field, row);
         uint32_t renamed =
             is_before && value.type == VALUE_TEXT ? map_get(&differ->renamed, (uintptr_t)value.text) : MAP_MISSING;
-        if (renamed != MAP_MISSING)
+        if (renamed == VANISHED)
+            identity++;
+        else if (renamed != MAP_MISSING)
             value.text =
                 ((const struct device_row *)section_row(differ->after->sections[TABLE_DEVICES], renamed))->name;
         identity = hash_mix(identity + value.type) ^ (value.type == VALUE_TEXT ? text_hash(value.text) : value.whole);
@@ -182,12 +186,12 @@ static void compare_rows(struct differ *differ, const void *before, const void *
 }
 
 /* What hangs off a device comes and goes with it, and needs no line of its own. */
-static bool lacks_device(const struct snapshot *snapshot, const char *name)
+static bool device_came_or_went(const struct differ *differ, const char *name, enum difference_kind kind)
 {
-    SECTION_EACH (const struct device_row, device, snapshot->sections[TABLE_DEVICES])
-        if (device->name == name)
-            return false;
-    return name && snapshot->sections[TABLE_DEVICES];
+    const struct section *others = (kind == DIFFERENCE_LOST ? differ->after : differ->before)->sections[TABLE_DEVICES];
+    uint32_t renamed = kind == DIFFERENCE_LOST ? map_get(&differ->renamed, (uintptr_t)name) : MAP_MISSING;
+
+    return renamed == MAP_MISSING ? name && others && !device_find(others, name) : renamed == VANISHED;
 }
 
 static void tell_of_row(struct differ *differ, const void *row, enum difference_kind kind)
@@ -196,8 +200,7 @@ static void tell_of_row(struct differ *differ, const void *row, enum difference_
     struct subject subject = subject_of(differ, row);
 
     if (!comparison->noun || comparison->table == TABLE_NODE_DETAILS || comparison->table == TABLE_RESOURCES ||
-        (comparison->table != TABLE_DEVICES &&
-         lacks_device(kind == DIFFERENCE_LOST ? differ->after : differ->before, subject.device)))
+        (comparison->table != TABLE_DEVICES && device_came_or_went(differ, subject.device, kind)))
         return;
     difference_add(differ->differences, kind, comparison->table, subject, "%s: this %s is %s",
                    label_of(differ, row, subject).text, comparison->noun, kind == DIFFERENCE_LOST ? "missing" : "new");
@@ -255,20 +258,38 @@ static void compare_sections(struct differ *differ, const struct section *before
     free(paired);
 }
 
+/* Two hosts of one model have their cards in the same slots, whatever each has called them. */
+static bool have_same_slots(const struct section *before, const struct section *after)
+{
+    SECTION_EACH (const struct device_row, known, before) {
+        bool is_found = device_role(known) != PORT_PHYSICAL;
+        SECTION_EACH (const struct device_row, device, after)
+            is_found |=
+                known->pci_address && known->pci_address == device->pci_address && known->model == device->model;
+        if (!is_found)
+            return false;
+    }
+    return true;
+}
+
 static void find_renames(struct differ *differ)
 {
-    const struct section *after = differ->after->sections[TABLE_DEVICES];
-    struct map by_guid = { 0 };
+    const struct section *before = differ->before->sections[TABLE_DEVICES],
+                         *after = differ->after->sections[TABLE_DEVICES];
 
-    for (size_t i = 0; i < section_count(after); i++)
-        map_put(&by_guid, ((const struct device_row *)section_row(after, i))->guid, i);
-    /* Some virtual functions all have one GUID, or none. */
-    SECTION_EACH (const struct device_row, device, by_guid.count ? differ->before->sections[TABLE_DEVICES] : NULL) {
-        uint32_t at = device->guid && !device->parent ? map_get(&by_guid, device->guid) : MAP_MISSING;
-        if (at != MAP_MISSING && by_guid.count == after->count)
-            map_put(&differ->renamed, (uintptr_t)device->name, at);
+    if (!before || !after || !(differ->is_one_host || have_same_slots(before, after)))
+        return;
+    const struct device_row **matches = allocate(before->count, sizeof(*matches));
+    devices_match(before->rows, before->count, after, matches);
+    for (size_t i = 0; i < before->count; i++) {
+        const struct device_row *known = section_row(before, i);
+        if (matches[i])
+            map_put(&differ->renamed, (uintptr_t)known->name,
+                    (size_t)(matches[i] - (const struct device_row *)after->rows));
+        else if (differ->is_one_host)
+            map_put(&differ->renamed, (uintptr_t)known->name, VANISHED);
     }
-    map_clear(&by_guid);
+    free(matches);
 }
 
 struct section *diff_snapshots(const struct snapshot *before, const struct snapshot *after)
@@ -277,8 +298,7 @@ struct section *diff_snapshots(const struct snapshot *before, const struct snaps
                              .is_one_host = diff_is_one_host(before, after) };
     bool compared = false, is_partial = fabric_is_partial(before) || fabric_is_partial(after);
 
-    if (differ.is_one_host)
-        find_renames(&differ);
+    find_renames(&differ);
     for (const struct comparison *each = comparisons; each < comparisons + ARRAY_LEN(comparisons); each++) {
         const struct section *old = before->sections[each->table], *new = after->sections[each->table];
         /* An empty table about the fabric means that it could not be seen, not that it is gone. */

@@ -16,31 +16,37 @@ static const char *const counter_names[LINK_COUNTER_COUNT] = {
     [BUFFER_OVERRUNS] = "buffer_overruns",
 };
 
-/* The amount in the last hour if that passes the threshold, else 0. */
-static double excess(const struct analysis *analysis, const struct end *end, enum gauge gauge, enum threshold limit)
+static bool is_excessive(const struct analysis *analysis, const struct end *end, enum gauge gauge, enum threshold limit)
 {
-    double amount = past_last_hour(&end->past, gauge, analysis->snapshot->wall_ns);
-    return amount >= threshold(analysis, limit) ? amount : 0;
+    return past_last_hour(&end->past, gauge, analysis->snapshot->wall_ns) >= threshold(analysis, limit);
+}
+
+/* "31 errors in 20s", "2 times in the last hour" */
+static struct words tally_words(const struct analysis *analysis, const struct end *end, enum gauge gauge,
+                                const char *noun)
+{
+    struct tally tally = past_tally(&end->past, gauge, analysis->snapshot->wall_ns);
+
+    return words_of("%s in %s", words_count(tally.amount, noun).text,
+                    tally.span_ns ? words_span(tally.span_ns).text : "the last hour");
 }
 
 static void say_when(struct finding_row *finding, const struct end *end, enum gauge gauge)
 {
-    ADD_CLAUSE(finding->evidence, "last seen %s", words_time(end->past.troubles->last_ns[gauge]).text);
+    ADD_CLAUSE(finding->evidence, "last seen at %s", words_time(end->past.troubles->last_ns[gauge]).text);
 }
 
 static void judge_flaps(struct analysis *analysis, const struct end *end)
 {
-    double flaps = excess(analysis, end, GAUGE_FLAPS, THRESHOLD_FLAPS);
-
-    if (flaps == 0)
+    if (!is_excessive(analysis, end, GAUGE_FLAPS, THRESHOLD_FLAPS))
         return;
     const struct end *named = end_leads(end) ? end : end->peer;
-    struct finding_row *finding =
-        RAISE(analysis, LINK_FLAPPING, SEVERITY_WARNING, end_subject(named), end_cable_key(end),
-              "%s went down %s in the last hour", cable_words(named).text, words_count(flaps, "time").text);
+    struct finding_row *finding = RAISE(analysis, LINK_FLAPPING, SEVERITY_WARNING, end_subject(named),
+                                        end_cable_key(end), "%s flaps: it went down %s", cable_words(named).text,
+                                        tally_words(analysis, end, GAUGE_FLAPS, "time").text);
     say_when(finding, end, GAUGE_FLAPS);
     ADD_CLAUSE(finding->evidence, "it is %s now", end_is_up(end) ? "up" : "down");
-    finding->own_fault = end_is_ours(end);
+    blame_port(finding, end, "links flap");
 }
 
 static void add_total(struct finding_row *finding, const char *name, const struct counter *counter)
@@ -62,15 +68,23 @@ static bool is_too_early_to_count(const struct analysis *analysis, const struct 
 
 static void judge_errors(struct analysis *analysis, const struct end *end)
 {
-    double errors = past_last_hour(&end->past, GAUGE_ERRORS, analysis->snapshot->wall_ns);
-    bool is_few = errors < threshold(analysis, THRESHOLD_ERRORS);
+    uint64_t wall_ns = analysis->snapshot->wall_ns;
     const struct port_row *local = end_local_row(end);
+    /* Whoever sets the threshold means just that count. With the usual one, a failing link is named sooner. */
+    bool is_usual = !thresholds_is_set(analysis->thresholds, THRESHOLD_ERRORS);
+    bool is_fault = is_excessive(analysis, end, GAUGE_ERRORS, THRESHOLD_ERRORS) ||
+                    (is_usual && past_errors_outpace_limit(&end->past, wall_ns));
+    bool may_become_one = !is_fault && is_too_early_to_count(analysis, end);
+    bool is_notable = is_usual && past_last_hour(&end->past, GAUGE_ERRORS, wall_ns) >= NOTABLE_ERRORS;
 
-    if (is_few && !is_too_early_to_count(analysis, end))
+    if (!is_fault && !may_become_one && !is_notable)
         return;
+    /* An end counts what it receives, so the damage is in the other end's direction of sending. */
+    struct words sender = peer_words(end);
     struct finding_row *finding =
-        RAISE(analysis, LINK_ERRORS, is_few ? SEVERITY_INFO : SEVERITY_WARNING, end_subject(end), end_cable_key(end),
-              "%s had %s in the last hour", cable_words(end).text, words_count(errors, "error").text);
+        RAISE(analysis, LINK_ERRORS, is_fault ? SEVERITY_WARNING : SEVERITY_INFO, end_subject(end), end_cable_key(end),
+              "%s received %s%s%s", end_words(end).text, tally_words(analysis, end, GAUGE_ERRORS, "error").text,
+              *sender.text ? " from " : "", sender.text);
     for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
         if (which != LINK_DOWNED)
             add_total(finding, counter_names[which], &end->link->counters[which]);
@@ -79,8 +93,8 @@ static void judge_errors(struct analysis *analysis, const struct end *end)
         add_total(finding, "physical_errors", &local->PORT_MORE(PHYSICAL_ERRORS));
     }
     say_when(finding, end, GAUGE_ERRORS);
-    finding->provisional = is_few;
-    finding->own_fault = end_is_ours(end);
+    finding->provisional = may_become_one;
+    blame_port(finding, end, "ports receive errors");
 }
 
 static void explain_discards(const struct analysis *analysis, const struct end *end, struct finding_row *finding)
@@ -104,14 +118,13 @@ static void explain_discards(const struct analysis *analysis, const struct end *
 /* Drops follow from what the far end does, so they are never this host's own fault. */
 static void judge_discards(struct analysis *analysis, const struct end *end)
 {
-    double discards = excess(analysis, end, GAUGE_DISCARDS, THRESHOLD_DISCARDS);
-
     /* At a congestion root they are part of that finding. */
-    if (discards == 0 || !end_is_up(end) || end->is_root)
+    if (!is_excessive(analysis, end, GAUGE_DISCARDS, THRESHOLD_DISCARDS) || !end_is_up(end) || end->is_root)
         return;
     struct finding_row *finding =
-        RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
-              "%s dropped %s in the last hour", cable_words(end).text, words_count(discards, "packet").text);
+        RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, end_subject(end), end_cable_key(end), "%s dropped %s",
+              cable_words(end).text, tally_words(analysis, end, GAUGE_DISCARDS, "packet").text);
+    finding->plural = end_is_ours(end) ? "ports drop packets" : NULL;
     explain_discards(analysis, end, finding);
     say_when(finding, end, GAUGE_DISCARDS);
 }
@@ -121,15 +134,21 @@ static void judge_init(struct analysis *analysis, const struct end *end)
     if (!end_is_up(end) || end->form.state >= PORT_ACTIVE)
         return;
     /* With no master, every new link waits: that has its own finding. */
-    if (!end_is_ours(end) &&
-        (!end_leads(end) || end->vertex->contact == NODE_CUT_OFF || subnet_lacks_master(analysis, end->vertex->subnet)))
+    if (end_is_ours(end) ? ports_wait_for_a_manager(analysis)
+                         : !end_leads(end) || end->vertex->contact == NODE_CUT_OFF ||
+                               subnet_lacks_master(analysis, end->vertex->subnet))
         return;
     struct finding_row *finding =
         RAISE(analysis, PORT_INIT, end_is_ours(end) ? SEVERITY_CRITICAL : SEVERITY_WARNING, end_subject(end),
-              end_cable_key(end), "%s is stuck in %s", cable_words(end).text, port_state_names[end->form.state]);
-    FORMAT(finding->evidence, "the link has trained, but no subnet manager has made it active");
-    finding->own_fault = end_is_ours(end);
+              end_cable_key(end), "%s is stuck in %s: no subnet manager has made it active", cable_words(end).text,
+              port_state_names[end->form.state]);
+    FORMAT(finding->evidence, "the link has trained");
     grant_grace(analysis, finding, THRESHOLD_INIT_GRACE, analysis->snapshot->at.now_ns);
+    /* A guest that has no active port at all can run nothing. */
+    if (end_is_ours(end) && !end_is_physical(end) && !host_has_active_port(analysis))
+        finding->own_fault = true;
+    else
+        blame_port(finding, end, "ports wait for a subnet manager to make them active");
 }
 
 static void tell_of_saturation(struct analysis *analysis, const struct end *end, size_t count, size_t blind)
@@ -183,8 +202,6 @@ void judge_link_faults(struct analysis *analysis)
 {
     remember_discard_reasons(analysis);
     LIST_EACH (end, analysis->notable) {
-        if (end_is_virtual(*end))
-            continue;
         judge_flaps(analysis, *end);
         judge_errors(analysis, *end);
         judge_discards(analysis, *end);

@@ -1,5 +1,8 @@
-/* Links that are narrower or slower than they should be. What a port merely supports is never held against it. */
+/* Links that are narrower or slower than they should be. */
 #include "analysis/rules.h"
+
+/* No class of port is more than this many times slower than its neighbours. */
+enum { WIDEST_GAP = 8 };
 
 /* The forms of the like links at one node, to tell the odd one from a class of them. */
 struct census {
@@ -11,7 +14,7 @@ struct census {
 /* What is known of one link, seen from one end. */
 struct suspect {
     struct end *end;
-    uint8_t peer_enabled_lanes, peer_enabled_speed;
+    uint8_t peer_enabled_lanes, peer_enabled_speed, peer_supported_speed;
     bool joins_switches;
     const struct census *census;
 };
@@ -57,11 +60,13 @@ static bool is_below_enabled(const struct suspect *suspect, char *evidence, size
 /* Between switches it takes a good share of the links. A host may be alone in its class, within reason. */
 static bool is_slower_class(const struct suspect *suspect)
 {
-    enum { WIDEST_GAP = 8 };
     const struct form *form = &suspect->end->form;
     const struct census *census = suspect->census;
     unsigned alike = census->counts[form->lanes][form->speed];
 
+    /* A few links that are held to a lower speed, though both ends could run the usual one, were set wrongly. */
+    if (alike < census->usual_count && MIN(form->supported_speed, suspect->peer_supported_speed) >= census->usual_speed)
+        return false;
     if (suspect->joins_switches)
         return alike > 1 && 4 * alike > census->total;
     return alike > 1 || ((form->enabled_speed == form->speed || suspect->peer_enabled_speed == form->speed) &&
@@ -98,6 +103,39 @@ static bool is_lone_lane(const struct suspect *suspect, char *evidence, size_t s
     return true;
 }
 
+/* "4X HDR"; for a port of this host, in the terms of its own protocol. */
+static struct words form_words(const struct end *end, unsigned lanes, enum speed speed, uint64_t rate_bps)
+{
+    const struct port_row *local = end_local_row(end);
+    const char *name =
+        local && local->protocol != PROTOCOL_IB ? link_name(local->protocol, lanes, speed, rate_bps) : NULL;
+
+    return name ? words_of("%s", name) : words_form(lanes, speed, rate_bps);
+}
+
+static struct finding_row *tell_of_slow_link(struct end *end, enum severity severity, const char *evidence,
+                                             finding_list *findings)
+{
+    const struct end *named = end_leads(end) ? end : end->peer;
+    const struct port_row *local = end_local_row(end);
+    struct finding_row *finding = finding_add(
+        findings, FINDING_LINK_DEGRADED, severity, end_subject(named), end_cable_key(end), "%s runs at only %s",
+        cable_words(named).text, form_words(end, end->form.lanes, end->form.speed, end->link->rate_bps).text);
+
+    FORMAT(finding->evidence, "%s", evidence);
+    if (severity == SEVERITY_INFO)
+        FORMAT(finding->advice,
+               "It may be a slower class of port. If not, use --expect-ports with --expect-rate to make this a fault.");
+    else if (local && protocol_is_ethernet(local->protocol))
+        FORMAT(finding->advice,
+               "Reseat the cable, and check the speed that both ends are set to with ethtool and on the switch.");
+    blame_port(finding, end, "ports run slower than they should");
+    end->degraded = severity > SEVERITY_INFO;
+    if (end->peer)
+        end->peer->degraded = end->degraded;
+    return finding;
+}
+
 static void judge(const struct suspect *suspect, finding_list *findings)
 {
     struct end *end = suspect->end;
@@ -112,18 +150,9 @@ static void judge(const struct suspect *suspect, finding_list *findings)
     }
     if (end_is_up(end) && rate_bps && rate_bps < past->best_bps)
         ADD_CLAUSE(evidence, "it ran at %s before",
-                   words_form(past->best_lanes, past->best_speed, past->best_bps).text);
-    if (!*evidence)
-        return;
-    end->degraded = true;
-    if (end->peer)
-        end->peer->degraded = true;
-    const struct end *named = end_leads(end) ? end : end->peer;
-    struct finding_row *finding = finding_add(findings, FINDING_LINK_DEGRADED, SEVERITY_WARNING, end_subject(named),
-                                              end_cable_key(end), "%s runs at only %s", cable_words(named).text,
-                                              words_form(end->form.lanes, end->form.speed, rate_bps).text);
-    FORMAT(finding->evidence, "%s", evidence);
-    finding->own_fault = end_is_ours(end);
+                   form_words(end, past->best_lanes, past->best_speed, past->best_bps).text);
+    if (*evidence)
+        tell_of_slow_link(end, SEVERITY_WARNING, evidence, findings);
 }
 
 bool ports_are_alike(const struct end *a, const struct end *b)
@@ -131,10 +160,69 @@ bool ports_are_alike(const struct end *a, const struct end *b)
     const struct port_row *one = end_local_row(a), *other = end_local_row(b);
     const struct device_row *card = a->vertex->card, *other_card = b->vertex->card;
 
-    return one && other && card && other_card && !card->parent && !other_card->parent &&
+    return one && other && card && other_card && a->is_judged && b->is_judged && a->role == b->role &&
            one->protocol == other->protocol && one->bond_members == other->bond_members &&
            card->driver == other_card->driver && card->model == other_card->model &&
            card->board_id == other_card->board_id;
+}
+
+/* A bond that has lost a member has its own finding. */
+static bool has_comparable_rate(const struct end *end)
+{
+    return end_is_up(end) && end->link->rate_bps && !end_local_row(end)->bond_members_down;
+}
+
+static unsigned count_like_ports(const struct analysis *analysis, const struct end *end, uint64_t least_bps,
+                                 uint64_t most_bps)
+{
+    unsigned count = 0;
+
+    for (EACH_END(other, &analysis->host))
+        count += ports_are_alike(end, other) && has_comparable_rate(other) && other->link->rate_bps >= least_bps &&
+                 other->link->rate_bps <= most_bps;
+    return count;
+}
+
+/*
+ * Without the far end's settings, a slow port may be a storage port of the same make. But nobody cables InfiniBand
+ * for one lane, and rails come in fours and eights: a slow port that completes such a set is a rail.
+ */
+static bool is_surely_a_slow_rail(const struct end *end, const struct end *usual, unsigned fast, unsigned all)
+{
+    bool is_infiniband = end_local_row(end)->protocol == PROTOCOL_IB;
+    const struct form *form = &end->form;
+
+    if (is_infiniband &&
+        ((form->lanes == 1 && form->speed != SPEED_XDR) || WIDEST_GAP * end->link->rate_bps < usual->link->rate_bps))
+        return true;
+    if (is_infiniband && form->lanes == 2 && form->speed == usual->form.speed)
+        return false;
+    return 2 * fast > all && (all % 8 == 0 || (all == 4 && is_infiniband));
+}
+
+static void judge_beside_like_ports(struct analysis *analysis, struct end *end, bool knows_far_end)
+{
+    const struct end *usual = end;
+    unsigned usual_count = 0;
+
+    for (EACH_END(other, &analysis->host)) {
+        unsigned count = ports_are_alike(end, other) && has_comparable_rate(other)
+                             ? count_like_ports(analysis, end, other->link->rate_bps, other->link->rate_bps)
+                             : 0;
+        usual = count > usual_count ? other : usual;
+        usual_count = MAX(count, usual_count);
+    }
+    uint64_t rate_bps = end->link->rate_bps;
+    if (rate_bps >= usual->link->rate_bps || count_like_ports(analysis, end, rate_bps, rate_bps) >= usual_count)
+        return;
+    bool is_fault = !knows_far_end &&
+                    is_surely_a_slow_rail(end, usual, usual_count, count_like_ports(analysis, end, 0, UINT64_MAX));
+    struct words evidence =
+        words_of("%s beside it run at %s", words_count(usual_count, "like port").text,
+                 form_words(usual, usual->form.lanes, usual->form.speed, usual->link->rate_bps).text);
+    struct finding_row *finding =
+        tell_of_slow_link(end, is_fault ? SEVERITY_WARNING : SEVERITY_INFO, evidence.text, &analysis->ledger.raised);
+    finding->plural = "ports run slower than like ports";
 }
 
 void judge_host_forms(struct analysis *analysis)
@@ -143,13 +231,20 @@ void judge_host_forms(struct analysis *analysis)
         const struct port_row *row = end_local_row(end);
         struct census census = { 0 };
         end->degraded = false;
-        if (!row || end_is_virtual(end))
+        if (!row || !end->is_judged || row->bond_members_down)
             continue;
+        bool knows_far_end = row->peer_enabled_lanes && row->peer_enabled_speed;
         for (EACH_END(other, &analysis->host))
             if (has_form(other) && (other == end || ports_are_alike(end, other)))
                 census_add(&census, &other->form);
-        judge(&(struct suspect){ end, row->peer_enabled_lanes, row->peer_enabled_speed, false, &census },
+        judge(&(struct suspect){ .end = end,
+                                 .peer_enabled_lanes = row->peer_enabled_lanes,
+                                 .peer_enabled_speed = row->peer_enabled_speed,
+                                 .peer_supported_speed = row->peer_supported_speed,
+                                 .census = knows_far_end ? &census : NULL },
               &analysis->ledger.raised);
+        if (!end->degraded && has_comparable_rate(end))
+            judge_beside_like_ports(analysis, end, knows_far_end);
     }
 }
 
@@ -177,8 +272,12 @@ static void judge_vertex(const struct vertex *vertex, finding_list *findings)
                 continue;
             const struct end *peer = end->peer;
             judged[end->port] = true;
-            judge(&(struct suspect){ end, peer->form.enabled_lanes, peer->form.enabled_speed,
-                                     vertex_is_switch(peer->vertex), peer->vertex->is_service ? NULL : &census },
+            judge(&(struct suspect){ .end = end,
+                                     .peer_enabled_lanes = peer->form.enabled_lanes,
+                                     .peer_enabled_speed = peer->form.enabled_speed,
+                                     .peer_supported_speed = peer->form.supported_speed,
+                                     .joins_switches = vertex_is_switch(peer->vertex),
+                                     .census = peer->vertex->is_service ? NULL : &census },
                   findings);
         }
     }

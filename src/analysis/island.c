@@ -15,7 +15,7 @@ static void take_member(const struct analysis *analysis, struct island *island, 
         if (!end->peer || share_a_fate(vertex, end->peer->vertex))
             continue;
         cables++;
-        island->is_recent |= end_is_up(end->peer) || went_down_lately(analysis, end->peer);
+        island->is_recent |= end_is_up(end->peer) || link_has_failed(analysis, end->peer);
         if (!end_is_up(end->peer) && island->is_cut_off) {
             island->dead_cables++;
             island->cut = end->peer;

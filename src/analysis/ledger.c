@@ -1,5 +1,6 @@
 #include "analysis/ledger.h"
 
+#include "analysis/gather.h"
 #include "analysis/words.h"
 
 #include <stdlib.h>
@@ -19,12 +20,18 @@ static const struct {
     enum temper temper;
     const char *advice;
 } kinds[FINDING_KIND_END] = {
+    [FINDING_DEVICE_MISSING] = { PROMPT, "Look for its address in dmesg to see why the driver failed. A power cycle "
+                                         "may revive it." },
+    [FINDING_BOND_DEGRADED] = { PROMPT, "Check that member's cable and switch port; see /proc/net/bonding." },
+    [FINDING_PEERS_UNRESPONSIVE] = { HOLDS,
+                                     "Look for a rank or an instance that has died, and check the security group." },
+    [FINDING_ERROR_TOTALS] = { PROMPT, "Run check with --state FILE, which counts what happens between runs." },
     [FINDING_LINK_DOWN] = { SETTLES, "Check the cable, both transceivers, and that the far end has power." },
     [FINDING_NODE_UNREACHABLE] = { SETTLES, "Check that the node has power and that its cables are seated." },
-    [FINDING_SM_MISSING] = { PROMPT, "Start a subnet manager. Until then no port comes up and no route is mended." },
+    [FINDING_SM_MISSING] = { PROMPT, "Start a subnet manager. Until then no port comes up and no route is repaired." },
     [FINDING_SM_CONFLICT] = { PROMPT, "Stop one, or give both the same SM_Key and different priorities." },
     [FINDING_PORT_INIT] = { PROMPT, "Check that a subnet manager runs (sminfo), and look for this port in its log." },
-    [FINDING_EXPECTATION_UNMET] = { PROMPT, "Mend the difference, or change what is expected." },
+    [FINDING_EXPECTATION_UNMET] = { PROMPT, "Fix the link or the device, or update what is expected." },
     [FINDING_CONGESTION_ROOT] = { HOLDS, "Look at the ports of the switch at which the wait ends." },
     [FINDING_LINK_FLAPPING] = { PROMPT, "Unless its host was restarted, reseat or replace the cable." },
     [FINDING_LINK_DEGRADED] = { SETTLES, "Reseat the cable and reset the port. If it trains low again, replace the "
@@ -120,7 +127,7 @@ static void merge_twins(finding_list *raised)
 
 static void apply_silence(struct finding_row *row, const struct thresholds *thresholds)
 {
-    row->silenced = thresholds_silences(thresholds, &row->subject);
+    row->silenced = thresholds_ignores(thresholds, row->kind) || thresholds_silences(thresholds, &row->subject);
     if (row->silenced) {
         row->severity = SEVERITY_INFO;
         row->provisional = false;
@@ -214,6 +221,7 @@ void findings_finish(struct section *findings, const struct thresholds *threshol
     SECTION_EACH (struct finding_row, row, findings)
         apply_silence(row, thresholds);
     qsort(findings->rows, findings->count, sizeof(struct finding_row), compare_findings);
+    findings_gather(findings);
 }
 
 struct section *ledger_close(struct ledger *ledger, const struct thresholds *thresholds, uint64_t now_ns,

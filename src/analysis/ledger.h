@@ -51,5 +51,5 @@ void ledger_free(struct ledger *ledger);
 
 /* Leaves the worst of each kind up to a limit, and one more finding that counts the rest. */
 void findings_cap(finding_list *list, const struct thresholds *thresholds);
-/* Silences and orders rows of a findings table that is not shared yet. */
+/* Silences, orders and gathers the rows of a findings table that is not shared yet. */
 void findings_finish(struct section *findings, const struct thresholds *thresholds);

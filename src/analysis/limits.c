@@ -68,7 +68,8 @@ static void judge_usage(struct analysis *analysis, const struct usage *usage)
         ADD_CLAUSE(finding->evidence, "rising by at least %s a minute", words_amount(60 * per_s, usage->unit).text);
     if (usage->advice)
         FORMAT(finding->advice, "%s", usage->advice);
-    finding->own_fault = true;
+    /* A process's limit, and the pace at which it allocates, are its owner's affair. */
+    finding->own_fault = usage->is_shared && finding->kind == FINDING_RESOURCE_NEAR_LIMIT;
 }
 
 static void name_largest_owner(struct analysis *analysis, const struct resource_row *resource)

@@ -45,8 +45,57 @@ static struct subject sm_subject(const struct sm_row *sm)
     return (struct subject){ sm->subnet, .node = sm->name };
 }
 
+/* Counts this host's InfiniBand ports that have a link, by whether a manager has made them active. */
+static unsigned count_linked_ports(const struct analysis *analysis, bool active)
+{
+    unsigned count = 0;
+
+    for (EACH_END(end, &analysis->host))
+        count += analysis->has_host && end->is_judged && end_is_up(end) && (end->form.state >= PORT_ACTIVE) == active &&
+                 end_local_row(end)->protocol <= PROTOCOL_OPA;
+    return count;
+}
+
+bool ports_wait_for_a_manager(const struct analysis *analysis)
+{
+    const struct section *sms = INPUT(analysis, SMS);
+    unsigned waiting = count_linked_ports(analysis, false);
+
+    SECTION_EACH (const struct sm_row, sm, sms)
+        if (is_alive(sm) && sm->state == SM_MASTER)
+            return false;
+    if (section_count(sms))
+        return waiting;
+    const struct source_row *source = source_named(analysis->snapshot, "sms");
+    bool was_asked = sms && source && source->status == SOURCE_OK;
+    /* Where managers cannot be asked, several ports that all wait say the same. */
+    return waiting >= (was_asked ? 1U : 2U) && !count_linked_ports(analysis, true);
+}
+
+/* The host is not to blame, but it can run no job, so a check must not pass it. */
+static void tell_of_waiting_ports(struct analysis *analysis)
+{
+    unsigned waiting = count_linked_ports(analysis, false);
+    struct finding_row *finding =
+        RAISE(analysis, SM_MISSING, SEVERITY_CRITICAL, (struct subject){ 0 }, 0,
+              "There is no subnet manager: %s stuck in INIT",
+              words_of("%s %s", words_count(waiting, "port").text, waiting == 1 ? "is" : "are").text);
+
+    for (EACH_END(end, &analysis->host))
+        if (end->is_judged && end_is_up(end) && end->form.state < PORT_ACTIVE)
+            ADD_ITEM(finding->evidence, "%s", end_words(end).text);
+    ADD_CLAUSE(finding->evidence, "each has a link, but no manager has made it active");
+    ROW_SET(finding, affected, waiting);
+    finding->own_fault = true;
+    bool init_is_sooner = threshold(analysis, THRESHOLD_INIT_GRACE) < threshold(analysis, THRESHOLD_SM_GRACE);
+    grant_grace(analysis, finding, init_is_sooner ? THRESHOLD_INIT_GRACE : THRESHOLD_SM_GRACE,
+                analysis->snapshot->at.now_ns);
+}
+
 static void tell_of_no_master(struct analysis *analysis, const char *subnet, const struct roll *roll)
 {
+    if (ports_wait_for_a_manager(analysis))
+        return;
     struct finding_row *finding = RAISE(analysis, SM_MISSING, roll->successor ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                                         roll->lost ? sm_subject(roll->lost) : (struct subject){ .subnet = subnet },
                                         name_key(subnet), "The subnet of %s has no master subnet manager", subnet);
@@ -107,18 +156,6 @@ static void note_master(struct analysis *analysis, const struct sm_row *master)
     *LIST_PUSH(analysis->masters) = *master;
 }
 
-/* A subnet that never had a manager has no rows; its ports have a link, but have been told of none. */
-static void judge_unmanaged_ports(struct analysis *analysis)
-{
-    SECTION_EACH (const struct port_row, port, INPUT(analysis, PORTS)) {
-        if (port->protocol == PROTOCOL_IB && port->link.state == PORT_INIT && !port->sm_lid) {
-            tell_of_no_master(analysis, name_of(words_of("%s/%u", port->device, port->port).text),
-                              &(struct roll){ .read_ns = port->head.read_ns });
-            return;
-        }
-    }
-}
-
 void judge_managers(struct analysis *analysis)
 {
     const struct section *sms = INPUT(analysis, SMS);
@@ -133,6 +170,6 @@ void judge_managers(struct analysis *analysis)
             note_master(analysis, roll.master);
         judge_subnet(analysis, sm->subnet);
     }
-    if (sms && !sms->count)
-        judge_unmanaged_ports(analysis);
+    if (ports_wait_for_a_manager(analysis))
+        tell_of_waiting_ports(analysis);
 }

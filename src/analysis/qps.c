@@ -1,4 +1,4 @@
-/* QPs in ERR, by process. */
+/* QPs in ERR, by process. Every orderly disconnect leaves one so, and so does a dead peer: the host is not to blame. */
 #include "analysis/rules.h"
 #include "model/object_rows.h"
 
@@ -69,7 +69,6 @@ static void judge_owner(struct analysis *analysis, const struct owner *owner, st
     if (process->job)
         ADD_CLAUSE(finding->evidence, "job %s", process->job);
     ROW_SET(finding, affected, owner->failed);
-    finding->own_fault = true;
 }
 
 void judge_qps(struct analysis *analysis)

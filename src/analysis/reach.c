@@ -176,7 +176,7 @@ static void judge_subnet(struct analysis *analysis, const char *subnet, bool *vi
         const struct end *end = *each;
         if (end->form.state == PORT_DOWN && end->peer && end->vertex->subnet == subnet && end_leads(end) &&
             end->vertex->contact != NODE_CUT_OFF && end->peer->vertex->contact != NODE_CUT_OFF &&
-            went_down_lately(analysis, end))
+            link_has_failed(analysis, end))
             *LIST_PUSH(outage.cuts) = end;
     }
     tell_of_outage(analysis, &outage);

@@ -1,6 +1,8 @@
 /* The one pass over the rows of ports and nodes: it brings the graphs up to date, and notes what has changed. */
+#include "analysis/device_identity.h"
 #include "analysis/rules.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Of every chip since Quantum. Where the tick is unknown it only ranks ports, and no ratio is shown. */
@@ -57,8 +59,8 @@ static void take_traffic(struct end *end, bool fresh)
 static void take_form(struct wiring *wiring, struct end *end)
 {
     const struct link *link = end->link;
-    struct form form = { link->mtu,           link->state,         link->lanes,        link->speed,
-                         link->enabled_lanes, link->enabled_speed, link->rate_bps != 0 };
+    struct form form = { link->mtu,           link->state,         link->lanes,           link->speed,
+                         link->enabled_lanes, link->enabled_speed, link->supported_speed, link->rate_bps != 0 };
 
     if (memcmp(&form, &end->form, sizeof(form)) != 0) {
         end->form = form;
@@ -86,25 +88,53 @@ static void survey_end(struct analysis *analysis, struct wiring *wiring, struct 
         *LIST_PUSH(analysis->notable) = end;
 }
 
+/* A port without a row has vanished, unless this sample did not look where it is. */
+static bool has_vanished(const struct analysis *analysis, const struct end *end, const struct map *subnets_in_view)
+{
+    const struct vertex *vertex = end->vertex;
+
+    if (!end_is_ours(end))
+        return map_get(subnets_in_view, (uintptr_t)vertex->subnet) != MAP_MISSING;
+    return INPUT(analysis, DEVICES) && !vertex->card && !vertex->identity.is_left_out && end->past.state &&
+           (vertex->identity.pci_address || vertex->identity.guid) &&
+           function_status_of(analysis, vertex) < FUNCTION_ELSEWHERE;
+}
+
+static uint64_t rates_span_ns(const struct analysis *analysis, const char *source_name)
+{
+    const struct source_row *source = source_named(analysis->snapshot, source_name);
+    return source && source->period_seconds > 0 ? (uint64_t)(MIN(source->period_seconds, 1e6) * (double)SECOND)
+                                                : analysis->interval_ns;
+}
+
 static void survey_ends(struct analysis *analysis, struct wiring *wiring, const struct section *rows)
 {
-    uint64_t wall_ns = analysis->snapshot->wall_ns;
-    struct sighting sighting = { .wall_ns = wall_ns, .interval_ns = analysis->interval_ns };
     bool is_host = rows->table == TABLE_PORTS;
+    struct sighting sighting = { .wall_ns = analysis->snapshot->wall_ns,
+                                 .interval_ns = rates_span_ns(analysis, is_host ? "ports" : "fabric") };
+    struct map subnets_in_view = { 0 };
 
-    sighting.gap_ns = wiring->seen_ns && wall_ns > wiring->seen_ns ? wall_ns - wiring->seen_ns : 0;
-    wiring->seen_ns = wall_ns;
+    for (size_t i = 0; wiring->end_count > rows->count && i < wiring->vertex_count; i++)
+        if (wiring->vertices[i].has_rows)
+            map_put(&subnets_in_view, (uintptr_t)wiring->vertices[i].subnet, 0);
     for (size_t i = 0; i < wiring->end_count; i++) {
         struct end *end = &wiring->ends[i];
         const void *row = i < rows->count ? section_row(rows, i) : NULL;
         sighting.local = is_host ? row : NULL;
         if (row)
             end->link = is_host ? &sighting.local->link : &((const struct fabric_port_row *)row)->link;
+        if (sighting.local)
+            end->role = (uint8_t)port_role_in(analysis->snapshot, row);
+        end->is_judged =
+            row ? !is_host || port_is_counted(analysis->snapshot, row) : has_vanished(analysis, end, &subnets_in_view);
+        if (!end->is_judged)
+            continue;
         survey_end(analysis, wiring, end, &sighting);
         take_traffic(end, row && is_fresh(analysis, row));
         if (!is_host && end->stall > 0 && end->peer)
             *LIST_PUSH(analysis->waiting) = end;
     }
+    map_clear(&subnets_in_view);
 }
 
 static void note_contact(struct analysis *analysis, const struct vertex *vertex, enum node_contact contact,
@@ -154,16 +184,55 @@ static void survey_nodes(struct analysis *analysis, bool is_first_sight)
     }
 }
 
+static void follow_devices(struct analysis *analysis)
+{
+    const struct section *devices = INPUT(analysis, DEVICES);
+    uint64_t hash = 1;
+
+    SECTION_EACH (const struct device_row, device, devices)
+        hash = hash_mix(hash_mix(hash + (uintptr_t)device->name) + (uintptr_t)device->pci_address) + device->guid;
+    if (devices && hash != analysis->followed_devices) {
+        wiring_follow_devices(&analysis->host, devices);
+        analysis->followed_devices = hash;
+    }
+}
+
 static void survey_cards(struct analysis *analysis)
 {
     for (EACH_VERTEX(vertex, &analysis->host))
         vertex->card = NULL;
     SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES)) {
         struct vertex *vertex = wiring_device(&analysis->host, device->name);
-        if (vertex) {
+        if (vertex)
             vertex->card = device;
-            vertex->card_guid = device->parent ? 0 : device->guid;
-        }
+        /* A device that hangs before it is described has no ports, and no GUID in its row. */
+        if (vertex && vertex->has_rows)
+            vertex->identity = (struct card_identity){ .pci_address = device->pci_address,
+                                                       .guid = device->guid,
+                                                       .protocol = device->protocol };
+    }
+}
+
+static void retire(struct end *end)
+{
+    free(end->past.troubles);
+    end->past = (struct past){ .is_retired = true };
+}
+
+static void forget_links(struct wiring *wiring, const struct forgetting *forgetting)
+{
+    for (EACH_END(end, wiring)) {
+        const struct card_identity *card = &end->vertex->identity;
+        struct subject subject = end_subject(end);
+        struct subject aliases = {
+            .device = card->former_name, .node = card->pci_address, .guid = card->guid, .port = end->port
+        };
+        if (!subject_matches(&subject, forgetting->pattern) && !subject_matches(&aliases, forgetting->pattern))
+            continue;
+        *forgetting->matched = true;
+        retire(end);
+        if (end->peer)
+            retire(end->peer);
     }
 }
 
@@ -175,14 +244,22 @@ void survey_links(struct analysis *analysis)
     analysis->has_host = ports;
     analysis->has_fabric = section_count(fabric_ports) && !fabric_is_partial(analysis->snapshot);
     if (analysis->has_host) {
+        follow_devices(analysis);
         wiring_align(&analysis->host, ports);
         survey_cards(analysis);
-        survey_ends(analysis, &analysis->host, ports);
     }
     if (analysis->has_fabric) {
         bool is_first_sight = !analysis->fabric.row_count;
         wiring_align(&analysis->fabric, fabric_ports);
         survey_nodes(analysis, is_first_sight);
-        survey_ends(analysis, &analysis->fabric, fabric_ports);
     }
+    LIST_EACH (forgetting, analysis->forgettings) {
+        forget_links(&analysis->host, forgetting);
+        forget_links(&analysis->fabric, forgetting);
+    }
+    analysis->forgettings.count = 0;
+    if (analysis->has_host)
+        survey_ends(analysis, &analysis->host, ports);
+    if (analysis->has_fabric)
+        survey_ends(analysis, &analysis->fabric, fabric_ports);
 }

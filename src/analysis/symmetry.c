@@ -176,7 +176,7 @@ void judge_firmware(struct analysis *analysis)
     LIST(struct firmware) all = { 0 };
 
     SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES))
-        if (device->board_id && device->firmware && !device->parent)
+        if (device->board_id && device->firmware && device_role(device) == PORT_PHYSICAL)
             *LIST_PUSH(all) =
                 (struct firmware){ device->board_id, device->firmware, device->name, { .device = device->name } };
     SECTION_EACH (const struct node_detail_row, node, INPUT(analysis, NODE_DETAILS))

@@ -5,6 +5,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ const struct threshold_spec threshold_specs[] = {
     [THRESHOLD_WAIT_FLOOR] = { "wait_floor", 1000, UNIT_PER_SECOND,
                                "Wait counts a second that mean nothing, where the tick is unknown" },
     [THRESHOLD_FULL] = { "full", 0.95, UNIT_RATIO, "Load from which a link is full" },
-    [THRESHOLD_ERRORS] = { "errors_per_hour", 10, UNIT_COUNT, "Physical errors at one end of a link" },
+    [THRESHOLD_ERRORS] = { "errors_per_hour", 120, UNIT_COUNT, "Physical errors that one end of a link receives" },
     [THRESHOLD_FLAPS] = { "flaps_per_hour", 2, UNIT_COUNT, "Times that a link goes down" },
     [THRESHOLD_DISCARDS] = { "discards_per_hour", 100, UNIT_COUNT, "Packets that a working port drops" },
     [THRESHOLD_LIMIT_WARNING] = { "limit_warning", 0.9, UNIT_RATIO, "Share of a device, memlock or cgroup limit" },
@@ -24,16 +25,17 @@ const struct threshold_spec threshold_specs[] = {
     [THRESHOLD_RAIL_SHARE] = { "rail_share", 0.5, UNIT_RATIO, "Share of its siblings' traffic that makes a rail slow" },
     [THRESHOLD_RAIL_TIME] = { "rail_time", 10, UNIT_SECONDS, "How long a rail must stay that slow" },
     [THRESHOLD_PAUSE] = { "pause", 0.25, UNIT_RATIO, "Share of time paused that is a pause storm" },
-    [THRESHOLD_RETRANSMITS] = { "retransmits_per_second", 10, UNIT_PER_SECOND, "Resends on a RoCE port" },
+    [THRESHOLD_RETRANSMITS] = { "retransmits_per_second", 10, UNIT_PER_SECOND, "Resends on a RoCE or EFA port" },
     [THRESHOLD_SM_GRACE] = { "sm_grace", 15, UNIT_SECONDS, "How long a subnet may have no master, or two" },
     [THRESHOLD_INIT_GRACE] = { "init_grace", 10, UNIT_SECONDS, "How long a port may stay in INIT" },
-    [THRESHOLD_LOST_LINK] = { "lost_link", 86400, UNIT_SECONDS, "How long a link that went down stays a finding" },
+    [THRESHOLD_LOST_LINK] = { "lost_link", INFINITY, UNIT_SECONDS, "How long a link that went down stays a finding" },
     [THRESHOLD_SETTLE] = { "settle", 2, UNIT_SECONDS, "How long a change in the fabric must last to be reported" },
     [THRESHOLD_HOLD] = { "hold", 5, UNIT_SECONDS, "How long a finding about a rate outlasts its cause" },
 };
 
 struct thresholds {
     double values[THRESHOLD_COUNT];
+    bool is_set[THRESHOLD_COUNT], ignored[FINDING_KIND_END];
     LIST(const char *) silenced;
 };
 
@@ -64,7 +66,7 @@ static const char *parse(enum unit unit, const char *text, double *number)
 bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE])
 {
     enum threshold which = 0;
-    double number;
+    double number = INFINITY;
 
     while (which < THRESHOLD_COUNT && strcmp(threshold_specs[which].name, name) != 0)
         which++;
@@ -76,12 +78,37 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
         }
         return false;
     }
-    const char *wanted = parse(threshold_specs[which].unit, value, &number);
-    if (wanted)
+    bool is_endless = which == THRESHOLD_LOST_LINK && strcmp(value, "forever") == 0;
+    const char *wanted = is_endless ? NULL : parse(threshold_specs[which].unit, value, &number);
+    if (wanted) {
         format_into(error, ERROR_SIZE, "the threshold %s needs %s, not '%s'", name, wanted, value);
-    else
-        own(thresholds)->values[which] = number;
-    return !wanted;
+        return false;
+    }
+    own(thresholds)->values[which] = number;
+    own(thresholds)->is_set[which] = true;
+    return true;
+}
+
+bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char error[ERROR_SIZE])
+{
+    char name[64];
+
+    do {
+        size_t length = strcspn(kinds, ",");
+        const char *word = text_trim(FORMAT(name, "%.*s", (int)length, kinds));
+        enum finding_kind kind = 1;
+        while (kind < FINDING_KIND_END && strcmp(finding_kind_names[kind], word) != 0)
+            kind++;
+        if (kind == FINDING_KIND_END) {
+            format_into(error, ERROR_SIZE,
+                        "there is no kind of finding '%s'; check prints each finding's kind, such as link_errors",
+                        word);
+            return false;
+        }
+        own(thresholds)->ignored[kind] = true;
+        kinds += length;
+    } while (*kinds++);
+    return true;
 }
 
 void thresholds_silence(struct thresholds **thresholds, const char *pattern)
@@ -104,6 +131,16 @@ double thresholds_get(const struct thresholds *thresholds, enum threshold which)
     return thresholds ? thresholds->values[which] : threshold_specs[which].standard;
 }
 
+bool thresholds_is_set(const struct thresholds *thresholds, enum threshold which)
+{
+    return thresholds && thresholds->is_set[which];
+}
+
+bool thresholds_ignores(const struct thresholds *thresholds, enum finding_kind kind)
+{
+    return thresholds && thresholds->ignored[kind];
+}
+
 static bool names(const char *pattern, const char *name, uint32_t port)
 {
     char with_port[320];
@@ -112,16 +149,21 @@ static bool names(const char *pattern, const char *name, uint32_t port)
                     (port && fnmatch(pattern, FORMAT(with_port, "%s/%u", name, port), 0) == 0));
 }
 
-bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject)
+bool subject_matches(const struct subject *subject, const char *pattern)
 {
     char guid[VALUE_TEXT_SIZE];
 
+    return names(pattern, subject->device, subject->port) || names(pattern, subject->node, subject->port) ||
+           names(pattern, subject->peer_node, subject->peer_port) ||
+           (subject->guid && names(pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port));
+}
+
+bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject)
+{
     if (!thresholds)
         return false;
     LIST_EACH (pattern, thresholds->silenced)
-        if (names(*pattern, subject->device, subject->port) || names(*pattern, subject->node, subject->port) ||
-            names(*pattern, subject->peer_node, subject->peer_port) ||
-            (subject->guid && names(*pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port)))
+        if (subject_matches(subject, *pattern))
             return true;
     return false;
 }

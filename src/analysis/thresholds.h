@@ -43,7 +43,13 @@ struct thresholds;
 bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE]);
 /* `pattern` is a glob for a device, node name or GUID, with /PORT after it to mean one link, by either end. */
 void thresholds_silence(struct thresholds **thresholds, const char *pattern);
+/* `kinds` is a list with commas between. False, and why, if one is no kind of finding. */
+bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char error[ERROR_SIZE]);
 void thresholds_free(struct thresholds *thresholds);
 
 double thresholds_get(const struct thresholds *thresholds, enum threshold which);
+bool thresholds_is_set(const struct thresholds *thresholds, enum threshold which);
+bool thresholds_ignores(const struct thresholds *thresholds, enum finding_kind kind);
 bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject);
+/* Whether a pattern, as for thresholds_silence, names the subject. */
+bool subject_matches(const struct subject *subject, const char *pattern);

@@ -1,30 +1,28 @@
 /* What a health check concludes from a judged snapshot, and from what its user expects. */
 #pragma once
 
-#include "analysis/thresholds.h"
-
-/* Zero or NULL for no expectation. */
-struct expectations {
-    unsigned active_ports;
-    double rate_bps;
-    const struct snapshot *snapshot;
-};
-
-/* Adds to the snapshot's findings whatever falls short. */
-void expectations_check(const struct expectations *expected, const struct thresholds *thresholds,
-                        struct snapshot *snapshot);
+#include "analysis/expectations.h"
 
 /* The exit statuses of Nagios plug-ins. */
 enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
 
+/* What a check was asked, and what it had to go on. */
+struct check_terms {
+    struct expectations expected;
+    const struct thresholds *thresholds;
+    bool whole_fabric;    /* otherwise only this host's own faults count */
+    bool saw_one_instant; /* so errors that are rising could not be seen */
+    bool offers_state;    /* totals of unknown age get a note that points to --state */
+};
+
 struct verdict {
     enum health health;
     bool may_change; /* a finding that would count is within its grace period */
-    char summary[400];
+    char summary[ERROR_SIZE];
 };
 
-/* Unless `whole_fabric`, only this host's own faults count. */
-struct verdict verdict_reach(const struct snapshot *snapshot, bool whole_fabric);
+/* Adds the check's own findings to the snapshot's, then weighs them all. */
+struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *snapshot);
 
 static inline bool verdict_counts(const struct finding_row *finding, bool whole_fabric)
 {

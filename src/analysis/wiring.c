@@ -38,8 +38,17 @@ struct end *wiring_end(const struct wiring *wiring, uint64_t guid, unsigned port
 struct end_record wiring_record(const struct end *end)
 {
     const struct vertex *vertex = end->vertex;
-    return (struct end_record){ vertex->name, vertex->subnet, vertex->guid, end->peer_guid,  vertex->card_guid,
-                                end->port,    end->peer_port, vertex->type, vertex->contact, end->past };
+    return (struct end_record){ .name = vertex->name,
+                                .subnet = vertex->subnet,
+                                .guid = vertex->guid,
+                                .peer_guid = end->peer_guid,
+                                .identity = vertex->identity,
+                                .port = end->port,
+                                .peer_port = end->peer_port,
+                                .type = vertex->type,
+                                .contact = vertex->contact,
+                                .role = end->role,
+                                .past = end->past };
 }
 
 static inline struct end_record record_of_row(const struct section *rows, size_t index)
@@ -67,8 +76,12 @@ static struct vertex *add_vertex(struct wiring *wiring, const struct end_record 
         return vertex;
     map_put(&wiring->vertices_by_guid, owner, wiring->vertex_count);
     vertex = &wiring->vertices[wiring->vertex_count++];
-    *vertex = (struct vertex){ record->guid,      record->name,         record->subnet,
-                               record->card_guid, .type = record->type, .contact = record->contact };
+    *vertex = (struct vertex){ .guid = record->guid,
+                               .name = record->name,
+                               .subnet = record->subnet,
+                               .identity = record->identity,
+                               .type = record->type,
+                               .contact = record->contact };
     vertex->device = record->guid ? NULL : record->name;
     vertex->is_service = record->name && strstr(record->name, "Aggregation Node");
     return vertex;
@@ -89,7 +102,7 @@ static void free_graph(struct wiring *wiring)
     free(wiring->vertices);
     map_clear(&wiring->ends_by_key);
     map_clear(&wiring->vertices_by_guid);
-    *wiring = (struct wiring){ .seen_ns = wiring->seen_ns };
+    *wiring = (struct wiring){ 0 };
 }
 
 static void build(struct wiring *wiring, end_records *records, size_t row_count)
@@ -102,7 +115,8 @@ static void build(struct wiring *wiring, end_records *records, size_t row_count)
     LIST_EACH (record, *records) {
         struct end *end = &wiring->ends[wiring->end_count];
         *end = (struct end){ add_vertex(wiring, record), .link = &vanished_link,         .peer_guid = record->peer_guid,
-                             .port = record->port,       .peer_port = record->peer_port, .past = record->past };
+                             .port = record->port,       .peer_port = record->peer_port, .role = record->role,
+                             .past = record->past };
         end->vertex->has_rows |= wiring->end_count < row_count;
         map_put(&wiring->ends_by_key, port_key(owner_of(record->guid, record->name), record->port),
                 wiring->end_count++);
@@ -124,7 +138,6 @@ static void build(struct wiring *wiring, end_records *records, size_t row_count)
 
 void wiring_restore(struct wiring *wiring, end_records *records)
 {
-    wiring_free(wiring);
     build(wiring, records, 0);
 }
 
@@ -160,8 +173,11 @@ void wiring_align(struct wiring *wiring, const struct section *rows)
     for (size_t i = 0; i < rows->count; i++) {
         struct end_record *record = LIST_PUSH(records);
         *record = record_of_row(rows, i);
-        const struct vertex *known = wiring_vertex(wiring, record->guid);
-        record->contact = known ? known->contact : 0;
+        const struct vertex *known = wiring_vertex(wiring, owner_of(record->guid, record->name));
+        if (known) {
+            record->contact = known->contact;
+            record->identity = known->identity;
+        }
         struct end *old = wiring_end(wiring, owner_of(record->guid, record->name), record->port);
         if (!old || fates[old - wiring->ends])
             continue;
@@ -252,16 +268,21 @@ struct words end_words(const struct end *end)
     return words_of("%s/%u", vertex_label(end->vertex), end->port);
 }
 
-struct words cable_words(const struct end *end)
+struct words peer_words(const struct end *end)
 {
     const struct port_row *local = end_local_row(end);
 
     if (local && local->peer_node)
-        return words_of("%s to %s/%u", end_words(end).text, local->peer_node, local->peer_port);
-    if (!end->peer)
-        return end_words(end);
-    return words_of("%s to %s", end_words(end).text,
-                    vertex_is_switch(end->peer->vertex) ? end_words(end->peer).text : vertex_label(end->peer->vertex));
+        return words_of("%s/%u", local->peer_node, local->peer_port);
+    if (end->peer && vertex_is_switch(end->peer->vertex))
+        return end_words(end->peer);
+    return words_of("%s", end->peer ? vertex_label(end->peer->vertex) : "");
+}
+
+struct words cable_words(const struct end *end)
+{
+    struct words peer = peer_words(end);
+    return *peer.text ? words_of("%s to %s", end_words(end).text, peer.text) : end_words(end);
 }
 
 struct words wait_words(const struct end *end)

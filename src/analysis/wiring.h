@@ -16,8 +16,8 @@ enum wait_basis { WAIT_UNREAD, WAIT_SATURATED, WAIT_UNSCALED, WAIT_SCALED };
 /* The width, speed and state of an end. */
 struct form {
     uint16_t mtu;
-    uint8_t state, lanes, speed, enabled_lanes, enabled_speed;
-    uint8_t has_rate;
+    uint8_t state, lanes, speed, enabled_lanes, enabled_speed, supported_speed;
+    uint16_t has_rate;
 };
 
 /* One end of a cable. */
@@ -31,15 +31,26 @@ struct end {
     float load;              /* 0 if unknown */
     struct form form;
     uint8_t port, peer_port, wait_basis;
+    uint8_t role; /* of a port of this host */
     bool saturated, degraded, is_root, was_cleared;
+    bool is_judged; /* in this sample: it is in view or has vanished, and is a port that counts */
     struct past past;
+};
+
+/* What tells a device of this host from the others, whatever it is called. */
+struct card_identity {
+    const char *pci_address;
+    const char *former_name; /* if it has vanished, and another device has taken its name */
+    uint64_t guid;
+    uint8_t protocol;
+    bool is_left_out; /* of this run, by --device or --exclude */
 };
 
 /* A node of the fabric, or a device of this host. */
 struct vertex {
     uint64_t guid;
     const char *name, *subnet;
-    uint64_t card_guid; /* of a device of this host, unless it is a virtual function */
+    struct card_identity identity;
     struct end *ends;
     const struct device_row *card; /* in the current snapshot, for a device of this host */
     const char *device;            /* if it is this host's */
@@ -57,15 +68,15 @@ struct wiring {
     struct vertex *vertices;
     size_t end_count, row_count, vertex_count;
     struct map ends_by_key, vertices_by_guid;
-    uint64_t seen_ns; /* the last sample's time, since the epoch */
-    bool reshaped;    /* by the last sample: cables, names or forms */
+    bool reshaped; /* by the last sample: cables, names or forms */
 };
 
 /* What is kept of an end when the graph is built anew, or between runs of the program. */
 struct end_record {
     const char *name, *subnet; /* `name` is the device's for this host's ports, which have no GUIDs */
-    uint64_t guid, peer_guid, card_guid;
-    uint8_t port, peer_port, type, contact;
+    uint64_t guid, peer_guid;
+    struct card_identity identity;
+    uint8_t port, peer_port, type, contact, role;
     struct past past;
 };
 typedef LIST(struct end_record) end_records;
@@ -75,7 +86,7 @@ bool fabric_is_partial(const struct snapshot *snapshot);
 
 /* Makes the ends match the rows of a ports or fabric_ports section. Ends that have vanished stay, as down. */
 void wiring_align(struct wiring *wiring, const struct section *rows);
-/* Takes over the pasts in `records`. */
+/* Builds the graph anew, and takes over the pasts in `records`. The old graph's must be among them, or freed. */
 void wiring_restore(struct wiring *wiring, end_records *records);
 struct end_record wiring_record(const struct end *end);
 void wiring_free(struct wiring *wiring);
@@ -111,10 +122,9 @@ static inline bool end_is_ours(const struct end *end)
     return !end->vertex->guid;
 }
 
-/* A virtual function only mirrors its parent's link. */
-static inline bool end_is_virtual(const struct end *end)
+static inline bool end_is_physical(const struct end *end)
 {
-    return end->vertex->card && end->vertex->card->parent;
+    return end->role <= PORT_PHYSICAL;
 }
 
 static inline bool vertex_is_switch(const struct vertex *vertex)
@@ -138,5 +148,7 @@ const char *vertex_label(const struct vertex *vertex);
 struct words end_words(const struct end *end);
 /* "leaf-09/3 to gpu-142 mlx5_0" */
 struct words cable_words(const struct end *end);
+/* "leaf-09/3" for the far end; empty if that is unknown. */
+struct words peer_words(const struct end *end);
 /* "61%", "about 61%", or in counts a second if the tick is unknown. */
 struct words wait_words(const struct end *end);

@@ -27,6 +27,14 @@ struct words words_time(uint64_t wall_ns)
     return words_of("%s", value_format(text, WHOLE(wall_ns), UNIT_TIME));
 }
 
+struct words words_span(uint64_t span_ns)
+{
+    struct words span = words_amount(to_seconds(span_ns), UNIT_SECONDS);
+    int digits = (int)strspn(span.text, "0123456789.");
+
+    return words_of("%.*s %s", digits, span.text, span.text + digits);
+}
+
 struct words words_count(double count, const char *noun)
 {
     return words_of("%s %s%s", words_amount(count, UNIT_COUNT).text, noun, count == 1 ? "" : "s");

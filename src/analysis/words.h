@@ -11,6 +11,8 @@ PRINTF_LIKE(1) struct words words_of(const char *format, ...);
 /* "331 Gb/s", "41,208", "14%" */
 struct words words_amount(double number, enum unit unit);
 struct words words_time(uint64_t wall_ns);
+/* "20 s", "35 min" */
+struct words words_span(uint64_t span_ns);
 /* "1 port", "37 ports" */
 struct words words_count(double count, const char *noun);
 /* "4X HDR"; for Ethernet and unknown speeds, the rate. */

@@ -18,6 +18,8 @@ struct backend {
     struct inventory *inventory;
     struct netlink_pool *netlinks;
     struct mad_budget *mad_budget;
+    _Atomic uint64_t ethtool_cost_ns; /* of reading every port's statistics once */
+    _Atomic uint64_t qps_met_by_check;
 
     pthread_mutex_t lock; /* orders updates to the tables that several sources fill */
     const struct section *vls[VLS_PART_COUNT];

@@ -46,6 +46,7 @@ static void add_demand(struct demand *sum, const struct demand *more)
     sum->background |= more->background;
     sum->every_mtu |= more->every_mtu;
     sum->command_lines |= more->command_lines;
+    sum->only_for_verdict |= more->only_for_verdict;
     sum->fabric_vls |= more->fabric_vls;
     if (more->focus.device || more->focus.node_guid || more->focus.qp_count || more->focus.route_to ||
         more->focus.route_to_lid)

@@ -37,6 +37,7 @@ struct demand {
     table_set background; /* at a slow pace */
     bool every_mtu;       /* one firmware command for each QP */
     bool command_lines;
-    bool fabric_vls; /* one more MAD for each fabric port */
+    bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
+    bool fabric_vls;       /* one more MAD for each fabric port */
     struct focus focus;
 };

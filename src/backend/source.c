@@ -4,7 +4,8 @@ uint64_t source_period(const struct source *source, bool live, uint64_t interval
 {
     double share = live ? source->live_share : source->background_share;
     uint64_t period_ns = live ? interval_ns : MAX(interval_ns, source->background_period_ns);
-    return share > 0 ? MAX(period_ns, (uint64_t)((double)cost_ns / share)) : period_ns;
+    uint64_t stretched_ns = share > 0 ? (uint64_t)((double)cost_ns / share) : 0;
+    return MAX(period_ns, source->longest_period_ns ? MIN(stretched_ns, source->longest_period_ns) : stretched_ns);
 }
 
 uint64_t poll_period(const struct poll *poll)

@@ -29,6 +29,7 @@ struct source {
     /* The share of wall time that it may take, or 0 for no limit. */
     double live_share, background_share;
     uint64_t background_period_ns;
+    uint64_t longest_period_ns; /* to which that share may stretch the time between polls; 0 for no limit */
     /* The part of the focus that it serves at once. */
     enum { FOLLOWS_NOTHING, FOLLOWS_PORT, FOLLOWS_QPS, FOLLOWS_ROUTE } follows;
     /* The collector releases the state when nobody wants its tables. Otherwise it keeps it until the process exits. */

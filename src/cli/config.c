@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define GENERAL_SECTIONS "rdmatop general"
-#define LIST_KEYS "device exclude silence"
+#define LIST_KEYS "device exclude silence ignore"
 #define SWITCH_KEYS "ascii bytes mouse"
 #define VALUE_KEYS "theme interval rewind timeout node-name-map"
 

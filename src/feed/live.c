@@ -168,7 +168,7 @@ static void request(struct live *live, const struct demand *wanted)
         all.live |= live->has_exported && !(wanted->live & TABLE(SOURCES)) ? 0 : ANALYSIS_SLOW_INPUTS;
         if (live->settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC))
             all.live |= ANALYSIS_FABRIC_INPUTS;
-        if (live->has_exported)
+        if (live->has_exported && !wanted->only_for_verdict)
             collector_demand(live->collector, CONSUMER_EXPORT, &(struct demand){ .background = ANALYSIS_SLOW_INPUTS });
         live->has_exported = true;
     }

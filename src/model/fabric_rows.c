@@ -151,7 +151,8 @@ static const struct field fabric_port_fields[] = {
     { MEMBER(peer_type), "PEERTYPE", "Its kind", NAMES(node_type_names) },
     { MEMBER(peer_lid), "PEERLID", "Its address" },
     { MEMBER(node_ports), "PORTS", "Number of ports on this end's node" },
-    LINK_FIELDS,
+    LINK_STATE_FIELDS,
+    LINK_FIELDS(5),
     { MEMBER(wait_slot), "SLOT", "On an IS3 switch, the register slot that xmit_wait came from" },
     { STALE_FIELD },
 };

@@ -4,6 +4,7 @@
 
 const char *const severity_names[] = { NULL, "info", "warning", "critical" };
 const char *const finding_kind_names[] = {
+    [FINDING_DEVICE_MISSING] = "device_missing",
     [FINDING_LINK_DOWN] = "link_down",
     [FINDING_NODE_UNREACHABLE] = "node_unreachable",
     [FINDING_SM_MISSING] = "sm_missing",
@@ -11,6 +12,7 @@ const char *const finding_kind_names[] = {
     [FINDING_PORT_INIT] = "port_init",
     [FINDING_EXPECTATION_UNMET] = "expectation_unmet",
     [FINDING_CONGESTION_ROOT] = "congestion_root",
+    [FINDING_BOND_DEGRADED] = "bond_degraded",
     [FINDING_LINK_FLAPPING] = "link_flapping",
     [FINDING_LINK_DEGRADED] = "link_degraded",
     [FINDING_LINK_ERRORS] = "link_errors",
@@ -19,6 +21,7 @@ const char *const finding_kind_names[] = {
     [FINDING_RESOURCE_GROWING] = "resource_growing",
     [FINDING_PORT_STALLED] = "port_stalled",
     [FINDING_PAUSE_STORM] = "pause_storm",
+    [FINDING_PEERS_UNRESPONSIVE] = "peers_unresponsive",
     [FINDING_RETRANSMITS] = "retransmits",
     [FINDING_QP_ERROR] = "qp_error",
     [FINDING_LINK_DISCARDS] = "link_discards",
@@ -29,6 +32,7 @@ const char *const finding_kind_names[] = {
     [FINDING_MIXED_MTU] = "mixed_mtu",
     [FINDING_MIXED_FIRMWARE] = "mixed_firmware",
     [FINDING_COUNTERS_SATURATED] = "counters_saturated",
+    [FINDING_ERROR_TOTALS] = "error_totals",
 };
 static const char *const cause_names[CAUSE_END] = {
     [CAUSE_UNKNOWN] = "unknown",
@@ -81,7 +85,7 @@ static const struct field finding_fields[] = {
     { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
     { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so only informs" },
     { MEMBER(clearing), "CLEARING", "Whether it has just stopped, and is kept a moment so as not to flicker" },
-    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced" },
+    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
     { MEMBER(id), "ID", "The same for as long as the finding lasts", .unit = UNIT_GUID, .flags = FIELD_KEY },
 };
 const struct table findings_table = { "findings", "What is wrong, worst first", TABLE_USUAL, FIELDS(finding_fields) };

@@ -7,11 +7,13 @@ enum severity { SEVERITY_INFO = 1, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY
 
 /* Among findings of one severity, earlier kinds come first. */
 enum finding_kind {
-    FINDING_LINK_DOWN = 1,
+    FINDING_DEVICE_MISSING = 1,
+    FINDING_LINK_DOWN,
     FINDING_NODE_UNREACHABLE,
     FINDING_SM_MISSING,
     FINDING_SM_CONFLICT,
     FINDING_PORT_INIT,
+    FINDING_BOND_DEGRADED,
     FINDING_EXPECTATION_UNMET,
     FINDING_CONGESTION_ROOT,
     FINDING_LINK_FLAPPING,
@@ -22,6 +24,7 @@ enum finding_kind {
     FINDING_RESOURCE_GROWING,
     FINDING_PORT_STALLED,
     FINDING_PAUSE_STORM,
+    FINDING_PEERS_UNRESPONSIVE,
     FINDING_RETRANSMITS,
     FINDING_QP_ERROR,
     FINDING_LINK_DISCARDS,
@@ -32,6 +35,7 @@ enum finding_kind {
     FINDING_MIXED_MTU,
     FINDING_MIXED_FIRMWARE,
     FINDING_COUNTERS_SATURATED,
+    FINDING_ERROR_TOTALS,
     FINDING_KIND_END
 };
 
@@ -72,6 +76,7 @@ struct finding_row {
     uint32_t affected;
     uint8_t kind, severity, cause;
     bool own_fault, provisional, clearing, silenced;
+    const char *plural; /* only while it is being judged: "ports are down", by which like faults are gathered */
     char message[240], evidence[280], advice[200];
 };
 

@@ -9,7 +9,13 @@ const char *const resource_kind_names[] = { "qp", "cq", "mr", "pd", "srq", "cm_i
 static const char *const status_names[] = { NULL, "ok", "unavailable", "denied", "stale" };
 static const char *const limit_source_names[] = { NULL, "netlink", "verbs" };
 static const char *const bytes_source_names[] = { NULL, "rdma", "netdev" };
-static const char *const group_names[] = { NULL, "counters", "hw_counters", "device", "ethtool" };
+static const char *const group_names[] = { NULL,     "counters_ext", "counters", "hw_counters",
+                                           "device", "netdev",       "ethtool" };
+static const char *const role_names[PORT_ROLE_END] = { NULL,           "physical",    "virtual_function",
+                                                       "sub_function", "representor", "nvlink_management" };
+static const char *const answer_names[] = { NULL, "no", "yes" };
+static const char *const netdev_state_names[] = { NULL, "enabled", "disabled", "elsewhere" };
+static const char *const function_status_names[] = { NULL, "no_driver", "no_device", "elsewhere", "excluded" };
 static const char *const setting_names[] = { NULL, "off", "on" };
 
 const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
@@ -76,6 +82,20 @@ const struct table sources_table = { "sources", "Where data comes from, and why 
                                      FIELDS(source_fields) };
 #undef ROW
 
+double pcie_rate_bps(double gts, unsigned lanes)
+{
+    /* 8b/10b up to 5 GT/s, 128b/130b up to 32, and flits beyond. */
+    return gts * 1e9 * lanes * (gts <= 5 ? 0.8 : gts <= 32 ? 128.0 / 130 : 242.0 / 256);
+}
+
+const struct device_row *device_find(const struct section *devices, const char *name)
+{
+    SECTION_EACH (const struct device_row, device, devices)
+        if (device->name == name)
+            return device;
+    return NULL;
+}
+
 #define ROW struct device_row
 static const struct field device_fields[] = {
     { MEMBER(name), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY | FIELD_REQUIRED },
@@ -88,7 +108,8 @@ static const struct field device_fields[] = {
     { MEMBER(board_id), "BOARD", "Board id (PSID)" },
     { MEMBER(description), "DESCRIPTION", "The name that the fabric sees" },
     { MEMBER(ports), "PORTS", "Number of ports" },
-    { MEMBER(parent), "PARENT", "The device of which this is a virtual function", 10, 4 },
+    { MEMBER(parent), "PARENT", "The device of which this is a virtual function or a sub-function", 10, 4 },
+    { MEMBER(role), "ROLE", "What kind of function it is", NAMES(role_names) },
     { MEMBER(smi_device), "SMI", "The companion device that carries this card's subnet management packets" },
     { MEMBER(planes), "PLANES", "Planes of a multi-plane card" },
     { MEMBER(pci_address), "PCI", "PCI address", 12, 4 },
@@ -96,10 +117,34 @@ static const struct field device_fields[] = {
     { MEMBER(pcie_width), "PCIE", "PCIe lanes" },
     { MEMBER(pcie_max_gts), "MAXGT/s", "The highest PCIe speed that the card supports" },
     { MEMBER(pcie_max_width), "MAXPCIE", "The most PCIe lanes that the card supports" },
+    { MEMBER_AS("pcie_path_address", pcie_path.address), "PATHPCI",
+      "The lower end of the worst PCIe link between the card and the root: one that trained low, else the slowest" },
+    { MEMBER_AS("pcie_path_gts", pcie_path.gts), "PATHGT/s",
+      "Speed of the worst PCIe link on the way to the root, in GT/s" },
+    { MEMBER_AS("pcie_path_width", pcie_path.width), "PATHPCIE",
+      "Lanes of the worst PCIe link on the way to the root" },
+    { MEMBER_AS("pcie_path_max_gts", pcie_path.max_gts), "PATHMAXGT/s",
+      "The highest speed that both ends of the worst PCIe link support" },
+    { MEMBER_AS("pcie_path_max_width", pcie_path.max_width), "PATHMAXPCIE",
+      "The most lanes that both ends of the worst PCIe link support" },
     { MEMBER(numa_node), "NUMA", "Nearest NUMA node", 4, 3 },
     { STALE_FIELD },
 };
 const struct table devices_table = { "devices", "RDMA devices", TABLE_USUAL, FIELDS(device_fields) };
+#undef ROW
+
+#define ROW struct pci_function_row
+static const struct field pci_function_fields[] = {
+    { MEMBER(pci_address), "PCI", "PCI address", 12, .flags = FIELD_KEY | FIELD_REQUIRED },
+    { MEMBER(model), "MODEL", "Adapter family", 12, 1 },
+    { MEMBER(driver), "DRIVER", "The PCI driver that it is bound to", 10 },
+    { MEMBER(status), "STATUS",
+      "Why it has no RDMA device: it has no driver, its driver made none, it serves a guest, a bond or another "
+      "namespace, or it was left out",
+      9, NAMES(function_status_names) },
+};
+const struct table pci_functions_table = { "pci_functions", "Adapters on the PCI bus that have no RDMA device in view",
+                                           TABLE_USUAL, FIELDS(pci_function_fields) };
 #undef ROW
 
 static struct value resource_ratio(const void *row, const struct moment *at)
@@ -131,22 +176,66 @@ const struct port_row *port_find(const struct section *ports, const char *device
     return NULL;
 }
 
+enum port_role port_role_in(const struct snapshot *snapshot, const struct port_row *port)
+{
+    if (port->role)
+        return port->role;
+    const struct device_row *device = device_find(snapshot->sections[TABLE_DEVICES], port->device);
+    return device ? device_role(device) : PORT_PHYSICAL;
+}
+
+bool port_is_counted(const struct snapshot *snapshot, const struct port_row *port)
+{
+    return port->counted ? port->counted == ANSWER_YES : port_role_in(snapshot, port) == PORT_PHYSICAL;
+}
+
+const char *link_name(enum protocol protocol, unsigned lanes, enum speed speed, uint64_t rate_bps)
+{
+    double gbps = (double)rate_bps / 1e9;
+    char text[32];
+
+    /* The kernel describes every link in InfiniBand's terms, which mean nothing on the others. */
+    if (protocol_is_ethernet(protocol))
+        return rate_bps ? name_of(FORMAT(text, "%g GbE", gbps)) : NULL;
+    if (protocol == PROTOCOL_OPA || protocol == PROTOCOL_OTHER)
+        return rate_bps ? name_of(FORMAT(text, protocol == PROTOCOL_OPA ? "OPA %g" : "%g Gb/s", gbps)) : NULL;
+    return lanes ? name_of(FORMAT(text, "%uX %s", lanes, speed && speed < SPEED_END ? speed_names[speed] : "?")) : NULL;
+}
+
+static struct value link_name_value(const void *port, const struct moment *at)
+{
+    return value_of_text(port_link_name(port));
+}
+
 #define ROW struct port_row
 #define MORE_TOTAL(name, counter) MEMBER_AS(name, PORT_MORE(counter))
 #define MORE_RATE(name, counter) RATE_OF(name, PORT_MORE(counter))
 static const struct field port_fields[] = {
     { DEVICE_FIELD },
     { PORT_FIELD },
+    { MEMBER(role), "ROLE", "What kind of port it is", NAMES(role_names) },
+    { MEMBER(counted), "COUNTED",
+      "Whether totals and expectations count it: a physical link, or a function whose physical link is out of view",
+      NAMES(answer_names) },
     { MEMBER(link_layer), "LAYER", "Link layer, as the kernel names it" },
     { MEMBER(protocol), "PROTOCOL", "Protocol of the port", NAMES(protocol_names) },
     { MEMBER(guid), "GUID", "Port GUID", .unit = UNIT_GUID },
     { MEMBER(lid), "LID", "Address on the subnet", 5, 6 },
     { MEMBER(sm_lid), "SMLID", "Address of the subnet manager" },
     { MEMBER(netdev), "NETDEV", "Network interface", 8, 6 },
+    { MEMBER(netdev_state), "NETSTATE",
+      "Whether the network interface is enabled, was set down, or is in another namespace", NAMES(netdev_state_names) },
+    { MEMBER(carrier_up_count), "CARRIERS", "Times that the network interface has gained its carrier" },
     { MEMBER(bond_members), "BOND", "Members of the bond behind the port" },
+    { MEMBER(bond_members_down), "BONDDOWN", "The members of the bond that have no link, with spaces between" },
+    { MEMBER(link_downed_source), "DOWNEDFROM", "Where link_downed is read, if that is from the network interface",
+      NAMES(group_names) },
     { MEMBER(bytes_source), "BYTES", "Whether bytes are RDMA's own, or all of the network interface's",
       NAMES(bytes_source_names) },
-    LINK_FIELDS,
+    LINK_STATE_FIELDS,
+    { DERIVED("link", head, link_name_value), "LINK", "Width and speed as people name them", 8, 7,
+      .flags = FIELD_SCREEN_ONLY | FIELD_TEXT },
+    LINK_FIELDS(0),
     { MORE_RATE("rdma_read_bps", READ_BYTES), "READ", "Rate of data in RDMA reads", 9, 5, UNIT_BIT_RATE },
     { MORE_RATE("rdma_write_bps", WRITE_BYTES), "WRITE", "Rate of data in RDMA writes", 9, 5, UNIT_BIT_RATE },
     { MORE_RATE("rdma_reads_per_s", READ_REQUESTS), "READS/s", "Rate of RDMA read requests", 7, 11, UNIT_PER_SECOND },
@@ -157,6 +246,8 @@ static const struct field port_fields[] = {
     { MORE_TOTAL("retransmits", RETRANSMITS), "RETRANS", "Time-outs and sequence errors that forced a resend",
       ERROR_COUNT },
     { MORE_RATE("retransmits_per_s", RETRANSMITS), "RETX/s", "Rate of resends", 6, 2, ERROR_RATE },
+    { MORE_RATE("unresponsive_peers_per_s", UNRESPONSIVE_PEERS), "NOREPLY/s",
+      "Rate at which EFA finds a peer unresponsive or a connection impaired", ERROR_RATE },
     { MORE_RATE("cnp_received_per_s", CNP_RECEIVED), "CNPIN/s", "Rate of congestion notices that slow this port", 7, 2,
       UNIT_PER_SECOND },
     { MORE_RATE("cnp_sent_per_s", CNP_SENT), "CNPOUT/s", "Rate of congestion notices sent to others", 8, 6,
@@ -175,6 +266,7 @@ static const struct field port_fields[] = {
     { MEMBER(peer_port), "AT", "Its port", 3, 5 },
     { MEMBER_AS("peer_enabled_width", peer_enabled_lanes), "PEERLANES", "The most lanes that the far end enables" },
     { MEMBER(peer_enabled_speed), "PEERSPEED", "The highest speed that the far end enables", RANKS(speed_names) },
+    { MEMBER(peer_supported_speed), "PEERSUPPORTS", "The highest speed that the far end supports", RANKS(speed_names) },
     { STALE_FIELD },
 };
 const struct table ports_table = { "ports", "This host's ports", TABLE_USUAL | TABLE_RATES | TABLE_COUNTED,

@@ -20,13 +20,55 @@ enum source_status source_status_at(const struct source_row *source, const struc
 
 enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER };
 
+/* What a port is. Zero in files from before ports had roles; see port_role_in. */
+enum port_role {
+    PORT_PHYSICAL = 1,
+    PORT_VIRTUAL_FUNCTION,
+    PORT_SUB_FUNCTION,
+    PORT_REPRESENTOR,
+    PORT_NVLINK_MANAGEMENT,
+    PORT_ROLE_END
+};
+
+/* One PCIe link. The maxima are the lesser of its two ends', and 0 if the upper end is out of view. */
+struct pcie_link {
+    const char *address; /* of its lower end */
+    float gts, max_gts;
+    uint8_t width, max_width;
+};
+
+/* After line coding. */
+double pcie_rate_bps(double gts, unsigned lanes);
+
+static inline bool pcie_link_trained_low(const struct pcie_link *link)
+{
+    return link->gts < link->max_gts || link->width < link->max_width;
+}
+
 struct device_row {
     struct row head;
     const char *name, *driver, *model, *firmware, *board_id, *description, *pci_address, *parent, *smi_device;
     uint64_t guid;
     uint32_t index, numa_node;
     float pcie_gts, pcie_max_gts;
-    uint8_t pcie_width, pcie_max_width, protocol, ports, planes;
+    struct pcie_link pcie_path; /* the worst link between the card and the root */
+    uint8_t pcie_width, pcie_max_width, protocol, ports, planes, role;
+};
+
+const struct device_row *device_find(const struct section *devices, const char *name);
+
+static inline enum port_role device_role(const struct device_row *device)
+{
+    return device->role ? device->role : device->parent ? PORT_VIRTUAL_FUNCTION : PORT_PHYSICAL;
+}
+
+/* Why a network function on the PCI bus has no row among the devices. */
+enum function_status { FUNCTION_NO_DRIVER = 1, FUNCTION_NO_DEVICE, FUNCTION_ELSEWHERE, FUNCTION_EXCLUDED };
+
+struct pci_function_row {
+    struct row head;
+    const char *pci_address, *model, *driver;
+    uint8_t status;
 };
 
 enum resource_kind {
@@ -65,18 +107,33 @@ enum host_counter {
     FEC_CORRECTED,
     FEC_UNCORRECTED,
     PHYSICAL_ERRORS,
+    UNRESPONSIVE_PEERS,
     PORT_COUNTER_COUNT
 };
 
 enum bytes_source { BYTES_RDMA = 1, BYTES_NETDEV };
 
+enum answer { ANSWER_NO = 1, ANSWER_YES };
+enum netdev_state { NETDEV_ENABLED = 1, NETDEV_DISABLED, NETDEV_ELSEWHERE };
+enum counter_group {
+    GROUP_COUNTERS_EXT = 1,
+    GROUP_COUNTERS,
+    GROUP_HW_COUNTERS,
+    GROUP_DEVICE,
+    GROUP_NETDEV,
+    GROUP_ETHTOOL,
+    GROUP_END
+};
+
 struct port_row {
     struct row head;
-    const char *device, *link_layer, *netdev, *peer_node;
+    const char *device, *link_layer, *netdev, *peer_node, *bond_members_down;
     uint64_t guid, peer_guid;
-    uint32_t port;
+    uint32_t port, carrier_up_count;
     uint16_t lid, sm_lid;
-    uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, protocol, bond_members, bytes_source;
+    uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, peer_supported_speed, protocol, bond_members,
+        bytes_source;
+    uint8_t role, counted, netdev_state, link_downed_source;
     struct link link;
     struct counter more[PORT_COUNTER_COUNT - LINK_COUNTER_COUNT];
 };
@@ -88,8 +145,22 @@ static inline struct counter *port_counter(struct port_row *port, unsigned which
 }
 
 const struct port_row *port_find(const struct section *ports, const char *device, uint32_t number);
+enum port_role port_role_in(const struct snapshot *snapshot, const struct port_row *port);
+/* Whether totals and expectations count it: a physical link, or a function that stands for one that is out of view. */
+bool port_is_counted(const struct snapshot *snapshot, const struct port_row *port);
 
-enum counter_group { GROUP_COUNTERS = 1, GROUP_HW_COUNTERS, GROUP_DEVICE, GROUP_ETHTOOL, GROUP_END };
+static inline bool protocol_is_ethernet(enum protocol protocol)
+{
+    return protocol == PROTOCOL_ROCE || protocol == PROTOCOL_IWARP;
+}
+
+/* As people name it: "4X NDR", "200 GbE", "OPA 100". NULL if it is unknown. */
+const char *link_name(enum protocol protocol, unsigned lanes, enum speed speed, uint64_t rate_bps);
+
+static inline const char *port_link_name(const struct port_row *port)
+{
+    return link_name(port->protocol, port->link.lanes, port->link.speed, port->link.rate_bps);
+}
 
 struct counter_row {
     struct row head;
@@ -137,8 +208,8 @@ struct pkey_row {
     bool full_member;
 };
 
-extern const struct table sources_table, devices_table, resources_table, ports_table, counters_table, vls_table,
-    priorities_table, gids_table, pkeys_table;
+extern const struct table sources_table, devices_table, pci_functions_table, resources_table, ports_table,
+    counters_table, vls_table, priorities_table, gids_table, pkeys_table;
 
 #define DEVICE_FIELD MEMBER(device), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY | FIELD_REQUIRED
 #define PORT_FIELD MEMBER(port), "PORT", "Port number", 4, .flags = FIELD_KEY

@@ -61,6 +61,23 @@ static struct value load_of(const struct link *link, enum link_counter bytes)
     return load;
 }
 
+double link_raw_load(const struct link *link, enum link_counter bytes)
+{
+    return value_number(load_of(link, bytes));
+}
+
+struct value load_if_possible(struct value load)
+{
+    /* A counter and the clock are never read at quite the same instant, so a full link can read a little over. */
+    const double jitter = 0.05;
+
+    if (value_number(load) > 1 + jitter)
+        return ABSENT;
+    if (load.type)
+        load.real = MIN(load.real, 1);
+    return load;
+}
+
 void link_derive_stall(struct link *link, struct wait_tick tick)
 {
     const struct counter *wait = &link->counters[XMIT_WAIT];
@@ -72,7 +89,7 @@ void link_derive_stall(struct link *link, struct wait_tick tick)
     link->stall_ratio = (float)(lost_bps / (double)link->rate_bps);
     link->stall_basis = tick.estimate ? STALL_ESTIMATE : STALL_TICK;
     /* A port cannot send and wait for more than all of its time: the tick must be wrong. */
-    if (link->stall_ratio + value_number(load_of(link, TX_BYTES)) > 1.25)
+    if (link->stall_ratio + link_raw_load(link, TX_BYTES) > 1.25)
         link->stall_basis = STALL_IMPLAUSIBLE;
 }
 
@@ -105,12 +122,12 @@ struct value link_stall_value(const void *link, const struct moment *at)
 
 struct value link_tx_load_value(const void *link, const struct moment *at)
 {
-    return load_of(link, TX_BYTES);
+    return load_if_possible(load_of(link, TX_BYTES));
 }
 
 struct value link_rx_load_value(const void *link, const struct moment *at)
 {
-    return load_of(link, RX_BYTES);
+    return load_if_possible(load_of(link, RX_BYTES));
 }
 
 struct value link_errors_value(const void *link, const struct moment *at)

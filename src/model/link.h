@@ -49,6 +49,7 @@ struct link {
     uint8_t state, physical_state;
     uint8_t lanes, speed;
     uint8_t enabled_lanes, enabled_speed; /* the most that this end is set to accept */
+    uint8_t supported_speed;
     uint8_t stall_basis;
     struct counter counters[LINK_COUNTER_COUNT];
 };
@@ -72,6 +73,10 @@ void link_derive_stall(struct link *link, struct wait_tick tick);
 /* The tick of a chip that needs no query, by PCI or NodeInfo device id. */
 struct wait_tick wait_tick_of_device(unsigned device_id);
 struct counter link_errors(const struct link *link);
+/* The share of the link's rate that TX_BYTES or RX_BYTES use, even if that is more than all of it; 0 if unknown. */
+double link_raw_load(const struct link *link, enum link_counter bytes);
+/* A load as it may be shown. Far above 100%, the traffic or the link's rate is wrong, so it is absent. */
+struct value load_if_possible(struct value load);
 
 struct value link_rate_value(const void *link, const struct moment *at);
 struct value link_stall_value(const void *link, const struct moment *at);
@@ -88,16 +93,19 @@ void link_restore_error_rate(struct section *section, void *row, struct value ra
 #define ERROR_COUNT .unit = UNIT_COUNT, .flags = FIELD_ALARM
 #define ERROR_RATE .unit = UNIT_PER_SECOND, .flags = FIELD_ALARM
 
-/* The fields of a row whose member `link` is a struct link. */
+/* The fields of a row whose member `link` is a struct link. `form_width` is that of the columns for lanes and speed. */
 /* clang-format off */
-#define LINK_FIELDS \
+#define LINK_STATE_FIELDS \
     { MEMBER_AS("state", link.state), "STATE", "Logical state of the port", 6, NAMES(port_state_names) }, \
     { MEMBER_AS("physical_state", link.physical_state), "PHYS", "Physical state of the port", \
-      NAMES(physical_state_names) }, \
-    { MEMBER_AS("width", link.lanes), "LANES", "Active lanes", 5, 7 }, \
-    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", 5, 7, RANKS(speed_names) }, \
+      NAMES(physical_state_names) }
+#define LINK_FIELDS(form_width) \
+    { MEMBER_AS("width", link.lanes), "LANES", "Active lanes", form_width, 7 }, \
+    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", form_width, 7, RANKS(speed_names) }, \
     { MEMBER_AS("enabled_width", link.enabled_lanes), "MAXLANES", "The most lanes that this end enables" }, \
     { MEMBER_AS("enabled_speed", link.enabled_speed), "MAXSPEED", "The highest speed that this end enables", \
+      RANKS(speed_names) }, \
+    { MEMBER_AS("supported_speed", link.supported_speed), "SUPPORTS", "The highest speed that this end supports", \
       RANKS(speed_names) }, \
     { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", 9, 5, UNIT_BIT_RATE, \
       KEPT_IN(link.rate_bps), .metric = "rate_bytes_per_second", .metric_scale = 1.0 / 8 }, \

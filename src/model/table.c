@@ -13,6 +13,7 @@
 const struct table *const tables[TABLE_COUNT] = {
     [TABLE_SOURCES] = &sources_table,
     [TABLE_DEVICES] = &devices_table,
+    [TABLE_PCI_FUNCTIONS] = &pci_functions_table,
     [TABLE_RESOURCES] = &resources_table,
     [TABLE_PORTS] = &ports_table,
     [TABLE_COUNTERS] = &counters_table,

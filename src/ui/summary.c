@@ -16,7 +16,8 @@ static void add_rate(struct counter *sum, const struct counter *part)
         *sum = (struct counter){ .saturated = sum->saturated || part->saturated, .reset = sum->reset || part->reset };
 }
 
-static void add_port(struct tally *tally, const struct port_row *port, const struct moment *at)
+/* A port that mirrors another's link adds only its own traffic. */
+static void add_port(struct tally *tally, const struct port_row *port, const struct moment *at, bool is_link)
 {
     struct summary *summary = &tally->summary;
     const struct link *link = &port->link;
@@ -24,6 +25,16 @@ static void add_port(struct tally *tally, const struct port_row *port, const str
     struct heat wait = heat_of(METRIC_WAIT, port, link, at, true);
     struct counter errors = link_errors(link);
 
+    summary->stale |= stale;
+    summary->netdev_bytes |= port->bytes_source == BYTES_NETDEV;
+    tally->has_bytes |= link->counters[TX_BYTES].known;
+    tally->has_packets |= link->counters[TX_PACKETS].known;
+    for (enum series series = 0; !stale && series < SERIES_COUNT; series++) {
+        add_rate(&tally->bytes[series], &link->counters[TX_BYTES + series]);
+        add_rate(&tally->packets[series], &link->counters[TX_PACKETS + series]);
+    }
+    if (!is_link)
+        return;
     if (!summary->first || (active && !summary->active)) {
         summary->first = summary->most_waiting = port;
         summary->wait = wait;
@@ -33,18 +44,10 @@ static void add_port(struct tally *tally, const struct port_row *port, const str
     }
     summary->ports++;
     summary->active += active;
-    summary->stale |= stale;
-    summary->netdev_bytes |= port->bytes_source == BYTES_NETDEV;
     summary->capacity_bps += active ? link->rate_bps : 0;
     tally->capacity_unknown |= active && !link->rate_bps;
-    tally->has_bytes |= link->counters[TX_BYTES].known;
-    tally->has_packets |= link->counters[TX_PACKETS].known;
     counter_add(&summary->errors, &errors);
     counter_add(&summary->discards, &link->counters[XMIT_DISCARDS]);
-    for (enum series series = 0; !stale && series < SERIES_COUNT; series++) {
-        add_rate(&tally->bytes[series], &link->counters[TX_BYTES + series]);
-        add_rate(&tally->packets[series], &link->counters[TX_PACKETS + series]);
-    }
 }
 
 static struct summary conclude(struct tally *tally)
@@ -68,15 +71,17 @@ struct summary summary_of(const struct ui *ui, const char *device)
     struct tally tally = { .summary.device = device };
 
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
-        if (!device || port->device == device)
-            add_port(&tally, port, &ui->snapshot.at);
+        if (device ? port->device == device : port->role != PORT_NVLINK_MANAGEMENT)
+            add_port(&tally, port, &ui->snapshot.at,
+                     device ? port->role != PORT_REPRESENTOR || !tally.summary.first
+                            : port_is_counted(&ui->snapshot, port));
     return conclude(&tally);
 }
 
 struct summary summary_of_port(const struct ui *ui, const struct port_row *port)
 {
     struct tally tally = { .summary.device = port->device };
-    add_port(&tally, port, &ui->snapshot.at);
+    add_port(&tally, port, &ui->snapshot.at, true);
     return conclude(&tally);
 }
 
@@ -98,7 +103,11 @@ const char *summary_rate_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], co
 
 double summary_load(const struct summary *summary, enum series series)
 {
-    return summary->capacity_bps ? value_number(summary->rates[series]) / (double)summary->capacity_bps : NAN;
+    struct value load =
+        summary->capacity_bps
+            ? load_if_possible(REAL(value_number(summary->rates[series]) / (double)summary->capacity_bps))
+            : ABSENT;
+    return load.type ? load.real : NAN;
 }
 
 enum role state_role(unsigned state)
@@ -119,21 +128,16 @@ void summary_draw_state(struct pen *pen, const struct summary *summary, int widt
         pen_left(pen, state_role(state), port_state_names[state], width);
 }
 
-const char *link_text(char out[VALUE_TEXT_SIZE], const struct link *link, bool ethernet)
+const char *link_text(const struct link *link)
 {
-    if (ethernet)
-        return link->rate_bps ? format_into(out, VALUE_TEXT_SIZE, "%g GbE", (double)link->rate_bps / 1e9) : "";
-    if (!link->lanes)
-        return "";
-    return format_into(out, VALUE_TEXT_SIZE, "%uX %s", link->lanes,
-                       link->speed && link->speed < SPEED_END ? speed_names[link->speed] : "?");
+    const char *name = link_name(PROTOCOL_IB, link->lanes, link->speed, link->rate_bps);
+    return name ? name : "";
 }
 
-const char *port_link_text(char out[VALUE_TEXT_SIZE], const struct port_row *port)
+const char *port_link_text(const struct port_row *port)
 {
-    if (port && port->protocol == PROTOCOL_OPA && port->link.rate_bps)
-        return format_into(out, VALUE_TEXT_SIZE, "OPA %g", (double)port->link.rate_bps / 1e9);
-    return port ? link_text(out, &port->link, port->protocol == PROTOCOL_ROCE || port->protocol == PROTOCOL_IWARP) : "";
+    const char *name = port && port->role == PORT_NVLINK_MANAGEMENT ? "NVLink" : port ? port_link_name(port) : NULL;
+    return name ? name : "";
 }
 
 const char *port_label(char out[96], const struct port_row *port)

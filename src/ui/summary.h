@@ -29,7 +29,7 @@ double summary_load(const struct summary *summary, enum series series);
 /* "ACTIVE", "DOWN", "2/4 up" or "stale". */
 void summary_draw_state(struct pen *pen, const struct summary *summary, int width);
 /* "4X NDR" or "200 GbE"; empty if unknown. */
-const char *link_text(char out[VALUE_TEXT_SIZE], const struct link *link, bool ethernet);
-const char *port_link_text(char out[VALUE_TEXT_SIZE], const struct port_row *port);
+const char *link_text(const struct link *link);
+const char *port_link_text(const struct port_row *port);
 const char *port_label(char out[96], const struct port_row *port);
 enum role state_role(unsigned state);

@@ -1,6 +1,6 @@
 /* What people type. The first byte chooses the parser, and the second a table or a threshold. */
 #include "base/text.h"
-#include "backend/host/procfs.h"
+#include "backend/host/cgroup_job.h"
 #include "base/ini_text.h"
 #include "export/selection.h"
 #include "export/times.h"

@@ -1,4 +1,5 @@
 import json
+import re
 from threading import Timer
 
 import pytest
@@ -31,10 +32,9 @@ def test_a_healthy_host_is_one_line():
 
 
 def test_only_own_faults_count_without_fabric():
-    without_qps = "--demo", "--threshold", "qp_errors=100"
-    assert "port_stalled" in check(*without_qps, status=0).stdout
-    assert "congestion_root" in check(*without_qps, "--fabric", status=1).stdout
-    assert check("--demo", status=1).stdout.startswith("WARNING: gmx_mpi (pid ")
+    text = check("--demo", status=0).stdout
+    assert "port_stalled" in text and re.search(r"qp_error: gmx_mpi .* not counted", text)
+    assert check("--demo", "--fabric", status=1).stdout.startswith("WARNING: Congestion starts")
 
 
 def test_denied_fabric_access_matters_only_with_fabric():
@@ -159,7 +159,7 @@ def test_many_hosts_each_get_a_verdict_and_the_worst_decides(here):
     check = f"rdmatop check -i 0.1 --ssh {shell}"
     healthy = here.attempt(f"{check} --demo=calm=1 --hosts 'n[1-2]'")
     assert healthy.returncode == 0 and [line[:6] for line in healthy.stdout.splitlines()] == ["n1: OK", "n2: OK"]
-    assert here.attempt(f"{check} --demo --hosts n1").returncode == 1
+    assert here.attempt(f"{check} --demo --hosts n1 --expect-rate 800G").returncode == 1
     partly = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone")
     assert partly.returncode == 3 and "gone: UNKNOWN" in partly.stdout and "no route" in partly.stdout
     lacking = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone --expect-ports 9 --json")
@@ -174,8 +174,9 @@ def test_a_device_that_is_left_out_is_neither_judged_nor_missed(tmp_path):
 
 
 def test_a_fabric_that_cannot_be_read_outranks_a_warning():
-    check("--demo=roce", status=1)
-    assert check("--demo=roce", "--fabric", status=3).stdout.startswith("UNKNOWN: cannot read fabric")
+    slow = "--demo=roce", "--expect-rate", "800G"
+    check(*slow, status=1)
+    assert check(*slow, "--fabric", status=3).stdout.startswith("UNKNOWN: cannot read fabric")
 
 
 def test_a_subnet_that_never_had_a_manager():

@@ -90,12 +90,14 @@ def test_a_narrow_link_is_degraded_and_can_be_silenced(fabric):
     assert status == 0 and document["findings"][0]["silenced"]
 
 
-def test_splits_and_slower_classes_of_host_are_no_faults(here, start_fabric):
+def test_splits_and_a_slower_majority_are_no_faults_but_a_slow_minority_is(here, start_fabric):
+    """Every port of ibsim supports HDR, and enables only the speed that it is given."""
     forms = {("host5", 1): "2xHDR", ("host6", 1): "2xHDR", ("host28", 1): "2xHDR", ("host9", 1): "4xEDR",
              ("host10", 1): "4xEDR", ("host20", 1): "4xEDR",
+             **{(f"host{number}", 1): "4xEDR" for number in range(33, 39)},
              ("host17", 1): "1xHDR", ("host30", 1): "4xSDR", ("leaf1", 9): "4xEDR", ("leaf2", 12): "1xHDR"}
     lines = []
-    for line in here.sh("fat-tree 32 16").splitlines():
+    for line in here.sh("fat-tree 40 16").splitlines():
         if heading := re.match(r'\w+ \d+ "(\w+)"', line):
             node = heading[1]
         if cable := re.match(r'\[(\d+)\]\t"(\w+)"\[(\d+)\]', line):
@@ -105,7 +107,8 @@ def test_splits_and_slower_classes_of_host_are_no_faults(here, start_fabric):
     (here.folder / "mixed").write_text("".join(lines))
     _, document = check(start_fabric("--topology", here.folder / "mixed"), "--fabric")
     assert sorted((each["kind"], each["node"], each["port"]) for each in document["findings"]) == [
-        ("link_degraded", *end) for end in [("leaf1", 9), ("leaf2", 2), ("leaf2", 12), ("leaf3", 7)]]
+        ("link_degraded", *end) for end in [("leaf1", 2), ("leaf1", 3), ("leaf1", 9), ("leaf2", 2), ("leaf2", 5),
+                                            ("leaf2", 12), ("leaf3", 7)]]
 
 
 def test_our_own_narrow_link_is_our_fault_and_one_finding(fabric):
@@ -191,6 +194,6 @@ def test_state_remembers_links_between_runs(fabric):
     assert check(fabric, "--fabric")[0] == 0
 
 
-def test_a_port_that_no_manager_activates_is_stuck(start_fabric):
+def test_with_no_manager_that_is_the_only_finding(start_fabric):
     status, document = check(start_fabric("--sms", 0), "--fabric --threshold init_grace=0 --threshold sm_grace=0")
-    assert (status, [each["kind"] for each in alarms(document)]) == (2, ["sm_missing", "port_init"])
+    assert (status, [each["kind"] for each in alarms(document)]) == (2, ["sm_missing"])

@@ -2,15 +2,15 @@
 import json
 
 
-def test_failed_qps_and_a_nearly_full_memlock_limit_name_the_process(kernel):
+def test_failed_qps_and_a_nearly_full_memlock_limit_name_the_process_and_spare_the_host(kernel):
     kernel.sh("setpriv --reuid 65534 --clear-groups qp-load -b 30 >/dev/null")
     process = kernel.json("rdmatop --json -i 0 --tables processes --filter comm=qp-load")["processes"][0]
     limit = int(process["pinned_bytes"] / 0.94)
     kernel.sh(f"setpriv --reuid 65534 --clear-groups prlimit --pid {process['pid']} --memlock={limit}")
     done = kernel.attempt("rdmatop check --json -i 0.1")
     findings = {finding["kind"]: finding for finding in json.loads(done.stdout)["findings"]}
-    assert done.returncode == 1 and set(findings) == {"qp_error", "resource_near_limit"}
-    assert all(finding["pid"] == process["pid"] for finding in findings.values())
+    assert done.returncode == 0 and set(findings) == {"qp_error", "resource_near_limit"}
+    assert all(finding["pid"] == process["pid"] and not finding["own_fault"] for finding in findings.values())
     assert findings["qp_error"]["affected"] == 6 and "94% of its memlock" in findings["resource_near_limit"]["message"]
 
 

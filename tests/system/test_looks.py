@@ -88,9 +88,9 @@ def test_the_users_files_set_theme_interval_columns_and_exclusions(here):
 
 def test_thresholds_from_the_file_yield_to_the_command_line(here):
     config = write_config(here.folder, "[thresholds]\nlimit_warning = 1%\n")
-    assert "resource_near_limit" in run("check", "--demo=calm=1", "-i", 0, "--json", "--config", config,
+    assert "resource_near_limit" in run("check", "--demo=calm=1", "-i", 0.1, "--json", "--config", config,
                                         status=1).stdout
-    run("check", "--demo=calm=1", "-i", 0, "--config", config, "--threshold", "limit_warning=90%")
+    run("check", "--demo=calm=1", "-i", 0.1, "--config", config, "--threshold", "limit_warning=90%")
 
 
 @pytest.mark.parametrize("text, complaint", [

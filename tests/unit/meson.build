@@ -15,6 +15,7 @@ unit_tests = files(
   'test_managers.c',
   'test_model.c',
   'test_objects.c',
+  'test_pacing.c',
 )
 subdir('analysis')
 subdir('export')

@@ -206,6 +206,51 @@ static void traffic_from_before_a_link_fell_to_sdr_does_not_hide_its_rate(void *
     rig_close(rig);
 }
 
+static void each_value_comes_from_the_best_source_that_can_be_read(void **state)
+{
+    struct rig *rig = infiniband_host("100 Gb/sec (4X EDR)");
+
+    rig_write(rig, COUNTERS "port_xmit_data", "4294967295\n");
+    rig_write(rig, "mlx5_0/ports/1/counters_ext/port_xmit_data_64", "5000000000\n");
+    rig_write(rig, COUNTERS "port_rcv_data", "7\n");
+    rig_write(rig, "mlx5_0/ports/1/counters_ext/port_rcv_data_64", "0\n")->error = -EINVAL;
+    rig_write(rig, COUNTERS "port_rcv_packets", "0\n")->error = -EINVAL;
+    rig_write(rig, "mlx5_0/ports/1/hw_counters/rx_pkts", "9\n");
+    rig_export(rig, PORTS);
+    assert_number(rig, PORTS, "", "tx_bytes", 20e9);
+    assert_number(rig, PORTS, "", "rx_bytes", 28);
+    assert_number(rig, PORTS, "", "rx_packets", 9);
+    rig_close(rig);
+}
+
+static void a_32_bit_counter_that_wraps_keeps_counting(void **state)
+{
+    struct rig *rig = infiniband_host("100 Gb/sec (4X EDR)");
+
+    rig_write(rig, "mlx5_0/ports/1/hw_counters/out_of_buffer", "4294967000\n");
+    rig_export(rig, PORTS);
+    rig_write(rig, "mlx5_0/ports/1/hw_counters/out_of_buffer", "704\n");
+    a_second_later(rig);
+    assert_number(rig, PORTS, "", "drops_per_s", 1000);
+    rig_write(rig, "mlx5_0/ports/1/hw_counters/out_of_buffer", "3\n");
+    a_second_later(rig);
+    assert_true(rig_value(rig, TABLE_PORTS, "", "drops").reset);
+    rig_close(rig);
+}
+
+static void a_load_above_the_links_rate_is_withheld(void **state)
+{
+    struct rig *rig = infiniband_host("100 Gb/sec (4X EDR)");
+
+    rig_export(rig, PORTS);
+    rig_write(rig, COUNTERS "port_xmit_data", "6250000000\n");
+    rig_write(rig, COUNTERS "port_rcv_data", "3156250000\n");
+    a_second_later(rig);
+    assert_absent(rig, PORTS, "", "tx_ratio");
+    assert_number(rig, PORTS, "", "rx_ratio", 1);
+    rig_close(rig);
+}
+
 static uint32_t verbs_mtu_bytes;
 static unsigned verbs_queries;
 
@@ -248,6 +293,9 @@ int main(void)
         cmocka_unit_test(unknown_counters_are_shown_with_their_rate),
         cmocka_unit_test(ports_that_were_never_up_have_no_rate),
         cmocka_unit_test(traffic_from_before_a_link_fell_to_sdr_does_not_hide_its_rate),
+        cmocka_unit_test(each_value_comes_from_the_best_source_that_can_be_read),
+        cmocka_unit_test(a_32_bit_counter_that_wraps_keeps_counting),
+        cmocka_unit_test(a_load_above_the_links_rate_is_withheld),
         cmocka_unit_test(the_mtu_is_asked_again_once_the_port_is_active),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,6 +25,9 @@ static const struct expectation {
     { "efa", "ports/1/hw_counters/tx_bytes", "tx_bps", 8000 },
     { "efa", "ports/1/hw_counters/rdma_read_bytes", "rdma_read_bps", 8000 },
     { "efa", "ports/1/hw_counters/rx_drops", "drops_per_s", 1000 },
+    { "efa", "ports/1/hw_counters/retrans_pkts", "retransmits_per_s", 1000 },
+    { "efa", "ports/1/hw_counters/unresponsive_remote_events", "unresponsive_peers_per_s", 1000 },
+    { "irdma", "ports/1/hw_counters/InRdmaWrites", "rdma_writes_per_s", 1000 },
     { "irdma", "ports/1/hw_counters/ip4InOctets", "rx_bps", 16000 },
     { "irdma", "ports/1/hw_counters/ip6InOctets", "rx_bps", 16000 },
     { "irdma", "ports/1/hw_counters/cnpSent", "cnp_sent_per_s", 1000 },
@@ -32,10 +35,13 @@ static const struct expectation {
     { "bnxt_re", "ports/1/hw_counters/active_qps", NULL, 0 },
     { "bnxt_re", "ports/1/hw_counters/rx_bytes", "rx_bps", 8000 },
     { "bnxt_re", "ports/1/hw_counters/rx_cnp_pkts", "cnp_received_per_s", 1000 },
+    { "bnxt_re", "ports/1/hw_counters/np_cnp_pkts", "cnp_sent_per_s", 1000 },
+    { "erdma", "ports/1/hw_counters/hw_rx_bytes_cnt", "rx_bps", 8000 },
     { "erdma", "ports/1/hw_counters/tx_bytes_cnt", "tx_bps", 8000 },
     { "erdma", "ports/1/hw_counters/rx_pps_limit_drop_cnt", "drops_per_s", 1000 },
     { "ionic", "ports/1/hw_counters/tx_rdma_ucast_bytes", "tx_bps", 8000 },
     { "ionic", "ports/1/hw_counters/rx_rdma_ecn_pkts", "ecn_marked_per_s", 1000 },
+    { "ionic", "ports/1/hw_counters/tx_rdma_ack_timeout", "retransmits_per_s", 1000 },
     { "mana", "ports/1/hw_counters/received_cnps", "cnp_received_per_s", 1000 },
     { "mana", "hw_counters/sent_cnps", "cnp_sent_per_s", 1000 },
     { "mana", "ports/1/hw_counters/tx_packets", "tx_packets_per_s", 1000 },
@@ -87,6 +93,7 @@ static void byte_counters_are_not_scaled_and_made_up_rates_are_not_shown(void **
     struct rig *rig = rig_open(NULL);
 
     rig_add_port(rig, "efa_0", "Unknown", "100 Gb/sec (4X EDR)");
+    rig_add_port(rig, "efa_1", "Unknown", "400 Gb/sec (8X HDR)");
     rig_add_port(rig, "erdma_0", "Ethernet", "40 Gb/sec (4X QDR)");
     for (int sample = 0; sample < 2; sample++) {
         rig_write(rig, "efa_0/ports/1/hw_counters/tx_bytes", "%s\n", sample ? "12500000000" : "0");
@@ -95,6 +102,7 @@ static void byte_counters_are_not_scaled_and_made_up_rates_are_not_shown(void **
     }
     assert_number(rig, PORTS, "device=efa_0", "tx_bps", 100e9);
     assert_absent(rig, PORTS, "device=efa_0", "rate_bps");
+    assert_number(rig, PORTS, "device=efa_1", "rate_bps", 400e9);
     assert_number(rig, PORTS, "device=erdma_0", "tx_bps", 10e9);
     assert_number(rig, PORTS, "device=erdma_0", "rate_bps", 40e9);
     rig_close(rig);
@@ -110,8 +118,10 @@ static void files_that_count_nothing_are_absent_not_zero(void **state)
     rig_write(rig, "hfi1_0/ports/1/counters/symbol_error", "0\n");
     rig_write(rig, "mlx4_0/ports/1/counters/port_xmit_wait", "0\n");
     rig_write(rig, "mlx4_0/ports/1/counters/symbol_error", "0\n");
+    rig_add_port(rig, "bnxt_re0", "Ethernet", "400 Gb/sec (4X NDR)");
+    rig_write(rig, "bnxt_re0/ports/1/counters/symbol_error", "0\n");
     rig_poll(rig, PORTS);
-    assert_rows(rig, PORTS, "xmit_wait=null and symbol_errors=null", 2);
+    assert_rows(rig, PORTS, "xmit_wait=null and symbol_errors=null", 3);
     rig_close(rig);
 }
 

@@ -38,7 +38,7 @@ static void statistics_are_read_as_often_as_their_cost_allows(void **state)
 {
     static const struct {
         unsigned takes_ms, reads_in_a_minute;
-    } paces[] = { { 1, 60 }, { 50, 12 }, { 500, 7 } };
+    } paces[] = { { 1, 60 }, { 50, 12 }, { 500, 2 } };
 
     for (size_t i = 0; i < ARRAY_LEN(paces); i++) {
         struct rig *rig = roce_device("mlx5_0");

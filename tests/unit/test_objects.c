@@ -1,7 +1,8 @@
 /* Resources, QPs and their owners, against the simulator. */
 #include "backend/host/arguments.h"
-#include "backend/host/procfs.h"
+#include "backend/host/cgroup_job.h"
 #include "base/text.h"
+#include "model/object_rows.h"
 #include "rig.h"
 
 #include <string.h>
@@ -132,6 +133,18 @@ static void pinned_memory_is_set_against_the_limit_unless_exempt(void **state)
     }
 }
 
+static void root_in_a_user_namespace_is_not_exempt(void **state)
+{
+    struct rig *rig = rig_open("ndr");
+
+    rig_write(rig, "/proc/2114/status", "Tgid:\t2114\nVmPin:\t      60 kB\nCapEff:\t000001ffffffffff\n");
+    rig_write(rig, "/proc/2114/limits", "Limit  Soft  Hard\nMax locked memory         65536     65536     bytes\n");
+    rig_write(rig, "/proc/2114/uid_map", "         0       1000          1\n");
+    rig_poll(rig, TABLE(PROCESSES));
+    assert_number(rig, PROCESSES, "pid=2114", "memlock_ratio", 0.9375);
+    rig_close(rig);
+}
+
 static void jobs_are_named_from_cgroup_paths(void **state)
 {
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -142,6 +155,13 @@ static void jobs_are_named_from_cgroup_paths(void **state)
           "pod:3f2a9c1e-7b4d-4e8a-9c55-0d1e2f3a4b5c" },
         { "/kubepods.slice/kubepods-pod3f2a9c1e_7b4d_4e8a_9c55_0d1e2f3a4b5c.slice/crio-" ID ".scope",
           "pod:3f2a9c1e-7b4d-4e8a-9c55-0d1e2f3a4b5c" },
+        { "/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0", "slurm:sEKNKTV3WPV500" },
+        { "/system.slice/slurmstepd.scope/system", NULL },
+        { "/pbs_jobs.service/jobid/8123.head", "pbs:8123" },
+        { "/pbspro.service/jobid/8123[4].head", "pbs:8123[4]" },
+        { "/torque/77.head.example", "torque:77" },
+        { "/lsf/cluster1/job.905.3110.1700000000", "lsf:905" },
+        { "/../../pod3f2a9c1e-7b4d-4e8a-9c55-0d1e2f3a4b5c/" ID, "pod:3f2a9c1e-7b4d-4e8a-9c55-0d1e2f3a4b5c" },
         { "/system.slice/docker-" ID ".scope", "container:0123456789ab" },
         { "/user.slice/user-1000.slice/job_5.scope", NULL },
         { "/", NULL },
@@ -212,6 +232,7 @@ static void costly_dumps_are_spaced_by_their_cost(void **state)
     assert_int_equal(source_period(&objects_source, true, SECOND, MILLISECOND), SECOND);
     assert_int_equal(source_period(&objects_source, true, SECOND, 100 * MILLISECOND), 5 * SECOND);
     assert_int_equal(source_period(&objects_source, false, SECOND, 100 * MILLISECOND), 50 * SECOND);
+    assert_int_equal(source_period(&objects_source, false, SECOND, 20 * SECOND), 300 * SECOND);
     assert_int_equal(source_period(&fabric_source, true, SECOND, 800 * MILLISECOND), 1600 * MILLISECOND);
 }
 
@@ -295,6 +316,7 @@ int main(void)
         cmocka_unit_test(dumps_agree_with_the_summary_driver_qps_included),
         cmocka_unit_test(processes_and_jobs_add_up),
         cmocka_unit_test(pinned_memory_is_set_against_the_limit_unless_exempt),
+        cmocka_unit_test(root_in_a_user_namespace_is_not_exempt),
         cmocka_unit_test(jobs_are_named_from_cgroup_paths),
         cmocka_unit_test(secrets_in_arguments_are_masked),
         cmocka_unit_test(churn_neither_hides_nor_repeats_a_qp),

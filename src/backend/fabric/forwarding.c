@@ -55,7 +55,7 @@ static bool has_several_busy_ports(const struct node *node)
 
     for (unsigned number = 1; number <= node->port_count; number++) {
         const struct port *port = node_port(node, number);
-        busy += port_waits(port) || value_number(link_tx_load_value(&port->link, NULL)) >= NOTABLE_LOAD;
+        busy += port_waits(port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
     }
     return busy > 1;
 }

@@ -34,13 +34,16 @@ void local_ports_list(struct poll *poll, uint64_t max_age_ns, struct local_ports
 
     *list = (struct local_ports){ 0 };
     inventory_for_poll(poll, &list->devices);
-    LIST_EACH (device, list->devices.devices)
-        has_physical |= !(*device)->physical_function && (*device)->row.protocol == PROTOCOL_IB;
     LIST_EACH (each, list->devices.devices) {
         struct device *device = *each;
-        /* Virtual functions see the same subnet as their parent, with fewer rights. */
-        if (device->physical_function && has_physical && !poll->backend->settings->fabric_device)
+        bool is_named = poll->backend->settings->fabric_device;
+        /* Functions come after their parent, and see the same subnet with fewer rights. */
+        if ((device->parent_address && has_physical && !is_named) || !device_describe_briefly(device))
             continue;
+        /* The NVLink switches are a subnet of their own, which NVIDIA's fabric manager runs. */
+        if (device->row.role == PORT_NVLINK_MANAGEMENT && !is_named)
+            continue;
+        has_physical |= !device->parent_address && device->row.protocol == PROTOCOL_IB;
         for (size_t position = 0; position < device->ports.count; position++) {
             struct port_facts facts = device_port_cached(device, position);
             protocols |= 1U << facts.protocol;

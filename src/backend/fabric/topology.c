@@ -7,7 +7,12 @@
 
 enum { MAX_NODES = 1 << 17 }; /* a subnet has 49,151 LIDs; the rest is room for nodes that have left */
 enum { HAS_EXTENDED_SPEEDS = 0x4000, HAS_CAPABILITIES2 = 0x8000, HAS_XDR = 0x0800, EXTENDED_SPEEDS_OFF = 30 };
-enum { XDR_AT = 56, XDR_ACTIVE_SHIFT = 5, XDR_ENABLED = 1 }; /* newer than Debian 12's libibmad */
+enum {
+    XDR_AT = 56,
+    XDR_ACTIVE_SHIFT = 5,
+    XDR_SUPPORTED_SHIFT = 3,
+    XDR_ENABLED = 1
+}; /* newer than Debian 12's libibmad */
 
 struct node *topology_find(const struct fabric *fabric, uint64_t guid)
 {
@@ -113,6 +118,9 @@ static void take_speeds(const struct node *node, struct link *link, const uint8_
     link->enabled_speed = (uint8_t)fastest(node, field_of(info, IB_PORT_LINK_SPEED_ENABLED_F) & 7,
                                            extended_enabled == EXTENDED_SPEEDS_OFF ? 0 : extended_enabled & 15,
                                            info[XDR_AT] & XDR_ENABLED);
+    link->supported_speed =
+        (uint8_t)fastest(node, field_of(info, IB_PORT_LINK_SPEED_SUPPORTED_F) & 7,
+                         field_of(info, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F), info[XDR_AT] >> XDR_SUPPORTED_SHIFT & 1);
     link->mtu = mtu_from_code(field_of(info, IB_PORT_NEIGHBOR_MTU_F));
 }
 

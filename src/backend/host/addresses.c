@@ -5,10 +5,11 @@
 #include <arpa/inet.h>
 
 enum { FULL_MEMBER = 0x8000 };
+#define ADDRESS_PERIOD (60 * SECOND)
 
-void addresses_add_gids(struct job *job, const struct port_facts *port)
+static struct section *read_gids(const struct device *device, const struct port_facts *port)
 {
-    const struct device *device = job->device;
+    struct section *rows = section_create(TABLE_GIDS, 0);
     struct io *io = device->backend->io;
     char gid[INET6_ADDRSTRLEN];
     struct in6_addr address;
@@ -22,7 +23,7 @@ void addresses_add_gids(struct job *job, const struct port_facts *port)
             file_text(io, gid, sizeof(gid), "%s/ports/%u/gids/%s", device->path, port->number, *name) <= 0 ||
             !guid_from_text(gid) || inet_pton(AF_INET6, gid, &address) != 1)
             continue;
-        struct gid_row *row = job_row(job, TABLE_GIDS);
+        struct gid_row *row = section_add(rows);
         row->device = device->name;
         row->type = file_name(io, "%s/ports/%u/gid_attrs/types/%s", device->path, port->number, *name);
         row->netdev = file_name(io, "%s/ports/%u/gid_attrs/ndevs/%s", device->path, port->number, *name);
@@ -33,11 +34,12 @@ void addresses_add_gids(struct job *job, const struct port_facts *port)
         inet_ntop(ipv4 ? AF_INET : AF_INET6, address.s6_addr + (ipv4 ? 12 : 0), row->address, sizeof(row->address));
     }
     name_list_free(&indexes);
+    return rows;
 }
 
-void addresses_add_pkeys(struct job *job, const struct port_facts *port)
+static struct section *read_pkeys(const struct device *device, const struct port_facts *port)
 {
-    const struct device *device = job->device;
+    struct section *rows = section_create(TABLE_PKEYS, 0);
     name_list indexes = { 0 };
     uint64_t index, pkey;
 
@@ -48,7 +50,7 @@ void addresses_add_pkeys(struct job *job, const struct port_facts *port)
             file_number(device->backend->io, &pkey, "%s/ports/%u/pkeys/%s", device->path, port->number, *name) ||
             !(pkey & (FULL_MEMBER - 1)))
             continue;
-        struct pkey_row *row = job_row(job, TABLE_PKEYS);
+        struct pkey_row *row = section_add(rows);
         row->device = device->name;
         row->full_member = pkey & FULL_MEMBER;
         ROW_SET(row, port, port->number);
@@ -56,4 +58,38 @@ void addresses_add_pkeys(struct job *job, const struct port_facts *port)
         ROW_SET(row, pkey, (uint32_t)pkey);
     }
     name_list_free(&indexes);
+    return rows;
+}
+
+static void add_table(struct address_table *table, struct job *job, const struct port_facts *port, bool afresh,
+                      struct section *(*read)(const struct device *, const struct port_facts *))
+{
+    const struct port_facts *before = &table->port;
+
+    if (afresh || before->state != port->state || before->lid != port->lid || before->sm_lid != port->sm_lid ||
+        pace_due(table->read_ns, ADDRESS_PERIOD, job->poll.started_ns)) {
+        unsigned shortages = file_shortages();
+        section_replace(&table->rows, read(job->device, port));
+        table->read_ns = shortages == file_shortages() ? job->poll.started_ns : 0;
+        table->port = *port;
+    }
+    struct section *part = job_part(job, table->rows->table);
+    section_append(part, table->rows);
+    for (size_t i = part->count - table->rows->count; i < part->count; i++)
+        row_stamp(section_row(part, i), job->poll.started_ns, job->poll.period_ns);
+}
+
+void addresses_add(struct addresses *addresses, struct job *job, const struct port_facts *port, table_set wanted)
+{
+    /* The kernel answers for GIDs from memory, so an export can have them afresh. */
+    if (wanted & TABLE(GIDS))
+        add_table(&addresses->gids, job, port, job->poll.finish_ns, read_gids);
+    if (wanted & TABLE(PKEYS))
+        add_table(&addresses->pkeys, job, port, false, read_pkeys);
+}
+
+void addresses_free(struct addresses *addresses)
+{
+    section_release(addresses->gids.rows);
+    section_release(addresses->pkeys.rows);
 }

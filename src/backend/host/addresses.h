@@ -1,7 +1,19 @@
-/* The GID and P_Key tables of a port. */
+/* The GID and P_Key tables of a port. Each entry is a file, and on mlx5 each P_Key is a firmware command. */
 #pragma once
 
 #include "backend/host/crew.h"
 
-void addresses_add_gids(struct job *job, const struct port_facts *port);
-void addresses_add_pkeys(struct job *job, const struct port_facts *port);
+struct address_table {
+    const struct section *rows;
+    uint64_t read_ns;
+    struct port_facts port; /* when they were read */
+};
+
+/* Zeroed means not read yet. */
+struct addresses {
+    struct address_table gids, pkeys;
+};
+
+/* Adds the rows of whichever of the two tables are wanted. They are read once a minute, and when the port changes. */
+void addresses_add(struct addresses *addresses, struct job *job, const struct port_facts *port, table_set wanted);
+void addresses_free(struct addresses *addresses);

@@ -41,6 +41,12 @@ static struct raw_counter *find_or_add(struct bank *bank, enum counter_group gro
 
 static void advance(struct raw_counter *raw, uint64_t value, uint64_t at_ns)
 {
+    uint64_t last = raw->counter.raw;
+    uint32_t rise = (uint32_t)value - (uint32_t)last;
+
+    /* A fall of more than half the range is a wrap. A smaller one is a reset. */
+    if (raw->wraps && raw->counter.known && value <= UINT32_MAX && (value >= (uint32_t)last || rise <= INT32_MAX))
+        value = last + rise;
     counter_advance(&raw->counter, value, raw->bits, at_ns - raw->read_ns);
     raw->read_ns = at_ns;
     raw->backoff = (struct backoff){ 0 };
@@ -65,7 +71,7 @@ void bank_drop_statistics(struct bank *bank)
 
     map_clear(&bank->by_name);
     LIST_EACH (raw, bank->counters) {
-        if (raw->group == GROUP_ETHTOOL)
+        if (raw->netdev)
             continue;
         map_put(&bank->by_name, key_of(raw->group, NULL, raw->name), kept);
         bank->counters.items[kept++] = *raw;
@@ -83,7 +89,7 @@ const struct raw_counter *bank_find(const struct bank *bank, const char *name)
 bool bank_has_group(const struct bank *bank, enum counter_group group)
 {
     LIST_EACH (raw, bank->counters)
-        if (raw->group == group)
+        if (raw->group == group && raw->counter.known)
             return true;
     return false;
 }
@@ -93,7 +99,9 @@ static const char *folder_of(char *path, const struct bank_turn *turn, enum coun
     if (group == GROUP_DEVICE)
         return format_into(path, PATH_SIZE, "%s/hw_counters", turn->device->path);
     return format_into(path, PATH_SIZE, "%s/ports/%u/%s", turn->device->path, turn->port->number,
-                       group == GROUP_COUNTERS ? "counters" : "hw_counters");
+                       group == GROUP_COUNTERS_EXT ? "counters_ext"
+                       : group == GROUP_COUNTERS   ? "counters"
+                                                   : "hw_counters");
 }
 
 static void list_files(struct bank *bank, const struct bank_turn *turn)
@@ -104,7 +112,8 @@ static void list_files(struct bank *bank, const struct bank_turn *turn)
     char folder[PATH_SIZE];
     name_list names;
 
-    for (enum counter_group group = GROUP_COUNTERS; group <= (first_port ? GROUP_DEVICE : GROUP_HW_COUNTERS); group++) {
+    for (enum counter_group group = GROUP_COUNTERS_EXT; group <= (first_port ? GROUP_DEVICE : GROUP_HW_COUNTERS);
+         group++) {
         file_names(turn->device->backend->io, &names, "%s", folder_of(folder, turn, group));
         LIST_EACH (name, names) {
             struct raw_counter *raw = strcmp(*name, "lifespan") == 0 ? NULL : find_or_add(bank, group, NULL, *name);
@@ -126,17 +135,24 @@ static bool counts_nothing(const struct bank_turn *turn, const struct raw_counte
                                                           text_lists(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
 }
 
-/* Gives a role to the counters that one driver names for it, from the first group that has any. */
+/* Groups are in order of merit. But Ethernet's link failures are best counted by the interface, and by its PHY. */
+static unsigned rank_of(const struct bank_turn *turn, unsigned role, enum counter_group group)
+{
+    return role == LINK_DOWNED && port_is_ethernet(turn->port) ? GROUP_END - group : group;
+}
+
+/* Gives a role to the counters that one driver names for it. */
 static bool bind_role(struct bank *bank, const struct bank_turn *turn, const struct driver *driver, unsigned role)
 {
-    enum counter_group found = 0;
+    bool found = false;
 
     LIST_EACH (raw, bank->counters) {
-        if (raw->role != NO_ROLE || (found && raw->group != found) || !text_lists(driver->counters[role], raw->name) ||
-            counts_nothing(turn, raw))
+        if (raw->role != NO_ROLE || !text_lists(driver->counters[role], raw->name) || counts_nothing(turn, raw))
             continue;
         raw->role = role;
-        found = raw->group;
+        /* The standard names and a driver's own are two ways to count the same, even in one folder. */
+        raw->rank = 2 * rank_of(turn, role, raw->group) + (driver != GENERIC_DRIVER);
+        found = true;
     }
     return found;
 }
@@ -144,36 +160,79 @@ static bool bind_role(struct bank *bank, const struct bank_turn *turn, const str
 /* Names are probed, not assumed: kernels differ, and an unknown driver may use a known one's names. */
 static void bind_roles(struct bank *bank, const struct bank_turn *turn)
 {
+    const struct driver *own = turn->device->driver;
+
     LIST_EACH (raw, bank->counters) {
         raw->role = NO_ROLE;
-        raw->is_gauge = text_lists_prefix(turn->device->driver->gauges, raw->name);
+        raw->is_gauge = text_lists_prefix(own->gauges, raw->name);
+        raw->wraps = text_lists(own->wrapping, raw->name);
     }
     for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
-        bool bound = bind_role(bank, turn, GENERIC_DRIVER, role) || bind_role(bank, turn, turn->device->driver, role);
+        bind_role(bank, turn, GENERIC_DRIVER, role);
+        bool bound = bind_role(bank, turn, own, role);
         for (size_t other = 1; !bound && other < driver_count; other++)
             bound = drivers[other].counters[role] && bind_role(bank, turn, &drivers[other], role);
     }
     bank->bound = bank->counters.count;
 }
 
+/* Takes the best rank of each role that can be read and is not saturated. Returns whether any choice changed. */
+static bool choose_ranks(struct bank *bank)
+{
+    uint32_t present[PORT_COUNTER_COUNT] = { 0 }, failed[PORT_COUNTER_COUNT] = { 0 }, full[PORT_COUNTER_COUNT] = { 0 };
+    bool changed = false;
+
+    LIST_EACH (raw, bank->counters) {
+        if (raw->role == NO_ROLE)
+            continue;
+        present[raw->role] |= 1U << raw->rank;
+        failed[raw->role] |= (unsigned)(raw->netdev ? !raw->counter.known : raw->backoff.failures > 0) << raw->rank;
+        full[raw->role] |= (unsigned)raw->counter.saturated << raw->rank;
+    }
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
+        uint32_t readable = present[role] & ~failed[role], counting = readable & ~full[role];
+        uint32_t ranks = counting ? counting : readable ? readable : present[role];
+        uint8_t best = ranks ? (uint8_t)__builtin_ctz(ranks) : 0;
+        changed |= best != bank->chosen_ranks[role];
+        bank->chosen_ranks[role] = best;
+    }
+    return changed;
+}
+
+static bool is_chosen(const struct bank *bank, const struct raw_counter *raw)
+{
+    return raw->role != NO_ROLE && raw->rank == bank->chosen_ranks[raw->role];
+}
+
 bool bank_wants_statistic(const char *name)
 {
     /* A network interface has its own tx_bytes and the like, which are not RDMA's. */
     for (size_t i = 0; i < driver_count; i++)
-        for (unsigned role = strstr(name, "rdma") ? 0 : PAUSE_FRAMES; role < PORT_COUNTER_COUNT; role++)
-            if (text_lists(drivers[i].counters[role], name))
+        for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
+            if ((role >= PAUSE_FRAMES || role == LINK_DOWNED || strstr(name, "rdma")) &&
+                text_lists(drivers[i].counters[role], name))
                 return true;
     return false;
 }
 
-static uint64_t period_of(const struct raw_counter *raw, const struct bank_turn *turn, bool has_bytes)
+/* NEVER for a counter that is not to be read. */
+static uint64_t period_of(const struct bank *bank, const struct raw_counter *raw, const struct bank_turn *turn,
+                          bool has_bytes)
 {
     bool is_packets = raw->role == TX_PACKETS || raw->role == RX_PACKETS;
+    /* A better source that has failed is tried again, so only worse ones are unused. */
+    bool is_unused = raw->role == NO_ROLE || raw->rank > bank->chosen_ranks[raw->role];
 
-    if (turn->everything || (turn->lanes && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS))
+    if (turn->lanes && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS)
         return 0;
-    if (raw->role == NO_ROLE || (turn->mad_has_wait && raw->role >= XMIT_WAIT && raw->role < LINK_COUNTER_COUNT))
+    if (is_unused && turn->skip_unused)
+        return NEVER;
+    if (turn->everything)
+        return 0;
+    if (is_unused || (turn->mad_has_wait && raw->role >= XMIT_WAIT && raw->role < LINK_COUNTER_COUNT))
         return OTHERS_PERIOD;
+    if (turn->port->state == PORT_DOWN && !counter_moving(&raw->counter))
+        return ERRORS_PERIOD;
     if (is_packets && has_bytes && !turn->packets)
         return PACKETS_PERIOD;
     if (raw->role <= XMIT_WAIT)
@@ -184,12 +243,12 @@ static uint64_t period_of(const struct raw_counter *raw, const struct bank_turn 
     return turn->port->protocol == PROTOCOL_IB ? PACKETS_PERIOD : 0;
 }
 
-static bool is_due(const struct raw_counter *raw, uint64_t now_ns)
+static bool is_due(const struct bank *bank, const struct raw_counter *raw, uint64_t now_ns)
 {
     const struct counter *counter = &raw->counter;
-    bool needs_second_sample = raw->role != NO_ROLE && counter->known && !counter->has_rate && !counter->saturated;
+    bool needs_second_sample = is_chosen(bank, raw) && counter->known && !counter->has_rate && !counter->saturated;
 
-    return raw->group != GROUP_ETHTOOL && backoff_allows(&raw->backoff, now_ns) &&
+    return !raw->netdev && raw->period_ns != NEVER && backoff_allows(&raw->backoff, now_ns) &&
            (needs_second_sample || !counter->known || pace_due(raw->read_ns, raw->period_ns, now_ns));
 }
 
@@ -223,7 +282,7 @@ static void read_by_netlink(struct bank *bank, const struct bank_turn *turn, uin
 
     LIST_EACH (raw, bank->counters) {
         any |= raw->group == GROUP_HW_COUNTERS;
-        due |= raw->group == GROUP_HW_COUNTERS && is_due(raw, now_ns);
+        due |= raw->group == GROUP_HW_COUNTERS && !raw->read_this_turn && is_due(bank, raw, now_ns);
     }
     if (!device->listing.in_netlink || (any && !due) || !backoff_allows(&bank->netlink_backoff, now_ns))
         return;
@@ -235,27 +294,22 @@ static void read_by_netlink(struct bank *bank, const struct bank_turn *turn, uin
         bank->netlink_backoff = (struct backoff){ 0 };
 }
 
-void bank_read(struct bank *bank, const struct bank_turn *turn)
+static void read_due(struct bank *bank, const struct bank_turn *turn, uint64_t now_ns)
 {
     struct io *io = turn->device->backend->io;
-    uint64_t now_ns = io_now(io), value;
     char folder[PATH_SIZE];
     bool has_bytes = false;
+    uint64_t value;
 
-    if (!bank->listed)
-        list_files(bank, turn);
-    if (bank->bound != bank->counters.count)
-        bind_roles(bank, turn);
     LIST_EACH (raw, bank->counters)
         has_bytes |= raw->role == TX_BYTES;
-    LIST_EACH (raw, bank->counters) {
-        raw->period_ns = period_of(raw, turn, has_bytes);
-        raw->read_this_turn = false;
-    }
+    LIST_EACH (raw, bank->counters)
+        raw->period_ns = period_of(bank, raw, turn, has_bytes);
     read_by_netlink(bank, turn, now_ns);
     LIST_EACH (raw, bank->counters) {
-        if (raw->read_this_turn || !is_due(raw, now_ns))
+        if (raw->read_this_turn || !is_due(bank, raw, now_ns))
             continue;
+        raw->read_this_turn = true;
         if (raw->is_file && !file_number(io, &value, "%s/%s", folder_of(folder, turn, raw->group), raw->name)) {
             advance(raw, value, io_now(io));
         } else {
@@ -266,19 +320,38 @@ void bank_read(struct bank *bank, const struct bank_turn *turn)
     }
 }
 
+void bank_read(struct bank *bank, const struct bank_turn *turn)
+{
+    uint64_t now_ns = io_now(turn->device->backend->io);
+
+    if (!bank->listed)
+        list_files(bank, turn);
+    if (bank->bound != bank->counters.count)
+        bind_roles(bank, turn);
+    LIST_EACH (raw, bank->counters)
+        raw->read_this_turn = false;
+    choose_ranks(bank);
+    do
+        read_due(bank, turn, now_ns);
+    while (choose_ranks(bank));
+}
+
 uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct port_row *row)
 {
     uint64_t present = 0, unreadable = 0;
 
     if (bank->bound != bank->counters.count)
         bind_roles(bank, turn);
+    choose_ranks(bank);
     LIST_EACH (raw, bank->counters) {
-        if (raw->role == NO_ROLE)
+        if (!is_chosen(bank, raw))
             continue;
         struct counter part = raw->counter;
         /* Words of 4 bytes whatever the link's width; Omni-Path passes its flits of 8 through unscaled. */
-        if (raw->group == GROUP_COUNTERS && raw->role <= RX_BYTES)
+        if (raw->group <= GROUP_COUNTERS && raw->role <= RX_BYTES)
             part.shift = turn->port->protocol == PROTOCOL_OPA ? 3 : 2;
+        if (raw->role == LINK_DOWNED && raw->netdev)
+            row->link_downed_source = (uint8_t)raw->group;
         counter_add(port_counter(row, raw->role), &part);
         present |= UINT64_C(1) << raw->role;
         unreadable |= (uint64_t)!part.known << raw->role;
@@ -287,7 +360,7 @@ uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct p
     for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
         if (unreadable >> role & 1)
             *port_counter(row, role) = (struct counter){ 0 };
-    return present;
+    return present & ~unreadable;
 }
 
 void bank_free(struct bank *bank)

@@ -8,10 +8,11 @@ enum { NO_ROLE = PORT_COUNTER_COUNT };
 
 struct raw_counter {
     const char *name;
-    const char *netdev; /* for an ethtool statistic */
+    const char *netdev; /* for a network interface's counter */
     enum counter_group group;
-    bool is_file, is_gauge, read_this_turn;
+    bool is_file, is_gauge, wraps, read_this_turn;
     unsigned bits, role;
+    unsigned rank; /* those of one role and rank add up; a higher rank stands in when a lower cannot be read */
     uint64_t read_ns, period_ns;
     struct backoff backoff;
     struct counter counter;
@@ -22,6 +23,7 @@ struct bank {
     LIST(struct raw_counter) counters;
     struct map by_name;
     size_t bound; /* how many there were when roles were last given out */
+    uint8_t chosen_ranks[PORT_COUNTER_COUNT];
     bool listed, has_files;
     struct backoff netlink_backoff;
 };
@@ -30,6 +32,7 @@ struct bank_turn {
     struct device *device;
     const struct port_facts *port;
     bool everything, packets, lanes; /* read these now, whatever their usual pace */
+    bool skip_unused;                /* leave out the counters that add up to none of ours */
     bool mad_has_wait;
 };
 
@@ -38,12 +41,13 @@ void bank_read(struct bank *bank, const struct bank_turn *turn);
 /* Takes a reading from elsewhere. */
 struct raw_counter *bank_take(struct bank *bank, enum counter_group group, const char *netdev, const char *name,
                               uint64_t value, uint64_t at_ns);
-/* Forgets every ethtool statistic. */
+/* Forgets the counters of every network interface. */
 void bank_drop_statistics(struct bank *bank);
 /* The port's own counter of that name, else the device's; NULL if there is none. */
 const struct raw_counter *bank_find(const struct bank *bank, const char *name);
+/* Whether any counter of that group could be read. */
 bool bank_has_group(const struct bank *bank, enum counter_group group);
-/* Adds up the raw counters into the row's. Returns a bit for each that the port has, readable or not. */
+/* Adds up the raw counters into the row's. Returns a bit for each that could be read. */
 uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct port_row *row);
 /* Whether an ethtool statistic is one that some driver's row names. */
 bool bank_wants_statistic(const char *name);

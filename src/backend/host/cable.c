@@ -34,7 +34,8 @@ void cable_read(struct cable *cable, struct job *job, const struct port_facts *p
     bool may_try = port->state > PORT_DOWN && backoff_allows(&cable->backoff, job->poll.started_ns);
 
     /* Virtual functions come by the hundred, and may not ask the fabric anything. */
-    if (!mad_allowed(job->device, port) || job->device->physical_function || !port->number)
+    if (!mad_allowed(job->device, port) || job->device->parent_address || port->role == PORT_NVLINK_MANAGEMENT ||
+        !port->number)
         return;
     if (!cable->fabric && !cable->omni_path && may_try)
         open_cable(cable, job, port);
@@ -82,6 +83,8 @@ static void fill_infiniband(const struct cable *cable, const struct job *job, ui
         row->link.mtu = port->link.mtu ? port->link.mtu : row->link.mtu;
         row->link.enabled_lanes = port->link.enabled_lanes;
         row->link.enabled_speed = port->link.enabled_speed;
+        row->link.supported_speed = port->link.supported_speed;
+        row->peer_supported_speed = far->supported_speed;
         row->peer_enabled_lanes = far->enabled_lanes;
         row->peer_enabled_speed = far->enabled_speed;
         /* A kernel older than the link's speed calls it SDR. */

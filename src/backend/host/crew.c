@@ -43,6 +43,11 @@ bool job_needs_netlink(struct job *job)
     return job->device->listing.in_netlink;
 }
 
+bool job_may_open_verbs(const struct job *job)
+{
+    return !job->poll.demand.only_for_verdict || !device_mirrors_parent(job->device);
+}
+
 void job_fail(struct job *job, enum table_id table, int error)
 {
     job_note(job, job->poll.source->name, job->poll.source->tables, source_status_of(error), "%s: cannot read %s: %s",
@@ -75,6 +80,7 @@ static void *work(void *argument)
         if (job) {
             job->stage = JOB_RUNNING;
             pthread_mutex_unlock(&crew->lock);
+            device_describe(job->device);
             uint64_t began_ns = poll_now(&job->poll);
             job->cost_ns = 0;
             crew->plan->run(job);
@@ -300,6 +306,18 @@ static void wait_a_little(struct crew *crew, uint64_t now_ns)
         add_threads(crew, MIN(MAX(crew->threads, 1), crew->jobs.count - crew->next_job));
 }
 
+static void explain_no_device(struct poll *poll, const struct device_list *list)
+{
+    if (list->error)
+        source_say(&poll->report, source_status_of(list->error), "cannot list RDMA devices: %s",
+                   strerror(-list->error));
+    else if (list->unchosen)
+        source_say(&poll->report, SOURCE_UNAVAILABLE, "--device and --exclude leave none of the %zu RDMA devices",
+                   list->unchosen);
+    else
+        source_say(&poll->report, SOURCE_UNAVAILABLE, "no RDMA device found; try --demo for a simulated cluster");
+}
+
 void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *poll, void *source_state)
 {
     uint64_t timeout_ns = poll->backend->settings->timeout_ns, published_ns = poll->started_ns;
@@ -314,15 +332,17 @@ void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *pol
     poll->cost_ns = 1;
     pthread_mutex_lock(&crew->lock);
     match_devices(crew, &list);
+    crew->devices = &list;
     for (uint64_t turn = ++crew->turns;;) {
         news |= gather_and_queue(crew, poll, turn);
         uint64_t now_ns = poll_now(poll);
         bool done = !slowest_job(crew, given_up_ns);
         bool out_of_time = poll->finish_ns ? now_ns >= poll->finish_ns || *poll->cancelled
                                            : now_ns >= poll->started_ns + poll_period(poll) || *poll->interrupted;
-        if (done || out_of_time || (news && now_ns >= published_ns + PUBLISH_EARLY_AFTER)) {
+        if (done || out_of_time ||
+            ((news || plan->lists_stuck_devices) && now_ns >= published_ns + PUBLISH_EARLY_AFTER)) {
             pthread_mutex_unlock(&crew->lock);
-            if (news || done)
+            if (news || done || plan->lists_stuck_devices)
                 publish(crew, poll, source_state);
             pthread_mutex_lock(&crew->lock);
             published_ns = poll_now(poll);
@@ -340,8 +360,8 @@ void crew_poll(struct crew *crew, const struct crew_plan *plan, struct poll *pol
                    to_seconds(late_ns));
     pthread_mutex_unlock(&crew->lock);
     if (!list.devices.count)
-        source_say(&poll->report, SOURCE_UNAVAILABLE,
-                   list.unchosen ? "--device and --exclude leave no device" : "no RDMA device");
+        explain_no_device(poll, &list);
+    crew->devices = NULL;
     device_list_free(&list);
 }
 

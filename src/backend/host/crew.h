@@ -34,11 +34,14 @@ void job_note(struct job *job, const char *name, table_set explains, enum source
               ...);
 /* Whether the device can be asked over netlink; if not, says so. */
 bool job_needs_netlink(struct job *job);
+/* Opening a context costs the function firmware resources, so a check opens none on a host's virtual functions. */
+bool job_may_open_verbs(const struct job *job);
 /* Reports a failed read of a table, and keeps its last rows as stale. */
 void job_fail(struct job *job, enum table_id table, int error);
 
 struct crew_plan {
     size_t state_size;
+    bool lists_stuck_devices; /* so `finish` is called even if no job has finished */
     void (*run)(struct job *job);
     void (*release)(void *state);
     /* Sees the joined tables, on the source's thread, before they are published. May be NULL. */
@@ -48,7 +51,8 @@ struct crew_plan {
 /* Zeroed means new. */
 struct crew {
     const struct crew_plan *plan;
-    pthread_mutex_t lock; /* guards each job's stage, and all below */
+    const struct device_list *devices; /* during a poll */
+    pthread_mutex_t lock;              /* guards each job's stage, and all below */
     pthread_cond_t work_ready, work_done;
     LIST(struct job *) jobs;
     size_t next_job;

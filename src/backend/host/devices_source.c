@@ -1,70 +1,105 @@
-/* The devices table. It asks no firmware, so even a stuck device is listed. */
-#include "backend/host/inventory.h"
+/* The devices table, in which even a stuck device is listed, and the adapters on the bus that have no device. */
+#include "backend/host/crew.h"
+#include "backend/host/pci.h"
+#include "backend/host/pci_scan.h"
 
-#include <string.h>
-
-#define PCIE_PERIOD (60 * SECOND)
+#define PCI_PERIOD (60 * SECOND)
 
 struct devices {
-    struct device_list known;
-    const struct section *rows; /* in the same order */
-    uint64_t pcie_read_ns;
+    struct crew crew;
+    const struct section *functions;
+    uint64_t scanned_ns, scanned_names;
 };
 
-static void explain(struct poll *poll, const struct device_list *list)
+struct described {
+    struct device_row row;
+    uint64_t links_read_ns;
+};
+
+static void describe_device(struct job *job)
 {
-    if (list->error)
-        source_say(&poll->report, source_status_of(list->error), "cannot list RDMA devices: %s",
-                   strerror(-list->error));
-    else if (!list->devices.count && list->unchosen)
-        source_say(&poll->report, SOURCE_UNAVAILABLE, "--device and --exclude leave none of the %zu RDMA devices",
-                   list->unchosen);
-    else if (!list->devices.count)
-        source_say(&poll->report, SOURCE_UNAVAILABLE, "no RDMA device found; try --demo for a simulated cluster");
+    struct described *described = job->state;
+    const struct device *device = job->device;
+
+    if (job->poll.finish_ns || pace_due(described->links_read_ns, PCI_PERIOD, job->poll.started_ns)) {
+        unsigned shortages = file_shortages();
+        described->row = device->row;
+        /* A virtual function has no link of its own, and reports nonsense. */
+        if (device->row.role == PORT_PHYSICAL || device->row.role == PORT_NVLINK_MANAGEMENT)
+            pci_read_links(device->backend->io, device->path, &described->row);
+        described->links_read_ns = shortages == file_shortages() ? job->poll.started_ns : 0;
+    }
+    row_stamp(&described->row.head, job->poll.started_ns, job->poll.period_ns);
+    *(struct device_row *)job_row(job, TABLE_DEVICES) = described->row;
+}
+
+static struct section *list_every_device(const struct device_list *list, const struct section *described)
+{
+    struct section *rows = section_create(TABLE_DEVICES, list->devices.count);
+    size_t next = 0;
+
+    LIST_EACH (device, list->devices) {
+        const struct device_row *ready = next < section_count(described) ? section_row(described, next) : NULL;
+        struct device_row *row = section_add(rows);
+        bool is_ready = ready && ready->name == (*device)->name;
+        *row = is_ready ? *ready : device_bare_row(*device);
+        row->parent = device_list_parent(list, *device);
+        next += is_ready;
+    }
+    return rows;
+}
+
+static struct section *list_functions(struct devices *devices, const struct poll *poll)
+{
+    struct section *rows = section_create(TABLE_PCI_FUNCTIONS, 0);
+    uint64_t names = 0;
+
+    LIST_EACH (device, devices->crew.devices->devices)
+        names = hash_mix(names + (uintptr_t)(*device)->name);
+    if (names != devices->scanned_names || pace_due(devices->scanned_ns, PCI_PERIOD, poll->started_ns)) {
+        unsigned shortages = file_shortages();
+        section_replace(&devices->functions, pci_scan(poll->backend, devices->crew.devices));
+        devices->scanned_ns = shortages == file_shortages() ? poll->started_ns : 0;
+        devices->scanned_names = names;
+    }
+    section_append(rows, devices->functions);
+    SECTION_EACH (struct pci_function_row, row, rows)
+        row_stamp(&row->head, poll->started_ns, poll_period(poll));
+    return rows;
+}
+
+static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])
+{
+    struct devices *devices = state;
+    struct section *rows = list_every_device(devices->crew.devices, joined[TABLE_DEVICES]);
+
+    section_release(joined[TABLE_DEVICES]);
+    section_release(joined[TABLE_PCI_FUNCTIONS]);
+    joined[TABLE_DEVICES] = rows;
+    joined[TABLE_PCI_FUNCTIONS] = poll->wanted & TABLE(PCI_FUNCTIONS) ? list_functions(devices, poll) : NULL;
 }
 
 static void poll_devices(void *state, struct poll *poll)
 {
+    static const struct crew_plan plan = {
+        .state_size = sizeof(struct described), .lists_stuck_devices = true, .run = describe_device, .finish = finish
+    };
     struct devices *devices = state;
-    struct device_list list;
-    bool pcie_due = poll->thorough || pace_due(devices->pcie_read_ns, PCIE_PERIOD, poll->started_ns);
 
-    inventory_for_poll(poll, &list);
-    unsigned shortages = file_shortages();
-    struct section *rows = section_create(TABLE_DEVICES, list.devices.count);
-    for (size_t i = 0; i < list.devices.count; i++) {
-        const struct device *device = list.devices.items[i];
-        struct device_row *row = section_add(rows);
-        if (!pcie_due && i < devices->known.devices.count && devices->known.devices.items[i] == device) {
-            *row = *(const struct device_row *)section_row(devices->rows, i);
-        } else {
-            *row = device->row;
-            row->parent = device_list_parent(&list, device);
-            device_read_pcie(device, row);
-        }
-        row_stamp(&row->head, poll->started_ns, poll_period(poll));
-    }
-    if (shortages != file_shortages())
-        devices->pcie_read_ns = 0;
-    else if (pcie_due)
-        devices->pcie_read_ns = poll->started_ns;
-    explain(poll, &list);
-    device_list_free(&devices->known);
-    devices->known = list;
-    section_replace(&devices->rows, rows);
-    store_publish(poll->backend->store, TABLE_DEVICES, section_hold(rows));
+    crew_poll(&devices->crew, &plan, poll, devices);
 }
 
 static void release_devices(void *state)
 {
     struct devices *devices = state;
-    device_list_free(&devices->known);
-    section_release(devices->rows);
+
+    crew_release(&devices->crew);
+    section_release(devices->functions);
 }
 
 const struct source devices_source = {
     .name = "devices",
-    .tables = TABLE(DEVICES),
+    .tables = TABLE(DEVICES) | TABLE(PCI_FUNCTIONS),
     .state_size = sizeof(struct devices),
     .poll = poll_devices,
     .release = release_devices,

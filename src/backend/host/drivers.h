@@ -8,14 +8,17 @@
 
 struct driver {
     const char *name;
-    const char *modules;    /* kernel drivers that its PCI device may be bound to */
-    const char *prefixes;   /* of its devices' default names */
-    const char *signature;  /* a counter that no other driver has */
-    enum protocol protocol; /* if it has only one */
-    bool rate_is_made_up;
-    bool psns_are_live;                                /* the others report the sequence numbers that a QP began with */
-    const char *always_zero, *always_zero_on_ethernet; /* files that exist but count nothing */
+    const char *modules;          /* kernel drivers that its PCI device may be bound to */
+    const char *prefixes;         /* of its devices' default names */
+    const char *signature;        /* a counter that no other driver has */
+    enum protocol protocol;       /* if it has only one */
+    bool is_software;             /* it sits on any network interface, and the rate that it reports is made up */
+    bool state_follows_carrier;   /* its ports are up exactly when their interfaces have a carrier */
+    const char *placeholder_rate; /* what older versions report for every port */
+    bool psns_are_live;           /* the others report the sequence numbers that a QP began with */
+    const char *always_zero, *always_zero_on_ethernet; /* files in counters/ that do not count what they say */
     const char *gauges;                                /* name prefixes of values that may fall */
+    const char *wrapping;                              /* 32 bits wide, and start again from 0 */
     /* The raw counters that add up to each of ours. */
     const char *counters[PORT_COUNTER_COUNT];
 };

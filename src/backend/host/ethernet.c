@@ -1,5 +1,6 @@
 #include "backend/host/ethernet.h"
 
+#include "backend/host/netdev.h"
 #include "base/text.h"
 
 #include <linux/ethtool.h>
@@ -7,9 +8,11 @@
 #include <string.h>
 
 enum { MAX_STATISTICS = 1 << 17, SPARE_STATISTICS = 16384 };
-/* Reads are this many times their cost apart, but no further than the slowest period. */
+/* Reads are this many times the cost of all ports' reads apart, but no further than the slowest period. */
 enum { PERIOD_IN_COSTS = 100 };
-#define SLOWEST_PERIOD (10 * SECOND)
+#define SLOWEST_PERIOD (60 * SECOND)
+#define LINK_DOWN_PERIOD (10 * SECOND)
+#define CARRIER_PERIOD (2 * SECOND)
 
 /* Pause received, by each driver's name for it; # is the priority. mlx4's durations have no documented unit. */
 static const struct {
@@ -29,17 +32,18 @@ static void forget_member(struct interface *member)
     *member = (struct interface){ 0 };
 }
 
-void ethernet_free(struct ethernet *ethernet)
+static void set_cost(struct ethernet *ethernet, uint64_t cost_ns)
 {
-    for (size_t i = 0; i < MAX_BOND_MEMBERS; i++)
-        forget_member(&ethernet->members[i]);
+    if (ethernet->backend)
+        ethernet->backend->ethtool_cost_ns += cost_ns - ethernet->statistics_cost_ns;
+    ethernet->statistics_cost_ns = cost_ns;
 }
 
-static uint64_t speed_bps(const struct backend *backend, const char *netdev)
+void ethernet_free(struct ethernet *ethernet)
 {
-    /* A link that is down reads -1, or fails. */
-    double megabits = file_leading_number(backend->io, "%s/class/net/%s/speed", backend->sysfs, netdev);
-    return megabits < UINT32_MAX ? (uint64_t)megabits * 1000000 : 0;
+    set_cost(ethernet, 0);
+    for (size_t i = 0; i < MAX_BOND_MEMBERS; i++)
+        forget_member(&ethernet->members[i]);
 }
 
 /* Some kernels name the bond's active member, not the bond. But a bond of two separate RDMA devices is not ours. */
@@ -51,19 +55,31 @@ static const char *outer_netdev(const struct device *device, const struct port_f
     if (master && (strstr(device->name, "bond") ||
                    master == file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number)))
         return master;
-    return name_of(port->netdev);
+    return port->netdev;
+}
+
+/* The bond's own monitor knows of a member that has a carrier and still passes nothing. */
+static bool has_no_link(const struct backend *backend, const char *member)
+{
+    const char *status = file_name(backend->io, "%s/class/net/%s/bonding_slave/mii_status", backend->sysfs, member);
+    enum answer carrier = text_lists("down", status) ? ANSWER_NO : netdev_has_carrier(backend, member);
+
+    if (carrier || status)
+        return carrier == ANSWER_NO;
+    return text_lists("-1", file_name(backend->io, "%s/class/net/%s/speed", backend->sysfs, member));
 }
 
 static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_facts *port)
 {
     struct backend *backend = device->backend;
-    char members[256], mode[64], *rest = members;
-    const char *netdev = *port->netdev ? outer_netdev(device, port) : NULL;
+    char members[256], down[256] = "", mode[64], *rest = members;
+    const char *netdev = port->netdev ? outer_netdev(device, port) : NULL;
 
     if (netdev != ethernet->netdev) {
         ethernet_free(ethernet);
         *ethernet = (struct ethernet){ .netdev = netdev };
     }
+    ethernet->netdev_state = (uint8_t)netdev_state_of(backend, port);
     if (!netdev)
         return;
     ethernet->is_bond =
@@ -75,14 +91,18 @@ static void find_members(struct ethernet *ethernet, const struct device *device,
     ethernet->rate_bps = ethernet->member_count = 0;
     for (const char *name; ethernet->member_count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));) {
         struct interface *member = &ethernet->members[ethernet->member_count++];
-        uint64_t rate_bps = speed_bps(backend, name);
         if (member->name != name)
             forget_member(member);
         member->name = name;
-        member->settings = device->is_live ? dcb_read(backend, name) : (struct flow_control){ 0 };
+        member->has_no_link = ethernet->is_bond && has_no_link(backend, name);
+        member->settings = port->netdev_takes_ioctls ? dcb_read(backend, name) : (struct flow_control){ 0 };
+        uint64_t rate_bps = member->has_no_link ? 0 : netdev_rate_bps(backend, name);
         ethernet->rate_bps =
             ethernet->one_member_carries ? MAX(ethernet->rate_bps, rate_bps) : ethernet->rate_bps + rate_bps;
+        if (member->has_no_link)
+            format_into(down + strlen(down), sizeof(down) - strlen(down), "%s%s", *down ? " " : "", name);
     }
+    ethernet->members_down = name_of(down);
 }
 
 static bool is_member(const struct ethernet *ethernet, const char *netdev)
@@ -104,8 +124,32 @@ void ethernet_describe(struct ethernet *ethernet, const struct device *device, c
     /* Counters under a name that is gone could never be read again, and would keep their sums unknown. */
     if (any_left) {
         bank_drop_statistics(bank);
-        ethernet->statistics_ns = 0;
+        ethernet->statistics_ns = ethernet->carriers_ns = 0;
     }
+}
+
+bool ethernet_watch_carriers(struct ethernet *ethernet, const struct job *job, const struct port_facts *port,
+                             struct bank *bank)
+{
+    const struct backend *backend = job->device->backend;
+    uint64_t now_ns = io_now(backend->io), count;
+    bool changed = false;
+
+    if (!job->poll.thorough && !pace_due(ethernet->carriers_ns, CARRIER_PERIOD, now_ns))
+        return false;
+    ethernet->carriers_ns = now_ns;
+    ethernet->carrier_ups = (struct counter){ 0 };
+    for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
+         member++) {
+        if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_down_count", backend->sysfs, member->name))
+            bank_take(bank, GROUP_NETDEV, member->name, "carrier_down_count", count, now_ns);
+        if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_up_count", backend->sysfs, member->name))
+            counter_add(&ethernet->carrier_ups, &(struct counter){ .raw = count, .known = true });
+        changed |= ethernet->is_bond && member->has_no_link != has_no_link(backend, member->name);
+    }
+    if (port->state == PORT_DOWN)
+        ethernet->netdev_state = (uint8_t)netdev_state_of(backend, port);
+    return changed;
 }
 
 static bool classify_pause(const char *name, struct wanted_statistic *statistic)
@@ -200,14 +244,14 @@ void ethernet_read(struct ethernet *ethernet, const struct job *job, const struc
     struct io *io = device->backend->io;
     uint64_t started_ns = io_now(io);
     /* The kernel holds its network lock meanwhile, which stops everyone else's changes to any interface. */
-    uint64_t period_ns =
-        port->state <= PORT_DOWN ? SLOWEST_PERIOD : MIN(PERIOD_IN_COSTS * ethernet->statistics_cost_ns, SLOWEST_PERIOD);
+    uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
+                               port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 
     if (!job->poll.thorough && !job->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
     for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
         memset(member->pauses, 0, sizeof(member->pauses));
-        if (!device->is_live || !backoff_allows(&member->backoff, io_now(io)))
+        if (!port->netdev_takes_ioctls || !backoff_allows(&member->backoff, io_now(io)))
             continue;
         if (read_statistics(member, io, bank) && member->wanted.count)
             member->backoff = (struct backoff){ 0 };
@@ -218,7 +262,8 @@ void ethernet_read(struct ethernet *ethernet, const struct job *job, const struc
         if (raw->group == GROUP_ETHTOOL && !raw->read_this_turn)
             raw->counter = (struct counter){ 0 };
     ethernet->statistics_ns = started_ns;
-    ethernet->statistics_cost_ns = io_now(io) - started_ns;
+    ethernet->backend = device->backend;
+    set_cost(ethernet, io_now(io) - started_ns);
 }
 
 void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
@@ -290,6 +335,10 @@ void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port
     struct counter frames = { 0 };
     bool lacks_a_member = false;
 
+    row->netdev_state = ethernet->netdev_state;
+    row->bond_members_down = ethernet->members_down;
+    if (ethernet->carrier_ups.known)
+        ROW_SET(row, carrier_up_count, (uint32_t)ethernet->carrier_ups.raw);
     for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
          member++) {
         lacks_a_member |= member->wanted.count && member->backoff.failures;

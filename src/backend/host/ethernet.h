@@ -24,6 +24,7 @@ struct wanted_statistic {
 
 struct interface {
     const char *name;
+    bool has_no_link;
     struct flow_control settings;
     struct pause_counters pauses[PRIORITIES + 1];
     char *statistic_names; /* as last fetched */
@@ -41,12 +42,19 @@ struct ethernet {
     uint64_t rate_bps;                      /* of the interface, or of the members that carry traffic */
     struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
     uint64_t traffic_ns;
-    uint64_t statistics_ns, statistics_cost_ns;
+    uint64_t statistics_ns, statistics_cost_ns, carriers_ns;
+    struct backend *backend; /* once it has a share of the host's ethtool budget */
+    const char *members_down;
+    struct counter carrier_ups;
+    uint8_t netdev_state;
 };
 
 /* Reads what seldom changes. If the interfaces are no longer the same, their statistics in the bank start anew. */
 void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port,
                        struct bank *bank);
+/* Counts the interfaces' link failures into the bank. Returns whether a bond's member has lost or gained its link. */
+bool ethernet_watch_carriers(struct ethernet *ethernet, const struct job *job, const struct port_facts *port,
+                             struct bank *bank);
 /* Reads ethtool's statistics into the bank, as often as their cost allows. */
 void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank);
 /* For a driver that counts no bytes, or not even packets: the interface's stand in. */

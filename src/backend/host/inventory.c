@@ -14,6 +14,7 @@ enum { DEVICE_TYPE_SMI = 1, CAPABILITY_SM_DISABLED = 0x400 };
 struct candidate {
     struct device_listing listing;
     char parent[DEVICE_NAME_SIZE]; /* if it is only another device's way to send SMPs */
+    const char *function;          /* that it sits on */
     bool in_sysfs, chosen;
 };
 typedef LIST(struct candidate) candidate_list;
@@ -119,22 +120,6 @@ bool device_is_chosen(const struct settings *settings, const char *name)
     return is_included(settings, name) && !is_excluded(settings, name);
 }
 
-/* A folder given with --sysfs may be a capture from another machine that uses the same names. */
-static void identify(struct backend *backend, struct candidate *candidate)
-{
-    struct device_listing *listing = &candidate->listing;
-    char text[64];
-
-    if (listing->in_netlink && !backend->settings->sysfs)
-        return;
-    file_text(backend->io, text, sizeof(text), "%s/class/infiniband/%s/node_guid", backend->sysfs, listing->name);
-    if (!*text || guid_from_text(text) != listing->guid) {
-        struct device_listing captured = { .guid = guid_from_text(text) };
-        FORMAT(captured.name, "%s", listing->name);
-        *listing = captured;
-    }
-}
-
 static bool lacks_qp0(struct backend *backend, const struct candidate *candidate)
 {
     return (uint32_t)file_leading_number(backend->io, "%s/class/infiniband/%s/ports/1/cap_mask", backend->sysfs,
@@ -142,12 +127,21 @@ static bool lacks_qp0(struct backend *backend, const struct candidate *candidate
            CAPABILITY_SM_DISABLED;
 }
 
-/* Where netlink does not say so: of two devices with one GUID, the one that can run no SM is the real adapter. */
+static const char *guid_text(struct backend *backend, const struct candidate *candidate)
+{
+    return file_name(backend->io, "%s/class/infiniband/%s/node_guid", backend->sysfs, candidate->listing.name);
+}
+
+/*
+ * Where netlink does not say so: of two devices on one function and with one GUID, the one that can run no SM is the
+ * real adapter.
+ */
 static void find_smi_parent(struct backend *backend, const candidate_list *candidates, struct candidate *smi)
 {
     LIST_EACH (other, *candidates)
-        if (other != smi && other->chosen && smi->listing.guid && other->listing.guid == smi->listing.guid &&
-            !*smi->parent && lacks_qp0(backend, other) && !lacks_qp0(backend, smi))
+        if (other != smi && other->chosen && other->function == smi->function && !*smi->parent &&
+            guid_text(backend, smi) && guid_text(backend, other) == guid_text(backend, smi) &&
+            lacks_qp0(backend, other) && !lacks_qp0(backend, smi))
             FORMAT(smi->parent, "%s", other->listing.name);
 }
 
@@ -160,7 +154,7 @@ static void choose(struct backend *backend, candidate_list *candidates)
         candidate->chosen = (candidate->in_sysfs || !settings->sysfs) && !is_excluded(settings, name) &&
                             (is_included(settings, name) || *candidate->parent);
         if (candidate->chosen)
-            identify(backend, candidate);
+            candidate->function = file_link_name(backend->io, "%s/class/infiniband/%s/device", backend->sysfs, name);
     }
     LIST_EACH (smi, *candidates) {
         if (smi->chosen && !smi->listing.in_netlink)
@@ -177,7 +171,7 @@ static struct device *device_for(struct backend *backend, const struct device_li
                                  const struct device_listing *listing)
 {
     LIST_EACH (device, old->devices) {
-        const struct device_listing *known = &(*device)->listing;
+        const struct device_listing *known = &(*device)->found;
         if (!(*device)->is_sketchy && known->index == listing->index && known->in_netlink == listing->in_netlink &&
             strcmp(known->name, listing->name) == 0 && strcmp(known->smi_name, listing->smi_name) == 0)
             return device_hold(*device);
@@ -217,16 +211,17 @@ static void arrange(struct device_list *list)
 
 const char *device_list_parent(const struct device_list *list, const struct device *function)
 {
-    if (function->physical_function)
+    if (function->parent_address)
         LIST_EACH (device, list->devices)
-            if ((*device)->row.pci_address == function->physical_function)
+            if ((*device)->bus_name == function->parent_address)
                 return (*device)->name;
-    return function->physical_function;
+    return function->parent_address;
 }
 
 static void rebuild(struct backend *backend, candidate_list *candidates, struct device_list *current)
 {
     struct device_list fresh = { 0 };
+    bool has_parent = false;
 
     choose(backend, candidates);
     LIST_EACH (candidate, *candidates) {
@@ -234,6 +229,10 @@ static void rebuild(struct backend *backend, candidate_list *candidates, struct 
             *LIST_PUSH(fresh.devices) = device_for(backend, current, &candidate->listing);
         fresh.unchosen += !candidate->chosen && (candidate->in_sysfs || !backend->settings->sysfs);
     }
+    LIST_EACH (device, fresh.devices)
+        has_parent |= !(*device)->parent_address;
+    LIST_EACH (device, fresh.devices)
+        (*device)->parent_is_in_view = has_parent;
     arrange(&fresh);
     device_list_free(current);
     *current = fresh;

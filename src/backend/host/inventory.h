@@ -16,8 +16,8 @@ bool device_is_chosen(const struct settings *settings, const char *name);
 struct inventory *inventory_create(void);
 void inventory_destroy(struct inventory *inventory);
 
-/* The devices as of this poll. Free the list afterwards. */
+/* The devices as of this poll, which may not be described yet. Free the list afterwards. */
 void inventory_for_poll(const struct poll *poll, struct device_list *list);
 void device_list_free(struct device_list *list);
-/* For a virtual function, its parent's name, or PCI address if the parent is not listed; else NULL. */
+/* For a virtual or a sub-function, its parent's name, or PCI address if the parent is not listed; else NULL. */
 const char *device_list_parent(const struct device_list *list, const struct device *function);

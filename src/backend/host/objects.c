@@ -104,6 +104,9 @@ static void take_object(void *context, const struct attributes *entry)
     TAKE_NUMBER(row, port_space, entry, RES_PS);
     TAKE_NUMBER(row, users, entry, RES_USECNT);
     TAKE_NUMBER(row, bytes, entry, RES_MRLEN);
+    /* An implicit on-demand region spans the whole address space, and holds no memory of its own. */
+    if (row->bytes == UINT64_MAX)
+        ROW_FORGET(row, bytes);
     if (dump->kind == RESOURCE_SRQ)
         ROW_SET(row, users, qps_listed(entry));
     if (dump->kind == RESOURCE_CM_ID) {

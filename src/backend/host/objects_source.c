@@ -2,6 +2,7 @@
 #include "backend/host/objects.h"
 #include "backend/host/owners.h"
 #include "backend/host/qps.h"
+#include "backend/host/resources.h"
 
 #include <errno.h>
 
@@ -11,6 +12,8 @@
 /* The most that dumps cost on a device that is not stuck. */
 #define MOST_COST_OF_NONE (20 * MILLISECOND)
 #define MOST_COST_OF_EACH MILLISECOND
+/* Each QP is a firmware command, and none can change a check's verdict. */
+enum { MOST_QPS_FOR_A_CHECK = 5000 };
 
 struct objects {
     struct crew crew;
@@ -37,13 +40,27 @@ static int dump_kind(struct job *job, enum resource_kind kind)
     return error;
 }
 
+static bool has_too_many_for_a_check(struct job *job)
+{
+    if (!job->poll.demand.only_for_verdict)
+        return false;
+    uint64_t qps = resources_count(job->device, RESOURCE_QP);
+    if (atomic_fetch_add(&job->poll.backend->qps_met_by_check, qps) + qps <= MOST_QPS_FOR_A_CHECK)
+        return false;
+    job_note(job, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
+             "a check lists no more than %d QPs; for the rest, see rdmatop --tables findings", MOST_QPS_FOR_A_CHECK);
+    return true;
+}
+
 static void dump_objects(struct job *job)
 {
     table_set wanted = job->poll.wanted;
     size_t objects = 0;
     int error;
 
-    if (!job_needs_netlink(job))
+    /* A check wants no rates, so it needs no dump before the one that it waits for. */
+    if (!job_needs_netlink(job) || (job->poll.demand.only_for_verdict && !job->poll.finish_ns) ||
+        has_too_many_for_a_check(job))
         return;
     /* Owners are counted from every kind of object, and a QP's addresses are those of its CM ID. */
     wanted |= (wanted & OWNER_TABLES ? OBJECT_TABLES : 0) | (wanted & TABLE(QPS) ? TABLE(CM_IDS) : 0);
@@ -51,7 +68,11 @@ static void dump_objects(struct job *job)
         enum table_id table = resource_tables[kind];
         if (!(wanted & TABLE_BIT(table)))
             continue;
-        if ((error = dump_kind(job, kind)))
+        error = dump_kind(job, kind);
+        if (error == -EOPNOTSUPP && kind == RESOURCE_QP)
+            job_note(job, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
+                     "%s: its driver cannot describe QPs, so they are counted but not listed", job->device->name);
+        if (error)
             job_fail(job, table, error);
         else if (kind == RESOURCE_QP)
             read_mtus(job);
@@ -102,6 +123,7 @@ const struct source objects_source = {
     .live_share = 0.02,
     .background_share = 0.002,
     .background_period_ns = 10 * SECOND,
+    .longest_period_ns = 300 * SECOND,
     .state_size = sizeof(struct objects),
     .poll = poll_objects,
     .release = release_objects,

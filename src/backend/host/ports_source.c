@@ -11,6 +11,7 @@
 #define STATE_PERIOD (2 * SECOND)
 #define BUSY_STATE_PERIOD (10 * SECOND)
 #define LINK_PERIOD (60 * SECOND)
+#define REPRESENTOR_PERIOD (60 * SECOND)
 
 #define PORT_DETAILS (TABLE(COUNTERS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(GIDS) | TABLE(PKEYS))
 
@@ -18,7 +19,9 @@ struct port_reader {
     struct bank bank;
     struct cable cable;
     struct ethernet ethernet;
+    struct addresses addresses;
     struct link link; /* as the kernel describes it */
+    const char *described_netdev;
     uint64_t described_ns, link_downed;
     bool receiving;
     bool was_sdr, outruns_sdr;
@@ -49,20 +52,22 @@ static void parse_rate(struct link *link, const char *text, bool ethernet)
         link->rate_bps = (uint64_t)(gbps * 1e9);
 }
 
-static void describe_link(struct port_reader *reader, struct device *device, const struct port_facts *port)
+static void describe_link(struct port_reader *reader, const struct job *job, const struct port_facts *port)
 {
+    struct device *device = job->device;
     struct ethernet *ethernet = &reader->ethernet;
     struct link *link = &reader->link;
     char rate[64];
 
-    *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port) };
+    *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port, job_may_open_verbs(job)) };
     if (port_is_ethernet(port))
         ethernet_describe(ethernet, device, port, &reader->bank);
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
-    if (!device->driver->rate_is_made_up &&
-        file_text(device->backend->io, rate, sizeof(rate), "%s/ports/%u/rate", device->path, port->number) > 0)
+    if (!device->driver->is_software &&
+        file_text(device->backend->io, rate, sizeof(rate), "%s/ports/%u/rate", device->path, port->number) > 0 &&
+        name_of(rate) != name_of(device->driver->placeholder_rate))
         parse_rate(link, rate, port_is_ethernet(port));
     /* The kernel gives a bond the rate of one member. */
     if (ethernet->rate_bps)
@@ -105,9 +110,11 @@ static void describe_row(struct port_row *row, const struct port_reader *reader,
     row->device = device->name;
     row->link_layer = port->link_layer;
     row->protocol = port->protocol;
+    row->role = port->role;
+    row->counted = device_counts_port(device, port) ? ANSWER_YES : ANSWER_NO;
     row->lid = port->lid;
     row->sm_lid = port->sm_lid;
-    row->netdev = reader->ethernet.netdev ? reader->ethernet.netdev : name_of(port->netdev);
+    row->netdev = reader->ethernet.netdev ? reader->ethernet.netdev : port->netdev;
     row->bond_members = reader->ethernet.is_bond ? (uint8_t)reader->ethernet.member_count : 0;
     row->link = reader->link;
     row->link.physical_state = port->physical_state;
@@ -116,30 +123,52 @@ static void describe_row(struct port_row *row, const struct port_reader *reader,
         ROW_SET(row, guid, port->guid);
 }
 
+/* A representor answers with the uplink's counters, and a check judges no port that it does not count. */
+static bool needs_only_state(const struct job *job, const struct port_facts *port)
+{
+    return port->role == PORT_REPRESENTOR ||
+           (job->poll.demand.only_for_verdict && !device_counts_port(job->device, port));
+}
+
 static void read_port(struct job *job, struct port_reader *reader, size_t position)
 {
     const struct poll *poll = &job->poll;
     const struct focus *focus = &poll->demand.focus;
     struct device *device = job->device;
-    uint64_t max_age_ns = poll->thorough ? 0 : reader->receiving ? BUSY_STATE_PERIOD : STATE_PERIOD;
-    struct port_facts port = device_port(device, position, max_age_ns);
+    struct port_facts port = device_port_cached(device, position);
+
+    port = device_port(device, position,
+                       needs_only_state(job, &port) ? REPRESENTOR_PERIOD
+                       : poll->thorough             ? 0
+                       : reader->receiving          ? BUSY_STATE_PERIOD
+                                                    : STATE_PERIOD);
+    if (needs_only_state(job, &port)) {
+        reader->link = (struct link){ .state = port.state };
+        describe_row(job_row(job, TABLE_PORTS), reader, device, &port);
+        return;
+    }
     bool focused = focus->device == device->name && focus->port == port.number;
     table_set details = poll->thorough || focused || !focus->device ? poll->wanted : 0;
-
-    if (poll->thorough || port.state != reader->link.state ||
+    if (poll->thorough || port.state != reader->link.state || port.netdev != reader->described_netdev ||
         pace_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
         unsigned shortages = file_shortages();
-        describe_link(reader, device, &port);
+        describe_link(reader, job, &port);
         reader->described_ns = shortages == file_shortages() ? poll->started_ns : 0;
+        reader->described_netdev = port.netdev;
     }
-    struct bank_turn turn = { device,
-                              &port,
+    struct bank_turn turn = { .device = device,
+                              .port = &port,
                               .everything = poll->thorough || focused,
                               .packets = focus->qp_count,
                               .lanes = details & TABLE(VLS),
+                              .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
                               .mad_has_wait = reader->cable.has_wide_counters };
     bank_read(&reader->bank, &turn);
-    ethernet_read(&reader->ethernet, job, &port, &reader->bank);
+    if (ethernet_watch_carriers(&reader->ethernet, job, &port, &reader->bank))
+        describe_link(reader, job, &port);
+    /* Functions come by the hundred, and their pauses and errors are those of the physical port. */
+    if (!device_mirrors_parent(device) || focused || !reader->bank.has_files)
+        ethernet_read(&reader->ethernet, job, &port, &reader->bank);
     cable_read(&reader->cable, job, &port, bank_has_group(&reader->bank, GROUP_COUNTERS));
 
     struct port_row *row = job_row(job, TABLE_PORTS);
@@ -161,10 +190,7 @@ static void read_port(struct job *job, struct port_reader *reader, size_t positi
         add_counter_rows(job, reader, port.number);
     if (details & TABLE(VLS) && port.protocol == PROTOCOL_OPA)
         cable_add_lanes(&reader->cable, &reader->bank, job, row);
-    if (details & TABLE(GIDS))
-        addresses_add_gids(job, &port);
-    if (details & TABLE(PKEYS))
-        addresses_add_pkeys(job, &port);
+    addresses_add(&reader->addresses, job, &port, details);
     if (!reader->bank.has_files && bank_has_group(&reader->bank, GROUP_HW_COUNTERS))
         job_note(job, "counters", TABLE(PORTS), SOURCE_UNAVAILABLE,
                  "%s has no counter folders here, as in a container, so only netlink's counters are used; mount the "
@@ -193,6 +219,7 @@ static void release_ports(void *state)
 
     for (struct port_reader *port = ports->each; ports->count--; port++) {
         bank_free(&port->bank);
+        addresses_free(&port->addresses);
         cable_close(&port->cable);
         ethernet_free(&port->ethernet);
     }

@@ -2,6 +2,7 @@
 
 #include "backend/files.h"
 #include "backend/host/arguments.h"
+#include "backend/host/cgroup_job.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -9,46 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { START_TIME_FIELD = 22, POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
-#define HEX_DIGITS "0123456789abcdef"
-
-static const char *slurm_job(char *out, size_t size, const char *path)
-{
-    const char *job = strstr(path, "slurm") ? strstr(path, "/job_") : NULL;
-    size_t digits = job ? strspn(job += strlen("/job_"), "0123456789") : 0;
-    return digits ? format_into(out, size, "slurm:%.*s", (int)digits, job) : NULL;
-}
-
-/* The systemd driver writes a pod's UID with underscores. */
-static const char *kubernetes_pod(char *out, size_t size, const char *path)
-{
-    for (const char *pod = strstr(path, "kubepods"); pod && (pod = strstr(pod + 1, "pod"));) {
-        size_t length = strspn(pod + strlen("pod"), HEX_DIGITS "_-");
-        if (length < POD_UID_LENGTH - 4)
-            continue;
-        format_into(out, size, "pod:%.*s", (int)MIN(length, POD_UID_LENGTH), pod + strlen("pod"));
-        for (char *underscore = out; (underscore = strchr(underscore, '_'));)
-            *underscore = '-';
-        return out;
-    }
-    return NULL;
-}
-
-static const char *container(char *out, size_t size, const char *path)
-{
-    for (size_t length; *path; path += MAX(length, 1))
-        if ((length = strspn(path, HEX_DIGITS)) == CONTAINER_ID_LENGTH)
-            return format_into(out, size, "container:%.*s", SHORT_ID_LENGTH, path);
-    return NULL;
-}
-
-const char *job_of_cgroup(const char *path)
-{
-    char job[64];
-    bool found = slurm_job(job, sizeof(job), path) || kubernetes_pod(job, sizeof(job), path) ||
-                 container(job, sizeof(job), path);
-    return found ? name_of(job) : NULL;
-}
+enum { START_TIME_FIELD = 22 };
 
 /* The text after a line's label, as in "Tgid:\t42"; NULL if there is no such line. */
 static const char *line_after(const char *text, const char *label)
@@ -103,6 +65,17 @@ static void read_cgroups(const struct backend *backend, struct process *process)
     }
 }
 
+/* Only there does CAP_IPC_LOCK lift the memlock limit. A kernel without user namespaces has no such file. */
+static bool is_in_first_user_namespace(const struct backend *backend, uint32_t pid)
+{
+    char map[256], *rest = map;
+
+    if (file_text(backend->io, map, sizeof(map), "%s/%u/uid_map", backend->procfs, pid) < 0)
+        return true;
+    uint64_t inside = strtoull(rest, &rest, 10), outside = strtoull(rest, &rest, 10);
+    return !inside && !outside && strtoull(rest, NULL, 10) == UINT32_MAX;
+}
+
 static void read_details(struct process_cache *cache, struct process_row *row, const char *status)
 {
     const struct backend *backend = cache->backend;
@@ -113,7 +86,8 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
         row->user = user_of(cache, (uint32_t)number);
     if (number_after(status, "VmPin:", 10, &number))
         ROW_SET(row, pinned_bytes, number * 1024);
-    row->memlock_exempt = number_after(status, "CapEff:", 16, &number) && number >> CAP_IPC_LOCK & 1;
+    row->memlock_exempt = number_after(status, "CapEff:", 16, &number) && number >> CAP_IPC_LOCK & 1 &&
+                          is_in_first_user_namespace(backend, row->pid);
     file_text(backend->io, text, sizeof(text), "%s/%u/limits", backend->procfs, row->pid);
     if (number_after(text, "Max locked memory", 10, &number))
         ROW_SET(row, memlock_limit_bytes, number);

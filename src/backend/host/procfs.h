@@ -23,6 +23,3 @@ const struct process *process_of_thread(struct process_cache *cache, uint32_t th
 /* Fills in the row's rdma cgroup fields for its device. */
 void process_read_cgroup(const struct process_cache *cache, const struct process *process, struct process_row *row);
 void process_cache_free(struct process_cache *cache);
-
-/* "slurm:4711", "pod:UID" or "container:ID" from a cgroup path; NULL if it names none of them. */
-const char *job_of_cgroup(const char *path);

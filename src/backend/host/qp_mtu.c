@@ -30,7 +30,7 @@ static int read_mlx5(const struct device *device, struct qp_row *qps, size_t cou
     char folder[PATH_SIZE], unused[1];
     uint64_t value;
 
-    FORMAT(folder, "%s/kernel/debug/mlx5/%s/QPs", device->backend->sysfs, device->row.pci_address);
+    FORMAT(folder, "%s/kernel/debug/mlx5/%s/QPs", device->backend->sysfs, device->bus_name);
     /* Reading a folder fails with EISDIR if it is within reach, at no cost to the firmware. */
     int error = (int)io->file_read(io, folder, 0, unused, sizeof(unused));
     if (error == -EACCES)
@@ -102,7 +102,7 @@ static int read_hfi1(const struct device *device, struct qp_row *qps, size_t cou
 
 int qp_mtus_read(const struct device *device, struct qp_row *qps, size_t count)
 {
-    if (text_lists("mlx5", device->driver->name) && device->row.pci_address)
+    if (text_lists("mlx5", device->driver->name) && device->bus_name)
         return read_mlx5(device, qps, count);
     return text_lists("hfi1", device->driver->name) ? read_hfi1(device, qps, count) : -EOPNOTSUPP;
 }

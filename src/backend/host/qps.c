@@ -206,8 +206,10 @@ static void add_port_mtus(struct job *job, struct section *rows)
     uint16_t by_port[UINT8_MAX + 1] = { 0 };
 
     for (size_t position = 0; rows->count && position < job->device->ports.count; position++) {
+        if (device_port_cached(job->device, position).role == PORT_REPRESENTOR)
+            continue;
         struct port_facts port = device_port(job->device, position, 60 * SECOND);
-        by_port[port.number] = device_port_mtu(job->device, &port);
+        by_port[port.number] = device_port_mtu(job->device, &port, job_may_open_verbs(job));
     }
     SECTION_EACH (struct qp_row, qp, rows)
         qp->port_mtu = qp->port && qp->port <= UINT8_MAX ? by_port[qp->port] : 0;

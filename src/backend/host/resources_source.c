@@ -1,6 +1,7 @@
 /* How many objects of each kind a device has in use, against its limits. */
 #include "backend/host/crew.h"
 #include "backend/host/nldev.h"
+#include "backend/host/resources.h"
 #include "base/text.h"
 
 #include <libmnl/libmnl.h>
@@ -37,6 +38,21 @@ static bool take_summary(void *context, const struct attributes *reply)
     return attributes_each(reply, NLDEV(RES_SUMMARY), NLDEV(RES_SUMMARY_ENTRY), take_entry, context);
 }
 
+static int read_summary(const struct device *device, struct summary *summary)
+{
+    struct nldev_request request = { RDMA_NLDEV_CMD_RES_GET, .device_index = device->listing.index,
+                                     .with_driver_qps = true };
+    return nldev_ask(device->backend->netlinks, &request, take_summary, summary);
+}
+
+uint64_t resources_count(const struct device *device, enum resource_kind kind)
+{
+    struct summary summary = { 0 };
+
+    read_summary(device, &summary);
+    return summary.kinds[kind].curr;
+}
+
 static void add_verbs_limits(struct job *job, struct summary *summary)
 {
     const struct verbs_limits *limits;
@@ -63,15 +79,13 @@ static void add_verbs_limits(struct job *job, struct summary *summary)
 static void count_resources(struct job *job)
 {
     struct device *device = job->device;
-    struct nldev_request request = { RDMA_NLDEV_CMD_RES_GET, .device_index = device->listing.index,
-                                     .with_driver_qps = true };
     struct summary summary = { 0 };
 
     if (!job_needs_netlink(job))
         return;
     pthread_mutex_lock(&device->verbs_lock);
-    int error = nldev_ask(device->backend->netlinks, &request, take_summary, &summary);
-    if (!error && !summary.has_limits)
+    int error = read_summary(device, &summary);
+    if (!error && !summary.has_limits && job_may_open_verbs(job))
         add_verbs_limits(job, &summary);
     pthread_mutex_unlock(&device->verbs_lock);
     if (error) {

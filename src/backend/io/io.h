@@ -12,6 +12,7 @@
 enum { VERBS_MAX_PORTS = 32 };
 
 struct verbs_limits {
+    bool skip_ports; /* set by the caller */
     uint32_t max_qp, max_cq, max_mr, max_pd, max_srq;
     uint32_t port_mtu_bytes[VERBS_MAX_PORTS + 1]; /* by port number; 0 when unknown */
 };

@@ -122,12 +122,13 @@ static int query_limits(struct ibv_device *device, struct verbs_limits *limits)
         return errno ? -errno : -EIO;
     int error = ibv_query_device(context, &found);
     if (!error) {
+        unsigned ports = limits->skip_ports ? 0 : MIN(found.phys_port_cnt, VERBS_MAX_PORTS);
         *limits = (struct verbs_limits){ .max_qp = found.max_qp,
                                          .max_cq = found.max_cq,
                                          .max_mr = found.max_mr,
                                          .max_pd = found.max_pd,
                                          .max_srq = found.max_srq };
-        for (unsigned number = 1; number <= MIN(found.phys_port_cnt, VERBS_MAX_PORTS); number++)
+        for (unsigned number = 1; number <= ports; number++)
             if (ibv_query_port(context, (uint8_t)number, &port) == 0 && port.active_mtu)
                 limits->port_mtu_bytes[number] = 128U << port.active_mtu;
     }

@@ -1,8 +1,9 @@
 /* rdmatop check [FILE] */
-#include "analysis/verdict.h"
 #include "analysis/wiring.h"
 #include "backend/host/inventory.h"
+#include "cli/diagnose/check_text.h"
 #include "cli/diagnose/diagnose.h"
+#include "cli/diagnose/patterns.h"
 #include "cli/diagnose/state.h"
 #include "cli/share/share.h"
 #include "feed/cluster.h"
@@ -15,6 +16,7 @@
 static struct expectations expected;
 static struct snapshot expected_snapshot;
 static const char *state_path;
+static bool forgets;
 
 static void take_ports(struct options *options, const char *value)
 {
@@ -35,7 +37,7 @@ static void take_snapshot(struct options *options, const char *path)
     struct snapshot *snapshot = &expected_snapshot;
 
     read_snapshots(path, snapshot, HEALTH_UNKNOWN, NULL, NULL);
-    if (!snapshot->sections[TABLE_PORTS] && !snapshot->sections[TABLE_FABRIC_PORTS])
+    if (!section_count(snapshot->sections[TABLE_PORTS]) && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]))
         cli_refuse("--expect: %s has no ports; make it with rdmatop --json", path);
     if (section_count(snapshot->sections[TABLE_FABRIC_PORTS]) && fabric_is_partial(snapshot))
         cli_refuse("--expect: %s has only part of the fabric; make it again with a longer --timeout", path);
@@ -47,11 +49,19 @@ static void take_state(struct options *options, const char *path)
     state_path = path;
 }
 
+static void take_forget(struct options *options, const char *pattern)
+{
+    forgets = true;
+}
+
 static const struct option_spec specs[] = {
-    { "expect-ports", 0, "N", "At least N ports must be active", take_ports },
-    { "expect-rate", 0, "RATE", "Every active port must run at this data rate or more, such as 400G", take_rate },
+    { "expect-ports", 0, "N", "At least N ports must be active; with --expect-rate, at that rate", take_ports },
+    { "expect-rate", 0, "RATE",
+      "Those ports, or else all active ones, must run at this data rate or more, such as 400G", take_rate },
     { "expect", 0, "SNAPSHOT", "Nothing may be missing, slower or set otherwise than in this file", take_snapshot },
     { "state", 0, "FILE", "Remember links between runs, to catch flaps and errors that are minutes apart", take_state },
+    { "forget", 0, "NAME[/PORT]", "With --state: this device, node or link was repaired or removed; may be repeated",
+      take_forget },
 };
 static const struct option_group check_options = OPTION_GROUP("For check", specs);
 
@@ -59,43 +69,18 @@ struct check {
     const struct options *options;
     struct analysis *analysis;
     struct output state;
+    char state_problem[ERROR_SIZE]; /* the check goes on without its state, so that no fault is hidden */
+    bool has_history;
+    pattern_list patterns;
     struct snapshot snapshot;
-    struct verdict verdict;
-    bool names_host;
+    struct check_answer answer;
 };
 
-static void write_words(FILE *out, const struct snapshot *snapshot, const void *context)
-{
-    static const char *const healths[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
-    const struct check *check = context;
-    char time[VALUE_TEXT_SIZE];
-
-    if (check->names_host)
-        fprintf(out, "%s: ", snapshot->host);
-    fprintf(out, "%s: %s%s\n", healths[check->verdict.health], check->verdict.summary,
-            snapshot->simulated ? " [SIMULATED]" : "");
-    /* Among many hosts, a healthy one gets one line. */
-    if (check->names_host && check->verdict.health == HEALTH_OK)
-        return;
-    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
-        bool is_excused = finding->severity > SEVERITY_INFO && !verdict_counts(finding, check->options->fabric);
-        fprintf(out, "\n%-8s  %s: %s%s\n          Evidence: %s\n", severity_names[finding->severity],
-                finding_kind_names[finding->kind], finding->message,
-                finding->silenced ? " (silenced)"
-                : is_excused      ? " (not this host's fault, so not counted)"
-                                  : "",
-                finding->evidence);
-        fprintf(out, "          Next: %s\n", finding->advice);
-    }
-    SECTION_EACH (const struct event_row, event, snapshot->sections[TABLE_EVENTS])
-        fprintf(out, "%s%s  %s\n", event == snapshot->sections[TABLE_EVENTS]->rows ? "\n" : "",
-                time_format(time, event->time_ns), event->message);
-}
-
-static void insist_on_state(int error)
+static bool note_write_error(struct check *check, int error)
 {
     if (error)
-        cli_fail(HEALTH_UNKNOWN, "cannot write %s: %s", state_path, output_error_text(error));
+        FORMAT(check->state_problem, "cannot write %s: %s", state_path, output_error_text(error));
+    return !error;
 }
 
 static void recall(struct check *check, const char *host)
@@ -104,11 +89,26 @@ static void recall(struct check *check, const char *host)
 
     if (!state_path)
         return;
-    insist_on_state(output_prepare(&check->state, state_path, false));
-    if (!check->state.is_file)
+    /* A file that cannot be replaced may still be read. */
+    if (note_write_error(check, output_prepare(&check->state, state_path, false)) && !check->state.is_file)
         cli_refuse("--state needs a regular file, not %s", state_path);
     if (!state_load(state_path, host, &check->options->settings, check->analysis, error))
-        cli_fail(HEALTH_UNKNOWN, "%s", error);
+        FORMAT(check->state_problem, "%s", error);
+    check->has_history = analysis_wiring(check->analysis, false)->end_count;
+    patterns_forget(&check->patterns, check->analysis);
+}
+
+static void remember(struct check *check)
+{
+    enum health health = check->answer.verdict.health;
+
+    if (state_path && !*check->state_problem)
+        note_write_error(check,
+                         state_save(&check->state, check->snapshot.host ? check->snapshot.host : "", check->analysis));
+    if (*check->state_problem && health != HEALTH_WARNING && health != HEALTH_CRITICAL)
+        cli_fail(HEALTH_UNKNOWN, "%s", check->state_problem);
+    if (*check->state_problem)
+        cli_warn("%s", check->state_problem);
 }
 
 /* What --device and --exclude leave out of a file must be neither judged nor missed. */
@@ -121,6 +121,7 @@ static void keep_chosen_devices(const struct settings *settings, struct snapshot
         if (!all || !device)
             continue;
         struct section *kept = section_create(table, 0);
+        kept->lender = section_hold(all->lender);
         for (size_t i = 0; i < all->count; i++) {
             const char *name = field_value(device, section_row(all, i), &snapshot->at).text;
             if (!name || device_is_chosen(settings, name))
@@ -132,17 +133,26 @@ static void keep_chosen_devices(const struct settings *settings, struct snapshot
 
 static void conclude(struct check *check)
 {
-    expectations_check(&expected, check->options->settings.thresholds, &check->snapshot);
-    check->verdict = verdict_reach(&check->snapshot, check->options->fabric);
+    const struct options *options = check->options;
+    struct check_terms terms = {
+        .expected = expected,
+        .thresholds = options->settings.thresholds,
+        .whole_fabric = options->fabric,
+        .saw_one_instant = !options->argument_count && !options->settings.interval_ns && !check->has_history,
+        .offers_state = !state_path && !check->answer.names_host,
+    };
+
+    check->answer.verdict = verdict_reach(&terms, &check->snapshot);
+    patterns_match(&check->patterns, &check->snapshot);
 }
 
-/* What is within its grace period is watched until it passes or counts. */
+/* What is within its grace period is watched until it passes or counts. Objects are dumped only for the first look. */
 static void check_live(struct check *check, struct options *options)
 {
     struct io *io = options_open_io(options);
     struct feed *feed = live_feed_open(io, &options->settings);
-    struct demand demand = { .live = TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(SMS) };
-    uint64_t deadline_ns = io_now(io) + options->settings.timeout_ns;
+    struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS), .only_for_verdict = true };
+    uint64_t started_ns = io_now(io), deadline_ns = started_ns + options->settings.timeout_ns;
 
     demand.live |= options->fabric ? ANALYSIS_FABRIC_INPUTS : 0;
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
@@ -150,8 +160,9 @@ static void check_live(struct check *check, struct options *options)
     recall(check, options->settings.host);
     for (;;) {
         feed->next(feed, &demand, false, &check->snapshot);
+        check->snapshot.at.since_ns = started_ns;
         conclude(check);
-        if (!check->verdict.may_change || io_now(io) >= deadline_ns)
+        if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
             return;
         sleep(1);
     }
@@ -173,26 +184,36 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
 static enum health check_hosts(struct check *check, struct feed *feed, struct report *report)
 {
     static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
-    struct demand demand = { .live = ANALYSIS_LIVE_INPUTS | TABLE(FINDINGS) | TABLE(EVENTS) };
+    struct demand demand = { .live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) };
     enum health worst = HEALTH_OK;
 
     if (state_path || check->options->argument_count)
         cli_refuse("--hosts goes with neither --state nor a file");
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
-    check->names_host = true;
+    check->answer.names_host = true;
     for (size_t left = cluster_count(feed->cluster); left--;) {
         if (!feed->next(feed, &demand, left, &check->snapshot))
             cli_fail(HEALTH_UNKNOWN, "%s", feed->error ? feed->error : "the hosts' answers ended early");
         const char *failure = cluster_failure(&check->snapshot);
-        check->verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
+        struct verdict *verdict = &check->answer.verdict;
+        *verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
         if (failure)
-            FORMAT(check->verdict.summary, "%s", failure);
+            FORMAT(verdict->summary, "%s", failure);
         else
             conclude(check);
-        report_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, write_words, check);
-        worst = ranks[check->verdict.health] > ranks[worst] ? check->verdict.health : worst;
+        report_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+        worst = ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
     }
+    patterns_warn_of_unmatched(&check->patterns);
     return worst;
+}
+
+static void refuse_contradictions(const struct options *options)
+{
+    if (forgets && !state_path)
+        cli_refuse("--forget needs --state; without one, use --silence");
+    if (options->fabric && fabric_is_partial(&expected_snapshot))
+        cli_refuse("--expect: the fabric could not be read when that file was made; make it again with --fabric");
 }
 
 static int run(struct options *options)
@@ -200,7 +221,10 @@ static int run(struct options *options)
     static struct check check;
     struct report report;
 
+    refuse_contradictions(options);
     check.options = options;
+    check.patterns = patterns_of(options);
+    check.answer.whole_fabric = options->fabric;
     keep_chosen_devices(&options->settings, &expected_snapshot);
     report_open(&report, options, HEALTH_UNKNOWN);
     struct feed *hosts = hosts_open(options);
@@ -212,10 +236,12 @@ static int run(struct options *options)
     } else {
         check_live(&check, options);
     }
-    report_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, write_words, &check);
-    if (state_path)
-        insist_on_state(state_save(&check.state, check.snapshot.host ? check.snapshot.host : "", check.analysis));
-    return (int)check.verdict.health;
+    remember(&check);
+    patterns_warn_of_unmatched(&check.patterns);
+    enum health health = check.answer.verdict.health;
+    report.failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
+    report_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check.answer);
+    return (int)health;
 }
 
 const struct command check_command = {

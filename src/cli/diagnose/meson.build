@@ -1,1 +1,10 @@
-command_sources += files('check.c', 'diagnose.c', 'diff.c', 'route.c', 'state.c', 'thresholds.c')
+command_sources += files(
+  'check.c',
+  'check_text.c',
+  'diagnose.c',
+  'diff.c',
+  'patterns.c',
+  'route.c',
+  'state.c',
+  'thresholds.c',
+)

@@ -33,7 +33,13 @@ static const struct slot end_slots[] = {
     NUMBER(struct end_record, "contact", contact),
     NUMBER(struct end_record, "peer_guid", peer_guid),
     NUMBER(struct end_record, "peer_port", peer_port),
-    NUMBER(struct end_record, "card_guid", card_guid),
+    NUMBER(struct end_record, "card_guid", identity.guid),
+    NUMBER(struct end_record, "protocol", identity.protocol),
+    NUMBER(struct end_record, "role", role),
+    NUMBER(struct end_record, "since_ns", past.since_ns),
+    NUMBER(struct end_record, "seen_ns", past.seen_ns),
+    NUMBER(struct end_record, "retired", past.is_retired),
+    NUMBER(struct end_record, "set_down", past.was_set_down),
     NUMBER(struct end_record, "state", past.state),
     NUMBER(struct end_record, "best_bps", past.best_bps),
     NUMBER(struct end_record, "best_lanes", past.best_lanes),
@@ -46,6 +52,12 @@ static const struct slot trouble_slots[] = {
     NUMBERS(struct troubles, "last_ns", last_ns, GAUGE_COUNT),
     NUMBERS(struct troubles, "slots", slots, GAUGE_COUNT *SLOTS_AN_HOUR),
     NUMBERS(struct troubles, "discard_reasons", discard_reasons, DISCARD_COUNT),
+    NUMBERS(struct troubles, "gap_excess", gap_excess, GAUGE_COUNT),
+    NUMBER(struct troubles, "gap_from_ns", gap_from_ns),
+    NUMBER(struct troubles, "gap_until_ns", gap_until_ns),
+    NUMBER(struct troubles, "backlog_thousandths", backlog_thousandths),
+    NUMBER(struct troubles, "errors_recur", errors_recur),
+    NUMBER(struct troubles, "up_ns", up_ns),
     NUMBER(struct troubles, "down_ns", down_ns),
     NUMBER(struct troubles, "counted", counted),
     { 0 },
@@ -88,13 +100,14 @@ static json_t *pack(const struct slot *slots, const void *from)
     return object;
 }
 
+/* Other versions write fewer or more fields. What is missing stays 0. */
 static bool unpack(const struct slot *slots, const json_t *object, void *to)
 {
     for (const struct slot *slot = slots; slot->key; slot++) {
         const json_t *value = json_object_get(object, slot->key);
         for (size_t i = 0; i < slot->count; i++) {
             const json_t *number = slot->count > 1 ? json_array_get(value, i) : value;
-            if (!json_is_integer(number))
+            if ((number && !json_is_integer(number)) || (value && slot->count > 1 && !json_is_array(value)))
                 return false;
             put_number((char *)to + slot->offset + i * slot->size, slot->size, (uint64_t)json_integer_value(number));
         }
@@ -109,6 +122,33 @@ static void write_line(FILE *out, json_t *object)
     json_decref(object);
 }
 
+static void set_name(json_t *object, const char *key, const char *name)
+{
+    if (name)
+        json_object_set_new(object, key, json_string(name));
+}
+
+static const char *get_name(const json_t *object, const char *key)
+{
+    return name_of(json_string_value(json_object_get(object, key)));
+}
+
+static json_int_t last_seen_ns(const struct wiring *wiring)
+{
+    uint64_t seen_ns = 0;
+
+    for (EACH_END(end, wiring))
+        seen_ns = MAX(seen_ns, end->past.seen_ns);
+    return (json_int_t)seen_ns;
+}
+
+/* Ports that are never judged have no history, and one that has vanished and been forgotten needs none. */
+static bool is_worth_saving(const struct end *end)
+{
+    bool has_row = end_local_row(end) || end_fabric_row(end);
+    return has_row ? end->is_judged : !(end->past.is_retired && end->is_judged);
+}
+
 int state_save(struct output *output, const char *host, struct analysis *analysis)
 {
     const struct wiring *wirings[] = { analysis_wiring(analysis, false), analysis_wiring(analysis, true) };
@@ -116,15 +156,18 @@ int state_save(struct output *output, const char *host, struct analysis *analysi
 
     if (error)
         return error;
-    write_line(output->stream,
-               json_pack("{si ss sI sI}", "rdmatop_state", STATE_VERSION, "host", host, "host_seen_ns",
-                         (json_int_t)wirings[0]->seen_ns, "fabric_seen_ns", (json_int_t)wirings[1]->seen_ns));
+    write_line(output->stream, json_pack("{si ss sI sI}", "rdmatop_state", STATE_VERSION, "host", host, "host_seen_ns",
+                                         last_seen_ns(wirings[0]), "fabric_seen_ns", last_seen_ns(wirings[1])));
     for (size_t i = 0; i < ARRAY_LEN(wirings); i++) {
         for (EACH_END(end, wirings[i])) {
+            if (!is_worth_saving(end))
+                continue;
             struct end_record record = wiring_record(end);
             json_t *object = pack(end_slots, &record);
-            json_object_set_new(object, "name", json_string(record.name ? record.name : ""));
-            json_object_set_new(object, "subnet", json_string(record.subnet ? record.subnet : ""));
+            set_name(object, "name", record.name);
+            set_name(object, "subnet", record.subnet);
+            set_name(object, "pci_address", record.identity.pci_address);
+            set_name(object, "former_name", record.identity.former_name);
             if (record.past.troubles)
                 json_object_set_new(object, "troubles", pack(trouble_slots, record.past.troubles));
             write_line(output->stream, object);
@@ -133,16 +176,25 @@ int state_save(struct output *output, const char *host, struct analysis *analysi
     return output_end(output);
 }
 
-static bool take_end(const json_t *object, const struct settings *settings, end_records records[2])
+static bool take_end(const json_t *object, const struct settings *settings, const json_int_t seen_ns[2],
+                     end_records records[2])
 {
     const json_t *troubles = json_object_get(object, "troubles");
-    struct end_record record = { .name = name_of(json_string_value(json_object_get(object, "name"))),
-                                 .subnet = name_of(json_string_value(json_object_get(object, "subnet"))) };
+    struct end_record record = { .name = get_name(object, "name"),
+                                 .subnet = get_name(object, "subnet"),
+                                 .identity = { .pci_address = get_name(object, "pci_address"),
+                                               .former_name = get_name(object, "former_name") } };
 
     if (!unpack(end_slots, object, &record) || record.past.state >= PORT_STATE_END || !(record.guid || record.name))
         return false;
-    if (!record.guid && !device_is_chosen(settings, record.name))
-        return true;
+    /* Version 0.1.0 kept one time for all links, and none for when counting began. */
+    if (!json_object_get(object, "seen_ns")) {
+        record.past.seen_ns = (uint64_t)seen_ns[record.guid != 0];
+        record.past.since_ns = troubles ? 1 : record.past.seen_ns;
+    }
+    record.identity.is_left_out =
+        !record.guid &&
+        !device_is_chosen(settings, record.identity.former_name ? record.identity.former_name : record.name);
     record.past.troubles = troubles ? NEW(struct troubles) : NULL;
     *LIST_PUSH(records[record.guid != 0]) = record;
     return !troubles || unpack(trouble_slots, troubles, record.past.troubles);
@@ -171,14 +223,16 @@ static const char *read_lines(FILE *in, const char *host, const struct settings 
         if (!first && *line && !line[strspn(line, " \t\r\n")])
             continue;
         json_t *object = json_loads(line, 0, NULL);
-        problem = first                                 ? take_heading(object, host, seen_ns)
-                  : take_end(object, settings, records) ? NULL
-                                                        : "is damaged";
+        problem = first                                          ? take_heading(object, host, seen_ns)
+                  : take_end(object, settings, seen_ns, records) ? NULL
+                                                                 : "is damaged";
         json_decref(object);
     }
+    problem = !problem && ferror(in) ? "cannot be read" : problem;
     for (int fabric = 0; fabric < 2; fabric++) {
         wiring_restore(analysis_wiring(analysis, fabric), &records[fabric]);
-        analysis_wiring(analysis, fabric)->seen_ns = (uint64_t)seen_ns[fabric];
+        if (problem)
+            wiring_free(analysis_wiring(analysis, fabric));
     }
     return problem;
 }
@@ -193,7 +247,6 @@ bool state_load(const char *path, const char *host, const struct settings *setti
         return errno == ENOENT;
     }
     const char *problem = read_lines(in, host, settings, analysis);
-    problem = !problem && ferror(in) ? "cannot be read" : problem;
     if (problem)
         format_into(error, ERROR_SIZE, "%s %s; remove it, or name another file", path, problem);
     fclose(in);

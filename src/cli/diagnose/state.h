@@ -7,7 +7,7 @@
 
 /*
  * A missing or empty file is a first run. False, and why, for any other that is not this host's state. Devices that the
- * settings leave out are forgotten.
+ * settings leave out are not judged, and are saved again as they were. Call this before the analysis first runs.
  */
 bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
                 char error[ERROR_SIZE]);

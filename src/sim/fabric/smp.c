@@ -112,7 +112,7 @@ void sim_put_port_info(uint8_t *data, const struct port *port, unsigned arrival_
     data[WIDTHS_SUPPORTED] = widths_up_to(node, 4);
     data[WIDTH] = width_bit(is_management ? 4 : port->lanes);
 
-    struct speed_bits supported = speeds_up_to(node->chip->speed), enabled = speeds_up_to(node->speed), active = { 0 };
+    struct speed_bits supported = speeds_up_to(node->speed), enabled = supported, active = { 0 };
     if (data[WIDTH])
         active = speed_active(is_management ? node->speed : port->up ? port->speed : SPEED_SDR);
     data[SPEEDS_AND_STATE] = nibbles(supported.base, up ? PORT_ACTIVE : PORT_DOWN);

@@ -143,7 +143,8 @@ static void describe_pkeys(struct place at, const struct device *device)
     };
     for (unsigned i = 0; at.rest && i < (device->node ? PKEY_COUNT : 1); i++) {
         char name[8];
-        sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", (chip_is_opa(device->chip) ? opa : usual)[i]);
+        if (sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", (chip_is_opa(device->chip) ? opa : usual)[i]))
+            sim_charge_queries(at.walk->sim, 1);
     }
 }
 

@@ -5,12 +5,11 @@
 static void draw_title(struct pen *pen, const struct device_row *device, const struct summary *summary)
 {
     const struct port_row *port = summary->first;
-    char text[VALUE_TEXT_SIZE];
 
     pen_glyph(&(struct pen){ pen->x, pen->y, pen->end, false }, ROLE_TEXT, L' ', 1 + STATE_WIDTH);
     pen_space(pen, 1);
     summary_draw_state(pen, summary, STATE_WIDTH);
-    pen_whole(pen, ROLE_TEXT, "%s ", port_link_text(text, port));
+    pen_whole(pen, ROLE_TEXT, "%s ", port_link_text(port));
     if (port && port->peer_node)
         pen_at_end(pen, ROLE_DIM, " lid %u %s %.24s/%u ", port->lid, glyphs->arrow, port->peer_node, port->peer_port);
     else if (port && port->netdev)
@@ -76,6 +75,8 @@ void card_draw(struct ui *ui, struct rect area, const struct device_row *device,
         pen_whole(&box.bottom, ROLE_DIM, " tx and rx are the netdev's, not only RDMA ");
     else if (device->parent)
         pen_whole(&box.bottom, ROLE_DIM, " function of %s ", device->parent);
+    else if (device->role == PORT_NVLINK_MANAGEMENT)
+        pen_whole(&box.bottom, ROLE_DIM, " manages NVLink; not a rail ");
     if (device->pcie_width)
         pen_at_end(&box.bottom, ROLE_DIM, " PCIe %g GT/s x%u ", (double)device->pcie_gts, device->pcie_width);
     if (ROW_HAS(device, numa_node))

@@ -38,9 +38,9 @@ static void read_host(const struct ui *ui, size_t index, struct host *host)
     cluster_host(ui->feed->cluster, index, &host->about, &snapshot);
     SECTION_EACH (const struct port_row, port, snapshot.sections[TABLE_PORTS]) {
         const struct counter *sent = &port->link.counters[TX_BYTES];
-        if (sent->has_rate && !row_is_stale(port, &snapshot.at))
+        if (sent->has_rate && port->role != PORT_NVLINK_MANAGEMENT && !row_is_stale(port, &snapshot.at))
             host->tx_bps = (isnan(host->tx_bps) ? 0 : host->tx_bps) + 8 * counter_rate(sent);
-        if (host->rail_count < MAX_RAILS)
+        if (host->rail_count < MAX_RAILS && port_is_counted(&snapshot, port))
             host->rails[host->rail_count++] = heat_of(ui->metric, port, &port->link, &snapshot.at, false);
     }
     const struct finding_row *finding = top_finding(&snapshot);

@@ -4,7 +4,8 @@
 #include "ui/views/cards.h"
 
 #define DEVICE_FACTS \
-    "model driver protocol firmware board_id guid pci_address pcie_gts pcie_width pcie_max_width numa_node parent " \
+    "model driver protocol firmware board_id guid pci_address pcie_gts pcie_width pcie_max_width numa_node role " \
+    "parent " \
     "smi_device planes description"
 
 void open_device(struct ui *ui, const char *device)

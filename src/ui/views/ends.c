@@ -8,35 +8,38 @@ enum table_id fabric_port_table(const struct ui *ui)
     return UI_ROWS(ui, FABRIC_PORTS) ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS;
 }
 
-void end_draw(const struct ui *ui, struct pen pen, const char *label, const struct fabric_port_row *end)
+struct heat direction_heat(const struct ui *ui, struct direction direction, enum metric metric)
+{
+    const struct fabric_port_row *end = direction_end(direction, metric);
+    return end ? heat_of(metric, end, &end->link, &ui->snapshot.at, false) : (struct heat){ .kind = HEAT_UNKNOWN };
+}
+
+void direction_draw(const struct ui *ui, struct pen pen, struct direction direction)
 {
     static const int widths[METRIC_COUNT] = { 8, 6, 7, 7 };
     char text[VALUE_TEXT_SIZE];
 
-    pen_left(&pen, ROLE_DIM, label, 5);
-    if (!end) {
-        pen_text(&pen, ROLE_DIM, "not being read");
-        return;
-    }
-    pen_right(&pen, ROLE_TX, ui_field(ui, text, TABLE_FABRIC_PORTS, end, "tx_bps"), 9);
+    pen_left(&pen, ROLE_DIM, direction.label, 5);
+    pen_right(&pen, ROLE_TX,
+              direction.sender ? ui_field(ui, text, TABLE_FABRIC_PORTS, direction.sender, "tx_bps") : "not read", 9);
     for (enum metric metric = 0; metric < METRIC_COUNT && pen_room(&pen) >= 16; metric++) {
-        struct heat heat = heat_of(metric, end, &end->link, &ui->snapshot.at, false);
+        struct heat heat = direction_heat(ui, direction, metric);
         pen_format(&pen, metric == ui->metric ? ROLE_ACCENT : ROLE_DIM, "  %s ", metric_names[metric]);
         pen_left(&pen, heat_level(heat) > 2 || heat.kind < HEAT_STALL ? heat_role(heat) : ROLE_TEXT,
                  heat_text(text, heat), widths[metric]);
     }
 }
 
-void end_draw_history(const struct ui *ui, struct pen pen, const char *name, const struct fabric_port_row *end,
-                      enum metric metric)
+void direction_draw_history(const struct ui *ui, struct pen pen, struct direction direction, enum metric metric)
 {
+    const struct fabric_port_row *end = direction_end(direction, metric);
     char text[VALUE_TEXT_SIZE];
     struct pen label = pen_split(&pen, 20);
     int cells = pen_room(&pen), recent = MIN(cells * 2 / 3, FINE_SLOTS);
     /* The older part is drawn coarser, so that five minutes fit. */
     int stride = cells > recent ? CLAMP((FABRIC_SLOTS - recent) / (cells - recent), 1, SLOTS_IN_COARSE) : 1;
 
-    pen_format(&label, ROLE_DIM, "%-4s %s", name, metric_names[metric]);
+    pen_format(&label, ROLE_DIM, "%-4s %s", direction.label, metric_names[metric]);
     pen_at_end(&label, ROLE_DIM, "-%s ", span_text(ui, text, MIN(recent + (cells - recent) * stride, FABRIC_SLOTS)));
     for (int cell = cells - 1; end && cell >= 0; cell--) {
         int age = cell < recent ? cell : recent + (cell - recent) * stride;

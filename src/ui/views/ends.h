@@ -3,11 +3,23 @@
 
 #include "ui/ui.h"
 
-/* One line for an end: its name, and what it sends, waits, drops and miscounts. `end` may be NULL. */
-void end_draw(const struct ui *ui, struct pen pen, const char *label, const struct fabric_port_row *end);
+/* One direction of a cable. Either end may be NULL. */
+struct direction {
+    const char *label;
+    const struct fabric_port_row *sender, *receiver;
+};
+
+/* The end that counts a metric for this direction: errors are counted where they arrive. */
+static inline const struct fabric_port_row *direction_end(struct direction direction, enum metric metric)
+{
+    return metric == METRIC_ERRORS ? direction.receiver : direction.sender;
+}
+
+struct heat direction_heat(const struct ui *ui, struct direction direction, enum metric metric);
+/* One line: what is sent that way, and what waits, is dropped or is damaged. */
+void direction_draw(const struct ui *ui, struct pen pen, struct direction direction);
 /* A metric against time, filling the pen's room. */
-void end_draw_history(const struct ui *ui, struct pen pen, const char *name, const struct fabric_port_row *end,
-                      enum metric metric);
+void direction_draw_history(const struct ui *ui, struct pen pen, struct direction direction, enum metric metric);
 /* The table that holds fabric ports now: the whole subnet's if it is being swept, else our switches'. */
 enum table_id fabric_port_table(const struct ui *ui);
 /* The row of a table that has the scope's GUID, and its port if the table has ports; NULL if there is none. */

@@ -66,18 +66,20 @@ static void draw_selection(const struct ui *ui, const struct grid *grid, struct 
     }
     const struct fabric_port_row *peer = grid_peer(grid, port);
     pen_at_end(&box.top, state_role(port->link.state), " %s ",
-               port->link.state == PORT_ACTIVE ? link_text(text, &port->link, false)
+               port->link.state == PORT_ACTIVE ? link_text(&port->link)
                                                : ui_field(ui, text, TABLE_FABRIC_PORTS, port, "state"));
     pen_text(&box.top, ROLE_DIM, " ");
     cable_draw(&box.top, port);
     pen_text(&box.top, ROLE_DIM, " ");
-    end_draw(ui, pen_at(box.inside, 0), "out", port);
-    end_draw(ui, pen_at(box.inside, 1), "back", peer);
-    bool back_is_worse = peer && port->peer_type != NODE_SWITCH &&
-                         heat_rank(heat_of(ui->metric, peer, &peer->link, &ui->snapshot.at, false)) >
-                             heat_rank(heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false));
-    end_draw_history(ui, pen_at(box.inside, 2), back_is_worse ? "back" : "out", back_is_worse ? peer : port,
-                     ui->metric);
+    struct direction out = { "out", port, peer }, back = { "back", peer, port };
+    direction_draw(ui, pen_at(box.inside, 0), out);
+    direction_draw(ui, pen_at(box.inside, 1), back);
+    /* The history is that of the cell under the cursor, which also stands for a host at the far end. */
+    struct direction own = direction_end(out, ui->metric) == port ? out : back,
+                     far = direction_end(out, ui->metric) == port ? back : out;
+    bool far_is_worse = peer && port->peer_type != NODE_SWITCH &&
+                        heat_rank(direction_heat(ui, far, ui->metric)) > heat_rank(direction_heat(ui, own, ui->metric));
+    direction_draw_history(ui, pen_at(box.inside, 2), far_is_worse ? far : own, ui->metric);
     heat_draw_symbols(&box.bottom);
     if (ui->metric == METRIC_WAIT) {
         pen_text(&box.bottom, ROLE_DIM, " ");

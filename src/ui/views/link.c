@@ -40,7 +40,6 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 {
     const struct section *ports = ui->snapshot.sections[fabric_port_table(ui)];
     const struct fabric_port_row *end = fabric_port_find(ports, place->scope.guid, place->scope.port);
-    char text[VALUE_TEXT_SIZE];
 
     if (!end) {
         notice_not_swept(ui, area);
@@ -50,15 +49,16 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     int facts = facts_draw(ui, (struct rect){ .width = area.width - 4 }, TABLE_FABRIC_PORTS, end, LINK_FACTS);
     int strips = area.height >= 30 ? 2 * METRIC_COUNT : 1;
     struct box box = box_draw(rect_take_top(&area, facts + strips + 4), "");
-    pen_at_end(&box.top, ROLE_TEXT, " %s ", link_text(text, &end->link, false));
+    pen_at_end(&box.top, ROLE_TEXT, " %s ", link_text(&end->link));
     pen_text(&box.top, ROLE_DIM, " ");
     cable_draw(&box.top, end);
     pen_text(&box.top, ROLE_DIM, " ");
-    end_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), "out", end);
-    end_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), "back", peer);
+    const struct direction directions[] = { { "out", end, peer }, { "back", peer, end } };
+    for (size_t i = 0; i < ARRAY_LEN(directions); i++)
+        direction_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), directions[i]);
     for (int strip = 0; strip < strips; strip++)
-        end_draw_history(ui, pen_at(rect_take_top(&box.inside, 1), 0), strip % 2 ? "back" : "out",
-                         strip % 2 ? peer : end, strips > 1 ? (enum metric)(strip / 2) : ui->metric);
+        direction_draw_history(ui, pen_at(rect_take_top(&box.inside, 1), 0), directions[strip % 2],
+                               strips > 1 ? (enum metric)(strip / 2) : ui->metric);
     facts_draw(ui, box.inside, TABLE_FABRIC_PORTS, end, LINK_FACTS);
     notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
     draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &place->scope));

@@ -76,7 +76,9 @@ static void draw_notes(const struct ui *ui, const struct list *list, struct box 
     if (borrows_mtu)
         pen_whole(&box->bottom, ROLE_DIM, " (n) is the port's MTU ");
     if (devx_is_possible(&ui->snapshot, ui_place(ui)->scope.device))
-        pen_whole(&box->bottom, ROLE_DIM, " DEVX objects cannot be listed ");
+        pen_whole(&box->bottom, ROLE_DIM,
+                  list->table == TABLE_QPS ? " DEVX QPs, as UCX makes, cannot be listed "
+                                           : " DEVX objects cannot be listed ");
 }
 
 static void draw(struct ui *ui, struct place *place, struct rect area)

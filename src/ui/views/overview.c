@@ -9,7 +9,11 @@ enum { GRAPH_USUAL_HEIGHT = 10, QPS_WIDTH = 6, CARD_AMPLE_WIDTH = 120 };
 
 static int heatmap_height(const struct ui *ui)
 {
-    return any_port_waits(ui) ? (int)section_count(UI_ROWS(ui, PORTS)) + 2 : 0;
+    int rows = 0;
+
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        rows += port_is_counted(&ui->snapshot, port);
+    return any_port_waits(ui) ? rows + 2 : 0;
 }
 
 static void draw_heatmap(struct ui *ui, struct rect area)
@@ -22,6 +26,8 @@ static void draw_heatmap(struct ui *ui, struct rect area)
     heat_draw_scale(&box.top, wait_scale(ui));
     heat_draw_symbols(&box.bottom);
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
+        if (!port_is_counted(&ui->snapshot, port))
+            continue;
         struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
         struct heat heat = heat_of(METRIC_WAIT, port, &port->link, &ui->snapshot.at, true);
         pen_left(&pen, ROLE_TEXT, port_label(label, port), label_width);
@@ -93,10 +99,9 @@ struct table_layout {
 static struct table_layout layout_table(const struct ui *ui, const struct list *list, int width)
 {
     struct table_layout layout = { .name = 7, .waits = any_port_waits(ui) };
-    char text[VALUE_TEXT_SIZE];
 
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
-        if (width >= 70 && *port_link_text(text, port))
+        if (width >= 70 && *port_link_text(port))
             layout.link = 9;
     for (size_t position = 0; position < list->order.count; position++) {
         const struct device_row *device = list_row(list, position);
@@ -177,7 +182,7 @@ static void draw_table_row(const struct ui *ui, struct pen pen, const struct dev
     pen_text(&name, ROLE_BORDER, device->parent ? glyphs->branch : "");
     pen_left(&name, ROLE_TEXT, device->name, pen_room(&name));
     summary_draw_state(&pen, &summary, STATE_WIDTH);
-    pen_left(&pen, ROLE_DIM, port_link_text(text, summary.first), layout.link);
+    pen_left(&pen, ROLE_DIM, port_link_text(summary.first), layout.link);
     draw_traffic(ui, &pen, &summary, layout);
     const struct resource_row *qps = usage.of[RESOURCE_QP];
     double share = usage_share(qps);

@@ -4,7 +4,8 @@
 #include "ui/views/pages.h"
 
 #define PORT_FACTS \
-    "state physical_state rate_bps mtu lid sm_lid netdev bond_members bytes_source peer_node peer_port guid " \
+    "state physical_state rate_bps mtu lid sm_lid role netdev bond_members bond_members_down bytes_source peer_node " \
+    "peer_port guid " \
     "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s"
 
 enum { PAGE_COUNTERS, PAGE_VLS, PAGE_PRIORITIES, PAGE_GIDS, PAGE_PKEYS };
@@ -37,10 +38,10 @@ static void draw_summary(struct ui *ui, struct rect *area, const struct port_row
 {
     struct summary summary = summary_of_port(ui, port);
     int facts = facts_draw(ui, (struct rect){ .width = area->width - 4 }, TABLE_PORTS, port, PORT_FACTS);
-    char label[96], text[VALUE_TEXT_SIZE];
+    char label[96];
     struct box box = box_draw(rect_take_top(area, MIN(facts + 5, MAX(area->height - 7, 5))), port_label(label, port));
 
-    pen_format(&box.top, ROLE_TEXT, "%s ", port_link_text(text, port));
+    pen_format(&box.top, ROLE_TEXT, "%s ", port_link_text(port));
     if (summary.stale)
         pen_text(&box.top, ROLE_WARNING, "stale ");
     for (enum series series = 0; series < SERIES_COUNT; series++) {

@@ -109,12 +109,12 @@ static void a_cleared_counter_is_an_event_and_a_stuck_one_informs(void **state)
     judge_close(&judge);
 }
 
-static void narrow_pcie_is_a_finding_only_below_the_port(void **state)
+static void narrow_pcie_is_an_alarm_only_below_the_port(void **state)
 {
     static const struct {
         const char *rate, *lanes;
-        size_t alarms;
-    } cases[] = { { HDR, "8", 1 }, { "100 Gb/sec (4X EDR)", "8", 0 }, { HDR, "16", 0 } };
+        size_t alarms, findings;
+    } cases[] = { { HDR, "8", 1, 1 }, { "100 Gb/sec (4X EDR)", "8", 0, 1 }, { HDR, "16", 0, 0 } };
 
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct judge judge = judge_open(NULL, HOST_TABLES);
@@ -126,7 +126,7 @@ static void narrow_pcie_is_a_finding_only_below_the_port(void **state)
         rig_write(judge.rig, "mlx5_0/device/max_link_speed", "16.0 GT/s PCIe\n");
         judge_steps(&judge, 1);
         assert_alarms(judge.rig, cases[i].alarms);
-        assert_rows(judge.rig, FINDINGS, "kind=pcie_slow", cases[i].alarms);
+        assert_rows(judge.rig, FINDINGS, "kind=pcie_slow", cases[i].findings);
         judge_close(&judge);
     }
 }
@@ -314,7 +314,7 @@ int main(void)
         cmocka_unit_test(one_failure_counts_once_however_it_shows),
         cmocka_unit_test(errors_that_rise_from_the_start_are_watched_until_they_count),
         cmocka_unit_test(a_cleared_counter_is_an_event_and_a_stuck_one_informs),
-        cmocka_unit_test(narrow_pcie_is_a_finding_only_below_the_port),
+        cmocka_unit_test(narrow_pcie_is_an_alarm_only_below_the_port),
         cmocka_unit_test(a_rail_that_stays_slow_is_found_but_an_idle_one_is_not),
         cmocka_unit_test(cards_of_one_kind_should_agree),
         cmocka_unit_test(devices_come_and_go),

@@ -1,0 +1,130 @@
+#include "backend/host/pci_scan.h"
+
+#include "backend/host/pci.h"
+#include "base/text.h"
+#include "model/fabric_rows.h"
+
+#include <string.h>
+
+enum { CLASS_NETWORK = 0x02, CLASS_INFINIBAND = 0x0207, CLASS_FABRIC = 0x0208, CLASS_OLD_INFINIBAND = 0x0c06 };
+
+struct function {
+    const struct backend *backend;
+    const char *address, *driver;
+    char folder[PATH_SIZE];
+    unsigned class;
+    struct pci_id id;
+};
+
+static bool is_rdma_class(unsigned class)
+{
+    return class == CLASS_INFINIBAND || class == CLASS_FABRIC || class == CLASS_OLD_INFINIBAND;
+}
+
+static bool has_device(const struct device_list *list, const char *address)
+{
+    LIST_EACH (device, list->devices)
+        if ((*device)->bus_name == address)
+            return true;
+    return false;
+}
+
+/* An Ethernet card of another make is known for an RDMA adapter only if one like it has a device. */
+static bool is_rdma_adapter(const struct function *function, const struct device_list *list)
+{
+    enum { EFA_FAMILY = 0xefa };
+    const struct backend *backend = function->backend;
+    struct pci_id id = function->id;
+    char folder[PATH_SIZE];
+
+    if (is_rdma_class(function->class) || id.vendor == MELLANOX_PCI_VENDOR ||
+        (id.vendor == AMAZON_PCI_VENDOR && id.device >> 4 == EFA_FAMILY))
+        return true;
+    LIST_EACH (device, list->devices) {
+        if ((*device)->parent_address)
+            continue;
+        struct pci_id like = pci_read_id(backend->io, FORMAT(folder, "%s/device", (*device)->path));
+        if (like.vendor == id.vendor && like.device == id.device)
+            return true;
+    }
+    return false;
+}
+
+/* Only in exclusive mode can another network namespace hold an RDMA device that we do not see. */
+static bool every_device_is_visible(const struct backend *backend)
+{
+    return text_lists("Y 1", file_name(backend->io, "%s/module/ib_core/parameters/netns_mode", backend->sysfs));
+}
+
+/* For a function that has a driver. 0 if nothing need be said of it. */
+static enum function_status status_with_driver(const struct function *function)
+{
+    const struct backend *backend = function->backend;
+    name_list devices, netdevs;
+    bool is_excluded = false;
+
+    bool has_rdma = !file_names(backend->io, &devices, "%s/infiniband", function->folder);
+    bool has_netdev = !file_names(backend->io, &netdevs, "%s/net", function->folder);
+    LIST_EACH (name, devices)
+        is_excluded |= !device_is_chosen(backend->settings, *name);
+    name_list_free(&devices);
+    name_list_free(&netdevs);
+    if (is_excluded)
+        return FUNCTION_EXCLUDED;
+    if (!driver_by_module(function->driver))
+        return has_netdev ? 0 : FUNCTION_ELSEWHERE;
+    if (has_rdma || has_netdev || !every_device_is_visible(backend))
+        return FUNCTION_ELSEWHERE;
+    return is_rdma_class(function->class) ? FUNCTION_NO_DEVICE : 0;
+}
+
+static enum function_status status_of(const struct function *function, const struct device_list *list)
+{
+    struct io *io = function->backend->io;
+    enum function_status status = 0;
+
+    if (function->driver) {
+        status = status_with_driver(function);
+    } else if (is_rdma_adapter(function, list)) {
+        /* A function that is set aside for a guest has no driver until the guest starts. */
+        const char *reserved = file_name(io, "%s/driver_override", function->folder);
+        status = reserved && strcmp(reserved, "(null)") != 0 && !driver_by_module(reserved) ? FUNCTION_ELSEWHERE
+                                                                                            : FUNCTION_NO_DRIVER;
+    }
+    return status;
+}
+
+struct section *pci_scan(const struct backend *backend, const struct device_list *devices)
+{
+    struct section *rows = section_create(TABLE_PCI_FUNCTIONS, 0);
+    struct io *io = backend->io;
+    name_list addresses;
+
+    file_names(io, &addresses, "%s/bus/pci/devices", backend->sysfs);
+    LIST_EACH (address, addresses) {
+        struct function function = { .backend = backend };
+        FORMAT(function.folder, "%s/bus/pci/devices/%s", backend->sysfs, *address);
+        function.class = (unsigned)file_leading_number(io, "%s/class", function.folder) >> 8;
+        if (function.class >> 8 != CLASS_NETWORK && !is_rdma_class(function.class))
+            continue;
+        function.address = name_of(*address);
+        if (has_device(devices, function.address) || file_link_name(io, "%s/physfn", function.folder))
+            continue;
+        function.id = pci_read_id(io, function.folder);
+        function.driver = file_link_name(io, "%s/driver", function.folder);
+        enum function_status status = status_of(&function, devices);
+        if (!status || pci_is_virtual_function(io, function.folder, function.id))
+            continue;
+        /* A card without a device has no name, so -d and -x can mean it only by its address. */
+        if (status < FUNCTION_ELSEWHERE && !device_is_chosen(backend->settings, function.address))
+            status = FUNCTION_EXCLUDED;
+        *(struct pci_function_row *)section_add(rows) = (struct pci_function_row){
+            .pci_address = function.address,
+            .model = function.id.vendor == MELLANOX_PCI_VENDOR ? chip_name(function.id.device) : NULL,
+            .driver = function.driver,
+            .status = (uint8_t)status,
+        };
+    }
+    name_list_free(&addresses);
+    return rows;
+}

@@ -1,0 +1,19 @@
+/* The names and globs that a check was given, so that one that matches nothing is not passed over in silence. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "cli/cli.h"
+
+struct pattern {
+    const char *option, *text;
+    bool matched;
+};
+typedef LIST(struct pattern) pattern_list;
+
+/* Those of --device, --silence and --forget. The list does not grow afterwards. */
+pattern_list patterns_of(const struct options *options);
+/* Hands those of --forget to the analysis, which marks them itself. */
+void patterns_forget(pattern_list *patterns, struct analysis *analysis);
+/* Marks the others that name something in the snapshot. */
+void patterns_match(pattern_list *patterns, const struct snapshot *snapshot);
+void patterns_warn_of_unmatched(const pattern_list *patterns);
