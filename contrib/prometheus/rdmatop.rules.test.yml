@@ -30,41 +30,39 @@ tests:
 
   - interval: 1m
     input_series:
-      - series: 'rdmatop_port_state{instance="a",device="mlx5_0",port="1",state="ACTIVE"}'
-        values: '1 1 stale'
-      - series: 'rdmatop_port_state{instance="a",device="mlx5_0",port="1",state="DOWN"}'
-        values: '_ _ 1x10'
-      - series: 'rdmatop_port_state{instance="a",device="mlx5_1",port="1",state="DOWN"}'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_down",severity="critical",device="mlx5_0",port="1"}'
+        values: '1x12'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_down",severity="info",device="mlx5_1",port="1"}'
         values: '1x12'
     alert_rule_test:
       - alertname: RdmaPortDown
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: critical, instance: a, device: mlx5_0, port: "1", state: DOWN}
-            exp_annotations: {summary: "a: mlx5_0/1 is DOWN"}
+          - exp_labels: {severity: critical, instance: a, device: mlx5_0, port: "1"}
+            exp_annotations: {summary: "a: mlx5_0/1 is not active"}
 
   - interval: 1m
     input_series:
-      - series: 'rdmatop_port_link_downed_total{instance="a",device="mlx5_0",port="1"}'
-        values: '3x20 4x20 5x20'
-      - series: 'rdmatop_port_link_downed_total{instance="a",device="mlx5_1",port="1"}'
-        values: '9x30 10x30'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_flapping",severity="warning",device="mlx5_0",port="1"}'
+        values: '1x12'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_flapping",severity="info",device="mlx5_1",port="1"}'
+        values: '1x12'
     alert_rule_test:
       - alertname: RdmaLinkFlapping
-        eval_time: 1h
+        eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, device: mlx5_0, port: "1"}
             exp_annotations: {summary: "a: the link of mlx5_0/1 keeps going down"}
 
   - interval: 1m
     input_series:
-      - series: 'rdmatop_port_errors_total{instance="a",device="mlx5_0",port="1"}'
-        values: '0+10x60'
-      - series: 'rdmatop_port_errors_total{instance="a",device="mlx5_1",port="1"}'
-        values: '5000+1x60'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_errors",severity="warning",device="mlx5_0",port="1"}'
+        values: '1x12'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_errors",severity="info",device="mlx5_1",port="1"}'
+        values: '1x12'
     alert_rule_test:
       - alertname: RdmaLinkErrors
-        eval_time: 1h
+        eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, device: mlx5_0, port: "1"}
             exp_annotations: {summary: "a: errors on mlx5_0/1; check the cable"}
@@ -75,6 +73,10 @@ tests:
         values: '0.6x20'
       - series: 'rdmatop_port_stall_ratio{instance="a",device="mlx5_1",port="1"}'
         values: '0x12 0.9 0.9 0x6'
+      - series: 'rdmatop_port_stall_ratio{instance="a",device="mlx5_2",port="1"}'
+        values: '0.6x20'
+      - series: 'rdmatop_port_info{instance="a",device="mlx5_2",port="1",role="virtual_function",counted="no"}'
+        values: '1x20'
     alert_rule_test:
       - alertname: RdmaPortStalled
         eval_time: 15m

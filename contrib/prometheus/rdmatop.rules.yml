@@ -17,30 +17,31 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: reading {{ $labels.name }} has hung, so its metrics are missing"
 
-      # A port that was never cabled is no fault.
+      # These follow rdmatop's findings, which leave out unused ports, virtual functions and representors. Like faults
+      # on several ports are one finding, which has the labels of the first.
       - alert: RdmaPortDown
-        expr: >
-          rdmatop_port_state{state!="ACTIVE"}
-          and ignoring (state) max_over_time(rdmatop_port_state{state="ACTIVE"}[1d])
+        expr: max by (instance, device, port) (rdmatop_finding_info{kind=~"link_down|port_init",severity="critical"})
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.device }}/{{ $labels.port }} is {{ $labels.state }}"
+          summary: "{{ $labels.instance }}: {{ $labels.device }}/{{ $labels.port }} is not active"
 
       - alert: RdmaLinkFlapping
-        expr: increase(rdmatop_port_link_downed_total[1h]) >= 2
+        expr: max by (instance, device, port) (rdmatop_finding_info{kind="link_flapping",severity="warning",device!=""})
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: the link of {{ $labels.device }}/{{ $labels.port }} keeps going down"
 
       - alert: RdmaLinkErrors
-        expr: increase(rdmatop_port_errors_total[1h]) > 120
+        expr: max by (instance, device, port) (rdmatop_finding_info{kind="link_errors",severity="warning",device!=""})
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: errors on {{ $labels.device }}/{{ $labels.port }}; check the cable"
 
       - alert: RdmaPortStalled
-        expr: avg_over_time(rdmatop_port_stall_ratio[5m]) > 0.25
+        expr: >
+          avg_over_time(rdmatop_port_stall_ratio[5m]) > 0.25
+          unless on (instance, device, port) rdmatop_port_info{counted="no"}
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -54,7 +55,7 @@ groups:
           summary: "{{ $labels.instance }}: {{ $labels.device }} is running out of {{ $labels.kind }}"
 
       - alert: RdmaCounterSaturated
-        expr: rdmatop_port_saturated
+        expr: rdmatop_port_saturated unless on (instance, device, port) rdmatop_port_info{counted="no"}
         for: 1h
         labels: {severity: info}
         annotations:
