@@ -4,6 +4,9 @@
 #include "model/name_map.h"
 #include "model/table.h"
 
+/* Which management packets may be sent. */
+enum mads { MADS_ALL, MADS_NO_SMP, MADS_NONE };
+
 struct settings {
     uint64_t interval_ns, timeout_ns;
     const char *host;
@@ -11,6 +14,7 @@ struct settings {
     LIST(const char *) include, exclude; /* globs of device names */
     const char *fabric_device;           /* if set, the only device and port that may query the fabric */
     unsigned fabric_port;
+    enum mads mads;
     struct name_map node_names;
     bool fabric;                   /* --fabric: exported findings cover the subnet even if its tables are left out */
     struct thresholds *thresholds; /* for findings; NULL for the defaults */

@@ -52,6 +52,19 @@ static void take_port(struct options *options, const char *value)
     options->settings.fabric_port = (unsigned)option_number("--Port", value, 1, 254);
 }
 
+static void take_mads(struct options *options, const char *value)
+{
+    static const char *const words[] = { [MADS_ALL] = "all", [MADS_NO_SMP] = "no-smp", [MADS_NONE] = "none" };
+
+    for (enum mads mads = 0; mads < ARRAY_LEN(words); mads++) {
+        if (strcmp(value, words[mads]) == 0) {
+            options->settings.mads = mads;
+            return;
+        }
+    }
+    cli_refuse("--mads needs all, no-smp or none, not '%s'", value);
+}
+
 /* A later map replaces an earlier one, as the command line overrides the configuration. */
 static void take_name_map(struct options *options, const char *path)
 {
@@ -93,6 +106,7 @@ static const struct option_spec specs[] = {
     { "fabric", 0, NULL, "Sweep the whole subnet", take_fabric },
     { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", take_adapter },
     { "Port", 'P', "NUMBER", "Query the fabric only through this port", take_port },
+    { "mads", 0, "WHICH", "Management packets that may be sent: all, no-smp or none (all)", take_mads },
     { "node-name-map", 0, "FILE", "Names for nodes, as in infiniband-diags", take_name_map },
     { "sysfs", 0, "DIR", "Where sysfs is, for containers and captures", take_sysfs },
     { "procfs", 0, "DIR", "Where procfs is", take_procfs },

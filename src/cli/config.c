@@ -11,7 +11,7 @@
 #define GENERAL_SECTIONS "rdmatop general"
 #define LIST_KEYS "device exclude silence ignore"
 #define SWITCH_KEYS "ascii bytes mouse"
-#define VALUE_KEYS "theme interval rewind timeout node-name-map"
+#define VALUE_KEYS "theme interval rewind timeout mads node-name-map"
 
 static void take_switch(struct options *options, const char *key, const char *value)
 {

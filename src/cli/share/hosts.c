@@ -101,7 +101,7 @@ static const char *remote_command(const struct options *options)
     LIST_EACH (glob, settings->exclude)
         add_option(&command, "exclude", *glob);
     LIST_EACH (option, options->taken)
-        if (text_lists("threshold silence ignore", option->name))
+        if (text_lists("threshold silence ignore mads", option->name))
             add_option(&command, option->name, option->value);
     /* The hosts need not have the file, and it may be too long for a command line. */
     add_option(&command, "node-name-map", options->name_map_text ? "/dev/stdin" : NULL);
