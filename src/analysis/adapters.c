@@ -5,19 +5,23 @@
 #define BUSY_LOAD 0.2
 #define IDLE_LOAD 0.01
 #define EFA_RESEND_SHARE 0.01
+#define NO_INDEX (MAP_MISSING - 1)
 
 static void note_missing(struct analysis *analysis, const struct section *from, const struct section *in,
                          enum event_kind kind, const char *verb)
 {
-    struct map names = { 0 };
+    struct map indexes = { 0 };
 
     SECTION_EACH (const struct device_row, device, in)
-        map_put(&names, hash_mix((uintptr_t)device->name) + device->index, 0);
-    SECTION_EACH (const struct device_row, device, from)
-        if (map_get(&names, hash_mix((uintptr_t)device->name) + device->index) == MAP_MISSING)
+        map_put(&indexes, (uintptr_t)device->name, ROW_HAS(device, index) ? device->index : NO_INDEX);
+    SECTION_EACH (const struct device_row, device, from) {
+        uint32_t index = map_get(&indexes, (uintptr_t)device->name);
+        /* sysfs shows a new device before netlink gives it an index. */
+        if (index == MAP_MISSING || (index != NO_INDEX && ROW_HAS(device, index) && index != device->index))
             journal_add(&analysis->journal, &(struct happening){ kind, .subject = { .device = device->name } },
                         "The device %s %s", device->name, verb);
-    map_clear(&names);
+    }
+    map_clear(&indexes);
 }
 
 void note_device_changes(struct analysis *analysis)

@@ -13,7 +13,7 @@ struct island {
 
 static inline bool vertex_is_lost(const struct vertex *vertex)
 {
-    return vertex->contact > NODE_ANSWERING;
+    return contact_is_lost(vertex->contact);
 }
 
 /* The island around a lost node. Marks its members in `visited`, which has a place for each vertex of the fabric. */

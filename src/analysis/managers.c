@@ -122,7 +122,7 @@ static void judge_subnet(struct analysis *analysis, const char *subnet)
         FORMAT(finding->evidence, "%s and %s both claim to be master", sm_words(roll.master).text,
                sm_words(roll.rival).text);
         grant_grace(analysis, finding, THRESHOLD_SM_GRACE, roll.read_ns);
-    } else if (!roll.successor) {
+    } else if (!roll.successor && !roll.master->others_unknown) {
         /* Many small subnets are run so by choice; losing a standby is news. */
         finding = RAISE(analysis, SM_NO_STANDBY, roll.lost ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(roll.master),
                         name_key(subnet), "The subnet of %s has no standby subnet manager", subnet);
@@ -147,7 +147,7 @@ static void note_master(struct analysis *analysis, const struct sm_row *master)
     LIST_EACH (last, analysis->masters) {
         if (last->subnet != master->subnet)
             continue;
-        if (last->guid != master->guid)
+        if (last->guid && master->guid ? last->guid != master->guid : last->lid != master->lid)
             journal_add(&analysis->journal, &(struct happening){ EVENT_SM_FAILOVER, .subject = sm_subject(master) },
                         "%s took over from %s as master subnet manager", sm_words(master).text, sm_words(last).text);
         *last = *master;

@@ -26,9 +26,11 @@ static inline void add_part(struct sum *sum, const struct counter *counter)
 static void take_sums(const struct sighting *sighting, struct sum sums[GAUGE_COUNT])
 {
     const struct counter *counters = sighting->link->counters;
+    /* On Omni-Path these two count replays, which a healthy link makes all the time. */
+    bool has_replays = sighting->local && sighting->local->protocol == PROTOCOL_OPA;
 
     for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
-        if (which != LINK_DOWNED)
+        if (which != LINK_DOWNED && !(has_replays && (which == LINK_RECOVERIES || which == LINK_INTEGRITY_ERRORS)))
             add_part(&sums[GAUGE_ERRORS], &counters[which]);
     if (sighting->local) {
         add_part(&sums[GAUGE_ERRORS], &sighting->local->PORT_MORE(FEC_UNCORRECTED));
@@ -265,7 +267,7 @@ struct change past_advance(struct past *past, const struct sighting *sighting)
         /* Somebody did that on purpose, so it is no failure. */
     } else if (change.went_down || increases[GAUGE_FLAPS]) {
         record(past, GAUGE_FLAPS, count_failures(past, increases[GAUGE_FLAPS], &change, sighting->wall_ns), sighting);
-    } else if (past->state >= PORT_ACTIVE && !change.came_up) {
+    } else if ((past->state >= PORT_ACTIVE || (!past->state && !sighting->local)) && !change.came_up) {
         /* Every link drops and garbles some packets as it goes down or trains. */
         record_errors(past, increases[GAUGE_ERRORS], sums[GAUGE_ERRORS].per_s > 0, sighting);
         record(past, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);

@@ -162,7 +162,7 @@ static void survey_nodes(struct analysis *analysis, bool is_first_sight)
         struct vertex *vertex = in_order ? &fabric->vertices[next++] : wiring_vertex(fabric, row->guid);
         if (!vertex)
             continue;
-        enum node_contact contact = row->contact ? row->contact : NODE_ANSWERING;
+        enum node_contact contact = contact_is_lost(row->contact) ? row->contact : NODE_ANSWERING;
         fabric->reshaped |= vertex->tier != (uint8_t)row->tier;
         vertex->name_shared = row->name_shared;
         vertex->device_id = (uint16_t)row->device_id;

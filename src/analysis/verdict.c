@@ -77,6 +77,32 @@ static bool blinds(const struct source_row *source, const struct moment *at, boo
            (text_lists("resources", source->name) || (whole_fabric && text_lists("sms", source->name)));
 }
 
+static bool has_counters(const struct fabric_port_row *port)
+{
+    return port->link.counters[SYMBOL_ERRORS].known || port->link.counters[TX_BYTES].known;
+}
+
+/* A host's end need not be read, since its switch's end shows the same cable. Lost nodes have their own findings. */
+static bool find_unread_ports(const struct snapshot *snapshot, struct verdict *verdict)
+{
+    const struct source_row *bars = source_named(snapshot, "fabric_counters");
+    unsigned read = 0, unread = 0;
+
+    SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS]) {
+        bool is_due = port->contact == NODE_NOT_PERMITTED ? port->type == NODE_SWITCH
+                                                          : port->contact == NODE_ANSWERING && port->lid;
+        read += has_counters(port);
+        unread += is_due && !has_counters(port) && (port->link.state >= PORT_ACTIVE || !port->link.state);
+    }
+    if (read && !unread)
+        return false;
+    FORMAT(verdict->summary, "the counters of %s in the fabric were not read",
+           unread ? words_count(unread, "port").text : "the ports");
+    if (bars && bars->status != SOURCE_OK)
+        ADD_CLAUSE(verdict->summary, "%s", bars->reason);
+    return true;
+}
+
 /* Whether something that had to be read was not; if so, the summary says what. */
 static bool find_blind_spot(const struct snapshot *snapshot, bool whole_fabric, struct verdict *verdict)
 {
@@ -112,7 +138,7 @@ static bool fabric_has_rates(const struct snapshot *snapshot)
 
 static void sum_up_health(const struct check_terms *terms, const struct snapshot *snapshot, struct verdict *verdict)
 {
-    unsigned active = 0, uncounted = 0;
+    unsigned active = 0, uncounted = 0, barred = 0;
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
         if (port->link.state != PORT_ACTIVE || !port_is_counted(snapshot, port))
@@ -122,9 +148,13 @@ static void sum_up_health(const struct check_terms *terms, const struct snapshot
         uncounted += port->protocol != PROTOCOL_OTHER && !link_has_error_counters(&port->link, port);
     }
     FORMAT(verdict->summary, "%s active", words_count(active, "port").text);
+    SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS])
+        barred += port->contact == NODE_NOT_PERMITTED;
     if (terms->whole_fabric)
         ADD_ITEM(verdict->summary, "%s in the fabric",
-                 words_count((double)section_count(snapshot->sections[TABLE_FABRIC_PORTS]), "port").text);
+                 words_count((double)(section_count(snapshot->sections[TABLE_FABRIC_PORTS]) - barred), "port").text);
+    if (terms->whole_fabric && barred)
+        ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(barred, "host port").text);
     if (uncounted)
         ADD_CLAUSE(verdict->summary, "no error counters could be read on %s", words_count(uncounted, "port").text);
 }
@@ -162,6 +192,8 @@ struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *s
         FORMAT(verdict.summary, "too early to tell: %s", undecided->message);
     } else if (*unverified) {
         FORMAT(verdict.summary, "%s", unverified);
+    } else if (terms->whole_fabric && find_unread_ports(snapshot, &verdict)) {
+        return verdict;
     } else if (terms->saw_one_instant || (terms->whole_fabric && !fabric_has_rates(snapshot))) {
         FORMAT(verdict.summary,
                "there are no rates, so rising errors and congestion cannot be seen; use an --interval above 0");

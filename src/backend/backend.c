@@ -1,6 +1,7 @@
 #include "backend/backend.h"
 
 #include "backend/fabric/budget.h"
+#include "backend/fabric/permit.h"
 #include "backend/host/inventory.h"
 #include "backend/host/netlink.h"
 
@@ -18,6 +19,7 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
         .inventory = inventory_create(),
         .netlinks = netlink_pool_create(io),
         .mad_budget = mad_budget_create(),
+        .permits = settings->permits ? settings->permits : permit_book_create(),
     };
     pthread_mutex_init(&backend->lock, NULL);
 }
@@ -29,6 +31,8 @@ void backend_close(struct backend *backend)
     inventory_destroy(backend->inventory);
     netlink_pool_destroy(backend->netlinks);
     mad_budget_destroy(backend->mad_budget);
+    if (backend->permits != backend->settings->permits)
+        permit_book_destroy(backend->permits);
     store_destroy(backend->store);
     pthread_mutex_destroy(&backend->lock);
 }

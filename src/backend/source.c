@@ -28,3 +28,16 @@ void poll_report(struct poll *poll)
     ROW_SET(report, period_seconds, (float)to_seconds(period_ns));
     backend_report(poll->backend, report);
 }
+
+void poll_note(const struct poll *poll, const char *name, table_set explains, enum source_status status,
+               const char *reason, ...)
+{
+    struct source_row note = { .name = name, .tables = explains, .status = (uint8_t)status };
+    va_list values;
+
+    va_start(values, reason);
+    vformat_into(note.reason, sizeof(note.reason), reason, values);
+    va_end(values);
+    note.head = (struct row){ .read_ns = poll_now(poll), .stale_ns = NEVER };
+    backend_report(poll->backend, &note);
+}

@@ -49,6 +49,10 @@ extern const struct source devices_source, ports_source, resources_source, objec
 uint64_t source_period(const struct source *source, bool live, uint64_t interval_ns, uint64_t cost_ns);
 /* The time from this poll's start to the next one's, as far as is known yet. */
 uint64_t poll_period(const struct poll *poll);
+/* Publishes a side note about one part of the source's work, as a row of its own in the sources table. */
+PRINTF_LIKE(5)
+void poll_note(const struct poll *poll, const char *name, table_set explains, enum source_status status,
+               const char *reason, ...);
 /* Publishes the report. The collector does so after each poll; a long one does it to show progress. */
 void poll_report(struct poll *poll);
 

@@ -7,7 +7,7 @@
 static const char *const sm_state_names[] = { "not-active", "discovering", "standby", "master" };
 static const char *const sm_contact_names[] = { NULL, "answering", "listed", "silent" };
 static const char *const node_type_names[] = { NULL, "ca", "switch", "router" };
-static const char *const node_contact_names[] = { NULL, "answering", "silent", "unrouted", "cut-off" };
+static const char *const node_contact_names[] = { NULL, "answering", "silent", "unrouted", "cut-off", "not-permitted" };
 
 const char *chip_name(unsigned device_id)
 {
@@ -22,7 +22,7 @@ const char *chip_name(unsigned device_id)
         { 0x1023, "ConnectX-8" },    { 0xa2d6, "BlueField-2" },    { 0xa2dc, "BlueField-3" },
         { 0xb924, "InfiniScale 3" }, { 0xbd36, "InfiniScale 4" },  { 0xc738, "SwitchX" },
         { 0xcb20, "Switch-IB" },     { 0xcf08, "Switch-IB 2" },    { 0xd2f0, "Quantum" },
-        { 0xd2f2, "Quantum-2" },     { 0xd2f4, "Quantum-3" },
+        { 0x1bf0, "Quantum" },       { 0xd2f2, "Quantum-2" },      { 0xd2f4, "Quantum-3" },
     };
     for (size_t i = 0; i < ARRAY_LEN(chips); i++)
         if (chips[i].id == device_id)
@@ -49,6 +49,8 @@ const char *node_label(const char *name, uint64_t guid, bool shared)
 
     if (name && !shared)
         return name;
+    if (!guid)
+        return "not listed";
     return name_of(name ? FORMAT(label, "%s #%06" PRIx64, name, guid & 0xffffff)
                         : FORMAT(label, "0x%016" PRIx64, guid));
 }
@@ -98,6 +100,8 @@ static const struct field sm_fields[] = {
     { MEMBER(last_state), "WAS", "Its role when it last answered", NAMES(sm_state_names) },
     { MEMBER(contact), "CONTACT", "Whether it answers, is only listed by the master, or is silent", 9,
       NAMES(sm_contact_names) },
+    { MEMBER(others_unknown), "UNLISTED",
+      "Whether the subnet's list of managers, and so its standbys, may not be read" },
     { MEMBER_AS("act_count", activity), "ACTIVITY", "Its activity count, which may rest between sweeps", 9, 2,
       UNIT_COUNT },
     { RATE_OF("act_per_s", activity), "ACT/s", "Rate of that count", 6, 5, UNIT_PER_SECOND },
@@ -124,8 +128,9 @@ static const struct field node_fields[] = {
     { MEMBER(device_id), "DEVID", "Device id", .unit = UNIT_HEX },
     { DERIVED("model", device_id, chip_value), "MODEL", "Chip family", 12, 2, .flags = FIELD_TEXT },
     { MEMBER(contact), "CONTACT",
-      "Answering; silent; unrouted if only directed routes reach it; cut-off if no working cable leads to it", 9,
-      NAMES(node_contact_names) },
+      "Answering; silent; unrouted if only directed routes reach it; cut-off if no working cable leads to it; "
+      "not-permitted if its counters may not be read",
+      13, NAMES(node_contact_names) },
     { MEMBER(local), "LOCAL", "Whether it is the adapter that the subnet is seen through" },
     { STALE_FIELD },
 };
@@ -151,8 +156,12 @@ static const struct field fabric_port_fields[] = {
     { MEMBER(peer_type), "PEERTYPE", "Its kind", NAMES(node_type_names) },
     { MEMBER(peer_lid), "PEERLID", "Its address" },
     { MEMBER(node_ports), "PORTS", "Number of ports on this end's node" },
+    { MEMBER(contact), "CONTACT", "That of this end's node; its counters are read only while it is answering",
+      NAMES(node_contact_names) },
     LINK_STATE_FIELDS,
     LINK_FIELDS(5),
+    { MEMBER_AS("planes", link.planes), "PLANES",
+      "On a multi-plane adapter: its planes. The rate is plane 1's, and the counters may cover all." },
     { MEMBER(wait_slot), "SLOT", "On an IS3 switch, the register slot that xmit_wait came from" },
     { STALE_FIELD },
 };

@@ -15,11 +15,18 @@ struct sm_row {
     uint32_t priority, state, last_state;
     uint16_t lid;
     uint8_t contact;
+    bool others_unknown;
     struct counter activity;
 };
 
 enum node_type { NODE_CA = 1, NODE_SWITCH, NODE_ROUTER };
-enum node_contact { NODE_ANSWERING = 1, NODE_SILENT, NODE_UNROUTED, NODE_CUT_OFF };
+enum node_contact { NODE_ANSWERING = 1, NODE_SILENT, NODE_UNROUTED, NODE_CUT_OFF, NODE_NOT_PERMITTED };
+
+/* A node that we may not ask is not lost. */
+static inline bool contact_is_lost(enum node_contact contact)
+{
+    return contact > NODE_ANSWERING && contact != NODE_NOT_PERMITTED;
+}
 
 struct node_row {
     struct row head;
@@ -31,14 +38,14 @@ struct node_row {
     bool local, name_shared;
 };
 
-/* A node's ports are adjacent and in order, and nodes are in the order of the nodes table. */
+/* A node's ports are adjacent and in order, and nodes are in the order of the nodes table. The SA may hide a peer. */
 struct fabric_port_row {
     struct row head;
     const char *subnet, *node, *peer_node;
     uint64_t guid, peer_guid;
     uint32_t port;
     uint16_t lid, peer_lid;
-    uint8_t peer_port, type, peer_type, node_ports, wait_slot;
+    uint8_t peer_port, type, peer_type, node_ports, wait_slot, contact;
     bool name_shared, peer_name_shared;
     struct link link;
 };

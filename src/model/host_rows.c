@@ -267,6 +267,13 @@ static const struct field port_fields[] = {
     { MEMBER_AS("peer_enabled_width", peer_enabled_lanes), "PEERLANES", "The most lanes that the far end enables" },
     { MEMBER(peer_enabled_speed), "PEERSPEED", "The highest speed that the far end enables", RANKS(speed_names) },
     { MEMBER(peer_supported_speed), "PEERSUPPORTS", "The highest speed that the far end supports", RANKS(speed_names) },
+    { MEMBER_AS("membership", access.membership), "MEMBER", "Its membership of the default partition",
+      NAMES(membership_names) },
+    { MEMBER_AS("smps", access.smps), "SMPS",
+      "Whether it may send SMPs: not-permitted under an M_Key, unavailable without QP0, off by --mads",
+      NAMES(smp_access_names) },
+    { MEMBER_AS("sa_tables", access.sa_tables), "SA", "Whether the subnet administrator gives it tables",
+      NAMES(sa_access_names) },
     { STALE_FIELD },
 };
 const struct table ports_table = { "ports", "This host's ports", TABLE_USUAL | TABLE_RATES | TABLE_COUNTED,

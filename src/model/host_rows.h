@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/link.h"
+#include "model/permissions.h"
 #include "model/table.h"
 
 enum source_status { SOURCE_OK = 1, SOURCE_UNAVAILABLE, SOURCE_DENIED, SOURCE_STALE };
@@ -134,6 +135,7 @@ struct port_row {
     uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, peer_supported_speed, protocol, bond_members,
         bytes_source;
     uint8_t role, counted, netdev_state, link_downed_source;
+    struct access access;
     struct link link;
     struct counter more[PORT_COUNTER_COUNT - LINK_COUNTER_COUNT];
 };

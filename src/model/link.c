@@ -38,6 +38,7 @@ struct wait_tick wait_tick_of_device(unsigned device_id)
         struct wait_tick tick;
     } chips[] = {
         { 0xd2f0, 0xd2f4, { 8, false, false } }, /* Quantum 1 to 3 */
+        { 0x1bf0, 0x1bf0, { 8, false, false } }, /* Quantum, as Bull sells it */
         { 0xc738, 0xc73b, { 32, true, false } }, /* SwitchX */
         { 0xcb20, 0xcb20, { 32, true, false } }, /* Switch-IB */
         { 0xcf08, 0xcf08, { 32, true, false } }, /* Switch-IB 2 */
@@ -54,7 +55,7 @@ struct wait_tick wait_tick_of_device(unsigned device_id)
 static struct value load_of(const struct link *link, enum link_counter bytes)
 {
     struct value load = counter_rate_value(&link->counters[bytes]);
-    if (!link->rate_bps)
+    if (!link->rate_bps || link->planes)
         return ABSENT;
     if (load.type)
         load.real = load.real * 8 / (double)link->rate_bps;
@@ -83,7 +84,7 @@ void link_derive_stall(struct link *link, struct wait_tick tick)
     const struct counter *wait = &link->counters[XMIT_WAIT];
 
     link->stall_basis = 0;
-    if (!wait->has_rate || !tick.bytes || !link->rate_bps)
+    if (!wait->has_rate || !tick.bytes || !link->rate_bps || link->planes)
         return;
     double lost_bps = counter_rate(wait) * tick.bytes * (tick.per_lane ? link->lanes : 1) * 8;
     link->stall_ratio = (float)(lost_bps / (double)link->rate_bps);

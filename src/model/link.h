@@ -51,6 +51,7 @@ struct link {
     uint8_t enabled_lanes, enabled_speed; /* the most that this end is set to accept */
     uint8_t supported_speed;
     uint8_t stall_basis;
+    uint8_t planes; /* if set, the rate is that of one of so many planes, and the counters may cover them all */
     struct counter counters[LINK_COUNTER_COUNT];
 };
 

@@ -13,6 +13,7 @@ model = static_library(
   'meanings.c',
   'name_map.c',
   'object_rows.c',
+  'permissions.c',
   'query.c',
   'route_rows.c',
   'table.c',

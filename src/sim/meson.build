@@ -5,6 +5,7 @@ sim = static_library(
   'spec.c',
   'fabric/causes.c',
   'fabric/faults.c',
+  'fabric/keys.c',
   'fabric/mad.c',
   'fabric/managers.c',
   'fabric/opa.c',

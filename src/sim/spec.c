@@ -14,6 +14,7 @@ const struct sim_scenario sim_scenarios[] = {
     [VFS] = { "vfs", "300 devices, most of them virtual functions" },
     [QPS] = { "qps", "100,000 queue pairs" },
     [XDR] = { "xdr", "a ConnectX-8 with its SMI device, on 145-port XDR switches" },
+    [SECURED] = { "secured", "a tenant's view of the NDR fabric: limited membership and an M_Key" },
     [SCENARIO_COUNT] = { NULL, NULL },
 };
 
@@ -24,6 +25,7 @@ static const struct spec defaults[SCENARIO_COUNT] = {
     [OPA] = { .rails = 1, .hosts = 96, .radix = 48 },
     [QPS] = { .rails = 8, .hosts = 32, .radix = 32, .qps = 100000 },
     [XDR] = { .rails = 1, .hosts = 288, .radix = 144 },
+    [SECURED] = { .rails = 8, .hosts = 128, .radix = 64, .smp = SMP_KEYED, .pkey = PKEY_LIMITED },
 };
 
 #define AT(member) offsetof(struct spec, member)
@@ -49,9 +51,12 @@ static const struct key {
     { "limits", AT(limits), .words = "netlink|absent|zero" },
     { "debugfs", AT(debugfs), .words = "today|old|failing|none" },
     { "user", AT(plain_user), .words = "root|plain" },
-    { "smp", AT(smp_barred), .words = "open|barred" },
+    { "smp", AT(smp), .words = "open|barred|keyed" },
+    { "pkey", AT(pkey), .words = "full|tenant|limited|all-limited" },
+    { "sa", AT(sa_strict), .words = "open|strict" },
+    { "grh", AT(needs_grh), .words = "optional|required" },
     { "smi", AT(smi_absent), .words = "present|absent" },
-    { "pma", AT(pma), .words = "normal|busy|redirect" },
+    { "pma", AT(pma), .words = "normal|busy|redirect|keyed" },
     { "counters", AT(narrow_counters), .words = "wide|narrow" },
 };
 
@@ -120,7 +125,7 @@ static bool parse_scenario(struct spec *spec, const char *name, char *error, siz
     for (enum scenario scenario = NDR; scenario < SCENARIO_COUNT; scenario++) {
         if (!*name || strcmp(name, sim_scenarios[scenario].name) == 0) {
             *spec = defaults[scenario];
-            spec->scenario = scenario;
+            spec->scenario = scenario == SECURED ? NDR : scenario;
             spec->seed = spec->subnets = 1;
             spec->sms = 2;
             return true;

@@ -3,12 +3,14 @@
 
 #include "sim/sim.h"
 
-enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SCENARIO_COUNT };
+enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SECURED, SCENARIO_COUNT };
 
 /* These follow the order of each key's words. */
 enum { LIMITS_NETLINK, LIMITS_ABSENT, LIMITS_ZERO };
 enum { DEBUGFS_TODAY, DEBUGFS_OLD, DEBUGFS_FAILING, DEBUGFS_NONE };
-enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT };
+enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT, PMA_KEYED };
+enum { SMP_OPEN, SMP_BARRED, SMP_KEYED };
+enum { PKEY_FULL, PKEY_TENANT_FIRST, PKEY_LIMITED, PKEY_ALL_LIMITED };
 
 struct spec {
     enum scenario scenario;
@@ -16,8 +18,8 @@ struct spec {
     uint64_t freeze_ns;
     bool frozen;
     /* One member for each key; 0 is the usual behaviour. */
-    unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma;
-    unsigned manual_clock, plain_user, container, smp_barred, smi_absent, narrow_counters, odd, churn, calm;
+    unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma, smp, pkey;
+    unsigned manual_clock, plain_user, container, sa_strict, needs_grh, smi_absent, narrow_counters, odd, churn, calm;
 };
 
 bool sim_spec_parse(struct spec *spec, const char *text, char *error, size_t error_size);

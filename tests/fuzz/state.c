@@ -1,5 +1,6 @@
 /* The file in which check remembers links between runs. */
 #include "cli/diagnose/state.h"
+#include "backend/fabric/permit.h"
 
 #include "export/snapshots.h"
 #include "fuzz.h"
@@ -30,11 +31,21 @@ static const struct snapshot *sample(unsigned which)
     return &samples[which];
 }
 
+static const struct settings *settings(void)
+{
+    static struct settings settings;
+
+    if (settings.permits)
+        permit_book_destroy(settings.permits);
+    settings.permits = permit_book_create();
+    return &settings;
+}
+
 static void save(struct analysis *analysis, const char *path)
 {
     struct output output = { 0 };
 
-    if (output_prepare(&output, path, false) || state_save(&output, sample(0)->host, analysis))
+    if (output_prepare(&output, path, false) || state_save(&output, sample(0), settings(), analysis))
         fuzz_fail("cannot write %s", path);
     fclose(output.stream); /* output_close leaves a device open */
 }
@@ -44,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct consumer consumer = { .analysis = analysis_create(NULL, SECOND) };
     char error[ERROR_SIZE];
 
-    if (!state_load(fuzz_as_file(data, size), sample(0)->host, &(struct settings){ 0 }, consumer.analysis, error)) {
+    if (!state_load(fuzz_as_file(data, size), sample(0)->host, settings(), consumer.analysis, error)) {
         analysis_destroy(consumer.analysis);
         return 0;
     }

@@ -183,7 +183,7 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
     const ib_user_mad_t *request = umad;
     const ib_mad_addr_t *address = &request->addr;
     struct mad_address to = { be16toh(address->lid), address->pkey_index, be32toh(address->qpn), be32toh(address->qkey),
-                              address->sl };
+                              .sl = address->sl };
     ports[portid].last_address = *address;
     int result = io->mad_send(io, ports[portid].channel, &to, request->data, length, MAX(timeout_ms, 0), retries);
     return result < 0 ? fail(-result) : 0;

@@ -16,6 +16,7 @@ unit_tests = files(
   'test_model.c',
   'test_objects.c',
   'test_pacing.c',
+  'test_permissions.c',
 )
 subdir('analysis')
 subdir('export')

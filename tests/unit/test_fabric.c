@@ -50,7 +50,7 @@ static void a_sweep_costs_one_mad_a_port_where_the_node_allows(void **state)
         rig_step(rig, FABRIC, 1);
         assert_rows(rig, FABRIC_PORTS, "stale=no and tx_bps>=0 and speed=NDR and width=4", 4096);
         assert_int_equal(sim_statistics(rig->sim).performance_mads - before.performance_mads, 4096 << narrow);
-        assert_in_range(sim_statistics(rig->sim).smp_mads - before.smp_mads, 1, 700);
+        assert_in_range(sim_statistics(rig->sim).smp_mads - before.smp_mads, 1, 30);
         assert_int_equal(rig_count(rig, TABLE_FABRIC_PORTS, "xmit_wait=4294967295") > 0, narrow);
         rig_close(rig);
     }
@@ -79,7 +79,7 @@ static void the_sa_gives_the_same_fabric_where_smps_are_barred(void **state)
     }
     uint64_t smps = sim_statistics(barred->sim).smp_mads;
     run_for(barred, FABRIC, 70);
-    assert_in_range(sim_statistics(barred->sim).smp_mads - smps, 1, 2);
+    assert_int_equal(sim_statistics(barred->sim).smp_mads, smps);
     assert_rows(barred, SOURCES, "name=fabric and reason~barred", 1);
     rig_close(open);
     rig_close(barred);
@@ -119,11 +119,14 @@ static void a_multi_plane_card_is_one_adapter_with_or_without_its_smi(void **sta
 {
     for (int absent = 0; absent < 2; absent++) {
         struct rig *rig = swept(absent ? "xdr,smi=absent" : "xdr");
+        sim_advance(rig->sim, SECOND);
         rig_export(rig, TABLE(DEVICES) | TABLE(PORTS) | TABLE(SWITCH_PORTS) | FABRIC);
         assert_rows(rig, DEVICES, "", 1);
         assert_rows(rig, DEVICES, "name=mlx5_0 and smi_device=smi1", !absent);
         assert_rows(rig, PORTS, "peer_node~leaf and speed=XDR", 1);
-        assert_rows(rig, SOURCES, "name=fabric and reason~barred", absent);
+        assert_rows(rig, SOURCES, "name=fabric and reason~'cannot send SMPs'", absent);
+        assert_rows(rig, SOURCES, "name=fabric and reason~'plane 1 of 4'", !absent);
+        assert_rows(rig, FABRIC_PORTS, "planes=4 and tx_ratio=null and tx_bps>=0", absent ? 0 : 288);
         assert_rows(rig, FABRIC_NODES, "type=ca", 288);
         assert_rows(rig, FABRIC_PORTS, "speed=XDR and enabled_speed!=XDR", 0);
         assert_true(rig_count(rig, TABLE_FABRIC_PORTS, "width=2 and speed=XDR and rate_bps=400G") > 0);

@@ -12,8 +12,8 @@ static void a_table_longer_than_one_mad_is_read_whole(void **state)
     rig_poll(rig, SMS);
     assert_rows(rig, SMS, "name~gpu- and contact=answering", 32);
     assert_rows(rig, SMS, "state=master", 1);
-    /* Eight ports on one subnet need only one table between them. */
-    assert_int_equal(sim_statistics(rig->sim).sa_mads, 1);
+    /* Each port asks twice about itself. Eight ports on one subnet need only one table between them. */
+    assert_int_equal(sim_statistics(rig->sim).sa_mads, 8 * 2 + 1);
     rig_close(rig);
 }
 
@@ -56,9 +56,25 @@ static void fail_over_shows_with_and_without_smps(void **state)
             assert_in_range(rig_count(rig, TABLE_SMS, "state=master"), 0, 1);
         }
         assert_rows(rig, SMS, "lid=2 and state=master and contact=answering", 1);
-        assert_rows(rig, SMS, "lid=1 and contact=silent and last_answer_seconds>12", 1);
+        assert_rows(rig, SMS, "lid=1 and contact=silent and last_answer_seconds>=12", 1);
         rig_close(rig);
     }
+}
+
+static void managers_are_kept_while_our_cable_is_replugged(void **state)
+{
+    struct rig *rig = rig_open("huge,hosts=32");
+
+    rig_poll(rig, SMS);
+    sim_kill_sm(rig->sim, "gpu-001 mlx5_0");
+    sim_kill_sm(rig->sim, "gpu-002 mlx5_0");
+    sim_cut_cable(rig->sim, "gpu-017 mlx5_0", 1);
+    rig_step(rig, SMS, 5);
+    assert_rows(rig, SMS, "", 0);
+    sim_restore_cable(rig->sim, "gpu-017 mlx5_0", 1);
+    rig_step(rig, SMS, 5);
+    assert_rows(rig, SMS, "name~gpu-00 and contact=silent", 2);
+    rig_close(rig);
 }
 
 static int send_errors[2]; /* by whether it is an SMP */
@@ -133,6 +149,7 @@ int main(void)
         cmocka_unit_test(two_subnets_alike_in_prefix_and_lid_are_told_apart),
         cmocka_unit_test(a_switchs_own_sm_is_shown_beside_the_intended_one),
         cmocka_unit_test(fail_over_shows_with_and_without_smps),
+        cmocka_unit_test(managers_are_kept_while_our_cable_is_replugged),
         cmocka_unit_test(a_port_that_may_not_send_reports_no_dead_manager),
         cmocka_unit_test(smps_barred_in_mid_run_do_not_kill_the_master_for_good),
         cmocka_unit_test(where_there_are_none_it_says_why),

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1, MOST_READS_A_PORT_AND_ROUND = 8 };
-#define LONGEST_SMP_BACKOFF (6 * 3600 * SECOND)
 
 /* Replies prompt further requests, so nodes that keep contradicting each other are left for the next round. */
 static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
@@ -58,6 +57,9 @@ static const struct mad_kind vendor_speed_kind = { IB_SMI_CLASS, MELLANOX_PORT_I
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
 static const struct mad_kind port_info_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
                                                 .done = take_port_info };
+
+static const struct mad_kind address_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
+                                              .done = take_port_info };
 
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number)
 {
@@ -134,33 +136,31 @@ static void take_port_info(void *context, const struct mad_request *request, con
     topology_take_port_info(fabric, node, number, reply->data);
     if (!number || node->type != NODE_SWITCH)
         claim_lid(fabric, node, number, true);
-    if (!number) {
+    if (!number && request->kind != &address_kind)
         check_switch_ports(fabric, node);
+    if (!number || !port_is_up(port))
         return;
-    }
-    if (!port_is_up(port))
-        return;
-    if (node_is_mellanox(node) && (port->link.speed == SPEED_QDR || port->link.speed == SPEED_FDR10))
+    if (node_has_vendor_speed(node, port))
         ask_port(fabric, &vendor_speed_kind, node, number);
     if (!port->probed && (!node->depth || topology_explores(fabric, node)))
-        discovery_probe(fabric, node, number, false);
+        discovery_probe(fabric, node, number, PROBE_IF_NEW);
     else if (port->peer && before.state && (before.state != port->link.state || before.rate_bps != port->link.rate_bps))
         discovery_check_port(fabric, port->peer, port->peer_port);
 }
 
-static void read_node(struct fabric *fabric, struct node *node)
+static void read_node(struct fabric *fabric, struct node *node, bool with_ports)
 {
     mad_submit(fabric->engine, &(struct mad_request){ &description_kind, node, &node->route, .lid = node->lid });
     if (node->type == NODE_SWITCH && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
-        ask_port(fabric, &port_info_kind, node, 0);
+        ask_port(fabric, with_ports ? &port_info_kind : &address_kind, node, 0);
 }
 
 static void fall_back_to_sa(struct fabric *fabric, const struct mad_reply *reply)
 {
     if (!fabric->uses_sa && reply->error != -ECANCELED && reply->error != -EBUSY) {
         fabric->smp_backoff.failures += 2;
-        backoff_fail(&fabric->smp_backoff, reply->at_ns, LONGEST_SMP_BACKOFF);
-        fabric->uses_sa = true;
+        backoff_fail(&fabric->smp_backoff, reply->at_ns, TRIAL_PERIOD);
+        fabric->uses_sa = fabric->changed = true;
         records_read(fabric);
     }
 }
@@ -209,18 +209,19 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     topology_connect(fabric, from, request->via, node, number);
     if (!node->reachable)
         topology_attach(node, from, request->via);
-    bool whole = is_new || returned || request->kind == &recheck_kind;
-    if (whole)
-        read_node(fabric, node);
+    bool whole = is_new || returned || request->port == PROBE_WHOLE;
+    if (whole || request->port == PROBE_IDENTITY)
+        read_node(fabric, node, whole);
     /* A switch that is being read as a whole gets to this port by itself. */
     if (node->type != NODE_SWITCH || (!whole && node_port(node, number)->link.state == PORT_DOWN))
         discovery_check_port(fabric, node, number);
 }
 
-void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, bool again)
+void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, enum probe probe)
 {
     const struct port *port = node_port(from, number);
-    struct mad_request request = { again ? &recheck_kind : &probe_kind, from, &from->route, .via = (uint8_t)number };
+    struct mad_request request = { probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, from, &from->route,
+                                   .port = (uint8_t)probe, .via = (uint8_t)number };
 
     request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
     if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
@@ -239,7 +240,7 @@ static void take_self(void *context, const struct mad_request *request, const st
     self->guid = wide_field_of(reply->data, IB_NODE_GUID_F);
     map_put(&fabric->by_guid, self->guid, 0);
     topology_take_node_info(fabric, reply->data);
-    read_node(fabric, self);
+    read_node(fabric, self, true);
     discovery_check_port(fabric, self, fabric->local.number);
 }
 static const struct mad_kind self_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_self };
@@ -257,21 +258,22 @@ static void take_trial(void *context, const struct mad_request *request, const s
     if (reply->error)
         return;
     fabric->uses_sa = fabric->sa_failed = false;
+    fabric->changed = true;
     fabric->urgent_nodes = fabric->nodes.count;
     discovery_start(fabric);
 }
 
-/* The first silence may have been a switch that was still booting. But under M_Key each try raises a trap, so they soon
- * grow rare. */
+/* Our own port has no key here, so the silence may have been a switch that was still booting. */
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
 {
     static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true, .done = take_trial };
     struct node *self = fabric_self(fabric);
 
-    if (!backoff_allows(&fabric->smp_backoff, now_ns) || fabric->local.state <= PORT_DOWN)
+    if (fabric->access.smps != SMPS_OPEN || !backoff_allows(&fabric->smp_backoff, now_ns) ||
+        fabric->local.state <= PORT_DOWN)
         return;
     fabric->smp_backoff.failures++;
-    backoff_fail(&fabric->smp_backoff, now_ns, LONGEST_SMP_BACKOFF);
-    mad_submit(fabric->engine,
-               &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number });
+    backoff_fail(&fabric->smp_backoff, now_ns, TRIAL_PERIOD);
+    mad_submit(fabric->engine, &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number,
+                                                      .is_trial = true });
 }

@@ -5,8 +5,10 @@
 
 /* Walks the scope by directed routes, or asks the SA if SMPs turn out to be barred. */
 void discovery_start(struct fabric *fabric);
-/* Identifies what is behind a port. With `again`, reads all of that node anew even if it is known. */
-void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, bool again);
+/* How much of a node that is already known is read again. */
+enum probe { PROBE_IF_NEW, PROBE_IDENTITY, PROBE_WHOLE };
+/* Identifies what is behind a port. */
+void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, enum probe probe);
 /* Reads the state of a port of a switch, or of our own, and follows it up if that has changed. */
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number);
 /* Where the SA is in use: sends one SMP if that is due, and goes back to directed routes if it is answered. */
@@ -16,6 +18,8 @@ void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned nu
 
 /* Reads the scope from the SA's link, node and port records. */
 void records_read(struct fabric *fabric);
+/* Reads the state of one node's ports from the SA. */
+void records_read_ports(struct fabric *fabric, const struct node *node);
 
 /* Spends a few SMPs on whatever is most likely to have changed. */
 void follow_changes(struct fabric *fabric, uint64_t now_ns);

@@ -9,7 +9,7 @@
 
 enum { SLOTS = MAX_SMPS_IN_FLIGHT + MAX_GMPS_IN_FLIGHT, SLOT_BITS = 7 };
 enum { STATUS_BUSY = 1, STATUS_REDIRECT = 2, MAX_RESENDS = 4, RETRIES = 1, LOOK_AHEAD = 256 };
-enum { FULL_DEFAULT_PKEY = 0xffff, LIMITED_DEFAULT_PKEY = 0x7fff, MAX_PKEYS = 128 };
+#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
 #define SA_PATIENCE (2 * SECOND)
 #define WHOLE_TABLE_PATIENCE (20 * SECOND)
 #define STRAGGLER_AFTER (100 * MILLISECOND)
@@ -39,7 +39,9 @@ struct mad_engine {
     size_t awaited;
     unsigned resting;
     uint32_t serial;
-    uint16_t pkey_index;
+    struct permit *permit;
+    struct permissions permissions;
+    uint64_t subnet_prefix, *port_guids; /* by LID; only where a global route header is needed */
     uint8_t sm_sl;
     uint64_t timely_reply_ns;
     uint64_t starved_ns;   /* spent waiting for the budget with nothing in flight, over all runs */
@@ -51,7 +53,8 @@ bool mad_allowed(const struct device *device, const struct port_facts *port)
 {
     const struct settings *settings = device->backend->settings;
 
-    return device->is_live && (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) &&
+    return device->is_live && settings->mads != MADS_NONE &&
+           (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) &&
            (!settings->fabric_device || strcmp(settings->fabric_device, device->listing.name) == 0) &&
            (!settings->fabric_port || settings->fabric_port == port->number);
 }
@@ -60,23 +63,9 @@ const char *mad_open_advice(int error)
 {
     if (error == -EACCES)
         return "needs root, or read and write access to /dev/infiniband/umad*";
+    if (error == -EINVAL)
+        return "libibumad does not find this port; older versions look only at umad0 to umad63";
     return error == -ENOENT ? "needs the ib_umad module: modprobe ib_umad" : "cannot open /dev/infiniband/umad*";
-}
-
-/* Omni-Path nodes drop management packets that carry any other key, and its place in the table varies. */
-static uint16_t management_pkey_index(const struct device *device, const struct port_facts *port)
-{
-    uint16_t limited = 0;
-    uint64_t pkey;
-
-    for (unsigned index = 0; index < MAX_PKEYS; index++) {
-        if (file_number(device->backend->io, &pkey, "%s/ports/%u/pkeys/%u", device->path, port->number, index))
-            break;
-        if (pkey == FULL_DEFAULT_PKEY)
-            return (uint16_t)index;
-        limited = pkey == LIMITED_DEFAULT_PKEY ? (uint16_t)index : limited;
-    }
-    return limited;
 }
 
 struct mad_engine *mad_open(struct device *device, const struct port_facts *port, void *context, int *error)
@@ -95,8 +84,39 @@ struct mad_engine *mad_open(struct device *device, const struct port_facts *port
     engine->channels[false] = channel;
     engine->channels[true] = smi_channel;
     engine->sm_sl = port->sm_sl;
-    engine->pkey_index = port->protocol == PROTOCOL_OPA ? management_pkey_index(device, port) : 0;
+    engine->subnet_prefix = port->subnet_prefix;
+    engine->permit = permit_of(device, port);
     return engine;
+}
+
+struct permissions mad_permissions(struct mad_engine *engine)
+{
+    return engine->permissions = permit_read(engine->permit);
+}
+
+void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid)
+{
+    if (!engine->permissions.needs_grh || lid >= UNICAST_LIDS)
+        return;
+    engine->port_guids = engine->port_guids ? engine->port_guids : allocate(UNICAST_LIDS, sizeof(uint64_t));
+    engine->port_guids[lid] = port_guid;
+}
+
+/*
+ * An inquiry is one request for each port at a time, and its SMP never leaves the adapter. It stands outside the
+ * budget, so that a host's ports need not wait for each other's time-outs.
+ */
+static enum mad_grant take_budget(struct mad_engine *engine, const struct mad_request *request, bool holds_some)
+{
+    return request->kind->is_inquiry
+               ? MAD_GRANTED
+               : mad_budget_take(engine->budget, mad_is_smp(request->kind), request->lid, holds_some);
+}
+
+static void return_budget(struct mad_engine *engine, const struct mad_request *request)
+{
+    if (!request->kind->is_inquiry)
+        mad_budget_return(engine->budget, mad_is_smp(request->kind), request->lid);
 }
 
 void mad_close(struct mad_engine *engine)
@@ -105,7 +125,7 @@ void mad_close(struct mad_engine *engine)
         return;
     for (const struct slot *slot = engine->slots; slot < engine->slots + SLOTS; slot++)
         if (slot->request.kind)
-            mad_budget_return(engine->budget, mad_is_smp(slot->request.kind), slot->request.lid);
+            return_budget(engine, &slot->request);
     if (engine->channels[true] != engine->channels[false])
         engine->io->mad_close(engine->io, engine->channels[true]);
     engine->io->mad_close(engine->io, engine->channels[false]);
@@ -113,6 +133,7 @@ void mad_close(struct mad_engine *engine)
     free(engine->queues[true].ring);
     map_clear(&engine->redirected);
     free(engine->redirects.items);
+    free(engine->port_guids);
     free(engine);
 }
 
@@ -147,14 +168,28 @@ static void complete(struct mad_engine *engine, const struct mad_request *reques
     request->kind->done(engine->context, request, &reply);
 }
 
+static void tell_permit(struct permit *permit, const struct mad_kind *kind, const struct mad_reply *reply)
+{
+    bool was_missed = reply->error == -ETIMEDOUT;
+    atomic_uint *misses = mad_is_smp(kind) ? &permit->smp_misses : kind->table ? &permit->table_misses : NULL;
+
+    if (misses && (was_missed || (reply->mad && *misses)))
+        *misses = was_missed ? *misses + 1 : 0;
+    if (was_missed && !mad_is_smp(kind))
+        permit->gmp_was_missed = true;
+    if (reply->mad && kind->class == IB_SA_CLASS)
+        permit->sa_was_heard = true;
+}
+
 static void finish(struct mad_engine *engine, struct slot *slot, struct mad_reply reply)
 {
     struct mad_request request = slot->request;
     bool smp = mad_is_smp(request.kind);
 
+    tell_permit(engine->permit, request.kind, &reply);
     slot->request.kind = NULL;
     engine->queues[smp].in_flight--;
-    mad_budget_return(engine->budget, smp, request.lid);
+    return_budget(engine, &request);
     complete(engine, &request, reply);
 }
 
@@ -168,22 +203,40 @@ static struct mad_address address_of(const struct mad_engine *engine, const stru
     if (mad_is_smp(request->kind))
         return (struct mad_address){ .lid = request->route ? PERMISSIVE_LID : request->lid };
     uint32_t redirect = map_get(&engine->redirected, redirect_key(request));
+    bool to_sa = request->kind->class == IB_SA_CLASS;
+    struct mad_address to = { .lid = request->lid, .qpn = 1, .qkey = IB_DEFAULT_QP1_QKEY };
+
+    to.sl = to_sa ? engine->sm_sl : 0;
     if (redirect != MAP_MISSING)
-        return engine->redirects.items[redirect];
-    return (struct mad_address){ .lid = request->lid,
-                                 .pkey_index = engine->pkey_index,
-                                 .qpn = 1,
-                                 .qkey = IB_DEFAULT_QP1_QKEY,
-                                 .sl = request->kind->class == IB_SA_CLASS ? engine->sm_sl : 0 };
+        to = engine->redirects.items[redirect];
+    to.pkey_index = engine->permissions.pkey_index;
+    if (engine->permissions.needs_grh) {
+        to.subnet_prefix = engine->subnet_prefix;
+        to.guid = to_sa                                         ? SA_WELL_KNOWN_GUID
+                  : engine->port_guids && to.lid < UNICAST_LIDS ? engine->port_guids[to.lid]
+                                                                : 0;
+    }
+    return to;
+}
+
+static bool is_permitted(const struct access *access, const struct mad_kind *kind)
+{
+    if (kind->is_inquiry)
+        return true;
+    if (mad_is_smp(kind))
+        return access->smps == SMPS_OPEN;
+    if (kind->class == IB_SA_CLASS && kind->attribute != CLASS_PORT_INFO && access->sa_tables != SA_TABLES_GIVEN)
+        return false;
+    return access->membership != MEMBERSHIP_NONE;
 }
 
 static void transmit(struct mad_engine *engine, struct slot *slot)
 {
     const struct mad_request *request = &slot->request;
     struct mad_address to = address_of(engine, request);
-    uint64_t usual_ns = request->kind->class == IB_SA_CLASS ? SA_PATIENCE : MAD_PATIENCE;
+    uint64_t usual_ns = request->kind->class == IB_SA_CLASS || request->kind->is_inquiry ? SA_PATIENCE : MAD_PATIENCE;
     uint64_t patience_ns = request->patient ? WHOLE_TABLE_PATIENCE : usual_ns;
-    unsigned retries = request->patient ? 0 : RETRIES,
+    unsigned retries = request->patient || request->is_trial ? 0 : RETRIES,
              timeout_ms = (unsigned)(patience_ns / MILLISECOND) / (retries + 1);
     uint8_t mad[IB_MAD_SIZE];
 
@@ -207,14 +260,15 @@ static void send_queued(struct mad_engine *engine, bool smp)
 
     for (size_t passed = 0; passed < MIN(queue->count, LOOK_AHEAD);) {
         const struct mad_request *next = &queue->ring[queue->first];
-        bool obsolete = next->kind->obsolete && next->kind->obsolete(next);
-        enum mad_grant grant =
-            obsolete ? MAD_GRANTED : mad_budget_take(engine->budget, smp, next->lid, queue->in_flight);
+        int error = next->kind->obsolete && next->kind->obsolete(next)      ? -ECANCELED
+                    : is_permitted(&engine->permissions.access, next->kind) ? 0
+                                                                            : -EPERM;
+        enum mad_grant grant = error ? MAD_GRANTED : take_budget(engine, next, queue->in_flight);
         if (grant == MAD_ALL_BUSY)
             return;
         struct mad_request request = pop(queue);
-        if (obsolete) {
-            complete(engine, &request, (struct mad_reply){ .error = -ECANCELED });
+        if (error) {
+            complete(engine, &request, (struct mad_reply){ .error = error });
         } else if (grant == MAD_NODE_BUSY) {
             push(queue, &request);
             passed++;
@@ -236,7 +290,6 @@ static bool follow_redirect(struct mad_engine *engine, const struct mad_request 
         return false;
     struct mad_address to = {
         .lid = (uint16_t)field_of(reply->data, IB_CPI_REDIRECT_LID_F),
-        .pkey_index = engine->pkey_index,
         .qpn = field_of(reply->data, IB_CPI_REDIRECT_QP_F),
         .qkey = field_of(reply->data, IB_CPI_REDIRECT_QKEY_F),
         .sl = (uint8_t)field_of(reply->data, IB_CPI_REDIRECT_SL_F),
@@ -346,7 +399,9 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
 {
     uint64_t now_ns = engine->timely_reply_ns = io_now(engine->io);
 
-    for (;; now_ns = io_now(engine->io)) {
+    mad_permissions(engine);
+    /* Even a run that is late from the start takes one step, so that short runs make progress. */
+    for (bool has_stepped = false;; has_stepped = true, now_ns = io_now(engine->io)) {
         bool cancelled = limits.cancelled && *limits.cancelled;
         bool sending = !cancelled && (!limits.send_until_ns || now_ns < limits.send_until_ns);
         if (sending) {
@@ -357,7 +412,7 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
         bool queued = engine->queues[true].count || engine->queues[false].count;
         if (limits.send_until_ns ? !flying && !(queued && sending) : !engine->awaited)
             return !engine->awaited;
-        if ((cancelled && !flying) || (limits.return_ns && now_ns >= limits.return_ns) ||
+        if ((cancelled && !flying) || (has_stepped && limits.return_ns && now_ns >= limits.return_ns) ||
             (limits.skip_stragglers && now_ns > engine->timely_reply_ns + STRAGGLER_AFTER))
             return false;
         if (flying) {

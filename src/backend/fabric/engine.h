@@ -2,10 +2,13 @@
 #pragma once
 
 #include "backend/fabric/packet.h"
+#include "backend/fabric/permit.h"
 #include "backend/host/device.h"
 
 /* How long a request to a dead node stays in flight. */
 #define MAD_PATIENCE (500 * MILLISECOND)
+
+#define MADS_ARE_OFF "not permitted by --mads none"
 
 struct mad_engine;
 
@@ -17,6 +20,11 @@ void mad_close(struct mad_engine *engine);
 bool mad_allowed(const struct device *device, const struct port_facts *port);
 /* Words for the sources table about an error from mad_open. */
 const char *mad_open_advice(int error);
+
+/* What the port may ask, as the last inquiry found. Any other request fails with -EPERM, and is not sent. */
+struct permissions mad_permissions(struct mad_engine *engine);
+/* A port that needs a global route header must know the GUID of each port that it sends to. */
+void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid);
 
 /* Queues a request; its `done` is called exactly once, from mad_run. */
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);

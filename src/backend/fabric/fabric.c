@@ -1,5 +1,6 @@
 #include "backend/fabric/fabric.h"
 
+#include "backend/fabric/bars.h"
 #include "backend/fabric/discovery.h"
 #include "backend/fabric/forwarding.h"
 #include "backend/fabric/local_ports.h"
@@ -17,6 +18,7 @@ struct fabric *fabric_open(struct device *device, const struct port_facts *local
     }
     fabric->device = device_hold(device);
     fabric->scope = scope;
+    fabric->rounds[ROUND_FORWARDING].allowance = MOST_BLOCKS_A_SWEEP;
     fabric->name = local_port_name(device, local->number);
     /* Our own node comes from the kernel, so that its counters can be read even where no SMP gets through. */
     struct node *self = topology_add(fabric, device->row.guid, NODE_CA, MAX(device->row.ports, local->number));
@@ -54,6 +56,18 @@ void fabric_set_local(struct fabric *fabric, const struct port_facts *local)
         if (local->state <= PORT_DOWN)
             topology_lose_cable(fabric, port);
     }
+    struct access access = mad_permissions(fabric->engine).access;
+    /* What was out of reach may be read now, or the other way round. */
+    if (memcmp(&access, &fabric->access, sizeof(access)) != 0 || before->sm_lid != local->sm_lid) {
+        fabric->sa_backoff = (struct backoff){ 0 };
+        fabric->sa_read_ns = 0;
+        LIST_EACH (node, fabric->nodes)
+            (*node)->is_full_member = access.membership == fabric->access.membership ? (*node)->is_full_member : 0;
+    }
+    if (access.smps != fabric->access.smps)
+        fabric->smp_backoff = (struct backoff){ 0 };
+    fabric->changed |= fabric->uses_sa && before->state != local->state;
+    fabric->access = access;
     fabric->local = *local;
 }
 
@@ -67,6 +81,8 @@ bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
     if (!fabric->walked) {
         fabric->walked = mad_run(fabric->engine, limits);
         topology_retrace(fabric);
+        if (fabric->walked && bars_inquire(fabric))
+            fabric->walked = mad_run(fabric->engine, limits);
         /* Only once: an agent that is slow to refuse would hold up discovery for ever. Sweeps ask it again. */
         if (fabric->walked)
             sweep_identify(fabric);
@@ -80,14 +96,17 @@ void fabric_queue_round(struct fabric *fabric, bool counters)
 {
     topology_retrace(fabric);
     follow_changes(fabric, fabric_now(fabric));
+    bars_inquire(fabric);
+    bars_apply(fabric);
     if (counters)
         sweep_counters(fabric, fabric_now(fabric));
 }
 
 bool fabric_queue_questions(struct fabric *fabric)
 {
-    enum { MAX_PORTS_A_SWEEP = 64, MAX_BLOCKS_A_SWEEP = 400 };
-    unsigned failures = 0, drops = 0, blocks = 0;
+    enum { MAX_PORTS_A_SWEEP = 64 };
+    unsigned failures = 0, drops = 0;
+    double *blocks = &fabric->rounds[ROUND_FORWARDING].allowance;
     uint64_t now_ns = fabric_now(fabric);
 
     LIST_EACH (each, fabric->nodes) {
@@ -100,8 +119,8 @@ bool fabric_queue_questions(struct fabric *fabric)
             if (counter_moving(&port->link.counters[XMIT_DISCARDS]) && node->type == NODE_SWITCH &&
                 drops++ < MAX_PORTS_A_SWEEP)
                 sweep_details(fabric, node, number, false);
-            if (blocks < MAX_BLOCKS_A_SWEEP)
-                blocks += forwarding_read_for_wait(fabric, node, port, now_ns);
+            if (*blocks >= 1)
+                *blocks -= forwarding_read_for_wait(fabric, node, port, now_ns);
         }
         node->has_news = false;
     }
@@ -114,8 +133,11 @@ void fabric_run(struct fabric *fabric, struct mad_limits limits)
     topology_retrace(fabric);
 }
 
-bool fabric_includes(const struct fabric *fabric, const struct device *device, uint32_t port)
+bool fabric_includes(const struct fabric *fabric, const struct local_port *local)
 {
-    const struct node *node = topology_find(fabric, device->row.guid);
-    return node && node_has_port(node, port) && node_port(node, port)->peer;
+    const struct node *node = topology_find(fabric, local->device->row.guid);
+    uint64_t manager_guid = permit_read(permit_of(local->device, &local->facts)).manager_guid;
+
+    return (node && node_has_port(node, local->facts.number) && node_port(node, local->facts.number)->peer) ||
+           (manager_guid && topology_find(fabric, manager_guid));
 }

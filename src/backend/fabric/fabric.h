@@ -1,6 +1,7 @@
 /* A view of the subnet from one local port: opening it, and keeping it fresh. */
 #pragma once
 
+#include "backend/fabric/local_ports.h"
 #include "backend/fabric/topology.h"
 
 /* NULL, with `*error` set, if the port cannot be opened. */
@@ -8,7 +9,7 @@ struct fabric *fabric_open(struct device *device, const struct port_facts *local
 /* Accepts NULL. */
 void fabric_close(struct fabric *fabric);
 
-/* Tells it the state of the local port, before each of the calls below. */
+/* Tells it the state of the local port, whose permit must be settled, before each of the calls below. */
 void fabric_set_local(struct fabric *fabric, const struct port_facts *local);
 /* Goes on with the first walk, within the limits. Returns whether that is complete. */
 bool fabric_discover(struct fabric *fabric, struct mad_limits limits);
@@ -22,4 +23,4 @@ bool fabric_queue_questions(struct fabric *fabric);
 /* Runs what is queued, and brings routes up to date. */
 void fabric_run(struct fabric *fabric, struct mad_limits limits);
 /* Whether a local port is cabled into this fabric. */
-bool fabric_includes(const struct fabric *fabric, const struct device *device, uint32_t port);
+bool fabric_includes(const struct fabric *fabric, const struct local_port *local);

@@ -1,4 +1,5 @@
 /* Two sources on one body: the whole of each subnet, and just the switch that each local port is cabled to. */
+#include "backend/fabric/bars.h"
 #include "backend/fabric/fabric.h"
 #include "backend/fabric/forwarding.h"
 #include "backend/fabric/local_ports.h"
@@ -16,6 +17,7 @@
 struct views {
     LIST(struct fabric *) fabrics;
     size_t port_rows;
+    bool told_of_bars;
 };
 
 static enum fabric_scope scope_of(const struct poll *poll)
@@ -91,11 +93,11 @@ static bool discover(struct views *views, struct fabric *fabric, struct poll *po
 }
 
 /* The view that already shows a local port's subnet, among the first `count`. */
-static struct fabric **view_of(const struct views *views, size_t count, const struct device *device, uint32_t port)
+static struct fabric **view_of(const struct views *views, size_t count, const struct local_port *local)
 {
     for (struct fabric **fabric = views->fabrics.items; count--; fabric++)
-        if (((*fabric)->device == device && (*fabric)->local.number == port) ||
-            ((*fabric)->scope == SCOPE_SUBNET && fabric_includes(*fabric, device, port)))
+        if (((*fabric)->device == local->device && (*fabric)->local.number == local->facts.number) ||
+            ((*fabric)->scope == SCOPE_SUBNET && fabric_includes(*fabric, local)))
             return fabric;
     return NULL;
 }
@@ -107,7 +109,7 @@ static void drop_lost_views(struct views *views, const struct local_ports *local
     LIST_EACH (each, views->fabrics) {
         struct fabric *fabric = *each;
         const struct local_port *local = local_ports_find(locals, fabric->device, fabric->local.number);
-        if (local && !view_of(views, kept, fabric->device, fabric->local.number)) {
+        if (local && !view_of(views, kept, local)) {
             fabric_set_local(fabric, &local->facts);
             views->fabrics.items[kept++] = fabric;
         } else {
@@ -121,7 +123,7 @@ static void drop_lost_views(struct views *views, const struct local_ports *local
 static bool open_views(struct views *views, const struct local_ports *locals, struct poll *poll, int *error)
 {
     LIST_EACH (local, locals->ports) {
-        struct fabric **view = view_of(views, views->fabrics.count, local->device, local->facts.number);
+        struct fabric **view = view_of(views, views->fabrics.count, local);
         if (local->facts.state <= PORT_DOWN)
             continue;
         /* If our way into a subnet has gone down, go on through another port, under the same name. */
@@ -164,16 +166,64 @@ static bool queue_details(struct fabric *fabric, const struct poll *poll)
     return every || focused;
 }
 
-static void explain(const struct views *views, struct poll *poll)
+static bool shows_a_switch(const struct fabric *fabric)
 {
+    LIST_EACH (node, fabric->nodes)
+        if ((*node)->type == NODE_SWITCH && topology_sweeps(fabric, *node))
+            return true;
+    return node_is_cabled(fabric_self(fabric));
+}
+
+static void explain_records(const struct fabric *fabric, struct poll *poll)
+{
+    const char *no_smps = access_why_no_smps(&fabric->access), *no_tables = access_why_no_tables(&fabric->access);
+
+    if (no_tables)
+        source_say(&poll->report, SOURCE_DENIED, "%s: not permitted: %s, and %s", fabric->name, no_smps, no_tables);
+    else if (fabric->sa_failed)
+        source_say(&poll->report, SOURCE_UNAVAILABLE, "%s: %s, and the SA does not answer", fabric->name, no_smps);
+    else if (!shows_a_switch(fabric))
+        source_say(&poll->report, SOURCE_DENIED,
+                   "%s: not permitted: %s, and the SA lists %s to this port; a full member can see more", fabric->name,
+                   no_smps, fabric->scope == SCOPE_SUBNET ? "no switch" : "no cable");
+    else if (!*poll->report.reason)
+        source_say(&poll->report, SOURCE_OK, "%s: %s, so cables come from the SA, once a minute", fabric->name,
+                   no_smps);
+}
+
+/* These have rows of their own, since the rest of the source works. */
+static void explain_bars(struct views *views, const struct poll *poll)
+{
+    const char *name = scope_of(poll) == SCOPE_SUBNET ? "fabric_counters" : "switch_counters";
+    table_set ports = scope_of(poll) == SCOPE_SUBNET ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS);
+    bool told = false;
+
+    LIST_EACH (fabric, views->fabrics) {
+        const char *reason = bars_reason(*fabric);
+        if (reason)
+            poll_note(poll, name, ports, SOURCE_DENIED, "%s: %s", (*fabric)->name, reason);
+        told |= reason != NULL;
+        if (!mellanox_details_are_permitted(*fabric) &&
+            (poll->wanted & TABLE(NODE_DETAILS) || poll->demand.focus.node_guid))
+            poll_note(poll, "node_details", TABLE(NODE_DETAILS), SOURCE_DENIED,
+                      "%s: not permitted: a fabric with an M_Key usually has a VS_Key too, which rdmatop never uses",
+                      (*fabric)->name);
+    }
+    if (!told && views->told_of_bars)
+        poll_note(poll, name, ports, SOURCE_OK, "%s", "");
+    views->told_of_bars = told;
+}
+
+static void explain(struct views *views, struct poll *poll)
+{
+    explain_bars(views, poll);
     LIST_EACH (each, views->fabrics) {
         const struct fabric *fabric = *each;
-        if (fabric->sa_failed)
-            source_say(&poll->report, SOURCE_UNAVAILABLE, "%s: SMPs get no answer, and neither does the SA",
-                       fabric->name);
-        else if (fabric->uses_sa && !*poll->report.reason)
-            source_say(&poll->report, SOURCE_OK, "%s: SMPs are barred, so cables come from the SA, once a minute",
-                       fabric->name);
+        if (fabric->uses_sa)
+            explain_records(fabric, poll);
+        else if (fabric->device->listing.planes > 1 && !*poll->report.reason)
+            source_say(&poll->report, SOURCE_OK, "%s: plane 1 of %u; the others are not read", fabric->name,
+                       fabric->device->listing.planes);
     }
     if (!*poll->report.reason && poll->interval_ns && poll_period(poll) > poll->interval_ns)
         source_say(&poll->report, SOURCE_OK, "interval stretched to %.2f s, since a sweep takes %.2f s",
@@ -253,7 +303,7 @@ static void poll_views(void *state, struct poll *poll)
     bool discovered = open_views(views, &locals, poll, &error);
     if (error && !views->fabrics.count)
         source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
-    else if (discovered)
+    else if (discovered && poll->report.status != SOURCE_DENIED)
         sweep(views, poll);
     local_ports_free(&locals);
 }

@@ -1,78 +1,30 @@
-/*
- * Keeping the topology current without walking it again. Counters point at suspects; ports that are not active
- * are polled; and a slow rolling check of everything catches what gave no sign.
- */
+/* Keeping the topology current without walking it again: counters point at suspects, and rounds catch the rest. */
 #include "backend/fabric/discovery.h"
+#include "backend/fabric/rounds.h"
 
 #include <errno.h>
 
-enum { MAX_SUSPECTS_A_SWEEP = 32, MAX_SUSPECT_PORTS_A_SWEEP = 128, MAX_ROUTE_TESTS_A_SWEEP = 2, URGENT_FACTOR = 10 };
-
-static const struct pace {
-    double cycle_seconds, most_smps_per_s, idle_ports_per_s;
-    uint64_t sa_period_ns;
-} paces[] = {
-    [SCOPE_CABLE] = { 120, 1, 0.2, 300 * SECOND },
-    [SCOPE_SWITCH] = { 15, 20, 8, 60 * SECOND },
-    [SCOPE_SUBNET] = { 3, 400, 64, 60 * SECOND },
-};
-
-static size_t check_cost(const struct fabric *fabric, const struct node *node)
-{
-    const size_t whole_node = 3; /* NodeInfo, NodeDescription, and the PortInfo that has its LID */
-    return whole_node + (topology_explores(fabric, node) ? node->port_count : 0);
-}
+enum { MAX_SUSPECTS_A_SWEEP = 32, MAX_SUSPECT_PORTS_A_SWEEP = 128, MAX_ROUTE_TESTS_A_SWEEP = 2 };
+enum { URGENT_SMPS_PER_S = 400, MAX_SA_QUESTIONS_A_SWEEP = 8 };
 
 static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns)
 {
     if (!node->depth)
         discovery_check_port(fabric, node, fabric->local.number);
     else if (node->reachable && backoff_allows(&node->smp_backoff, now_ns))
-        discovery_probe(fabric, node->parent, node->parent_port, true);
+        discovery_probe(fabric, node->parent, node->parent_port, PROBE_WHOLE);
     if (node->ignores_smps && backoff_allows(&node->smp_backoff, now_ns))
         backoff_fail(&node->smp_backoff, now_ns, LONGEST_RETRY);
 }
 
-static void roll_on(struct fabric *fabric, double seconds, uint64_t now_ns)
+/* After a change of LIDs or of master, every node is read once more. */
+static void check_urgent_nodes(struct fabric *fabric, double seconds, uint64_t now_ns)
 {
-    const struct pace *pace = &paces[fabric->scope];
-    size_t cycle_cost = 0;
-
-    LIST_EACH (node, fabric->nodes)
-        cycle_cost += check_cost(fabric, *node);
-    double per_s = MIN((double)cycle_cost / pace->cycle_seconds, pace->most_smps_per_s);
-    fabric->node_allowance += seconds * per_s * (fabric->urgent_nodes ? URGENT_FACTOR : 1);
-    for (size_t checked = 0; fabric->node_allowance >= 1 && checked < fabric->nodes.count; checked++) {
-        struct node *node = fabric->nodes.items[fabric->node_cursor++ % fabric->nodes.count];
-        fabric->node_allowance -= (double)check_cost(fabric, node);
-        fabric->urgent_nodes -= fabric->urgent_nodes > 0;
+    for (double allowance = seconds * URGENT_SMPS_PER_S; fabric->urgent_nodes && allowance > 0;
+         fabric->urgent_nodes--) {
+        struct node *node = fabric->nodes.items[fabric->urgent_cursor++ % fabric->nodes.count];
+        allowance -= 3 + (topology_explores(fabric, node) ? node->port_count : 0);
         check_node(fabric, node, now_ns);
-    }
-    fabric->node_allowance = MIN(fabric->node_allowance, 1);
-}
-
-/* Cables that were lost or are coming up go first: somebody is probably working on them. */
-static void poll_inactive_ports(struct fabric *fabric, double seconds)
-{
-    double allowed = seconds * paces[fabric->scope].idle_ports_per_s;
-
-    for (int cabled = 1; cabled >= 0; cabled--) {
-        struct port_cursor *cursor = &fabric->port_cursors[cabled];
-        cursor->allowance = MIN(cursor->allowance, 1) + allowed;
-        for (size_t visited = 0; cursor->allowance >= 1 && visited < fabric->nodes.count; visited++) {
-            struct node *node = fabric->nodes.items[cursor->node++ % fabric->nodes.count];
-            if (!node->reachable || node->ignores_smps)
-                continue;
-            for (unsigned number = 1; number <= node->port_count; number++) {
-                const struct port *port = node_port(node, number);
-                bool ours = topology_explores(fabric, node) || (!node->depth && number == fabric->local.number);
-                bool waiting = port->link.state != PORT_ACTIVE || !port->probed;
-                if (ours ? waiting && !!port->peer == cabled : cabled && waiting && port_is_up(port)) {
-                    discovery_check_port(fabric, node, number);
-                    cursor->allowance--;
-                }
-            }
-        }
     }
 }
 
@@ -81,7 +33,7 @@ static void take_route_test(void *context, const struct mad_request *request, co
 {
     struct node *node = request->subject;
 
-    if (node->contact != NODE_ANSWERING && (!reply->error || reply->error == -ETIMEDOUT))
+    if (contact_is_lost(node->contact) && (!reply->error || reply->error == -ETIMEDOUT))
         node->contact = reply->error ? NODE_UNROUTED : NODE_SILENT;
 }
 static const struct mad_kind route_test_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true,
@@ -113,7 +65,7 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
         suspects++;
         node->suspect = false;
         check_cables(fabric, node);
-        if (node->contact == NODE_ANSWERING) {
+        if (!contact_is_lost(node->contact)) {
             check_node(fabric, node, now_ns);
         } else if (node->depth && !node->ignores_smps && !node->behind_silence &&
                    route_tests++ < MAX_ROUTE_TESTS_A_SWEEP) {
@@ -136,7 +88,7 @@ static void check_suspect_ports(struct fabric *fabric)
             /* The cable may lead somewhere else after a flap. */
             if (counter_moving(&port->link.counters[LINK_DOWNED]) && topology_explores(fabric, *node) &&
                 port_is_up(port))
-                discovery_probe(fabric, *node, number, true);
+                discovery_probe(fabric, *node, number, PROBE_WHOLE);
             port->suspect = false;
             discovery_check_port(fabric, *node, number);
             checked++;
@@ -144,11 +96,33 @@ static void check_suspect_ports(struct fabric *fabric)
     }
 }
 
+/* One switch's records are a small question, so a cut need not wait for the next reading of the whole subnet. */
+static void ask_sa_about_suspects(struct fabric *fabric)
+{
+    unsigned asked = 0;
+
+    LIST_EACH (each, fabric->nodes) {
+        struct node *node = *each;
+        bool is_suspect = false;
+        for (unsigned number = 1; node->type == NODE_SWITCH && number <= node->port_count; number++) {
+            struct port *port = node_port(node, number);
+            /* The SA learns of a cut a moment after we do, so it is asked for as long as a neighbour is missed. */
+            is_suspect |= port->suspect || (port->peer && port_is_up(port) && port->peer->missed_last_sweep &&
+                                            port->peer->contact == NODE_ANSWERING);
+            node->suspect |= port->suspect;
+            port->suspect = false;
+        }
+        if (is_suspect && asked++ < MAX_SA_QUESTIONS_A_SWEEP)
+            records_read_ports(fabric, node);
+    }
+}
+
 static void follow_by_sa(struct fabric *fabric, uint64_t now_ns)
 {
     bool doubts = fabric->sa_failed || fabric->urgent_nodes;
-    uint64_t period_ns = paces[fabric->scope].sa_period_ns;
+    uint64_t period_ns = (fabric->scope == SCOPE_CABLE ? 300 : 60) * SECOND;
 
+    ask_sa_about_suspects(fabric);
     LIST_EACH (node, fabric->nodes)
         doubts |= (*node)->suspect;
     if (!pace_due(fabric->sa_read_ns, doubts ? period_ns / 6 : period_ns, now_ns) ||
@@ -168,13 +142,22 @@ void follow_changes(struct fabric *fabric, uint64_t now_ns)
     fabric->followed_ns = now_ns;
     LIST_EACH (node, fabric->nodes)
         (*node)->port_reads = 0;
+    if (!fabric->uses_sa && fabric->access.smps != SMPS_OPEN) {
+        fabric->uses_sa = fabric->changed = true;
+        fabric->sa_read_ns = 0;
+        LIST_EACH (node, fabric->nodes)
+            (*node)->is_listed = (*node)->reachable;
+    }
     if (fabric->uses_sa) {
+        /* Forwarding records cost the SA as much as blocks cost the switches. */
+        struct round_cursor *blocks = &fabric->rounds[ROUND_FORWARDING];
+        blocks->allowance = MIN(blocks->allowance + seconds * MAX_SA_QUESTIONS_A_SWEEP, MOST_BLOCKS_A_SWEEP);
         discovery_try_smps_again(fabric, now_ns);
         follow_by_sa(fabric, now_ns);
         return;
     }
     check_suspects(fabric, now_ns);
     check_suspect_ports(fabric);
-    poll_inactive_ports(fabric, seconds);
-    roll_on(fabric, seconds, now_ns);
+    check_urgent_nodes(fabric, seconds, now_ns);
+    rounds_queue(fabric, seconds);
 }

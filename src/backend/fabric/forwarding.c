@@ -2,28 +2,39 @@
 
 #include <string.h>
 
-enum { UNICAST_LIDS = 0xc000 };
+enum { RECORD_BLOCK_AT = 2, RECORD_PORTS_AT = 8, BY_LID_AND_BLOCK = 3 };
 #define TABLE_LIFETIME (300 * SECOND)
 #define NOTABLE_LOAD 0.9
 
 static void take_block(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct forwarding_block *block = &((struct node *)request->subject)->forwarding.items[request->modifier];
+    size_t ports_at = mad_is_smp(request->kind) ? 0 : RECORD_PORTS_AT;
 
     block->is_asked = false;
-    block->is_known = !reply->error;
+    block->is_known = !reply->error && reply->data_length >= ports_at + sizeof(block->ports);
     block->read_ns = reply->at_ns;
     if (block->is_known)
-        memcpy(block->ports, reply->data, sizeof(block->ports));
+        memcpy(block->ports, reply->data + ports_at, sizeof(block->ports));
 }
 static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = smp_is_out_of_reach,
                                             .done = take_block };
+
+static void fill_record(const struct mad_request *request, uint8_t *mad, uint8_t *data)
+{
+    mad_set_field64(mad, 0, IB_SA_COMPMASK_F, BY_LID_AND_BLOCK);
+    bytes_put(data, 0, 2, ((const struct node *)request->subject)->lid);
+    bytes_put(data, RECORD_BLOCK_AT, 2, request->modifier);
+}
+static const struct mad_kind record_kind = { IB_SA_CLASS, IB_SA_ATTR_LFTRECORD, .fill = fill_record,
+                                             .done = take_block };
 
 bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns)
 {
     uint32_t number = lid / LIDS_A_BLOCK;
 
-    if (fabric->uses_sa || node->type != NODE_SWITCH || !node_takes_smps(node) || lid >= UNICAST_LIDS)
+    if (node->type != NODE_SWITCH || (fabric->uses_sa ? fabric->sa_failed : !node_takes_smps(node)) ||
+        lid >= UNICAST_LIDS)
         return false;
     while (node->forwarding.count <= number)
         (void)LIST_PUSH(node->forwarding);
@@ -31,7 +42,11 @@ bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uin
     if (block->is_asked || block->read_ns > since_ns)
         return false;
     block->is_asked = true;
-    mad_submit(fabric->engine, &(struct mad_request){ &block_kind, node, &node->route, number, .lid = node->lid });
+    if (fabric->uses_sa)
+        mad_submit(fabric->engine,
+                   &(struct mad_request){ &record_kind, node, NULL, number, .lid = fabric->local.sm_lid });
+    else
+        mad_submit(fabric->engine, &(struct mad_request){ &block_kind, node, &node->route, number, .lid = node->lid });
     return true;
 }
 

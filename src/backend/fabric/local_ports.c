@@ -1,6 +1,7 @@
 #include "backend/fabric/local_ports.h"
 
 #include "backend/fabric/engine.h"
+#include "backend/fabric/inquiry.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -54,7 +55,10 @@ void local_ports_list(struct poll *poll, uint64_t max_age_ns, struct local_ports
             *LIST_PUSH(list->ports) = (struct local_port){ device, facts };
         }
     }
-    if (!any_up)
+    inquiry_settle(list->ports.items, list->ports.count, true);
+    if (poll->backend->settings->mads == MADS_NONE && protocols & 1 << PROTOCOL_IB)
+        source_say(&poll->report, SOURCE_DENIED, MADS_ARE_OFF);
+    else if (!any_up)
         source_say(&poll->report, SOURCE_UNAVAILABLE, "%s", why_none(poll, list, protocols));
 }
 

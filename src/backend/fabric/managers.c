@@ -8,7 +8,6 @@
 
 enum { SM_RECORD_BYTES = 25, SM_INFO_AT = 4, MAX_SMS = 256 };
 #define WATCHED_TABLE_PERIOD (5 * SECOND)
-#define LONGEST_SMP_BACKOFF (3600 * SECOND)
 #define FORGET_AFTER (3600 * SECOND)
 
 static struct manager *manager_at(struct subnet *subnet, uint16_t lid)
@@ -71,21 +70,24 @@ static void take_table(void *context, const struct mad_request *request, const s
     subnet->table_ns = reply->at_ns;
     /* A refusal is a sign of life too. */
     subnet->sa_answered = !reply->error || reply->mad;
-    subnet->send_error = subnet->sa_answered || reply->error == -ETIMEDOUT ? 0 : reply->error;
     LIST_EACH (manager, subnet->managers) {
         (*manager)->listed &= reply->error != 0;
-        if (reply->error && reply->mad && (*manager)->row.lid == request->lid) {
+        /* Only the master runs an SA. */
+        if (reply->mad && (*manager)->row.lid == request->lid) {
             (*manager)->listed = true;
-            ROW_SET(&(*manager)->row, last_state, SM_MASTER);
+            if (!(*manager)->answered)
+                ROW_SET(&(*manager)->row, last_state, SM_MASTER);
         }
     }
-    sa_each_record(reply, SM_RECORD_BYTES, take_record, &(struct listing){ subnet, reply->at_ns });
+    if (request->kind->table)
+        sa_each_record(reply, SM_RECORD_BYTES, take_record, &(struct listing){ subnet, reply->at_ns });
 }
 
 static void take_answer(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct manager *manager = request->subject;
 
+    manager->has_exited = reply->error == -EREMOTEIO;
     if (reply->error)
         return;
     take_info(manager, reply->data);
@@ -119,6 +121,7 @@ static void take_name(void *context, const struct mad_request *request, const st
 }
 
 static const struct mad_kind table_kind = { IB_SA_CLASS, IB_SA_ATTR_SMINFORECORD, .table = true, .done = take_table };
+static const struct mad_kind greeting_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_table };
 static const struct mad_kind info_kind = { IB_SMI_CLASS, IB_ATTR_SMINFO, .done = take_answer };
 static const struct mad_kind description_kind = { IB_SMI_CLASS, IB_ATTR_NODE_DESC, .done = take_name };
 static const struct mad_kind node_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_name };
@@ -136,7 +139,9 @@ static void ask(struct subnet *subnet, const struct mad_kind *kind, struct manag
 /* Asks the managers from position `first` on how they are. */
 static void ask_managers(struct subnet *subnet, size_t first, uint64_t now_ns)
 {
-    for (size_t i = first; backoff_allows(&subnet->smp_backoff, now_ns) && i < subnet->managers.count; i++)
+    bool may_ask = subnet->access.smps == SMPS_OPEN && backoff_allows(&subnet->smp_backoff, now_ns);
+
+    for (size_t i = first; may_ask && i < subnet->managers.count; i++)
         if (backoff_allows(&subnet->managers.items[i]->backoff, now_ns))
             ask(subnet, &info_kind, subnet->managers.items[i]);
     mad_run(subnet->engine, (struct mad_limits){ 0 });
@@ -152,7 +157,7 @@ static void name_managers(struct subnet *subnet)
             ask(subnet, &description_kind, manager);
             if (subnet->via.device->backend->settings->node_names.names.count)
                 ask(subnet, &node_kind, manager);
-        } else if (subnet->sa_answered && manager->listed) {
+        } else if (subnet->sa_answered && manager->listed && subnet->access.sa_tables == SA_TABLES_GIVEN) {
             ask(subnet, &record_kind, manager);
         }
     }
@@ -162,10 +167,11 @@ static void name_managers(struct subnet *subnet)
 static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_ns)
 {
     struct sm_row *row = &manager->row;
-    bool vouched_for = subnet->smps_barred && subnet->sa_answered && manager->listed;
+    bool vouched_for = subnet->smps_barred && subnet->sa_answered && manager->listed && !manager->has_exited;
     bool runs_sa = vouched_for && row->lid == subnet->via.facts.sm_lid;
 
     row->contact = manager->answered || runs_sa ? SM_ANSWERING : vouched_for ? SM_LISTED : SM_SILENT;
+    row->others_unknown = subnet->access.sa_tables != SA_TABLES_GIVEN && subnet->access.sa_tables;
     if (runs_sa)
         row->answered_ns = subnet->table_ns;
     if (row->contact != SM_SILENT) {
@@ -181,22 +187,29 @@ static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_n
         backoff_fail(&manager->backoff, now_ns, CALM_PERIOD);
 }
 
-static bool has_departed(const struct subnet *subnet, const struct manager *manager, uint64_t now_ns)
+static bool has_departed(const struct subnet *subnet, const struct manager *manager, bool is_elsewhere, uint64_t now_ns)
 {
     bool moved = false;
+    /* With neither SMPs nor a list, only the master can be seen, and the one before it may have handed over. */
+    bool is_out_of_sight =
+        subnet->access.smps != SMPS_OPEN && manager->row.others_unknown && manager->silent_since_ns == now_ns;
 
     LIST_EACH (other, subnet->managers)
-        moved |= (*other)->row.guid == manager->row.guid && (*other)->row.contact != SM_SILENT;
+        moved |= manager->row.guid && (*other)->row.guid == manager->row.guid && (*other)->row.contact != SM_SILENT;
     return manager->row.contact == SM_SILENT && !manager->listed && manager->row.lid != subnet->via.facts.sm_lid &&
-           (moved || now_ns > manager->silent_since_ns + FORGET_AFTER);
+           (moved || is_elsewhere || (is_out_of_sight && subnet->sa_answered) ||
+            now_ns > manager->silent_since_ns + FORGET_AFTER);
 }
 
 static void forget_departed(struct subnet *subnet, uint64_t now_ns)
 {
     struct manager **managers = subnet->managers.items;
+    /* Our cable may lead to another subnet now. That shows once a master answers. */
+    bool is_elsewhere = subnet->was_unplugged && subnet->sa_answered;
 
+    subnet->was_unplugged &= !is_elsewhere;
     for (size_t i = subnet->managers.count; i--;) {
-        if (!has_departed(subnet, managers[i], now_ns))
+        if (!has_departed(subnet, managers[i], is_elsewhere, now_ns))
             continue;
         free(managers[i]);
         memmove(&managers[i], &managers[i + 1], (--subnet->managers.count - i) * sizeof(*managers));
@@ -206,38 +219,54 @@ static void forget_departed(struct subnet *subnet, uint64_t now_ns)
 struct manager *managers_begin_round(struct subnet *subnet, uint64_t now_ns)
 {
     struct manager *master = manager_at(subnet, subnet->via.facts.sm_lid);
+    struct access access = mad_permissions(subnet->engine).access;
 
+    subnet->smps_barred = access.smps == subnet->access.smps ? subnet->smps_barred : access.smps != SMPS_OPEN;
+    subnet->access = access;
     LIST_EACH (manager, subnet->managers)
-        (*manager)->answered = false;
-    if (master && !master->row.answered_ns)
-        master->backoff = (struct backoff){ 0 };
+        (*manager)->answered = (*manager)->has_exited = false;
     ask_managers(subnet, 0, now_ns);
     return master;
+}
+
+/* An SA that drops our request for its table still shows by ClassPortInfo that its master lives. */
+static void ask_sa(struct subnet *subnet, const struct manager *master)
+{
+    bool has_table = subnet->access.sa_tables == SA_TABLES_GIVEN, was_alive = subnet->sa_answered;
+
+    ask(subnet, has_table ? &table_kind : &greeting_kind, NULL);
+    mad_run(subnet->engine, (struct mad_limits){ 0 });
+    if (has_table && was_alive && !subnet->sa_answered && !master->answered) {
+        ask(subnet, &greeting_kind, NULL);
+        mad_run(subnet->engine, (struct mad_limits){ 0 });
+    }
 }
 
 void managers_complete_round(struct subnet *subnet, struct manager *master, const struct poll *poll)
 {
     uint64_t now_ns = poll_now(poll);
     size_t known = subnet->managers.count;
-    bool fell_silent = master && !master->answered && master->row.answered_ns && !subnet->smps_barred;
+    bool has_smps = subnet->access.smps == SMPS_OPEN;
+    bool fell_silent = master && !master->answered && master->row.answered_ns && has_smps && !subnet->smps_barred;
     bool master_is_dead =
-        fell_silent && !pace_due(MAX(subnet->table_ns, master->row.answered_ns), CALM_PERIOD / 2, now_ns);
+        fell_silent &&
+        (master->has_exited || !pace_due(MAX(subnet->table_ns, master->row.answered_ns), CALM_PERIOD / 2, now_ns));
     bool doubts = master && (!master->answered || !master->listed || !subnet->sa_answered);
 
     /* A dead master's SA would keep the news of its death waiting. It is asked later, in case SMPs were just barred. */
-    if (master && !master_is_dead &&
-        (doubts || pace_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : CALM_PERIOD / 2, now_ns))) {
-        ask(subnet, &table_kind, NULL);
-        mad_run(subnet->engine, (struct mad_limits){ 0 });
-    }
-    if (master && master->answered) {
-        subnet->smps_barred = false;
+    if (master && !master_is_dead && subnet->via.facts.state >= PORT_ARMED &&
+        (doubts || pace_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : CALM_PERIOD / 2, now_ns)))
+        ask_sa(subnet, master);
+    else if (!master || !master->answered)
+        subnet->sa_answered = false;
+    if (!has_smps || (master && master->answered)) {
+        subnet->smps_barred = !has_smps;
         subnet->smp_backoff = (struct backoff){ 0 };
-    } else if (master && !master_is_dead && subnet->sa_answered && backoff_allows(&subnet->smp_backoff, now_ns)) {
+    } else if (master && subnet->sa_answered && backoff_allows(&subnet->smp_backoff, now_ns)) {
         subnet->smps_barred = true;
-        /* Under M_Key each try raises a trap, so the pauses grow sixteenfold. */
+        /* If the master's port alone has a key, each try raises a trap, so the pauses grow sixteenfold. */
         subnet->smp_backoff.failures += 3;
-        backoff_fail(&subnet->smp_backoff, now_ns, LONGEST_SMP_BACKOFF);
+        backoff_fail(&subnet->smp_backoff, now_ns, TRIAL_PERIOD);
     }
     ask_managers(subnet, known, now_ns);
     name_managers(subnet);

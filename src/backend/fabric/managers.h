@@ -13,7 +13,7 @@ struct manager {
     struct sm_row row;
     uint64_t node_guid, counted_ns;
     uint64_t silent_since_ns;
-    bool listed, answered; /* in this round */
+    bool listed, answered, has_exited; /* in this round; the port of a manager that has exited says so */
     bool named;
     struct backoff backoff;
 };
@@ -24,9 +24,11 @@ struct subnet {
     struct mad_engine *engine; /* its context is this subnet */
     LIST(struct manager *) managers;
     LIST(const char *) members; /* the local ports on it */
-    uint64_t table_ns;
-    bool sa_answered, smps_barred;
-    int send_error; /* the SA could not even be asked, as from some virtual functions */
+    struct access access;
+    uint64_t table_ns; /* when the SA was last asked, for its table or else for a sign of life */
+    bool sa_answered;
+    bool smps_barred; /* by the port's permit, or because a live master ignores them */
+    bool was_unplugged, is_usable;
     struct backoff smp_backoff;
 };
 

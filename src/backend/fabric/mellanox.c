@@ -133,13 +133,18 @@ static void take_general_info(void *context, const struct mad_request *request, 
         put_version(row->firmware, sizeof(row->firmware), data, FIRMWARE_AT, 1);
 }
 
+bool mellanox_details_are_permitted(const struct fabric *fabric)
+{
+    return fabric->access.smps != SMPS_PROTECTED;
+}
+
 void mellanox_read_details(struct fabric *fabric, struct node *node, uint64_t now_ns)
 {
     static const struct mad_kind kind = { MELLANOX_CLASS, GENERAL_INFO, .done = take_general_info };
     struct mad_request request = { .kind = &kind, .subject = node };
 
     request.lid = sweep_node_address(fabric, node, &request.port);
-    if (request.lid && node_is_mellanox(node) && node->contact == NODE_ANSWERING &&
-        backoff_allows(&node->details_backoff, now_ns))
+    if (request.lid && mellanox_details_are_permitted(fabric) && node_is_mellanox(node) &&
+        node->contact == NODE_ANSWERING && backoff_allows(&node->details_backoff, now_ns))
         mad_submit(fabric->engine, &request);
 }

@@ -10,3 +10,5 @@ void mellanox_read_is3_wait(struct fabric *fabric, struct node *node);
 unsigned mellanox_is3_slot(unsigned port);
 /* Queues GeneralInfo, which fills the node's `details`. */
 void mellanox_read_details(struct fabric *fabric, struct node *node, uint64_t now_ns);
+/* A fabric with an M_Key usually has a VS_Key too, and nothing but a trap would tell. */
+bool mellanox_details_are_permitted(const struct fabric *fabric);

@@ -16,8 +16,6 @@ struct omni_path_counters {
     struct omni_path_lane lanes[OMNI_PATH_VLS];
 };
 
-#define OMNI_PATH_FLIT_TICK ((struct wait_tick){ .bytes = 8, .estimate = true })
-
 static inline uint32_t omni_path_vl(size_t lane)
 {
     return lane < OMNI_PATH_VLS - 1 ? (uint32_t)lane : 15;

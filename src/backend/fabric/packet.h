@@ -5,7 +5,7 @@
 
 #include <infiniband/mad.h>
 
-enum { MAD_HEADER_BYTES = 24, MAX_HOPS = 63, PERMISSIVE_LID = 0xffff, MELLANOX_CLASS = 0x0a };
+enum { MAD_HEADER_BYTES = 24, MAX_HOPS = 63, UNICAST_LIDS = 0xc000, PERMISSIVE_LID = 0xffff, MELLANOX_CLASS = 0x0a };
 
 /* The port by which to leave each node on the way, starting with our own. */
 struct route {
@@ -18,14 +18,16 @@ struct mad_request {
     void *subject;
     const struct route *route; /* makes an SMP directed; it must outlive the request */
     uint32_t modifier;
-    uint16_t lid; /* for a directed SMP, only to spread the load; 0 if unknown */
-    uint8_t port; /* PortSelect, or whatever the kind makes of it */
-    uint8_t via;  /* one more hop after the route, or 0 */
-    bool patient; /* a table of the whole subnet, which the SA must not be made to build twice */
+    uint16_t lid;  /* for a directed SMP, only to spread the load; 0 if unknown */
+    uint8_t port;  /* PortSelect, or whatever the kind makes of it */
+    uint8_t via;   /* one more hop after the route, or 0 */
+    bool patient;  /* a table of the whole subnet, which the SA must not be made to build twice */
+    bool is_trial; /* it may be refused, which raises a trap, so it is sent once and never again */
 };
 
 struct mad_reply {
-    int error; /* -ETIMEDOUT; -EREMOTEIO if the node refused; -ECANCELED if obsolete; or the door's */
+    int error; /* -ETIMEDOUT; -EREMOTEIO if the node refused; -ECANCELED if obsolete; -EPERM if not permitted; or the
+                  door's */
     const uint8_t *mad, *data;
     size_t data_length;
     uint64_t at_ns, waited_ns; /* the node answered at some time within that wait */
@@ -37,6 +39,7 @@ struct mad_kind {
     bool table;      /* GetTable in place of Get */
     bool omni_path;  /* its own base version and layout */
     bool background; /* not waited for: the node is probably dead */
+    bool is_inquiry; /* sent to learn what is permitted, so not itself subject to that */
     void (*fill)(const struct mad_request *request, uint8_t *mad, uint8_t *data);
     bool (*obsolete)(const struct mad_request *request); /* asked just before sending */
     void (*done)(void *context, const struct mad_request *request, const struct mad_reply *reply);
@@ -75,3 +78,4 @@ void sa_each_record(const struct mad_reply *reply, size_t size, void (*each)(voi
 /* For an SA request whose record starts with a LID: matches the one in `modifier`, or all if that is 0. */
 void sa_fill_lid(const struct mad_request *request, uint8_t *mad, uint8_t *data);
 enum { SA_NODE_RECORD_BYTES = 108, SA_NODE_INFO_AT = 4, SA_DESCRIPTION_AT = 44, DESCRIPTION_BYTES = 64 };
+enum { SA_PORT_RECORD_BYTES = 68, SA_PORT_INFO_AT = 4 };

@@ -42,8 +42,9 @@ static unsigned exit_of(struct path *path, struct node *node, uint16_t lid, stru
     int port = forwarding_port(node, lid);
     if (port < 0)
         source_say(&path->report, path->fabric->uses_sa ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
-                   "%s does not give its forwarding table%s", label_of(node),
-                   path->fabric->uses_sa ? ", since SMPs are barred" : "");
+                   path->fabric->uses_sa ? "SMPs are barred, and the SA does not give the forwarding table of %s"
+                                         : "%s does not give its forwarding table",
+                   label_of(node));
     else if (!node_has_port(node, (unsigned)port))
         source_say(&path->report, SOURCE_UNAVAILABLE, "%s has no route to LID %u", label_of(node), lid);
     return path->report.status == SOURCE_OK ? (unsigned)port : 0;
@@ -67,6 +68,12 @@ static void walk(struct path *path, struct place at, struct place to, struct mad
         const struct port *port = node_port(at.node, number);
         if (port->peer)
             path->hops[path->count++] = (struct path_hop){ at.node, (uint8_t)number };
+        if (!port->peer && port->link.state != PORT_DOWN && path->fabric->uses_sa) {
+            source_say(&path->report, SOURCE_DENIED,
+                       "the SA does not list the cable at port %u of %s; a full member can see it", number,
+                       label_of(at.node));
+            return;
+        }
         if (!port->peer || !port_is_up(port)) {
             source_say(&path->report, SOURCE_UNAVAILABLE, "the route leaves %s by port %u, which is down",
                        label_of(at.node), number);
@@ -118,7 +125,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
             break;
         struct link far = node_link(port->peer, port->peer_port);
         struct hop_row *row = section_add(rows);
-        fabric_stamp(&row->head, hop->node, sweep_read_time(hop->node, port), period_ns);
+        fabric_stamp_port(&row->head, path->fabric, hop->node, hop->port, period_ns);
         row->subnet = path->fabric->name;
         row->node = label_of(hop->node);
         row->lid = port_lid(hop->node, hop->port);

@@ -1,7 +1,7 @@
 /* Discovery without SMPs: the SA's link records, then the nodes that they name, then those nodes' ports. */
 #include "backend/fabric/discovery.h"
 
-enum { LINK_RECORD_BYTES = 6, PORT_RECORD_BYTES = 68, PORT_INFO_AT = 4 };
+enum { LINK_RECORD_BYTES = 6 };
 
 static void ask(struct fabric *fabric, const struct mad_kind *kind, uint16_t about_lid)
 {
@@ -24,7 +24,7 @@ static void take_port(struct fabric *fabric, const uint8_t *record, bool managem
     struct node *node = topology_find_lid(fabric, (uint16_t)bytes_get(record, 0, 2));
 
     if (node && !record[2] == management_port)
-        topology_take_port_info(fabric, node, record[2], record + PORT_INFO_AT);
+        topology_take_port_info(fabric, node, record[2], record + SA_PORT_INFO_AT);
 }
 
 static void take_management_port(void *context, const uint8_t *record)
@@ -37,13 +37,35 @@ static void take_cabled_port(void *context, const uint8_t *record)
     take_port(context, record, false);
 }
 
-static void take_ports(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_port_records(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     /* Port 0 says how to read the speeds of a switch's other ports. */
-    sa_each_record(reply, PORT_RECORD_BYTES, take_management_port, context);
-    sa_each_record(reply, PORT_RECORD_BYTES, take_cabled_port, context);
-    if (step_done(context, reply))
-        ((struct fabric *)context)->sa_backoff = (struct backoff){ 0 };
+    sa_each_record(reply, SA_PORT_RECORD_BYTES, take_management_port, context);
+    sa_each_record(reply, SA_PORT_RECORD_BYTES, take_cabled_port, context);
+}
+
+/* The SA leaves out ports and cables whose partitions we do not share. Their counters can be read all the same. */
+static void find_hidden_ports(struct fabric *fabric)
+{
+    LIST_EACH (node, fabric->nodes) {
+        for (unsigned number = 1; topology_explores(fabric, *node) && number <= (*node)->port_count; number++) {
+            struct port *port = node_port(*node, number);
+            port->is_hidden = !port->peer && (port->is_hidden || port->link.state != PORT_DOWN);
+        }
+    }
+    fabric->changed = true;
+}
+
+static void take_ports(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct fabric *fabric = context;
+
+    take_port_records(context, request, reply);
+    if (!step_done(fabric, reply))
+        return;
+    fabric->sa_backoff = (struct backoff){ 0 };
+    topology_retrace(fabric);
+    find_hidden_ports(fabric);
 }
 static const struct mad_kind ports_kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
                                             .done = take_ports };
@@ -52,10 +74,15 @@ static void take_node(void *context, const uint8_t *record)
 {
     struct fabric *fabric = context;
     struct node *node = topology_take_node_info(fabric, record + SA_NODE_INFO_AT);
+    uint16_t lid = (uint16_t)bytes_get(record, 0, 2);
 
     if (node) {
         topology_take_description(fabric, node, record + SA_DESCRIPTION_AT);
-        topology_claim_lid(fabric, node, (uint16_t)bytes_get(record, 0, 2));
+        topology_claim_lid(fabric, node, lid);
+        mad_learn_guid(fabric->engine, lid, wide_field_of(record + SA_NODE_INFO_AT, IB_NODE_PORT_GUID_F));
+        node->is_listed = true;
+        if (node->type == NODE_SWITCH)
+            topology_take_lid(fabric, node, 0, lid);
     }
 }
 
@@ -63,7 +90,10 @@ static void take_nodes(void *context, const struct mad_request *request, const s
 {
     struct fabric *fabric = context;
 
+    for (size_t i = 0; !reply->error && !request->modifier && i < fabric->nodes.count; i++)
+        fabric->nodes.items[i]->is_listed = false;
     sa_each_record(reply, SA_NODE_RECORD_BYTES, take_node, fabric);
+    fabric->changed = true;
     if (!step_done(fabric, reply))
         return;
     LIST_EACH (link, fabric->sa_links) {
@@ -114,9 +144,19 @@ void records_read(struct fabric *fabric)
     if (fabric->sa_pending)
         return;
     fabric->sa_read_ns = fabric_now(fabric);
-    fabric->sa_failed = !fabric->local.sm_lid || !fabric->local.lid;
+    fabric->sa_failed = !fabric->local.sm_lid || !fabric->local.lid || fabric->access.sa_tables != SA_TABLES_GIVEN;
+    if (fabric->sa_failed)
+        return;
     fabric->sa_links.count = 0;
     map_clear(&fabric->by_lid);
-    if (!fabric->sa_failed)
-        ask(fabric, &links_kind, fabric->scope == SCOPE_SUBNET ? 0 : fabric->local.lid);
+    ask(fabric, &links_kind, fabric->scope == SCOPE_SUBNET ? 0 : fabric->local.lid);
+}
+
+void records_read_ports(struct fabric *fabric, const struct node *node)
+{
+    static const struct mad_kind kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
+                                          .done = take_port_records };
+
+    if (node->lid && !fabric->sa_pending && !fabric->sa_failed)
+        mad_submit(fabric->engine, &(struct mad_request){ &kind, .modifier = node->lid, .lid = fabric->local.sm_lid });
 }

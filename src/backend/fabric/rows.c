@@ -13,8 +13,18 @@ static enum node_contact contact_of(const struct node *node)
 void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
 {
     row_stamp(row, read_ns, period_ns);
-    if (!read_ns || contact_of(node) != NODE_ANSWERING)
+    if (!read_ns || contact_is_lost(contact_of(node)))
         row->stale_ns = 0;
+}
+
+void fabric_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,
+                       uint64_t period_ns)
+{
+    /* A port whose counters are barred still has a state and a rate, which are kept current. */
+    fabric_stamp(row, node,
+                 node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric)
+                                                     : sweep_read_time(node, node_port(node, number)),
+                 period_ns);
 }
 
 static void add_port_row(const struct fabric *fabric, const struct node *node, unsigned number, struct section *ports,
@@ -23,22 +33,25 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     const struct port *port = node_port(node, number);
     struct fabric_port_row *row = section_add(ports);
 
-    fabric_stamp(&row->head, node, sweep_read_time(node, port), period_ns);
+    fabric_stamp_port(&row->head, fabric, node, number, period_ns);
     row->subnet = fabric->name;
     row->node = node->name;
     row->name_shared = node->name_shared;
     row->type = node->type;
     row->node_ports = node->port_count;
     row->lid = port_lid(node, number);
+    row->contact = (uint8_t)contact_of(node);
+    row->wait_slot = mellanox_is_is3(node) ? (uint8_t)mellanox_is3_slot(number) : 0;
+    row->link = node_link(node, number);
+    ROW_SET(row, guid, node->guid);
+    ROW_SET(row, port, number);
+    if (!port->peer)
+        return;
     row->peer_node = port->peer->name;
     row->peer_name_shared = port->peer->name_shared;
     row->peer_type = port->peer->type;
     row->peer_port = port->peer_port;
     row->peer_lid = port_lid(port->peer, port->peer_port);
-    row->wait_slot = mellanox_is_is3(node) ? (uint8_t)mellanox_is3_slot(number) : 0;
-    row->link = node_link(node, number);
-    ROW_SET(row, guid, node->guid);
-    ROW_SET(row, port, number);
     ROW_SET(row, peer_guid, port->peer->guid);
 }
 
@@ -46,7 +59,7 @@ void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, ui
 {
     LIST_EACH (node, fabric->listed)
         for (unsigned number = 1; topology_sweeps(fabric, *node) && number <= (*node)->port_count; number++)
-            if (node_port(*node, number)->peer)
+            if (port_is_shown(node_port(*node, number)))
                 add_port_row(fabric, *node, number, ports, period_ns);
 }
 

@@ -15,3 +15,5 @@ struct detail_rows {
     uint64_t since_ns, period_ns;
 };
 void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_rows *rows);
+void fabric_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,
+                       uint64_t period_ns);

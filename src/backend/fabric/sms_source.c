@@ -2,7 +2,6 @@
 #include "backend/fabric/managers.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { JITTER_PERCENT = 20 };
@@ -10,6 +9,7 @@ enum { JITTER_PERCENT = 20 };
 
 struct subnets {
     LIST(struct subnet *) all;
+    bool told_of_standbys;
 };
 
 static void close_subnet(struct subnet *subnet)
@@ -55,20 +55,24 @@ static struct subnet *same_subnet(const struct subnets *subnets, const struct su
     LIST_EACH (subnet, subnets->all)
         LIST_EACH (known, (*subnet)->managers)
             LIST_EACH (found, fresh->managers)
-                if (*subnet != fresh && (*found)->row.guid && (*found)->row.guid == (*known)->row.guid)
+                if (*subnet != fresh && (*subnet)->is_usable && (*found)->row.guid &&
+                    (*found)->row.guid == (*known)->row.guid)
                     return *subnet;
     return NULL;
 }
 
-/* While nothing answers there is no telling subnets apart, and asking through every port would take long. */
-static bool looks_like_a_silent_subnet(const struct subnets *subnets, const struct local_port *local)
+/* While no manager gives its GUID there is no telling subnets apart, and asking through every port would take long. */
+static bool looks_like_a_nameless_subnet(const struct subnets *subnets, const struct local_port *local)
 {
+    struct access access = permit_read(permit_of(local->device, &local->facts)).access;
+    bool could_tell = access.smps == SMPS_OPEN || access.sa_tables == SA_TABLES_GIVEN;
+
     LIST_EACH (each, subnets->all) {
         const struct subnet *subnet = *each;
-        bool silent = true;
+        bool nameless = subnet->is_usable;
         LIST_EACH (manager, subnet->managers)
-            silent &= (*manager)->row.contact == SM_SILENT;
-        if (silent && subnet->via.facts.sm_lid == local->facts.sm_lid &&
+            nameless &= (*manager)->row.contact == SM_SILENT || (!(*manager)->row.guid && !could_tell);
+        if (nameless && subnet->via.facts.sm_lid == local->facts.sm_lid &&
             subnet->via.facts.subnet_prefix == local->facts.subnet_prefix)
             return true;
     }
@@ -80,6 +84,7 @@ static int join_subnet(struct subnets *subnets, const struct local_port *local, 
     struct subnet *fresh = NEW(struct subnet), *known = NULL;
     int error = go_through(fresh, local);
 
+    fresh->is_usable = true;
     fresh->name = local_port_name(local->device, local->facts.number);
     if (!error) {
         struct manager *master = managers_begin_round(fresh, poll_now(poll));
@@ -102,13 +107,18 @@ static void watch_known_subnets(struct subnets *subnets, const struct local_port
     subnets->all.count = 0;
     for (size_t i = 0; i < count; i++) {
         struct subnet *subnet = subnets->all.items[i];
-        bool usable = false;
-        LIST_EACH (local, locals->ports)
-            usable =
-                usable || (local->facts.state > PORT_DOWN && has_member(subnet, local) && !go_through(subnet, local));
+        bool usable = false, is_unplugged = false;
+        LIST_EACH (local, locals->ports) {
+            bool is_member = has_member(subnet, local);
+            usable = usable || (is_member && local->facts.state > PORT_DOWN && !go_through(subnet, local));
+            is_unplugged |= is_member && local->facts.state <= PORT_DOWN;
+        }
+        subnet->is_usable = usable;
+        subnet->was_unplugged |= !usable;
         if (usable)
             managers_complete_round(subnet, managers_begin_round(subnet, poll_now(poll)), poll);
-        if (usable && !same_subnet(subnets, subnet))
+        /* Its managers are kept for when the cable is back, since there may be none left to list them. */
+        if (usable ? !same_subnet(subnets, subnet) : is_unplugged)
             subnets->all.items[subnets->all.count++] = subnet;
         else
             close_subnet(subnet);
@@ -123,7 +133,7 @@ static uint64_t next_period(const struct subnets *subnets, const struct poll *po
 
     LIST_EACH (subnet, subnets->all)
         LIST_EACH (manager, (*subnet)->managers)
-            if ((*manager)->silent_since_ns && now_ns < (*manager)->silent_since_ns + WORRY_FOR)
+            if ((*subnet)->is_usable && (*manager)->silent_since_ns && now_ns < (*manager)->silent_since_ns + WORRY_FOR)
                 period_ns = MIN(period_ns, WORRIED_PERIOD);
     uint64_t percent = 100 - JITTER_PERCENT + hash_mix(now_ns ^ (uint64_t)getpid()) % (2 * JITTER_PERCENT + 1);
     period_ns = period_ns / 100 * percent;
@@ -133,10 +143,22 @@ static uint64_t next_period(const struct subnets *subnets, const struct poll *po
 /* Then nothing is known, which must not pass for a subnet without a manager. */
 static bool cannot_be_asked(const struct subnet *subnet)
 {
-    LIST_EACH (manager, subnet->managers)
-        if ((*manager)->row.answered_ns)
-            return false;
-    return subnet->send_error;
+    const struct access *access = &subnet->access;
+
+    return access->smps != SMPS_OPEN &&
+           (access->sa_tables == SA_TABLES_CANNOT_ASK || access->membership == MEMBERSHIP_NONE);
+}
+
+static void explain_standbys(struct subnets *subnets, const struct poll *poll)
+{
+    const char *why = NULL;
+
+    LIST_EACH (subnet, subnets->all)
+        why = why || !(*subnet)->is_usable ? why : access_why_no_tables(&(*subnet)->access);
+    if (why || subnets->told_of_standbys)
+        poll_note(poll, "standbys", TABLE(SMS), why ? SOURCE_DENIED : SOURCE_OK, "%s%s", why ? "not permitted: " : "",
+                  why ? why : "");
+    subnets->told_of_standbys = why;
 }
 
 static void publish(const struct subnets *subnets, struct poll *poll)
@@ -145,10 +167,12 @@ static void publish(const struct subnets *subnets, struct poll *poll)
     uint64_t now_ns = poll_now(poll);
 
     LIST_EACH (subnet, subnets->all) {
+        if (!(*subnet)->is_usable)
+            continue;
         if (cannot_be_asked(*subnet)) {
-            source_say(&poll->report, SOURCE_UNAVAILABLE,
-                       "%s may not send management packets (%s), as in some virtual machines", (*subnet)->name,
-                       strerror(-(*subnet)->send_error));
+            source_say(&poll->report,
+                       (*subnet)->access.membership == MEMBERSHIP_NONE ? SOURCE_DENIED : SOURCE_UNAVAILABLE, "%s: %s",
+                       (*subnet)->name, access_why_no_tables(&(*subnet)->access));
             section_release(rows);
             store_publish(poll->backend->store, TABLE_SMS, NULL);
             return;
@@ -179,7 +203,7 @@ static void poll_sms(void *state, struct poll *poll)
     local_ports_list(poll, MAX(poll->interval_ns / 2, 1), &locals);
     watch_known_subnets(subnets, &locals, poll);
     LIST_EACH (local, locals.ports) {
-        bool joined = local->facts.state <= PORT_DOWN || looks_like_a_silent_subnet(subnets, local);
+        bool joined = local->facts.state <= PORT_DOWN || looks_like_a_nameless_subnet(subnets, local);
         LIST_EACH (subnet, subnets->all)
             joined = joined || has_member(*subnet, local);
         if (!joined)
@@ -188,8 +212,9 @@ static void poll_sms(void *state, struct poll *poll)
     poll->period_ns = next_period(subnets, poll);
     if (error && !subnets->all.count)
         source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
-    else
+    else if (poll->report.status != SOURCE_DENIED)
         publish(subnets, poll);
+    explain_standbys(subnets, poll);
     local_ports_free(&locals);
 }
 

@@ -1,16 +1,15 @@
 #include "backend/fabric/sweep.h"
 
+#include "backend/fabric/bars.h"
 #include "backend/fabric/discovery.h"
 #include "backend/fabric/mellanox.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1 };
-enum { MLX5_DRIVER_AGENT = 0x0200, MAX_RETRIES_A_SWEEP = 16, WORD_SHIFT = 2 };
+enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1, HAS_PM_KEY = 1 << 0 };
+enum { MAX_RETRIES_A_SWEEP = 16, WORD_SHIFT = 2 };
 #define LONGEST_AGENT_RETRY (30 * SECOND)
-/* A port that received more than this, and then nothing, may have lost its link. */
-#define BUSY_BYTES_PER_S 1e6
 /* Uneven replies can make a true rate look somewhat faster than its link. */
 #define MOST_CREDIBLE_LOAD 1.5
 #define LATE_AFTER (200 * MILLISECOND)
@@ -43,9 +42,10 @@ static const struct layout {
 uint16_t sweep_address(const struct fabric *fabric, const struct node *node, unsigned number)
 {
     const struct port *port = node_port(node, number);
-    bool is_ours = !node->depth && number == fabric->local.number;
+    bool is_ours = fabric->scope == SCOPE_CABLE && !node->depth && number == fabric->local.number;
 
-    if (!node->reachable || !topology_sweeps(fabric, node) || !(port->peer || is_ours))
+    if (!node->reachable || node->contact == NODE_NOT_PERMITTED || !topology_sweeps(fabric, node) ||
+        !(port_is_shown(port) || is_ours))
         return 0;
     return node->type == NODE_SWITCH || port->link.state >= PORT_ARMED ? port_lid(node, number) : 0;
 }
@@ -60,7 +60,8 @@ uint16_t sweep_node_address(const struct fabric *fabric, const struct node *node
 
 bool sweep_node_is_silent(const struct mad_request *request)
 {
-    return ((const struct node *)request->subject)->contact != NODE_ANSWERING;
+    const struct node *node = request->subject;
+    return node->contact != NODE_ANSWERING || node->missed_this_sweep;
 }
 
 static void submit(struct fabric *fabric, const struct mad_request *request)
@@ -69,14 +70,15 @@ static void submit(struct fabric *fabric, const struct mad_request *request)
     mad_submit(fabric->engine, request);
 }
 
+/* Counters travel on a data lane, where a congested switch may hold them for a second. So one miss is not silence. */
 static bool note_reply(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
 
     node->pending--;
     if (reply->error == -ETIMEDOUT && node->contact == NODE_ANSWERING) {
-        node->contact = NODE_SILENT;
-        node->suspect = true;
+        node->contact = node->missed_last_sweep ? NODE_SILENT : NODE_ANSWERING;
+        node->missed_this_sweep = node->suspect = true;
     }
     return !reply->error;
 }
@@ -101,7 +103,8 @@ static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_
 
 static bool outruns_link(const struct link *link, enum link_counter which)
 {
-    return link->rate_bps && 8 * counter_rate(&link->counters[which]) > MOST_CREDIBLE_LOAD * (double)link->rate_bps;
+    return link->rate_bps && !link->planes &&
+           8 * counter_rate(&link->counters[which]) > MOST_CREDIBLE_LOAD * (double)link->rate_bps;
 }
 
 static void take_counters(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -111,12 +114,14 @@ static void take_counters(void *context, const struct mad_request *request, cons
     bool extended = request->kind->attribute == IB_GSI_PORT_COUNTERS_EXT;
     struct port *port = note_reply(request, reply) ? answered_port(request, reply) : NULL;
 
-    if (!port)
+    if (port || reply->error == -ETIMEDOUT)
+        bars_note_counters(context, node, port);
+    if (!port || node->contact == NODE_NOT_PERMITTED)
         return;
     uint64_t *read_ns = extended ? &port->extended_ns : &port->basic_ns;
     uint64_t span_ns = span_of(reply, *read_ns, &port->waited_ms[extended]);
     struct counter *counters = port->link.counters;
-    bool was_receiving = counter_moving(&counters[RX_BYTES]) && counter_rate(&counters[RX_BYTES]) > BUSY_BYTES_PER_S;
+    bool was_receiving = counter_moving(&counters[RX_BYTES]);
     bool went_back = false;
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
         const struct layout *layout = &layouts[which];
@@ -130,7 +135,8 @@ static void take_counters(void *context, const struct mad_request *request, cons
     }
     *read_ns = reply->at_ns;
     link_derive_stall(&port->link, agent->tick);
-    port->suspect |= counter_moving(&counters[LINK_DOWNED]) || (was_receiving && !counter_moving(&counters[RX_BYTES]));
+    port->suspect |= counter_moving(&counters[LINK_DOWNED]);
+    port->went_quiet = (was_receiving || port->went_quiet) && !counter_moving(&counters[RX_BYTES]);
     node->suspect |= counters[RX_BYTES].reset;
     /* A reply does not name its sender, so a jump is the only sign that the LID has gone to another node. */
     bool has_bytes = extended == agent->extended;
@@ -163,9 +169,11 @@ static void take_agent(void *context, const struct mad_request *request, const s
     struct node *node = request->subject;
     struct agent *agent = &node->agent;
 
-    if (!note_reply(request, reply) && reply->error != -EREMOTEIO)
+    if ((!note_reply(request, reply) && reply->error != -EREMOTEIO) || node->contact == NODE_NOT_PERMITTED)
         return;
     node->contact = NODE_ANSWERING;
+    node->missed_last_sweep = false;
+    node->missed_this_sweep = false;
     node->backoff = (struct backoff){ 0 };
     if (agent->known)
         return;
@@ -176,7 +184,7 @@ static void take_agent(void *context, const struct mad_request *request, const s
     agent->all_extended = agent->extended && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_ALL_EXTENDED;
     agent->wait = mask & HAS_WAIT;
     agent->tick = wait_tick_of_device(node->device_id);
-    agent->answers_anything = mask == MLX5_DRIVER_AGENT && !agent->all_extended;
+    agent->takes_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;
     /* Adapters' firmware may scale its counts, so their tick would mislead. */
     if (!agent->tick.bytes && (agent->wait || agent->all_extended) && node->type == NODE_SWITCH)
         mad_submit(((struct fabric *)context)->engine,
@@ -198,6 +206,7 @@ static bool ask_agent(struct fabric *fabric, const struct mad_kind *kind, struct
 
 void sweep_identify(struct fabric *fabric)
 {
+    bars_apply(fabric);
     LIST_EACH (node, fabric->nodes)
         if (!(*node)->agent.known && (*node)->contact == NODE_ANSWERING)
             ask_agent(fabric, &agent_kind, *node);
@@ -207,7 +216,7 @@ static void retry_silent_nodes(struct fabric *fabric, uint64_t now_ns)
 {
     for (size_t visited = 0, retried = 0; visited < fabric->nodes.count && retried < MAX_RETRIES_A_SWEEP; visited++) {
         struct node *node = fabric->nodes.items[fabric->retry_cursor++ % fabric->nodes.count];
-        if (node->contact != NODE_ANSWERING && backoff_allows(&node->backoff, now_ns) &&
+        if (contact_is_lost(node->contact) && backoff_allows(&node->backoff, now_ns) &&
             ask_agent(fabric, &retry_kind, node)) {
             backoff_fail(&node->backoff, now_ns, LONGEST_AGENT_RETRY);
             retried++;
@@ -228,9 +237,14 @@ void sweep_counters(struct fabric *fabric, uint64_t now_ns)
     size_t count = 0;
 
     /* A node that has not finished the last sweep is left to do so. */
-    LIST_EACH (node, fabric->nodes)
-        if ((*node)->agent.known && (*node)->contact == NODE_ANSWERING && !(*node)->pending)
+    LIST_EACH (node, fabric->nodes) {
+        if ((*node)->contact != NODE_ANSWERING || (*node)->pending)
+            continue;
+        (*node)->missed_last_sweep = (*node)->missed_this_sweep;
+        (*node)->missed_this_sweep = false;
+        if ((*node)->agent.known)
             nodes[count++] = *node;
+    }
     for (size_t i = 0; i < count; i++)
         mellanox_read_is3_wait(fabric, nodes[i]);
     /* Port by port across all nodes, so that neighbours in the queue go to different nodes. */
@@ -266,6 +280,8 @@ void sweep_port(struct fabric *fabric, struct node *node, unsigned number)
 
 uint64_t sweep_read_time(const struct node *node, const struct port *port)
 {
+    if (node->contact == NODE_NOT_PERMITTED)
+        return 0;
     if (!node->agent.extended)
         return port->basic_ns;
     return node->agent.all_extended ? port->extended_ns : MIN(port->basic_ns, port->extended_ns);
@@ -307,8 +323,7 @@ static void take_details(void *context, const struct mad_request *request, const
 static bool detail_is_missing(const struct mad_request *request)
 {
     const struct agent *agent = &((const struct node *)request->subject)->agent;
-    return sweep_node_is_silent(request) || !agent->known || agent->answers_anything ||
-           attribute_of(request)->is_missing;
+    return sweep_node_is_silent(request) || !agent->known || attribute_of(request)->is_missing;
 }
 
 void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bool vls)

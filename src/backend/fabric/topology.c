@@ -187,6 +187,11 @@ void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned 
         topology_take_lid(fabric, node, number, field_of(info, IB_PORT_LID_F));
     if (state == PORT_ACTIVE && port->link.state != PORT_ACTIVE)
         node->backoff = (struct backoff){ 0 };
+    fabric->changed |= fabric->uses_sa && port->link.state != state;
+    port->link.planes =
+        node->type == NODE_CA && fabric->device->listing.planes > 1 && node->device_id == fabric->device->chip_id
+            ? fabric->device->listing.planes
+            : 0;
     port->link.state = (uint8_t)state;
     port->link.physical_state = (uint8_t)field_of(info, IB_PORT_PHYS_STATE_F);
     if (port_is_up(port)) {
@@ -264,6 +269,15 @@ static size_t spread_routes(struct fabric *fabric, struct node **queue, size_t c
     return count;
 }
 
+/* The SA goes on listing a node for a while after its last cable was cut. */
+static bool is_unplugged(const struct node *node)
+{
+    for (unsigned number = 1; number <= node->port_count; number++)
+        if (node_port(node, number)->is_hidden || port_is_up(node_port(node, number)))
+            return false;
+    return node_is_cabled(node);
+}
+
 /* A switch that ignores SMPs may still forward everything else, so what lies behind it is not cut off. */
 static void find_routes(struct fabric *fabric, struct node **queue)
 {
@@ -272,6 +286,13 @@ static void find_routes(struct fabric *fabric, struct node **queue)
     queue[0] = fabric_self(fabric);
     queue[0]->reachable = true;
     spread_routes(fabric, queue, spread_routes(fabric, queue, 1, false), true);
+    /* Counters go by LID, so they need no cable that we know of. The SA hides some from a limited member. */
+    for (size_t i = 1; fabric->uses_sa && i < fabric->nodes.count; i++) {
+        struct node *node = fabric->nodes.items[i];
+        node->depth = node->reachable ? node->depth : UNKNOWN_DEPTH;
+        node->reachable =
+            node->is_listed && port_is_up(node_port(queue[0], fabric->local.number)) && !is_unplugged(node);
+    }
 }
 
 static void find_tiers(struct fabric *fabric, struct node **queue)
@@ -370,9 +391,14 @@ bool topology_sweeps(const struct fabric *fabric, const struct node *node)
 bool node_is_cabled(const struct node *node)
 {
     for (unsigned number = 1; number <= node->port_count; number++)
-        if (node_port(node, number)->peer)
+        if (port_is_shown(node_port(node, number)))
             return true;
     return false;
+}
+
+bool node_has_vendor_speed(const struct node *node, const struct port *port)
+{
+    return node_is_mellanox(node) && (port->link.speed == SPEED_QDR || port->link.speed == SPEED_FDR10);
 }
 
 bool node_is_mellanox(const struct node *node)

@@ -4,6 +4,7 @@
 #include "backend/fabric/engine.h"
 #include "backend/source.h"
 #include "base/map.h"
+#include "model/fabric_rows.h"
 #include "model/route_rows.h"
 
 #include <string.h>
@@ -14,7 +15,17 @@ enum fabric_scope {
     SCOPE_SUBNET,
 };
 
-enum { VL_COUNT = 16 };
+enum { VL_COUNT = 16, MOST_BLOCKS_A_SWEEP = 400, UNKNOWN_DEPTH = UINT8_MAX };
+/* The routine checks, most urgent first. */
+enum round {
+    ROUND_FORWARDING,
+    ROUND_LOST,
+    ROUND_JUST_QUIET,
+    ROUND_QUIET,
+    ROUND_UNCABLED,
+    ROUND_EVERYTHING,
+    ROUND_COUNT
+};
 /* What does not answer is asked again at growing intervals, up to this. */
 #define LONGEST_RETRY (300 * SECOND)
 
@@ -31,9 +42,11 @@ struct port {
     uint16_t waited_ms[2];                     /* for the last basic and extended counters */
     uint16_t lid;
     uint8_t peer_port;
-    bool probed;   /* its far end has been identified since the link last came up */
-    bool suspect;  /* its counters hint that the link has dropped */
-    bool checking; /* a PortInfo request is under way */
+    bool probed;     /* its far end has been identified since the link last came up */
+    bool suspect;    /* its counters hint that the link has dropped */
+    bool went_quiet; /* it was receiving, and has stopped */
+    bool is_hidden;  /* the SA lists its switch, but nothing of this port */
+    bool checking;   /* a PortInfo request is under way */
     struct link link;
 };
 
@@ -46,7 +59,7 @@ struct optional_attribute {
 /* What a node's performance agent offers. */
 struct agent {
     bool known, extended, all_extended, wait;
-    bool answers_anything; /* mlx5's own, which gives PortCounters for any attribute that it lacks */
+    bool takes_key; /* it can be made to require a PM_Key */
     struct wait_tick tick;
     struct optional_attribute vls, discard_reasons;
 };
@@ -70,7 +83,8 @@ struct node {
     struct node *parent;
     struct route route;
     uint8_t parent_port, depth, tier;
-    bool reachable; /* over cables that are up */
+    bool reachable; /* over cables that are up; or, where the SA is in use, listed by it */
+    bool is_listed;
     bool ignores_smps, behind_silence, had_dead_end;
     uint16_t port_reads; /* in this round */
     struct backoff smp_backoff;
@@ -78,6 +92,10 @@ struct node {
     struct agent agent;
     enum node_contact contact;
     struct backoff backoff;
+    bool missed_last_sweep, missed_this_sweep;
+    uint8_t is_full_member; /* an answer; asked only about switches, and only by a limited member */
+    bool is_asked_for_membership;
+    struct backoff membership_backoff;
     unsigned pending; /* counter requests under way */
     bool suspect;     /* something hints that its links have changed */
     bool doubted;     /* its LID may have gone to another node, and has not been read since */
@@ -96,6 +114,7 @@ struct sa_link {
 struct fabric {
     struct device *device;
     struct port_facts local;
+    struct access access;
     enum fabric_scope scope;
     const char *name;
     struct mad_engine *engine;
@@ -109,13 +128,18 @@ struct fabric {
 
     /* Following changes. */
     uint64_t followed_ns, rerouted_ns, retraced_ns;
-    double node_allowance; /* SMPs that the rolling check may spend */
-    size_t node_cursor, retry_cursor;
-    size_t urgent_nodes; /* left to check at a faster pace */
-    struct port_cursor {
+    size_t urgent_cursor, retry_cursor;
+    size_t urgent_nodes; /* left to check as a whole, since LIDs may have changed */
+    struct round_cursor {
         size_t node;
-        double allowance;
-    } port_cursors[2]; /* over inactive ports, by whether they ever had a cable */
+        unsigned port;
+        double allowance; /* SMPs that it may spend */
+    } rounds[ROUND_COUNT];
+
+    /* Signs of a PM_Key. */
+    bool keyed_agent_answered;
+    unsigned keyed_misses;
+    uint64_t keyed_until_ns;
 
     /* Where SMPs are barred. */
     bool uses_sa, sa_failed;
@@ -215,5 +239,12 @@ void topology_free(struct fabric *fabric);
 /* Whether the scope includes what lies behind a node's ports, and its counters. */
 bool topology_explores(const struct fabric *fabric, const struct node *node);
 bool topology_sweeps(const struct fabric *fabric, const struct node *node);
+/* Whether a port has a row: it has a cable, or the SA hides whether it has. */
+static inline bool port_is_shown(const struct port *port)
+{
+    return port->peer || port->is_hidden;
+}
 bool node_is_cabled(const struct node *node);
+/* Only a vendor attribute tells FDR10 from QDR. */
+bool node_has_vendor_speed(const struct node *node, const struct port *port);
 bool node_is_mellanox(const struct node *node);

@@ -1,10 +1,12 @@
 #include "backend/host/cable.h"
 
+#include "backend/fabric/inquiry.h"
 #include "backend/fabric/sweep.h"
 
 #include <errno.h>
 
 #define HFI1_CYCLE_SECONDS 1.242e-9F
+#define ALL_THAT_MADS_ADD "the far end of each cable, and 64-bit xmit-wait"
 
 static void open_cable(struct cable *cable, struct job *job, const struct port_facts *port)
 {
@@ -26,20 +28,58 @@ static void read_infiniband(struct cable *cable, const struct port_facts *port, 
     fabric_queue_round(fabric, !has_files || self->agent.all_extended || !self->agent.known);
     /* Nothing may stay in flight, holding the shared budget, until the next refresh. */
     fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
-    cable->has_wide_counters = self->agent.all_extended;
+    cable->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
+}
+
+static void explain(const struct cable *cable, struct job *job)
+{
+    const struct fabric *fabric = cable->fabric;
+    const char *no_tables = fabric ? access_why_no_tables(&fabric->access) : NULL;
+    bool is_unlisted =
+        fabric && fabric->uses_sa && fabric->local.state == PORT_ACTIVE && !node_is_cabled(fabric_self(fabric));
+
+    if (cable->error)
+        job_note(job, "cables", TABLE(PORTS), source_status_of(cable->error), ALL_THAT_MADS_ADD ": %s",
+                 mad_open_advice(cable->error));
+    else if (is_unlisted)
+        job_note(job, "cables", TABLE(PORTS), no_tables || !fabric->sa_failed ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
+                 "the far end of each cable: %s, and %s", access_why_no_smps(&fabric->access),
+                 no_tables           ? no_tables
+                 : fabric->sa_failed ? "the SA does not answer"
+                                     : "the SA does not list it to this port; a full member can see it");
+    else if (fabric && fabric_self(fabric)->contact == NODE_NOT_PERMITTED)
+        job_note(job, "cables", TABLE(PORTS), SOURCE_DENIED, "64-bit xmit-wait: not permitted %s",
+                 fabric->access.membership == MEMBERSHIP_FULL
+                     ? "without the PM_Key"
+                     : "unless the port is a full member of the default partition");
+    else
+        job_note(job, "cables", TABLE(PORTS), SOURCE_OK, "%s", "");
+}
+
+/* A slow SA must not hold up the dashboard's counters, so where the managers are being watched, that source asks. */
+static void settle_permit(struct cable *cable, const struct job *job, const struct port_facts *port)
+{
+    const struct poll *poll = &job->poll;
+
+    inquiry_settle(&(struct local_port){ job->device, *port }, 1,
+                   poll->thorough || poll->finish_ns || !(poll->wanted & TABLE(SMS)));
+    cable->access = permit_read(permit_of(job->device, port)).access;
 }
 
 void cable_read(struct cable *cable, struct job *job, const struct port_facts *port, bool has_files)
 {
     bool may_try = port->state > PORT_DOWN && backoff_allows(&cable->backoff, job->poll.started_ns);
 
-    /* Virtual functions come by the hundred, and may not ask the fabric anything. */
-    if (!mad_allowed(job->device, port) || job->device->parent_address || port->role == PORT_NVLINK_MANAGEMENT ||
-        !port->number)
+    if (job->poll.backend->settings->mads == MADS_NONE && port_has_lids(port))
+        job_note(job, "cables", TABLE(PORTS), SOURCE_DENIED, ALL_THAT_MADS_ADD ": " MADS_ARE_OFF);
+    /* Virtual functions come by the hundred, and the cable and its counters are their parent's. */
+    if (!mad_allowed(job->device, port) || port->role != PORT_PHYSICAL || !port->number)
         return;
     if (!cable->fabric && !cable->omni_path && may_try)
         open_cable(cable, job, port);
-    if (cable->fabric)
+    if (cable->fabric || cable->omni_path)
+        settle_permit(cable, job, port);
+    if (cable->fabric && cable->access.smps)
         read_infiniband(cable, port, has_files);
     if (cable->omni_path && may_try) {
         if (omni_path_read(cable->omni_path, port, &cable->omni_path_counters))
@@ -47,11 +87,7 @@ void cable_read(struct cable *cable, struct job *job, const struct port_facts *p
         else
             cable->backoff = (struct backoff){ 0 };
     }
-    if (cable->error)
-        job_note(job, "cables", TABLE(PORTS), source_status_of(cable->error),
-                 "the far end of each cable, and 64-bit xmit-wait: %s", mad_open_advice(cable->error));
-    else
-        job_note(job, "cables", TABLE(PORTS), SOURCE_OK, "%s", "");
+    explain(cable, job);
 }
 
 static bool omni_path_is_fresh(const struct cable *cable, const struct job *job)
@@ -88,17 +124,15 @@ static void fill_infiniband(const struct cable *cable, const struct job *job, ui
         row->peer_enabled_lanes = far->enabled_lanes;
         row->peer_enabled_speed = far->enabled_speed;
         /* A kernel older than the link's speed calls it SDR. */
-        if (port->link.rate_bps && row->link.speed <= SPEED_SDR)
+        if (port->link.rate_bps && row->link.speed <= SPEED_SDR && !port->link.planes)
             link_set_speed(&row->link, port->link.lanes, port->link.speed);
     }
 }
 
-/* hfi1 counts wait in clock cycles in its files, and in flit times in MADs. */
-static void derive_omni_path_stall(struct link *link, bool by_mad)
+/* From hfi1's files, which count clock cycles. Its MADs scale that count by a width that may be out of date. */
+static void derive_omni_path_stall(struct link *link)
 {
-    if (by_mad) {
-        link_derive_stall(link, OMNI_PATH_FLIT_TICK);
-    } else if (link->counters[XMIT_WAIT].has_rate) {
+    if (link->counters[XMIT_WAIT].has_rate) {
         link->stall_ratio = link->counters[XMIT_WAIT].raw_per_s * HFI1_CYCLE_SECONDS;
         link->stall_basis = STALL_ESTIMATE;
     }
@@ -106,13 +140,14 @@ static void derive_omni_path_stall(struct link *link, bool by_mad)
 
 void cable_fill(const struct cable *cable, const struct job *job, uint64_t present, struct port_row *row)
 {
+    row->access = cable->access;
     if (row->protocol == PROTOCOL_OPA) {
         const struct counter *by_mad = cable->omni_path_counters.port;
         bool fresh = omni_path_is_fresh(cable, job);
+        derive_omni_path_stall(&row->link);
         for (enum link_counter which = 0; fresh && which < LINK_COUNTER_COUNT; which++)
             if (by_mad[which].known)
                 row->link.counters[which] = by_mad[which];
-        derive_omni_path_stall(&row->link, fresh && by_mad[XMIT_WAIT].known);
     } else if (row->protocol == PROTOCOL_IB) {
         struct wait_tick tick = cable->fabric ? fabric_self(cable->fabric)->agent.tick : (struct wait_tick){ 0 };
         if (cable->fabric)
@@ -150,8 +185,8 @@ void cable_add_lanes(const struct cable *cable, const struct bank *bank, struct 
         };
         if (!lane.xmit_wait.known && !lane.xmit_discards.known)
             continue;
-        struct link link = { .rate_bps = port->link.rate_bps, .counters[XMIT_WAIT] = lane.xmit_wait };
-        derive_omni_path_stall(&link, by_mad.xmit_wait.known);
+        struct link link = { .counters[XMIT_WAIT] = lane_counter(bank, (struct counter){ 0 }, "TxWaitVL", vl, false) };
+        derive_omni_path_stall(&link);
         struct vl_row *row = job_row(job, TABLE_VLS);
         lane.head = row->head;
         *row = lane;

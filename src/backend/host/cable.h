@@ -11,6 +11,7 @@ struct cable {
     struct fabric *fabric;
     struct mad_engine *omni_path;
     struct omni_path_counters omni_path_counters;
+    struct access access;
     int error;
     struct backoff backoff;
     bool has_wide_counters; /* wait and errors in 64 bits, where sysfs has 32 at most */

@@ -25,6 +25,7 @@ struct inventory {
     uint64_t netlink_hash, sysfs_hash; /* of the names that each gave for the current list; 0 before the first */
     uint64_t agreed_ns;                /* when netlink last named every device in sysfs; 0 if it does not */
     struct device_list current;
+    LIST(const char *) leaving; /* netlink has lost them, and sysfs has not yet */
 };
 
 struct inventory *inventory_create(void)
@@ -37,6 +38,7 @@ struct inventory *inventory_create(void)
 void inventory_destroy(struct inventory *inventory)
 {
     device_list_free(&inventory->current);
+    free(inventory->leaving.items);
     pthread_mutex_destroy(&inventory->lock);
     free(inventory);
 }
@@ -248,6 +250,35 @@ static uint64_t hash_netlink_names(const candidate_list *candidates)
     return hash;
 }
 
+static bool was_in_netlink(const struct inventory *inventory, const char *name)
+{
+    LIST_EACH (leaving, inventory->leaving)
+        if (*leaving == name)
+            return true;
+    LIST_EACH (device, inventory->current.devices)
+        if ((*device)->name == name)
+            return (*device)->found.in_netlink;
+    return false;
+}
+
+/* A card that is pulled leaves netlink first. Its folder must not pass for a new device meanwhile. */
+static void drop_leaving_devices(struct inventory *inventory, candidate_list *candidates)
+{
+    __typeof__(inventory->leaving) leaving = { 0 };
+    size_t kept = 0;
+
+    LIST_EACH (candidate, *candidates) {
+        const char *name = name_of(candidate->listing.name);
+        if (!candidate->listing.in_netlink && was_in_netlink(inventory, name))
+            *LIST_PUSH(leaving) = name;
+        else
+            candidates->items[kept++] = *candidate;
+    }
+    candidates->count = kept;
+    free(inventory->leaving.items);
+    inventory->leaving = leaving;
+}
+
 /* Adds what sysfs lists to what netlink did, and makes the list anew if either has changed. */
 static void look_in_sysfs(struct backend *backend, candidate_list *candidates, int netlink_error, bool changed)
 {
@@ -258,6 +289,8 @@ static void look_in_sysfs(struct backend *backend, candidate_list *candidates, i
 
     int error = backend->io->file_list(backend->io, FORMAT(path, "%s/class/infiniband", backend->sysfs), take_folder,
                                        candidates);
+    if (!netlink_error && !backend->settings->sysfs)
+        drop_leaving_devices(inventory, candidates);
     LIST_EACH (candidate, *candidates)
         sysfs_hash += candidate->in_sysfs ? hash_mix(text_hash(candidate->listing.name)) : 0;
     /* A lack of descriptors must not look like devices leaving. */
@@ -268,7 +301,8 @@ static void look_in_sysfs(struct backend *backend, candidate_list *candidates, i
         rebuild(backend, candidates, &inventory->current);
     }
     inventory->current.error = error != -ENOENT && !candidates->count ? error : 0;
-    bool agree = !error && !backend->settings->sysfs && in_netlink && in_netlink == candidates->count;
+    bool agree = !error && !backend->settings->sysfs && in_netlink && in_netlink == candidates->count &&
+                 !inventory->leaving.count;
     inventory->agreed_ns = agree ? inventory->looked_ns : 0;
 }
 

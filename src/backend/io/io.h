@@ -22,6 +22,7 @@ struct mad_address {
     uint16_t pkey_index;
     uint32_t qpn, qkey;
     uint8_t sl;
+    uint64_t subnet_prefix, guid; /* of a global route header, if the GUID is set */
 };
 
 /* A whole reply (RMPP segments joined), or the header of a request that got none. */
@@ -64,8 +65,9 @@ struct io {
     int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);
     /*
      * Get and GetTable only; other methods get -EPERM. -EPROTONOSUPPORT if the port cannot carry the
-     * class, as with SMPs on a device that has no QP0. Each request accepted yields one packet, which
-     * keeps the low 32 bits of its TID: the reply, or a time-out after timeout_ms * (retries + 1).
+     * class, as with SMPs on a device that has no QP0; -EIO if the kernel refuses the address. Each request accepted
+     * yields one packet, which keeps the low 32 bits of its TID: the reply, or a time-out after timeout_ms * (retries +
+     * 1).
      */
     int (*mad_send)(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,
                     unsigned timeout_ms, unsigned retries);

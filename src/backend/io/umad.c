@@ -1,5 +1,6 @@
 #include "backend/io/umad.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
@@ -81,6 +82,10 @@ int umad_door_send(struct io *io, void *opened, const struct mad_address *to, co
     memcpy(umad_get_mad(channel->outgoing), mad, length);
     umad_set_addr(channel->outgoing, to->lid, (int)to->qpn, to->sl, (int)to->qkey);
     umad_set_pkey(channel->outgoing, to->pkey_index);
+    ib_mad_addr_t global = { .hop_limit = 1 };
+    global.ib_gid.global.subnet_prefix = htobe64(to->subnet_prefix);
+    global.ib_gid.global.interface_id = htobe64(to->guid);
+    umad_set_grh(channel->outgoing, to->guid ? &global : NULL);
     return umad_send(channel->fd, agent, channel->outgoing, (int)length, (int)timeout_ms, (int)retries) < 0 ? -EIO : 0;
 }
 

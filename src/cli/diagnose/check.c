@@ -1,5 +1,6 @@
 /* rdmatop check [FILE] */
 #include "analysis/wiring.h"
+#include "backend/fabric/permit.h"
 #include "backend/host/inventory.h"
 #include "cli/diagnose/check_text.h"
 #include "cli/diagnose/diagnose.h"
@@ -104,7 +105,7 @@ static void remember(struct check *check)
 
     if (state_path && !*check->state_problem)
         note_write_error(check,
-                         state_save(&check->state, check->snapshot.host ? check->snapshot.host : "", check->analysis));
+                         state_save(&check->state, &check->snapshot, &check->options->settings, check->analysis));
     if (*check->state_problem && health != HEALTH_WARNING && health != HEALTH_CRITICAL)
         cli_fail(HEALTH_UNKNOWN, "%s", check->state_problem);
     if (*check->state_problem)
@@ -222,6 +223,7 @@ static int run(struct options *options)
     struct report report;
 
     refuse_contradictions(options);
+    options->settings.permits = permit_book_create();
     check.options = options;
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;

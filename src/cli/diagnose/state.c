@@ -2,6 +2,7 @@
 #include "cli/diagnose/state.h"
 
 #include "analysis/wiring.h"
+#include "backend/fabric/permit.h"
 #include "backend/host/inventory.h"
 #include "base/text.h"
 
@@ -60,6 +61,13 @@ static const struct slot trouble_slots[] = {
     NUMBER(struct troubles, "up_ns", up_ns),
     NUMBER(struct troubles, "down_ns", down_ns),
     NUMBER(struct troubles, "counted", counted),
+    { 0 },
+};
+
+static const struct slot refusal_slots[] = {
+    NUMBER(struct refusals, "port_guid", port_guid),
+    NUMBER(struct refusals, "smps_ns", smps_ns),
+    NUMBER(struct refusals, "sa_tables_ns", sa_tables_ns),
     { 0 },
 };
 
@@ -149,15 +157,29 @@ static bool is_worth_saving(const struct end *end)
     return has_row ? end->is_judged : !(end->past.is_retired && end->is_judged);
 }
 
-int state_save(struct output *output, const char *host, struct analysis *analysis)
+static json_t *pack_refusals(struct permit_book *permits, uint64_t wall_ns)
+{
+    refusal_list list = permit_book_refusals(permits, wall_ns);
+    json_t *array = json_array();
+
+    LIST_EACH (refusals, list)
+        json_array_append_new(array, pack(refusal_slots, refusals));
+    free(list.items);
+    return array;
+}
+
+int state_save(struct output *output, const struct snapshot *last, const struct settings *settings,
+               struct analysis *analysis)
 {
     const struct wiring *wirings[] = { analysis_wiring(analysis, false), analysis_wiring(analysis, true) };
     int error = output_begin(output);
 
     if (error)
         return error;
-    write_line(output->stream, json_pack("{si ss sI sI}", "rdmatop_state", STATE_VERSION, "host", host, "host_seen_ns",
-                                         last_seen_ns(wirings[0]), "fabric_seen_ns", last_seen_ns(wirings[1])));
+    write_line(output->stream,
+               json_pack("{si ss sI sI so}", "rdmatop_state", STATE_VERSION, "host", last->host ? last->host : "",
+                         "host_seen_ns", last_seen_ns(wirings[0]), "fabric_seen_ns", last_seen_ns(wirings[1]),
+                         "refusals", pack_refusals(settings->permits, last->wall_ns)));
     for (size_t i = 0; i < ARRAY_LEN(wirings); i++) {
         for (EACH_END(end, wirings[i])) {
             if (!is_worth_saving(end))
@@ -200,8 +222,9 @@ static bool take_end(const json_t *object, const struct settings *settings, cons
     return !troubles || unpack(trouble_slots, troubles, record.past.troubles);
 }
 
-static const char *take_heading(json_t *object, const char *host, json_int_t seen_ns[2])
+static const char *take_heading(json_t *object, const char *host, struct permit_book *permits, json_int_t seen_ns[2])
 {
+    const json_t *list = json_object_get(object, "refusals");
     const char *owner;
     int version;
 
@@ -209,7 +232,15 @@ static const char *take_heading(json_t *object, const char *host, json_int_t see
                     "fabric_seen_ns", &seen_ns[1]) ||
         version != STATE_VERSION)
         return "is not a state file of this rdmatop";
-    return strcmp(owner, host) == 0 ? NULL : "is the state of another host";
+    if (strcmp(owner, host) != 0)
+        return "is the state of another host";
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        struct refusals refusals = { 0 };
+        if (!unpack(refusal_slots, json_array_get(list, i), &refusals))
+            return "is damaged";
+        permit_book_remember(permits, refusals);
+    }
+    return NULL;
 }
 
 static const char *read_lines(FILE *in, const char *host, const struct settings *settings, struct analysis *analysis)
@@ -217,13 +248,13 @@ static const char *read_lines(FILE *in, const char *host, const struct settings 
     end_records records[2] = { 0 };
     json_int_t seen_ns[2] = { 0 };
     const char *problem = NULL;
-    char line[4096];
+    char line[16384];
 
     for (bool first = true; !problem && fgets(line, sizeof(line), in); first = false) {
         if (!first && *line && !line[strspn(line, " \t\r\n")])
             continue;
         json_t *object = json_loads(line, 0, NULL);
-        problem = first                                          ? take_heading(object, host, seen_ns)
+        problem = first ? take_heading(object, host, settings->permits, seen_ns)
                   : take_end(object, settings, seen_ns, records) ? NULL
                                                                  : "is damaged";
         json_decref(object);

@@ -12,4 +12,5 @@
 bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
                 char error[ERROR_SIZE]);
 /* Returns 0 or a negative errno. */
-int state_save(struct output *output, const char *host, struct analysis *analysis);
+int state_save(struct output *output, const struct snapshot *last, const struct settings *settings,
+               struct analysis *analysis);

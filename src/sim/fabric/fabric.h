@@ -166,6 +166,9 @@ void sim_managers_place(struct sim *sim, struct subnet *subnet, struct node *emb
 void sim_managers_catch_up(struct sim *sim);
 /* The living subnet manager on a node, or NULL. */
 struct manager *sim_manager_at(const struct node *node);
+/* An entry of the node's table; 0 if it is empty. */
+uint16_t sim_pkey(const struct sim *sim, const struct node *node, unsigned index);
+bool sim_share_default_partition(const struct sim *sim, const struct node *first, const struct node *second);
 uint16_t sim_master_lid(const struct subnet *subnet);
 
 /* performance.c */

@@ -108,12 +108,28 @@ static bool names_a_queue(const struct exchange *exchange, bool is_smp)
     return (to->qpn == 1 && to->qkey == GSI_QKEY) || (to->qpn == REDIRECT_QPN && to->qkey == REDIRECT_QKEY);
 }
 
+static bool is_addressed_rightly(const struct exchange *exchange, bool is_smp)
+{
+    const uint64_t sa_guid = UINT64_C(0x0200000000000002);
+    const struct mad_address *to = exchange->address;
+
+    return is_smp || !to->guid ||
+           (to->subnet_prefix == SUBNET_PREFIX &&
+            to->guid == (exchange->request[MAD_CLASS] == CLASS_SA ? sa_guid : exchange->node->guid));
+}
+
 static int answer(struct exchange *exchange, bool is_smp)
 {
     const uint8_t *request = exchange->request;
     unsigned class = request[MAD_CLASS];
     if (!exchange->source || !names_a_queue(exchange, is_smp) ||
         !(class == CLASS_DIRECTED ? follow_path(exchange) : follow_lid(exchange)) || exchange->node->silent)
+        return NO_ANSWER;
+    if (sim_refuses(exchange, is_smp)) {
+        exchange->sim->statistics.refused_mads += exchange->tries;
+        return NO_ANSWER;
+    }
+    if (!is_addressed_rightly(exchange, is_smp))
         return NO_ANSWER;
     if (request[MAD_BASE_VERSION] == OPA_VERSION)
         return chip_is_opa(exchange->node->chip) && class == CLASS_PERFORMANCE ? sim_opa_answer(exchange) : NO_ANSWER;
@@ -145,14 +161,18 @@ int sim_mad_send(struct io *io, void *channel, const struct mad_address *to, con
         return -EPERM;
     unsigned class = mad[MAD_CLASS];
     bool is_smp = class == CLASS_SMP || class == CLASS_DIRECTED;
-    if (!can_carry(self->device, is_smp))
+    /* A port that requires a global route header is a virtual one, and has no QP0. */
+    if (!can_carry(self->device, is_smp) || (is_smp && sim_of(io)->spec.needs_grh))
         return -EPROTONOSUPPORT;
+    if (sim_of(io)->spec.needs_grh && !to->guid)
+        return -EIO;
 
     struct exchange exchange = {
         .address = to,
         .source = self->device->node,
         .node = self->device->node,
         .arrival_port = 1,
+        .tries = retries + 1,
         .attribute = (unsigned)get_field(mad + MAD_ATTRIBUTE, 2),
         .modifier = (uint32_t)get_field(mad + MAD_MODIFIER, 4),
         .reply = allocate(1, sizeof(struct packet) + MAD_BYTES),
@@ -169,6 +189,11 @@ int sim_mad_send(struct io *io, void *channel, const struct mad_address *to, con
     int status = answer(&exchange, is_smp);
     sim_leave(sim);
 
+    /* Our own adapter is asked within the call that sends. */
+    if (class == CLASS_DIRECTED && !mad[DIRECTED_HOP_COUNT] && sim->spec.smp == SMP_KEYED) {
+        free(exchange.reply);
+        return -EIO;
+    }
     if (status == NO_ANSWER) {
         exchange.reply->length = MAD_HEADER_BYTES;
         exchange.reply->due_ns = io_now(io) + timeout_ms * MILLISECOND * (retries + UINT64_C(1));

@@ -30,7 +30,7 @@ struct exchange {
     struct node *source, *node;
     unsigned arrival_port;
     uint8_t request[MAD_BYTES];
-    unsigned attribute;
+    unsigned attribute, tries;
     uint32_t modifier;
     struct packet *reply; /* starts as the request's header, and zeros */
     uint8_t *bytes;       /* the reply's; sim_reply_resize moves them */
@@ -40,6 +40,9 @@ struct exchange {
 void sim_reply_resize(struct exchange *exchange, size_t length);
 /* Fills in the part of ClassPortInfo that all classes share. */
 int sim_class_port_info(const struct exchange *exchange, uint8_t *data, uint16_t mask, uint32_t mask2);
+
+/* Whether the node drops the request for its P_Key, M_Key, PM_Key or VS_Key, or the SA for its trust model. */
+bool sim_refuses(const struct exchange *exchange, bool is_smp);
 
 int sim_smp_answer(struct exchange *exchange);
 int sim_sa_answer(struct exchange *exchange);
@@ -51,6 +54,7 @@ int sim_opa_answer(struct exchange *exchange);
 void sim_put_node_info(uint8_t *data, const struct node *node, unsigned arrival_port);
 void sim_put_description(uint8_t *data, const struct node *node);
 void sim_put_port_info(uint8_t *data, const struct port *port, unsigned arrival_port);
+void sim_put_forwarding(uint8_t *data, struct sim *sim, struct node *node, unsigned block);
 void sim_put_sm_info(uint8_t *data, const struct sim *sim, const struct manager *manager);
 
 /* Big-endian fields of `size` bytes, at any alignment. */

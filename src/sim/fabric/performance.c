@@ -102,6 +102,7 @@ static int redirect(const struct exchange *exchange, uint8_t *data)
 
 int sim_performance_answer(struct exchange *exchange)
 {
+    enum { CAN2_PM_KEY = 1 };
     struct node *node = exchange->node;
     uint8_t *data = exchange->bytes + PERFORMANCE_DATA;
     unsigned manner = node->lid % 5 == 0 ? exchange->sim->spec.pma : PMA_NORMAL;
@@ -113,6 +114,7 @@ int sim_performance_answer(struct exchange *exchange)
         return redirect(exchange, data);
     if (exchange->attribute == CLASS_PORT_INFO)
         return sim_class_port_info(exchange, data, node->chip->pma_mask,
-                                   has_wide_errors(exchange) ? CAN2_WIDE_ERRORS : 0);
+                                   (has_wide_errors(exchange) ? CAN2_WIDE_ERRORS : 0) |
+                                       (node->chip->speed >= SPEED_NDR ? CAN2_PM_KEY : 0));
     return answer_port(exchange, data);
 }

@@ -5,7 +5,7 @@
 
 enum { SA_VERSION = 2, RMPP_HEADER = 24, RMPP_SEGMENT = 28, SA_KEY = 36, SA_STRIDE = 44, SA_MASK = 48, SA_DATA = 56 };
 enum { RMPP_ONE_DATA_SEGMENT = 0x01010700 }; /* version 1, data, active + first + last */
-enum { STATUS_NO_RECORDS = 0x0300, STATUS_TOO_MANY = 0x0400 };
+enum { PATH_RECORD = 0x35, STATUS_NO_RECORDS = 0x0300, STATUS_TOO_MANY = 0x0400 };
 enum { RECORD_BODY = 4, LONGEST_RECORD = 112, MOST_COMPONENTS = 15, CAN_MATCH_CAPABILITIES = 1 << 13 };
 
 /* A field that a bit of the component mask selects. */
@@ -62,10 +62,12 @@ static void offer_node(struct query *query, const struct node *node)
 
 static void offer_ports(struct query *query, const struct node *node)
 {
-    enum { PORT = 2 };
+    enum { PORT = 2, PROTECTION = 34, LEVEL_2 = 0x80 };
     for (unsigned number = !node_is_switch(node); number <= node->port_count; number++) {
         uint8_t record[LONGEST_RECORD] = { [PORT] = (uint8_t)number };
         sim_put_port_info(record + RECORD_BODY, &node->ports[number], number);
+        if (query->exchange->sim->spec.smp == SMP_KEYED && !(number && node_is_switch(node)))
+            record[RECORD_BODY + PROTECTION] |= LEVEL_2;
         offer(query, node, record);
     }
 }
@@ -96,6 +98,27 @@ static void offer_manager(struct query *query, const struct node *node)
     }
 }
 
+static void offer_forwarding(struct query *query, const struct node *node)
+{
+    enum { BLOCK = 2, PORTS = 8 };
+    uint8_t record[LONGEST_RECORD] = { 0 };
+    unsigned block = (unsigned)get_field(query->exchange->request + SA_DATA + BLOCK, 2);
+    if (!node_is_switch(node))
+        return;
+    put_field(record + BLOCK, 2, block);
+    sim_put_forwarding(record + PORTS, query->exchange->sim, subnet_node(node->subnet, node->lid), block);
+    offer(query, node, record);
+}
+
+/* Only whether there is one between the asker and a LID, in the default partition. */
+static int answer_path(const struct exchange *exchange)
+{
+    enum { DLID = 40 };
+    const struct node *to =
+        subnet_node(exchange->node->subnet, (unsigned)get_field(exchange->request + SA_DATA + DLID, 2));
+    return to && sim_share_default_partition(exchange->sim, exchange->source, to) ? STATUS_OK : STATUS_NO_RECORDS;
+}
+
 /* clang-format off */
 #define FIELD(at, bytes) { .offset = (at), .size = (bytes) }
 static const struct table tables[] = {
@@ -104,6 +127,8 @@ static const struct table tables[] = {
         [10] = FIELD(34, 2), [13] = FIELD(41, 3), FIELD(44, DESCRIPTION_BYTES) } },
     { 0x12, 72, offer_ports, { /* LID, port; the port's own LID, its SM's, its capabilities */
         FIELD(0, 2), FIELD(2, 1), [5] = FIELD(20, 2), FIELD(22, 2), { 24, 4, .is_bit_mask = true } } },
+    { 0x15, 72, offer_forwarding, { /* LID, block */
+        FIELD(0, 2), FIELD(2, 2) } },
     { 0x18, 32, offer_manager, { /* LID; GUID; priority, state */
         FIELD(0, 2), [2] = FIELD(4, 8), [5] = { 24, 1, .bits = 0xf0 }, { 24, 1, .bits = 0x0f } } },
     { 0x20, 8, offer_links, { /* from LID and port, to port and LID */
@@ -148,6 +173,8 @@ int sim_sa_answer(struct exchange *exchange)
         return STATUS_BAD_VERSION;
     if (exchange->attribute == CLASS_PORT_INFO)
         return sim_class_port_info(exchange, exchange->bytes + SA_DATA, CAN_MATCH_CAPABILITIES, 0);
+    if (exchange->attribute == PATH_RECORD)
+        return answer_path(exchange);
     for (const struct table *table = tables; table < tables + ARRAY_LEN(tables); table++)
         if (table->attribute == exchange->attribute)
             return answer_query(exchange, table);

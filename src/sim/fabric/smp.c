@@ -141,8 +141,9 @@ static int answer_sm_info(const struct exchange *exchange, uint8_t *data)
 {
     enum { KEY = 8 };
     const struct manager *manager = sim_manager_at(exchange->node);
+    /* The kernel answers for a manager that has exited. */
     if (!manager)
-        return NO_ANSWER;
+        return STATUS_BAD_ATTRIBUTE;
     sim_put_sm_info(data, exchange->sim, manager);
     put_field(data + KEY, 8, SM_KEY);
     return STATUS_OK;
@@ -169,6 +170,15 @@ static int answer_port(const struct exchange *exchange, uint8_t *data)
     return STATUS_OK;
 }
 
+void sim_put_forwarding(uint8_t *data, struct sim *sim, struct node *node, unsigned block)
+{
+    for (unsigned i = 0; i < FORWARDING_BLOCK; i++) {
+        struct node *to = subnet_node(node->subnet, block * FORWARDING_BLOCK + i);
+        const struct port *port = to ? sim_route_next(&sim->fabric, node, to) : NULL;
+        data[i] = port ? port->number : NO_ROUTE;
+    }
+}
+
 static int answer_switch(const struct exchange *exchange, uint8_t *data)
 {
     enum { TABLE_CAPACITY = 0, TABLE_TOP = 6, LIFETIME_AND_CHANGE = 11, LIFETIME = 18 << 3, CHANGED = 0x04 };
@@ -184,19 +194,16 @@ static int answer_switch(const struct exchange *exchange, uint8_t *data)
     }
     if (exchange->modifier >= UNICAST_LIDS / FORWARDING_BLOCK)
         return STATUS_BAD_FIELD;
-    for (unsigned i = 0; i < FORWARDING_BLOCK; i++) {
-        struct node *to = subnet_node(node->subnet, exchange->modifier * FORWARDING_BLOCK + i);
-        const struct port *port = to ? sim_route_next(&exchange->sim->fabric, node, to) : NULL;
-        data[i] = port ? port->number : NO_ROUTE;
-    }
+    sim_put_forwarding(data, exchange->sim, node, exchange->modifier);
     return STATUS_OK;
 }
 
 int sim_smp_answer(struct exchange *exchange)
 {
+    enum { PKEY_TABLE = 0x16 };
     const struct node *node = exchange->node;
     uint8_t *data = exchange->bytes + SMP_DATA;
-    if (exchange->sim->spec.smp_barred || (chip_is_opa(node->chip) && node != exchange->source))
+    if (exchange->sim->spec.smp == SMP_BARRED || (chip_is_opa(node->chip) && node != exchange->source))
         return NO_ANSWER;
     if (chip_is_opa(node->chip) && exchange->attribute != NODE_INFO)
         return STATUS_BAD_ATTRIBUTE;
@@ -213,6 +220,10 @@ int sim_smp_answer(struct exchange *exchange)
     case SWITCH_INFO:
     case FORWARDING_TABLE:
         return answer_switch(exchange, data);
+    case PKEY_TABLE:
+        for (unsigned i = 0; i < PKEY_COUNT; i++)
+            put_field(data + 2 * (size_t)i, 2, sim_pkey(exchange->sim, node, i));
+        return STATUS_OK;
     case SM_INFO:
         return answer_sm_info(exchange, data);
     default:

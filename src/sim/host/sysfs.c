@@ -137,13 +137,15 @@ static void describe_gids(struct place port, const struct device *device)
 
 static void describe_pkeys(struct place at, const struct device *device)
 {
-    static const uint16_t usual[PKEY_COUNT] = { 0xffff, 0x8012 };
     static const uint16_t opa[PKEY_COUNT] = {
         0x8001, [OPA_LIMITED_PKEY_INDEX] = 0x7fff, [OPA_FULL_PKEY_INDEX] = 0xffff
     };
     for (unsigned i = 0; at.rest && i < (device->node ? PKEY_COUNT : 1); i++) {
         char name[8];
-        if (sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", (chip_is_opa(device->chip) ? opa : usual)[i]))
+        uint16_t pkey = chip_is_opa(device->chip) ? opa[i]
+                        : device->node            ? sim_pkey(at.walk->sim, device->node, i)
+                                                  : 0xffff;
+        if (sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", pkey))
             sim_charge_queries(at.walk->sim, 1);
     }
 }

@@ -20,8 +20,13 @@ void direction_draw(const struct ui *ui, struct pen pen, struct direction direct
     char text[VALUE_TEXT_SIZE];
 
     pen_left(&pen, ROLE_DIM, direction.label, 5);
+    /* What a barred end sends is what the other end receives. */
+    bool is_barred = direction.sender && direction.sender->contact == NODE_NOT_PERMITTED && direction.receiver;
     pen_right(&pen, ROLE_TX,
-              direction.sender ? ui_field(ui, text, TABLE_FABRIC_PORTS, direction.sender, "tx_bps") : "not read", 9);
+              is_barred          ? ui_field(ui, text, TABLE_FABRIC_PORTS, direction.receiver, "rx_bps")
+              : direction.sender ? ui_field(ui, text, TABLE_FABRIC_PORTS, direction.sender, "tx_bps")
+                                 : "not read",
+              9);
     for (enum metric metric = 0; metric < METRIC_COUNT && pen_room(&pen) >= 16; metric++) {
         struct heat heat = direction_heat(ui, direction, metric);
         pen_format(&pen, metric == ui->metric ? ROLE_ACCENT : ROLE_DIM, "  %s ", metric_names[metric]);
@@ -89,5 +94,6 @@ void cable_draw(struct pen *pen, const struct fabric_port_row *port)
     pen_format(pen, ROLE_TITLE, "/%u", port->port);
     pen_format(pen, ROLE_DIM, " %s ", glyphs->arrow);
     pen_left(pen, ROLE_TITLE, names[1], MIN((int)text_width(names[1]), room - first));
-    pen_format(pen, ROLE_TITLE, "/%u", port->peer_port);
+    if (port->peer_port)
+        pen_format(pen, ROLE_TITLE, "/%u", port->peer_port);
 }

@@ -166,7 +166,8 @@ static void draw_list(struct ui *ui, struct place *place, struct box *box)
 
 static void draw_progress(const struct ui *ui, struct box *box)
 {
-    const struct source_row *source = source_named(&ui->snapshot, "fabric");
+    const struct source_row *bars = source_named(&ui->snapshot, "fabric_counters");
+    const struct source_row *source = bars && bars->status != SOURCE_OK ? bars : source_named(&ui->snapshot, "fabric");
     char text[VALUE_TEXT_SIZE], took[VALUE_TEXT_SIZE];
 
     if (*narrowed.text)

@@ -3,7 +3,8 @@
 #include "ui/summary.h"
 #include "ui/views/ends.h"
 
-#define LINK_FACTS "state physical_state rate_bps mtu enabled_width enabled_speed lid peer_lid stall_basis wait_slot"
+#define LINK_FACTS \
+    "state physical_state rate_bps mtu enabled_width enabled_speed lid peer_lid stall_basis wait_slot planes contact"
 #define ERROR_FACTS \
     "xmit_wait xmit_discards symbol_errors link_downed link_recoveries rcv_errors link_integrity_errors " \
     "buffer_overruns rcv_remote_errors rcv_relay_errors xmit_constraint_errors rcv_constraint_errors vl15_dropped"
@@ -62,12 +63,16 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     facts_draw(ui, box.inside, TABLE_FABRIC_PORTS, end, LINK_FACTS);
     notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
     draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &place->scope));
-    if (peer && area.height >= 11)
+    if (peer && peer->contact == NODE_NOT_PERMITTED) {
+        box = box_draw(rect_take_top(&area, 3), "The far end");
+        pen_paragraph(&box.inside, ROLE_DIM, "Not permitted: only a full member may read a host's counters.");
+    } else if (peer && area.height >= 11) {
         draw_counters(ui, &area, peer, "The far end", NULL);
+    }
     list_use(&place->list, TABLE_VLS, "device node port", NULL);
     list_update(&place->list, &ui->snapshot, is_lane_of_port, &place->scope);
     box = box_draw(rect_take_top(&area, (int)place->list.order.count + 3), "Virtual lanes");
-    pen_at_end(&box.top, ROLE_DIM, " 16 bits wide, so soon full ");
+    pen_at_end(&box.top, ROLE_DIM, " 16 bits wide: full means only that a lane has waited ");
     if (place->list.order.count)
         list_draw(ui, &place->list, &box, "");
     else
@@ -80,9 +85,9 @@ static void cross_cable(struct ui *ui, int key)
     const struct fabric_port_row *end =
         fabric_port_find(ui->snapshot.sections[fabric_port_table(ui)], scope->guid, scope->port);
 
-    if (end)
+    if (end && end->peer_guid)
         open_node(ui, end->peer_guid, end->peer_node, end->peer_port);
-    else
+    else if (!end)
         ui->sweeping = true;
 }
 

@@ -71,7 +71,10 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     }
     struct box box = box_draw(area, "Subnet managers");
     list_draw(ui, list, &box, "No subnet manager");
-    if (count)
+    const struct source_row *standbys = source_named(&ui->snapshot, "standbys");
+    if (standbys && standbys->status != SOURCE_OK)
+        pen_format(&box.bottom, ROLE_WARNING, " standbys are %s ", standbys->reason);
+    else if (count)
         pen_whole(&box.bottom, ROLE_DIM, " activity may rest between sweeps; an answer is what shows life ");
 }
 

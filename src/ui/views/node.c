@@ -41,7 +41,10 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     struct box box = box_draw(rect_take_top(&area, area.height >= 12 ? lines + 2 : 0), place->crumb);
     facts_take(ui, &box.inside, TABLE_FABRIC_NODES, node, NODE_FACTS);
     facts_take(ui, &box.inside, TABLE_NODE_DETAILS, details, DETAIL_FACTS);
-    if (!details)
+    const struct source_row *bar = source_named(&ui->snapshot, "node_details");
+    if (!details && bar && bar->status == SOURCE_DENIED)
+        pen_paragraph(&box.inside, ROLE_DIM, "Firmware details are not permitted on a fabric with keys.");
+    else if (!details)
         pen_paragraph(&box.inside, ROLE_DIM, "No firmware details yet; only Mellanox nodes give them.");
     box = box_draw(area, "Cabled ports");
     list_draw(ui, list, &box, "No cables");

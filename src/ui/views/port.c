@@ -5,7 +5,7 @@
 
 #define PORT_FACTS \
     "state physical_state rate_bps mtu lid sm_lid role netdev bond_members bond_members_down bytes_source peer_node " \
-    "peer_port guid " \
+    "peer_port guid membership smps sa_tables " \
     "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s"
 
 enum { PAGE_COUNTERS, PAGE_VLS, PAGE_PRIORITIES, PAGE_GIDS, PAGE_PKEYS };

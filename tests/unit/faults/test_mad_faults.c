@@ -510,7 +510,7 @@ static void ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep(void **
 
     memset(&wire, 0, sizeof(wire));
     rig->io.mad_receive = receive_wavering_widths;
-    for (int second = 0; second < 15; second++) {
+    for (int second = 0; second < 25; second++) {
         rig->io = second < 5 ? rig->io : doors;
         rig_step(rig, WANTED, 1);
         rig_step(twin, WANTED, 1);

@@ -1,0 +1,66 @@
+/* What each local port may ask of its fabric. Every source shares it, so that no refusal is provoked twice. */
+#pragma once
+
+#include "base/pace.h"
+#include "model/permissions.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct device;
+struct port_facts;
+
+/* How long a refusal is believed. A trial that fails raises a security trap, so it is not repeated sooner. */
+#define TRIAL_PERIOD (3600 * SECOND)
+
+/* When trials last failed, by the wall clock; 0 if they did not. */
+struct refusals {
+    uint64_t port_guid, smps_ns, sa_tables_ns;
+};
+typedef LIST(struct refusals) refusal_list;
+
+struct permissions {
+    struct access access;
+    uint16_t pkey_index;
+    bool needs_grh;
+    uint64_t manager_guid; /* of the master's node, where the subnet cannot be told by SMPs; else 0 */
+};
+
+/* One port's entry. Whoever has set `is_inquiring` may use the members below it without the book's lock. */
+struct permit {
+    struct permit_book *book;
+    const char *device;
+    uint32_t number;
+    struct permissions permissions;
+
+    /* From the engines: signs that the answers may be out of date. */
+    atomic_uint smp_misses, table_misses; /* in a row */
+    atomic_bool gmp_was_missed, sa_was_heard;
+
+    bool is_inquiring;
+    uint64_t inquired_ns, pkey_ns, guid;
+    uint16_t lid, sm_lid; /* of the port, at the last inquiry */
+    uint8_t state;
+    bool sa_told_of_key;
+    struct backoff doubt_backoff;
+};
+
+struct permit_book {
+    pthread_mutex_t lock;
+    pthread_cond_t inquiry_ended;
+    LIST(struct permit *) permits;
+    refusal_list refusals; /* by GUID, so that they outlast a new name and a new run */
+};
+
+struct permit_book *permit_book_create(void);
+void permit_book_destroy(struct permit_book *book);
+/* Replaces what is known of that port's refusals. */
+void permit_book_remember(struct permit_book *book, struct refusals refusals);
+struct refusals permit_book_refusals_of(struct permit_book *book, uint64_t port_guid);
+/* Those that still hold. The caller frees the items. */
+refusal_list permit_book_refusals(struct permit_book *book, uint64_t wall_ns);
+bool refusal_holds(uint64_t refused_ns, uint64_t wall_ns);
+
+/* The entry lasts as long as the book. */
+struct permit *permit_of(const struct device *device, const struct port_facts *port);
+struct permissions permit_read(struct permit *permit);

@@ -1,0 +1,7 @@
+/* The routine checks of a fabric in which nothing seems to have changed. They share one small allowance of SMPs. */
+#pragma once
+
+#include "backend/fabric/topology.h"
+
+/* Queues what `seconds` have earned. */
+void rounds_queue(struct fabric *fabric, double seconds);
