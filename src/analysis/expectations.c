@@ -3,9 +3,19 @@
 #include "analysis/diff.h"
 #include "analysis/words.h"
 
+/* In a guest with InfiniBand, an Ethernet function is the front end's, and must not stand in for a rail. */
+static bool counts(const struct snapshot *snapshot, const struct port_row *port)
+{
+    SECTION_EACH (const struct port_row, other, snapshot->sections[TABLE_PORTS])
+        if (port->role == PORT_VIRTUAL_FUNCTION && port->protocol != PROTOCOL_IB && other->protocol == PROTOCOL_IB &&
+            port_is_counted(snapshot, other))
+            return false;
+    return port_is_counted(snapshot, port);
+}
+
 static bool is_active(const struct snapshot *snapshot, const struct port_row *port)
 {
-    return port->link.state == PORT_ACTIVE && port_is_counted(snapshot, port);
+    return port->link.state == PORT_ACTIVE && counts(snapshot, port);
 }
 
 static bool is_fast_enough(const struct expectations *expected, const struct port_row *port)
@@ -28,7 +38,7 @@ static bool is_rail(const struct expectations *expected, const struct snapshot *
 {
     bool any_is_fast = false;
 
-    if (!port_is_counted(snapshot, port))
+    if (!counts(snapshot, port))
         return false;
     SECTION_EACH (const struct port_row, other,
                   expected->active_ports && expected->rate_bps > 0 ? snapshot->sections[TABLE_PORTS] : NULL) {
@@ -53,7 +63,7 @@ static void tell_of_too_few(const struct expectations *expected, const struct sn
     const char *separator = ": ";
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
-        if (!port_is_counted(snapshot, port) || (is_active(snapshot, port) && is_fast_enough(expected, port)))
+        if (!counts(snapshot, port) || (is_active(snapshot, port) && is_fast_enough(expected, port)))
             continue;
         struct words state =
             is_active(snapshot, port)
@@ -141,16 +151,31 @@ static bool is_about_uncounted_port(const struct snapshot *snapshot, const struc
     return is_found;
 }
 
+/* --device chooses by name, and the expected card may have another name now. */
+static bool is_left_out(const struct snapshot *expected, const struct snapshot *snapshot, const char *name)
+{
+    const struct device_row *card = device_find(expected->sections[TABLE_DEVICES], name);
+
+    SECTION_EACH (const struct pci_function_row, function, snapshot->sections[TABLE_PCI_FUNCTIONS])
+        if (card && function->pci_address == card->pci_address)
+            return function->status == FUNCTION_EXCLUDED && function->driver;
+    return false;
+}
+
 /* More than was expected is no fault, and neither is what a subnet manager or the order of booting decides. */
 static bool is_shortfall(const struct difference_row *row, const struct snapshot *expected,
                          const struct snapshot *snapshot)
 {
     const unsigned shortfalls =
         1 << DIFFERENCE_LOST | 1 << DIFFERENCE_MOVED | 1 << DIFFERENCE_SLOWER | 1 << DIFFERENCE_CHANGED;
+    /* Its name may be a function's now. Otherwise today's role counts too, since files from 0.1.0 have none. */
+    bool is_lost_card = text_lists("devices", row->table) && !row->field;
 
     return shortfalls >> row->kind & 1 && !text_lists("lid", row->field) && !text_lists("sms", row->table) &&
            !(row->subject.device && text_lists("name", row->field)) &&
-           !is_about_uncounted_port(row->field ? snapshot : expected, &row->subject);
+           (is_lost_card || !is_about_uncounted_port(snapshot, &row->subject)) &&
+           (row->field || (!is_about_uncounted_port(expected, &row->subject) &&
+                           !is_left_out(expected, snapshot, row->subject.device)));
 }
 
 static void expect_snapshot(const struct snapshot *expected, const struct snapshot *snapshot, finding_list *unmet,

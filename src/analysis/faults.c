@@ -38,7 +38,11 @@ static void say_when(struct finding_row *finding, const struct end *end, enum ga
 
 static void judge_flaps(struct analysis *analysis, const struct end *end)
 {
-    if (!is_excessive(analysis, end, GAUGE_FLAPS, THRESHOLD_FLAPS))
+    /* A bond's count is that of all its members, and each may go down once, as when switches are upgraded in turn. */
+    unsigned spare = end_local_row(end) ? MAX(end_local_row(end)->bond_members, 1U) - 1 : 0;
+
+    if (past_last_hour(&end->past, GAUGE_FLAPS, analysis->snapshot->wall_ns) <
+        threshold(analysis, THRESHOLD_FLAPS) + spare)
         return;
     const struct end *named = end_leads(end) ? end : end->peer;
     struct finding_row *finding = RAISE(analysis, LINK_FLAPPING, SEVERITY_WARNING, end_subject(named),

@@ -183,21 +183,32 @@ static unsigned count_like_ports(const struct analysis *analysis, const struct e
     return count;
 }
 
+static bool has_one_lane(const struct end *end)
+{
+    return end_local_row(end)->protocol == PROTOCOL_IB && end->form.lanes == 1 && end->form.speed != SPEED_XDR;
+}
+
 /*
  * Without the far end's settings, a slow port may be a storage port of the same make. But nobody cables InfiniBand
- * for one lane, and rails come in fours and eights: a slow port that completes such a set is a rail.
+ * for one lane, and rails come in powers of two: if the fast ports fall short of such a set, a slow one is a rail.
  */
-static bool is_surely_a_slow_rail(const struct end *end, const struct end *usual, unsigned fast, unsigned all)
+static bool is_surely_a_slow_rail(const struct analysis *analysis, const struct end *end, const struct end *usual,
+                                  unsigned fast)
 {
-    bool is_infiniband = end_local_row(end)->protocol == PROTOCOL_IB;
-    const struct form *form = &end->form;
+    unsigned all = count_like_ports(analysis, end, 0, UINT64_MAX), with_those_down = fast;
 
-    if (is_infiniband &&
-        ((form->lanes == 1 && form->speed != SPEED_XDR) || WIDEST_GAP * end->link->rate_bps < usual->link->rate_bps))
+    for (EACH_END(other, &analysis->host))
+        with_those_down += ports_are_alike(end, other) && !end_is_up(other) && other->past.troubles;
+    double gap = (double)usual->link->rate_bps / (double)end->link->rate_bps;
+    bool falls_short = 2 * fast > all && (fast & (fast - 1)) && (with_those_down & (with_those_down - 1));
+
+    /* Ethernet cards often have a port of a much slower class beside each fast one. */
+    if (end_local_row(end)->protocol != PROTOCOL_IB)
+        return falls_short && (all - fast == 1 || gap < 4);
+    if (has_one_lane(end) || gap > WIDEST_GAP)
         return true;
-    if (is_infiniband && form->lanes == 2 && form->speed == usual->form.speed)
-        return false;
-    return 2 * fast > all && (all % 8 == 0 || (all == 4 && is_infiniband));
+    /* A cable that is split in two is as built. */
+    return falls_short && (end->form.lanes != 2 || end->form.speed != usual->form.speed);
 }
 
 static void judge_beside_like_ports(struct analysis *analysis, struct end *end, bool knows_far_end)
@@ -209,14 +220,16 @@ static void judge_beside_like_ports(struct analysis *analysis, struct end *end, 
         unsigned count = ports_are_alike(end, other) && has_comparable_rate(other)
                              ? count_like_ports(analysis, end, other->link->rate_bps, other->link->rate_bps)
                              : 0;
-        usual = count > usual_count ? other : usual;
+        usual = count > usual_count || (count && count == usual_count && other->link->rate_bps > usual->link->rate_bps)
+                    ? other
+                    : usual;
         usual_count = MAX(count, usual_count);
     }
     uint64_t rate_bps = end->link->rate_bps;
-    if (rate_bps >= usual->link->rate_bps || count_like_ports(analysis, end, rate_bps, rate_bps) >= usual_count)
+    if (rate_bps >= usual->link->rate_bps ||
+        (count_like_ports(analysis, end, rate_bps, rate_bps) >= usual_count && !has_one_lane(end)))
         return;
-    bool is_fault = !knows_far_end &&
-                    is_surely_a_slow_rail(end, usual, usual_count, count_like_ports(analysis, end, 0, UINT64_MAX));
+    bool is_fault = !knows_far_end && is_surely_a_slow_rail(analysis, end, usual, usual_count);
     struct words evidence =
         words_of("%s beside it run at %s", words_count(usual_count, "like port").text,
                  form_words(usual, usual->form.lanes, usual->form.speed, usual->link->rate_bps).text);

@@ -37,8 +37,9 @@ struct finding_row *raise_link_down(struct analysis *analysis, const struct end 
 enum function_status function_status_of(const struct analysis *analysis, const struct vertex *vertex)
 {
     SECTION_EACH (const struct pci_function_row, function, INPUT(analysis, PCI_FUNCTIONS))
+        /* --device leaves out a card without a driver only for want of a name, which we remember. */
         if (function->pci_address == vertex->identity.pci_address)
-            return function->status;
+            return function->status == FUNCTION_EXCLUDED && !function->driver ? 0 : function->status;
     return 0;
 }
 
@@ -73,9 +74,9 @@ static void tell_of_down_port(struct analysis *analysis, const struct end *end)
 {
     const struct port_row *port = end_local_row(end);
     struct finding_row *finding =
-        raise_link_down(analysis, end, port_is_set_down(port) ? SEVERITY_INFO : SEVERITY_CRITICAL, "is down");
+        raise_link_down(analysis, end, end->past.was_set_down ? SEVERITY_INFO : SEVERITY_CRITICAL, "is down");
 
-    if (!port_is_set_down(port)) {
+    if (!end->past.was_set_down) {
         FORMAT(finding->advice,
                "Check the cable, both transceivers and the switch. If it was unplugged on purpose: --state FILE "
                "--forget %s",
@@ -105,31 +106,37 @@ static void judge_bond(struct analysis *analysis, const struct end *end, const s
     blame_port(finding, end, NULL);
 }
 
-/*
- * An unused port is no fault, unless that leaves the host with none. And nobody leaves four InfiniBand ports with
- * cables in them, which is what Polling means, and not one link.
- */
+/* Nobody leaves four like InfiniBand ports looking for a link, and not one of their kind with one. */
+static bool is_one_of_dark_rails(const struct analysis *analysis, const struct end *end)
+{
+    enum { FEWEST_RAILS = 4 };
+    unsigned polling = 0;
+
+    if (end_local_row(end)->protocol != PROTOCOL_IB || end->past.is_retired)
+        return false;
+    for (EACH_END(other, &analysis->host)) {
+        if (!ports_are_alike(end, other) || other->past.is_retired)
+            continue;
+        if (other->form.state != PORT_DOWN)
+            return false;
+        polling += other->link->physical_state == PHYSICAL_POLLING;
+    }
+    return polling >= FEWEST_RAILS;
+}
+
+/* An unused port is no fault, unless that leaves the host with none. */
 static void judge_dark_host(struct analysis *analysis)
 {
-    enum { PHYSICAL_POLLING = 2, FEWEST_RAILS = 4 };
-    unsigned ports = 0, down = 0, infiniband = 0, polling = 0;
+    bool all_are_down = true;
 
+    for (EACH_END(end, &analysis->host))
+        all_are_down &= !end->is_judged || !end_local_row(end) || end->form.state == PORT_DOWN;
     for (EACH_END(end, &analysis->host)) {
-        const struct port_row *port = end->is_judged ? end_local_row(end) : NULL;
-        bool is_infiniband = port && port->protocol == PROTOCOL_IB && !end->past.is_retired;
-        ports += port != NULL;
-        down += port && end->form.state == PORT_DOWN;
-        infiniband += is_infiniband;
-        polling += is_infiniband && end->form.state == PORT_DOWN && port->link.physical_state == PHYSICAL_POLLING;
-    }
-    if (down < ports && (polling < infiniband || polling < FEWEST_RAILS))
-        return;
-    for (EACH_END(end, &analysis->host)) {
-        const struct port_row *port = end->is_judged ? end_local_row(end) : NULL;
-        if (!port || (down < ports && (port->protocol != PROTOCOL_IB || end->past.is_retired)))
+        if (!end->is_judged || !end_local_row(end) || end->form.state != PORT_DOWN || end->past.was_set_down ||
+            !(all_are_down || is_one_of_dark_rails(analysis, end)))
             continue;
         struct finding_row *finding = raise_link_down(analysis, end, SEVERITY_CRITICAL, "is down");
-        ADD_CLAUSE(finding->evidence, "this host has no %sport that is up", down < ports ? "InfiniBand " : "");
+        ADD_CLAUSE(finding->evidence, "no port %s is up", all_are_down ? "in view" : "of its kind");
         finding->own_fault = true;
         finding->plural = "ports are down";
     }
@@ -157,11 +164,17 @@ void judge_missing_devices(struct analysis *analysis)
 {
     SECTION_EACH (const struct pci_function_row, function, INPUT(analysis, PCI_FUNCTIONS)) {
         const char *name = NULL;
+        bool is_left_out = false;
         if (!function->status || function->status >= FUNCTION_ELSEWHERE)
             continue;
-        for (EACH_VERTEX(vertex, &analysis->host))
-            if (vertex->identity.pci_address == function->pci_address)
-                name = vertex->identity.former_name ? vertex->identity.former_name : vertex->name;
+        for (EACH_VERTEX(vertex, &analysis->host)) {
+            if (vertex->identity.pci_address != function->pci_address)
+                continue;
+            name = vertex->identity.former_name ? vertex->identity.former_name : vertex->name;
+            is_left_out |= vertex->identity.is_left_out;
+        }
+        if (is_left_out)
+            continue;
         bool has_driver = function->status == FUNCTION_NO_DEVICE;
         struct finding_row *finding =
             RAISE(analysis, DEVICE_MISSING, SEVERITY_CRITICAL, (struct subject){ .device = function->pci_address },

@@ -56,11 +56,29 @@ static unsigned count_linked_ports(const struct analysis *analysis, bool active)
     return count;
 }
 
+/* A host's storage fabric may have its manager while the rails have none. */
+static bool has_unmanaged_rails(const struct analysis *analysis)
+{
+    for (EACH_END(end, &analysis->host)) {
+        unsigned unmanaged = 0, managed = 0;
+        if (!analysis->has_host || !end_is_up(end) || end->form.state >= PORT_ACTIVE)
+            continue;
+        for (EACH_END(other, &analysis->host))
+            if (ports_are_alike(end, other) && end_is_up(other) && end_local_row(other)->protocol == PROTOCOL_IB)
+                ++*(other->form.state < PORT_ACTIVE && !end_local_row(other)->sm_lid ? &unmanaged : &managed);
+        if (unmanaged >= 2 && !managed)
+            return true;
+    }
+    return false;
+}
+
 bool ports_wait_for_a_manager(const struct analysis *analysis)
 {
     const struct section *sms = INPUT(analysis, SMS);
     unsigned waiting = count_linked_ports(analysis, false);
 
+    if (waiting && count_linked_ports(analysis, true) && has_unmanaged_rails(analysis))
+        return true;
     SECTION_EACH (const struct sm_row, sm, sms)
         if (is_alive(sm) && sm->state == SM_MASTER)
             return false;

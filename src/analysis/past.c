@@ -37,9 +37,9 @@ static void take_sums(const struct sighting *sighting, struct sum sums[GAUGE_COU
         add_part(&sums[GAUGE_ERRORS], &sighting->local->PORT_MORE(PHYSICAL_ERRORS));
     }
     add_part(&sums[GAUGE_FLAPS], &counters[LINK_DOWNED]);
-    /* Totals from two sources cannot be compared. */
+    /* Totals from two sources, or from two sets of members, cannot be compared. */
     if (sighting->local && sums[GAUGE_FLAPS].parts)
-        sums[GAUGE_FLAPS].parts += sighting->local->link_downed_source;
+        sums[GAUGE_FLAPS].parts += (uint8_t)(sighting->local->link_downed_source + 16 * sighting->local->bond_members);
     add_part(&sums[GAUGE_DISCARDS], &counters[XMIT_DISCARDS]);
 }
 
@@ -56,9 +56,14 @@ uint64_t link_physical_errors(const struct link *link, const struct port_row *lo
     return sum_errors(link, local).total;
 }
 
-bool link_has_error_counters(const struct link *link, const struct port_row *local)
+bool link_lacks_error_counters(const struct port_row *port)
 {
-    return sum_errors(link, local).parts;
+    const struct counter *counters = port->link.counters;
+
+    if (port->protocol == PROTOCOL_IB)
+        return !counters[SYMBOL_ERRORS].known || !counters[RCV_ERRORS].known || !counters[LINK_DOWNED].known;
+    /* EFA has no cable, and so no such counters. */
+    return port->protocol != PROTOCOL_OTHER && !sum_errors(&port->link, port).parts;
 }
 
 uint64_t link_failures_of(const struct port_row *port)
@@ -220,7 +225,8 @@ static uint64_t count_failures(struct past *past, uint64_t counted, struct chang
 static bool shows_earlier_link(const struct port_row *port)
 {
     const struct counter *counters = port->link.counters;
-    bool has_carried = port->bytes_source != BYTES_NETDEV && (counters[TX_BYTES].raw || counters[RX_BYTES].raw);
+    bool has_carried = port->bytes_source != BYTES_NETDEV &&
+                       (counters[TX_BYTES].raw || counters[RX_BYTES].raw || counters[RX_PACKETS].raw);
 
     if (has_carried || port->lid)
         return true;
@@ -253,6 +259,15 @@ static void follow_state(struct past *past, const struct sighting *sighting, str
     }
 }
 
+/* Handing an interface to another namespace sets it down. One that was there already has lost its link. */
+static bool is_set_down(const struct past *past, const struct port_row *port)
+{
+    if (!port || port->link.state != PORT_DOWN)
+        return false;
+    return port->netdev_state == NETDEV_DISABLED || (port->netdev_state == NETDEV_ELSEWHERE && !past->ran_elsewhere &&
+                                                     port->link.physical_state != PHYSICAL_POLLING);
+}
+
 struct change past_advance(struct past *past, const struct sighting *sighting)
 {
     struct sum sums[GAUGE_COUNT] = { 0 };
@@ -263,7 +278,7 @@ struct change past_advance(struct past *past, const struct sighting *sighting)
     take_sums(sighting, sums);
     for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
         increases[gauge] = take_increase(past, gauge, &sums[gauge], sighting->interval_ns, &change);
-    if (port_is_set_down(sighting->local) || past->was_set_down) {
+    if (is_set_down(past, sighting->local) || past->was_set_down) {
         /* Somebody did that on purpose, so it is no failure. */
     } else if (change.went_down || increases[GAUGE_FLAPS]) {
         record(past, GAUGE_FLAPS, count_failures(past, increases[GAUGE_FLAPS], &change, sighting->wall_ns), sighting);
@@ -272,7 +287,9 @@ struct change past_advance(struct past *past, const struct sighting *sighting)
         record_errors(past, increases[GAUGE_ERRORS], sums[GAUGE_ERRORS].per_s > 0, sighting);
         record(past, GAUGE_DISCARDS, increases[GAUGE_DISCARDS], sighting);
     }
-    past->was_set_down = port_is_set_down(sighting->local);
+    past->was_set_down = is_set_down(past, sighting->local);
+    if (sighting->local && past->state > PORT_DOWN)
+        past->ran_elsewhere = sighting->local->netdev_state == NETDEV_ELSEWHERE;
     if (!past->since_ns)
         past->since_ns = sighting->wall_ns - MIN(sighting->interval_ns, sighting->wall_ns);
     past->seen_ns = sighting->wall_ns;

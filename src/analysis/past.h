@@ -34,8 +34,9 @@ struct past {
     struct troubles *troubles;
     uint8_t parts[GAUGE_COUNT]; /* the counters in each total */
     uint8_t state, best_lanes, best_speed;
-    uint8_t is_retired;   /* the operator knows that it is down; this ends when it comes up */
-    uint8_t was_set_down; /* at the last sighting */
+    uint8_t is_retired;    /* the operator knows that it is down; this ends when it comes up */
+    uint8_t was_set_down;  /* at the last sighting: on purpose, though that reads just as a cut cable does */
+    uint8_t ran_elsewhere; /* when it was last up, its interface was in another namespace */
 };
 
 struct sighting {
@@ -52,15 +53,9 @@ struct change {
 
 /* The errors that GAUGE_ERRORS follows, in all. `local` is NULL in the fabric. */
 uint64_t link_physical_errors(const struct link *link, const struct port_row *local);
-bool link_has_error_counters(const struct link *link, const struct port_row *local);
+bool link_lacks_error_counters(const struct port_row *port);
 /* How often the link of a port has failed since its counters were cleared. */
 uint64_t link_failures_of(const struct port_row *port);
-/* Whether its interface was set down, or handed to another namespace, which reads just as a cut cable does. */
-static inline bool port_is_set_down(const struct port_row *port)
-{
-    return port && port->link.state == PORT_DOWN && port->netdev_state > NETDEV_ENABLED;
-}
-
 struct change past_advance(struct past *past, const struct sighting *sighting);
 /* Moves its times along with a clock that was set; `jump_ns` wraps around for a step back. */
 void past_shift(struct past *past, uint64_t jump_ns);

@@ -53,7 +53,8 @@ static bool seems_trained_low(const struct analysis *analysis, const struct end 
             return true;
         has_like = true;
     }
-    return link->gts < OLDEST_SLOT_GTS || (!has_like && link->width < card->pcie_max_width);
+    return link->gts < OLDEST_SLOT_GTS || 4 * link->width <= card->pcie_max_width ||
+           (!has_like && link->width < card->pcie_max_width);
 }
 
 static struct finding_row *raise_pcie_slow(struct analysis *analysis, const struct end *end, enum severity severity,

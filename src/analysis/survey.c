@@ -219,14 +219,28 @@ static void retire(struct end *end)
     end->past = (struct past){ .is_retired = true };
 }
 
+static bool names_an_end(const struct wiring *wiring, const char *pattern)
+{
+    for (EACH_END(end, wiring)) {
+        struct subject subject = end_subject(end);
+        if (subject_matches(&subject, pattern))
+            return true;
+    }
+    return false;
+}
+
 static void forget_links(struct wiring *wiring, const struct forgetting *forgetting)
 {
+    /* A vanished card answers to its former name only while no other has it. */
+    bool is_taken = names_an_end(wiring, forgetting->pattern);
+
     for (EACH_END(end, wiring)) {
         const struct card_identity *card = &end->vertex->identity;
         struct subject subject = end_subject(end);
-        struct subject aliases = {
-            .device = card->former_name, .node = card->pci_address, .guid = card->guid, .port = end->port
-        };
+        struct subject aliases = { .device = is_taken ? NULL : card->former_name,
+                                   .node = card->pci_address,
+                                   .guid = card->guid,
+                                   .port = end->port };
         if (!subject_matches(&subject, forgetting->pattern) && !subject_matches(&aliases, forgetting->pattern))
             continue;
         *forgetting->matched = true;

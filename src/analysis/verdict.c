@@ -136,16 +136,26 @@ static bool fabric_has_rates(const struct snapshot *snapshot)
     return false;
 }
 
+static bool has_active_port(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (port->link.state >= PORT_ACTIVE && port_is_counted(snapshot, port))
+            return true;
+    return false;
+}
+
 static void sum_up_health(const struct check_terms *terms, const struct snapshot *snapshot, struct verdict *verdict)
 {
-    unsigned active = 0, uncounted = 0, barred = 0;
+    unsigned active = 0, uncounted = 0, unrated = 0, barred = 0;
+    bool has_rates = terms->whole_fabric || !terms->is_of_a_file;
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
         if (port->link.state != PORT_ACTIVE || !port_is_counted(snapshot, port))
             continue;
         active++;
-        /* EFA has no cable, and so no such counters. */
-        uncounted += port->protocol != PROTOCOL_OTHER && !link_has_error_counters(&port->link, port);
+        uncounted += link_lacks_error_counters(port);
+        unrated += port->protocol == PROTOCOL_IB && !port->link.rate_bps;
+        has_rates |= port->link.counters[TX_BYTES].has_rate || !port->link.counters[TX_BYTES].known;
     }
     FORMAT(verdict->summary, "%s active", words_count(active, "port").text);
     SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS])
@@ -156,7 +166,11 @@ static void sum_up_health(const struct check_terms *terms, const struct snapshot
     if (terms->whole_fabric && barred)
         ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(barred, "host port").text);
     if (uncounted)
-        ADD_CLAUSE(verdict->summary, "no error counters could be read on %s", words_count(uncounted, "port").text);
+        ADD_CLAUSE(verdict->summary, "error counters could not be read on %s", words_count(uncounted, "port").text);
+    if (unrated)
+        ADD_CLAUSE(verdict->summary, "the rate of %s is unknown", words_count(unrated, "port").text);
+    if (!has_rates)
+        ADD_CLAUSE(verdict->summary, "the file has no rates, so rising errors cannot be seen");
 }
 
 struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *snapshot)
@@ -190,6 +204,8 @@ struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *s
         FORMAT(verdict.summary, "%s%s", worst->message, faults > 1 ? words_of(" (and %u more)", faults - 1).text : "");
     } else if (undecided) {
         FORMAT(verdict.summary, "too early to tell: %s", undecided->message);
+    } else if (!terms->whole_fabric && !has_active_port(snapshot)) {
+        FORMAT(verdict.summary, "no port is active, so there is nothing to judge");
     } else if (*unverified) {
         FORMAT(verdict.summary, "%s", unverified);
     } else if (terms->whole_fabric && find_unread_ports(snapshot, &verdict)) {

@@ -10,7 +10,8 @@ enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
 struct check_terms {
     struct expectations expected;
     const struct thresholds *thresholds;
-    bool whole_fabric;    /* otherwise only this host's own faults count */
+    bool whole_fabric; /* otherwise only this host's own faults count */
+    bool is_of_a_file;
     bool saw_one_instant; /* so errors that are rising could not be seen */
     bool offers_state;    /* totals of unknown age get a note that points to --state */
 };

@@ -41,6 +41,8 @@ enum link_counter {
     LINK_COUNTER_COUNT
 };
 
+enum { PHYSICAL_POLLING = 2 };
+
 /* Zero means unknown throughout. */
 struct link {
     uint64_t rate_bps; /* data rate, each way */

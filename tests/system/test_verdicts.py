@@ -6,8 +6,8 @@ import time
 
 import pytest
 from harness import ROOT, Terminal, run
-from machines import aws_guest, bluefield, bonded_roce, gb200, hgx_b200, hgx_h100, hgx_rails, pod
-from sysfs import EDR, GEN3, GEN4, HDR, Machine, Port
+from machines import aws_guest, azure_guest, bluefield, bonded_roce, gb200, hgx_b200, hgx_h100, hgx_rails, pod
+from sysfs import EDR, GEN3, GEN4, HDR, NDR, Machine, Port
 from test_machines import card_gone, card_without_driver, rail_down, rising, trade_names
 
 CALM = "--demo=ndr,calm=1,hosts=32,radix=16"
@@ -247,7 +247,7 @@ def test_ok_needs_rates_or_a_state_to_compare_with(hgx, state):
 
 def test_what_could_not_be_read_is_said():
     text = run("check", f"{CALM},container=1,user=plain", "-i", 0.1).stdout
-    assert text.startswith("OK: 8 ports active; no error counters could be read on 8 ports")
+    assert text.startswith("OK: 8 ports active; error counters could not be read on 8 ports")
     assert "Not read: sms: needs root" in text
     assert "lists no more than 5000 QPs" in run("check", f"{CALM},qps=20000", "-i", 0.1).stdout
 
@@ -321,3 +321,67 @@ def test_ethernet_is_named_in_its_own_terms_and_totals_count_rails(here):
         terminal.expect(r"mlx5_0 +ACTIVE +200 GbE", "all, 2 of 2 up", absent="HDR")
         terminal.press("2")
         terminal.expect("200 GbE", "RATE", absent="HDR")
+
+
+def test_a_card_that_keeps_its_interface_and_loses_its_device_is_missed(tmp_path):
+    machine = bluefield(tmp_path)
+    machine.check("--state", machine.state, status=0)
+    sysfs = machine.write()
+    (machine.root / "class/infiniband/mlx5_1").unlink()
+    assert "mlx5_1" in run("check", "-i", 0.05, *sysfs, "--state", machine.state, status=2).stdout.splitlines()[0]
+
+
+def test_in_a_pod_a_rail_that_goes_down_was_not_handed_away(tmp_path):
+    machine = pod(tmp_path)
+    machine.check("--state", machine.state, status=0)
+    machine.rails[0].ports[0].state = "1: DOWN"
+    assert "set down" not in machine.check("--state", machine.state, status=None).stdout
+
+
+def test_dark_rails_are_a_fault_beside_a_storage_port_that_is_up(hgx):
+    hgx.adapters[8].board = "STORAGE"
+    for rail in hgx.rails:
+        rail.ports = [Port(state="1: DOWN", files={"phys_state": "2: Polling"})]
+    hgx.rails[0].ports[0].files["phys_state"] = "3: Disabled"
+    assert headline(hgx, status=2).startswith("CRITICAL: 8 ports are down")
+
+
+@pytest.mark.parametrize("rates, status", [([NDR] * 9 + [EDR], 1), ([NDR] * 5 + [EDR], 1), ([NDR] * 8 + [EDR] * 2, 0),
+                                           ([NDR] * 7 + ["200 Gb/sec (2X NDR)"], 0), ([NDR] * 4 + [HDR], 0),
+                                           ([NDR] * 4 + ["100 Gb/sec (1X NDR)"] * 4, 1)])
+def test_a_slow_port_is_a_rail_if_the_fast_ones_are_no_whole_set(tmp_path, rates, status):
+    machine = Machine(tmp_path, hgx_rails(count=len(rates)))
+    for adapter, rate in zip(machine.adapters, rates):
+        adapter.ports[0].rate = rate
+    assert "link_degraded" in machine.check(status=status).stdout
+
+
+def test_each_member_of_a_bond_may_go_down_once(tmp_path):
+    machine = bonded_roce(tmp_path)
+    machine.check("--state", machine.state, status=0)
+    for status in 0, 1:
+        for member in machine.rails[0].ports[0].netdev.members:
+            member.ups, member.downs = member.ups + 1, member.downs + 1
+        machine.check("--state", machine.state, status=status)
+
+
+def test_a_dead_card_keeps_its_name_for_choosing_it(hgx, state):
+    card_without_driver(hgx, hgx.rails[2])
+    hgx.check(*state, "-x", "mlx5_2", status=0)
+    assert "mlx5_2" in headline(hgx, *state, "-d", "mlx5_*", status=2)
+
+
+def test_a_guests_front_end_does_not_stand_in_for_a_rail(tmp_path):
+    machine = azure_guest(tmp_path)
+    machine.rails[0].ports[0].state = "1: DOWN"
+    assert "Only 7 of the 8" in headline(machine, "--expect-ports", 8, status=2)
+
+
+def test_an_expected_snapshot_without_roles_spares_ports_that_do_not_count(tmp_path):
+    machine = hgx_b200(tmp_path)
+    good = json.loads(run(*machine.write(), "--json", "-i", 0).stdout)
+    for row in good["ports"] + good["devices"]:
+        row.pop("role")
+        row.pop("counted", None)
+    (tmp_path / "good").write_text(json.dumps(good))
+    machine.check("--expect", tmp_path / "good", status=0)

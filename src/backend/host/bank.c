@@ -221,7 +221,7 @@ static uint64_t period_of(const struct bank *bank, const struct raw_counter *raw
 {
     bool is_packets = raw->role == TX_PACKETS || raw->role == RX_PACKETS;
     /* A better source that has failed is tried again, so only worse ones are unused. */
-    bool is_unused = raw->role == NO_ROLE || raw->rank > bank->chosen_ranks[raw->role];
+    bool is_unused = raw->role == NO_ROLE || (raw->rank > bank->chosen_ranks[raw->role] && raw->role != LINK_DOWNED);
 
     if (turn->lanes && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS)
         return 0;
@@ -356,6 +356,10 @@ uint64_t bank_fill_row(struct bank *bank, const struct bank_turn *turn, struct p
         present |= UINT64_C(1) << raw->role;
         unreadable |= (uint64_t)!part.known << raw->role;
     }
+    /* Not every driver counts an Ethernet link's failures in the same place, so the highest count stands. */
+    LIST_EACH (raw, bank->counters)
+        if (raw->role == LINK_DOWNED && !raw->netdev && raw->counter.raw > row->link.counters[LINK_DOWNED].raw)
+            row->link.counters[LINK_DOWNED] = raw->counter;
     /* Part of a sum would pass for the whole. */
     for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
         if (unreadable >> role & 1)

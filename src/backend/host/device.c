@@ -60,7 +60,7 @@ static unsigned read_chip_id(const struct device *device, struct pci_id pci)
     return text_starts(type, "MT") && text_to_number(type + 2, &id) ? (unsigned)id : 0;
 }
 
-/* Product data is slow to read, so only cards that could be such a bridge are asked: those link at 100 Gb/s. */
+/* Product data is slow to read. Such a bridge links at 100 Gb/s or has a third function, so only those are asked. */
 static bool manages_nvlink(const struct device *device, const char *folder, struct pci_id pci)
 {
     enum { CONNECTX7 = 0x1021, BRIDGE_GBPS = 100 };
@@ -68,7 +68,8 @@ static bool manages_nvlink(const struct device *device, const char *folder, stru
 
     return pci.vendor == MELLANOX_PCI_VENDOR && pci.device >= CONNECTX7 && device->bus_name &&
            text_lists("InfiniBand", file_name(io, "%s/ports/1/link_layer", device->path)) &&
-           file_leading_number(io, "%s/ports/1/rate", device->path) <= BRIDGE_GBPS &&
+           (file_leading_number(io, "%s/ports/1/rate", device->path) <= BRIDGE_GBPS ||
+            file_name(io, "%s/../%.*s2/vendor", folder, (int)strlen(device->bus_name) - 1, device->bus_name)) &&
            pci_manages_nvlink(io, folder, device->bus_name);
 }
 

@@ -122,6 +122,14 @@ bool device_is_chosen(const struct settings *settings, const char *name)
     return is_included(settings, name) && !is_excluded(settings, name);
 }
 
+bool card_is_chosen(const struct settings *settings, const char *name, const char *pci_address)
+{
+    if (!pci_address)
+        return device_is_chosen(settings, name);
+    return (is_included(settings, name) || is_included(settings, pci_address)) && !is_excluded(settings, name) &&
+           !is_excluded(settings, pci_address);
+}
+
 static bool lacks_qp0(struct backend *backend, const struct candidate *candidate)
 {
     return (uint32_t)file_leading_number(backend->io, "%s/class/infiniband/%s/ports/1/cap_mask", backend->sysfs,

@@ -21,3 +21,5 @@ void inventory_for_poll(const struct poll *poll, struct device_list *list);
 void device_list_free(struct device_list *list);
 /* For a virtual or a sub-function, its parent's name, or PCI address if the parent is not listed; else NULL. */
 const char *device_list_parent(const struct device_list *list, const struct device *function);
+/* The same for a card that may have lost its device, and so can also be meant by its address. */
+bool card_is_chosen(const struct settings *settings, const char *name, const char *pci_address);

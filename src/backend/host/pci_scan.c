@@ -50,10 +50,16 @@ static bool is_rdma_adapter(const struct function *function, const struct device
     return false;
 }
 
-/* Only in exclusive mode can another network namespace hold an RDMA device that we do not see. */
-static bool every_device_is_visible(const struct backend *backend)
+/*
+ * Only in exclusive mode can another network namespace hold an RDMA device that we do not see. Where the mode is not
+ * known, an Ethernet card whose interface has gone too was probably handed to a pod.
+ */
+static bool may_be_in_another_namespace(const struct function *function, bool has_netdev_here)
 {
-    return text_lists("Y 1", file_name(backend->io, "%s/module/ib_core/parameters/netns_mode", backend->sysfs));
+    const struct backend *backend = function->backend;
+    const char *is_shared = file_name(backend->io, "%s/module/ib_core/parameters/netns_mode", backend->sysfs);
+
+    return is_shared ? !text_lists("Y 1", is_shared) : !is_rdma_class(function->class) && !has_netdev_here;
 }
 
 /* For a function that has a driver. 0 if nothing need be said of it. */
@@ -61,10 +67,14 @@ static enum function_status status_with_driver(const struct function *function)
 {
     const struct backend *backend = function->backend;
     name_list devices, netdevs;
-    bool is_excluded = false;
+    bool is_excluded = false, is_bonded = false, has_netdev_here = false;
 
-    bool has_rdma = !file_names(backend->io, &devices, "%s/infiniband", function->folder);
+    file_names(backend->io, &devices, "%s/infiniband", function->folder);
     bool has_netdev = !file_names(backend->io, &netdevs, "%s/net", function->folder);
+    LIST_EACH (name, netdevs) {
+        is_bonded |= file_link_name(backend->io, "%s/net/%s/master", function->folder, *name) != NULL;
+        has_netdev_here |= file_name(backend->io, "%s/class/net/%s/mtu", backend->sysfs, *name) != NULL;
+    }
     LIST_EACH (name, devices)
         is_excluded |= !device_is_chosen(backend->settings, *name);
     name_list_free(&devices);
@@ -73,7 +83,8 @@ static enum function_status status_with_driver(const struct function *function)
         return FUNCTION_EXCLUDED;
     if (!driver_by_module(function->driver))
         return has_netdev ? 0 : FUNCTION_ELSEWHERE;
-    if (has_rdma || has_netdev || !every_device_is_visible(backend))
+    /* The members of a bond share the first one's device. */
+    if (is_bonded || may_be_in_another_namespace(function, has_netdev_here))
         return FUNCTION_ELSEWHERE;
     return is_rdma_class(function->class) ? FUNCTION_NO_DEVICE : 0;
 }

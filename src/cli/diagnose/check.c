@@ -139,6 +139,7 @@ static void conclude(struct check *check)
         .expected = expected,
         .thresholds = options->settings.thresholds,
         .whole_fabric = options->fabric,
+        .is_of_a_file = options->argument_count,
         .saw_one_instant = !options->argument_count && !options->settings.interval_ns && !check->has_history,
         .offers_state = !state_path && !check->answer.names_host,
     };

@@ -41,6 +41,7 @@ static const struct slot end_slots[] = {
     NUMBER(struct end_record, "seen_ns", past.seen_ns),
     NUMBER(struct end_record, "retired", past.is_retired),
     NUMBER(struct end_record, "set_down", past.was_set_down),
+    NUMBER(struct end_record, "ran_elsewhere", past.ran_elsewhere),
     NUMBER(struct end_record, "state", past.state),
     NUMBER(struct end_record, "best_bps", past.best_bps),
     NUMBER(struct end_record, "best_lanes", past.best_lanes),
@@ -216,7 +217,8 @@ static bool take_end(const json_t *object, const struct settings *settings, cons
     }
     record.identity.is_left_out =
         !record.guid &&
-        !device_is_chosen(settings, record.identity.former_name ? record.identity.former_name : record.name);
+        !card_is_chosen(settings, record.identity.former_name ? record.identity.former_name : record.name,
+                        record.identity.pci_address);
     record.past.troubles = troubles ? NEW(struct troubles) : NULL;
     *LIST_PUSH(records[record.guid != 0]) = record;
     return !troubles || unpack(trouble_slots, troubles, record.past.troubles);
