@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from harness import FabricLab, Host, KernelLab, LabUnavailable
+from harness import FabricLab, HcaLab, Host, KernelLab, LabUnavailable
 
 # In the background or under nohup these are ignored, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -46,6 +46,12 @@ def start_fabric(tmp_path):
 def start_kernel(tmp_path):
     """Boots a guest of the test's own, on the given kernel."""
     yield from lab_starter(KernelLab, tmp_path)
+
+
+@pytest.fixture
+def start_hca(tmp_path):
+    """Boots a guest with a virtual adapter, with the given options of hca-lab."""
+    yield from lab_starter(HcaLab, tmp_path)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Running the built program: here, in tmux, and in the two labs."""
+"""Running the built program: here, in tmux, and in the labs."""
 import json
 import os
 import re
@@ -106,10 +106,13 @@ class KernelLab(Host):
                cp /tmp/$n.{out,err} .; mv $n.tmp $n.status; done"""
 
     def __init__(self, folder, kernel):
-        super().__init__(folder)
-        self.kernel, self.commands, self.prelude = kernel, 0, ""
-        self.process = subprocess.Popen([LAB / "kernel-lab", "--kernel", kernel, "--rw", self.folder, "--timeout",
-                                         "3000",
+        self.kernel = kernel
+        self.boot(folder, "kernel-lab", "--kernel", kernel)
+
+    def boot(self, folder, lab, *options):
+        Host.__init__(self, folder)
+        self.commands, self.prelude = 0, ""
+        self.process = subprocess.Popen([LAB / lab, *map(str, options), "--rw", self.folder, "--timeout", "3000",
                                          "--", "bash", "-c", self.AGENT], env=ENV, cwd=self.folder)
         self.sh("true")
 
@@ -127,6 +130,20 @@ class KernelLab(Host):
     def close(self):
         self.process.terminate()
         self.process.wait()
+
+
+class HcaLab(KernelLab):
+    """The same guest with a virtual adapter, hca0, on ibsim. MADs go through the kernel, to two real OpenSMs."""
+
+    def __init__(self, folder, *options):
+        self.boot(folder, "hca-lab", *options)
+
+    def console(self, command):
+        self.sh(f"echo {shlex.quote(command)} >$FABRIC_CONSOLE; sleep 0.3")
+
+    def refusals(self):
+        """The lines of the MAD log that would each be a security event on a real fabric."""
+        return [line for line in self.sh("cat $FABRIC_DIR/hca0.mads").splitlines() if not line.endswith(" ok")]
 
 
 class Terminal:

@@ -1,0 +1,64 @@
+"""Partitions and keys, through the kernel's own MAD layer and with real OpenSMs."""
+import time
+
+import pytest
+from harness import Terminal
+
+TENANT_FIRST = "Default=0x7fff: ALL=full; Tenant=0x12,indx0: ALL_CAS=full;"
+LIMITED = "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, SELF=full;"
+# The lab's options, whether the fabric can be listed, and the most refusals.
+FABRICS = {
+    "open": ([], True, 0),
+    "tenant_key_first": (["--partitions", TENANT_FIRST], True, 0),
+    "limited": (["--partitions", LIMITED], True, 0),
+    "m_key_and_limited": (["--partitions", LIMITED, "--keys", "mkey"], True, 0),
+    "m_key_and_trust_model": (["--keys", "mkey,saetm"], False, 2),
+}
+
+
+def tour(lab, seconds):
+    """The dashboard, in the views that ask the fabric most."""
+    with Terminal(lab, "rdmatop --fabric", (132, 40)) as terminal:
+        until = time.monotonic() + seconds
+        terminal.expect("SM ok", seconds=60)
+        for key in "1", "2", "5", "6", "7":
+            terminal.press(key)
+            time.sleep(max(until - time.monotonic(), 0) / 3)
+            terminal.expect("SM ok", absent="NO SM|not answer|SILENT")
+        time.sleep(max(until - time.monotonic(), 0))
+
+
+@pytest.mark.parametrize("name", FABRICS)
+def test_a_healthy_fabric_passes_and_raises_no_trap(start_hca, name):
+    options, can_be_listed, most_refusals = FABRICS[name]
+    lab = start_hca(*options)
+    text = lab.sh("rdmatop check --state state")
+    assert text.startswith("OK: 1 port active") and "sm_" not in text
+
+    done = lab.attempt("rdmatop check --fabric --state state")
+    assert "sm_" not in done.stdout and "node_unreachable" not in done.stdout
+    if can_be_listed:
+        assert done.returncode == 0, done.stdout
+        assert ("not permitted" in done.stdout) == ("limited" in name)
+        lab.console('PerformanceSet "spine1"[2] PortCounters.SymbolErrorCounter=500')
+        lab.console('PerformanceSet "leaf3"[1] PortCounters.SymbolErrorCounter=400')
+        done = lab.attempt("rdmatop check --fabric --state state")
+        assert done.returncode == 1 and "spine1/2 received 500 errors" in done.stdout, done.stdout
+        assert "leaf3/1 received 400 errors" in done.stdout
+    else:
+        assert done.returncode == 3 and "not permitted" in done.stdout.splitlines()[0], done.stdout
+    assert len(lab.refusals()) <= most_refusals
+
+    lab.sh(": >$FABRIC_DIR/hca0.mads")
+    tour(lab, 60 if most_refusals else 5)
+    assert len(lab.refusals()) <= most_refusals
+
+
+def test_switches_that_are_limited_members_too_are_not_asked(start_hca):
+    lab = start_hca("--sms", 1, "--partitions", "Default=0x7fff: ALL=limited, SELF=full; Tenant=0x12: ALL=full;")
+    for mads in "all", "no-smp":
+        done = lab.attempt(f"rdmatop check --fabric --mads {mads}")
+        assert done.returncode == 3 and "ALL_SWITCHES=full" in done.stdout.splitlines()[0], done.stdout
+    assert lab.refusals() == []
+    lab.sh(": >$FABRIC_DIR/hca0.mads; rdmatop check --mads none")
+    assert lab.sh("cat $FABRIC_DIR/hca0.mads") == ""
