@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
+#include <wctype.h>
 
 /* Far above any real host or fabric; it bounds what a process that keeps renaming itself can cost. */
 enum { NAME_POOL_MAX_BYTES = 64 << 20, NAME_MAX_BYTES = 1024 };
@@ -24,7 +25,16 @@ static void load_utf8(void)
     utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
-/* The size of the visible character at `raw`, or 0; and its width. */
+/* An accent or vowel that is drawn on the character before it. Joiners and variation selectors show nothing. */
+static bool is_mark(wchar_t character)
+{
+    bool is_hangul = character > 0x1160 && character <= 0x11ff;
+    bool shows_nothing = character == 0x34f || (character >= 0x180b && character <= 0x180f) ||
+                         (character >= 0xfe00 && character <= 0xfe0f) || character >= 0xe0000;
+    return is_hangul || (iswctype((wint_t)character, wctype("combining")) && !shows_nothing);
+}
+
+/* The size of the visible character at `raw`, or 0; and its width, which is 0 for a mark. */
 static size_t visible_size(const char *raw, size_t length, int *width)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -36,7 +46,7 @@ static size_t visible_size(const char *raw, size_t length, int *width)
     locale_t before = uselocale(utf8);
     wchar_t character;
     size_t size = mbrtowc(&character, raw, length, &(mbstate_t){ 0 });
-    bool visible = size <= length && (*width = wcwidth(character)) > 0;
+    bool visible = size <= length && ((*width = wcwidth(character)) > 0 || (!*width && is_mark(character)));
     uselocale(before);
     return visible ? size : 0;
 }
@@ -44,11 +54,14 @@ static size_t visible_size(const char *raw, size_t length, int *width)
 char *text_clean(char *out, size_t size, const char *raw, size_t length)
 {
     size_t used = 0;
-    int width;
+    int width, room_for_marks = 0;
 
     length = strnlen(raw, length);
     for (size_t at = 0; at < length;) {
         size_t visible = visible_size(raw + at, length - at, &width);
+        /* A mark needs a character of this text to sit on, and a tall stack would cover other lines. */
+        visible = width || room_for_marks ? visible : 0;
+        room_for_marks = !visible ? 0 : width ? TEXT_MAX_MARKS : room_for_marks - 1;
         size_t written = visible ? visible : strlen("\\xNN");
         if (used + written >= size)
             break;

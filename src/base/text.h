@@ -3,6 +3,9 @@
 
 #include "base/base.h"
 
+/* Combining marks on one character: as many as curses can hold. */
+enum { TEXT_MAX_MARKS = 4 };
+
 /*
  * Copies up to `length` bytes or a NUL, as valid UTF-8. Invalid bytes, and characters that a terminal
  * would obey or hide, become \xNN. Returns `out`.
