@@ -3,14 +3,23 @@
 
 #include "model/table.h"
 
-enum { FILTER_MAX_BYTES = 1024, FILTER_MAX_TERMS = 32, FILTER_ERROR_SIZE = 160 };
+enum { FILTER_MAX_BYTES = 1024, FILTER_MAX_TERMS = 32, FILTER_MAX_VALUES = 128, FILTER_ERROR_SIZE = 300 };
+
+struct filter_value {
+    const char *text;
+    const char *glob;  /* NULL unless the text is one */
+    const char *doubt; /* a word of a closed set that it is near, if only a field of free text could hold it */
+    struct value number;
+    bool is_null;
+};
 
 struct filter_term {
     const struct field *field; /* NULL for a plain word, which may be in any field */
-    enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, CONTAINS = 8, LACKS = 16 } test;
+    enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, DIFFERS = IS_LESS | IS_GREATER, CONTAINS = 8, LACKS = 16 } test;
     bool starts_alternative; /* follows an `or` */
-    const char *text;
-    struct value number;
+    bool negated;
+    const struct filter_value *values; /* several for a list */
+    size_t value_count;
     uint8_t searched[24], searched_count; /* the fields that a plain word is looked for in */
 };
 
@@ -19,12 +28,30 @@ struct filter {
     const struct table *table;
     struct filter_term terms[FILTER_MAX_TERMS];
     size_t count;
-    char words[2 * FILTER_MAX_BYTES];
+    struct filter_value values[FILTER_MAX_VALUES];
+    size_t value_count;
+    char words[6 * FILTER_MAX_BYTES]; /* each word whole, as the items of a list, and as globs */
     char error[FILTER_ERROR_SIZE];
 };
 
 /* Returns 0, -ENOENT if the table lacks a field that it names, or -EINVAL; `error` then says what is wrong. */
 int filter_parse(struct filter *filter, const struct table *table, const char *expression);
+/*
+ * The same, for a filter that serves all the tables of `among`: beside qps, `state=ERR` is no mistake for ports.
+ * Returns -ENODATA if the missing field is in another of them.
+ */
+int filter_parse_among(struct filter *filter, const struct table *table, table_set among, const char *expression);
+
 /* An absent value fails every comparison but `=null`. */
 bool filter_matches(const struct filter *filter, const void *row, const struct moment *at);
+/* Whether one value of a term, without its `not`, is what that row has or contains. */
+bool filter_value_is_in(const struct filter *filter, const struct filter_term *term, const struct filter_value *wanted,
+                        const void *row, const struct moment *at);
 bool filter_uses(const struct filter *filter, const char *key);
+
+/*
+ * Names cannot be checked in advance. For a filter that matched nothing, this looks in the rows for what was
+ * probably meant. False if nothing suggests a mistake.
+ */
+bool filter_suggest(const struct filter *filter, const struct section *section, const struct moment *at,
+                    char suggestion[FILTER_ERROR_SIZE]);

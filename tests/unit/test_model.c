@@ -1,14 +1,18 @@
 /* Text, units, filters and sorts; by example, and by seeded properties. */
 #include "base/text.h"
+#include "export/cell.h"
 #include "model/columns.h"
 #include "model/fabric_rows.h"
 #include "model/finding_rows.h"
+#include "model/glob.h"
 #include "model/hostlist.h"
 #include "model/object_rows.h"
 #include "model/query.h"
+#include "model/spelling.h"
 #include "rig.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +113,27 @@ static void malformed_filters_say_what_is_wrong(void **state)
         { "state=ERR && comm~gmx", "not '&&'" },
         { "mtu>null", "only with = and !=" },
         { "stale=maybe", "needs yes or no" },
+        { "state=ERROR", "did you mean 'ERR'?" },
+        { "state=RTS,EER", "did you mean 'ERR'?" },
+        { "state!=bad", "choose from RESET INIT" },
+        { "state~ERRO", "did you mean 'ERR'?" },
+        { "state=X*", "no state 'X*'" },
+        { "stat=ERR", "did you mean 'state'?" },
+        { "owner=python3", "OWNER is the field comm" },
+        { "state:ERR", "write state=ERR" },
+        { "state<>RTS", "write !=" },
+        { "comm=~nccl", "write ~" },
+        { "comm~a|b", "with commas" },
+        { "comm~^nccl", "regular expression" },
+        { "comm=a,state=ERR", "not a comma" },
+        { "comm=a&&state=ERR", "write 'and'" },
+        { "comm='a','b'", "whole list" },
+        { "comm=“a”", "typographic" },
+        { "(state=ERR or gmx) and qpn>1", "no parentheses" },
+        { "or gmx", "between two terms" },
+        { "gmx and not", "nothing follows 'not'" },
+        { "qpn>1,2", "needs a number" },
+        { "packets_per_s=1,000", "one number or a list" },
     };
     struct filter filter;
     char longest[FILTER_MAX_BYTES + 1] = { 0 };
@@ -118,6 +143,115 @@ static void malformed_filters_say_what_is_wrong(void **state)
         assert_non_null(strstr(filter.error, mistakes[i][1]));
     }
     assert_int_equal(filter_parse(&filter, &qps_table, memset(longest, 'a', FILTER_MAX_BYTES)), -EINVAL);
+}
+
+static void marks_stay_on_their_letters_and_hidden_characters_do_not(void **state)
+{
+    static const char *const names[] = { "Zu\u0308rich", "हिन्दी", "น้ำ", "\u1112\u1161\u11ab", "e\u0323\u0302" };
+
+    for (size_t i = 0; i < ARRAY_LEN(names); i++)
+        assert_string_equal(name_of(names[i]), names[i]);
+    assert_int_equal(text_width(names[0]), 6);
+    assert_string_equal(name_of("\u0308a"), "\\xcc\\x88a");
+    assert_string_equal(name_of("\x1b\u0308"), "\\x1b\\xcc\\x88");
+    assert_string_equal(name_of("a\u0308\u0308\u0308\u0308\u0308"), "a\u0308\u0308\u0308\u0308\\xcc\\x88");
+    assert_string_equal(name_of("a\u200b\ufe0f"), "a\\xe2\\x80\\x8b\\xef\\xb8\\x8f");
+}
+
+static void each_way_to_write_a_filter_chooses_the_same_rows(void **state)
+{
+    static const struct {
+        enum table_id table;
+        const char *typed, *spelled_out;
+    } pairs[] = {
+        { TABLE_QPS, "state=ERR,INIT", "state=ERR or state=INIT" },
+        { TABLE_QPS, "state = err, init And gmx", "state=ERR gmx or state=INIT gmx" },
+        { TABLE_QPS, "state!=ERR,RTS", "state!=ERR and state!=RTS" },
+        { TABLE_QPS, "not mtu=4096", "mtu!=4096 or mtu=null" },
+        { TABLE_QPS, "gmx !state=ERR", "gmx state!=ERR" },
+        { TABLE_QPS, "comm!~gmx,daos", "comm!~gmx comm!~daos" },
+        { TABLE_QPS, "state=E*", "state=ERR" },
+        { TABLE_QPS, "comm~x_m?i", "comm=gmx_mpi" },
+        { TABLE_QPS, "OWNER=gmx_mpi", "comm=gmx_mpi" },
+        { TABLE_QPS, "OWNER=kernel", "owner=kernel" },
+        { TABLE_QPS, "'SQ PSN'>5000", "sq_psn>5000" },
+        { TABLE_QPS, "qpn=0,1", "qpn<2" },
+        { TABLE_PORTS, "device=mlx5_[6-11]", "device=mlx5_6 or device=mlx5_7" },
+        { TABLE_PORTS, "mlx5_0,mlx5_1", "mlx5_0 or mlx5_1" },
+        { TABLE_PORTS, "LINK~NDR lid<40", "speed=NDR lid<40" },
+        { TABLE_PORTS, "rate>=400 Gb/s device=mlx5_1", "rate_bps>=400G device=mlx5_1" },
+        { TABLE_PROCESSES, "qps>1,000", "qps>1000" },
+    };
+    struct rig *rig = rig_open("ndr");
+
+    rig_export(rig, TABLE(QPS) | TABLE(PORTS) | TABLE(PROCESSES));
+    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
+        size_t count = rig_count(rig, pairs[i].table, pairs[i].spelled_out);
+        assert_in_range(count, 1, rig_count(rig, pairs[i].table, "") - 1);
+        if (rig_count(rig, pairs[i].table, pairs[i].typed) != count)
+            fail_msg("%s differs from %s", pairs[i].typed, pairs[i].spelled_out);
+    }
+    rig_close(rig);
+}
+
+static void names_that_look_like_syntax_can_still_be_matched(void **state)
+{
+    static const char *const pairs[][2] = { { "a,b", "comm=a,b" },      { "pool[3]", "comm=pool[3]" },
+                                            { "(sd-pam)", "(sd-pam)" }, { "a|b", "comm='a|b'" },
+                                            { "not", "'not'" },         { "job:7", "'job:7'" },
+                                            { "slurm:7", "slurm:7" },   { "=cmd()", "comm='=cmd()'" } };
+    struct filter filter;
+
+    for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
+        struct qp_row row = { 0 };
+        cell_put((struct cell[]){ cell_of(table_field(&qps_table, "comm")) }, NULL, &row, value_of_text(pairs[i][0]));
+        assert_int_equal(filter_parse(&filter, &qps_table, pairs[i][1]), 0);
+        assert_true(filter_matches(&filter, &row, &(struct moment){ 0 }));
+    }
+}
+
+static void every_title_and_every_word_of_a_closed_set_is_accepted(void **state)
+{
+    struct filter filter;
+    char text[200];
+
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = tables[id];
+        for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+            assert_ptr_equal(field_as_typed(table, 0, field->key), field);
+            if (field->width && field_as_typed(table, 0, field->title) != field)
+                fail_msg("%s has two columns titled %s", table->name, field->title);
+            for (size_t i = 0; i < field->name_count; i++)
+                if (field->names[i])
+                    assert_int_equal(filter_parse(&filter, table, FORMAT(text, "%s='%s'", field->key, field->names[i])),
+                                     0);
+        }
+    }
+}
+
+static void ranges_in_globs_match_what_host_lists_expand_to(void **state)
+{
+    static const char *const plain[] = { "mlx5_[0-3]", "mlx5_[02]", "mlx5_[0-35-7]", "mlx5_[!1]", "*_1?", "mlx5_[" };
+    char glob[64], name[64];
+
+    for (int round = 0; round < 200; round++) {
+        unsigned first = (unsigned)(draw() % 30), last = MAX(first, 10) + (unsigned)(draw() % 30);
+        struct hostlist list;
+        size_t matched = 0;
+        FORMAT(glob, "r%s[%u-%u,99]n[10-11]", round % 2 ? "1" : "", first, last);
+        assert_int_equal(hostlist_parse(&list, glob), 0);
+        LIST_EACH (host, list.names)
+            assert_true(glob_matches(glob, *host, 0));
+        for (unsigned number = 0; number < 400; number++)
+            matched +=
+                glob_matches(glob, FORMAT(name, "r%s%un%u", round % 2 ? "1" : "", number / 4, 9 + number % 4), 0);
+        assert_int_equal(matched, list.names.count);
+        hostlist_free(&list);
+    }
+    for (size_t i = 0; i < 20 * ARRAY_LEN(plain); i++) {
+        FORMAT(name, "mlx5_%zu", i % 20);
+        assert_int_equal(glob_matches(plain[i / 20], name, 0), fnmatch(plain[i / 20], name, 0) == 0);
+    }
 }
 
 static void a_filter_refuses_a_value_in_the_wrong_unit(void **state)
@@ -279,6 +413,11 @@ int main(void)
         cmocka_unit_test(a_rate_is_the_rise_over_the_time_or_is_absent),
         cmocka_unit_test(values_read_as_people_write_them),
         cmocka_unit_test(malformed_filters_say_what_is_wrong),
+        cmocka_unit_test(marks_stay_on_their_letters_and_hidden_characters_do_not),
+        cmocka_unit_test(each_way_to_write_a_filter_chooses_the_same_rows),
+        cmocka_unit_test(names_that_look_like_syntax_can_still_be_matched),
+        cmocka_unit_test(every_title_and_every_word_of_a_closed_set_is_accepted),
+        cmocka_unit_test(ranges_in_globs_match_what_host_lists_expand_to),
         cmocka_unit_test(a_filter_refuses_a_value_in_the_wrong_unit),
         cmocka_unit_test(speeds_and_severities_go_by_rank),
         cmocka_unit_test(a_missing_number_is_not_zero),

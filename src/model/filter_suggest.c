@@ -1,0 +1,110 @@
+/* Why a well-formed filter may have matched nothing. */
+#include "base/map.h"
+#include "base/text.h"
+#include "model/filter.h"
+#include "model/spelling.h"
+
+#include <string.h>
+
+static bool any_row_has(const struct filter *filter, const struct filter_term *term, const struct filter_value *wanted,
+                        const struct section *section, const struct moment *at)
+{
+    for (size_t i = 0; i < section->count; i++)
+        if (filter_value_is_in(filter, term, wanted, section_row(section, i), at))
+            return true;
+    return false;
+}
+
+static void offer_values(struct guess *guess, const struct field *field, const struct section *section,
+                         const struct moment *at)
+{
+    struct map seen = { 0 };
+
+    for (size_t i = 0; field_is_text(field) && i < section->count; i++) {
+        const char *text = field_value(field, section_row(section, i), at).text;
+        if (text && map_get(&seen, text_hash(text)) == MAP_MISSING) {
+            map_put(&seen, text_hash(text), 0);
+            guess_offer(guess, text);
+        }
+    }
+    map_clear(&seen);
+}
+
+#define SUGGEST(...) format_into(suggestion, FILTER_ERROR_SIZE, __VA_ARGS__)
+
+/* The value may be in the rows after all: as part of this field, or in another. */
+static bool suggest_other_term(const struct filter *filter, const struct field *field,
+                               const struct filter_value *wanted, const struct section *section,
+                               const struct moment *at, char *suggestion)
+{
+    char glob[FILTER_MAX_BYTES + 2];
+    struct filter_value part = { wanted->text, .glob = FORMAT(glob, "*%s*", wanted->text) };
+
+    if (wanted->glob && any_row_has(filter, &(struct filter_term){ field, .test = CONTAINS }, &part, section, at))
+        return SUGGEST("= matches a whole value; did you mean '%s~%s'?", field->key, wanted->text);
+    for (size_t i = 0; !wanted->glob && i < filter->table->field_count; i++) {
+        const struct field *other = &filter->table->fields[i];
+        if (field_is_text(other) && !(other->flags & FIELD_SCREEN_ONLY) &&
+            any_row_has(filter, &(struct filter_term){ other, .test = IS_EQUAL }, wanted, section, at))
+            return SUGGEST("no row has %s '%s'; did you mean '%s=%s'?", field->key, wanted->text, other->key,
+                           wanted->text);
+    }
+    return false;
+}
+
+/* For a name that no row has. */
+static bool suggest_name(const struct filter *filter, const struct filter_term *term, const struct filter_value *wanted,
+                         const struct section *section, const struct moment *at, char *suggestion)
+{
+    const struct field *field = term->field, *named = field ? NULL : field_as_typed(filter->table, 0, wanted->text);
+    struct guess guess = { .typed = wanted->text };
+
+    if (named)
+        return SUGGEST("'%s' alone is looked for as text; to compare, write %s=VALUE", wanted->text, named->key);
+    if (field && suggest_other_term(filter, field, wanted, section, at, suggestion))
+        return true;
+    if (field)
+        offer_values(&guess, field, section, at);
+    for (size_t i = 0; i < term->searched_count; i++)
+        offer_values(&guess, &filter->table->fields[term->searched[i]], section, at);
+    if (*guess.nearest)
+        return SUGGEST("no row has %s%s'%s'%s", field ? field->key : "", field ? " " : "", wanted->text,
+                       guess_hint(&guess, ""));
+    return strstr(wanted->text, ".*") && SUGGEST("'%s' is a glob, in which a dot is only a dot", wanted->text);
+}
+
+static bool suggest_number(const struct filter_term *term, const struct filter_value *wanted, char *suggestion)
+{
+    const char *text = wanted->text;
+
+    if (term->field->unit == UNIT_RATIO && value_number(wanted->number) > 1 && !strchr(text, '%'))
+        return SUGGEST("%s is a share from 0 to 1; did you mean '%s%%'?", term->field->key, text);
+    if (term->field->unit == UNIT_PLAIN && wanted->number.type && strchr("kK", text[strlen(text) - 1]))
+        return SUGGEST("%s is %.0f; did you mean '%si'?", text, value_number(wanted->number), text);
+    return false;
+}
+
+static bool suggest_value(const struct filter *filter, const struct filter_term *term,
+                          const struct filter_value *wanted, const struct section *section, const struct moment *at,
+                          char *suggestion)
+{
+    if (wanted->doubt)
+        return SUGGEST("no row has %s '%s'; did you mean '%s'?", term->field->key, wanted->text, wanted->doubt);
+    if (term->field && !field_is_text(term->field))
+        return suggest_number(term, wanted, suggestion);
+    /* A word of a closed set has been checked, and that no row has it is an answer. */
+    if (wanted->is_null || term->test & (DIFFERS | LACKS) || (term->field && term->field->names))
+        return false;
+    return !any_row_has(filter, term, wanted, section, at) &&
+           suggest_name(filter, term, wanted, section, at, suggestion);
+}
+
+bool filter_suggest(const struct filter *filter, const struct section *section, const struct moment *at,
+                    char suggestion[FILTER_ERROR_SIZE])
+{
+    for (const struct filter_term *term = filter->terms; section && term < filter->terms + filter->count; term++)
+        for (size_t i = 0; !term->negated && i < term->value_count; i++)
+            if (suggest_value(filter, term, &term->values[i], section, at, suggestion))
+                return true;
+    return false;
+}
