@@ -2,9 +2,9 @@
 
 #include "backend/host/nldev.h"
 #include "base/text.h"
+#include "model/glob.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,7 +102,7 @@ static void take_folder(void *context, const char *name)
 static bool is_excluded(const struct settings *settings, const char *name)
 {
     LIST_EACH (glob, settings->exclude)
-        if (fnmatch(*glob, name, 0) == 0)
+        if (glob_matches(*glob, name, 0))
             return true;
     return false;
 }
@@ -110,7 +110,7 @@ static bool is_excluded(const struct settings *settings, const char *name)
 static bool is_included(const struct settings *settings, const char *name)
 {
     LIST_EACH (glob, settings->include)
-        if (fnmatch(*glob, name, 0) == 0)
+        if (glob_matches(*glob, name, 0))
             return true;
     return !settings->include.count;
 }
