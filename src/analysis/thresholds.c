@@ -1,6 +1,8 @@
 #include "analysis/thresholds.h"
 
 #include "base/text.h"
+#include "model/glob.h"
+#include "model/spelling.h"
 #include "model/units.h"
 
 #include <fnmatch.h>
@@ -67,12 +69,13 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
 {
     enum threshold which = 0;
     double number = INFINITY;
+    struct guess guess = { .typed = name };
 
-    while (which < THRESHOLD_COUNT && strcmp(threshold_specs[which].name, name) != 0)
-        which++;
+    while (which < THRESHOLD_COUNT && !spelled_alike(threshold_specs[which].name, name))
+        guess_offer(&guess, threshold_specs[which++].name);
     if (which == THRESHOLD_COUNT) {
-        format_into(error, ERROR_SIZE, "there is no threshold '%.40s'; there are", name);
-        for (which = 0; which < THRESHOLD_COUNT; which++) {
+        format_into(error, ERROR_SIZE, "there is no threshold '%.40s'%s", name, guess_hint(&guess, "; there are"));
+        for (which = 0; !*guess.nearest && which < THRESHOLD_COUNT; which++) {
             size_t used = strlen(error);
             format_into(error + used, ERROR_SIZE - used, "%s %s", which ? "," : "", threshold_specs[which].name);
         }
@@ -89,25 +92,33 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
     return true;
 }
 
+static bool ignore_kinds(struct thresholds *thresholds, const char *word, char error[ERROR_SIZE])
+{
+    struct guess guess = { .typed = word };
+    bool found = false;
+
+    for (enum finding_kind kind = 1; kind < FINDING_KIND_END; kind++) {
+        const char *name = finding_kind_names[kind];
+        if (spelled_alike(name, word) || glob_matches(word, name, FNM_CASEFOLD))
+            found = thresholds->ignored[kind] = true;
+        guess_offer(&guess, name);
+    }
+    if (!found)
+        format_into(error, ERROR_SIZE, "there is no kind of finding '%s'%s", word,
+                    guess_hint(&guess, "; check prints each finding's kind, such as link_errors, and --silence takes "
+                                       "the names of devices and nodes"));
+    return found;
+}
+
 bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char error[ERROR_SIZE])
 {
-    char name[64];
+    char word[64];
 
+    item_next(&kinds, ", ", word, sizeof(word));
     do {
-        size_t length = strcspn(kinds, ",");
-        const char *word = text_trim(FORMAT(name, "%.*s", (int)length, kinds));
-        enum finding_kind kind = 1;
-        while (kind < FINDING_KIND_END && strcmp(finding_kind_names[kind], word) != 0)
-            kind++;
-        if (kind == FINDING_KIND_END) {
-            format_into(error, ERROR_SIZE,
-                        "there is no kind of finding '%s'; check prints each finding's kind, such as link_errors",
-                        word);
+        if (!ignore_kinds(own(thresholds), word, error))
             return false;
-        }
-        own(thresholds)->ignored[kind] = true;
-        kinds += length;
-    } while (*kinds++);
+    } while (item_next(&kinds, ", ", word, sizeof(word)));
     return true;
 }
 
@@ -145,17 +156,30 @@ static bool names(const char *pattern, const char *name, uint32_t port)
 {
     char with_port[320];
 
-    return name && (fnmatch(pattern, name, 0) == 0 ||
-                    (port && fnmatch(pattern, FORMAT(with_port, "%s/%u", name, port), 0) == 0));
+    return name && (glob_matches(pattern, name, 0) ||
+                    (port && glob_matches(pattern, FORMAT(with_port, "%s/%u", name, port), 0)));
 }
 
-bool subject_matches(const struct subject *subject, const char *pattern)
+static bool names_subject(const char *pattern, const struct subject *subject)
 {
     char guid[VALUE_TEXT_SIZE];
 
     return names(pattern, subject->device, subject->port) || names(pattern, subject->node, subject->port) ||
            names(pattern, subject->peer_node, subject->peer_port) ||
            (subject->guid && names(pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port));
+}
+
+/* A node's name may hold a comma itself, so the whole text counts as well as each item. */
+bool subject_matches(const struct subject *subject, const char *pattern)
+{
+    char item[256];
+
+    if (names_subject(pattern, subject))
+        return true;
+    for (const char *rest = strchr(pattern, ',') ? pattern : ""; item_next(&rest, ",", item, sizeof(item));)
+        if (names_subject(item, subject))
+            return true;
+    return false;
 }
 
 bool thresholds_silences(const struct thresholds *thresholds, const struct subject *subject)

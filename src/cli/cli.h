@@ -16,7 +16,8 @@ struct options {
     const struct command *command;
     char **arguments; /* the command's own */
     size_t argument_count;
-    given_list taken; /* every option so far, the configuration's first; values are cleaned */
+    given_list taken;  /* every option so far, the configuration's first; values are cleaned */
+    size_t configured; /* how many of those came from the configuration */
 
     struct settings settings;
     bool interval_given;
@@ -40,14 +41,30 @@ struct option_spec {
     void (*take)(struct options *options, const char *value);
 };
 
+/*
+ * When some options of a group would do nothing, so that the command line is refused. A setting from a file serves
+ * every command, and is passed over instead.
+ */
+struct option_limit {
+    const char *only, *except; /* names, one space apart; without `only` it covers the group, and any new option */
+    /* NULL if they have an effect. Otherwise the end of the sentence "--NAME does nothing ...". */
+    const char *(*idle)(const struct options *options);
+};
+
 struct option_group {
     const char *title;
     const struct option_spec *specs;
     size_t count;
+    const struct option_limit *limits;
+    size_t limit_count;
 };
 #define OPTION_GROUP(title, array) \
     { \
-        title, array, ARRAY_LEN(array) \
+        title, array, ARRAY_LEN(array), NULL, 0 \
+    }
+#define LIMITED_OPTION_GROUP(title, array, limits) \
+    { \
+        title, array, ARRAY_LEN(array), limits, ARRAY_LEN(limits) \
     }
 
 enum { MAX_COMMAND_GROUPS = 8 };
@@ -71,6 +88,11 @@ extern const struct option_group general_options, collection_options, export_opt
 void options_parse(struct options *options, int argc, char **argv);
 /* Calls `each` once for every group that any command takes. */
 void options_each_group(void (*each)(const struct option_group *group, void *context), void *context);
+/* The option of that name, or NULL; and its group, unless that pointer is NULL. */
+const struct option_spec *command_option(const struct command *command, const char *name,
+                                         const struct option_group **group);
+/* Whether the command line itself has any of these options, whose names are one space apart. */
+bool options_have(const struct options *options, const char *names);
 /* As if it were on the command line. False if the command has no such option. */
 bool options_take(struct options *options, const char *name, const char *value);
 /* Reads that file, or else the system's and then the user's. Exits on a mistake. */
@@ -89,6 +111,8 @@ _Noreturn void cli_exit(int status);
 /* These refuse a value that is not what they read. */
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
 uint64_t option_seconds(const char *option, const char *value, double least, double most);
+enum table_id option_table(const char *option, const char *value);
+table_set option_tables(const char *option, const char *list); /* names and globs */
 
 /* The doors to this host, or to the simulator that --demo names. Sets the host's name in the settings. */
 struct io *options_open_io(struct options *options);
@@ -98,5 +122,7 @@ struct feed *options_open_live(struct options *options);
 int export_run(struct options *options, struct feed *feed);
 /* Whether the options, or an output that is no terminal, call for that in place of the dashboard. */
 bool export_is_wanted(const struct options *options);
+/* Applies the command line's --columns and --bytes to the chosen tables. Settings must not change what scripts get. */
+void choose_plain_looks(struct options *options);
 /* Runs the dashboard on a feed, and returns the exit status. */
 int dashboard_run(struct options *options, struct feed *feed);

@@ -2,8 +2,11 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "feed/live.h"
+#include "model/glob.h"
+#include "model/spelling.h"
 #include "sim/sim.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -11,7 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LONGEST_ROOT = 256 };
+enum { LONGEST_ROOT = 256, LONGEST_GLOB = 256 };
+#define DEVICE_SEPARATORS ", \t\n"
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 
 static void take_interval(struct options *options, const char *value)
@@ -27,14 +31,23 @@ static void take_timeout(struct options *options, const char *value)
     options->settings.timeout_ns = option_seconds("--timeout", value, 0.01, 86400);
 }
 
+/* An empty list, as from a variable that is not set, would choose every device or none. */
 static void take_device(struct options *options, const char *value)
 {
-    *LIST_PUSH(options->settings.include) = value;
+    char glob[LONGEST_GLOB];
+
+    if (!value[strspn(value, DEVICE_SEPARATORS)])
+        cli_refuse("--device needs a name or a glob, such as mlx5_0 or 'mlx5_*'");
+    while (item_next(&value, DEVICE_SEPARATORS, glob, sizeof(glob)))
+        *LIST_PUSH(options->settings.include) = name_of(glob);
 }
 
 static void take_exclude(struct options *options, const char *value)
 {
-    *LIST_PUSH(options->settings.exclude) = value;
+    char glob[LONGEST_GLOB];
+
+    while (item_next(&value, DEVICE_SEPARATORS, glob, sizeof(glob)))
+        *LIST_PUSH(options->settings.exclude) = name_of(glob);
 }
 
 static void take_fabric(struct options *options, const char *value)
@@ -57,7 +70,7 @@ static void take_mads(struct options *options, const char *value)
     static const char *const words[] = { [MADS_ALL] = "all", [MADS_NO_SMP] = "no-smp", [MADS_NONE] = "none" };
 
     for (enum mads mads = 0; mads < ARRAY_LEN(words); mads++) {
-        if (strcmp(value, words[mads]) == 0) {
+        if (spelled_alike(value, words[mads])) {
             options->settings.mads = mads;
             return;
         }
@@ -101,8 +114,8 @@ static void take_demo(struct options *options, const char *value)
 static const struct option_spec specs[] = {
     { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause", take_interval },
     { "timeout", 0, "SECONDS", "Longest wait for a sample, beyond the interval (30; 120 with --fabric)", take_timeout },
-    { "device", 'd', "GLOB", "Watch only these devices; may be repeated", take_device },
-    { "exclude", 'x', "GLOB", "Leave these devices alone; may be repeated", take_exclude },
+    { "device", 'd', "GLOB,...", "Watch only these devices; may be repeated", take_device },
+    { "exclude", 'x', "GLOB,...", "Leave these devices alone; may be repeated", take_exclude },
     { "fabric", 0, NULL, "Sweep the whole subnet", take_fabric },
     { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", take_adapter },
     { "Port", 'P', "NUMBER", "Query the fabric only through this port", take_port },
@@ -112,7 +125,36 @@ static const struct option_spec specs[] = {
     { "procfs", 0, "DIR", "Where procfs is", take_procfs },
     { "demo", 0, "[=SCENARIO]", "Watch a simulated cluster", take_demo },
 };
-const struct option_group collection_options = OPTION_GROUP("What to watch", specs);
+
+/* A command whose argument may be left out reads that file in place of this host. */
+static const char *with_a_file(const struct options *options)
+{
+    bool reads_file = options->argument_count && !options->command->fewest_arguments;
+    return reads_file ? "when a file is read in place of this host" : NULL;
+}
+
+static const char *with_the_demo(const struct options *options)
+{
+    return options->demo ? "with --demo, which reads nothing from this host" : NULL;
+}
+
+static const char *without_mads(const struct options *options)
+{
+    return options->settings.mads == MADS_NONE && options_have(options, "mads") ? "with --mads none" : NULL;
+}
+
+static const char *for_a_route(const struct options *options)
+{
+    return options->command == &route_command ? "for route, which looks at no process" : NULL;
+}
+
+static const struct option_limit limits[] = {
+    { .except = "interval device exclude fabric", .idle = with_a_file },
+    { .only = "sysfs procfs", .idle = with_the_demo },
+    { .only = "Ca Port", .idle = without_mads },
+    { .only = "procfs", .idle = for_a_route },
+};
+const struct option_group collection_options = LIMITED_OPTION_GROUP("What to watch", specs, limits);
 
 static void check_folder(const char *option, const char *path)
 {
@@ -124,7 +166,7 @@ static void check_folder(const char *option, const char *path)
         cli_refuse("%s %s: %s", option, path, strerror(errno));
 }
 
-struct io *options_open_io(struct options *options)
+static struct io *open_io(struct options *options)
 {
     struct settings *settings = &options->settings;
     char text[ERROR_SIZE] = "";
@@ -143,6 +185,48 @@ struct io *options_open_io(struct options *options)
     gethostname(text, HOST_NAME_MAX + 1);
     settings->host = name_of(*text ? text : "localhost");
     return io_system();
+}
+
+struct device_search {
+    struct guess guess; /* holds the glob */
+    bool found;
+};
+
+static void try_device(void *context, const char *name)
+{
+    struct device_search *search = context;
+
+    search->found |= glob_matches(search->guess.typed, name, 0);
+    guess_offer(&search->guess, name);
+}
+
+/* Only a warning, since a device may come later, and one command line may serve hosts that differ. */
+static void warn_of_unmatched_devices(struct io *io, const struct options *options, const struct given *option)
+{
+    const char *sysfs = options->settings.sysfs ? options->settings.sysfs : "/sys";
+    char folder[PATH_MAX], glob[LONGEST_GLOB];
+
+    for (const char *rest = option->value; rest && item_next(&rest, DEVICE_SEPARATORS, glob, sizeof(glob));) {
+        struct device_search search = { .guess.typed = glob };
+        /* A card without a driver is known by its PCI address. */
+        if (strchr(glob, ':') && !isalpha((unsigned char)*glob))
+            continue;
+        io->file_list(io, FORMAT(folder, "%s/class/infiniband", sysfs), try_device, &search);
+        if (!search.found && *search.guess.offered)
+            cli_warn("--%s '%s' matches no device%s", option->name, glob, guess_hint_or_all(&search.guess, ""));
+    }
+}
+
+struct io *options_open_io(struct options *options)
+{
+    /* check looks at --device itself, since it also reads files and other hosts. */
+    const char *names = options->command == &check_command ? "exclude" : "device exclude";
+    struct io *io = open_io(options);
+
+    for (size_t i = options->configured; i < options->taken.count; i++)
+        if (text_lists(names, options->taken.items[i].name))
+            warn_of_unmatched_devices(io, options, &options->taken.items[i]);
+    return io;
 }
 
 struct feed *options_open_live(struct options *options)

@@ -1,7 +1,10 @@
 /* The configuration file. Each entry stands for an option, so that it is checked and documented once. */
+#include "analysis/thresholds.h"
 #include "base/ini_text.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "model/glob.h"
+#include "model/spelling.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -26,38 +29,35 @@ static void take_switch(struct options *options, const char *key, const char *va
         options_take(options, key, on ? NULL : "no");
 }
 
-/* As strsep, but the brackets of a glob or a range may hold commas. */
-static char *next_item(char **rest, const char *separators)
+static void refuse_setting(const char *key)
 {
-    char *item = *rest, *end = item;
+    struct guess guess = { .typed = key };
 
-    if (!item)
-        return NULL;
-    for (; *end && !strchr(separators, *end); end++)
-        if (*end == '[' && strchr(end, ']'))
-            end = strchr(end, ']');
-    *rest = *end ? end + 1 : NULL;
-    *end = '\0';
-    return item;
+    for (enum threshold which = 0; which < THRESHOLD_COUNT; which++)
+        if (spelled_alike(threshold_specs[which].name, key))
+            cli_refuse("%s goes in the section [thresholds]", threshold_specs[which].name);
+    if (table_as_typed(&(struct guess){ .typed = key }) != TABLE_COUNT && strcmp(key, "devices") != 0)
+        cli_refuse("%s goes in the section [columns]", key);
+    guess_offer_list(&guess, VALUE_KEYS " " SWITCH_KEYS " " LIST_KEYS);
+    cli_refuse("there is no setting '%s'%s", key, guess_hint_or_all(&guess, ""));
 }
 
 static void take_general(struct options *options, const char *key, const char *value)
 {
-    char copy[256], *rest = FORMAT(copy, "%s", value);
+    char item[256];
 
     if (text_lists(SWITCH_KEYS, key)) {
         take_switch(options, key, value);
     } else if (text_lists(LIST_KEYS, key)) {
         /* Names of nodes may hold spaces; those of devices may not. */
-        for (char *item; (item = next_item(&rest, strcmp(key, "silence") == 0 ? "," : ", \t"));)
-            if (*(item = text_trim(item)))
-                options_take(options, key, name_of(item));
+        while (item_next(&value, strcmp(key, "silence") == 0 ? "," : ", \t", item, sizeof(item)))
+            options_take(options, key, name_of(item));
     } else if (strcmp(key, "interval") == 0) {
         options->screen_interval_ns = option_seconds("interval", value, 0.01, 86400);
     } else if (text_lists(VALUE_KEYS, key)) {
         options_take(options, key, value);
     } else {
-        cli_refuse("there is no setting '%s'; there are %s %s %s", key, VALUE_KEYS, SWITCH_KEYS, LIST_KEYS);
+        refuse_setting(key);
     }
 }
 
@@ -74,8 +74,9 @@ static bool take_entry(void *context, const struct ini_entry *entry, char proble
         options_take(context, *entry->section == 'c' ? "columns" : "threshold",
                      name_of(FORMAT(pair, "%s=%s", entry->key, entry->value)));
     } else {
-        format_into(problem, ERROR_SIZE, "there is no section [%s]; there are [rdmatop], [columns] and [thresholds]",
-                    entry->section);
+        struct guess guess = { .typed = entry->section };
+        guess_offer_list(&guess, "rdmatop columns thresholds");
+        format_into(problem, ERROR_SIZE, "there is no section [%s]%s", entry->section, guess_hint_or_all(&guess, ""));
     }
     cli_set_place(NULL);
     return !*problem;

@@ -10,6 +10,7 @@ cli = static_library(
   command_sources,
   'dashboard.c',
   'help.c',
+  'mistakes.c',
   'parse.c',
   include_directories: src,
   c_args: strict,

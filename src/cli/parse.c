@@ -1,6 +1,9 @@
 /* Turning arguments into options, and saying what is wrong with them. */
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/mistakes.h"
+#include "model/glob.h"
+#include "model/spelling.h"
 #include "model/units.h"
 
 #include <getopt.h>
@@ -81,6 +84,41 @@ uint64_t option_seconds(const char *option, const char *value, double least, dou
     return (uint64_t)(seconds * (double)SECOND + 0.5);
 }
 
+enum table_id option_table(const char *option, const char *value)
+{
+    struct guess guess = { .typed = value };
+    enum table_id table = table_as_typed(&guess);
+
+    if (table == TABLE_COUNT)
+        cli_refuse("%s: there is no table '%s'%s", option, value,
+                   strpbrk(value, ",*?") ? "; name one table here" : guess_hint(&guess, "; rdmatop --help lists them"));
+    return table;
+}
+
+static table_set tables_matching(const char *option, const char *glob)
+{
+    table_set found = 0;
+
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (!(tables[id]->flags & TABLE_INTERNAL) && glob_matches(glob, tables[id]->name, 0))
+            found |= TABLE_BIT(id);
+    if (!found)
+        cli_refuse("%s: no table matches '%s'; rdmatop --help lists them", option, glob);
+    return found;
+}
+
+table_set option_tables(const char *option, const char *list)
+{
+    table_set found = 0;
+    char name[64];
+
+    item_next(&list, ", ", name, sizeof(name));
+    do
+        found |= is_glob(name) ? tables_matching(option, name) : TABLE_BIT(option_table(option, name));
+    while (item_next(&list, ", ", name, sizeof(name)));
+    return found;
+}
+
 static bool command_takes(const struct command *command, const struct option_group *group)
 {
     for (size_t i = 0; i < MAX_COMMAND_GROUPS; i++)
@@ -135,21 +173,39 @@ static const char *name_of_code(const struct grammar *grammar, int code)
     return NULL;
 }
 
-bool options_take(struct options *options, const char *name, const char *value)
+const struct option_spec *command_option(const struct command *command, const char *name,
+                                         const struct option_group **group)
 {
-    const struct command *command = options->command;
-
     for (size_t i = 0; i < MAX_COMMAND_GROUPS && command->groups[i]; i++) {
-        const struct option_group *group = command->groups[i];
-        for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
-            if (strcmp(spec->name, name) == 0) {
-                spec->take(options, value);
-                *LIST_PUSH(options->taken) = (struct given){ spec->name, name_of(value) };
-                return true;
-            }
+        const struct option_group *each = command->groups[i];
+        for (const struct option_spec *spec = each->specs; spec < each->specs + each->count; spec++) {
+            if (strcmp(spec->name, name) != 0)
+                continue;
+            if (group)
+                *group = each;
+            return spec;
         }
     }
+    return NULL;
+}
+
+bool options_have(const struct options *options, const char *names)
+{
+    for (size_t i = options->configured; i < options->taken.count; i++)
+        if (text_lists(names, options->taken.items[i].name))
+            return true;
     return false;
+}
+
+bool options_take(struct options *options, const char *name, const char *value)
+{
+    const struct option_spec *spec = command_option(options->command, name, NULL);
+
+    if (spec) {
+        spec->take(options, value);
+        *LIST_PUSH(options->taken) = (struct given){ spec->name, name_of(value) };
+    }
+    return spec;
 }
 
 static void choose_command(struct options *options, int count, char **words)
@@ -163,7 +219,7 @@ static void choose_command(struct options *options, int count, char **words)
     usage_exit = options->command->usage_exit;
 }
 
-/* Help must work whatever the configuration holds, and the command line overrides that. */
+/* The command line overrides the configuration. */
 static void take_options(struct options *options, const given_list *given)
 {
     const char *config = NULL, *command = options->command->name;
@@ -172,18 +228,18 @@ static void take_options(struct options *options, const given_list *given)
     options->settings.interval_ns = SECOND;
     options->count = 1;
     LIST_EACH (option, *given) {
-        if (text_lists("help version", option->name))
-            options_take(options, option->name, NULL);
         config = strcmp(option->name, "config") == 0 ? option->value : config;
         names_devices |= strcmp(option->name, "device") == 0;
     }
     config_load(options, config);
+    options->configured = options->taken.count;
     if (names_devices)
         options->settings.include.count = 0;
-    LIST_EACH (option, *given)
+    LIST_EACH (option, *given) {
+        refuse_option_as_value(option);
         if (!options_take(options, option->name, option->value))
-            cli_refuse("--%s does not apply to %s; see rdmatop --help", option->name,
-                       command ? command : "the dashboard or exports");
+            refuse_foreign_option(options->command, option->name);
+    }
     if (options->screen_interval_ns && !options->interval_given && !command && !export_is_wanted(options))
         options->settings.interval_ns = options->screen_interval_ns;
     if (!options->settings.timeout_ns)
@@ -213,35 +269,40 @@ void options_parse(struct options *options, int argc, char **argv)
 {
     struct grammar grammar = { 0 };
     given_list given = { 0 };
-    char mistake[200] = "";
+    char mistake[ERROR_SIZE] = "";
 
     *LIST_PUSH(grammar.letters) = ':';
     options_each_group(add_group, &grammar);
     (void)LIST_PUSH(grammar.longs);
     (void)LIST_PUSH(grammar.letters);
+    describe_missing_dash(mistake, argv + 1);
     /* Which options are allowed, and the status for a mistake, depend on a command that may come last. */
     for (int code; (code = getopt_long(argc, argv, grammar.letters.items, grammar.longs.items, NULL)) != -1;) {
         const char *name = name_of_code(&grammar, code == ':' || code == '?' ? optopt : code);
         if (code != ':' && code != '?')
             *LIST_PUSH(given) = (struct given){ name, optarg };
         else if (!*mistake && name)
-            FORMAT(mistake, "--%s %s", name, code == ':' ? "needs a value" : "takes no value");
+            FORMAT(mistake, "--%s %s; see rdmatop --help", name, code == ':' ? "needs a value" : "takes no value");
         else if (!*mistake)
-            FORMAT(mistake, "unknown option '%s'", optopt ? (char[]){ '-', (char)optopt, 0 } : argv[optind - 1]);
+            describe_unknown_option(mistake, optopt ? (char[]){ '-', (char)optopt, 0 } : argv[optind - 1]);
     }
     choose_command(options, argc - optind, argv + optind);
     if (*mistake)
-        cli_refuse("%s; see rdmatop --help", mistake);
+        cli_refuse("%s", mistake);
+    /* Help must work whatever the configuration holds. */
+    LIST_EACH (option, given)
+        if (text_lists("help version", option->name))
+            options_take(options, option->name, NULL);
+    if (!options->command->name && options->argument_count)
+        refuse_unknown_command(options->arguments[0], &given);
     take_options(options, &given);
 
     const struct command *command = options->command;
-    if (!command->name && options->argument_count)
-        cli_refuse("unknown command '%s'%s", options->arguments[0],
-                   options->demo ? "; a scenario goes after an equals sign: --demo=NAME" : "; see rdmatop --help");
     if (options->argument_count < command->fewest_arguments || options->argument_count > command->most_arguments)
         cli_refuse("usage: rdmatop %s %s", command->name, command->arguments);
     if (options->output)
         protect_inputs(options);
+    refuse_idle_options(options);
     free(given.items);
     free(grammar.longs.items);
     free(grammar.letters.items);

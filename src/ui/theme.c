@@ -2,6 +2,7 @@
 
 #include "base/ini_text.h"
 #include "base/text.h"
+#include "model/spelling.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -73,6 +74,7 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
     bool basic = strcmp(entry->section, "basic") == 0;
     struct ink ink = { .color = COLOR_DEFAULT };
     enum role role = 0;
+    struct guess guess = { .typed = entry->key };
     char words[256], *rest = FORMAT(words, "%s", entry->value);
 
     if (!basic && !text_lists("colors colours", entry->section)) {
@@ -80,10 +82,10 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
         return false;
     }
     while (role < ROLE_COUNT && strcmp(role_names[role], entry->key) != 0)
-        role++;
+        guess_offer(&guess, role_names[role++]);
     if (role == ROLE_COUNT || !*rest) {
-        format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'" : "'%s' needs a colour",
-                    entry->key);
+        format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'%s" : "'%s' needs a colour%s",
+                    entry->key, role == ROLE_COUNT ? guess_hint_or_all(&guess, "") : "");
         return false;
     }
     for (const char *word; (word = strsep(&rest, " \t,"));)
@@ -156,8 +158,9 @@ bool themes_choose(struct themes *themes, const char *name, char error[ERROR_SIZ
     }
     if (strpbrk(name, "/."))
         return add_file(themes, name, error);
-    format_into(error, ERROR_SIZE, "there is no theme '%s'; choose from", name);
+    struct guess guess = { .typed = name };
     LIST_EACH (theme, themes->all)
-        format_into(error + strlen(error), ERROR_SIZE - strlen(error), " %s", theme->name);
+        guess_offer(&guess, theme->name);
+    format_into(error, ERROR_SIZE, "there is no theme '%s'%s", name, guess_hint_or_all(&guess, ""));
     return false;
 }

@@ -6,6 +6,8 @@
 
 struct pattern {
     const char *option, *text;
+    const char *list; /* for --silence: the whole value, of which `text` is one item */
+    const char *hint; /* what was probably meant, or NULL */
     bool matched;
 };
 typedef LIST(struct pattern) pattern_list;
