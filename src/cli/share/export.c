@@ -59,15 +59,6 @@ static void choose_format(struct options *options, const struct format *format)
     options->format = format;
 }
 
-static table_set table_of_option(const char *option, const char *name)
-{
-    enum table_id table = table_named(name);
-
-    if (table == TABLE_COUNT)
-        cli_refuse("%s: there is no table '%s'; rdmatop --help lists them", option, name);
-    return TABLE_BIT(table);
-}
-
 static void take_json(struct options *options, const char *value)
 {
     choose_format(options, &json_format);
@@ -76,7 +67,7 @@ static void take_json(struct options *options, const char *value)
 static void take_csv(struct options *options, const char *value)
 {
     choose_format(options, &csv_format);
-    options->selection.tables |= table_of_option("--csv", value);
+    options->selection.tables |= TABLE_BIT(option_table("--csv", value));
 }
 
 static void take_prometheus(struct options *options, const char *value)
@@ -102,13 +93,7 @@ static void take_output(struct options *options, const char *value)
 
 void take_tables(struct options *options, const char *value)
 {
-    char name[64];
-
-    do {
-        size_t length = strcspn(value, ",");
-        options->selection.tables |= table_of_option("--tables", text_trim(FORMAT(name, "%.*s", (int)length, value)));
-        value += length;
-    } while (*value++);
+    options->selection.tables |= option_tables("--tables", value);
 }
 
 void take_filter(struct options *options, const char *value)
@@ -120,6 +105,8 @@ void take_filter(struct options *options, const char *value)
 
 static void take_sort(struct options *options, const char *value)
 {
+    if (options->selection.sort)
+        cli_refuse("give one --sort; rows are ordered by one field");
     options->selection.sort = value;
 }
 
@@ -276,10 +263,12 @@ int export_run(struct options *options, struct feed *feed)
     uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
     struct snapshot snapshot = { 0 };
     const char *first_host = NULL;
+    char hint[FILTER_ERROR_SIZE];
 
     check_format(options, feed);
     options->fabric |= feed->is_replay;
     choose_tables(options, exporter.format->usual_tables());
+    choose_plain_looks(options);
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
     int error = output_prepare(&exporter.output, options->output, false);
@@ -295,6 +284,8 @@ int export_run(struct options *options, struct feed *feed)
         if (hands_on_all)
             exporter.selection.tables = replayed_tables(&snapshot);
         error = write_snapshot(&exporter, &snapshot);
+        if (exporter.written == 1 && !feed->cluster && selection_suggest(&exporter.selection, &snapshot, hint))
+            cli_warn("--filter: %s", hint);
         if (feed->cluster)
             note_failure(&exporter, &snapshot);
         if (exporter.written <= round && !(feed->cluster && cluster_failure(&snapshot)))
