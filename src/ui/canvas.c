@@ -1,5 +1,7 @@
 #include "ui/canvas.h"
 
+#include "base/map.h"
+
 #include <curses.h>
 #include <string.h>
 
@@ -11,6 +13,35 @@ static struct {
     cchar_t *line;
     bool shown_is_known;
 } canvas;
+
+/* Each character with its marks gets a code of its own, which keeps cells small and quick to compare. */
+enum { FIRST_MARKED = 0x110000, MOST_MARKED = 1 << 16 };
+struct letters {
+    wchar_t each[CCHARW_MAX];
+};
+static LIST(struct letters) marked;
+
+static struct letters letters_of(wchar_t character)
+{
+    return character < FIRST_MARKED ? (struct letters){ { character } } : marked.items[character - FIRST_MARKED];
+}
+
+wchar_t canvas_add_mark(wchar_t character, wchar_t mark)
+{
+    static struct map codes;
+    uint64_t key = (uint64_t)character << 32 | (uint32_t)mark;
+    struct letters letters = letters_of(character);
+
+    if (map_get(&codes, key) == MAP_MISSING) {
+        size_t count = wcsnlen(letters.each, CCHARW_MAX);
+        if (count == CCHARW_MAX || marked.count == MOST_MARKED)
+            return character;
+        letters.each[count] = mark;
+        map_put(&codes, key, marked.count);
+        *LIST_PUSH(marked) = letters;
+    }
+    return (wchar_t)(FIRST_MARKED + map_get(&codes, key));
+}
 
 void canvas_forget(void)
 {
@@ -70,11 +101,14 @@ static void show_line(int y, const struct cell *cells)
     int count = 0;
 
     for (int x = 0; x < canvas.width; x++) {
-        wchar_t character = (wchar_t)cells[x].character;
+        struct letters letters = letters_of((wchar_t)cells[x].character);
+        wchar_t character = letters.each[0];
         bool wide = character > 0x1000 && wcwidth(character) > 1;
         bool whole = wide ? x + 1 < canvas.width && !cells[x + 1].character : character != 0;
         canvas.line[count] = styles[cells[x].role][cells[x].selected];
-        canvas.line[count++].chars[0] = whole ? character : L' ';
+        if (whole)
+            memcpy(canvas.line[count].chars, letters.each, sizeof(letters.each));
+        count++;
         x += wide && whole;
     }
     mvadd_wchnstr(y, 0, canvas.line, count);

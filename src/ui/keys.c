@@ -272,11 +272,24 @@ static void take_mouse(struct ui *ui)
     }
 }
 
+/* Pasted text is only ever text. As keys it could write files, start a sweep or quit. */
+static void take_pasted(struct ui *ui, int character)
+{
+    if (ui->prompt.label)
+        prompt_take_key(ui, character);
+    else
+        ui_say(ui, ROLE_WARNING, "Pasted text is not taken as keys. Press / or : first, then paste.");
+}
+
 void keys_take_all(struct ui *ui)
 {
     bool drawn = true;
 
     for (int key; !ui->quitting && (key = terminal_key()) != ERR; drawn = false) {
+        if (key & KEY_PASTED) {
+            take_pasted(ui, key & ~KEY_PASTED);
+            continue;
+        }
         /* A key acts on what the one before it brought up, even if they were typed faster than the screen. */
         if (!drawn && key != KEY_UP && key != KEY_DOWN && (!ui->prompt.label || key == KEY_RETURN))
             frame_compose(ui);

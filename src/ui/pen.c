@@ -47,8 +47,8 @@ struct pen pen_split(struct pen *pen, int width)
     return part;
 }
 
-/* The next character and its width. In ASCII, any other becomes a question mark. */
-static wchar_t take_character(const char **text, int *width)
+/* The next code point and its width, which is 0 for a combining mark. In ASCII, any other becomes a question mark. */
+static wchar_t take_code_point(const char **text, int *width)
 {
     wchar_t character = (unsigned char)*(*text)++;
 
@@ -58,9 +58,28 @@ static wchar_t take_character(const char **text, int *width)
     const char *start = *text - 1;
     while ((**text & 0xc0) == 0x80)
         ++*text;
-    if (glyphs == &plain || mbtowc(&character, start, (size_t)(*text - start)) < 0 || wcwidth(character) < 1)
+    if (glyphs == &plain || mbtowc(&character, start, (size_t)(*text - start)) < 0 || wcwidth(character) < 0)
         return L'?';
     *width = wcwidth(character);
+    return character;
+}
+
+/* The next character with its marks, and its width. */
+static wchar_t take_character(const char **text, int *width)
+{
+    wchar_t character = take_code_point(text, width);
+
+    if (!*width) {
+        *width = 1;
+        return L'?';
+    }
+    for (const char *next = *text; *next & 0x80; *text = next) {
+        int next_width;
+        wchar_t mark = take_code_point(&next, &next_width);
+        if (next_width)
+            break;
+        character = canvas_add_mark(character, mark);
+    }
     return character;
 }
 

@@ -1,4 +1,5 @@
 /* Editing the one line of a prompt. */
+#include "base/text.h"
 #include "ui/keys.h"
 
 #include <limits.h>
@@ -7,12 +8,19 @@
 
 #define CONTROL(letter) ((letter)&0x1f)
 
+/* Whether the text holds nothing that a terminal would obey or hide. */
+static bool is_clean(const char *text)
+{
+    char clean[PROMPT_SIZE];
+    return strcmp(text_clean(clean, sizeof(clean), text, PROMPT_SIZE), text) == 0;
+}
+
 static void edit(char text[PROMPT_SIZE], int key)
 {
     size_t length = strlen(text);
     char typed[MB_LEN_MAX];
     wchar_t character = key >= KEY_CHARACTER ? key - KEY_CHARACTER : key <= '~' ? key : 0;
-    int size = wcwidth(character) > 0 ? wctomb(typed, character) : 0;
+    int size = character && wcwidth(character) >= 0 ? wctomb(typed, character) : 0;
 
     if (key == KEY_BACKSPACE) {
         while (length && (text[--length] & 0xc0) == 0x80)
@@ -24,7 +32,8 @@ static void edit(char text[PROMPT_SIZE], int key)
             continue;
     } else if (size > 0 && length + (size_t)size < PROMPT_SIZE) {
         memcpy(text + length, typed, (size_t)size);
-        length += (size_t)size;
+        text[length + (size_t)size] = '\0';
+        length += wcwidth(character) || is_clean(text) ? (size_t)size : 0;
     }
     text[length] = '\0';
 }

@@ -14,6 +14,9 @@ enum terminal_event { TERMINAL_TIMED_OUT, TERMINAL_INPUT, TERMINAL_WOKEN, TERMIN
 /* Sleeps until a key, a signal, the time-out, or one of the eventfds (-1 for none), which it clears. */
 enum terminal_event terminal_wait(const int wake_fds[2], uint64_t timeout_ns);
 
-enum { KEY_ESCAPE = 27, KEY_RETURN = '\n', KEY_CHARACTER = 0x10000 };
-/* The next key, or ERR. A character beyond ASCII comes as KEY_CHARACTER plus its code point. */
+enum { KEY_ESCAPE = 27, KEY_RETURN = '\n', KEY_CHARACTER = 0x10000, KEY_PASTED = 0x1000000 };
+/*
+ * The next key, or ERR. A character beyond ASCII comes as KEY_CHARACTER plus its code point. A character that was
+ * pasted also has KEY_PASTED set, and is never a control character.
+ */
 int terminal_key(void);

@@ -2,11 +2,15 @@
 import json
 import os
 import re
+import select
 import signal
+import subprocess
+import termios
 import time
+import unicodedata
 
 import pytest
-from harness import Terminal, eventually
+from harness import ENV, RDMATOP, Terminal, eventually
 from tours import drill_down, visit_every_view
 
 RESTORED = ("^icanon$", "^echo$")
@@ -311,3 +315,84 @@ def test_a_command_line_is_shown_without_its_secret(here):
     with Terminal(here, "rdmatop --demo=efa") as terminal:
         terminal.press("4")
         terminal.expect(r"llm-70b.yaml --token=\*\*\* ")
+
+
+def paste(terminal, text):
+    (terminal.host.folder / "pasted").write_text(text)
+    terminal.ask("load-buffer pasted \\; paste-buffer -p")
+
+
+def test_pasted_text_is_text_and_never_keys(here):
+    with Terminal(here, "PS1='$ ' exec bash --norc -i", (132, 30), shell=True) as terminal:
+        terminal.type("rdmatop --demo; echo EXIT=$?; cat -v\n")
+        terminal.expect("Gb/s")
+        paste(terminal, "w R 6\nq\n")
+        terminal.expect("Pasted text is not taken as keys", "╭ mlx5_0 |mlx5_0 +ACTIVE")
+        terminal.press("3", "/")
+        paste(terminal, "state=ERR\r\ngmx\n")
+        terminal.expect("Filter: state=ERR gmx", " 1 of 5 ", "Accept")
+        terminal.press("Enter", "q")
+        terminal.expect("EXIT=0")
+        paste(terminal, "unmarked\n")
+        terminal.expect("^unmarked\nunmarked$")
+    assert [file.name for file in here.folder.iterdir()] == ["pasted"]
+
+
+def test_pastes_are_still_known_after_ctrl_z(here):
+    with Terminal(here, "PS1='$ ' exec bash --norc -i", shell=True) as terminal:
+        terminal.type("rdmatop --demo\n")
+        terminal.expect("Gb/s")
+        terminal.press("C-z")
+        terminal.expect("Stopped")
+        terminal.type("fg\n")
+        terminal.expect("Gb/s")
+        terminal.press("6")
+        terminal.expect("Subnet managers")
+        paste(terminal, "q")
+        terminal.expect("Pasted text")
+
+
+def test_a_filter_that_matches_nothing_offers_a_near_name(here):
+    with Terminal(here, "rdmatop --demo") as terminal:
+        terminal.expect("Gb/s")
+        terminal.type("3/OWNER=pyhton3\n")
+        terminal.expect("Nothing matches", "did you mean 'python3'")
+
+
+def test_combining_marks_print_and_can_be_typed(here):
+    name = "Zu\u0308rich-น้ำ"
+    guid = here.json("rdmatop --demo --fabric --json -i 0 --filter name=leaf-01")["fabric_nodes"][0]["guid"]
+    (here.folder / "map").write_text(f'{guid} "{name}"\n', encoding="utf-8")
+    with Terminal(here, "rdmatop --demo --fabric --node-name-map map", (120, 24)) as terminal:
+        terminal.expect("worst first")
+        terminal.press("t", "t")
+        terminal.type("/u\u0308r\n")
+        lines = terminal.expect(f"│ {name} .*switch", " 1 of 1 ").splitlines()[2:-2]
+        assert {sum(unicodedata.category(letter) != "Mn" for letter in line) for line in lines} == {120}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_it_on_a_terminal_that_takes_no_output(here, stop):
+    ours, its = os.openpty()
+    modes = termios.tcgetattr(its)
+    process = subprocess.Popen([RDMATOP, "--demo", "-i", "0.05"], stdin=its, stdout=its, stderr=its, cwd=here.folder,
+                               env={**ENV, "TERM": "xterm-256color"})
+    try:
+        for wanted in b"Gb/s", b"Recording":
+            shown = b""
+            while wanted not in shown:
+                assert select.select([ours], [], [], 20)[0]
+                shown += os.read(ours, 65536)
+            os.write(ours, b"R" if wanted == b"Gb/s" else b"")
+        eventually(lambda: any(file.stat().st_size for file in here.folder.glob("*.rec")))
+        termios.tcflow(its, termios.TCOOFF)
+        time.sleep(0.3)
+        process.send_signal(stop)
+        assert process.wait(30) == -stop
+        assert termios.tcgetattr(its) == modes
+    finally:
+        process.kill()
+        os.close(ours)
+        os.close(its)
+    replayed = here.attempt("rdmatop replay *.rec --csv devices")
+    assert "mlx5_0" in replayed.stdout and not replayed.stderr

@@ -71,6 +71,8 @@ void list_update(struct list *list, const struct snapshot *snapshot, bool (*keep
         return;
     section_replace(&list->section, section_hold(section));
     query_run(&query, section, &snapshot->at, &list->order);
+    if (list->order.count || !filter_suggest(&list->filter, section, &snapshot->at, list->suggestion))
+        *list->suggestion = '\0';
     list->outdated = false;
     list->measured = false;
     if (list->follows && list->order.count)

@@ -17,6 +17,7 @@ struct list {
     int spacing;    /* extra room between columns, on a wide screen */
     char filter_text[FILTER_MAX_BYTES];
     struct filter filter;
+    char suggestion[FILTER_ERROR_SIZE]; /* what a filter that matches nothing may have meant; else empty */
     const struct field *sort, *chosen_column;
     const struct field *essential; /* what the list is about, so never shed */
     bool descending;

@@ -128,7 +128,7 @@ void list_draw(struct ui *ui, struct list *list, struct box *box, const char *wh
     notice_draw_late_baseline(ui, &box->bottom, list->table);
     if (!list->order.count) {
         if (*list->filter_text && section_count(list->section))
-            notice_draw(area, "Nothing matches the filter", "Esc clears it.");
+            notice_draw(area, "Nothing matches the filter", *list->suggestion ? list->suggestion : "Esc clears it.");
         else
             notice_draw_empty(ui, area, list->table, when_empty);
         return;
