@@ -42,8 +42,9 @@ def test_links_lead_somewhere():
 def test_example_files_are_accepted(tmp_path):
     for text in blocks("ini"):
         (tmp_path / "example.ini").write_text(text)
-        run("--theme" if "[colors]" in text else "--config", tmp_path / "example.ini", "--demo", "-i", 0, "--tables",
-            "devices")
+        (tmp_path / "themed.ini").write_text(f"theme = {tmp_path}/example.ini\n")
+        run("--config", tmp_path / ("themed.ini" if "[colors]" in text else "example.ini"), "--demo", "-i", 0,
+            "--tables", "devices")
 
 
 def test_every_command_runs(here):
