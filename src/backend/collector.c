@@ -176,7 +176,8 @@ static void rouse(struct worker *worker)
     pthread_t thread;
 
     if (!worker->running)
-        worker->running = thread_start(&thread, work, worker) == 0;
+        thread_start(&thread, work, worker);
+    worker->running = true;
     pthread_cond_signal(&worker->wake);
 }
 

@@ -1,5 +1,7 @@
 #include "base/base.h"
 
+#include "base/fatal.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +10,7 @@ void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(MAX(count, 1), size);
     if (!memory)
-        abort();
+        fatal_out_of_memory();
     return memory;
 }
 
@@ -16,7 +18,7 @@ void *reallocate(void *old, size_t count, size_t size)
 {
     void *memory = reallocarray(old, MAX(count, 1), size);
     if (!memory)
-        abort();
+        fatal_out_of_memory();
     return memory;
 }
 

@@ -22,7 +22,7 @@ static inline double to_seconds(uint64_t ns)
     return (double)ns / (double)SECOND;
 }
 
-/* These abort when memory runs out: a monitor has nothing sound to show after that. */
+/* These end the program when memory runs out: a monitor has nothing sound to show after that. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
 #define NEW(type) ((type *)allocate(1, sizeof(type)))

@@ -1,8 +1,10 @@
 base = static_library(
   'base',
   'base.c',
+  'fatal.c',
   'ini_text.c',
   'map.c',
+  'name_pool.c',
   'pace.c',
   'text.c',
   'user_file.c',

@@ -1,6 +1,9 @@
 #include "base/pace.h"
 
+#include "base/fatal.h"
+
 #include <signal.h>
+#include <string.h>
 #include <time.h>
 
 void backoff_fail(struct backoff *backoff, uint64_t now_ns, uint64_t longest_ns)
@@ -34,5 +37,7 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int error = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
+    if (error)
+        fatal("cannot start a thread: %s; check the limits on processes and memory", strerror(error));
+    return 0;
 }

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include "base/map.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -11,11 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
-
-/* Far above any real host or fabric; it bounds what a process that keeps renaming itself can cost. */
-enum { NAME_POOL_MAX_BYTES = 64 << 20, NAME_MAX_BYTES = 1024 };
-/* What a name costs besides its text: malloc's header, and its places in the list and the map. */
-enum { NAME_OVERHEAD_BYTES = 64 };
 
 static locale_t utf8;
 
@@ -61,37 +54,6 @@ char *text_clean(char *out, size_t size, const char *raw, size_t length)
     }
     out[used] = '\0';
     return out;
-}
-
-const char *name_from_bytes(const char *raw, size_t length)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static LIST(char *) names;
-    static struct map by_hash;
-    static size_t pool_bytes;
-    char clean[NAME_MAX_BYTES];
-
-    if (!raw || !*text_clean(clean, sizeof(clean), raw, length))
-        return NULL;
-    uint64_t key = text_hash(clean);
-    uint32_t at;
-    pthread_mutex_lock(&lock);
-    while ((at = map_get(&by_hash, key)) != MAP_MISSING && strcmp(names.items[at], clean) != 0)
-        key++;
-    const char *name = at == MAP_MISSING ? "(too many names)" : names.items[at];
-    if (at == MAP_MISSING && pool_bytes < NAME_POOL_MAX_BYTES) {
-        size_t size = strlen(clean) + 1;
-        map_put(&by_hash, key, names.count);
-        name = *LIST_PUSH(names) = memcpy(allocate(size, 1), clean, size);
-        pool_bytes += size + NAME_OVERHEAD_BYTES;
-    }
-    pthread_mutex_unlock(&lock);
-    return name;
-}
-
-const char *name_of(const char *raw)
-{
-    return name_from_bytes(raw, NAME_MAX_BYTES);
 }
 
 size_t text_width(const char *text)

@@ -9,7 +9,10 @@
  */
 char *text_clean(char *out, size_t size, const char *raw, size_t length);
 
-/* A cleaned copy that lives for ever. Equal names share one pointer. NULL for NULL or empty text. */
+/*
+ * A cleaned copy that lives for ever, so not for text that keeps changing, such as a message. Equal names share one
+ * pointer. NULL for NULL or empty text. The program ends when names fill 256 MiB.
+ */
 const char *name_from_bytes(const char *raw, size_t length);
 const char *name_of(const char *raw);
 

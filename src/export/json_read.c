@@ -307,9 +307,27 @@ static bool find_start(struct document *document)
     return false;
 }
 
+/* yajl does not check what malloc returns. */
+static void *resize_for_yajl(void *context, void *old, size_t size)
+{
+    return reallocate(old, size, 1);
+}
+
+static void *allocate_for_yajl(void *context, size_t size)
+{
+    return reallocate(NULL, size, 1);
+}
+
+static void free_for_yajl(void *context, void *memory)
+{
+    free(memory);
+}
+
 static bool read_document(struct document *document)
 {
-    document->parser = yajl_alloc(&callbacks, NULL, document);
+    yajl_alloc_funcs memory = { allocate_for_yajl, resize_for_yajl, free_for_yajl, NULL };
+
+    document->parser = yajl_alloc(&callbacks, &memory, document);
     bool parsed = parse(document);
     yajl_free(document->parser);
     document->parser = NULL;

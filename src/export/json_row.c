@@ -13,12 +13,14 @@
 
 /* More than any number, GUID or time takes. */
 enum { SHORT_TEXT_SIZE = 128 };
+enum { LONG_TEXT_SIZE = 1024 };
 
 struct member {
     struct cell cell;
     size_t key_length;
     struct value given;    /* for the row in hand */
-    const char *last_name; /* most rows repeat the one before, which saves looking it up */
+    const char *last_text; /* most rows repeat the one before, which saves cleaning it and looking it up */
+    char *buffer;          /* for text that is no name */
 };
 
 struct json_rows {
@@ -70,6 +72,8 @@ struct json_rows *json_rows_open(struct section *section, const struct moment *a
 
 void json_rows_close(struct json_rows *rows)
 {
+    for (size_t i = 0; rows && i < rows->count; i++)
+        free(rows->members[i].buffer);
     free(rows);
 }
 
@@ -106,13 +110,23 @@ void json_row_key(struct json_rows *rows, const char *key, size_t length)
         rows->key = find_member(rows, key, length) ? KEY_FIELD : KEY_OTHER;
 }
 
-static bool read_name(struct member *member, const struct json_token *token)
+/* Rows keep their own copy of other text, such as messages, which would fill the pool of names. */
+static const char *clean_text(struct member *member, const struct json_token *token)
+{
+    if (member->cell.storage == STORE_NAME)
+        return name_from_bytes(token->text, token->length);
+    if (!member->buffer)
+        member->buffer = reallocate(NULL, LONG_TEXT_SIZE, 1);
+    return text_clean(member->buffer, LONG_TEXT_SIZE, token->text, token->length);
+}
+
+static bool read_text(struct member *member, const struct json_token *token)
 {
     if (token->kind != TOKEN_STRING || memchr(token->text, '\0', token->length))
         return false;
-    if (!member->last_name || !is_word(token->text, token->length, member->last_name))
-        member->last_name = name_from_bytes(token->text, token->length);
-    member->given = value_of_text(member->last_name);
+    if (!member->last_text || !is_word(token->text, token->length, member->last_text))
+        member->last_text = clean_text(member, token);
+    member->given = value_of_text(member->last_text);
     return true;
 }
 
@@ -140,7 +154,7 @@ static bool read_value(struct member *member, const struct json_token *token)
 
     member->given = WHOLE(0);
     if (field_is_text(cell->field))
-        return read_name(member, token);
+        return read_text(member, token);
     if (cell->field->unit == UNIT_GUID)
         return copy_text(text, token, TOKEN_STRING) && text_to_number(text, &member->given.whole);
     if (cell->field->unit == UNIT_TIME)

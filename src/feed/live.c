@@ -2,8 +2,10 @@
 
 #include "analysis/analysis.h"
 #include "backend/collector.h"
+#include "base/fatal.h"
 #include "base/pace.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -118,7 +120,9 @@ static void steer_relay(struct live *live, table_set *setting, table_set value)
     pthread_mutex_lock(&live->lock);
     *setting = value;
     watch_store(live);
-    live->has_relay = live->has_relay || thread_start(&live->relay, relay, live) == 0;
+    if (!live->has_relay)
+        thread_start(&live->relay, relay, live);
+    live->has_relay = true;
     pthread_mutex_unlock(&live->lock);
 }
 
@@ -216,6 +220,8 @@ struct feed *live_feed_open(struct io *io, const struct settings *settings)
     live->settings = settings;
     live->analysis = analysis_create(settings->thresholds, settings->interval_ns);
     live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (live->wake_fd < 0)
+        fatal("cannot make an eventfd: %s", strerror(errno));
     pthread_mutex_init(&live->lock, NULL);
     return &live->feed;
 }

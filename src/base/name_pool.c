@@ -1,0 +1,83 @@
+/* The pool behind name_of. Rows compare names by pointer, so a name is never freed and never stands in for another. */
+#include "base/fatal.h"
+#include "base/text.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAME_MAX_BYTES = 1024, BLOCK_BYTES = 64 << 10, FIRST_SLOTS = 1024 };
+/* Room for 8 million short names. It bounds what a process that keeps renaming itself can cost. */
+#define POOL_MAX_BYTES ((size_t)256 << 20)
+
+static struct {
+    pthread_mutex_t lock;
+    const char **slots; /* a hash table */
+    size_t count, capacity;
+    char *free_text; /* the rest of the newest block; names are packed, since malloc's header would double them */
+    size_t free_bytes, block_count;
+} pool = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static void require_room(size_t block_count, size_t capacity)
+{
+    if (block_count * BLOCK_BYTES + capacity * sizeof(*pool.slots) > POOL_MAX_BYTES)
+        fatal("%zu different names of devices, nodes, processes and jobs have filled the limit of %zu MiB", pool.count,
+              POOL_MAX_BYTES >> 20);
+}
+
+static const char **slot_of(const char *name)
+{
+    size_t slot = hash_mix(text_hash(name)) & (pool.capacity - 1);
+
+    while (pool.slots[slot] && strcmp(pool.slots[slot], name) != 0)
+        slot = (slot + 1) & (pool.capacity - 1);
+    return &pool.slots[slot];
+}
+
+static void grow_slots(void)
+{
+    const char **old = pool.slots;
+    size_t old_capacity = pool.capacity;
+
+    pool.capacity = MAX(2 * old_capacity, FIRST_SLOTS);
+    require_room(pool.block_count, pool.capacity);
+    pool.slots = allocate(pool.capacity, sizeof(*pool.slots));
+    for (size_t i = 0; i < old_capacity; i++)
+        if (old[i])
+            *slot_of(old[i]) = old[i];
+    free(old);
+}
+
+static const char *keep(const char *name)
+{
+    size_t size = strlen(name) + 1;
+
+    if (size > pool.free_bytes) {
+        require_room(++pool.block_count, pool.capacity);
+        pool.free_text = allocate(pool.free_bytes = BLOCK_BYTES, 1);
+    }
+    const char *kept = memcpy(pool.free_text, name, size);
+    pool.free_text += size;
+    pool.free_bytes -= size;
+    pool.count++;
+    return kept;
+}
+
+const char *name_from_bytes(const char *raw, size_t length)
+{
+    char clean[NAME_MAX_BYTES];
+
+    if (!raw || !*text_clean(clean, sizeof(clean), raw, length))
+        return NULL;
+    pthread_mutex_lock(&pool.lock);
+    if (pool.count * 2 >= pool.capacity)
+        grow_slots();
+    const char **slot = slot_of(clean), *name = *slot ? *slot : (*slot = keep(clean));
+    pthread_mutex_unlock(&pool.lock);
+    return name;
+}
+
+const char *name_of(const char *raw)
+{
+    return name_from_bytes(raw, NAME_MAX_BYTES);
+}
