@@ -1,5 +1,6 @@
 #include "export/recorder.h"
 
+#include "base/fatal.h"
 #include "export/changes.h"
 #include "export/snapshots.h"
 #include "model/finding_rows.h"
@@ -58,7 +59,7 @@ static size_t compress(struct recorder *recorder, size_t plain_bytes)
     ZSTD_outBuffer out = { bytes_room(&recorder->out, FRAME_HEADER_BYTES + room) + FRAME_HEADER_BYTES, room, 0 };
 
     if (!recorder->zstd && !(recorder->zstd = ZSTD_createCCtx()))
-        abort();
+        fatal_out_of_memory();
     ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
     ZSTD_CCtx_setParameter(recorder->zstd, ZSTD_c_checksumFlag, true);
     ZSTD_CCtx_setPledgedSrcSize(recorder->zstd, plain_bytes);
@@ -69,7 +70,7 @@ static size_t compress(struct recorder *recorder, size_t plain_bytes)
     /* With that much room, only a lack of memory can leave it unfinished. */
     if (ZSTD_compressStream2(recorder->zstd, &out, &(ZSTD_inBuffer){ sample->bits.items, sample->bits.count, 0 },
                              ZSTD_e_end))
-        abort();
+        fatal_out_of_memory();
     return out.pos;
 }
 

@@ -1,5 +1,7 @@
 #include "ui/terminal.h"
 
+#include "base/fatal.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -29,10 +31,18 @@ static void write_text(int fd, const char *text)
 }
 
 /* curses is not safe to call here, so the sequences were looked up beforehand. */
-static void on_crash(int signal_number)
+static void abandon_screen(void)
 {
     write_text(screen_fd, restore_sequence);
     tcsetattr(screen_fd, TCSANOW, &shell_modes);
+    /* Another thread may still be drawing. Standard output leads nowhere. */
+    dup2(STDOUT_FILENO, screen_fd);
+    dup2(error_fd, STDERR_FILENO);
+}
+
+static void on_crash(int signal_number)
+{
+    abandon_screen();
     write_text(error_fd, "rdmatop: crashed; this is a bug, please report it\n");
     raise(signal_number);
 }
@@ -108,6 +118,7 @@ bool terminal_open(bool mouse, char error[ERROR_SIZE])
     mouse = mouse && mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
     FORMAT(restore_sequence, "%s%s%s%s%s", mouse ? "\033[?1006;1000l" : "", capability("sgr0"), capability("cnorm"),
            capability("rmkx"), capability("rmcup"));
+    fatal_set_cleanup(abandon_screen);
     return true;
 }
 
