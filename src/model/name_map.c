@@ -2,48 +2,88 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Hex, with or without 0x, or in the four groups that sysfs prints. */
-static char *take_guid(char *text, uint64_t *guid)
+#define OPENING_QUOTE "“"
+#define CLOSING_QUOTE "”"
+
+enum { GUID_DIGITS = 16 };
+
+/* Hex, with or without 0x, or in the four groups that sysfs prints. Returns the number of digits, or 0. */
+static size_t read_hex(const char *word, uint64_t *guid)
 {
-    char digits[17];
+    char digits[GUID_DIGITS + 1];
     size_t count = 0;
 
-    if (strncasecmp(text, "0x", 2) == 0)
-        text += 2;
-    for (; *text && strchr("0123456789abcdefABCDEF:", *text); text++) {
-        if (*text != ':' && count == 16)
-            return NULL;
-        if (*text != ':')
-            digits[count++] = *text;
+    for (word += strncasecmp(word, "0x", 2) == 0 ? 2 : 0; *word; word++) {
+        if (*word == ':')
+            continue;
+        if (!isxdigit((unsigned char)*word) || count == GUID_DIGITS)
+            return 0;
+        digits[count++] = *word;
     }
     digits[count] = '\0';
     *guid = strtoull(digits, NULL, 16);
-    return count && (!*text || strchr(" \t\"", *text)) ? text : NULL;
+    return count;
+}
+
+/* As infiniband-diags reads it: hex after 0x, octal after 0, or else decimal. */
+static bool read_number(const char *word, uint64_t *guid)
+{
+    char *end;
+
+    errno = 0;
+    *guid = strtoull(word, &end, 0);
+    return isdigit((unsigned char)*word) && !*end && !errno;
+}
+
+/* What is between quotes, or else before a comment. As in infiniband-diags, the closing quote may be missing. */
+static char *bare_name(char *text)
+{
+    char *name = text_trim(text), *end;
+
+    if (*name == '"') {
+        name += strspn(name, "\"");
+        end = strchr(name, '"');
+    } else if (text_starts(name, OPENING_QUOTE) || text_starts(name, CLOSING_QUOTE)) {
+        name += strlen(OPENING_QUOTE);
+        end = strstr(name, CLOSING_QUOTE);
+    } else {
+        end = NULL;
+    }
+    *(end ? end : name + strcspn(name, "\"#")) = '\0';
+    return text_trim(name);
+}
+
+/* The first line that names a GUID wins, as in infiniband-diags. */
+static void add_name(struct name_map *map, uint64_t guid, const char *name)
+{
+    if (*name && !name_map_find(map, guid)) {
+        map_put(&map->by_guid, guid, map->names.count);
+        *LIST_PUSH(map->names) = name_of(name);
+    }
 }
 
 static const char *parse_line(struct name_map *map, char *line)
 {
-    uint64_t guid;
-    char *name = take_guid(line, &guid);
+    size_t length = strcspn(line, " \t\v\f\"#");
+    uint64_t number, hex = 0;
+    char word[64];
 
-    if (!name)
+    FORMAT(word, "%.*s", length < sizeof(word) ? (int)length : 0, line);
+    bool is_number = read_number(word, &number);
+    size_t hex_digits = read_hex(word, &hex);
+    if (!is_number && !hex_digits)
         return "a line must start with a GUID, such as 0x0002c90300a1b2c3";
-    name = text_trim(name);
-    if (text_starts(name, "“") || text_starts(name, "”"))
-        return "the name needs straight quotes (\"), not typographic ones";
-    if (*name == '"' && !strchr(++name, '"'))
-        return "the name's closing quote is missing";
-    name[strcspn(name, name[-1] == '"' ? "\"" : "#")] = '\0';
-    if (!*(name = text_trim(name)))
-        return "a name must follow the GUID";
-    /* The first line for a GUID wins, as in infiniband-diags. */
-    if (!name_map_find(map, guid)) {
-        map_put(&map->by_guid, guid, map->names.count);
-        *LIST_PUSH(map->names) = name_of(name);
-    }
+    const char *name = bare_name(line + length);
+    if (is_number)
+        add_name(map, number, name);
+    /* 16 digits without a letter may be decimal or hex. Only one of the two will be a node's GUID. */
+    if (!is_number || hex_digits == GUID_DIGITS)
+        add_name(map, hex, name);
     return NULL;
 }
 

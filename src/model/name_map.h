@@ -1,4 +1,4 @@
-/* The node name map of infiniband-diags: lines of a GUID and a quoted name. Zeroed means empty. */
+/* The node name map of infiniband-diags: lines of a GUID and a name. Zeroed means empty. */
 #pragma once
 
 #include "base/map.h"
