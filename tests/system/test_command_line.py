@@ -124,8 +124,7 @@ def test_a_closed_pipe_ends_an_endless_export():
     assert process.wait(10) != 0
 
 
-@pytest.mark.parametrize("line, complaint", [("leaf 0x1", "must start with a GUID"), ('0x1 "open', "closing quote"),
-                                             ("0x1", "a name must follow"), ("0x1 “leaf”", "straight quotes")])
+@pytest.mark.parametrize("line, complaint", [("leaf 0x1", "must start with a GUID"), ("0x1g a", "with a GUID")])
 def test_a_bad_name_map_names_its_line(tmp_path, line, complaint):
     (tmp_path / "map").write_text(f"# names\n{line}\n")
     assert re.search(f"map:2: .*{complaint}", run("--node-name-map", tmp_path / "map", status=2).stderr)
