@@ -8,7 +8,7 @@
 #define SEPARATORS ", \t\r\n"
 #define REFUSE(...) (FORMAT(list->error, __VA_ARGS__), -EINVAL)
 
-static int add_name(struct hostlist *list, const char *name, size_t length)
+int hostlist_add(struct hostlist *list, const char *name, size_t length)
 {
     if (list->names.count == HOSTLIST_MAX_HOSTS)
         return REFUSE("a list may name at most %d hosts", HOSTLIST_MAX_HOSTS);
@@ -30,7 +30,7 @@ static int expand(struct hostlist *list, char *name, size_t length, const char *
         name[length++] = *pattern;
     }
     if (pattern == end)
-        return add_name(list, name, length);
+        return hostlist_add(list, name, length);
     const char *close = memchr(pattern, ']', (size_t)(end - pattern));
     if (!close || length + MAX_DIGITS >= HOSTLIST_MAX_NAME)
         return REFUSE(close ? "a host name is too long" : "a [ is not closed");

@@ -12,4 +12,6 @@ struct hostlist {
 
 /* Names are apart by commas or white space. Returns 0, or -EINVAL with `error` set. Free the list either way. */
 int hostlist_parse(struct hostlist *list, const char *text);
+/* Appends a copy of one name. It fails in the same way. */
+int hostlist_add(struct hostlist *list, const char *name, size_t length);
 void hostlist_free(struct hostlist *list);
