@@ -6,6 +6,7 @@ model = static_library(
   'field.c',
   'filter.c',
   'finding_rows.c',
+  'host_file.c',
   'host_rows.c',
   'hostlist.c',
   'jobs.c',

@@ -5,7 +5,7 @@
 #include "export/selection.h"
 #include "export/times.h"
 #include "fuzz.h"
-#include "model/hostlist.h"
+#include "model/host_file.h"
 #include "model/units.h"
 #include "ui/theme.h"
 
@@ -53,6 +53,19 @@ static void try_hostlist(const char *text, unsigned choice)
         LIST_EACH (name, list.names)
             if (!**name || strlen(*name) > HOSTLIST_MAX_NAME)
                 fuzz_fail("a list names the host '%s'", *name);
+    hostlist_free(&list);
+}
+
+static void try_host_file(const char *text, unsigned choice)
+{
+    struct hostlist list;
+    char *copy = strdup(text);
+
+    if (!host_file_parse(&list, copy))
+        LIST_EACH (name, list.names)
+            if (!**name || strlen(*name) > HOSTLIST_MAX_NAME)
+                fuzz_fail("a file names the host '%s'", *name);
+    free(copy);
     hostlist_free(&list);
 }
 
@@ -132,6 +145,7 @@ static const struct {
     { try_filter, { "state=ACTIVE and tx_bps>10G or lid!=null", "comm~'a b' stale=no", "mlx guid>=0x1f speed<HDR" } },
     { try_sort, { "-tx_bps", "+name", "device" } },
     { try_hostlist, { "gpu[001-064,100],login1", "r[1-2]n[01-04] a@b\n# c" } },
+    { try_host_file, { "a slots=2 user = b # c\n/* d */ e:4\n^a\n", "rank 0=fd00::1 slot=1:0 // f\n" } },
     { try_name_map, { "# switches\n0x0002c90300a1b2c3 \"leaf 1\"\n0x1 \"b\" # c\n" } },
     { try_ini, { "[thresholds]\nstall = 25% # high\n; a\n[check]\nsilence = \"leaf*/3\"\n" } },
     { try_theme, { "\xef\xbb\xbf[colors]\r\ntitle = #56b4e9 bold\r\nheat1 = 24\n[basic]\nrx = yellow, reverse\n" } },
