@@ -1,5 +1,6 @@
 #include "feed/connections.h"
 
+#include "base/fatal.h"
 #include "export/snapshots.h"
 #include "export/times.h"
 
@@ -10,6 +11,8 @@
 
 /* Logins are spread out, for the sake of jump hosts and directory servers. */
 enum { LOGINS_A_TICK = 16, EVENTS_AT_ONCE = 64 };
+/* An event's data is this, or else twice the member's index, plus one for its standard error. */
+#define LAUNCHER_EVENT UINT64_MAX
 #define TICK (50 * MILLISECOND)
 #define REDRAW_PERIOD (500 * MILLISECOND)
 #define LONGEST_BACKOFF (30 * SECOND)
@@ -31,22 +34,47 @@ static void end_change(struct cluster *cluster, const struct member *member)
         eventfd_write(cluster->wake_fd, 1);
 }
 
-/* With no `problem`, the remote's own account is the reason. */
-static void fail(struct cluster *cluster, struct member *member, const char *problem)
+static void mark_down(struct cluster *cluster, struct member *member, const char *reason)
 {
-    char reason[REMOTE_REASON_SIZE] = "", account[REMOTE_REASON_SIZE] = "";
-
-    FORMAT(reason, "%s", problem ? problem : "");
-    if (member->remote.pid) {
-        /* Closing is not enough while a child that has yet to exec holds copies. */
-        epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, member->remote.out_fd, NULL);
-        epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, member->remote.error_fd, NULL);
-        remote_close(&member->remote, account);
-    }
     backoff_fail(&member->backoff, time_monotonic_ns(), LONGEST_BACKOFF);
     pthread_mutex_lock(&cluster->lock);
-    FORMAT(member->failure, "%s", problem ? reason : account);
+    FORMAT(member->failure, "%s", reason);
     end_change(cluster, member);
+}
+
+static void stop_shell(struct cluster *cluster, struct member *member)
+{
+    if (launcher_stop(cluster->launcher_fd, (size_t)(member - cluster->members)))
+        member->state = CONNECTION_STOPPING;
+}
+
+static void disconnect(struct cluster *cluster, struct member *member)
+{
+    remote_close(&member->remote);
+    member->state = CONNECTION_CLOSED;
+    member->awaits_account = false;
+    stop_shell(cluster, member);
+}
+
+/* With no `problem`, the shell's own account is the reason. */
+static void fail(struct cluster *cluster, struct member *member, const char *problem)
+{
+    disconnect(cluster, member);
+    member->awaits_account = !problem;
+    if (problem)
+        mark_down(cluster, member, problem);
+}
+
+static void hear_launcher(struct cluster *cluster)
+{
+    char reason[REMOTE_REASON_SIZE];
+
+    for (struct shell_end end; launcher_receive(cluster->launcher_fd, &end);) {
+        struct member *member = &cluster->members[end.host];
+        member->state = CONNECTION_NONE;
+        if (member->awaits_account)
+            mark_down(cluster, member, remote_account(&member->remote, &end, reason));
+    }
 }
 
 static void deliver(struct cluster *cluster, struct member *member)
@@ -76,29 +104,45 @@ static void receive(struct cluster *cluster, struct member *member)
     char problem[REMOTE_REASON_SIZE];
     enum playback_step step;
 
-    while ((step = playback_next(playback)) == PLAYBACK_SAMPLE)
+    while ((step = playback_next(playback)) == PLAYBACK_SAMPLE) {
         deliver(cluster, member);
+        if (cluster->one_sample_each) {
+            member->backoff.retry_ns = NEVER;
+            disconnect(cluster, member);
+            return;
+        }
+    }
     if (step != PLAYBACK_HUNGRY)
         fail(cluster, member, FORMAT(problem, "its output is refused: %s", playback->problem));
     else if (!got || (got < 0 && errno != EAGAIN))
         fail(cluster, member, NULL);
 }
 
-/* An event's data is twice the member's index, plus one for its standard error. */
-static void connect_member(struct cluster *cluster, size_t index, uint64_t now_ns)
+static void watch_fd(struct cluster *cluster, int fd, uint64_t data)
+{
+    if (epoll_ctl(cluster->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN, .data.u64 = data }))
+        fatal("cannot watch the connections to the hosts: %s", strerror(errno));
+}
+
+/* False if the launcher is busy. */
+static bool connect_member(struct cluster *cluster, size_t index, uint64_t now_ns)
 {
     struct member *member = &cluster->members[index];
-    int error = remote_open(&member->remote, cluster->plan.shell, member->name, cluster->command, cluster->input_path);
+    int error = remote_open(&member->remote, cluster->launcher_fd, index);
 
-    for (int is_error = 0; !error && is_error < 2; is_error++) {
-        struct epoll_event event = { .events = EPOLLIN, .data.u64 = 2 * index + (size_t)is_error };
-        if (epoll_ctl(cluster->epoll_fd, EPOLL_CTL_ADD, is_error ? member->remote.error_fd : member->remote.out_fd,
-                      &event))
-            error = -errno;
-    }
-    member->deadline_ns = now_ns + patience_ns(cluster);
+    if (error && error != -EAGAIN)
+        mark_down(cluster, member, strerror(-error));
     if (error)
-        fail(cluster, member, strerror(-error));
+        return error != -EAGAIN;
+    watch_fd(cluster, member->remote.out_fd, 2 * index);
+    watch_fd(cluster, member->remote.error_fd, 2 * index + 1);
+    member->remote.playback.unwanted = cluster->unwanted;
+    member->state = CONNECTION_OPEN;
+    member->deadline_ns = now_ns + patience_ns(cluster);
+    pthread_mutex_lock(&cluster->lock);
+    member->login_ns = now_ns;
+    end_change(cluster, member);
+    return true;
 }
 
 /* `*turn` goes round, so that hosts which keep failing cannot keep later ones from their first try. */
@@ -109,14 +153,33 @@ static void tend(struct cluster *cluster, uint64_t now_ns, size_t *turn)
     for (size_t i = 0, start = *turn, logins = 0; i < cluster->plan.count; i++) {
         size_t index = (start + i) % cluster->plan.count;
         struct member *member = &cluster->members[index];
-        if (member->remote.pid && now_ns > member->deadline_ns) {
-            fail(cluster, member, FORMAT(problem, "no sample for %.0f s", to_seconds(patience_ns(cluster))));
-        } else if (!member->remote.pid && logins < LOGINS_A_TICK && backoff_allows(&member->backoff, now_ns)) {
-            connect_member(cluster, index, now_ns);
-            logins++;
-            *turn = index + 1;
+        if (member->state == CONNECTION_OPEN && now_ns > member->deadline_ns) {
+            /* If we were stopped or starved ourselves, its samples may be waiting in the pipe. */
+            receive(cluster, member);
+            if (member->state == CONNECTION_OPEN && now_ns > member->deadline_ns)
+                fail(cluster, member, FORMAT(problem, "no sample for %.0f s", to_seconds(patience_ns(cluster))));
+        } else if (member->state == CONNECTION_CLOSED) {
+            stop_shell(cluster, member);
+        } else if (member->state == CONNECTION_NONE && logins < LOGINS_A_TICK &&
+                   backoff_allows(&member->backoff, now_ns)) {
+            bool taken = connect_member(cluster, index, now_ns);
+            logins = taken ? logins + 1 : LOGINS_A_TICK;
+            *turn = index + taken;
         }
     }
+}
+
+static void handle_event(struct cluster *cluster, uint64_t data)
+{
+    if (data == LAUNCHER_EVENT) {
+        hear_launcher(cluster);
+        return;
+    }
+    struct member *member = &cluster->members[data / 2];
+    if (member->state == CONNECTION_OPEN && data % 2 == 0)
+        receive(cluster, member);
+    else if (member->state == CONNECTION_OPEN && !remote_hear(&member->remote))
+        epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, member->remote.error_fd, NULL);
 }
 
 void *connections_run(void *argument)
@@ -126,6 +189,7 @@ void *connections_run(void *argument)
     uint64_t tended_ns = 0, drawn_ns = 0;
     size_t turn = 0;
 
+    watch_fd(cluster, cluster->launcher_fd, LAUNCHER_EVENT);
     for (;;) {
         uint64_t now_ns = time_monotonic_ns();
         if (pace_due(tended_ns, TICK, now_ns))
@@ -135,13 +199,8 @@ void *connections_run(void *argument)
             drawn_ns = now_ns;
         }
         int count = epoll_wait(cluster->epoll_fd, events, EVENTS_AT_ONCE, TICK / MILLISECOND);
-        for (int i = 0; i < count; i++) {
-            struct member *member = &cluster->members[events[i].data.u64 / 2];
-            if (member->remote.pid && events[i].data.u64 % 2 == 0)
-                receive(cluster, member);
-            else if (member->remote.pid && !remote_hear(&member->remote))
-                epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, member->remote.error_fd, NULL);
-        }
+        for (int i = 0; i < count; i++)
+            handle_event(cluster, events[i].data.u64);
     }
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "export/times.h"
 #include "feed/connections.h"
 #include "model/host_rows.h"
+#include "model/object_rows.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -49,6 +50,11 @@ const char *cluster_failure(const struct snapshot *snapshot)
     return NULL;
 }
 
+static uint64_t stale_after_ns(const struct cluster *cluster)
+{
+    return 2 * cluster->plan.interval_ns + SECOND;
+}
+
 size_t cluster_count(const struct cluster *cluster)
 {
     return cluster->plan.count;
@@ -68,7 +74,7 @@ void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *ho
     } else if (!member->received_ns) {
         host->status = HOST_CONNECTING;
         FORMAT(host->reason, "waiting for its first sample");
-    } else if (silent_ns > 2 * cluster->plan.interval_ns + SECOND) {
+    } else if (silent_ns > stale_after_ns(cluster)) {
         host->status = HOST_STALE;
         FORMAT(host->reason, "no sample for %.0f s", to_seconds(silent_ns));
     }
@@ -99,32 +105,38 @@ size_t cluster_chosen(const struct cluster *cluster)
 }
 
 /* With no tables, the hosts send their usual ones. */
-static void start(struct cluster *cluster, table_set wanted)
+static void start(struct cluster *cluster, table_set wanted, bool one_sample_each)
 {
     size_t size = strlen(cluster->plan.command) + TABLE_COUNT * 32;
     const char *gap = " --tables ";
     pthread_t thread;
 
-    if (cluster->command)
+    if (cluster->started)
         return;
-    cluster->command = format_into(allocate(size, 1), size, "%s", cluster->plan.command);
+    char *command = format_into(allocate(size, 1), size, "%s", cluster->plan.command);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        size_t used = strlen(cluster->command);
+        size_t used = strlen(command);
         if (wanted & ~tables_flagged(TABLE_INTERNAL) & TABLE_BIT(table)) {
-            format_into(cluster->command + used, size - used, "%s%s", gap, tables[table]->name);
+            format_into(command + used, size - used, "%s%s", gap, tables[table]->name);
             gap = ",";
         }
     }
-    int error = thread_start(&thread, connections_run, cluster);
-    if (!error)
-        pthread_detach(thread);
-    for (size_t i = 0; error && i < cluster->plan.count; i++)
-        FORMAT(cluster->members[i].failure, "%s", strerror(-error));
+    const struct hosts_plan *plan = &cluster->plan;
+    cluster->launcher_fd =
+        launcher_open(&(struct launch_plan){ plan->shell, plan->names, plan->count, command, plan->input });
+    free(command);
+    /* Objects are the bulk of a sample, and nothing reads them unless it has asked. */
+    for (enum resource_kind kind = 0; wanted && kind < RESOURCE_KIND_COUNT; kind++)
+        cluster->unwanted |= TABLE_BIT(resource_tables[kind]) & ~wanted;
+    cluster->started = true;
+    cluster->one_sample_each = one_sample_each;
+    thread_start(&thread, connections_run, cluster);
+    pthread_detach(thread);
 }
 
 static void demand(struct feed *feed, const struct demand *wanted)
 {
-    start(feed->cluster, 0);
+    start(feed->cluster, 0, false);
 }
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
@@ -137,13 +149,29 @@ static int watch(struct feed *feed, table_set watched)
     return feed->cluster->wake_fd;
 }
 
+/*
+ * Called with the lock held. False if an endless export is to go on without the host. That gives every host the same
+ * time from its last sign of life, so many silent hosts cost no more than one.
+ */
+static bool await_sample(struct cluster *cluster, const struct member *member)
+{
+    while (!member->unread && !*member->failure) {
+        uint64_t now_ns = time_monotonic_ns(), heard_ns = MAX(member->login_ns, member->received_ns);
+        uint64_t until_ns = !cluster->plan.rounds && heard_ns ? heard_ns + stale_after_ns(cluster) : NEVER;
+        if (now_ns > until_ns)
+            return false;
+        pace_wait(&cluster->changed, &cluster->lock, now_ns, until_ns);
+    }
+    return true;
+}
+
 static bool next(struct feed *feed, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
     struct hosts *hosts = (struct hosts *)feed;
     struct cluster *cluster = feed->cluster;
     struct member *member = &cluster->members[hosts->turn];
 
-    start(cluster, wanted->live | wanted->background);
+    start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
     /* Samples set the pace, so a round without any must not turn into a flood. */
     if (!hosts->turn && hosts->round_was_silent)
         poll(NULL, 0, (int)(cluster->plan.interval_ns / MILLISECOND));
@@ -152,29 +180,30 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
     snapshot_release(snapshot);
     *snapshot = (struct snapshot){ 0 };
     pthread_mutex_lock(&cluster->lock);
-    while (!member->unread && !*member->failure)
-        pthread_cond_wait(&cluster->changed, &cluster->lock);
+    bool is_late = !await_sample(cluster, member);
     if (member->unread)
         snapshot_copy(snapshot, &member->latest);
-    else
+    else if (!is_late)
         blame_connection(snapshot, member->name, SOURCE_UNAVAILABLE, member->failure);
     hosts->round_was_silent &= !member->unread;
     member->unread = false;
+    if (cluster->one_sample_each)
+        snapshot_release(&member->latest);
     pthread_mutex_unlock(&cluster->lock);
+    if (is_late)
+        cluster_host(cluster, (size_t)(member - cluster->members), &(struct cluster_host){ 0 }, snapshot);
     return true;
 }
 
 struct feed *hosts_feed_open(const struct hosts_plan *plan)
 {
     int epoll_fd = epoll_create1(EPOLL_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    char input_path[REMOTE_INPUT_PATH_SIZE];
 
-    if (epoll_fd < 0 || wake_fd < 0 || !remote_keep_input(plan->input, input_path))
+    if (epoll_fd < 0 || wake_fd < 0)
         return NULL;
     struct hosts *hosts = NEW(struct hosts);
     struct cluster *cluster = &hosts->cluster;
     *cluster = (struct cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
-    FORMAT(cluster->input_path, "%s", input_path);
     cluster->members = allocate(plan->count, sizeof(*cluster->members));
     for (size_t i = 0; i < plan->count; i++)
         cluster->members[i].name = name_of(plan->names[i]);

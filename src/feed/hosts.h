@@ -14,10 +14,12 @@ struct hosts_plan {
     const char *command; /* runs `rdmatop record -`; an export adds its --tables */
     const char *input;   /* what each host gets on standard input, or NULL */
     uint64_t interval_ns, timeout_ns;
+    uint64_t rounds; /* that `next` will be asked for; 0 for no end */
 };
 
 /*
  * Connects at the first `demand` or `next`. That gives one snapshot for each host in turn, under the name in the plan;
- * see cluster_failure for those that cannot be reached. Returns NULL with errno set on failure. It is never closed.
+ * see cluster_failure for those that cannot be reached. If the rounds have no end, a late host keeps no other waiting:
+ * its last snapshot comes again, as stale. Returns NULL with errno set on failure. It is never closed.
  */
 struct feed *hosts_feed_open(const struct hosts_plan *plan);

@@ -5,16 +5,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { GREETING_MAX_BYTES = 64 << 10, EXIT_CANNOT_RUN = 127 };
+enum { GREETING_MAX_BYTES = 64 << 10 };
 
 bool remote_name_is_safe(const char *host)
 {
@@ -24,45 +18,13 @@ bool remote_name_is_safe(const char *host)
     return *host;
 }
 
-/* A path, since copies of a descriptor would share one offset. */
-bool remote_keep_input(const char *text, char path[REMOTE_INPUT_PATH_SIZE])
+int remote_open(struct remote *remote, int launcher_fd, size_t host)
 {
-    if (!text) {
-        format_into(path, REMOTE_INPUT_PATH_SIZE, "/dev/null");
-        return true;
-    }
-    int fd = memfd_create("input", MFD_CLOEXEC);
-    format_into(path, REMOTE_INPUT_PATH_SIZE, "/proc/self/fd/%d", fd);
-    return fd >= 0 && dprintf(fd, "%s", text) >= 0;
-}
-
-/* In the child of a threaded program, so only system calls. */
-_Noreturn static void become_shell(const char *const *arguments, const char *input_path, int out_fd, int error_fd,
-                                   pid_t parent)
-{
-    sigset_t none;
-
-    sigemptyset(&none);
-    /* A session of its own has no terminal, so nothing in it can write a prompt over the screen. */
-    if (setsid() >= 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(open(input_path, O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 && dup2(out_fd, STDOUT_FILENO) >= 0 &&
-        dup2(error_fd, STDERR_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-        execv("/bin/sh", (char *const *)arguments);
-    _exit(EXIT_CANNOT_RUN);
-}
-
-int remote_open(struct remote *remote, const char *shell, const char *host, const char *command, const char *input_path)
-{
-    size_t size = strlen(shell) + 64;
-    char *script = format_into(allocate(size, 1), size, "export SSH_ASKPASS_REQUIRE=never; %s \"$@\"", shell);
     int out[2] = { -1, -1 }, errors[2] = { -1, -1 };
-    pid_t parent = getpid(), pid = pipe2(out, O_CLOEXEC) == 0 && pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
+    int error = pipe2(out, O_CLOEXEC) == 0 && pipe2(errors, O_CLOEXEC) == 0 ? 0 : -errno;
 
-    if (!pid)
-        become_shell((const char *const[]){ "sh", "-c", script, "sh", host, command, NULL }, input_path, out[1],
-                     errors[1], parent);
-    int error = pid < 0 ? -errno : 0;
-    free(script);
+    if (!error && !launcher_start(launcher_fd, host, out[1], errors[1]))
+        error = -EAGAIN;
     close(out[1]);
     close(errors[1]);
     if (error) {
@@ -72,9 +34,7 @@ int remote_open(struct remote *remote, const char *shell, const char *host, cons
     }
     fcntl(out[0], F_SETFL, O_NONBLOCK);
     fcntl(errors[0], F_SETFL, O_NONBLOCK);
-    *remote = (struct remote){
-        .pid = pid, .out_fd = out[0], .error_fd = errors[0], .playback.noise_bytes = GREETING_MAX_BYTES
-    };
+    *remote = (struct remote){ .out_fd = out[0], .error_fd = errors[0], .playback.noise_bytes = GREETING_MAX_BYTES };
     return 0;
 }
 
@@ -96,23 +56,21 @@ bool remote_hear(struct remote *remote)
     return got > 0 || (got < 0 && errno == EAGAIN);
 }
 
-void remote_close(struct remote *remote, char reason[REMOTE_REASON_SIZE])
+void remote_close(struct remote *remote)
 {
-    int status = 0;
-
     remote_hear(remote);
-    /* It may not yet lead its group. */
-    kill(-remote->pid, SIGKILL);
-    kill(remote->pid, SIGKILL);
-    waitpid(remote->pid, &status, 0);
-    if (*remote->said)
-        text_clean(reason, REMOTE_REASON_SIZE, remote->said, sizeof(remote->said));
-    else if (WIFEXITED(status) && WEXITSTATUS(status))
-        format_into(reason, REMOTE_REASON_SIZE, "the remote shell ended with status %d", WEXITSTATUS(status));
-    else
-        format_into(reason, REMOTE_REASON_SIZE, "the connection closed");
     close(remote->out_fd);
     close(remote->error_fd);
     playback_free(&remote->playback);
-    *remote = (struct remote){ 0 };
+}
+
+char *remote_account(const struct remote *remote, const struct shell_end *end, char reason[REMOTE_REASON_SIZE])
+{
+    if (end->error)
+        return format_into(reason, REMOTE_REASON_SIZE, "cannot start the remote shell: %s", strerror(end->error));
+    if (*remote->said)
+        return text_clean(reason, REMOTE_REASON_SIZE, remote->said, sizeof(remote->said));
+    if (end->status)
+        return format_into(reason, REMOTE_REASON_SIZE, "the remote shell ended with status %d", end->status);
+    return format_into(reason, REMOTE_REASON_SIZE, "the connection closed");
 }

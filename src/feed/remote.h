@@ -1,13 +1,12 @@
-/* One connection: a remote shell whose output is a recording. */
+/* Our end of one connection: the output of a remote shell, which is a recording, and its messages. */
 #pragma once
 
 #include "export/playback.h"
+#include "feed/launcher.h"
 
-enum { REMOTE_REASON_SIZE = 200, REMOTE_INPUT_PATH_SIZE = 32 };
+enum { REMOTE_REASON_SIZE = 200, REMOTE_FD_COUNT = 2 };
 
-/* Zeroed means closed. */
 struct remote {
-    pid_t pid;
     int out_fd, error_fd; /* neither blocks */
     struct playback playback;
     char said[REMOTE_REASON_SIZE]; /* its last line on standard error */
@@ -16,15 +15,11 @@ struct remote {
 
 /* Whether a name is safe to hand to a remote shell: it can be neither an option nor a command. */
 bool remote_name_is_safe(const char *host);
-/* Keeps text, or nothing for NULL, where each remote can read it from the start. False with errno set on failure. */
-bool remote_keep_input(const char *text, char path[REMOTE_INPUT_PATH_SIZE]);
-/*
- * Runs `SHELL HOST COMMAND <INPUT_PATH`, with no terminal to prompt on. `shell` is the user's own words, for /bin/sh to
- * split; host and command are one argument each. It ends with the calling thread. Returns 0 or a negative errno.
- */
-int remote_open(struct remote *remote, const char *shell, const char *host, const char *command,
-                const char *input_path);
+/* Has the launcher start the shell for that host. Returns 0 or a negative errno; -EAGAIN if the launcher is busy. */
+int remote_open(struct remote *remote, int launcher_fd, size_t host);
 /* Takes what is waiting on standard error. False once that has ended. */
 bool remote_hear(struct remote *remote);
-/* Ends it if need be, and gives its own account of why. */
-void remote_close(struct remote *remote, char reason[REMOTE_REASON_SIZE]);
+/* Keeps only what it said. The caller has the launcher stop the shell. */
+void remote_close(struct remote *remote);
+/* The shell's own account of why it ended. Returns `reason`. */
+char *remote_account(const struct remote *remote, const struct shell_end *end, char reason[REMOTE_REASON_SIZE]);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import ENV, RDMATOP, eventually, run, snapshot
+from services import descendants
 
 SMALL = "--demo=is3,qps=12,hosts=4"
 LOCAL = "sh -c 'eval \"exec $2\"' --"
@@ -22,14 +23,6 @@ def documents(*arguments, **options):
 
 def failure(document):
     return next((row["reason"] for row in document["sources"] if row["name"] == "connection"), None)
-
-
-def descendants(pid):
-    with suppress(OSError):
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            for child in map(int, (task / "children").read_text().split()):
-                yield from descendants(child)
-                yield child
 
 
 class Sshd:
@@ -100,7 +93,7 @@ def watching(*arguments, env=ENV):
         def fitting():
             document = json.loads(viewer.stdout.readline())
             return document["host"] == host and up != bool(failure(document)) and document
-        return eventually(fitting, 60)
+        return eventually(lambda: next(filter(None, (fitting() for _ in range(50))), None), 60)
 
     with subprocess.Popen([RDMATOP, "--json", "-n", "0", *arguments], env=env, stdout=subprocess.PIPE) as viewer:
         try:
@@ -205,3 +198,89 @@ def test_metrics_from_a_saved_export_are_all_of_its_first_host(tmp_path):
     run("replay", tmp_path / "saved", "--prometheus", "-n", 0, "-o", tmp_path / "metrics")
     assert f'xmit_discards_total{{device="mlx4_0",port="1"}} {first["ports"][0]["xmit_discards"]}\n' in (
         tmp_path / "metrics").read_text()
+
+
+@pytest.mark.parametrize("text, hosts", [
+    ("gpu1 slots=8 max_slots=16\ngpu2\tslots = 8  # new\ngpu1 cpu=2\n", "gpu1 gpu2"),
+    ("// rack 1\ngpu[1-3] slots=8 port=22\n/* gpu4\n   gpu5 */\n^gpu2\n", "gpu1 gpu3"),
+    ("gpu1 username=ann\nbob@gpu2 slots=1\n", "ann@gpu1 bob@gpu2"),
+    ("rank 0=gpu1 slot=1:0-2\nrank 1 = gpu2 slot=0,1\nrank2\n", "gpu1 gpu2 rank2"),
+    ("gpu1:8\ngpu2:8 ifhn=10.0.0.2 binding=user:0,1 user=ann\ngpu1:4\ngpu3:2:mlx5_0\n", "gpu1 ann@gpu2 gpu3"),
+    ("fd00::1\nfd00:1:2:3:4:5:6:7 slots=2\n10.0.0.1:4\n", "fd00::1 fd00:1:2:3:4:5:6:7 10.0.0.1"),
+    ("gpu1\n" * 70000 + "gpu2", "gpu1 gpu2"),
+], ids=["open-mpi", "comments", "users", "rank-file", "mpich", "addresses", "a-line-for-each-rank"])
+def test_the_host_files_of_mpi(text, hosts, tmp_path):
+    (tmp_path / "hosts").write_text(text)
+    found, _ = documents("--hosts", f"@{tmp_path}/hosts", "--ssh", "sh -c 'echo \"$1\" >&2' --", status=1)
+    assert [failure(document) for document in found] == hosts.split()
+
+
+@pytest.mark.parametrize("line, complaint", [("slots=8", ":2: a line must start with a host"), ("gpu[1-", ":2: a [ is"),
+                                             ("gpu2 port=2222", ":2: port=2222"), ("gpu2 8", ":2: '8' is no host"),
+                                             ("gpu2 slots=8 gpu3", ":2: 'gpu3' follows"), ("^gpu1", "names no host"),
+                                             ("gpu2 user=-oProxyCommand", "not a host name"),
+                                             ("/* gpu2", "not a host")])
+def test_a_bad_host_file_starts_nothing(line, complaint, tmp_path):
+    (tmp_path / "hosts").write_text(f"gpu1\n{line}\n")
+    done = run("--hosts", f"@{tmp_path}/hosts", "--ssh", f"touch {tmp_path}/ran; false", "--json", status=2)
+    assert complaint in done.stderr and not (tmp_path / "ran").exists()
+
+
+def test_more_hosts_than_descriptors_are_refused(here):
+    done = here.attempt("ulimit -n 256; rdmatop --hosts 'gpu[1-200]' --ssh false --json")
+    assert done.returncode == 2 and "200 hosts need" in done.stderr and not done.stdout
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+
+
+def pid_in(path):
+    return int(eventually(lambda: path.exists() and path.read_text()))
+
+
+# timeout(1) leaves the process group, and a shell that waits for its command hides that from PR_SET_PDEATHSIG.
+@pytest.mark.parametrize("wrapper", ["", "exec", "timeout 60"])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_no_remote_shell_outlives_rdmatop(wrapper, ending, tmp_path):
+    (tmp_path / "shell").write_text("trap '' TERM HUP PIPE; sleep 60 & echo $! >$1.child; echo $$ >$1; wait")
+    with subprocess.Popen([RDMATOP, "--json", "--hosts", "a,b", "--ssh", f"{wrapper} sh shell"], env=ENV, cwd=tmp_path,
+                          start_new_session=True) as viewer:
+        try:
+            started = {pid_in(tmp_path / name) for name in ("a", "a.child", "b", "b.child")}
+            started |= set(descendants(viewer.pid))
+        finally:
+            os.killpg(viewer.pid, ending)
+    eventually(lambda: not any(map(is_running, started)), what="the shells to end")
+
+
+def test_a_single_export_lets_go_of_each_host_that_has_answered(tmp_path):
+    (tmp_path / "shell").write_text("""[ $1 = slow ] && until [ -e go ]; do sleep 0.1; done
+        echo $$ >$1; eval "$2"; exec sleep 60""")
+    with subprocess.Popen([RDMATOP, "--json", "--hosts", "slow,quick", "--ssh", "timeout 60 sh shell", SMALL, "-i",
+                           "0.1"], env=ENV, cwd=tmp_path, stdout=subprocess.PIPE) as viewer:
+        quick = pid_in(tmp_path / "quick")
+        eventually(lambda: not is_running(quick))
+        (tmp_path / "go").touch()
+        assert [bool(json.loads(line)["ports"]) for line in viewer.stdout] == [True, True]
+    assert viewer.returncode == 0
+
+
+def test_silent_and_dead_hosts_do_not_hold_up_an_endless_export(tmp_path):
+    (tmp_path / "shell").write_text("""case $1 in
+        dead*) exit 255;;
+        silent*) exec sleep 300;;
+        stops) eval "$2 -n 1"; exec sleep 300;;
+        esac; eval "exec $2" """)
+    with watching("--hosts", "silent[1-20],stops,dead[1-20],live", "--ssh", f"exec sh {tmp_path}/shell", SMALL, "-i",
+                  "0.1", "--timeout", "300", "--tables", "ports,sources") as read_until:
+        sent = [read_until("live", up=True)["ports"][0]["tx_bytes"] for _ in range(3)]
+        assert sent == sorted(set(sent))
+        late = eventually(lambda: read_until("stops", up=False).get("ports"))
+        assert all(port["stale"] and port["tx_bps"] is None for port in late)
+
+
+def test_a_shell_that_ends_in_silence_is_explained_by_its_status():
+    found, _ = documents("--hosts", "0,7", "--ssh", "sh -c 'exit $1' --", status=1)
+    assert list(map(failure, found)) == ["the connection closed", "the remote shell ended with status 7"]

@@ -5,27 +5,24 @@
 #include "cli/share/share.h"
 #include "export/packer.h"
 #include "feed/remote.h"
-#include "model/hostlist.h"
+#include "model/host_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static LIST(const char *) names;
 static struct map named;
 static const char *shell, *program;
 
-#define USUAL_SHELL "ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
+#define USUAL_SHELL "exec ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
 
-static void add_hosts(const char *text, const char *origin)
+static void add_hosts(const struct hostlist *list, const char *origin)
 {
-    struct hostlist list;
-
-    if (hostlist_parse(&list, text) != 0)
-        cli_refuse("%s: %s", origin, list.error);
-    if (!list.names.count)
+    if (!list->names.count)
         cli_refuse("%s names no host", origin);
-    LIST_EACH (name, list.names) {
+    LIST_EACH (name, list->names) {
         if (!remote_name_is_safe(*name))
             cli_refuse("%s: '%s' is not a host name", origin, *name);
         if (map_get(&named, text_hash(*name)) == MAP_MISSING)
@@ -34,19 +31,30 @@ static void add_hosts(const char *text, const char *origin)
         if (names.count > CLUSTER_MAX_HOSTS)
             cli_refuse("--hosts takes at most %d hosts; for more, use rdmatop serve and Prometheus", CLUSTER_MAX_HOSTS);
     }
-    hostlist_free(&list);
+}
+
+static void read_host_file(struct hostlist *list, const char *path)
+{
+    char error[ERROR_SIZE], *text = user_file_read(path, error);
+
+    if (!text)
+        cli_refuse("%s", error);
+    size_t bad_line = host_file_parse(list, text);
+    if (bad_line)
+        cli_refuse("%s:%zu: %s", path, bad_line, list->error);
+    free(text);
 }
 
 static void take_hosts(struct options *options, const char *value)
 {
-    char error[ERROR_SIZE], *text = *value == '@' ? user_file_read(value + 1, error) : NULL;
+    struct hostlist list;
 
-    if (*value == '@' && !text)
-        cli_refuse("%s", error);
-    for (char *comment = text; comment && (comment = strchr(comment, '#'));)
-        memset(comment, ' ', strcspn(comment, "\n"));
-    add_hosts(text ? text : value, text ? value + 1 : "--hosts");
-    free(text);
+    if (*value == '@')
+        read_host_file(&list, value + 1);
+    else if (hostlist_parse(&list, value) != 0)
+        cli_refuse("--hosts: %s", list.error);
+    add_hosts(&list, *value == '@' ? value + 1 : "--hosts");
+    hostlist_free(&list);
 }
 
 static void take_shell(struct options *options, const char *value)
@@ -116,6 +124,19 @@ static const char *remote_command(const struct options *options)
     return (const char *)command.items;
 }
 
+/* Otherwise the last hosts would seem to be down. */
+static void require_descriptors(void)
+{
+    enum { OTHER_FDS = 16 };
+    size_t needed = REMOTE_FD_COUNT * names.count + OTHER_FDS;
+    struct rlimit files;
+
+    allow_many_files();
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed)
+        cli_refuse("--hosts: %zu hosts need %zu open files, and the limit is %ju; raise it with ulimit -Hn",
+                   names.count, needed, (uintmax_t)files.rlim_cur);
+}
+
 struct feed *hosts_open(const struct options *options)
 {
     const struct settings *settings = &options->settings;
@@ -128,14 +149,15 @@ struct feed *hosts_open(const struct options *options)
         cli_refuse("--fabric would sweep the subnet from every host; give it one host");
     if (!settings->interval_ns && options->count != 1)
         cli_refuse("--interval 0 with --hosts gives one snapshot of each");
-    allow_many_files();
+    require_descriptors();
     struct feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
                                                               .count = names.count,
                                                               .shell = shell ? shell : USUAL_SHELL,
                                                               .command = remote_command(options),
                                                               .input = options->name_map_text,
                                                               .interval_ns = settings->interval_ns,
-                                                              .timeout_ns = settings->timeout_ns });
+                                                              .timeout_ns = settings->timeout_ns,
+                                                              .rounds = options->count });
     if (!feed)
         cli_refuse("--hosts: %s", strerror(errno));
     return feed;
