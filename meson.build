@@ -34,6 +34,7 @@ yajl = dependency('yajl')
 ncursesw = dependency('ncursesw')
 
 zstd = dependency('libzstd')
+zlib = dependency('zlib')
 microhttpd = dependency('libmicrohttpd')
 inih = dependency('inih')
 

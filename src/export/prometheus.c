@@ -200,19 +200,24 @@ static void put_table(struct writer *writer, const struct section *section, cons
     free(exposition.saturations.items);
 }
 
-void prometheus_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+void prometheus_write_tables(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
 {
+    struct writer *writer = writer_open(out);
     row_order order = { 0 };
 
-    fprintf(out,
-            "# HELP rdmatop_build_info The version, and whether the values come from the simulator.\n"
-            "# TYPE rdmatop_build_info gauge\n"
-            "rdmatop_build_info{version=\"" RDMATOP_VERSION "\",simulated=\"%s\"} 1\n",
-            snapshot->simulated ? "true" : "false");
-    struct writer *writer = writer_open(out);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
             put_table(writer, snapshot->sections[table], &order, &snapshot->at);
     free(order.items);
     writer_close(writer);
+}
+
+void prometheus_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+{
+    fprintf(out,
+            "# HELP rdmatop_build_info The version, and whether the values come from the simulator.\n"
+            "# TYPE rdmatop_build_info gauge\n"
+            "rdmatop_build_info{version=\"" RDMATOP_VERSION "\",simulated=\"%s\"} 1\n",
+            snapshot->simulated ? "true" : "false");
+    prometheus_write_tables(out, snapshot, selection);
 }

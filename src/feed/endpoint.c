@@ -1,10 +1,9 @@
 #include "feed/endpoint.h"
 
+#include "base/fatal.h"
 #include "base/text.h"
-#include "export/packer.h"
-#include "export/prometheus.h"
-#include "export/snapshots.h"
-#include "export/times.h"
+#include "feed/metrics_page.h"
+#include "feed/serve_health.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,26 +16,26 @@
 
 #define LIBRARY "libmicrohttpd.so.12"
 #define LOOPBACK "127.0.0.1"
+/* The last two are what Kubernetes and Prometheus's own programs use. */
+#define HEALTH_PATHS "/health /healthz /-/healthy"
 
 /* One thread serves all through epoll, so a slow client costs only its connection, and loses that when idle. */
 enum { MOST_CONNECTIONS = 4096, IDLE_SECONDS = 10, CONNECTION_BYTES = 16 << 10, OTHER_FILES = 256 };
-/* Clients that come this close together share one page, unless there is a new sample. */
-#define PAGE_LIFETIME (500 * MILLISECOND)
+enum { SEND_BYTES = 32 << 10 };
 
 /* The library is loaded only here, since the TLS libraries behind it would slow the start of every other command. */
 #define LIBRARY_CALLS(CALL) \
     CALL(start_daemon) \
+    CALL(lookup_connection_value) \
+    CALL(create_response_from_callback) \
     CALL(create_response_from_buffer) CALL(add_response_header) CALL(queue_response) CALL(destroy_response)
 #define DECLARE_CALL(name) __typeof__(MHD_##name) *(name);
 #define FIND_CALL(name) found = found && (endpoint->name = dlsym(library, "MHD_" #name));
 
 struct endpoint {
     LIBRARY_CALLS(DECLARE_CALL)
-    struct feed *feed;
-    const struct selection *selection;
-    struct MHD_Response *page, *home, *barred;
-    struct snapshot paged;
-    uint64_t paged_ns;
+    struct endpoint_plan plan;
+    struct pages *pages;
 };
 
 static int listen_at(const struct addrinfo *at)
@@ -90,57 +89,86 @@ int endpoint_listen(const char *address, char text[ERROR_SIZE])
     return MAX(fd, -1);
 }
 
-/* Takes over the text. */
-static struct MHD_Response *make_response(const struct endpoint *endpoint, char *text, size_t size, const char *type)
+/* Takes over the response, which is NULL if memory ran out. `headers` has names and values in turn, and then NULL. */
+static enum MHD_Result respond(const struct endpoint *endpoint, struct MHD_Connection *connection, unsigned status,
+                               struct MHD_Response *response, const char *const *headers)
 {
-    struct MHD_Response *response = endpoint->create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE);
-
-    if (!response || !endpoint->add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type))
-        abort();
-    return response;
+    for (; *headers; headers += 2)
+        if (!response || !endpoint->add_response_header(response, headers[0], headers[1]))
+            fatal_out_of_memory();
+    enum MHD_Result result = endpoint->queue_response(connection, status, response);
+    endpoint->destroy_response(response);
+    return result;
 }
 
-static struct MHD_Response *make_notice(const struct endpoint *endpoint, const char *text)
+static enum MHD_Result send_text(const struct endpoint *endpoint, struct MHD_Connection *connection, unsigned status,
+                                 const char *text)
 {
-    size_t size = strlen(text);
-    return make_response(endpoint, memcpy(allocate(size, 1), text, size), size, "text/plain");
+    return respond(endpoint, connection, status,
+                   endpoint->create_response_from_buffer(strlen(text), (char *)text, MHD_RESPMEM_MUST_COPY),
+                   (const char *[]){ MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8", MHD_HTTP_HEADER_ALLOW,
+                                     "GET, HEAD", MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff", NULL });
 }
 
-static ssize_t add_to_page(void *page, const char *text, size_t size)
+/* The header is a list such as `br, gzip;q=0.5, *;q=0`, where a weight of 0 refuses. */
+static bool accepts_gzip(const char *header)
 {
-    bytes_add(page, text, size);
-    return (ssize_t)size;
-}
+    char copy[1024], *rest = FORMAT(copy, "%s", header ? header : "");
+    bool accepts_any = false;
 
-/* A fabric's page has hundreds of megabytes, which open_memstream would copy and clear each time that it doubles. */
-static struct MHD_Response *make_page(const struct endpoint *endpoint, const struct snapshot *snapshot)
-{
-    struct bytes page = { 0 };
-    FILE *out = fopencookie(&page, "w", (cookie_io_functions_t){ .write = add_to_page });
-
-    if (!out)
-        abort();
-    prometheus_write(out, snapshot, endpoint->selection);
-    fclose(out);
-    return make_response(endpoint, (char *)page.items, page.count, "text/plain; version=0.0.4; charset=utf-8");
-}
-
-static struct MHD_Response *current_page(struct endpoint *endpoint)
-{
-    struct snapshot snapshot = { 0 };
-    uint64_t now_ns = time_monotonic_ns();
-
-    endpoint->feed->latest(endpoint->feed, &snapshot);
-    if (!endpoint->page || now_ns - endpoint->paged_ns > PAGE_LIFETIME ||
-        memcmp(snapshot.sections, endpoint->paged.sections, sizeof(snapshot.sections)) != 0) {
-        if (endpoint->page)
-            endpoint->destroy_response(endpoint->page);
-        endpoint->page = make_page(endpoint, &snapshot);
-        endpoint->paged_ns = now_ns;
-        snapshot_copy(&endpoint->paged, &snapshot);
+    while (rest) {
+        char *parameter = strsep(&rest, ","), *coding = text_trim(strsep(&parameter, ";"));
+        const char *weight = parameter ? strcasestr(parameter, "q=") : NULL;
+        bool accepted = !weight || strpbrk(weight, "123456789");
+        if (strcasecmp(coding, "gzip") == 0 || strcasecmp(coding, "x-gzip") == 0)
+            return accepted;
+        accepts_any |= accepted && strcmp(coding, "*") == 0;
     }
+    return accepts_any;
+}
+
+static ssize_t read_download(void *download, uint64_t position, char *out, size_t room)
+{
+    ssize_t size = download_read(download, position, out, room);
+    return size > 0 ? size : size ? MHD_CONTENT_READER_END_WITH_ERROR : MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void close_download(void *download)
+{
+    download_close(download);
+}
+
+static enum MHD_Result send_metrics(const struct endpoint *endpoint, struct MHD_Connection *connection)
+{
+    bool gzip =
+        accepts_gzip(endpoint->lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
+    struct snapshot snapshot = { 0 };
+
+    endpoint->plan.feed->latest(endpoint->plan.feed, &snapshot);
+    struct download *download = download_open(endpoint->pages, &snapshot, gzip);
     snapshot_release(&snapshot);
-    return endpoint->page;
+    struct MHD_Response *response = endpoint->create_response_from_callback(
+        gzip ? MHD_SIZE_UNKNOWN : download_size(download), SEND_BYTES, read_download, download, close_download);
+    return respond(endpoint, connection, MHD_HTTP_OK, response,
+                   (const char *[]){ MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8",
+                                     MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING,
+                                     gzip ? MHD_HTTP_HEADER_CONTENT_ENCODING : NULL, "gzip", NULL });
+}
+
+static enum MHD_Result send_health(const struct endpoint *endpoint, struct MHD_Connection *connection)
+{
+    const struct endpoint_plan *plan = &endpoint->plan;
+    struct snapshot snapshot = { 0 };
+    struct bytes text = { 0 };
+
+    plan->feed->latest(plan->feed, &snapshot);
+    bool healthy = serve_is_healthy(&snapshot, plan->selection.tables, plan->required, &text);
+    snapshot_release(&snapshot);
+    bytes_add(&text, "", 1);
+    enum MHD_Result result =
+        send_text(endpoint, connection, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, (const char *)text.items);
+    free(text.items);
+    return result;
 }
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *url, const char *method,
@@ -149,7 +177,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     struct endpoint *endpoint = context;
 
     if (!text_lists("GET HEAD", method))
-        return endpoint->queue_response(connection, MHD_HTTP_METHOD_NOT_ALLOWED, endpoint->barred);
+        return send_text(endpoint, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "rdmatop: only GET and HEAD are allowed\n");
     /* An answer before the request is complete would close the connection, which Prometheus likes to keep. */
     if (!*request || *upload_size) {
         *request = endpoint;
@@ -157,9 +185,11 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return MHD_YES;
     }
     if (strcmp(url, "/metrics") == 0)
-        return endpoint->queue_response(connection, MHD_HTTP_OK, current_page(endpoint));
-    return endpoint->queue_response(connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
-                                    endpoint->home);
+        return send_metrics(endpoint, connection);
+    if (!strchr(url, ' ') && text_lists(HEALTH_PATHS, url))
+        return send_health(endpoint, connection);
+    return send_text(endpoint, connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
+                     "rdmatop: the metrics are at /metrics, and the health of this server at /health\n");
 }
 
 /* Clients must never take the descriptors that the sources need. */
@@ -171,7 +201,7 @@ static unsigned connection_limit(void)
     return (unsigned)MIN(MOST_CONNECTIONS, files.rlim_cur - MIN(OTHER_FILES, files.rlim_cur / 2));
 }
 
-bool endpoint_start(int socket_fd, struct feed *feed, const struct selection *selection, char error[ERROR_SIZE])
+bool endpoint_start(int socket_fd, const struct endpoint_plan *plan, char error[ERROR_SIZE])
 {
     struct endpoint *endpoint = NEW(struct endpoint);
     void *library = dlopen(LIBRARY, RTLD_LAZY);
@@ -183,11 +213,8 @@ bool endpoint_start(int socket_fd, struct feed *feed, const struct selection *se
         free(endpoint);
         return false;
     }
-    endpoint->feed = feed;
-    endpoint->selection = selection;
-    endpoint->home = make_notice(endpoint, "rdmatop: the metrics are at /metrics\n");
-    endpoint->barred = make_notice(endpoint, "rdmatop: only GET and HEAD are allowed\n");
-    endpoint->add_response_header(endpoint->barred, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    endpoint->plan = *plan;
+    endpoint->pages = pages_create(&plan->selection, plan->interval_ns);
     if (endpoint->start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, answer, endpoint, MHD_OPTION_LISTEN_SOCKET,
                                socket_fd, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
                                MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,

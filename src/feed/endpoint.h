@@ -1,4 +1,4 @@
-/* /metrics over HTTP. It is answered from what the feed already holds, so a scrape queries no device. */
+/* /metrics and /health over HTTP. Both are answered from what the feed already holds, so a scrape queries no device. */
 #pragma once
 
 #include "export/selection.h"
@@ -9,5 +9,13 @@
  * listens to `text`; or returns -1 and writes why.
  */
 int endpoint_listen(const char *address, char text[ERROR_SIZE]);
-/* Serves on a thread of its own, for good. The feed and the selection must outlive it. False, and why, on failure. */
-bool endpoint_start(int socket_fd, struct feed *feed, const struct selection *selection, char error[ERROR_SIZE]);
+
+struct endpoint_plan {
+    struct feed *feed;
+    struct selection selection;
+    table_set required; /* without these, the health path reports a failure */
+    uint64_t interval_ns;
+};
+
+/* Serves on a thread of its own, for good. The feed must outlive it. False, and why, on failure. */
+bool endpoint_start(int socket_fd, const struct endpoint_plan *plan, char error[ERROR_SIZE]);

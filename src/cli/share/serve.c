@@ -51,7 +51,9 @@ static int run(struct options *options)
     pthread_sigmask(SIG_BLOCK, &stopping, NULL);
     allow_many_files();
     feed->demand(feed, &demand);
-    if (!endpoint_start(socket_fd, feed, &options->selection, error))
+    table_set required = named | TABLE(PORTS) | (options->fabric ? TABLE(FABRIC_PORTS) : 0);
+    struct endpoint_plan plan = { feed, options->selection, required, options->settings.interval_ns };
+    if (!endpoint_start(socket_fd, &plan, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     cli_warn("serving http://%s/metrics", where);
     sigwait(&stopping, &(int){ 0 });
