@@ -9,6 +9,7 @@ model = static_library(
   'filter_suggest.c',
   'finding_rows.c',
   'glob.c',
+  'host_file.c',
   'host_rows.c',
   'hostlist.c',
   'jobs.c',

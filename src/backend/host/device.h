@@ -41,7 +41,6 @@ static inline bool port_has_lids(const struct port_facts *port)
 }
 
 struct device {
-    atomic_uint references;
     struct backend *backend;
 
     /* From the kernel's lists and links, which never wait for a driver. */
@@ -50,16 +49,17 @@ struct device {
     char path[PATH_SIZE / 2];
     const char *bus_name;       /* of the function that it sits on: a PCI address, or a sub-function's name */
     const char *parent_address; /* of the physical function, for a virtual or a sub-function on its own host */
+    atomic_uint references;
     bool is_sub_function;
     atomic_bool parent_is_in_view; /* some device in the inventory has no parent */
     atomic_bool is_sketchy;        /* some of its files could not be opened just then, so it is to be made anew */
 
     /* From its files. Read these only after device_describe. */
     pthread_mutex_t describing;
-    atomic_bool is_described, is_slow_to_describe;
     struct device_listing listing; /* without what netlink said, if that was about another machine's device */
     const struct driver *driver;
     unsigned chip_id;
+    atomic_bool is_described, is_slow_to_describe;
     bool is_live; /* false in a capture, where verbs and MADs would reach some other device */
     struct device_row row;
 
