@@ -51,4 +51,9 @@ def test_what_cannot_be_routed_gets_one_line():
 
 
 def test_a_route_that_cannot_be_read_is_not_called_broken():
-    assert "SMPs are barred" in run("--demo=hosts=16,smp=barred", "route", "-i", 0, 1, 20, status=2).stderr
+    assert "not permitted" in run("--demo=hosts=16,smp=keyed,sa=strict", "route", "-i", 0, 1, 20, status=2).stderr
+
+
+def test_the_sa_gives_the_same_route_where_smps_are_barred():
+    routes = [run(f"--demo=hosts=16,freeze=1,smp={smp}", "route", "-i", 0, 1, 20).stdout for smp in ("open", "keyed")]
+    assert routes[0] == routes[1] and "spine" in routes[0]

@@ -176,6 +176,9 @@ static const struct mad_kind probe_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .ob
 static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = smp_is_out_of_reach,
                                               .done = take_neighbour };
 
+static const struct mad_kind retry_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true,
+                                            .obsolete = smp_is_out_of_reach, .done = take_neighbour };
+
 static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct fabric *fabric = context;
@@ -223,6 +226,8 @@ void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, 
     struct mad_request request = { probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, from, &from->route,
                                    .port = (uint8_t)probe, .via = (uint8_t)number };
 
+    if (probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps)
+        request.kind = &retry_kind;
     request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
     if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
         mad_submit(fabric->engine, &request);

@@ -102,21 +102,15 @@ void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid)
     engine->port_guids[lid] = port_guid;
 }
 
-/*
- * An inquiry is one request for each port at a time, and its SMP never leaves the adapter. It stands outside the
- * budget, so that a host's ports need not wait for each other's time-outs.
- */
-static enum mad_grant take_budget(struct mad_engine *engine, const struct mad_request *request, bool holds_some)
+/* Each of a host's ports sends an inquiry to the same SA, and they must not wait for each other's time-outs. */
+static uint16_t budget_lid(const struct mad_request *request)
 {
-    return request->kind->is_inquiry
-               ? MAD_GRANTED
-               : mad_budget_take(engine->budget, mad_is_smp(request->kind), request->lid, holds_some);
+    return request->kind->is_inquiry ? 0 : request->lid;
 }
 
 static void return_budget(struct mad_engine *engine, const struct mad_request *request)
 {
-    if (!request->kind->is_inquiry)
-        mad_budget_return(engine->budget, mad_is_smp(request->kind), request->lid);
+    mad_budget_return(engine->budget, mad_is_smp(request->kind), budget_lid(request));
 }
 
 void mad_close(struct mad_engine *engine)
@@ -263,7 +257,7 @@ static void send_queued(struct mad_engine *engine, bool smp)
         int error = next->kind->obsolete && next->kind->obsolete(next)      ? -ECANCELED
                     : is_permitted(&engine->permissions.access, next->kind) ? 0
                                                                             : -EPERM;
-        enum mad_grant grant = error ? MAD_GRANTED : take_budget(engine, next, queue->in_flight);
+        enum mad_grant grant = error ? MAD_GRANTED : mad_budget_take(engine->budget, smp, budget_lid(next), queue->in_flight);
         if (grant == MAD_ALL_BUSY)
             return;
         struct mad_request request = pop(queue);

@@ -33,8 +33,11 @@ static void take_route_test(void *context, const struct mad_request *request, co
 {
     struct node *node = request->subject;
 
-    if (contact_is_lost(node->contact) && (!reply->error || reply->error == -ETIMEDOUT))
-        node->contact = reply->error ? NODE_UNROUTED : NODE_SILENT;
+    if (reply->error && reply->error != -ETIMEDOUT)
+        return;
+    node->is_unrouted = reply->error;
+    if (contact_is_lost(node->contact))
+        node->contact = node->is_unrouted ? NODE_UNROUTED : NODE_SILENT;
 }
 static const struct mad_kind route_test_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true,
                                                  .done = take_route_test };
@@ -65,7 +68,7 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
         suspects++;
         node->suspect = false;
         check_cables(fabric, node);
-        if (!contact_is_lost(node->contact)) {
+        if (!contact_is_lost(node->contact) && !node->missed_this_sweep) {
             check_node(fabric, node, now_ns);
         } else if (node->depth && !node->ignores_smps && !node->behind_silence &&
                    route_tests++ < MAX_ROUTE_TESTS_A_SWEEP) {

@@ -11,7 +11,6 @@ enum { LOWEST_LEVEL_THAT_BARS_GETS = 2, MISSES_FOR_A_DOUBT = 2 };
 #define PKEY_PERIOD (30 * SECOND)
 #define PKEY_SEARCH_PERIOD (300 * SECOND)
 #define SILENT_SA_PERIOD (30 * SECOND)
-#define TURN (5 * MILLISECOND)
 
 struct inquiry {
     const struct local_port *local;
@@ -315,6 +314,8 @@ static bool claim(struct permit *permit)
 /* Settles those that no other thread is at, and returns whether that was all. */
 static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_wait)
 {
+    /* The engines take turns, since one may be waiting for the budget that another holds. */
+    const struct mad_limits one_step = { .return_ns = 1 };
     bool is_all = true;
 
     for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
@@ -330,7 +331,7 @@ static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_w
         is_busy = false;
         for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
             if (inquiry->permit && inquiry->engine &&
-                !mad_run(inquiry->engine, (struct mad_limits){ .return_ns = io_now(io_of(inquiry)) + TURN })) {
+                !mad_run(inquiry->engine, one_step)) {
                 is_busy = true;
             } else if (inquiry->permit) {
                 end(inquiry);

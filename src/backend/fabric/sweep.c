@@ -77,9 +77,11 @@ static bool note_reply(const struct mad_request *request, const struct mad_reply
 
     node->pending--;
     if (reply->error == -ETIMEDOUT && node->contact == NODE_ANSWERING) {
-        node->contact = node->missed_last_sweep ? NODE_SILENT : NODE_ANSWERING;
+        if (node->missed_last_sweep)
+            node->contact = node->is_unrouted ? NODE_UNROUTED : NODE_SILENT;
         node->missed_this_sweep = node->suspect = true;
     }
+    node->is_unrouted &= reply->error != 0;
     return !reply->error;
 }
 
