@@ -57,6 +57,11 @@ int heat_level(struct heat heat)
     return level;
 }
 
+const char *heat_level_label(enum heat_kind kind, int level)
+{
+    return scales[kind]->labels[level - 1];
+}
+
 float heat_rank(struct heat heat)
 {
     /* A lost link outranks any number. A stuck counter might hide anything, but is usually only old. */

@@ -33,6 +33,8 @@ struct heat heat_of(enum metric metric, const void *row, const struct link *link
                     bool as_rate);
 /* 0 for idle, up to HEAT_LEVELS. */
 int heat_level(struct heat heat);
+/* For a legend: where a level from 1 on begins. */
+const char *heat_level_label(enum heat_kind kind, int level);
 /* Higher is worse, across kinds. */
 float heat_rank(struct heat heat);
 enum role heat_role(struct heat heat);
