@@ -103,6 +103,31 @@ static const struct field event_fields[] = {
 const struct table events_table = { "events", "What happened, newest first", TABLE_USUAL, FIELDS(event_fields) };
 #undef ROW
 
+#define ROW struct episode_row
+static const struct field episode_fields[] = {
+    { MEMBER(severity), "SEVERITY", "How bad it was at its worst", 8, RANKS(severity_names) },
+    { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
+    { MEMBER(cause), "CAUSE", "Why a root was congested, or why nodes were out of reach", NAMES(cause_names) },
+    SUBJECT_FIELDS,
+    { MEMBER_AS("start", start_ns), "START", "When it was first seen", 15, 0, UNIT_TIME },
+    { MEMBER_AS("end", end_ns), "END", "When it was over; absent while it lasts", 15, 2, UNIT_TIME },
+    { MEMBER(seconds), "LASTED", "Time from its start to its end", 6, 3, UNIT_SECONDS },
+    { MEMBER(interrupted), "INTERRUPTED", "Whether the samples broke off at its end, so that it may have gone on" },
+    { MEMBER_AS("worst", worst_ns), "WORST", "Its worst moment", .unit = UNIT_TIME },
+    { MEMBER(message), "EPISODE", "What was wrong at that moment; errors and discards have their latest count", 40 },
+    { MEMBER(evidence), "EVIDENCE", "What that rests on" },
+    { MEMBER(advice), "ADVICE", "What to do next" },
+    { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffered from it at that moment", .unit = UNIT_COUNT },
+    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own" },
+    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
+    { MEMBER(symptom_of), "SYMPTOM", "The number of the episode that probably caused it, judged by place and time" },
+    { MEMBER(finding_id), "FINDING", "The id of its finding, the same each time it recurs", .unit = UNIT_GUID },
+    { MEMBER(number), "NUMBER", "Its number, from 1", .flags = FIELD_KEY },
+};
+/* No source fills it and no recording holds it: whoever wants it derives it from the findings. */
+const struct table episodes_table = { "episodes", "Each finding over time, newest first", 0, FIELDS(episode_fields) };
+#undef ROW
+
 #define ROW struct congestion_row
 static const struct field congestion_fields[] = {
     { MEMBER(subnet), "SUBNET", "The subnet" },

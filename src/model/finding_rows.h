@@ -106,6 +106,21 @@ struct event_row {
     char message[200];
 };
 
+/* A finding over time. What can change is as at its worst moment. Newest first. */
+struct episode_row {
+    struct row head;
+    struct subject subject;
+    uint64_t number, symptom_of, finding_id;
+    uint64_t start_ns, end_ns, worst_ns;
+    uint64_t first_sample_ns; /* the first that shows it, which may come a little after its start */
+    uint32_t affected;
+    float seconds;
+    float intensity; /* at its worst, on a scale of its kind's own; 0 if the kind has none */
+    uint8_t kind, severity, cause;
+    bool own_fault, silenced, interrupted;
+    char message[240], evidence[280], advice[200];
+};
+
 /* One sending port of a congestion tree. Rows are in drawing order: each root, then its victims, depth first. */
 struct congestion_row {
     struct row head;
@@ -141,4 +156,4 @@ struct difference_row {
 
 extern const char *const difference_kind_names[DIFFERENCE_KIND_END];
 extern const char *const severity_names[SEVERITY_END], *const finding_kind_names[FINDING_KIND_END];
-extern const struct table findings_table, events_table, congestion_table, differences_table;
+extern const struct table findings_table, events_table, episodes_table, congestion_table, differences_table;

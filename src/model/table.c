@@ -42,6 +42,7 @@ const struct table *const tables[TABLE_COUNT] = {
     [TABLE_CONGESTION] = &congestion_table,
     [TABLE_FINDINGS] = &findings_table,
     [TABLE_EVENTS] = &events_table,
+    [TABLE_EPISODES] = &episodes_table,
     [TABLE_WATCHED_QPS] = &watched_qps_table,
     [TABLE_FORWARDING] = &forwarding_table,
     [TABLE_DIFFERENCES] = &differences_table,
