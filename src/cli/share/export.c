@@ -1,4 +1,5 @@
 /* Writing snapshots to a file or a pipe. */
+#include "analysis/episodes.h"
 #include "base/text.h"
 #include "cli/share/share.h"
 #include "export/csv.h"
@@ -170,6 +171,10 @@ struct demand demand_of_selection(const struct options *options, table_set named
     /* Alone, the sources table would have nothing to tell of. */
     if (demand.live == TABLE(SOURCES))
         demand.live = tables_flagged(TABLE_USUAL) & ~(options->fabric ? 0 : tables_flagged(TABLE_FABRIC));
+    /* No source has episodes: they follow from these. */
+    if (demand.live & TABLE(EPISODES))
+        demand.live =
+            (demand.live & ~TABLE(EPISODES)) | (EPISODE_INPUTS & ~(options->fabric ? 0 : tables_flagged(TABLE_FABRIC)));
     if (options->fabric && named & TABLE(VLS)) {
         demand.fabric_vls = true;
         demand.live |= TABLE(FABRIC_NODES);
@@ -202,6 +207,7 @@ struct exporter {
     struct selection selection;
     struct output output;
     uint64_t written;
+    struct host_episodes episodes;
     struct map down; /* by name, whether each host that has ever been down still is */
 };
 
@@ -282,6 +288,7 @@ int export_run(struct options *options, struct feed *feed)
     choose_tables(options, exporter.format->usual_tables());
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
+    demand.live |= feed->is_replay ? named : 0; /* a report's JSON has episodes, and no findings */
     int error = output_prepare(&exporter.output, options->output, false);
     bool hands_on_all = feed->is_replay && !named && exporter.format == &json_format;
     if (feed->is_replay && !options->count_given && !exporter.format->stands_alone)
@@ -294,6 +301,8 @@ int export_run(struct options *options, struct feed *feed)
             continue;
         if (hands_on_all)
             exporter.selection.tables = replayed_tables(&snapshot);
+        if (named & TABLE(EPISODES))
+            host_episodes_attach(&exporter.episodes, &snapshot);
         error = write_snapshot(&exporter, &snapshot);
         if (feed->cluster)
             note_failure(&exporter, &snapshot);
@@ -309,5 +318,6 @@ int export_run(struct options *options, struct feed *feed)
         cli_warn("%s", feed->note);
     bool complete = !exporter.down.count;
     map_clear(&exporter.down);
+    host_episodes_free(&exporter.episodes);
     return complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }

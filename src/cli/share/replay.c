@@ -66,7 +66,7 @@ static int export_file(struct options *options, const char *path)
     if (follow)
         file_feed_follow(feed);
     file_feed_limit(feed, from, until);
-    if (options->selection.tables & ANALYSIS_TABLES)
+    if (options->selection.tables & (ANALYSIS_TABLES | TABLE(EPISODES)))
         file_feed_judge(feed);
     return export_run(options, feed);
 }

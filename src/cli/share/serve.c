@@ -34,6 +34,8 @@ static int run(struct options *options)
         options->settings.interval_ns = USUAL_INTERVAL;
     if (!options->settings.interval_ns)
         cli_refuse("--interval 0 is for exports only");
+    if (named & TABLE(EPISODES))
+        cli_refuse("episodes are not served, since each would add series for good; serve findings");
     choose_tables(options, prometheus_usual_tables());
     struct demand wanted = demand_of_selection(options, named), demand = standing_demand(wanted.live, options->fabric);
     demand.fabric_vls = wanted.fabric_vls;
