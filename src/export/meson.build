@@ -4,6 +4,7 @@ export = static_library(
   'changes_pack.c',
   'changes_unpack.c',
   'csv.c',
+  'decompress.c',
   'frame.c',
   'json.c',
   'json_read.c',

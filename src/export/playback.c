@@ -1,6 +1,7 @@
 #include "export/playback.h"
 
 #include "export/changes.h"
+#include "export/decompress.h"
 #include "export/snapshots.h"
 
 #include <stdlib.h>
@@ -115,7 +116,7 @@ static enum playback_step decode(struct playback *playback, const struct frame *
     if (size > FRAME_MAX_BYTES)
         return refuse_size(playback);
     uint8_t *plain = reallocate(NULL, size, 1);
-    enum playback_step step = ZSTD_decompress(plain, size, body, frame->body_bytes) == size
+    enum playback_step step = decompress(plain, size, body, frame->body_bytes) == size
                                   ? unpack_sample(playback, plain, size)
                                   : PLAYBACK_DAMAGED;
     free(plain);
