@@ -132,8 +132,9 @@ static void unpack_row(struct unpacking *unpacking, const struct row *above)
 
     row->read_ns += unpacking->step_ns += difference_at(&unpacking->read_times, position);
     row_set_lifetime(row, row_lifetime(base) + difference_at(&unpacking->lifetimes, position));
-    LIST_EACH (cell, unpacking->lent)
-        cell_put(cell, section, row, cell_get(cell, base));
+    if (section->lender || (unpacking->old && unpacking->old->lender))
+        LIST_EACH (cell, unpacking->lent)
+            cell_put(cell, section, row, cell_get(cell, base));
     struct row_pair pair = row_pair_of(row, base, old != NULL);
     LIST_EACH (column, unpacking->columns) {
         if (column->lane.row != position)
