@@ -46,8 +46,8 @@ bool episode_explains(const struct episode_row *cause, const struct episode_row 
 {
     const struct subject *here = &symptom->subject, *there = &cause->subject;
     uint64_t kind = UINT64_C(1) << cause->kind;
-    uint64_t on_subnet =
-        causes[symptom->kind].on_subnet | (symptom->cause == CAUSE_STALE_ROUTES ? KIND(SM_MISSING) : 0);
+    bool has_stale_routes = symptom->kind == FINDING_NODE_UNREACHABLE && symptom->cause == CAUSE_STALE_ROUTES;
+    uint64_t on_subnet = has_stale_routes ? KIND(SM_MISSING) : causes[symptom->kind].on_subnet;
     bool is_near = (causes[symptom->kind].on_cable & kind && share_cable(here, there)) ||
                    (causes[symptom->kind].on_device & kind && share_device(here, there)) ||
                    (on_subnet & kind && (!here->subnet || here->subnet == there->subnet));

@@ -107,6 +107,13 @@ static bool is_worse(const struct finding_row *finding, float intensity, const s
     return intensity != row->intensity ? intensity > row->intensity : finding->affected > row->affected;
 }
 
+/* Recordings of release 0.1.0 also blame the host for what a job did. */
+static bool is_own_fault(const struct finding_row *finding)
+{
+    return finding->own_fault && !finding->subject.pid && finding->kind != FINDING_QP_ERROR &&
+           finding->kind != FINDING_RESOURCE_GROWING;
+}
+
 static void take_words(struct episodes *episodes, struct episode_row *row, const struct finding_row *finding)
 {
     FORMAT(row->message, "%s", finding->message);
@@ -136,7 +143,7 @@ static void note_worst(const struct intake *intake, struct episode_row *row, con
     row->intensity = intensity;
     row->severity = finding->severity;
     row->cause = finding->cause;
-    row->own_fault = finding->own_fault;
+    row->own_fault = is_own_fault(finding);
     row->silenced = finding->silenced;
     take_words(intake->episodes, row, finding);
 }

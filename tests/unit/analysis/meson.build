@@ -1,1 +1,1 @@
-unit_tests += files('test_accuracy.c', 'test_fabric_findings.c', 'test_host_findings.c', 'test_trace.c')
+unit_tests += files('test_accuracy.c', 'test_episodes.c', 'test_fabric_findings.c', 'test_host_findings.c', 'test_trace.c')
