@@ -5,6 +5,8 @@ feed = static_library(
   'feed',
   'connections.c',
   'endpoint.c',
+  'episode_scan.c',
+  'fast_demo.c',
   'file.c',
   'hosts.c',
   'live.c',
@@ -17,6 +19,6 @@ feed = static_library(
   'timeline.c',
   include_directories: src,
   c_args: strict,
-  link_with: [backend, analysis, export],
+  link_with: [backend, sim, analysis, export],
   dependencies: [threads, jansson, dl, microhttpd.partial_dependency(compile_args: true)],
 )

@@ -1,0 +1,147 @@
+#include "feed/episode_scan.h"
+
+#include "analysis/episodes.h"
+#include "base/pace.h"
+#include "export/times.h"
+#include "feed/player.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 32 << 10, MOST_EPISODES = 10000, MOST_EVENTS = 100000, FOLLOW_MS = 1000 };
+#define PROGRESS_PERIOD (250 * MILLISECOND)
+/* Decoding every port of a large fabric would make the scan many times slower. */
+#define SCANNED_TABLES (EPISODE_INPUTS & ~TABLE(FABRIC_PORTS))
+
+struct episode_scan {
+    /* The thread's own. */
+    struct timeline *timeline;
+    struct playback playback;
+    uint64_t offset;
+    ino_t inode;
+
+    pthread_mutex_t lock; /* guards all below */
+    struct episodes episodes;
+    LIST(uint64_t) event_times; /* a ring, once it is full */
+    uint64_t event_count;
+    bool is_complete;
+};
+
+static void take_sample(struct episode_scan *scan)
+{
+    const struct playback *playback = &scan->playback;
+
+    pthread_mutex_lock(&scan->lock);
+    episodes_take(&scan->episodes, &playback->snapshot);
+    if (playback->frame.event_ns == playback->frame.time_ns) {
+        if (scan->event_times.count < MOST_EVENTS)
+            (void)LIST_PUSH(scan->event_times);
+        scan->event_times.items[scan->event_count++ % MOST_EVENTS] = playback->snapshot.wall_ns;
+    }
+    pthread_mutex_unlock(&scan->lock);
+}
+
+/* A followed file may have been rotated or cut, and a rewind discards its oldest samples. */
+static void find_place(struct episode_scan *scan)
+{
+    const struct tape *tape = &scan->timeline->tape;
+    struct stat file;
+
+    if (fstat(tape->fd, &file) != 0)
+        return;
+    if (file.st_ino != scan->inode || (uint64_t)file.st_size < scan->offset || scan->offset < tape->start) {
+        scan->inode = file.st_ino;
+        scan->offset = tape->start;
+        playback_jump(&scan->playback);
+    }
+}
+
+/* False at the end, or where the recording cannot be read any further. */
+static bool read_more(struct episode_scan *scan)
+{
+    uint8_t chunk[CHUNK_BYTES];
+    enum playback_step step;
+
+    find_place(scan);
+    ssize_t got = pread(scan->timeline->tape.fd, chunk, sizeof(chunk), (off_t)scan->offset);
+    if (got <= 0)
+        return false;
+    scan->offset += (uint64_t)got;
+    playback_add(&scan->playback, chunk, (size_t)got);
+    while ((step = playback_next(&scan->playback)) == PLAYBACK_SAMPLE || step == PLAYBACK_DAMAGED)
+        if (step == PLAYBACK_SAMPLE)
+            take_sample(scan);
+    if (step == PLAYBACK_REFUSED)
+        playback_jump(&scan->playback);
+    return step != PLAYBACK_REFUSED;
+}
+
+static void *run(void *argument)
+{
+    struct episode_scan *scan = argument;
+    const struct timeline *timeline = scan->timeline;
+
+    for (uint64_t told_ns = time_monotonic_ns(); read_more(scan);) {
+        if (time_monotonic_ns() - told_ns > PROGRESS_PERIOD) {
+            told_ns = time_monotonic_ns();
+            eventfd_write(timeline->wake_fd, 1);
+        }
+    }
+    pthread_mutex_lock(&scan->lock);
+    scan->is_complete = true;
+    pthread_mutex_unlock(&scan->lock);
+    eventfd_write(timeline->wake_fd, 1);
+    while (timeline->present || timeline->followed)
+        if (!read_more(scan))
+            poll(NULL, 0, FOLLOW_MS);
+    playback_free(&scan->playback);
+    return NULL;
+}
+
+struct episode_scan *episode_scan_start(struct timeline *timeline)
+{
+    struct episode_scan *scan = NEW(struct episode_scan);
+    pthread_t thread;
+
+    scan->timeline = timeline;
+    scan->playback.unwanted = ~SCANNED_TABLES;
+    scan->episodes.most_ended = MOST_EPISODES;
+    pthread_mutex_init(&scan->lock, NULL);
+    if (thread_start(&thread, run, scan) != 0) {
+        free(scan);
+        return NULL;
+    }
+    pthread_detach(thread);
+    return scan;
+}
+
+bool episode_scan_is_complete(struct episode_scan *scan)
+{
+    pthread_mutex_lock(&scan->lock);
+    bool is_complete = scan->is_complete;
+    pthread_mutex_unlock(&scan->lock);
+    return is_complete;
+}
+
+const struct section *episode_scan_section(struct episode_scan *scan)
+{
+    pthread_mutex_lock(&scan->lock);
+    const struct section *section = episodes_section(&scan->episodes);
+    pthread_mutex_unlock(&scan->lock);
+    return section;
+}
+
+uint64_t episode_scan_event(struct episode_scan *scan, uint64_t from_ns, bool forwards)
+{
+    uint64_t nearest_ns = 0;
+
+    pthread_mutex_lock(&scan->lock);
+    LIST_EACH (time_ns, scan->event_times)
+        if (time_is_nearer(*time_ns, nearest_ns, from_ns, forwards))
+            nearest_ns = *time_ns;
+    pthread_mutex_unlock(&scan->lock);
+    return nearest_ns;
+}
