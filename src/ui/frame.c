@@ -71,34 +71,6 @@ static void draw_crumbs(struct ui *ui, struct pen pen)
     }
 }
 
-/* Nothing here moves while paused, so that a paused screen sends nothing. */
-static void draw_timeline(const struct ui *ui, struct pen pen)
-{
-    const struct timeline_state *state = &ui->timeline;
-    char text[VALUE_TEXT_SIZE];
-
-    pen_format(&pen, ROLE_WARNING, " %s", ui->paused ? "PAUSED" : state->live ? "FOLLOWING" : "PLAYING");
-    if (!ui->feed->timeline || !state->current_ns)
-        return;
-    pen_format(&pen, ROLE_TEXT, " %s", ui_clock(text, state->current_ns, ui->feed->is_replay));
-    if (state->speed != 1)
-        pen_whole(&pen, ROLE_ACCENT, " x%g", state->speed);
-    pen_whole(&pen, *state->note ? ROLE_WARNING : ROLE_DIM, "  %.50s",
-              *state->note      ? state->note
-              : ui->feed->title ? ui->feed->title
-                                : "");
-    if (state->has_live_edge) {
-        pen_at_end(&pen, ROLE_DIM, " history reaches back to %s ", ui_clock(text, state->first_ns, false));
-    } else if (pen_room(&pen) > 30) {
-        pen_at_end(&pen, ROLE_DIM, " %s ", ui_clock(text, state->last_ns, false));
-        pen_format(&pen, ROLE_DIM, "  %s ", ui_clock(text, state->first_ns, false));
-        double share = (double)(state->current_ns - state->first_ns) / (double)MAX(state->last_ns - state->first_ns, 1);
-        pen_glyph(&pen, ROLE_ACCENT, glyphs->box[BOX_HORIZONTAL], (int)(share * (pen_room(&pen) - 1)));
-        pen_glyph(&pen, ROLE_ACCENT, glyphs->bar[EIGHTHS], 1);
-        pen_glyph(&pen, ROLE_BORDER, glyphs->box[BOX_HORIZONTAL], pen_room(&pen));
-    }
-}
-
 static void draw_prompt(const struct prompt *prompt, struct pen pen)
 {
     const char *text = prompt->text;
@@ -196,8 +168,8 @@ void frame_compose(struct ui *ui)
         draw_crumbs(ui, pen_at(rect_take_top(&area, 1), 0));
     struct pen footer = pen_at(rect_take_bottom(&area, 1), 0);
     draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0));
-    if (ui->paused || ui->feed->is_replay || (ui->feed->timeline && !ui->timeline.live && ui->timeline.current_ns))
-        draw_timeline(ui, pen_at(rect_take_bottom(&area, 1), 0));
+    if (time_bar_is_shown(ui))
+        time_bar_draw(ui, pen_at(rect_take_bottom(&area, 1), 0));
     ui_place(ui)->view->draw(ui, ui_place(ui), area);
     if (ui->prompt.label && ui->prompt.draw)
         ui->prompt.draw(ui, area);

@@ -34,6 +34,7 @@ ui = static_library(
   'summary.c',
   'terminal.c',
   'theme.c',
+  'time_bar.c',
   'time_keys.c',
   'views/cards.c',
   'views/cluster.c',

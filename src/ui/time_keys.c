@@ -36,9 +36,9 @@ static void step(struct ui *ui, int key)
     timeline_step(ui->feed->timeline, key == ',' ? -1 : key == '.' ? 1 : key == '<' ? -SAMPLES_A_LEAP : SAMPLES_A_LEAP);
 }
 
-static void seek_event(struct ui *ui, int key)
+static void leap(struct ui *ui, int key)
 {
-    timeline_seek_event(ui->feed->timeline, key == ']');
+    time_bar_leap(ui, key == ']');
 }
 
 static void change_speed(struct ui *ui, int key)
@@ -72,7 +72,7 @@ const struct binding time_bindings[] = {
     { { ' ' }, "Space", "Pause", "Pause, or go on", pause_or_resume, NULL },
     { { ',', '.' }, ", .", "Step", "Step back or forward by one sample", step, has_timeline },
     { { '<', '>' }, "< >", NULL, "Step by 30 samples", step, has_timeline },
-    { { '[', ']' }, "[ ]", "Event", "Go to the previous or next event", seek_event, has_timeline },
+    { { '[', ']' }, "[ ]", "Event", "Go to the previous or next episode or event", leap, has_timeline },
     { { '@' }, "@", NULL, "Go to a time", ask_time, has_timeline },
     { { 'p' }, "p", NULL, "Play from here, or stop", pause_or_resume, is_in_the_past },
     { { '{', '}' }, "{ }", NULL, "Play slower or faster", change_speed, is_in_the_past },

@@ -1,15 +1,20 @@
-/* What is wrong, worst first, with the evidence and the tree of a congestion root; and what has happened. */
+/*
+ * What is wrong, worst first, with the evidence and the tree of a congestion root; what has happened; and
+ * each finding over time.
+ */
+#include "analysis/words.h"
 #include "base/text.h"
 #include "model/finding_rows.h"
 #include "ui/keys.h"
 #include "ui/status.h"
 #include "ui/views/pages.h"
 
-enum { PAGE_FINDINGS, PAGE_EVENTS };
-enum { DEEPEST_TREE = 16, MARK_WIDTH = 3 };
+enum { PAGE_FINDINGS, PAGE_EVENTS, PAGE_EPISODES };
+enum { DEEPEST_TREE = 16, MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 8 };
 static const struct page pages[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
+    { "Episodes", TABLE_EPISODES, "Nothing has been found wrong so far" },
 };
 
 static void draw_finding(const struct ui *ui, struct pen pen, const struct finding_row *finding)
@@ -33,6 +38,29 @@ static void draw_event(struct pen pen, const struct event_row *event)
 
     pen_format(&pen, ROLE_DIM, "%s  ", value_format(text, WHOLE(event->time_ns), UNIT_TIME));
     pen_left(&pen, ROLE_TEXT, event->message, pen_room(&pen));
+}
+
+static void draw_episode(struct pen pen, const struct episode_row *episode)
+{
+    char text[VALUE_TEXT_SIZE];
+
+    pen_left(&pen, severity_role(episode->severity), severity_mark(episode->severity), MARK_WIDTH);
+    pen_text(&pen, ROLE_DIM, value_format(text, WHOLE(episode->start_ns), UNIT_TIME));
+    pen_right(&pen, ROLE_DIM, episode->end_ns ? words_span(episode->end_ns - episode->start_ns).text : "lasts",
+              SPAN_WIDTH);
+    pen_space(&pen, 2);
+    pen_left(&pen, episode->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, episode->message, pen_room(&pen));
+}
+
+static void draw_episode_details(const struct ui *ui, struct rect area, const struct episode_row *episode)
+{
+    char text[VALUE_TEXT_SIZE];
+    struct box box = box_draw(area, ui_field(ui, text, TABLE_EPISODES, episode, "kind"));
+
+    pen_at_end(&box.top, ROLE_DIM, " at its worst, %s ", ui_field(ui, text, TABLE_EPISODES, episode, "worst"));
+    pen_paragraph(&box.inside, ROLE_TITLE, episode->message);
+    pen_paragraph(&box.inside, ROLE_TEXT, episode->evidence);
+    pen_paragraph(&box.inside, ROLE_GOOD, episode->advice);
 }
 
 static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool open[DEEPEST_TREE])
@@ -101,7 +129,10 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     list_use(list, pages[place->page].table, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
     const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(list) : NULL;
-    int list_height = finding ? CLAMP((int)list->order.count + 2, 5, MAX(area.height * 2 / 5, 4)) : area.height;
+    const struct episode_row *episode = place->page == PAGE_EPISODES ? list_selected(list) : NULL;
+    int list_height = finding   ? CLAMP((int)list->order.count + 2, 5, MAX(area.height * 2 / 5, 4))
+                      : episode ? area.height - MIN(EPISODE_DETAIL_HEIGHT, area.height / 2)
+                                : area.height;
     struct box box = pages_draw(ui, place, rect_take_top(&area, list_height), pages, ARRAY_LEN(pages), ~0U);
 
     if (!ui->sweeping && section_count(UI_ROWS(ui, SMS)))
@@ -118,12 +149,16 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         pen.selected = position == list->cursor;
         if (finding)
             draw_finding(ui, pen, list_row(list, position));
+        else if (episode)
+            draw_episode(pen, list_row(list, position));
         else
             draw_event(pen, list_row(list, position));
         list_add_row_hotspot(ui, line, position);
     }
     if (finding)
         draw_details(ui, place, area, finding);
+    if (episode)
+        draw_episode_details(ui, area, episode);
 }
 
 static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
@@ -132,13 +167,23 @@ static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
     return right;
 }
 
+static void go_to_worst(struct ui *ui, struct place *place, const struct episode_row *episode)
+{
+    if (time_bar_go(ui, episode->worst_ns))
+        place->page = PAGE_FINDINGS;
+    else
+        ui_say(ui, ROLE_WARNING, "That moment is no longer in memory");
+}
+
 static void open_subject(struct ui *ui, int key)
 {
-    const struct place *place = ui_place(ui);
+    struct place *place = ui_place(ui);
     const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(&place->list) : NULL;
     const struct event_row *event = place->page == PAGE_EVENTS ? list_selected(&place->list) : NULL;
     char text[VALUE_TEXT_SIZE];
 
+    if (place->list.table == TABLE_EPISODES && list_selected(&place->list))
+        go_to_worst(ui, place, list_selected(&place->list));
     if (!finding && !event)
         return;
     struct subject subject = finding ? finding->subject : event->subject;
@@ -174,8 +219,8 @@ static void widen(struct ui *ui, int key)
 }
 
 static const struct binding bindings[] = {
-    { OPEN_KEY, "Go there", "Jump to what it is about", open_subject, NULL },
-    { { 't', 'e' }, "t", "Events", "Findings or events", pages_turn, NULL },
+    { OPEN_KEY, "Go there", "Jump to what it is about, or to an episode's worst moment", open_subject, NULL },
+    { { 't', 'e' }, "t", "Events", "Findings, events or episodes", pages_turn, NULL },
     { { 'F' }, "F", "Fabric", "Sweep the whole subnet, to find causes beyond this host", widen, can_widen },
     { .name = NULL },
 };
