@@ -65,6 +65,7 @@ static void take_snapshot(struct ui *ui)
         return;
     }
     ui->feed->latest(ui->feed, &ui->snapshot);
+    time_bar_update(ui);
     if (ui->snapshot.host != host)
         baseline_clear(&ui->baseline);
     if (ui->feed->timeline)

@@ -8,6 +8,7 @@
 #include "ui/baseline.h"
 #include "ui/dashboard.h"
 #include "ui/history.h"
+#include "ui/time_bar.h"
 #include "ui/widgets/facts.h"
 #include "ui/widgets/grid.h"
 #include "ui/widgets/list.h"
@@ -98,6 +99,7 @@ struct ui {
     struct preferences *preferences;
     struct snapshot snapshot; /* less the baseline, and averaged */
     struct timeline_state timeline;
+    struct time_bar time_bar;
     struct history history;
     table_set unrecalled; /* whose history may have gaps since the last jump in time */
     struct baseline baseline;
