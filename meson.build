@@ -47,6 +47,7 @@ subdir('src/analysis')
 subdir('src/export')
 subdir('src/feed')
 subdir('src/ui')
+subdir('src/report')
 subdir('src/cli')
 
 rdmatop = executable(

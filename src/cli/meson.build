@@ -13,6 +13,6 @@ cli = static_library(
   'parse.c',
   include_directories: src,
   c_args: strict,
-  link_with: [feed, analysis, export, sim, ui],
+  link_with: [report, feed, analysis, export, sim, ui],
   dependencies: [threads],
 )

@@ -20,7 +20,7 @@ static const struct option_spec specs[] = {
     { "json", 0, NULL, "Answer in JSON", take_json },
     { "output", 'o', "FILE", "Write the answer to this file", take_output },
 };
-const struct option_group report_options = OPTION_GROUP("For check, route and diff", specs);
+const struct option_group report_options = OPTION_GROUP("For check, route, diff and report", specs);
 
 static void insist(const struct report *report, int error)
 {

@@ -1,9 +1,10 @@
-/* What check, route and diff share. */
+/* What check, route, diff and report share. */
 #pragma once
 
 #include "cli/cli.h"
 #include "export/output.h"
 
+extern const struct command report_command;
 extern const struct option_group threshold_options;
 extern const struct option_group report_options;
 

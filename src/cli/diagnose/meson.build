@@ -4,6 +4,7 @@ command_sources += files(
   'diagnose.c',
   'diff.c',
   'patterns.c',
+  'report.c',
   'route.c',
   'state.c',
   'thresholds.c',
