@@ -11,6 +11,7 @@
 #include "export/trace.h"
 #include "fuzz.h"
 #include "model/columns.h"
+#include "report/review.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -105,9 +106,23 @@ static void record_and_replay(const struct snapshot *before, const struct snapsh
     recorder_free(&recorder);
 }
 
+static void write_reports(const struct snapshot *before, const struct snapshot *after)
+{
+    struct review review = { .origin = "fuzz" };
+    FILE *out = fopen("/dev/null", "we");
+
+    review_take(&review, before);
+    review_take(&review, after);
+    review_finish(&review);
+    review_write_text(out, &review);
+    review_write_page(out, &review);
+    review_free(&review);
+    fclose(out);
+}
+
 void consumer_finish(struct consumer *consumer, uint64_t choice)
 {
-    enum { USE_RECORD = ARRAY_LEN(formats), USE_SHOW, USE_COUNT };
+    enum { USE_RECORD = ARRAY_LEN(formats), USE_SHOW, USE_REPORT, USE_COUNT };
     struct snapshot *last = &consumer->judged;
     const struct snapshot *before = consumer->before.host ? &consumer->before : last;
     uint64_t use = choice % USE_COUNT;
@@ -116,6 +131,8 @@ void consumer_finish(struct consumer *consumer, uint64_t choice)
         return;
     if (use == USE_RECORD)
         record_and_replay(before, last);
+    if (use == USE_REPORT)
+        write_reports(before, last);
     section_replace(&last->sections[TABLE_DIFFERENCES], diff_snapshots(before, last));
     verdict_reach(&(struct check_terms){ .expected = { 2, 1e11, before } }, last);
     for (enum table_id table = 0; use == USE_SHOW && table < TABLE_COUNT; table++)
