@@ -1,7 +1,6 @@
 /* The number behind a finding, by which an episode's worst moment is chosen. */
 #include "analysis/episodes.h"
 #include "model/fabric_rows.h"
-#include "model/host_rows.h"
 
 /* The stall of all ports in the tree together, since a root that is merely full does not wait itself. */
 static double congestion_intensity(const struct subject *root, const struct section *congestion)
@@ -27,6 +26,15 @@ static const struct link *link_of(const struct subject *subject, const struct po
     return end ? &end->link : NULL;
 }
 
+struct counter port_errors(const struct port_row *port)
+{
+    struct counter sum = link_errors(&port->link);
+
+    counter_add(&sum, &port->PORT_MORE(FEC_UNCORRECTED));
+    counter_add(&sum, &port->PORT_MORE(PHYSICAL_ERRORS));
+    return sum;
+}
+
 float finding_intensity(const struct finding_row *finding, const struct snapshot *snapshot)
 {
     const struct subject *subject = &finding->subject;
@@ -49,7 +57,7 @@ float finding_intensity(const struct finding_row *finding, const struct snapshot
         return link ? (float)counter_rate(&link->counters[XMIT_DISCARDS]) : 0;
     case FINDING_LINK_ERRORS:
         link = link_of(subject, port, snapshot);
-        return link ? (float)value_number(link_error_rate_value(link, &snapshot->at)) : 0;
+        return port ? port_errors(port).raw_per_s : link ? link_errors(link).raw_per_s : 0;
     case FINDING_LINK_FLAPPING:
         link = link_of(subject, port, snapshot);
         return link ? (float)link->counters[LINK_DOWNED].raw : 0;

@@ -287,19 +287,22 @@ static void end_the_unseen(struct episodes *episodes, uint64_t wall_ns)
     episodes->recent.count = kept;
 }
 
-/* Only an episode that has just begun looks for its cause. */
+/* Only an episode that has just begun looks for its cause. Of several, the one that began last is likeliest. */
 static void link_causes(struct episodes *episodes, uint64_t wall_ns)
 {
     LIST_EACH (at, episodes->recent) {
         struct episode_row *symptom = &episodes->all.items[*at].row;
         if (symptom->symptom_of || wall_ns - symptom->first_sample_ns > CAUSE_SLACK)
             continue;
+        const struct episode_row *latest = NULL;
         LIST_EACH (other, episodes->recent) {
             const struct episode_row *cause = &episodes->all.items[*other].row;
-            if (!symptom->symptom_of && episode_explains(cause, symptom)) {
-                ROW_SET(symptom, symptom_of, cause->number);
-                outdate(episodes);
-            }
+            if (episode_explains(cause, symptom) && (!latest || cause->start_ns > latest->start_ns))
+                latest = cause;
+        }
+        if (latest) {
+            ROW_SET(symptom, symptom_of, latest->number);
+            outdate(episodes);
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "model/finding_rows.h"
+#include "model/host_rows.h"
 
 /* The findings, and the tables that tell when each is at its worst. Only the first is needed. */
 #define EPISODE_INPUTS (TABLE(FINDINGS) | TABLE(PORTS) | TABLE(CONGESTION) | TABLE(FABRIC_PORTS))
@@ -62,6 +63,8 @@ struct host_episodes {
 void host_episodes_attach(struct host_episodes *each, struct snapshot *snapshot);
 void host_episodes_free(struct host_episodes *each);
 
+/* With those that an Ethernet driver counts, as for the finding link_errors. */
+struct counter port_errors(const struct port_row *port);
 /* How bad a finding is now, to compare with other moments of the same kind; 0 if the snapshot does not tell. */
 float finding_intensity(const struct finding_row *finding, const struct snapshot *snapshot);
 

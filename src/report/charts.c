@@ -180,8 +180,8 @@ static void write_port_row(FILE *out, const struct review *review, const struct 
         html(out, " <small>to %s</small>", past->peer_node);
     html(out, "</span><div>");
     open_columns(out, review, 1);
-    for (uint8_t shade = SHADE_UNKNOWN; shade < SHADE_COUNT; shade++)
-        write_runs(out, FORMAT(text, "s%u", shade), shades, column_count(history), shade);
+    for (enum shade shade = SHADE_UNKNOWN; shade < SHADE_COUNT; shade++)
+        write_runs(out, FORMAT(text, "s%u", shade), shades, column_count(history), (uint8_t)shade);
     html(out, "</svg></div><span>%s</span></div>\n", heat_text(text, past->peak));
 }
 
@@ -286,8 +286,9 @@ void page_write_heatmap(FILE *out, const struct review *review)
     }
     write_ports(out, review, &ours, kinds);
     if (waiting_count)
-        html(out, "<h4>The fabric: %zu of the %zu ports that were congested. ◆ marks where congestion started.</h4>",
-             roots.count + others.count, waiting_count);
+        html(out, "<h4>The fabric: the worst %zu of %s.%s</h4>", roots.count + others.count,
+             words_count((double)waiting_count, "congested port").text,
+             roots.count ? " ◆ marks where congestion started." : "");
     write_ports(out, review, &roots, kinds);
     write_ports(out, review, &others, kinds);
     html(out, "</div>\n");

@@ -71,7 +71,7 @@ static void write_summary(FILE *out, const struct review *review)
              say_time(review, first->worst->worst_ns).text);
         if (*first->worst->advice)
             html(out, "<p><b>Next step:</b> %s</p>", first->worst->advice);
-        html(out, "<p><b>In all:</b> %s. %s</p>", say_tally(review).text, say_blame(review));
+        html(out, "<p><b>In all:</b> %s. %s</p>", say_tally(review).text, say_blame(review).text);
     }
     html(out, "</div>\n");
     page_write_overview(out, review);

@@ -1,8 +1,7 @@
 #include "report/port_history.h"
 
+#include "analysis/episodes.h"
 #include "model/fabric_rows.h"
-#include "model/finding_rows.h"
-#include "model/host_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -131,7 +130,7 @@ static void take_host(struct port_history *history, const struct snapshot *snaps
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
         const struct counter *sent = &port->link.counters[TX_BYTES];
         struct port_past *past = past_of(history, port->device, 0, port->port);
-        struct counter errors = link_errors(&port->link);
+        struct counter errors = port_errors(port);
         if (!past)
             continue;
         past->peer_node = port->peer_node ? port->peer_node : past->peer_node;
@@ -162,7 +161,7 @@ static void take_fabric(struct port_history *history, const struct snapshot *sna
     }
     SECTION_EACH (const struct congestion_row, row, snapshot->sections[TABLE_CONGESTION]) {
         uint32_t at = row->depth ? MAP_MISSING : map_get(&history->by_key, key_of(NULL, row->guid, row->port));
-        if (at == MAP_MISSING)
+        if (at >= history->ports.count)
             continue;
         history->ports.items[at].samples_as_root++;
         if (row->cause == CAUSE_MANY_SENDERS || row->cause == CAUSE_OVERLOADED_LINK ||

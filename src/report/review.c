@@ -1,16 +1,37 @@
 #include "report/review.h"
 
+#include "analysis/analysis.h"
 #include "export/snapshots.h"
 
 #include <stdlib.h>
 
 enum { MOST_EPISODES = 50000, MOST_EVENTS = 10000, MOST_BLIND_SPOTS = 32 };
 
+bool snapshot_has_subnet(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA)
+            return true;
+    return false;
+}
+
+/* Only where a finding could be missed. Ethernet has no subnet manager to miss. */
+static bool is_blind(const struct source_row *source, const struct snapshot *snapshot)
+{
+    enum source_status status = source_status_at(source, &snapshot->at);
+
+    if (!source->name || status == SOURCE_OK)
+        return false;
+    if (source->tables & TABLE(SMS) && status == SOURCE_UNAVAILABLE && !snapshot_has_subnet(snapshot))
+        return false;
+    return source->tables & (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS);
+}
+
 static void take_sources(struct review *review, const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
         struct blind_spot *spot = NULL;
-        if (!source->name || source_status_at(source, &snapshot->at) == SOURCE_OK)
+        if (!is_blind(source, snapshot))
             continue;
         LIST_EACH (each, review->blind_spots)
             spot = each->source == source->name ? each : spot;

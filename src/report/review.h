@@ -38,6 +38,9 @@ struct review {
     problem_list problems;
 };
 
+/* Whether the host has a port whose fabric can be swept. */
+bool snapshot_has_subnet(const struct snapshot *snapshot);
+
 void review_take(struct review *review, const struct snapshot *snapshot);
 /* After at least one sample. Gives `last` the period's episodes, in the order of the problems, and its events. */
 void review_finish(struct review *review);

@@ -43,11 +43,11 @@ static void write_note(FILE *out, const char *sentence)
 
 void review_write_text(FILE *out, const struct review *review)
 {
-    const char *blame = say_blame(review);
+    struct words blame = say_blame(review);
 
     fprintf(out, "%s, %s, %s%s\n", review->last.host, say_period(review).text,
             words_count((double)review->samples, "sample").text, review->last.simulated ? ", SIMULATED" : "");
-    fprintf(out, "%s.%s%s\n", say_tally(review).text, *blame ? " " : "", blame);
+    fprintf(out, "%s.%s%s\n", say_tally(review).text, *blame.text ? " " : "", blame.text);
     say_limits(review, out, write_note);
     LIST_EACH (problem, review->problems)
         write_problem(out, review, problem);

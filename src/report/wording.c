@@ -72,16 +72,28 @@ struct words say_tally(const struct review *review)
                     words_count((double)review->table->count, "episode").text);
 }
 
-const char *say_blame(const struct review *review)
+static bool blames_host(const struct problem *problem)
 {
-    bool has_alarm = false;
+    LIST_EACH (episode, problem->episodes)
+        if ((*episode)->own_fault && (*episode)->severity > SEVERITY_INFO)
+            return true;
+    return false;
+}
 
-    SECTION_EACH (const struct episode_row, episode, review->table) {
-        if (episode->severity > SEVERITY_INFO && episode->own_fault)
-            return "This host's own hardware or set-up was at fault.";
-        has_alarm |= episode->severity > SEVERITY_INFO;
-    }
-    return has_alarm ? "Nothing points to this host's own hardware or set-up." : "";
+struct words say_blame(const struct review *review)
+{
+    enum { MOST_NAMED = 8 };
+    struct words numbers = { "" };
+    size_t count = 0;
+
+    LIST_EACH (problem, review->problems)
+        if (blames_host(problem) && count++ < MOST_NAMED)
+            ADD_ITEM(numbers.text, "%s", say_number(problem).text);
+    if (count)
+        return words_of("This host's own hardware or set-up is at fault in problem%s %s%s.", count > 1 ? "s" : "",
+                        numbers.text, count > MOST_NAMED ? " and more" : "");
+    bool has_alarm = review->problems.count && review->problems.items[0].rank.severity > SEVERITY_INFO;
+    return words_of("%s", has_alarm ? "Nothing points to this host's own hardware or set-up." : "");
 }
 
 struct words say_number(const struct problem *problem)
@@ -154,8 +166,8 @@ void say_limits(const struct review *review, FILE *out, void (*say)(FILE *out, c
         say(out, FORMAT(sentence, "The samples break off, or the clock goes back, %s. They cover %s in all.",
                         words_count((double)review->breaks, "time").text, say_span(review->covered_ns).text));
     if (!review->history.has_fabric)
-        say(out, "Only this host was watched, so a cause in the fabric cannot be named. On InfiniBand and Omni-Path, "
-                 "--fabric adds the whole subnet.");
+        say(out, FORMAT(sentence, "Only this host was watched, so a cause in the fabric cannot be named.%s",
+                        snapshot_has_subnet(&review->last) ? " Recording with --fabric adds the whole subnet." : ""));
     LIST_EACH (spot, review->blind_spots)
         say(out, FORMAT(sentence, "The source '%s' was not fully read in %s of %s: %s", spot->source,
                         words_amount((double)spot->samples, UNIT_COUNT).text,

@@ -14,7 +14,7 @@ struct words say_period(const struct review *review);
 /* "3 problems in 12 episodes" */
 struct words say_tally(const struct review *review);
 /* Whether this host is to blame. Empty if nothing is worse than information. */
-const char *say_blame(const struct review *review);
+struct words say_blame(const struct review *review);
 
 /* "3", or "3.1" for its first symptom. */
 struct words say_number(const struct problem *problem);

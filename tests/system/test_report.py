@@ -108,7 +108,7 @@ def test_the_cause_comes_first_with_its_symptoms_beneath(night):
     text = run("report", night, **UTC).stdout
     assert re.findall(r"^( *[\d.]+) +\w+ (\w+):", text, re.M) == [
         ("1", "link_errors"), ("    1.1", "link_down"), ("    1.2", "qp_error"), ("2", "port_stalled")]
-    assert "own hardware or set-up was at fault" in text and "from 00:00:10 to 00:00:20. Worst at 00:00:14" in text
+    assert "at fault in problems 1, 1.1." in text and "from 00:00:10 to 00:00:20. Worst at 00:00:14" in text
 
 
 def test_a_period_keeps_true_starts_and_knows_no_later_ends(night):
@@ -164,6 +164,12 @@ def test_missing_samples_are_said_and_left_blank(tmp_path):
     assert list(page.strokes("s2")) == [pytest.approx(span, abs=0.006) for span in ((0, 0.25), (0.75, 1))]
     assert "break off" in page.text and "9 s or more" in page.text
     assert [(second_of(row["end"]), row["interrupted"]) for row in report(path)["episodes"]] == [(99, True)]
+
+
+def test_only_blind_spots_that_could_hide_a_finding_are_noted():
+    denied, ethernet = (run("report", f"--demo={spec}", "--from=-5s").stdout for spec in ("user=plain", "roce"))
+    assert re.search(r"Note: The source 'sms' .* needs root", denied) and "qp_mtu" not in denied
+    assert "The source" not in ethernet and "--fabric" not in ethernet
 
 
 def test_names_from_outside_stay_text(tmp_path):
