@@ -52,7 +52,8 @@ def test_every_command_runs(here):
     tools.mkdir()
     (tools / "ssh").write_text('#!/bin/bash\nexec sh -c "${!#}"\n')
     (tools / "rdmatop").write_text(f"""#!/bin/bash
-        case " $* " in *" replay "* | *" report "* | *" diff "* | *" check "*.json*" "* | *" --demo"*) demo= ;; *) demo=--demo ;; esac
+        case " $* " in *" replay "* | *" report "* | *" diff "* | *" check "*.json*" "* | *" --demo"*) demo= ;;
+                       *) demo=--demo ;; esac
         [[ " $* " != *" --expect "* && " $* " != *" --state "* ]] || demo=--demo
         exec timeout 2 {RDMATOP} $demo "$@"\n""")
     for tool in tools.iterdir():
