@@ -72,13 +72,36 @@ static enum completion completion_of(const struct option_spec *spec, char words[
                                                              : COMPLETES_NOTHING;
 }
 
+/* Several commands may have an option of one name, which a shell must offer once. */
+struct naming {
+    const char *name;
+    const struct option_spec *first;
+};
+
+static void find_first_spec(const struct option_group *group, void *context)
+{
+    struct naming *naming = context;
+
+    for (size_t i = 0; !naming->first && i < group->count; i++)
+        if (strcmp(group->specs[i].name, naming->name) == 0)
+            naming->first = &group->specs[i];
+}
+
+static bool is_repeat(const struct option_spec *spec)
+{
+    struct naming naming = { .name = spec->name };
+
+    options_each_group(find_first_spec, &naming);
+    return naming.first != spec;
+}
+
 static void print_bash_cases(const struct option_group *group, void *context)
 {
     char words[1024];
 
     for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
         enum completion completion = completion_of(spec, words, "$(");
-        if (!spec->argument)
+        if (!spec->argument || is_repeat(spec))
             continue;
         printf("    --%s%s", spec->name, *spec->argument == '[' ? "=" : "");
         if (spec->letter)
@@ -90,7 +113,8 @@ static void print_bash_cases(const struct option_group *group, void *context)
 static void print_bash_names(const struct option_group *group, void *context)
 {
     for (size_t i = 0; i < group->count; i++)
-        printf(" --%s", group->specs[i].name);
+        if (!is_repeat(&group->specs[i]))
+            printf(" --%s", group->specs[i].name);
 }
 
 void describe_bash(void)
@@ -119,6 +143,8 @@ static void print_zsh_group(const struct option_group *group, void *context)
     for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
         enum completion completion = completion_of(spec, words, "$(");
         bool optional = spec->argument && *spec->argument == '[';
+        if (is_repeat(spec))
+            continue;
         if (spec->letter)
             printf("  '*'{-%c,--%s%s}\"[", spec->letter, spec->name, spec->argument ? "=" : "");
         else
@@ -147,6 +173,8 @@ static void print_fish_group(const struct option_group *group, void *context)
 
     for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
         enum completion completion = completion_of(spec, words, "(");
+        if (is_repeat(spec))
+            continue;
         printf("complete -c rdmatop -l %s", spec->name);
         if (spec->letter)
             printf(" -s %c", spec->letter);
