@@ -55,8 +55,8 @@ def test_completions(packaged):
         return packaged.sh(f". {share}/bash-completion/completions/rdmatop; COMP_WORDS=(rdmatop {' '.join(words)}); "
                            f"COMP_CWORD={len(words)}; _rdmatop; echo ${{COMPREPLY[*]}}").split()
 
-    assert (bash("--fab"), bash("rep"), bash("--theme", "n"), bash("--demo", "=", "hu")) == (["--fabric"], ["replay"],
-                                                                                             ["nord"], ["huge"])
+    assert (bash("--fab"), bash("rep"), bash("--theme", "n"), bash("--demo", "=", "hu")) == (
+        ["--fabric"], ["replay", "report"], ["nord"], ["huge"])
     fish_file = f"{share}/fish/vendor_completions.d/rdmatop.fish"
     fish = f"HOME=$PWD fish -c 'source {fish_file}; complete -C \"rdmatop --theme no\"'"
     assert packaged.sh(fish).startswith("nord")
