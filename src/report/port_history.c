@@ -67,23 +67,26 @@ static uint64_t key_of(const char *device, uint64_t guid, uint32_t port)
     return hash_mix(guid ? guid : (uintptr_t)device) + port;
 }
 
+static struct port_past *find(const struct port_history *history, uint64_t key)
+{
+    uint32_t at = map_get(&history->by_key, key);
+    return at == MAP_MISSING ? NULL : &history->ports.items[at];
+}
+
 const struct port_past *port_history_find(const struct port_history *history, const char *device, uint32_t port)
 {
-    uint32_t at = map_get(&history->by_key, key_of(device, 0, port));
-    return at == MAP_MISSING ? NULL : &history->ports.items[at];
+    return find(history, key_of(device, 0, port));
 }
 
 static struct port_past *past_of(struct port_history *history, const char *name, uint64_t guid, uint32_t port)
 {
     uint64_t key = key_of(name, guid, port);
-    uint32_t at = map_get(&history->by_key, key);
+    struct port_past *past = find(history, key);
 
-    if (at != MAP_MISSING)
-        return &history->ports.items[at];
-    if (history->ports.count == MOST_PORTS)
-        return NULL;
+    if (past || history->ports.count == MOST_PORTS)
+        return past;
     map_put(&history->by_key, key, history->ports.count);
-    struct port_past *past = LIST_PUSH(history->ports);
+    past = LIST_PUSH(history->ports);
     past->name = name;
     past->guid = guid;
     past->port = port;
@@ -160,13 +163,13 @@ static void take_fabric(struct port_history *history, const struct snapshot *sna
         history->has_fabric = true;
     }
     SECTION_EACH (const struct congestion_row, row, snapshot->sections[TABLE_CONGESTION]) {
-        uint32_t at = row->depth ? MAP_MISSING : map_get(&history->by_key, key_of(NULL, row->guid, row->port));
-        if (at >= history->ports.count)
+        struct port_past *root = row->depth ? NULL : find(history, key_of(NULL, row->guid, row->port));
+        if (!root)
             continue;
-        history->ports.items[at].samples_as_root++;
+        root->samples_as_root++;
         if (row->cause == CAUSE_MANY_SENDERS || row->cause == CAUSE_OVERLOADED_LINK ||
             row->cause == CAUSE_DEGRADED_LINK)
-            paint(&history->ports.items[at], span, SHADE_FULL_ROOT);
+            paint(root, span, SHADE_FULL_ROOT);
     }
 }
 
