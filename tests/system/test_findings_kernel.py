@@ -18,7 +18,7 @@ def test_a_link_taken_down_and_up_leaves_its_events(kernel):
     kernel.sh("""netdev=$(rdma link show rxe0/1 | grep -o 'netdev [^ ]*' | cut -d' ' -f2)
                  rdmatop --json -n 0 -i 0.2 --tables findings,events >samples &
                  await() { for _ in $(seq 300); do tail -n 1 samples | grep -q "$1" && return; sleep 0.1; done; false; }
-                 await events && ip link set $netdev down && await link_down
+                 await events && ip link set $netdev down && await own_cable
                  ip link set $netdev up; await link_up && kill $!""")
     samples = [json.loads(line) for line in kernel.sh("head -n $(wc -l <samples) samples").splitlines()]
     assert any(finding["kind"] == "link_down" for sample in samples for finding in sample["findings"])

@@ -171,7 +171,8 @@ static void take_agent(void *context, const struct mad_request *request, const s
     struct node *node = request->subject;
     struct agent *agent = &node->agent;
 
-    if ((!note_reply(request, reply) && reply->error != -EREMOTEIO) || node->contact == NODE_NOT_PERMITTED)
+    if ((!note_reply(request, reply) && reply->error != -EREMOTEIO) || node->contact == NODE_NOT_PERMITTED ||
+        port_lid(node, request->port) != request->lid)
         return;
     node->contact = NODE_ANSWERING;
     node->missed_last_sweep = false;
