@@ -96,8 +96,10 @@ static bool judge_stall(struct analysis *analysis, const struct end *end, const 
 {
     if (port->link.stall_basis == STALL_PAUSE || end->stall < threshold(analysis, THRESHOLD_STALL))
         return false;
-    /* With the fabric in view, the root has the finding. A guessed tick is too little to go on. */
-    if (end->wait_basis != WAIT_SCALED || (analysis->has_fabric && port->protocol == PROTOCOL_IB))
+    /* With our end in the fabric's view, the root has the finding. A guessed tick is too little to go on. */
+    bool is_traced =
+        analysis->has_fabric && port->protocol == PROTOCOL_IB && port->access.membership <= MEMBERSHIP_FULL;
+    if (end->wait_basis != WAIT_SCALED || is_traced)
         return true;
     struct finding_row *finding =
         RAISE(analysis, PORT_STALLED, SEVERITY_WARNING, end_subject(end), end_cable_key(end),

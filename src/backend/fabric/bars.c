@@ -111,6 +111,6 @@ const char *bars_reason(const struct fabric *fabric)
         return "counters are not permitted: the nodes want a PM_Key, which rdmatop never uses";
     return any_switch ? "counters are not permitted: this port and the switches are all limited members; "
                         "ALL_SWITCHES=full in the default partition would permit them"
-                      : "hosts' counters are not permitted to a limited member, so only the switches' ends are read; "
-                        "a full member can read both";
+                      : "hosts' counters are not permitted; a limited member reads only the switches' ends, and a "
+                        "full member both";
 }

@@ -73,7 +73,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     list_draw(ui, list, &box, "No subnet manager");
     const struct source_row *standbys = source_named(&ui->snapshot, "standbys");
     if (standbys && standbys->status != SOURCE_OK)
-        pen_format(&box.bottom, ROLE_WARNING, " standbys are %s ", standbys->reason);
+        pen_format(&box.bottom, ROLE_WARNING, " listing standbys is %s ", standbys->reason);
     else if (count)
         pen_whole(&box.bottom, ROLE_DIM, " activity may rest between sweeps; an answer is what shows life ");
 }
