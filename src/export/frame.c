@@ -47,9 +47,10 @@ size_t frame_find(const uint8_t *bytes, size_t size, struct frame *frame)
             break;
         at = (size_t)(header - bytes);
         if (little_endian_get(header + CHECK_AT, 4) == check_of(header)) {
-            *frame = (struct frame){ (uint32_t)little_endian_get(header + BODY_AT, 4),
-                                     (uint32_t)little_endian_get(header + KEY_AT, 4),
-                                     little_endian_get(header + TIME_AT, 8), little_endian_get(header + EVENT_AT, 8) };
+            *frame = (struct frame){ .body_bytes = (uint32_t)little_endian_get(header + BODY_AT, 4),
+                                     .key_distance = (uint32_t)little_endian_get(header + KEY_AT, 4),
+                                     .time_ns = little_endian_get(header + TIME_AT, 8),
+                                     .event_ns = little_endian_get(header + EVENT_AT, 8) };
             return at;
         }
     }

@@ -14,8 +14,15 @@ enum table_form { FORM_UNCHANGED, FORM_WHOLE, FORM_CHANGES };
 struct frame {
     uint32_t body_bytes;   /* 0 in the mark that closes a recording */
     uint32_t key_distance; /* bytes back to the last sample that stands alone; 0 if this one does */
-    uint64_t time_ns;      /* the wall time, made to rise even if the clock was set back */
-    uint64_t event_ns;     /* the time of the latest sample so far that brought an event, or 0 */
+    /* The second of each pair is in the mark that closes a full file, and is 0 in other marks. */
+    union {
+        uint64_t time_ns; /* the wall time; but see sample_index.c for files of release 0.1.0 */
+        uint64_t full_age_ns;
+    };
+    union {
+        uint64_t event_ns;   /* the time of the latest sample so far that brought an event, or 0 */
+        uint64_t full_bytes; /* the size that one more sample would have given it */
+    };
 };
 
 static inline uint64_t frame_bytes(const struct frame *frame)

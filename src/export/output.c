@@ -1,6 +1,7 @@
 #include "export/output.h"
 
 #include "base/text.h"
+#include "export/file_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,26 +11,48 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A few names are used again and again, so that what a killed writer left is found without listing the folder. */
+enum { USUAL_TEMPORARIES = 8, MOST_ATTEMPTS = 100 };
+
+static const char *name_temporary(struct output *output, unsigned attempt)
+{
+    const char *name = basename(output->path);
+    unsigned tag = attempt < USUAL_TEMPORARIES ? attempt : (unsigned)hash_mix((uint64_t)getpid() << 8 | attempt);
+
+    /* Hidden, so that `cat FILE*` and FILE*.prom do not match it. */
+    return FORMAT(output->temporary, "%.*s.%s.tmp%x~", (int)(name - output->path), output->path, name, tag);
+}
+
+/* Not mkstemp, whose mode 0600 would ignore the umask. O_EXCL follows no planted link. */
+static int open_temporary(struct output *output)
+{
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        int fd = open(name_temporary(output, attempt), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                      output->permissions.known ? 0600 : 0666);
+        if (fd < 0 && errno != EEXIST)
+            return -errno;
+        /* Until it is claimed, another writer may take it for abandoned. */
+        if (fd >= 0 && file_claim(fd, FILE_TEMPORARY) && file_has_name(fd, output->temporary))
+            return fd;
+        if (fd >= 0)
+            close(fd);
+    }
+    return -EEXIST;
+}
+
 static int create_temporary(struct output *output)
 {
-    struct stat existing;
-    bool replaces = stat(output->path, &existing) == 0;
-    int fd = -1;
+    permissions_read(&output->permissions, output->path);
+    int fd = open_temporary(output);
 
-    /* Not mkstemp, whose mode 0600 would ignore the umask. O_EXCL follows no planted link. */
-    for (unsigned attempt = 0; fd < 0 && attempt < 100; attempt++) {
-        FORMAT(output->temporary, "%s.%08x~", output->path, (unsigned)hash_mix((uint64_t)getpid() << 8 | attempt));
-        fd =
-            open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? existing.st_mode & 0777 : 0666);
-        if (fd < 0 && errno != EEXIST)
-            break;
-    }
     output->stream = fd < 0 ? NULL : fdopen(fd, "w");
     output->whole_bytes = 0;
-    if (output->stream)
+    if (output->stream) {
+        permissions_give(&output->permissions, fd);
         return 0;
+    }
     *output->temporary = '\0';
-    return -errno;
+    return fd < 0 ? fd : -errno;
 }
 
 /* In a shared folder, another user's link or pipe could steer root's output anywhere. */
@@ -63,6 +86,8 @@ int output_prepare(struct output *output, const char *path, bool keep_existing)
         return -ELOOP;
     if (stat(path, &found) == 0 && !S_ISREG(found.st_mode))
         return (output->stream = fopen(path, "we")) ? 0 : -errno;
+    if (file_is_claimed(path, FILE_RECORDED))
+        return -EBUSY;
     if (keep_existing && lstat(path, &found) == 0)
         return -EEXIST;
     if (!realpath(path, output->path))
@@ -70,6 +95,8 @@ int output_prepare(struct output *output, const char *path, bool keep_existing)
     else if (access(output->path, W_OK) != 0)
         return -errno;
     output->is_file = true;
+    for (unsigned attempt = 0; attempt < USUAL_TEMPORARIES; attempt++)
+        file_remove_abandoned(name_temporary(output, attempt));
     int error = create_temporary(output);
     output_close(output);
     return error;
@@ -92,6 +119,8 @@ int output_begin(struct output *output)
 
 static int give_name(struct output *output)
 {
+    if (file_is_claimed(output->path, FILE_RECORDED))
+        return -EBUSY;
     int failed = output->keep_existing
                      ? renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_NOREPLACE)
                      : rename(output->temporary, output->path);
@@ -105,15 +134,16 @@ static int give_name(struct output *output)
     return 0;
 }
 
-int output_end(struct output *output)
+int output_sync(struct output *output)
 {
-    int error = fflush(output->stream) || ferror(output->stream) ? -(errno ? errno : EIO) : 0;
+    if (fflush(output->stream) || ferror(output->stream))
+        return -(errno ? errno : EIO);
+    return *output->temporary && fsync(fileno(output->stream)) && errno != EINVAL ? -errno : 0;
+}
 
-    if (!error && *output->temporary)
-        error = fsync(fileno(output->stream)) && errno != EINVAL ? -errno : give_name(output);
-    if (!error && output->is_file) {
-        output->whole_bytes = ftello(output->stream);
-    } else if (output->is_file) {
+int output_abandon(struct output *output, int error)
+{
+    if (output->is_file) {
         __fpurge(output->stream);
         if (ftruncate(fileno(output->stream), output->whole_bytes) != 0)
             error = -errno;
@@ -123,18 +153,35 @@ int output_end(struct output *output)
     return error;
 }
 
+int output_end(struct output *output)
+{
+    int error = output_sync(output);
+
+    if (!error && *output->temporary)
+        error = give_name(output);
+    if (error)
+        return output_abandon(output, error);
+    if (output->is_file)
+        output->whole_bytes = ftello(output->stream);
+    pthread_sigmask(SIG_SETMASK, &output->signals, NULL);
+    return 0;
+}
+
 void output_close(struct output *output)
 {
     if (!output->is_file || !output->stream)
         return;
-    fclose(output->stream);
-    output->stream = NULL;
+    /* Once it is closed, its name may be another writer's. */
     if (*output->temporary)
         unlink(output->temporary);
     *output->temporary = '\0';
+    fclose(output->stream);
+    output->stream = NULL;
 }
 
 const char *output_error_text(int error)
 {
+    if (error == -EBUSY)
+        return "a recorder is already writing it";
     return error == -ELOOP ? "the path leads through a link or pipe that another user owns" : strerror(-error);
 }

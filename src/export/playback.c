@@ -35,6 +35,15 @@ ssize_t playback_read(struct playback *playback, int fd)
     return got;
 }
 
+ssize_t playback_read_at(struct playback *playback, int fd, uint64_t offset, uint64_t most)
+{
+    drop_used_input(playback);
+    ssize_t got =
+        pread(fd, bytes_room(&playback->input, READ_BYTES_AT_ONCE), MIN(most, READ_BYTES_AT_ONCE), (off_t)offset);
+    playback->input.count += (size_t)MAX(got, 0);
+    return got;
+}
+
 void playback_jump(struct playback *playback)
 {
     playback->input.count = playback->input_at = 0;
@@ -69,27 +78,50 @@ static void unpack_tables(const struct playback *playback, struct unpacker *in, 
     }
 }
 
-static enum playback_step unpack_sample(struct playback *playback, const uint8_t *plain, size_t size)
+/* Decompresses a body, and points `in` at its content. The caller frees the result, which is NULL for damage. */
+static uint8_t *open_body(const uint8_t *body, size_t body_bytes, struct unpacker *in)
 {
-    size_t symbol_count = little_endian_get(plain, SIZE_BYTES), room_bytes = SNAPSHOT_MAX_BYTES;
-    struct snapshot fresh = { 0 };
-    bool failed = false;
+    unsigned long long size = ZSTD_getFrameContentSize(body, body_bytes);
 
-    if (symbol_count > size - SIZE_BYTES)
-        return PLAYBACK_DAMAGED;
-    struct unpacker in = { plain + SIZE_BYTES,
-                           plain + SIZE_BYTES + symbol_count,
-                           symbol_count,
-                           0,
-                           (size - SIZE_BYTES - symbol_count) * 8,
-                           &failed };
+    if (size > FRAME_MAX_BYTES || size < SIZE_BYTES)
+        return NULL;
+    uint8_t *plain = reallocate(NULL, size, 1);
+    size_t symbol_count =
+        ZSTD_decompress(plain, size, body, body_bytes) == size ? little_endian_get(plain, SIZE_BYTES) : SIZE_MAX;
+    if (symbol_count > size - SIZE_BYTES) {
+        free(plain);
+        return NULL;
+    }
+    *in = (struct unpacker){
+        plain + SIZE_BYTES, plain + SIZE_BYTES + symbol_count, symbol_count, 0, (size - SIZE_BYTES - symbol_count) * 8,
+        in->failed
+    };
+    return plain;
+}
+
+void playback_peek_time(const uint8_t *body, size_t size, uint64_t *wall_ns)
+{
+    struct unpacker in = { .failed = &(bool){ false } };
+    uint8_t *plain = open_body(body, size, &in);
+    uint64_t time_ns = plain ? unpack_number(&in) : 0;
+
+    if (plain && !*in.failed)
+        *wall_ns = time_ns;
+    free(plain);
+}
+
+static enum playback_step unpack_sample(struct playback *playback, struct unpacker in)
+{
+    size_t room_bytes = SNAPSHOT_MAX_BYTES;
+    struct snapshot fresh = { 0 };
+
     fresh.wall_ns = unpack_number(&in);
     fresh.at.now_ns = unpack_number(&in);
     fresh.at.since_ns = unpack_number(&in);
     fresh.host = unpack_name(&in);
     fresh.simulated = unpack_number(&in);
     unpack_tables(playback, &in, &fresh, &room_bytes);
-    if (failed || !fresh.host) {
+    if (*in.failed || !fresh.host) {
         snapshot_release(&fresh);
         return room_bytes
                    ? PLAYBACK_DAMAGED
@@ -109,15 +141,13 @@ static enum playback_step decode(struct playback *playback, const struct frame *
 {
     unsigned long long size = ZSTD_getFrameContentSize(body, frame->body_bytes);
 
-    if (size >= ZSTD_CONTENTSIZE_ERROR || size < SIZE_BYTES ||
-        (frame->key_distance && frame->key_distance != playback->next_key_distance))
+    if (size >= ZSTD_CONTENTSIZE_ERROR || (frame->key_distance && frame->key_distance != playback->next_key_distance))
         return PLAYBACK_DAMAGED;
     if (size > FRAME_MAX_BYTES)
         return refuse_size(playback);
-    uint8_t *plain = reallocate(NULL, size, 1);
-    enum playback_step step = ZSTD_decompress(plain, size, body, frame->body_bytes) == size
-                                  ? unpack_sample(playback, plain, size)
-                                  : PLAYBACK_DAMAGED;
+    struct unpacker in = { .failed = &(bool){ false } };
+    uint8_t *plain = open_body(body, frame->body_bytes, &in);
+    enum playback_step step = plain ? unpack_sample(playback, in) : PLAYBACK_DAMAGED;
     free(plain);
     return step;
 }
@@ -145,7 +175,7 @@ static enum playback_step begin(struct playback *playback, const uint8_t *bytes,
 /* Takes one thing from the input, if it is all there. */
 static enum playback_step take(struct playback *playback)
 {
-    size_t size = playback->input.count - playback->input_at;
+    size_t size = playback_unused(playback);
     struct frame frame;
 
     if (!size)

@@ -34,7 +34,17 @@ struct playback {
 void playback_add(struct playback *playback, const void *bytes, size_t size);
 /* The same with one read(2), whose result it returns. */
 ssize_t playback_read(struct playback *playback, int fd);
+/* The same for at most `most` bytes at that offset. */
+ssize_t playback_read_at(struct playback *playback, int fd, uint64_t offset, uint64_t most);
 enum playback_step playback_next(struct playback *playback);
 /* Drops the input, to go on at another sample of the same recording. */
 void playback_jump(struct playback *playback);
 void playback_free(struct playback *playback);
+/* Bytes that were added and have not been used. */
+static inline size_t playback_unused(const struct playback *playback)
+{
+    return playback->input.count - playback->input_at;
+}
+
+/* The wall time inside a sample's body, which needs no other sample. Leaves it alone if the body is damaged. */
+void playback_peek_time(const uint8_t *body, size_t size, uint64_t *wall_ns);

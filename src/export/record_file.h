@@ -4,25 +4,32 @@
 #include "base/user_file.h"
 #include "export/output.h"
 #include "export/recorder.h"
-
-/* With either limit, a full FILE becomes FILE.1, that becomes FILE.2, and so on up to `keep`. */
-struct record_rules {
-    uint64_t most_bytes, longest_ns; /* 0 for no limit */
-    unsigned keep;
-    bool overwrite; /* files that are in the way */
-};
+#include "export/rotation.h"
 
 struct record_file {
-    struct output output;
+    struct output output; /* writes a pipe, and the first sample of each file */
     struct record_rules rules;
     struct recorder recorder;
-    uint64_t samples, bytes, begun_ns; /* of the current file */
+    int fd;                   /* the file that is being added to, or -1 */
+    bool examined, continues; /* whether what it held has been looked at, and our samples may follow that */
+    uint64_t samples;         /* written since it was opened */
+    uint64_t bytes, begun_ns; /* of the current file */
+
+    /* About the last call. */
     char error[ERROR_SIZE];
-    bool in_the_way; /* the error is a file that `overwrite` would replace */
+    bool in_the_way;    /* the error is a file that `overwrite` would replace */
+    bool out_of_room;   /* the error may pass: nothing but this sample is lost, and later ones may be added */
+    const char *mishap; /* what someone else did to the file, such as "was truncated"; recording went on */
 };
 
-/* These return false with `error` set. A file is not touched until its first sample is whole. */
+/*
+ * These return false with `error` set. A file is not touched until its first sample is whole. With rotation, a
+ * recording of the same host that is already there is continued.
+ */
 bool record_file_open(struct record_file *file, const char *path, const struct record_rules *rules);
 bool record_file_add(struct record_file *file, const struct snapshot *snapshot);
 /* Also after a failure, to free it. */
 bool record_file_close(struct record_file *file);
+
+/* Where a closing mark would go now, or -1. */
+int record_file_descriptor(const struct record_file *file);

@@ -96,7 +96,7 @@ bool recorder_add(struct recorder *recorder, const struct snapshot *snapshot)
     frame->body_bytes = (uint32_t)compress(recorder, plain_bytes);
     frame->key_distance = recorder->since_key++ ? (uint32_t)key_distance : 0;
     recorder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
-    frame->time_ns = MAX(snapshot->wall_ns, frame->time_ns + 1);
+    frame->time_ns = snapshot->wall_ns;
     if (brings_event(recorder, snapshot->sections[TABLE_EVENTS]))
         frame->event_ns = frame->time_ns;
     frame_put(recorder->out.items + recorder->out.count, frame);

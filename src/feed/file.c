@@ -4,76 +4,98 @@
 #include "export/json_read.h"
 #include "export/snapshots.h"
 #include "export/times.h"
-#include "feed/tape.h"
+#include "feed/recording_reader.h"
 #include "model/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct file {
     struct feed feed;
     const char *path;
-    struct tape tape;
-    bool is_json, seekable, following, judging, ended;
+    bool is_json, following, judging, begun, ended;
     struct analysis *analysis;
     const char *judged_host;
     struct json_reader json;
-    struct playback playback;
+    struct recording_reader reader;
+    uint64_t samples, last_ns; /* that were read */
+    bool json_warned;
+
     const char *from, *until;
-    uint64_t from_ns, until_ns;
-    struct snapshot ahead; /* read to see that the one before it was the start */
-    uint64_t samples, last_ns;
-    char error[ERROR_SIZE], note[ERROR_SIZE];
+    struct span span;
+    uint64_t opened_ns, earliest_ns;
+    bool has_start;                   /* in a stream, the last sample at or before `from` has been found */
+    struct snapshot ahead;            /* read to learn something about the one before it */
+    uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
+
+    uint64_t heard_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
+    bool shown_stale;
+    char error[ERROR_SIZE], note[2 * ERROR_SIZE];
 };
 
 #define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->feed.title, __VA_ARGS__), false)
 
-bool file_is_replaced(int fd, const char *path)
+/* Joins it to a note that the caller has not taken. */
+PRINTF_LIKE(2) static void add_note(struct file *file, const char *format, ...)
 {
-    struct stat held, named;
+    char text[ERROR_SIZE];
+    size_t used = file->feed.note ? strlen(file->note) : 0;
+    va_list values;
 
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && S_ISREG(named.st_mode) &&
-           (held.st_ino != named.st_ino || held.st_dev != named.st_dev);
+    va_start(values, format);
+    vformat_into(text, sizeof(text), format, values);
+    va_end(values);
+    format_into(file->note + used, sizeof(file->note) - used, "%s%s%s", used ? "; " : "", file->feed.title, text);
+    file->feed.note = file->note;
 }
 
-bool file_reopen(int fd, const char *path)
+/* A follower that waited in silence would leave the last sample standing as the present. */
+static bool give_stale(struct file *file, struct snapshot *snapshot)
 {
-    int fresh = open(path, O_RDONLY | O_CLOEXEC);
+    const struct snapshot *last = &file->reader.playback.snapshot;
+    uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->heard_ns;
+    char time[VALUE_TEXT_SIZE];
 
-    if (fresh < 0)
+    if (!file->following || file->shown_stale || !last->host || age_ns <= snapshot_life_ns(last))
         return false;
-    dup3(fresh, fd, O_CLOEXEC);
-    close(fresh);
-    return true;
+    add_note(file, ": no sample since %s, so its rows are stale; is the recorder running?",
+             time_format(time, last->wall_ns));
+    snapshot_copy(snapshot, last);
+    snapshot_expire(snapshot, age_ns);
+    return file->shown_stale = true;
 }
 
-/* At the end of a file that is being followed. What was written just before a rotation is read first. */
-static void await_more(struct file *file)
+static bool take_recorded(struct file *file, struct snapshot *snapshot)
 {
-    int fd = file->tape.fd;
+    struct recording_reader *reader = &file->reader;
+    uint64_t wall_ns = reader->playback.snapshot.wall_ns;
 
-    poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
-    if (file_is_replaced(fd, file->path) && playback_read(&file->playback, fd) == 0 && file_reopen(fd, file->path)) {
-        table_set unwanted = file->playback.unwanted;
-        playback_free(&file->playback);
-        file->playback.unwanted = unwanted;
-    }
+    snapshot_copy(snapshot, &reader->playback.snapshot);
+    if (!file->following)
+        return true;
+    if (reader->follower.fell_behind)
+        add_note(file, ": its oldest files were deleted before they could be read, so samples may be missing");
+    reader->follower.fell_behind = file->shown_stale = false;
+    file->heard_ns = time_monotonic_ns();
+    file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
+    /* To start at the end is to ask for the present. */
+    if (!file->samples && reader->sample_end == reader->tape.index.end)
+        give_stale(file, snapshot);
+    return true;
 }
 
 static bool end_recording(struct file *file)
 {
     char time[VALUE_TEXT_SIZE];
 
-    if (!file->playback.closed && !file->samples && !*file->error)
+    if (file->reader.cut_short && !file->samples && !*file->error)
         return FAIL(file, ": %s", "cut short before its first whole sample");
-    if (!file->playback.closed && file->samples)
-        file->feed.note = FORMAT(file->note, "%s: cut short, or still being written; its last whole sample is from %s",
-                                 file->feed.title, time_format(time, file->last_ns));
+    if (file->reader.cut_short && file->samples)
+        add_note(file, ": cut short, or still being written; its last whole sample is from %s",
+                 time_format(time, file->last_ns));
     return false;
 }
 
@@ -81,33 +103,29 @@ static bool read_recording(struct file *file, struct snapshot *snapshot)
 {
     char time[VALUE_TEXT_SIZE];
 
-    for (enum playback_step step; (step = playback_next(&file->playback)) != PLAYBACK_SAMPLE;) {
-        if (step == PLAYBACK_REFUSED)
-            return FAIL(file, ": %s", file->playback.problem);
-        if (step == PLAYBACK_DAMAGED) {
-            if (!*file->error)
-                (void)FAIL(file, ": damaged after %s; the samples that could not be read are left out",
-                           file->samples ? time_format(time, file->last_ns) : "its start");
-            continue;
-        }
-        ssize_t got = playback_read(&file->playback, file->tape.fd);
-        if (got < 0 && errno != EINTR)
-            return FAIL(file, ": %s", strerror(errno));
-        if (!got && !file->following)
+    for (;;) {
+        enum reading reading = recording_reader_next(&file->reader);
+        if (reading == READING_SAMPLE)
+            return take_recorded(file, snapshot);
+        if (reading == READING_END)
             return end_recording(file);
-        if (!got)
-            await_more(file);
+        if (reading == READING_FAILED)
+            return FAIL(file, ": %s", file->reader.playback.problem);
+        if (reading == READING_IDLE && give_stale(file, snapshot))
+            return true;
+        if (reading == READING_DAMAGED && !*file->error)
+            (void)FAIL(file, ": damaged after %s; the samples that could not be read are left out",
+                       file->samples ? time_format(time, file->last_ns) : "its start");
     }
-    snapshot_copy(snapshot, &file->playback.snapshot);
-    return true;
 }
 
 static bool read_json(struct file *file, struct snapshot *snapshot)
 {
     bool read = json_read(&file->json, snapshot);
 
-    if (*file->json.warning)
-        file->feed.note = FORMAT(file->note, "%s:%s", file->feed.title, file->json.warning);
+    if (*file->json.warning && !file->json_warned)
+        add_note(file, ":%s", file->json.warning);
+    file->json_warned = *file->json.warning;
     if (read)
         return true;
     if (*file->json.error)
@@ -117,12 +135,6 @@ static bool read_json(struct file *file, struct snapshot *snapshot)
 
 static bool read_any(struct file *file, struct snapshot *snapshot)
 {
-    if (file->ahead.host) {
-        snapshot_release(snapshot);
-        *snapshot = file->ahead;
-        file->ahead = (struct snapshot){ 0 };
-        return true;
-    }
     if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, snapshot)))
         return false;
     file->samples++;
@@ -130,65 +142,159 @@ static bool read_any(struct file *file, struct snapshot *snapshot)
     return true;
 }
 
-static bool read_limit(struct file *file, const char *text, uint64_t first_ns, uint64_t last_ns, uint64_t *time_ns)
+static bool read_limit(struct file *file, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
 {
-    if (text && *text == '-' && !file->seekable)
+    const struct recording_reader *reader = &file->reader;
+
+    if (!text)
+        return true;
+    if (*text == '-' && !reader->seekable)
         return FAIL(file, ": '%s' counts from the end, which only a recording in a regular file can", text);
-    if (text && !time_parse_within(text, first_ns, last_ns, time_ns))
+    if (reader->seekable
+            ? !tape_parse_time(&reader->tape, text, not_before_ns, time_ns)
+            : !time_parse_within(text, *text == '+' ? file->earliest_ns : MAX(file->earliest_ns, not_before_ns),
+                                 file->earliest_ns, time_ns))
         return FAIL(file, ": '%s' is not a time such as " TIME_EXAMPLES, text);
     /* Times are printed to the millisecond, and one that is copied from there means that very sample. */
-    if (text)
-        *time_ns = *time_ns / MILLISECOND * MILLISECOND + MILLISECOND - 1;
+    *time_ns = *time_ns / MILLISECOND * MILLISECOND + MILLISECOND - 1;
     return true;
 }
 
-static bool read_limits(struct file *file, uint64_t first_ns, uint64_t last_ns)
+static bool read_limits(struct file *file)
 {
-    if (!read_limit(file, file->from, first_ns, last_ns, &file->from_ns))
-        return false;
+    struct span *span = &file->span;
+
+    span->from_the_end = file->from && *file->from == '-';
+    span->until_the_start = file->until && *file->until == '+';
     /* A time of day that has yet to come must not mean yesterday's, if that is before the start. */
-    if (file->from && file->until && *file->until != '+')
-        first_ns = MAX(first_ns, file->from_ns / MILLISECOND * MILLISECOND);
-    return read_limit(file, file->until, first_ns, last_ns, &file->until_ns);
+    if (!read_limit(file, file->from, 0, &span->from_ns) ||
+        !read_limit(file, file->until, span->from_ns / MILLISECOND * MILLISECOND, &span->until_ns))
+        return false;
+    /* In a file, the clock may have been set back between the two. */
+    return file->reader.seekable || span->from_ns <= span->until_ns ||
+           FAIL(file, ": '%s' is before the start, '%s'", file->until, file->from);
 }
 
-/* Moves to the last sample that stands alone before the start. */
-static bool skip_ahead(struct file *file, uint64_t first_ns)
+static bool plan_file(struct file *file)
 {
-    struct place place;
+    struct tape *tape = &file->reader.tape;
+    struct place last = { 0 };
 
-    if (!tape_find(&file->tape, NEVER, &place))
-        return true;
-    if (file->following && !file->from)
-        file->from_ns = place.frame.time_ns;
-    if (!read_limits(file, first_ns, place.frame.time_ns))
+    tape_survey(tape);
+    file->earliest_ns = tape->index.earliest_ns;
+    file->from = file->following && !file->from ? "-0" : file->from;
+    if (!read_limits(file))
         return false;
-    if (tape_find(&file->tape, file->from_ns, &place) && place.frame.time_ns > first_ns) {
-        lseek(file->tape.fd, (off_t)(place.offset - MIN(place.frame.key_distance, place.offset)), SEEK_SET);
-        playback_jump(&file->playback);
-        file->from_ns = place.frame.time_ns;
-    }
+    file->following &= !tape_last(tape, &last) || last.frame.time_ns <= file->span.until_ns;
+    recording_reader_plan(&file->reader, &file->span, file->following ? file->path : NULL);
     return true;
 }
 
-static bool read_first(struct file *file, struct snapshot *snapshot)
+/* The reader keeps to the span, but for the samples that come while it follows. */
+static bool read_from_file(struct file *file, struct snapshot *snapshot)
 {
-    struct snapshot later = { 0 };
-
     if (!read_any(file, snapshot))
         return false;
-    if (!file->from && !file->until && !file->following)
-        return true;
-    if (!(file->seekable ? skip_ahead(file, snapshot->wall_ns)
-                         : read_limits(file, snapshot->wall_ns, snapshot->wall_ns)))
-        return false;
-    while (snapshot->wall_ns < file->from_ns && read_any(file, &later)) {
-        snapshot_copy(later.wall_ns > file->from_ns ? &file->ahead : snapshot, &later);
-        if (file->ahead.host)
-            break;
+    return !(file->ended = recording_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
+}
+
+/* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
+static bool is_past_span(const struct file *file, const struct snapshot *snapshot, bool has_start)
+{
+    return snapshot->wall_ns > file->span.until_ns &&
+           (has_start || file->span.until_the_start || snapshot->wall_ns > file->opened_ns);
+}
+
+/* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
+static bool read_from_stream(struct file *file, struct snapshot *snapshot)
+{
+    const struct span *span = &file->span;
+    struct snapshot start = { 0 };
+    bool found = false;
+
+    while (!found && read_any(file, snapshot)) {
+        if (file->samples == 1 || snapshot->wall_ns < file->earliest_ns)
+            file->earliest_ns = snapshot->wall_ns;
+        if ((file->samples == 1 && !read_limits(file)) || is_past_span(file, snapshot, file->has_start || start.host))
+            file->ended = true;
+        else if (snapshot->wall_ns > span->from_ns || !file->from)
+            found = snapshot->wall_ns <= span->until_ns;
+        else if (!file->has_start && snapshot->wall_ns >= start.wall_ns && snapshot->wall_ns <= span->until_ns)
+            snapshot_copy(&start, snapshot);
     }
-    snapshot_release(&later);
+    if (!start.host)
+        return found;
+    if (found)
+        snapshot_copy(&file->ahead, snapshot);
+    snapshot_release(snapshot);
+    *snapshot = start;
+    return file->has_start = true;
+}
+
+static bool read_in_span(struct file *file, struct snapshot *snapshot)
+{
+    if (!file->ahead.host)
+        return (file->reader.seekable ? read_from_file : read_from_stream)(file, snapshot);
+    snapshot_copy(snapshot, &file->ahead);
+    snapshot_release(&file->ahead);
+    file->ahead.host = NULL;
     return true;
+}
+
+static bool explain_empty_span(struct file *file)
+{
+    const struct place *start = sample_index_find(&file->reader.tape.index, file->span.from_ns);
+    char time[VALUE_TEXT_SIZE];
+
+    if (*file->error || !file->until || (!start && !file->samples))
+        return false;
+    return FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
+                time_format(time, start ? start->frame.time_ns : file->earliest_ns));
+}
+
+/* Says so if no sample speaks for the time at which the span begins. False if none speaks for any of it. */
+static bool check_start(struct file *file, const struct snapshot *first)
+{
+    uint64_t from_ns = file->span.from_ns, life_ns = snapshot_life_ns(first);
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], later[VALUE_TEXT_SIZE];
+    struct snapshot second = { 0 };
+
+    time_format(time, first->wall_ns);
+    time_format(asked, from_ns);
+    if (first->wall_ns > from_ns + life_ns && !file->shown_stale)
+        add_note(file, " has no sample at %s; it starts later, at %s", asked, time);
+    if (first->wall_ns + life_ns >= from_ns || file->following)
+        return true;
+    if (!read_in_span(file, &second)) {
+        snapshot_release(&second);
+        return !*file->error && FAIL(file, " has no sample at %s; the last before that is from %s", asked, time);
+    }
+    add_note(file, " has no sample at %s; it goes from %s to %s", asked, time, time_format(later, second.wall_ns));
+    snapshot_release(&file->ahead);
+    file->ahead = second;
+    return true;
+}
+
+static void check_end(struct file *file)
+{
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
+
+    if (file->until && file->given_ns && file->given_ns + file->given_life_ns < file->span.until_ns)
+        add_note(file, " has no sample at %s; the last before that is from %s", time_format(asked, file->span.until_ns),
+                 time_format(time, file->given_ns));
+    file->given_ns = 0;
+}
+
+static bool read_first(struct file *file, const struct demand *demand, struct snapshot *snapshot)
+{
+    file->begun = true;
+    if (demand && !file->judging)
+        file->reader.playback.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
+    if (file->reader.seekable && !plan_file(file))
+        return false;
+    if (!read_in_span(file, snapshot))
+        return explain_empty_span(file);
+    return !file->from || check_start(file, snapshot);
 }
 
 static void judge(struct file *file, struct snapshot *snapshot)
@@ -207,24 +313,21 @@ static void judge(struct file *file, struct snapshot *snapshot)
 static bool next(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
     struct file *file = (struct file *)feed;
-    bool is_first = !file->samples;
-    char time[VALUE_TEXT_SIZE];
 
-    if (is_first && demand && !file->judging)
-        file->playback.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
-    bool read = (is_first ? read_first : read_any)(file, snapshot);
-    if (read && is_first && snapshot->wall_ns > file->until_ns)
-        (void)FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
-                   time_format(time, snapshot->wall_ns));
-    if (read && snapshot->wall_ns <= file->until_ns) {
-        if (file->judging && !snapshot->sections[TABLE_FINDINGS] &&
-            (snapshot->sections[TABLE_PORTS] || snapshot->sections[TABLE_FABRIC_PORTS]))
-            judge(file, snapshot);
-        return true;
+    if (!(file->begun ? read_in_span(file, snapshot) : read_first(file, demand, snapshot))) {
+        check_end(file);
+        file->ended = true;
+        feed->error = *file->error ? file->error : NULL;
+        return false;
     }
-    file->ended = true;
-    feed->error = *file->error ? file->error : NULL;
-    return false;
+    if (file->until && snapshot->wall_ns >= file->given_ns) {
+        file->given_ns = snapshot->wall_ns;
+        file->given_life_ns = snapshot_life_ns(snapshot);
+    }
+    if (file->judging && !snapshot->sections[TABLE_FINDINGS] &&
+        (snapshot->sections[TABLE_PORTS] || snapshot->sections[TABLE_FABRIC_PORTS]))
+        judge(file, snapshot);
+    return true;
 }
 
 struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
@@ -242,22 +345,20 @@ struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
     struct file *file = NEW(struct file);
     file->feed = (struct feed){ .next = next, .title = piped ? "standard input" : path, .is_replay = true };
     file->path = path;
-    file->tape.fd = fd;
-    file->until_ns = NEVER;
-    if (first == *RECORDING_SIGNATURE) {
-        playback_add(&file->playback, &first, 1);
-        file->seekable = lseek(fd, 0, SEEK_CUR) == 1;
-    } else {
+    file->reader.tape.fd = fd;
+    file->span.until_ns = NEVER;
+    file->opened_ns = time_wall_ns();
+    if ((file->is_json = first != *RECORDING_SIGNATURE))
         json_reader_start(&file->json, fd, &first, 1);
-        file->is_json = true;
-    }
+    else if (!(file->reader.seekable = lseek(fd, 0, SEEK_CUR) == 1))
+        playback_add(&file->reader.playback, &first, 1);
     return &file->feed;
 }
 
 int file_feed_seekable(const struct feed *feed)
 {
     const struct file *file = (const struct file *)feed;
-    return file->seekable ? file->tape.fd : -1;
+    return file->reader.seekable ? file->reader.tape.fd : -1;
 }
 
 void file_feed_limit(struct feed *feed, const char *from, const char *until)
@@ -276,15 +377,23 @@ void file_feed_judge(struct feed *feed)
     ((struct file *)feed)->judging = true;
 }
 
+void file_feed_take_index(struct feed *feed, struct sample_index *index)
+{
+    struct file *file = (struct file *)feed;
+
+    *index = file->reader.tape.index;
+    file->reader.tape.index = (struct sample_index){ 0 };
+}
+
 void file_feed_close(struct feed *feed)
 {
     struct file *file = (struct file *)feed;
 
-    close(file->tape.fd);
+    close(file->reader.tape.fd);
     if (file->analysis)
         analysis_destroy(file->analysis);
     json_reader_free(&file->json);
-    playback_free(&file->playback);
+    recording_reader_free(&file->reader);
     snapshot_release(&file->ahead);
     free(file);
 }

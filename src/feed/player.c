@@ -4,9 +4,10 @@
 #include "base/pace.h"
 #include "export/snapshots.h"
 #include "export/times.h"
-#include "feed/file.h"
+#include "feed/follower.h"
 
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 
 /* Play skips samples rather than show more often than this, and does not sit through gaps longer than that. */
 #define SHORTEST_SHOWING (40 * MILLISECOND)
@@ -20,20 +21,21 @@ struct reader {
 
 struct player {
     struct timeline *timeline;
-    const struct tape *tape;
-    struct place first, last;
+    struct tape *tape;
+    struct follower follower;
     struct reader screen, past;
     struct place recall_next;
-    uint64_t recall_until_ns;
-    uint64_t play_ns, played_at_ns; /* play's own clock on the tape, and when it was read; 0 unless playing */
+    size_t recall_until;            /* the number of the last sample to recall */
+    uint64_t play_ns, played_at_ns; /* how far play is past the position, and when that was; 0 unless playing */
 };
 
 /* One turn: what the player saw at its start, and what it found. */
 struct turn {
     struct orders orders;
     struct timeline_state state;
-    uint64_t position_ns;
-    bool moved, at_end;
+    uint64_t offset;       /* of the position, as the timeline has it; NEVER once that is in another file */
+    struct place position; /* zeroed if the tape is empty */
+    bool moved, at_end, changed_file;
     const char *note;
     uint64_t wake_ns;
 };
@@ -47,18 +49,41 @@ void player_drop_recalled(struct timeline *timeline)
     timeline->state.recalling = false;
 }
 
-static void survey(struct player *player, bool live)
+static void begin_file(struct player *player, struct turn *turn)
 {
-    const struct timeline *timeline = player->timeline;
+    sample_index_free(&player->tape->index);
+    player->screen.loaded = player->past.loaded = player->recall_next = (struct place){ 0 };
+    turn->offset = NEVER;
+    turn->changed_file = true;
+}
 
-    if (live && timeline->followed && file_is_replaced(player->tape->fd, timeline->followed) &&
-        file_reopen(player->tape->fd, timeline->followed))
-        player->last = player->screen.loaded = (struct place){ 0 };
-    if (!player->last.frame.body_bytes || timeline->present ||
-        (timeline->followed && tape_next(player->tape, &player->last))) {
-        tape_first(player->tape, &player->first);
-        tape_find(player->tape, NEVER, &player->last);
-    }
+/* To the file that was written after this one. */
+static bool move_on(struct player *player, struct turn *turn)
+{
+    struct place last = { 0 };
+
+    tape_last(player->tape, &last);
+    if (!follower_move_on(&player->follower, last.frame.time_ns))
+        return false;
+    begin_file(player, turn);
+    return true;
+}
+
+/* Whether a followed file has had its last sample. */
+static bool survey(struct player *player, struct turn *turn)
+{
+    bool followed = player->timeline->followed, finished = followed && follower_is_left_behind(&player->follower);
+    struct stat file;
+
+    if (followed && !finished && fstat(player->tape->fd, &file) == 0 &&
+        (uint64_t)file.st_size < player->tape->index.end)
+        begin_file(player, turn);
+    while (finished && turn->state.live && move_on(player, turn))
+        finished = follower_is_left_behind(&player->follower);
+    if (!followed || follower_is_intact(&player->follower))
+        tape_survey(player->tape);
+    tape_find_offset(player->tape, turn->offset, &turn->position);
+    return finished;
 }
 
 /* From a damaged sample, it goes on to the next that stands alone. */
@@ -73,73 +98,107 @@ static void move_to(struct player *player, struct turn *turn, struct place place
             }
         } while (place.frame.key_distance);
     }
-    turn->position_ns = place.frame.time_ns;
+    turn->position = place;
     turn->moved = true;
 }
 
-static bool find_event(const struct player *player, bool forwards, struct place *place)
+static bool find_time(const struct tape *tape, uint64_t time_ns, struct place *place)
 {
-    if (forwards)
-        return tape_find_event(player->tape, place->frame.time_ns, place);
-    struct place before = *place;
-    return tape_find(player->tape, place->frame.time_ns - 1, &before) && before.frame.event_ns < place->frame.time_ns &&
-           before.frame.event_ns + 1 >= player->first.frame.time_ns &&
-           tape_find_event(player->tape, before.frame.event_ns - 1, place);
+    return !time_ns           ? tape_first(tape, place)
+           : time_ns == NEVER ? tape_last(tape, place)
+                              : tape_find(tape, time_ns, place);
+}
+
+static const char *explain_miss(const struct player *player, uint64_t time_ns)
+{
+    const struct snapshot *shown = &player->screen.playback.snapshot;
+    uint64_t life_ns = snapshot_life_ns(shown);
+
+    if (!time_ns || time_ns == NEVER)
+        return NULL;
+    if (time_ns + life_ns < shown->wall_ns)
+        return "no sample at that time; this is the first after";
+    return shown->wall_ns + life_ns < time_ns ? "no sample at that time; this is the last before" : NULL;
 }
 
 static void obey(struct player *player, struct turn *turn)
 {
     const struct orders *orders = &turn->orders;
-    struct place place;
+    struct place place = turn->position;
 
-    if (!tape_find(player->tape, orders->move == MOVE_TO_TIME ? orders->time_ns : turn->position_ns, &place))
+    if (orders->move == MOVE_TO_TIME ? !find_time(player->tape, orders->time_ns, &place) : !place.frame.body_bytes)
         return;
-    if (orders->move > MOVE_TO_TIME && !find_event(player, orders->move == MOVE_TO_NEXT_EVENT, &place)) {
+    if (orders->move > MOVE_TO_TIME && !tape_find_event(player->tape, orders->move == MOVE_TO_NEXT_EVENT, &place)) {
         turn->note = orders->move == MOVE_TO_NEXT_EVENT ? "no later event" : "no earlier event";
         if (!orders->steps)
             return;
     }
     for (int left = orders->steps; left > 0 && tape_next(player->tape, &place); left--)
         continue;
-    for (int left = -orders->steps; left > 0 && place.offset > player->first.offset; left--)
-        tape_find(player->tape, place.frame.time_ns - 1, &place);
+    for (int left = -orders->steps; left > 0 && tape_previous(player->tape, &place); left--)
+        continue;
     move_to(player, turn, place);
+    if (orders->move == MOVE_TO_TIME && !orders->steps && turn->moved && !turn->note)
+        turn->note = explain_miss(player, orders->time_ns);
 }
 
-static void play(struct player *player, struct turn *turn, uint64_t now_ns)
+/* How long play stays on a sample. If the clock was set back, not at all. */
+static uint64_t gap_ns(const struct place *place, const struct place *next)
 {
-    struct place next = { 0 };
+    return MIN(next->frame.time_ns - MIN(place->frame.time_ns, next->frame.time_ns), LONGEST_GAP);
+}
 
-    if (!tape_find(player->tape, turn->position_ns, &next) ||
-        (next.frame.time_ns <= turn->position_ns && !tape_next(player->tape, &next))) {
-        turn->at_end = true;
+static void play_past_end(struct player *player, struct turn *turn, bool finished)
+{
+    struct place first;
+
+    turn->at_end = !finished || !move_on(player, turn);
+    if (turn->at_end)
+        return;
+    tape_survey(player->tape);
+    if (tape_first(player->tape, &first))
+        move_to(player, turn, first);
+}
+
+static void play(struct player *player, struct turn *turn, uint64_t now_ns, bool finished)
+{
+    struct place place = turn->position, next = place;
+
+    if (!tape_next(player->tape, &next)) {
+        play_past_end(player, turn, finished);
         return;
     }
-    uint64_t due_ns = next.frame.time_ns;
     player->play_ns = player->played_at_ns
                           ? player->play_ns + (uint64_t)((double)(now_ns - player->played_at_ns) * turn->state.speed)
-                          : turn->position_ns;
-    player->play_ns = MAX(player->play_ns, due_ns - MIN(due_ns, LONGEST_GAP));
+                          : 0;
     player->played_at_ns = now_ns;
-    if (player->play_ns < due_ns) {
-        turn->wake_ns = now_ns + (uint64_t)((double)(due_ns - player->play_ns) / turn->state.speed) + 1;
-    } else {
-        /* Times in a damaged file need not rise, but play must move on. */
-        struct place target = next;
-        tape_find(player->tape, player->play_ns, &target);
-        move_to(player, turn, target.frame.time_ns > due_ns ? target : next);
-        turn->wake_ns = now_ns + SHORTEST_SHOWING;
+    if (player->play_ns < gap_ns(&place, &next)) {
+        turn->wake_ns = now_ns + (uint64_t)((double)(gap_ns(&place, &next) - player->play_ns) / turn->state.speed) + 1;
+        return;
     }
+    do {
+        player->play_ns -= gap_ns(&place, &next);
+        place = next;
+    } while (tape_next(player->tape, &next) && player->play_ns >= gap_ns(&place, &next));
+    move_to(player, turn, place);
+    turn->wake_ns = now_ns + SHORTEST_SHOWING;
 }
 
+/* History goes back no further than a step of the clock, since it is drawn against time. */
 static void begin_recall(struct player *player, const struct turn *turn)
 {
-    player->recall_until_ns = turn->state.live ? player->last.frame.time_ns : turn->position_ns;
+    struct place place = turn->position;
+
+    if (turn->state.live)
+        tape_last(player->tape, &place);
+    uint64_t from_ns = place.frame.time_ns - MIN(turn->orders.recall_span_ns, place.frame.time_ns);
+    player->recall_until = place.number;
     playback_free(&player->past.playback);
     player->past = (struct reader){ .playback.unwanted = ~turn->orders.recall_tables };
-    player->recall_next = (struct place){ 0 };
-    tape_find(player->tape, player->recall_until_ns - MIN(turn->orders.recall_span_ns, player->recall_until_ns),
-              &player->recall_next);
+    for (struct place before = place; place.frame.time_ns > from_ns && tape_previous(player->tape, &before) &&
+                                      before.frame.time_ns <= place.frame.time_ns;)
+        place = before;
+    player->recall_next = place;
 }
 
 /* Called with the lock held, and drops it meanwhile. */
@@ -149,9 +208,9 @@ static void recall_one(struct player *player)
     struct place *next = &player->recall_next;
 
     pthread_mutex_unlock(&timeline->lock);
-    bool due = next->frame.body_bytes && next->frame.time_ns <= player->recall_until_ns;
+    bool due = next->frame.body_bytes && next->number <= player->recall_until;
     bool loaded = due && tape_load(player->tape, next, &player->past.playback, &player->past.loaded);
-    bool more = due && tape_next(player->tape, next) && next->frame.time_ns <= player->recall_until_ns;
+    bool more = due && tape_next(player->tape, next) && next->number <= player->recall_until;
     pthread_mutex_lock(&timeline->lock);
     if (!timeline->state.recalling || timeline->orders.recall_tables)
         return;
@@ -169,16 +228,18 @@ static void work(struct player *player, struct turn *turn, bool history_pending)
     uint64_t now_ns = time_monotonic_ns();
     bool ordered = turn->orders.move || turn->orders.steps;
     bool playing = !turn->state.paused && !turn->state.live && !history_pending;
+    bool finished = survey(player, turn);
+    struct place last;
 
-    survey(player, turn->state.live);
     if (ordered || !playing)
         player->played_at_ns = 0;
     if (ordered)
         obey(player, turn);
     else if (playing)
-        play(player, turn, now_ns);
-    else if (turn->state.live && player->timeline->followed && turn->position_ns != player->last.frame.time_ns)
-        move_to(player, turn, player->last);
+        play(player, turn, now_ns, finished);
+    else if (turn->state.live && player->timeline->followed && tape_last(player->tape, &last) &&
+             turn->offset != last.offset)
+        move_to(player, turn, last);
     if (ordered)
         turn->wake_ns = now_ns;
     else if (player->timeline->followed)
@@ -195,21 +256,25 @@ static void publish(struct player *player, const struct turn *turn, bool overtak
     bool ordered = turn->orders.move || turn->orders.steps;
 
     if (!timeline->present) {
-        state->first_ns = player->first.frame.time_ns;
-        state->last_ns = player->last.frame.time_ns;
+        state->first_ns = player->tape->index.earliest_ns;
+        state->last_ns = player->tape->index.latest_ns;
+        tape_last(player->tape, &timeline->edge);
     }
+    if (turn->changed_file)
+        timeline->position = NEVER;
     /* A pause that came meanwhile must hold the sample that it was meant for. */
     if ((overtaken && !ordered) || (state->live && timeline->present))
         return;
     if (turn->moved) {
         snapshot_copy(&timeline->shown, &player->screen.playback.snapshot);
-        timeline->position_ns = turn->position_ns;
+        timeline->shown_at_ns = time_monotonic_ns();
+        timeline->position = turn->position.offset;
         bool jumped = turn->orders.move || (turn->orders.steps && turn->orders.steps != 1);
         state->jumps += jumped;
         /* A recall that was under way is of no use after a jump. After a step forward, it goes on to the new place. */
         if (jumped && !turn->orders.recall_tables && !timeline->orders.recall_tables)
             player_drop_recalled(timeline);
-        player->recall_until_ns = turn->position_ns;
+        player->recall_until = turn->position.number;
     }
     if (turn->note)
         FORMAT(state->note, "%s", turn->note);
@@ -226,9 +291,11 @@ void *player_run(void *argument)
     struct timeline *timeline = argument;
     struct player player = { .timeline = timeline, .tape = &timeline->tape };
 
+    if (timeline->followed)
+        follower_start(&player.follower, timeline->followed, timeline->tape.fd);
     pthread_mutex_lock(&timeline->lock);
     for (;;) {
-        struct turn turn = { timeline->orders, timeline->state, timeline->position_ns, .wake_ns = NEVER };
+        struct turn turn = { timeline->orders, timeline->state, timeline->position, .wake_ns = NEVER };
         unsigned order_count = timeline->order_count;
         bool history_pending = turn.state.recalling || timeline->recalled_bytes;
         timeline->orders = (struct orders){ 0 };

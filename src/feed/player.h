@@ -16,7 +16,7 @@ struct orders {
 };
 
 struct timeline {
-    /* The feed sets these before timeline_start. */
+    /* The feed sets these before timeline_start. The tape's index is then the player's own. */
     struct tape tape;
     int wake_fd;
     struct feed *present; /* what is shown at the live edge, if not the tape's last sample */
@@ -29,7 +29,9 @@ struct timeline {
     unsigned order_count; /* rises with every call, so that the player can tell that it has been overtaken */
     struct timeline_state state;
     struct snapshot shown;
-    uint64_t position_ns; /* on the tape */
+    uint64_t shown_at_ns; /* when it was read, on the monotonic clock */
+    uint64_t position;    /* the offset of its sample on the tape */
+    struct place edge;    /* the last sample; its number is not known */
     LIST(struct snapshot) recalled;
     size_t recalled_taken, recalled_bytes;
 };
@@ -39,7 +41,7 @@ int timeline_start(struct timeline *timeline, uint64_t from_ns);
 /* What the feed's `latest` gives. */
 void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
 /* For a feed that writes the tape itself, after each sample. */
-void timeline_grew(struct timeline *timeline, uint64_t first_ns, uint64_t last_ns);
+void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns, const struct place *last);
 
 void *player_run(void *argument);
 /* With the lock held. */

@@ -77,7 +77,10 @@ static const char *load(struct timeline *timeline, struct feed *file)
     const char *problem = timeline->tape.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
     if (!problem && fd < 0)
         spool(timeline, file, &snapshot);
-    else if (!timeline->followed && !tape_is_closed(&timeline->tape))
+    else if (!problem)
+        file_feed_take_index(file, &timeline->tape.index);
+    tape_survey(&timeline->tape);
+    if (fd >= 0 && !timeline->followed && !tape_is_closed(&timeline->tape))
         FORMAT(timeline->standing_note, "cut short");
     snapshot_release(&snapshot);
     return problem;
@@ -85,11 +88,9 @@ static const char *load(struct timeline *timeline, struct feed *file)
 
 static const char *start(struct timeline *timeline, const char *from)
 {
-    struct place last = { 0 };
     uint64_t from_ns = 0;
 
-    tape_find(&timeline->tape, NEVER, &last);
-    if (from && !time_parse_within(from, timeline->shown.wall_ns, last.frame.time_ns, &from_ns))
+    if (from && !tape_parse_time(&timeline->tape, from, 0, &from_ns))
         return "the start must be a time such as " TIME_EXAMPLES;
     int error = timeline_start(timeline, from_ns);
     return error ? strerror(-error) : NULL;
@@ -115,6 +116,7 @@ struct feed *replay_feed_open(const char *path, const char *from, bool follow, c
     if (problem || (problem = start(timeline, from))) {
         format_into(error, ERROR_SIZE, "%s", problem);
         close(timeline->tape.fd);
+        sample_index_free(&timeline->tape.index);
         close(timeline->wake_fd);
         free(replay);
     }

@@ -80,6 +80,18 @@ static void make_room(struct rewind *rewind, uint64_t bytes)
     fallocate(tape->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)tape->start);
 }
 
+/* If the clock was set back, the oldest sample is not the earliest, nor the newest the latest. */
+static void announce(struct rewind *rewind, const struct place *last)
+{
+    uint64_t earliest_ns = last->frame.time_ns, latest_ns = earliest_ns;
+
+    LIST_EACH (key, rewind->keys) {
+        earliest_ns = MIN(earliest_ns, key->frame.time_ns);
+        latest_ns = MAX(latest_ns, key->frame.time_ns);
+    }
+    timeline_grew(&rewind->timeline, earliest_ns, latest_ns, last);
+}
+
 static void remember(struct rewind *rewind, const struct snapshot *snapshot)
 {
     struct recorder *recorder = &rewind->recorder;
@@ -93,8 +105,9 @@ static void remember(struct rewind *rewind, const struct snapshot *snapshot)
         recorder_forget(recorder);
         return;
     }
+    struct place place = { .offset = rewind->end, .frame = recorder->frame };
     if (!recorder->frame.key_distance)
-        *LIST_PUSH(rewind->keys) = (struct place){ rewind->end, recorder->frame };
+        *LIST_PUSH(rewind->keys) = place;
     make_room(rewind, out->count);
     if (pwrite(rewind->timeline.tape.fd, out->items, out->count, (off_t)rewind->end) != (ssize_t)out->count) {
         rewind->keys.count -= !recorder->frame.key_distance;
@@ -102,7 +115,7 @@ static void remember(struct rewind *rewind, const struct snapshot *snapshot)
         return;
     }
     rewind->end += out->count;
-    timeline_grew(&rewind->timeline, rewind->keys.items[0].frame.time_ns, recorder->frame.time_ns);
+    announce(rewind, &place);
 }
 
 /* With the file's lock held. */

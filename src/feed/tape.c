@@ -1,120 +1,102 @@
 #include "feed/tape.h"
 
-#include <sys/stat.h>
+#include "export/times.h"
+
 #include <unistd.h>
 
-enum { FIRST_LOOK_BYTES = 4 << 10, CHUNK_BYTES = 32 << 10 };
-
-static uint64_t size_of(const struct tape *tape)
+void tape_survey(struct tape *tape)
 {
-    struct stat file;
-    return fstat(tape->fd, &file) == 0 ? (uint64_t)file.st_size : 0;
+    sample_index_discard(&tape->index, tape->start);
+    sample_index_update(&tape->index, tape->fd);
 }
 
-static uint64_t end_of(const struct place *place)
+static bool give(const struct place *found, struct place *place)
 {
-    return place->offset + frame_bytes(&place->frame);
-}
-
-/* The first whole sample that starts from `from` up to `until`, in a file of that size. */
-static bool scan(const struct tape *tape, uint64_t from, uint64_t until, uint64_t size, struct place *found)
-{
-    uint8_t chunk[CHUNK_BYTES];
-    struct place place;
-
-    from = MAX(from, tape->start);
-    for (size_t look = FIRST_LOOK_BYTES; from < until; look = CHUNK_BYTES) {
-        ssize_t got = pread(tape->fd, chunk, MIN(look, until - from + FRAME_HEADER_BYTES - 1), (off_t)from);
-        if (got < FRAME_HEADER_BYTES)
-            return false;
-        size_t at = frame_find(chunk, (size_t)got, &place.frame);
-        place.offset = from + at;
-        if (at < (size_t)got && place.frame.body_bytes && end_of(&place) <= size) {
-            *found = place;
-            return true;
-        }
-        from += MIN(at, (size_t)got - FRAME_HEADER_BYTES) + 1;
-    }
-    return false;
+    if (found)
+        *place = *found;
+    return found;
 }
 
 bool tape_first(const struct tape *tape, struct place *first)
 {
-    uint64_t size = size_of(tape);
-    return scan(tape, 0, size, size, first);
+    return give(sample_index_at(&tape->index, tape->index.discarded), first);
+}
+
+bool tape_last(const struct tape *tape, struct place *last)
+{
+    return give(sample_index_at(&tape->index, tape->index.discarded + tape->index.places.count - 1), last);
 }
 
 bool tape_next(const struct tape *tape, struct place *place)
 {
-    uint64_t size = size_of(tape);
-    return scan(tape, end_of(place), size, size, place);
+    return give(sample_index_at(&tape->index, MAX(place->number + 1, tape->index.discarded)), place);
 }
 
-/* The last sample whose time, or event time, is at most `most_ns`; or else the first. */
-static bool bisect(const struct tape *tape, bool by_event, uint64_t most_ns, struct place *low)
+bool tape_previous(const struct tape *tape, struct place *place)
 {
-    uint64_t size = size_of(tape), high = size;
-    struct place probe;
-
-    if (!scan(tape, 0, size, size, low))
-        return false;
-    while (end_of(low) < high) {
-        uint64_t middle = end_of(low) + (high - end_of(low)) / 2;
-        /* Near the end, looking at the next sample is cheaper than halving down to single bytes. */
-        if (high - end_of(low) <= frame_bytes(&low->frame))
-            middle = end_of(low);
-        if (scan(tape, middle, high, size, &probe) &&
-            (by_event ? probe.frame.event_ns : probe.frame.time_ns) <= most_ns)
-            *low = probe;
-        else
-            high = middle;
-    }
-    return true;
+    return give(sample_index_at(&tape->index, place->number - 1), place);
 }
 
 bool tape_find(const struct tape *tape, uint64_t time_ns, struct place *found)
 {
-    return bisect(tape, false, time_ns, found);
+    return give(sample_index_find(&tape->index, time_ns), found);
 }
 
-bool tape_find_event(const struct tape *tape, uint64_t after_ns, struct place *found)
+bool tape_find_offset(const struct tape *tape, uint64_t offset, struct place *found)
 {
-    struct place place;
+    for (size_t i = tape->index.places.count; i--;)
+        if (tape->index.places.items[i].offset == offset)
+            return give(&tape->index.places.items[i], found);
+    return tape_first(tape, found);
+}
 
-    if (!bisect(tape, true, after_ns, &place) || (place.frame.event_ns <= after_ns && !tape_next(tape, &place)))
-        return false;
-    *found = place;
-    return true;
+bool tape_find_event(const struct tape *tape, bool forwards, struct place *place)
+{
+    for (struct place probe = *place; (forwards ? tape_next : tape_previous)(tape, &probe);)
+        if (probe.frame.event_ns)
+            return give(&probe, place);
+    return false;
 }
 
 bool tape_is_closed(const struct tape *tape)
 {
-    uint8_t last[FRAME_HEADER_BYTES];
+    uint8_t after[FRAME_HEADER_BYTES];
+    struct place last;
     struct frame frame;
 
-    return pread(tape->fd, last, sizeof(last), (off_t)(size_of(tape) - sizeof(last))) == sizeof(last) &&
-           frame_find(last, sizeof(last), &frame) == 0 && !frame.body_bytes;
+    return tape_last(tape, &last) && pread(tape->fd, after, sizeof(after), (off_t)place_end(&last)) == sizeof(after) &&
+           frame_find(after, sizeof(after), &frame) == 0 && !frame.body_bytes;
+}
+
+bool tape_parse_time(const struct tape *tape, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
+{
+    struct place first = { 0 }, last = { 0 };
+
+    tape_first(tape, &first);
+    tape_last(tape, &last);
+    /* If the clock was set back, the first sample need not be the earliest. */
+    return time_parse_within(text, *text == '+' ? first.frame.time_ns : MAX(tape->index.earliest_ns, not_before_ns),
+                             last.frame.time_ns, time_ns);
 }
 
 bool tape_load(const struct tape *tape, const struct place *wanted, struct playback *playback, struct place *loaded)
 {
-    uint8_t chunk[CHUNK_BYTES];
-    uint64_t key = wanted->offset - MIN(wanted->frame.key_distance, wanted->offset);
+    uint64_t key = place_key(wanted), end = place_end(wanted);
     bool on_the_way = loaded->frame.body_bytes && loaded->offset >= key && loaded->offset <= wanted->offset;
     enum playback_step step = PLAYBACK_HUNGRY;
 
     playback_jump(playback);
-    for (uint64_t at = on_the_way ? end_of(loaded) : key; step == PLAYBACK_HUNGRY && at < end_of(wanted);) {
-        ssize_t got = pread(tape->fd, chunk, MIN(sizeof(chunk), end_of(wanted) - at), (off_t)at);
+    for (uint64_t at = on_the_way ? place_end(loaded) : key; step == PLAYBACK_HUNGRY && at < end;) {
+        ssize_t got = playback_read_at(playback, tape->fd, at, end - at);
         if (got <= 0)
             break;
         at += (uint64_t)got;
-        playback_add(playback, chunk, (size_t)got);
         while ((step = playback_next(playback)) == PLAYBACK_SAMPLE)
             continue;
     }
     bool arrived =
-        step == PLAYBACK_HUNGRY && playback->snapshot.host && playback->frame.time_ns == wanted->frame.time_ns;
+        step == PLAYBACK_HUNGRY && playback->snapshot.host &&
+        (playback->frame.time_ns == wanted->frame.time_ns || playback->snapshot.wall_ns == wanted->frame.time_ns);
     *loaded = arrived ? *wanted : (struct place){ 0 };
     return arrived;
 }

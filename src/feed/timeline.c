@@ -28,22 +28,25 @@ void timeline_latest(struct timeline *timeline, struct snapshot *snapshot)
 
     pthread_mutex_lock(&timeline->lock);
     bool live = timeline->state.live;
+    uint64_t shown_at_ns = timeline->shown_at_ns;
     snapshot_copy(&shown, &timeline->shown);
     pthread_mutex_unlock(&timeline->lock);
     snapshot_release(snapshot);
     *snapshot = shown;
-    /* If the recorder that is being followed stops, its rows must go stale. */
+    /* If the recorder that is being followed stops, its rows must go stale, even if the clock is then set back. */
     if (live && timeline->present)
         timeline->present->latest(timeline->present, snapshot);
     else if (live)
-        snapshot_age(snapshot, MAX(time_wall_ns(), shown.wall_ns) - shown.wall_ns);
+        snapshot_age(snapshot, MAX(MAX(time_wall_ns(), shown.wall_ns) - shown.wall_ns,
+                                   shown_at_ns ? time_monotonic_ns() - shown_at_ns : 0));
 }
 
-void timeline_grew(struct timeline *timeline, uint64_t first_ns, uint64_t last_ns)
+void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns, const struct place *last)
 {
     pthread_mutex_lock(&timeline->lock);
-    timeline->state.first_ns = first_ns;
-    timeline->state.last_ns = last_ns;
+    timeline->state.first_ns = earliest_ns;
+    timeline->state.last_ns = latest_ns;
+    timeline->edge = *last;
     pthread_mutex_unlock(&timeline->lock);
 }
 
@@ -51,7 +54,7 @@ void timeline_state(struct timeline *timeline, struct timeline_state *state)
 {
     pthread_mutex_lock(&timeline->lock);
     *state = timeline->state;
-    state->current_ns = state->live ? state->last_ns : timeline->shown.wall_ns;
+    state->current_ns = state->live ? timeline->edge.frame.time_ns : timeline->shown.wall_ns;
     state->recalling |= timeline->recalled_taken < timeline->recalled.count;
     if (!*state->note)
         FORMAT(state->note, "%s", timeline->standing_note);
@@ -76,7 +79,7 @@ static void leave_live_edge(struct timeline *timeline)
 {
     if (timeline->state.live && timeline->present) {
         timeline->present->latest(timeline->present, &timeline->shown);
-        timeline->position_ns = MAX(timeline->shown.wall_ns, timeline->state.last_ns);
+        timeline->position = timeline->edge.offset;
     }
     timeline->state.live = false;
 }
@@ -100,7 +103,7 @@ void timeline_pause(struct timeline *timeline, bool paused)
     begin_order(timeline);
     if (paused)
         leave_live_edge(timeline);
-    else if (state->paused && !state->has_live_edge && timeline->position_ns >= state->last_ns &&
+    else if (state->paused && !state->has_live_edge && timeline->position == timeline->edge.offset &&
              !timeline->orders.move && !timeline->orders.steps)
         order_seek(timeline, 0);
     state->paused = paused;

@@ -9,7 +9,7 @@
 struct timeline;
 
 struct timeline_state {
-    uint64_t first_ns, last_ns, current_ns; /* wall times; 0 while there is no sample */
+    uint64_t first_ns, last_ns, current_ns; /* wall times: the earliest, the latest and this; 0 with no sample */
     bool paused;
     bool has_live_edge; /* the end moves on: a live feed, or a recording that is being followed */
     bool live;          /* showing that edge */
@@ -30,7 +30,10 @@ void timeline_pause(struct timeline *timeline, bool paused);
 void timeline_set_speed(struct timeline *timeline, double speed);
 /* Pauses, and moves by that many samples; backwards if negative. */
 void timeline_step(struct timeline *timeline, int samples);
-/* To the last sample at or before that time. time_parse_within (export/times.h) reads what people type. */
+/*
+ * To the last sample at or before that time, with a note if that is long before; 0 is the start, and NEVER the end.
+ * time_parse_within (export/times.h) reads what people type.
+ */
 void timeline_seek(struct timeline *timeline, uint64_t wall_ns);
 /* Pauses at the next or the previous sample that brought a new event. */
 void timeline_seek_event(struct timeline *timeline, bool forwards);

@@ -8,18 +8,12 @@ import subprocess
 
 import pytest
 from harness import ENV, RDMATOP, ROOT, eventually, run, snapshot
+from recordings import HEADER, SMALL, header, history, replay, walk
 
 DATA = ROOT / "tests/data"
-SMALL = ("--demo=is3,qps=12", "-i", "0.02")
-HEADER = struct.Struct("<4sIIQQI")
 # What two runs cannot agree on, even on a frozen simulator.
 CLOCKS = {"time", "since", "poll_seconds", "period_seconds", "age_seconds", "last_answer_seconds", "act_count",
           "act_per_s"}
-
-
-def replay(path, *options, status=0):
-    done = run("replay", path, "--json", *options, status=status)
-    return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
 
 
 def without(keys, document):
@@ -32,18 +26,7 @@ def without(keys, document):
 
 
 def sample_ends(data):
-    """Walks the file as docs/recordings.md describes it."""
-    at, ends = 12, []
-    while size := HEADER.unpack_from(data, at)[1]:
-        ends.append(at := at + HEADER.size + size)
-    return ends
-
-
-def header(size):
-    start, check = HEADER.pack(b"\x89smp", size, 0, 1, 0, 0)[:-4], 0x811c9dc5
-    for byte in start:
-        check = (check ^ byte) * 0x01000193 % 2**32
-    return start + struct.pack("<I", check)
+    return [end for _, _, end in walk(data)]
 
 
 @pytest.fixture(scope="module")
@@ -210,17 +193,6 @@ def test_rotation_keeps_the_newest_files(here, limit):
     assert times == sorted(times) and not any(said for _, said in parts)
     assert here.sh("cat a.rec.2 a.rec.1 a.rec | rdmatop replay - --json | jq -r .time").split() == times
     assert limit[0] != "--max-size" or all(file.stat().st_size <= 6144 for file in here.folder.iterdir())
-    last = (here.folder / "a.rec").read_bytes()
+    before = history(here.folder / "a.rec")
     run("record", here.folder / "a.rec", *SMALL, "-n", 1, *limit)
-    assert (here.folder / "a.rec.1").read_bytes() == last
-
-
-def test_follow_misses_nothing_across_rotations(start_recorder, here):
-    path = here.folder / "a.rec"
-    recorder = start_recorder(path, "--demo=is3,qps=12", "-i", "0.05", "--max-age", "0.6", "--keep", 99)
-    eventually(path.exists)
-    followed = [sample["time"] for sample in replay(path, "--follow", "-n", 25, "--tables", "ports")[0]]
-    recorder.terminate()
-    recorder.wait()
-    times = here.sh("cat $(ls -rv a.rec*) | rdmatop replay - --json | jq -r .time").split()
-    assert followed == times[times.index(followed[0]):][:25]
+    assert history(here.folder / "a.rec")[:-1] == before

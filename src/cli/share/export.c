@@ -7,7 +7,6 @@
 #include "export/prometheus.h"
 #include "export/trace.h"
 #include "feed/cluster.h"
-#include "model/host_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -142,11 +141,16 @@ static const struct option_spec specs[] = {
 };
 const struct option_group export_options = OPTION_GROUP("Exports", specs);
 
-bool export_is_wanted(const struct options *options)
+bool export_is_named(const struct options *options)
 {
     const struct selection *selection = &options->selection;
     return options->format || options->output || options->count_given || selection->tables || selection->filter ||
-           selection->sort || selection->limit || !isatty(STDOUT_FILENO);
+           selection->sort || selection->limit;
+}
+
+bool export_is_wanted(const struct options *options)
+{
+    return export_is_named(options) || !isatty(STDOUT_FILENO);
 }
 
 void choose_tables(struct options *options, table_set usual)
@@ -175,26 +179,6 @@ struct demand demand_of_selection(const struct options *options, table_set named
         demand.live |= TABLE(FABRIC_NODES);
     }
     return demand;
-}
-
-/* What was asked for by name and is missing or late deserves a word, since `sources` may not be in the export. */
-static void explain_gaps(const struct feed *feed, const struct snapshot *snapshot, table_set named)
-{
-    const struct field *reason = table_field(&sources_table, "reason");
-
-    SECTION_EACH (const struct source_row, source, named & TABLE(SOURCES) ? NULL : snapshot->sections[TABLE_SOURCES]) {
-        bool empty = true;
-        for (enum table_id table = 0; table < TABLE_COUNT; table++)
-            empty &= !(named & source->tables & TABLE_BIT(table)) || !section_count(snapshot->sections[table]);
-        enum source_status status = source_status_at(source, &snapshot->at);
-        struct value why = field_value(reason, source, &snapshot->at);
-        if (named & source->tables && status != SOURCE_OK && (empty || status == SOURCE_STALE) && why.type)
-            cli_warn("%s%s%s: %s", feed->cluster ? snapshot->host : "", feed->cluster ? ": " : "", source->name,
-                     why.text);
-    }
-    for (enum table_id table = 0; feed->is_replay && table < TABLE_COUNT; table++)
-        if (named & TABLE_BIT(table) && !snapshot->sections[table])
-            cli_warn("%s has no table %s", feed->title, tables[table]->name);
 }
 
 struct exporter {
@@ -236,7 +220,7 @@ static int write_snapshot(struct exporter *exporter, const struct snapshot *snap
     if (format->stands_alone)
         output_close(output);
     if (format->ending && !error)
-        ending_offer(output, format->ending, strlen(format->ending));
+        ending_offer(fileno(output->stream), format->ending, strlen(format->ending));
     return error;
 }
 
@@ -269,11 +253,20 @@ static void check_format(const struct options *options, const struct feed *feed)
         cli_refuse("--prometheus describes one host; run rdmatop serve on each");
 }
 
+/* At once, since a follower has no end at which to tell of it. */
+static void tell_note(struct feed *feed)
+{
+    if (feed->note)
+        cli_warn("%s", feed->note);
+    feed->note = NULL;
+}
+
 int export_run(struct options *options, struct feed *feed)
 {
     struct exporter exporter = { .format = options->format ? options->format : &plain_format };
     table_set named = options->selection.tables;
     uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
+    struct gaps gaps = { .options = options, .feed = feed, .named = named };
     struct snapshot snapshot = { 0 };
     const char *first_host = NULL;
 
@@ -297,16 +290,17 @@ int export_run(struct options *options, struct feed *feed)
         error = write_snapshot(&exporter, &snapshot);
         if (feed->cluster)
             note_failure(&exporter, &snapshot);
-        if (exporter.written <= round && !(feed->cluster && cluster_failure(&snapshot)))
-            explain_gaps(feed, &snapshot, named);
+        if ((!feed->is_replay || exporter.written == 1) && !(feed->cluster && cluster_failure(&snapshot)))
+            gaps_explain(&gaps, &snapshot);
+        tell_note(feed);
     }
     if (error || (error = write_ending(&exporter)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
     if (feed->error)
         cli_fail(EXIT_FAILURE, "%s", feed->error);
-    if (feed->note)
-        cli_warn("%s", feed->note);
+    tell_note(feed);
+    map_clear(&gaps.told);
     bool complete = !exporter.down.count;
     map_clear(&exporter.down);
     return complete ? EXIT_SUCCESS : EXIT_FAILURE;

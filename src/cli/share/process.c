@@ -1,20 +1,50 @@
 /* The state of this process: how it ends on a signal, and how many files it may hold. */
 #include "cli/share/share.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <termios.h>
 #include <unistd.h>
 
 static const int stopping_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static atomic_int ending_fd = -1;
 static const void *_Atomic ending;
 static atomic_size_t ending_size;
+static atomic_int terminal_fd = -1;
+static bool outlasts_hangup;
 
 static void end(int signal)
 {
     _exit(ending_fd >= 0 && write(ending_fd, ending, ending_size) == (ssize_t)ending_size ? EXIT_SUCCESS
                                                                                           : 128 + signal);
+}
+
+static void end_if_terminal_is_gone(int signal)
+{
+    int error = errno;
+
+    if (tcgetattr(terminal_fd, &(struct termios){ 0 }) != 0)
+        end(signal);
+    errno = error;
+}
+
+/* A signal that was ignored, as under nohup, stays so. */
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction before;
+
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        signal(number, handler);
+}
+
+void ending_outlast_hangup(void)
+{
+    terminal_fd = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    outlasts_hangup = true;
+    handle(SIGHUP, terminal_fd < 0 ? SIG_IGN : end_if_terminal_is_gone);
 }
 
 static void mask_stopping_signals(int how)
@@ -35,17 +65,14 @@ void ending_hold(const struct output *output)
     ending_fd = -1;
 }
 
-void ending_offer(const struct output *output, const void *bytes, size_t size)
+void ending_offer(int fd, const void *bytes, size_t size)
 {
-    /* A signal that was ignored, as under nohup, stays so. */
-    for (size_t i = 0; !ending && i < ARRAY_LEN(stopping_signals); i++) {
-        struct sigaction before;
-        if (sigaction(stopping_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            signal(stopping_signals[i], end);
-    }
+    for (size_t i = 0; !ending && i < ARRAY_LEN(stopping_signals); i++)
+        if (stopping_signals[i] != SIGHUP || !outlasts_hangup)
+            handle(stopping_signals[i], end);
     ending = bytes;
     ending_size = size;
-    ending_fd = fileno(output->stream);
+    ending_fd = fd;
     mask_stopping_signals(SIG_UNBLOCK);
 }
 

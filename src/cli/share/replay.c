@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-static const char *from, *until;
+static const char *from, *until, *excerpt;
 static bool follow;
 static double speed;
 
@@ -31,6 +31,11 @@ static void take_until(struct options *options, const char *value)
     until = checked_time("--until", value);
 }
 
+static void take_excerpt(struct options *options, const char *value)
+{
+    excerpt = value;
+}
+
 static void take_follow(struct options *options, const char *value)
 {
     follow = true;
@@ -46,7 +51,8 @@ static void take_speed(struct options *options, const char *value)
 static const struct option_spec specs[] = {
     { "from", 0, "TIME", "Start here: 03:00, a date and time, +5min after the start or -30s before the end",
       take_from },
-    { "until", 0, "TIME", "End an export here", take_until },
+    { "until", 0, "TIME", "End an export or an excerpt here", take_until },
+    { "excerpt", 0, "NEW.rec", "Write the samples from --from until --until as a new recording", take_excerpt },
     { "follow", 'f', NULL, "Show a recording live as it grows", take_follow },
     { "speed", 0, "FACTOR", "Play this many times faster", take_speed },
 };
@@ -66,16 +72,19 @@ static int export_file(struct options *options, const char *path)
     if (follow)
         file_feed_follow(feed);
     file_feed_limit(feed, from, until);
-    if (options->selection.tables & ANALYSIS_TABLES)
+    if (excerpt || options->selection.tables & ANALYSIS_TABLES)
         file_feed_judge(feed);
-    return export_run(options, feed);
+    return excerpt ? excerpt_run(feed, excerpt) : export_run(options, feed);
 }
 
 static int run(struct options *options)
 {
     char error[ERROR_SIZE];
 
-    if (until || export_is_wanted(options))
+    if (excerpt && (follow || export_is_named(options)))
+        cli_refuse("--excerpt copies whole samples, and cannot be used with %s",
+                   follow ? "--follow" : "an export option");
+    if (until || excerpt || export_is_wanted(options))
         return export_file(options, options->arguments[0]);
     struct feed *feed = replay_feed_open(options->arguments[0], from, follow, error);
     if (!feed)

@@ -14,9 +14,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 10000, SAMPLES = 200, FIRST_EVENT = 70, SECOND_EVENT = 130 };
+enum { PATIENCE_MS = 10000, SAMPLES = 200, FIRST_EVENT = 70, SECOND_EVENT = 130, KEPT = 9 };
 
 static char folder[] = "/tmp/rdmatop-test-XXXXXX", path[64], error[ERROR_SIZE];
+
+static void remove_files(void)
+{
+    numbered_path name;
+
+    for (unsigned number = 0; number <= KEPT; number++)
+        unlink(rotation_name(name, path, number));
+}
 
 /* `noise` is a number of further rows that do not compress. */
 static void make_sample(struct snapshot *snapshot, uint64_t number, uint64_t wall_ns, uint32_t noise)
@@ -246,6 +254,7 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     struct snapshot snapshot = { 0 };
     struct record_file file;
 
+    remove_files();
     assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = 1 }));
     add_samples(&file, 0, 5, true);
     struct feed *feed = replay_feed_open(path, NULL, true, error);
@@ -259,6 +268,66 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     poll(NULL, 0, 1100);
     feed->latest(feed, &snapshot);
     assert_true(row_is_stale(first_row(&snapshot), &snapshot.at));
+    snapshot_release(&snapshot);
+}
+
+static void play_goes_through_the_files_that_it_fell_behind_on(void **state)
+{
+    struct record_file file;
+
+    remove_files();
+    assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = KEPT }));
+    add_samples(&file, 0, 5, false);
+    struct feed *feed = replay_feed_open(path, NULL, true, error);
+    await_sample(feed, 4);
+    timeline_step(feed->timeline, -1);
+    await_sample(feed, 3);
+    add_samples(&file, 5, 35, false);
+    assert_true(record_file_close(&file));
+    /* At this speed, each sample stays for 16 s. */
+    timeline_set_speed(feed->timeline, 0);
+    for (uint64_t first = 10; first <= 30; first += 10) {
+        timeline_step(feed->timeline, 100);
+        await_sample(feed, first - 1);
+        timeline_pause(feed->timeline, false);
+        await_sample(feed, first);
+    }
+}
+
+/* The clock is set back by an hour at sample 100, between the two events. */
+static void moves_keep_to_the_order_of_recording_when_the_clock_is_set_back(void **state)
+{
+    struct snapshot snapshot = { 0 };
+    struct record_file file;
+    uint64_t expected = 100;
+
+    assert_true(record_file_open(&file, path, &(struct record_rules){ .overwrite = true }));
+    for (uint64_t number = 0; number < SAMPLES; number++) {
+        make_sample(&snapshot, number, START_NS + (number + (number < 100 ? 3600 : 0)) * SECOND, 0);
+        assert_true(record_file_add(&file, &snapshot));
+    }
+    assert_true(record_file_close(&file));
+    struct feed *feed = replay_feed_open(path, "+80s", false, error);
+    timeline_pause(feed->timeline, true);
+    await_sample(feed, 80);
+    timeline_seek_event(feed->timeline, true);
+    await_sample(feed, SECOND_EVENT);
+    assert_in_range(state_of(feed).current_ns, state_of(feed).first_ns, state_of(feed).last_ns);
+    timeline_recall(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
+    while (state_of(feed).recalling)
+        for (await_news(feed); timeline_recalled(feed->timeline, &snapshot); expected++)
+            assert_int_equal(number_of(&snapshot), expected);
+    assert_int_equal(expected, SECOND_EVENT + 1);
+    timeline_step(feed->timeline, -31);
+    await_sample(feed, 99);
+    timeline_seek(feed->timeline, START_NS + 1000 * SECOND);
+    await_note(feed, "no sample at that time");
+    assert_int_equal(shown(feed), SAMPLES - 1);
+    timeline_seek(feed->timeline, 0);
+    await_sample(feed, 0);
+    timeline_set_speed(feed->timeline, 1000);
+    timeline_pause(feed->timeline, false);
+    await_sample(feed, SAMPLES - 1);
     snapshot_release(&snapshot);
 }
 
@@ -356,16 +425,16 @@ int main(void)
         cmocka_unit_test(history_is_recalled_oldest_first),
         cmocka_unit_test(a_step_forward_does_not_end_a_recall),
         cmocka_unit_test(following_crosses_rotations_and_goes_stale),
+        cmocka_unit_test(play_goes_through_the_files_that_it_fell_behind_on),
+        cmocka_unit_test(moves_keep_to_the_order_of_recording_when_the_clock_is_set_back),
         cmocka_unit_test(rewind_keeps_to_its_cap_and_records_on_request),
     };
-    char rotated[sizeof(path) + 2];
 
     if (!mkdtemp(folder))
         return EXIT_FAILURE;
     FORMAT(path, "%s/host.rec", folder);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    unlink(FORMAT(rotated, "%s.1", path));
-    unlink(path);
+    remove_files();
     rmdir(folder);
     return failures;
 }

@@ -1,0 +1,17 @@
+/* Advisory locks that tell who is writing a file. The kernel drops them when the writer dies, however it dies. */
+#pragma once
+
+#include "base/base.h"
+
+enum file_role { FILE_TEMPORARY, FILE_RECORDED };
+
+/*
+ * Claims a file that is open for writing, until the last copy of `fd` is closed. False if another writer has it.
+ * On a file system with no locks, every claim succeeds.
+ */
+bool file_claim(int fd, enum file_role role);
+bool file_is_claimed(const char *path, enum file_role role);
+/* Whether the path, taken without following a last link, leads to that open file. */
+bool file_has_name(int fd, const char *path);
+/* Removes a temporary file, but only if its writer is known to be gone. */
+void file_remove_abandoned(const char *path);

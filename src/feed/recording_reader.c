@@ -1,0 +1,155 @@
+#include "feed/recording_reader.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+void recording_reader_plan(struct recording_reader *reader, const struct span *span, const char *followed)
+{
+    const struct sample_index *index = &reader->tape.index;
+    struct stretch growth = { .first = index->end, .end = NEVER };
+
+    span_find(span, index, &reader->stretches);
+    if (!followed)
+        return;
+    follower_start(&reader->follower, followed, reader->tape.fd);
+    LIST_EACH (stretch, reader->stretches)
+        *stretch = (struct stretch){ stretch->begin, stretch->first, MIN(stretch->end, index->end), .is_last = false };
+    LIST_EACH (place, index->places) {
+        if (place_end(place) == index->end) {
+            growth.begin = place_key(place);
+            reader->last_ns = place->frame.time_ns;
+        }
+    }
+    *LIST_PUSH(reader->stretches) = growth;
+}
+
+bool recording_reader_is_live(const struct recording_reader *reader)
+{
+    return *reader->follower.path && reader->stretches_begun == reader->stretches.count;
+}
+
+static void go_to(struct recording_reader *reader, uint64_t offset)
+{
+    playback_jump(&reader->playback);
+    reader->playback.begun = offset;
+    reader->playback.closed = false;
+    reader->at = reader->sample_end = offset;
+}
+
+static void begin_stretch(struct recording_reader *reader, struct stretch stretch)
+{
+    reader->stretch = stretch;
+    reader->retried_at = NEVER;
+    reader->playback.next_key_distance = 0;
+    go_to(reader, stretch.begin);
+}
+
+static bool next_stretch(struct recording_reader *reader)
+{
+    reader->cut_short = (reader->stretch.is_last || !reader->seekable) && !reader->playback.closed;
+    if (reader->stretches_begun == reader->stretches.count)
+        return false;
+    begin_stretch(reader, reader->stretches.items[reader->stretches_begun++]);
+    return true;
+}
+
+/* The file kept its start and lost its end, so what the recorder adds comes after the samples that are left. */
+static void find_new_end(struct recording_reader *reader)
+{
+    struct stretch growth = { .end = NEVER };
+
+    sample_index_free(&reader->tape.index);
+    tape_survey(&reader->tape);
+    LIST_EACH (place, reader->tape.index.places)
+        if (place->frame.time_ns <= reader->last_ns)
+            growth = (struct stretch){ .begin = place_key(place), .first = place_end(place), .end = NEVER };
+    begin_stretch(reader, growth);
+}
+
+/* At the end of a followed file. False if there was nothing to do but wait. */
+static bool keep_up(struct recording_reader *reader)
+{
+    bool was_left_behind = reader->left_behind;
+    struct stat file;
+
+    if (was_left_behind && follower_move_on(&reader->follower, reader->last_ns)) {
+        reader->left_behind = false;
+        begin_stretch(reader, (struct stretch){ .end = NEVER });
+        return true;
+    }
+    /* A recorder that starts again writes over the closing mark, or over half a sample. */
+    go_to(reader, reader->sample_end);
+    reader->left_behind = follower_is_left_behind(&reader->follower);
+    if (!reader->left_behind && fstat(reader->tape.fd, &file) == 0 && (uint64_t)file.st_size < reader->sample_end)
+        find_new_end(reader);
+    return reader->left_behind && !was_left_behind;
+}
+
+static ssize_t read_more(struct recording_reader *reader)
+{
+    if (!reader->seekable)
+        return playback_read(&reader->playback, reader->tape.fd);
+    uint64_t left = reader->stretch.end - MIN(reader->at, reader->stretch.end);
+    ssize_t got = left ? playback_read_at(&reader->playback, reader->tape.fd, reader->at, left) : 0;
+    if (got > 0 && recording_reader_is_live(reader) && !follower_is_intact(&reader->follower))
+        return 0;
+    reader->at += (uint64_t)MAX(got, 0);
+    return got;
+}
+
+static bool take_sample(struct recording_reader *reader)
+{
+    reader->sample_end = reader->at - playback_unused(&reader->playback);
+    if (reader->seekable && reader->sample_end <= reader->stretch.first)
+        return false;
+    reader->last_ns = reader->playback.snapshot.wall_ns;
+    return true;
+}
+
+/* What looks like damage at the end of a followed file may be bytes that were written over after we read them. */
+static bool read_again(struct recording_reader *reader)
+{
+    if (!recording_reader_is_live(reader) || reader->retried_at == reader->sample_end)
+        return false;
+    go_to(reader, reader->retried_at = reader->sample_end);
+    return true;
+}
+
+enum reading recording_reader_next(struct recording_reader *reader)
+{
+    for (unsigned idle_turns = 0;;) {
+        enum playback_step step = playback_next(&reader->playback);
+        if (step == PLAYBACK_SAMPLE && take_sample(reader))
+            return READING_SAMPLE;
+        if (step == PLAYBACK_DAMAGED && !read_again(reader))
+            return READING_DAMAGED;
+        if (step == PLAYBACK_REFUSED)
+            return READING_FAILED;
+        ssize_t got = step == PLAYBACK_HUNGRY ? read_more(reader) : 1;
+        if (got < 0 && errno != EINTR) {
+            FORMAT(reader->playback.problem, "%s", strerror(errno));
+            return READING_FAILED;
+        }
+        if (got)
+            continue;
+        if (!recording_reader_is_live(reader)) {
+            if (!next_stretch(reader))
+                return READING_END;
+        } else if (!keep_up(reader)) {
+            /* Only straight after a look at the file, since this process may have been held up while it waited. */
+            if (idle_turns++)
+                return READING_IDLE;
+            poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
+        }
+    }
+}
+
+void recording_reader_free(struct recording_reader *reader)
+{
+    sample_index_free(&reader->tape.index);
+    playback_free(&reader->playback);
+    free(reader->stretches.items);
+}
