@@ -50,6 +50,7 @@ static double seek_seconds(const char *path)
     struct tape tape = { .fd = open(path, O_RDONLY | O_CLOEXEC) };
     struct place first = { 0 }, last = { 0 }, found = { 0 };
 
+    tape_survey(&tape);
     require(tape_first(&tape, &first) && tape_find(&tape, NEVER, &last), "a recording holds no sample");
     uint64_t start_ns = time_monotonic_ns();
     for (uint64_t i = 0; i < SEEKS; i++) {
@@ -61,6 +62,7 @@ static double seek_seconds(const char *path)
         playback_free(&playback);
     }
     close(tape.fd);
+    sample_index_free(&tape.index);
     return to_seconds(time_monotonic_ns() - start_ns) / SEEKS;
 }
 
