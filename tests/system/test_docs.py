@@ -71,7 +71,7 @@ def test_every_command_runs(here):
         folder = here.folder / str(number)
         folder.mkdir()
         (folder / "rack7.txt").write_text("gpu001\n")
-        for name, kind in re.findall(r"(?<!-o )(?<!record )(?<!--state )\b(\w+\.(json|rec))\b", line):
+        for name, kind in re.findall(r"(?<!-o )(?<!record )(?<!--state )(?<!--excerpt )\b(\w+\.(json|rec))\b", line):
             os.link(here.folder / f"sample.{kind}", folder / name)
         env = {**here.env, "PATH": f"{tools}:{here.env['PATH']}", "SLURM_JOB_NODELIST": "gpu[1-2]", "TZ": zone}
         started.append((line, subprocess.Popen(["bash", "-c", line], cwd=folder, env=env, text=True,
