@@ -262,7 +262,7 @@ static bool check_start(struct file *file, const struct snapshot *first)
     time_format(time, first->wall_ns);
     time_format(asked, from_ns);
     if (first->wall_ns > from_ns + life_ns && !file->shown_stale)
-        add_note(file, " has no sample at %s; it starts later, at %s", asked, time);
+        add_note(file, " starts at %s, which is after %s", time, asked);
     if (first->wall_ns + life_ns >= from_ns || file->following)
         return true;
     if (!read_in_span(file, &second)) {

@@ -113,12 +113,9 @@ static const char *explain_miss(const struct player *player, uint64_t time_ns)
 {
     const struct snapshot *shown = &player->screen.playback.snapshot;
     uint64_t life_ns = snapshot_life_ns(shown);
+    bool missed = time_ns + life_ns < shown->wall_ns || shown->wall_ns + life_ns < time_ns;
 
-    if (!time_ns || time_ns == NEVER)
-        return NULL;
-    if (time_ns + life_ns < shown->wall_ns)
-        return "no sample at that time; this is the first after";
-    return shown->wall_ns + life_ns < time_ns ? "no sample at that time; this is the last before" : NULL;
+    return missed && time_ns && time_ns != NEVER ? "no sample at that time" : NULL;
 }
 
 static void obey(struct player *player, struct turn *turn)

@@ -118,9 +118,18 @@ static bool read_again(struct recording_reader *reader)
     return true;
 }
 
+/* False every other time. Idleness is told only straight after a look at the file, as a wait can last any time. */
+static bool wait_once(struct recording_reader *reader)
+{
+    reader->waited = !reader->waited;
+    if (reader->waited)
+        poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
+    return reader->waited;
+}
+
 enum reading recording_reader_next(struct recording_reader *reader)
 {
-    for (unsigned idle_turns = 0;;) {
+    for (;;) {
         enum playback_step step = playback_next(&reader->playback);
         if (step == PLAYBACK_SAMPLE && take_sample(reader))
             return READING_SAMPLE;
@@ -138,11 +147,8 @@ enum reading recording_reader_next(struct recording_reader *reader)
         if (!recording_reader_is_live(reader)) {
             if (!next_stretch(reader))
                 return READING_END;
-        } else if (!keep_up(reader)) {
-            /* Only straight after a look at the file, since this process may have been held up while it waited. */
-            if (idle_turns++)
-                return READING_IDLE;
-            poll(NULL, 0, FOLLOW_PERIOD / MILLISECOND);
+        } else if (!keep_up(reader) && !wait_once(reader)) {
+            return READING_IDLE;
         }
     }
 }

@@ -27,7 +27,7 @@ struct recording_reader {
     uint64_t sample_end; /* and after the last sample */
 
     struct follower follower;
-    bool left_behind;
+    bool left_behind, waited;
     uint64_t retried_at; /* the `sample_end` from which damage has been read a second time */
     uint64_t last_ns;
 };

@@ -14,6 +14,11 @@
 /* A faster screen than this would only shorten the reach. */
 #define SHORTEST_PERIOD (100 * MILLISECOND)
 
+/* A sample that stands alone, with the range of times in it and in those that build on it. */
+struct key {
+    uint64_t offset, earliest_ns, latest_ns;
+};
+
 struct rewind {
     struct feed feed;
     struct feed *live;
@@ -21,7 +26,7 @@ struct rewind {
 
     /* The thread's own. */
     struct recorder recorder;
-    LIST(struct place) keys; /* the samples that stand alone, oldest first */
+    LIST(struct key) keys; /* oldest first */
     uint64_t end, most_bytes, origin_ns;
 
     pthread_mutex_t file_lock; /* held while the file is written; taken before the other */
@@ -83,11 +88,14 @@ static void make_room(struct rewind *rewind, uint64_t bytes)
 /* If the clock was set back, the oldest sample is not the earliest, nor the newest the latest. */
 static void announce(struct rewind *rewind, const struct place *last)
 {
-    uint64_t earliest_ns = last->frame.time_ns, latest_ns = earliest_ns;
+    struct key *own = &rewind->keys.items[rewind->keys.count - 1];
+    uint64_t earliest_ns = NEVER, latest_ns = 0;
 
+    own->earliest_ns = MIN(own->earliest_ns, last->frame.time_ns);
+    own->latest_ns = MAX(own->latest_ns, last->frame.time_ns);
     LIST_EACH (key, rewind->keys) {
-        earliest_ns = MIN(earliest_ns, key->frame.time_ns);
-        latest_ns = MAX(latest_ns, key->frame.time_ns);
+        earliest_ns = MIN(earliest_ns, key->earliest_ns);
+        latest_ns = MAX(latest_ns, key->latest_ns);
     }
     timeline_grew(&rewind->timeline, earliest_ns, latest_ns, last);
 }
@@ -107,7 +115,7 @@ static void remember(struct rewind *rewind, const struct snapshot *snapshot)
     }
     struct place place = { .offset = rewind->end, .frame = recorder->frame };
     if (!recorder->frame.key_distance)
-        *LIST_PUSH(rewind->keys) = place;
+        *LIST_PUSH(rewind->keys) = (struct key){ .offset = place.offset, .earliest_ns = NEVER };
     make_room(rewind, out->count);
     if (pwrite(rewind->timeline.tape.fd, out->items, out->count, (off_t)rewind->end) != (ssize_t)out->count) {
         rewind->keys.count -= !recorder->frame.key_distance;

@@ -1,4 +1,7 @@
-"""record, left to run: through kills, restarts, full disks, clock steps, and other programs' work on its files."""
+"""record, left to run: through kills, restarts, full disks, clock steps, and other programs' work on its files.
+
+RDMATOP_SEED chooses other random tricks.
+"""
 import contextlib
 import fcntl
 import os
@@ -23,6 +26,8 @@ UNIT = (ROOT / "contrib/systemd/rdmatop-record.service").read_text()
 COMMAND_OF_0_1_0 = "record /var/log/rdmatop/host.rec --max-age 1d --max-size 512MiB --keep 7 $OPTIONS"
 DAILY = ("--max-age", "1d")
 UNLIMITED = resource.RLIM_INFINITY
+# ThreadSanitizer would write a temporary file before main, and die of the limit on size.
+LIMITED_ENV = {**ENV, "TMPDIR": "/proc/nonexistent"}
 HOUR, DAY = 3600, 86400
 
 
@@ -83,7 +88,7 @@ class Service:
 
     def start(self):
         self.process = subprocess.Popen(
-            [*map(str, self.prefix), RDMATOP, *self.words], env=ENV,
+            [*map(str, self.prefix), RDMATOP, *self.words], env=LIMITED_ENV,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (self.size_limit, UNLIMITED)),
             stderr=subprocess.DEVNULL)
 
@@ -248,7 +253,7 @@ def test_a_count_that_ends_with_no_room_fails_and_deletes_nothing(tmp_path):
     path, options = tmp_path / "a.rec", (*SMALL, "--max-age", 0.1, "--keep", 1)
     run("record", path, *options, "-n", 15)
     before = history(path)
-    said = run("record", path, *options, "-n", 15, status=1,
+    said = run("record", path, *options, "-n", 15, status=1, env=LIMITED_ENV,
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))).stderr
     assert "paused" in said and history(path) == before and len(os.listdir(tmp_path)) == 2
 

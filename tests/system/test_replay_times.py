@@ -100,7 +100,7 @@ def test_a_file_that_was_cut_in_mid_sample_costs_the_next_nothing(make, tmp_path
 
 @pytest.mark.parametrize("kind", [".rec", ".json"])
 @pytest.mark.parametrize("first, last, expected, words", [
-    (-600, 1, [0, 1], "it starts later"),
+    (-600, 1, [0, 1], "starts at " + stamp(0)),
     (1003, 2000, [1003, 1004], "the last before that is from " + stamp(1004)),
     (500, 1000, [4, 1000], f"it goes from {stamp(4)} to {stamp(1000)}"),
     (500, 600, [], "the last before that is from " + stamp(4)),
@@ -117,7 +117,7 @@ def test_a_time_that_is_not_in_the_file_says_so(make, kind, first, last, expecte
 def test_the_dashboard_seeks_through_steps_and_joins(make, here):
     older, newer = as_0_1_0_wrote_it(make(CLOCKS["set back beyond its start"])), make(range(600, 700))
     here.sh(f"cat {newer} {older} >all.rec")
-    with Terminal(here, "TZ=UTC rdmatop replay all.rec --from 03:00:30 --speed 0.0625", (120, 30)) as terminal:
+    with Terminal(here, "TZ=UTC rdmatop replay all.rec --from 03:00:30 --speed 0.0625", (80, 24)) as terminal:
         terminal.expect("PLAYING.* 03:00:3")
         terminal.press("Space")
         for typed, shown in (("03:10:05", "03:10:05"), ("03:05", "03:01:19 .*no sample at that time"),
@@ -237,11 +237,16 @@ def test_exports_of_a_dead_recorder_are_stale(tmp_path):
         return metrics.read_text() if metrics.exists() else ""
 
     with running("record", path, *SMALL) as recorder:
-        eventually(lambda: history(path))
+        eventually(lambda: history(path)[1:])
         with running("replay", path, "-f", "--prometheus", "-n", 0, "-o", metrics, stderr=subprocess.PIPE) as follower:
             eventually(lambda: 'rdmatop_source_up{name="ports"} 1' in page())
             recorder.send_signal(signal.SIGKILL)
             eventually(lambda: 'rdmatop_source_up{name="ports"} 0' in page())
             assert "is the recorder running?" in follower.stderr.readline()
+    # A power cut leaves zeros where the last samples were to go.
+    count = len(history(path))
+    path.write_bytes(path.read_bytes() + bytes(500))
+    samples, _ = replay(path, "--follow", "--from", "+0", "--tables", "ports", "-n", count + 1)
+    assert samples[-1]["ports"][0]["stale"]
     (sample,), said = replay(path, "--follow", "-n", 1)
     assert all(port["stale"] and port["tx_bps"] is None for port in sample["ports"]) and "stale" in said
