@@ -26,7 +26,7 @@ void pace_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_ns
     }
 }
 
-int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+void thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
     sigset_t blocked, before;
@@ -39,5 +39,4 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         fatal("cannot start a thread: %s; check the limits on processes and memory", strerror(error));
-    return 0;
 }

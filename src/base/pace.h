@@ -26,5 +26,5 @@ static inline bool pace_due(uint64_t last_ns, uint64_t period_ns, uint64_t now_n
 /* Waits for a signal, or from `now_ns` to `until_ns` (NEVER for no limit), whichever clock those are on. */
 void pace_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_ns, uint64_t until_ns);
 
-/* Starts a thread that takes no asynchronous signal. Returns 0, or ends the program. */
-int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Starts a thread that takes no asynchronous signal. If it cannot, the program ends with a message. */
+void thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

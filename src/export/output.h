@@ -11,8 +11,8 @@ struct output {
     char path[PATH_MAX];
     char temporary[PATH_MAX + 32]; /* until the file has its name */
     bool keep_existing;
-    bool is_file;                   /* not standard output, a pipe or a device */
-    struct permissions permissions; /* of the last file that had the name, for the next */
+    bool is_file;                        /* not standard output, a pipe or a device */
+    struct file_permissions permissions; /* of the last file that had the name, for the next */
     FILE *stream;
     off_t whole_bytes;
     sigset_t signals;

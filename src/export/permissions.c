@@ -6,19 +6,19 @@
 
 #define ACL_ATTRIBUTE "system.posix_acl_access"
 
-void permissions_read(struct permissions *permissions, const char *path)
+void permissions_read(struct file_permissions *permissions, const char *path)
 {
     struct stat found;
 
     if (stat(path, &found) != 0)
         return;
-    *permissions = (struct permissions){
+    *permissions = (struct file_permissions){
         .known = true, .mode = found.st_mode & ACCESSPERMS, .owner = found.st_uid, .group = found.st_gid
     };
     permissions->acl_bytes = getxattr(path, ACL_ATTRIBUTE, permissions->acl, sizeof(permissions->acl));
 }
 
-void permissions_give(const struct permissions *permissions, int fd)
+void permissions_give(const struct file_permissions *permissions, int fd)
 {
     mode_t mode = permissions->mode;
     struct stat made;

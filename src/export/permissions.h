@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 /* Zeroed means unknown. */
-struct permissions {
+struct file_permissions {
     bool known;
     mode_t mode;
     uid_t owner;
@@ -16,6 +16,6 @@ struct permissions {
 };
 
 /* Leaves them as they were if there is no such file. */
-void permissions_read(struct permissions *permissions, const char *path);
+void permissions_read(struct file_permissions *permissions, const char *path);
 /* Gives as much as this user may. A group that cannot be kept does not pass its rights on to another. */
-void permissions_give(const struct permissions *permissions, int fd);
+void permissions_give(const struct file_permissions *permissions, int fd);

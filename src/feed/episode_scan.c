@@ -110,10 +110,7 @@ struct episode_scan *episode_scan_start(struct timeline *timeline)
     scan->playback.unwanted = ~SCANNED_TABLES;
     scan->episodes.most_ended = MOST_EPISODES;
     pthread_mutex_init(&scan->lock, NULL);
-    if (thread_start(&thread, run, scan) != 0) {
-        free(scan);
-        return NULL;
-    }
+    thread_start(&thread, run, scan);
     pthread_detach(thread);
     return scan;
 }

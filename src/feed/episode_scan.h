@@ -5,7 +5,7 @@
 
 struct episode_scan;
 
-/* NULL if its thread cannot start. It is never closed. The timeline's eventfd fires as the scan gets on. */
+/* It is never closed. The timeline's eventfd fires as the scan gets on. */
 struct episode_scan *episode_scan_start(struct timeline *timeline);
 /* Whether it has been to the end once. Beyond that, it follows a live edge about a second behind. */
 bool episode_scan_is_complete(struct episode_scan *scan);

@@ -36,8 +36,8 @@ struct timeline {
     size_t recalled_taken, recalled_bytes;
 };
 
-/* Starts at the live edge if there is one, or else plays from `from_ns`. Returns 0 or a negative errno. */
-int timeline_start(struct timeline *timeline, uint64_t from_ns);
+/* Starts at the live edge if there is one, or else plays from `from_ns`. */
+void timeline_start(struct timeline *timeline, uint64_t from_ns);
 /* What the feed's `latest` gives. */
 void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
 /* For a feed that writes the tape itself, after each sample. */

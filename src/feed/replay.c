@@ -92,8 +92,8 @@ static const char *start(struct timeline *timeline, const char *from)
 
     if (from && !tape_parse_time(&timeline->tape, from, 0, &from_ns))
         return "the start must be a time such as " TIME_EXAMPLES;
-    int error = timeline_start(timeline, from_ns);
-    return error ? strerror(-error) : NULL;
+    timeline_start(timeline, from_ns);
+    return NULL;
 }
 
 struct feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE])

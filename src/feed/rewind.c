@@ -201,8 +201,8 @@ struct feed *rewind_feed_open(struct feed *live, uint64_t interval_ns, uint64_t 
     pthread_mutex_init(&rewind->file_lock, NULL);
     pthread_mutex_init(&rewind->lock, NULL);
     pthread_cond_init(&rewind->wake, NULL);
-    if (timeline_start(&rewind->timeline, 0) != 0 || thread_start(&thread, run, rewind) != 0)
-        return live;
+    timeline_start(&rewind->timeline, 0);
+    thread_start(&thread, run, rewind);
     pthread_detach(thread);
     return &rewind->feed;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/eventfd.h>
 
-int timeline_start(struct timeline *timeline, uint64_t from_ns)
+void timeline_start(struct timeline *timeline, uint64_t from_ns)
 {
     pthread_t thread;
 
@@ -16,10 +16,8 @@ int timeline_start(struct timeline *timeline, uint64_t from_ns)
     timeline->state.live = timeline->state.has_live_edge && !from_ns;
     if (!timeline->state.live)
         timeline->orders = (struct orders){ .move = MOVE_TO_TIME, .time_ns = from_ns };
-    int error = thread_start(&thread, player_run, timeline);
-    if (!error)
-        pthread_detach(thread);
-    return error;
+    thread_start(&thread, player_run, timeline);
+    pthread_detach(thread);
 }
 
 void timeline_latest(struct timeline *timeline, struct snapshot *snapshot)

@@ -98,7 +98,8 @@ void saving_snapshot(struct ui *ui, int key)
         (struct demand){ .live = tables_flagged(TABLE_USUAL) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
     saving.demand.live |= is_now ? ui->demand.live : ~(table_set)0;
     saving.pending = true;
-    if (is_now && thread_start(&thread, sample_and_write, NULL) == 0) {
+    if (is_now) {
+        thread_start(&thread, sample_and_write, NULL);
         pthread_detach(thread);
         ui_say(ui, ROLE_TEXT, "Collecting a complete snapshot...");
     } else {

@@ -107,7 +107,8 @@ static void add_threads(struct crew *crew, size_t count)
 {
     pthread_t thread;
 
-    for (; count && thread_start(&thread, work, crew) == 0; count--) {
+    for (; count; count--) {
+        thread_start(&thread, work, crew);
         pthread_detach(thread);
         crew->threads++;
     }

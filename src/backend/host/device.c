@@ -203,10 +203,7 @@ bool device_describe_briefly(struct device *device)
     /* A device that has already kept a thread waiting is not waited for again. */
     if (device->is_slow_to_describe)
         return false;
-    if (thread_start(&thread, describe_and_release, device_hold(device))) {
-        device_release(device);
-        return false;
-    }
+    thread_start(&thread, describe_and_release, device_hold(device));
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec += PATIENCE_SECONDS;
     if (pthread_timedjoin_np(thread, NULL, &until)) {

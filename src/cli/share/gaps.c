@@ -1,9 +1,8 @@
 /* Saying when what was asked for cannot be seen, since an empty table would pass for a quiet one. */
 #include "base/text.h"
 #include "cli/share/share.h"
+#include "model/glob.h"
 #include "model/host_rows.h"
-
-#include <fnmatch.h>
 
 /* Not by the words of the reason, which may hold a count that changes with every sample. */
 static bool is_news(struct gaps *gaps, const struct snapshot *snapshot, const char *subject, enum source_status status)
@@ -50,7 +49,7 @@ static void tell_of_patterns(struct gaps *gaps, const struct snapshot *snapshot)
     LIST_EACH (glob, gaps->options->settings.include) {
         bool matched = !devices;
         SECTION_EACH (const struct device_row, device, devices)
-            matched |= device->name && fnmatch(*glob, device->name, 0) == 0;
+            matched |= device->name && glob_matches(*glob, device->name, 0);
         if (!matched)
             tell(gaps, snapshot, FORMAT(subject, "--device '%s'", *glob), SOURCE_UNAVAILABLE, "it matches no device");
     }
@@ -72,7 +71,9 @@ void gaps_explain(struct gaps *gaps, const struct snapshot *snapshot)
         /* With no device, every other source would only say the same. */
         if (devices && tell_of_source(gaps, snapshot, devices, TABLE(DEVICES), 0))
             return;
-        tell_of_patterns(gaps, snapshot);
+        /* For this host, that is said when the options are read. */
+        if (feed->cluster)
+            tell_of_patterns(gaps, snapshot);
         asked |= TABLE(PORTS) | (gaps->options->fabric ? TABLE(FABRIC_PORTS) : 0);
     }
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])

@@ -24,6 +24,19 @@ static const struct option_spec specs[] = {
 };
 static const struct option_group serve_options = OPTION_GROUP("Serving", specs);
 
+/* What cannot be seen goes to the log, since a missing series says nothing. */
+static void explain_gaps_until(const sigset_t *stopping, struct feed *feed, struct gaps *gaps)
+{
+    struct snapshot snapshot = { 0 };
+
+    while (sigtimedwait(stopping, NULL, &(struct timespec){ .tv_sec = 2 }) < 0) {
+        feed->latest(feed, &snapshot);
+        gaps_explain(gaps, &snapshot);
+        snapshot_release(&snapshot);
+    }
+    map_clear(&gaps->told);
+}
+
 static int run(struct options *options)
 {
     table_set named = options->selection.tables;
@@ -58,7 +71,7 @@ static int run(struct options *options)
     if (!endpoint_start(socket_fd, &plan, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     cli_warn("serving http://%s/metrics", where);
-    sigwait(&stopping, &(int){ 0 });
+    explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .feed = feed, .named = named });
     return EXIT_SUCCESS;
 }
 
