@@ -257,7 +257,8 @@ static void send_queued(struct mad_engine *engine, bool smp)
         int error = next->kind->obsolete && next->kind->obsolete(next)      ? -ECANCELED
                     : is_permitted(&engine->permissions.access, next->kind) ? 0
                                                                             : -EPERM;
-        enum mad_grant grant = error ? MAD_GRANTED : mad_budget_take(engine->budget, smp, budget_lid(next), queue->in_flight);
+        enum mad_grant grant =
+            error ? MAD_GRANTED : mad_budget_take(engine->budget, smp, budget_lid(next), queue->in_flight);
         if (grant == MAD_ALL_BUSY)
             return;
         struct mad_request request = pop(queue);

@@ -330,8 +330,7 @@ static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_w
     for (bool is_busy = true; is_busy;) {
         is_busy = false;
         for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-            if (inquiry->permit && inquiry->engine &&
-                !mad_run(inquiry->engine, one_step)) {
+            if (inquiry->permit && inquiry->engine && !mad_run(inquiry->engine, one_step)) {
                 is_busy = true;
             } else if (inquiry->permit) {
                 end(inquiry);

@@ -93,7 +93,7 @@ struct node {
     enum node_contact contact;
     struct backoff backoff;
     bool missed_last_sweep, missed_this_sweep;
-    bool is_unrouted; /* since it was missed, an SMP to its LID has failed too */
+    bool is_unrouted;       /* since it was missed, an SMP to its LID has failed too */
     uint8_t is_full_member; /* an answer; asked only about switches, and only by a limited member */
     bool is_asked_for_membership;
     struct backoff membership_backoff;
