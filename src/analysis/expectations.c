@@ -40,8 +40,9 @@ static bool is_rail(const struct expectations *expected, const struct snapshot *
 
     if (!counts(snapshot, port))
         return false;
-    SECTION_EACH (const struct port_row, other,
-                  expected->active_ports && expected->rate_bps > 0 ? snapshot->sections[TABLE_PORTS] : NULL) {
+    if (!expected->active_ports || expected->rate_bps <= 0)
+        return true;
+    SECTION_EACH (const struct port_row, other, snapshot->sections[TABLE_PORTS]) {
         if (!is_active(snapshot, other) || !is_fast_enough(expected, other))
             continue;
         if (is_same_make(snapshot, port, other))

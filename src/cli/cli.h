@@ -111,6 +111,8 @@ _Noreturn void cli_exit(int status);
 /* These refuse a value that is not what they read. */
 uint64_t option_number(const char *option, const char *value, uint64_t least, uint64_t most);
 uint64_t option_seconds(const char *option, const char *value, double least, double most);
+/* Only its form is checked, since what it means depends on the file. */
+const char *option_time(const char *option, const char *value);
 enum table_id option_table(const char *option, const char *value);
 table_set option_tables(const char *option, const char *list); /* names and globs */
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/mistakes.h"
+#include "export/times.h"
 #include "model/glob.h"
 #include "model/spelling.h"
 #include "model/units.h"
@@ -72,6 +73,13 @@ uint64_t option_number(const char *option, const char *value, uint64_t least, ui
         cli_refuse("%s needs a whole number from %ju to %ju, not '%s'", option, (uintmax_t)least, (uintmax_t)most,
                    value);
     return number;
+}
+
+const char *option_time(const char *option, const char *value)
+{
+    if (!time_parse_within(value, time_wall_ns(), time_wall_ns(), &(uint64_t){ 0 }))
+        cli_refuse("%s: '%s' is not a time such as " TIME_EXAMPLES, option, value);
+    return value;
 }
 
 uint64_t option_seconds(const char *option, const char *value, double least, double most)

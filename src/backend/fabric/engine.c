@@ -165,9 +165,9 @@ static void complete(struct mad_engine *engine, const struct mad_request *reques
 static void tell_permit(struct permit *permit, const struct mad_kind *kind, const struct mad_reply *reply)
 {
     bool was_missed = reply->error == -ETIMEDOUT;
-    atomic_uint *misses = mad_is_smp(kind) ? &permit->smp_misses : kind->table ? &permit->table_misses : NULL;
+    atomic_uint *misses = mad_is_smp(kind) ? &permit->smp_misses : &permit->table_misses;
 
-    if (misses && (was_missed || (reply->mad && *misses)))
+    if ((mad_is_smp(kind) || kind->table) && (was_missed || (reply->mad && *misses)))
         *misses = was_missed ? *misses + 1 : 0;
     if (was_missed && !mad_is_smp(kind))
         permit->gmp_was_missed = true;

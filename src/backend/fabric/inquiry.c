@@ -18,7 +18,7 @@ struct inquiry {
     struct mad_engine *engine;
     struct permissions found;
     struct refusals refusals;
-    bool sa_gave_record;
+    bool sa_gave_record, is_settled;
 };
 
 static struct io *io_of(const struct inquiry *inquiry)
@@ -319,7 +319,7 @@ static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_w
     bool is_all = true;
 
     for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-        if (!inquiry->local)
+        if (inquiry->is_settled)
             continue;
         struct permit *permit = permit_of(inquiry->local->device, &inquiry->local->facts);
         inquiry->permit = claim(permit) ? permit : NULL;
@@ -334,7 +334,7 @@ static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_w
                 is_busy = true;
             } else if (inquiry->permit) {
                 end(inquiry);
-                inquiry->local = NULL;
+                inquiry->is_settled = true;
             }
         }
     }
@@ -347,7 +347,7 @@ static void await_others(const struct inquiry *inquiries, size_t count)
     const uint64_t longest_ns = 8 * SECOND;
 
     for (const struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-        if (!inquiry->local)
+        if (inquiry->is_settled)
             continue;
         struct permit *permit = permit_of(inquiry->local->device, &inquiry->local->facts);
         uint64_t until_ns = io_now(io_of(inquiry)) + longest_ns;
@@ -363,7 +363,7 @@ void inquiry_settle(const struct local_port *ports, size_t count, bool may_wait)
     struct inquiry *inquiries = allocate(count, sizeof(*inquiries));
 
     for (size_t i = 0; i < count; i++)
-        inquiries[i].local = ports[i].facts.state > PORT_DOWN ? &ports[i] : NULL;
+        inquiries[i] = (struct inquiry){ &ports[i], .is_settled = ports[i].facts.state <= PORT_DOWN };
     /* The other thread may only have looked up the P_Key, so those ports get a second turn. */
     for (int turn = 0; turn < 3 && !settle_unclaimed(inquiries, count, may_wait) && may_wait; turn++)
         await_others(inquiries, count);

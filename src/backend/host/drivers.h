@@ -14,8 +14,8 @@ struct driver {
     enum protocol protocol;       /* if it has only one */
     bool is_software;             /* it sits on any network interface, and the rate that it reports is made up */
     bool state_follows_carrier;   /* its ports are up exactly when their interfaces have a carrier */
-    const char *placeholder_rate; /* what older versions report for every port */
     bool psns_are_live;           /* the others report the sequence numbers that a QP began with */
+    const char *placeholder_rate; /* what older versions report for every port */
     const char *always_zero, *always_zero_on_ethernet; /* files in counters/ that do not count what they say */
     const char *gauges;                                /* name prefixes of values that may fall */
     const char *wrapping;                              /* 32 bits wide, and start again from 0 */

@@ -3,7 +3,6 @@
 
 #include "analysis/analysis.h"
 #include "cli/share/share.h"
-#include "export/times.h"
 #include "feed/file.h"
 #include "feed/timeline.h"
 #include "model/units.h"
@@ -14,21 +13,14 @@ static const char *from, *until, *excerpt;
 static bool follow;
 static double speed;
 
-static const char *checked_time(const char *option, const char *value)
-{
-    if (!time_parse_within(value, time_wall_ns(), time_wall_ns(), &(uint64_t){ 0 }))
-        cli_refuse("%s: '%s' is not a time such as " TIME_EXAMPLES, option, value);
-    return value;
-}
-
 static void take_from(struct options *options, const char *value)
 {
-    from = checked_time("--from", value);
+    from = option_time("--from", value);
 }
 
 static void take_until(struct options *options, const char *value)
 {
-    until = checked_time("--until", value);
+    until = option_time("--until", value);
 }
 
 static void take_excerpt(struct options *options, const char *value)
