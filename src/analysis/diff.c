@@ -144,9 +144,11 @@ static enum difference_kind kind_of_change(const struct differ *differ, const st
     if (text_lists("rate_bps pcie_width pcie_gts", field->key))
         return to < from ? DIFFERENCE_SLOWER : DIFFERENCE_FASTER;
     if (before.type == VALUE_TEXT && text_lists("state contact", field->key)) {
-        if (text_lists("ACTIVE answering", before.text))
+        if (text_lists("answering not-permitted", before.text) && text_lists("answering not-permitted", after.text))
+            return 0;
+        if (text_lists("ACTIVE answering not-permitted", before.text))
             return DIFFERENCE_LOST;
-        if (text_lists("ACTIVE answering", after.text))
+        if (text_lists("ACTIVE answering not-permitted", after.text))
             return DIFFERENCE_NEW;
     }
     return text_starts(field->key, "peer_") ? DIFFERENCE_MOVED : DIFFERENCE_CHANGED;
@@ -315,6 +317,7 @@ struct section *diff_snapshots(const struct snapshot *before, const struct snaps
     free(differ.identity.items);
     free(differ.compared.items);
     map_clear(&differ.renamed);
+    diff_drop_hidden(differ.differences, before, after);
     if (!compared)
         section_release(differ.differences);
     return compared ? differ.differences : NULL;

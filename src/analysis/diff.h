@@ -12,4 +12,6 @@ bool diff_is_one_host(const struct snapshot *before, const struct snapshot *afte
 PRINTF_LIKE(5)
 struct difference_row *difference_add(struct section *differences, enum difference_kind kind, enum table_id table,
                                       struct subject subject, const char *message, ...);
+/* Removes what seems lost or new only because the SA hid it from one of the two. */
+void diff_drop_hidden(struct section *differences, const struct snapshot *before, const struct snapshot *after);
 void diff_cables(struct section *differences, const struct section *before, const struct section *after);

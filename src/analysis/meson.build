@@ -6,6 +6,7 @@ analysis = static_library(
   'device_identity.c',
   'diff.c',
   'diff_cables.c',
+  'diff_hidden.c',
   'episode_causes.c',
   'episode_intensity.c',
   'episodes.c',

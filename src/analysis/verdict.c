@@ -86,14 +86,22 @@ static bool has_counters(const struct fabric_port_row *port)
 static bool find_unread_ports(const struct snapshot *snapshot, struct verdict *verdict)
 {
     const struct source_row *bars = source_named(snapshot, "fabric_counters");
-    unsigned read = 0, unread = 0;
+    unsigned read = 0, unread = 0, dead_ends = 0;
 
     SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS]) {
         bool is_due = port->contact == NODE_NOT_PERMITTED ? port->type == NODE_SWITCH
                                                           : port->contact == NODE_ANSWERING && port->lid;
         read += has_counters(port);
+        /* A port that faces a hidden host is hidden with it, and has no state. */
+        dead_ends += !port->peer_guid && port->link.state == PORT_ACTIVE;
         unread += is_due && !has_counters(port) && (port->link.state >= PORT_ACTIVE || !port->link.state);
     }
+    if (read && !unread && dead_ends)
+        return FORMAT(
+            verdict->summary,
+            "the SA does not list what lies behind %s, probably switches that are not permitted to this port; "
+            "ALL_SWITCHES=full in the default partition would permit them",
+            words_count(dead_ends, "active port").text);
     if (read && !unread)
         return false;
     FORMAT(verdict->summary, "the counters of %s in the fabric were not read",
@@ -146,7 +154,7 @@ static bool has_active_port(const struct snapshot *snapshot)
 
 static void sum_up_health(const struct check_terms *terms, const struct snapshot *snapshot, struct verdict *verdict)
 {
-    unsigned active = 0, uncounted = 0, unrated = 0, barred = 0;
+    unsigned active = 0, uncounted = 0, unrated = 0, barred = 0, hidden = 0;
     bool has_rates = terms->whole_fabric || !terms->is_of_a_file;
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
@@ -158,13 +166,17 @@ static void sum_up_health(const struct check_terms *terms, const struct snapshot
         has_rates |= port->link.counters[TX_BYTES].has_rate || !port->link.counters[TX_BYTES].known;
     }
     FORMAT(verdict->summary, "%s active", words_count(active, "port").text);
-    SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS])
+    SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS]) {
         barred += port->contact == NODE_NOT_PERMITTED;
+        hidden += !port->link.state;
+    }
     if (terms->whole_fabric)
         ADD_ITEM(verdict->summary, "%s in the fabric",
                  words_count((double)(section_count(snapshot->sections[TABLE_FABRIC_PORTS]) - barred), "port").text);
     if (terms->whole_fabric && barred)
         ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(barred, "host port").text);
+    if (terms->whole_fabric && hidden)
+        ADD_CLAUSE(verdict->summary, "the SA hides whether %s are up", words_count(hidden, "switch port").text);
     if (uncounted)
         ADD_CLAUSE(verdict->summary, "error counters could not be read on %s", words_count(uncounted, "port").text);
     if (unrated)

@@ -2,7 +2,7 @@
 import time
 
 import pytest
-from harness import Terminal
+from harness import Terminal, eventually
 
 TENANT_FIRST = "Default=0x7fff: ALL=full; Tenant=0x12,indx0: ALL_CAS=full;"
 LIMITED = "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, SELF=full;"
@@ -62,3 +62,26 @@ def test_switches_that_are_limited_members_too_are_not_asked(start_hca):
     assert lab.refusals() == []
     lab.sh(": >$FABRIC_DIR/hca0.mads; rdmatop check --mads none")
     assert lab.sh("cat $FABRIC_DIR/hca0.mads") == ""
+
+
+def test_what_the_sa_hides_is_neither_lost_nor_passed_over(start_hca):
+    lab = start_hca("--partitions", LIMITED)
+    lab.sh("rdmatop --fabric --json -i 0 -o all.json")
+    text = lab.sh("rdmatop check --fabric --expect all.json --mads no-smp")
+    assert "the SA hides whether 15 switch ports are up" in text.splitlines()[0]
+    done = lab.attempt("rdmatop route --mads no-smp host2 leaf3")
+    assert done.returncode == 2 and "does not list the cable" in done.stderr
+
+    lab.sh("rdmatop --fabric --mads no-smp --json -n 0 --tables findings,fabric_nodes >samples 2>&1 & echo $! >pid")
+    eventually(lambda: "host0" in lab.sh("tail -n 1 samples"), 60)
+    lab.sh("kill -KILL ${FABRIC_SM_PIDS%% *}")
+    eventually(lambda: '"name":"host1"' in lab.sh("tail -n 2 samples"), 120)
+    assert "node_unreachable" not in lab.sh("sleep 5; kill $(<pid); cat samples")
+
+
+def test_hidden_switches_are_never_ok_and_a_known_key_is_not_tried_without_the_sa(start_hca):
+    lab = start_hca("--sms", 1, "--keys", "mkey", "--partitions", "Default=0x7fff: ALL=limited, 0x200000=full, SELF=full;")
+    done = lab.attempt("rdmatop check --fabric --state state")
+    assert done.returncode == 3 and "does not list what lies behind" in done.stdout, done.stdout
+    lab.attempt("kill -KILL $FABRIC_SM_PIDS; rdmatop check --state state")
+    assert lab.refusals() == []

@@ -51,6 +51,7 @@ static void fail_over_shows_with_and_without_smps(void **state)
         sim_advance(rig->sim, barred ? 5 * SECOND : 0);
         rig_poll(rig, SMS);
         assert_rows(rig, SMS, "lid=1 and contact=silent and state=null and last_state=master and stale=yes", 1);
+        assert_rows(rig, SMS, "lid=2 and contact=silent", 0);
         for (int second = 0; second < 12; second++) {
             rig_step(rig, SMS, 1);
             assert_in_range(rig_count(rig, TABLE_SMS, "state=master"), 0, 1);

@@ -1,6 +1,9 @@
 /* Fabrics with partitions and keys, and how little is sent on any fabric. The simulator counts each refusal. */
+#include "backend/fabric/permit.h"
 #include "base/text.h"
 #include "rig.h"
+
+#include <stdlib.h>
 
 #define FABRIC (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
 #define EVERYTHING (FABRIC | TABLE(PORTS) | TABLE(SMS) | TABLE(SWITCH_PORTS) | TABLE(NODE_DETAILS))
@@ -82,6 +85,9 @@ static void a_pm_key_is_not_taken_for_silence(void **state)
     assert_rows(rig, SOURCES, "name=fabric_counters and status=denied and reason~PM_Key", 1);
     run_for(rig, EVERYTHING, 600, 30);
     assert_int_equal(sim_statistics(rig->sim).refused_mads, refused);
+    refusal_list kept = permit_book_refusals(rig->backend.permits, rig->io.wall_ns(&rig->io));
+    assert_true(kept.count == 1 && kept.items[0].counters_ns);
+    free(kept.items);
     rig_close(rig);
 }
 
@@ -115,16 +121,16 @@ static void the_user_can_forbid_smps_or_all_mads(void **state)
 
 static void an_unchanged_fabric_of_any_size_costs_at_most_30_smps_a_second(void **state)
 {
-    static const char *const specs[] = { "ndr,calm=1,hosts=20", "ndr,freeze=1", "is3,calm=1",
+    static const char *const specs[] = { "ndr,calm=1,hosts=20", "ndr,freeze=1,subnets=2", "is3,calm=1",
                                          "huge,hosts=2000,calm=1" };
 
     for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
         struct rig *rig = rig_open(specs[i]);
-        run_for(rig, FABRIC | TABLE(PORTS) | TABLE(SMS), 3, 1);
-        for (int second = 0; second < 20; second += 2) {
+        run_for(rig, EVERYTHING, 3, 1);
+        for (int second = 0; second < 20; second += 10) {
             uint64_t before = sim_statistics(rig->sim).smp_mads;
-            run_for(rig, FABRIC | TABLE(PORTS) | TABLE(SMS), 2, 1);
-            assert_in_range(sim_statistics(rig->sim).smp_mads - before, 1, 2 * 30);
+            run_for(rig, EVERYTHING, 10, 1);
+            assert_in_range(sim_statistics(rig->sim).smp_mads - before, 1, 10 * 30);
         }
         rig_close(rig);
     }
@@ -142,6 +148,10 @@ static void a_cut_shows_within_5_seconds_with_or_without_smps(void **state)
         run_for(rig, FABRIC, 4, 1);
         assert_rows(rig, FABRIC_PORTS, "state=DOWN", 4);
         assert_rows(rig, FABRIC_NODES, "contact=cut-off", 1);
+        sim_restore_cable(rig->sim, "leaf-77", 30);
+        sim_restore_cable(rig->sim, "leaf-78", 3);
+        run_for(rig, FABRIC, 15, 1);
+        assert_rows(rig, FABRIC_PORTS, "state=DOWN or contact=cut-off", 0);
         rig_close(rig);
     }
 }

@@ -57,21 +57,37 @@ bool bars_inquire(struct fabric *fabric)
     return asked;
 }
 
+static uint64_t wall_now(const struct fabric *fabric)
+{
+    return fabric->device->backend->io->wall_ns(fabric->device->backend->io);
+}
+
+static struct refusals refusals_of(const struct fabric *fabric)
+{
+    return permit_book_refusals_of(fabric->device->backend->permits, fabric->local.guid);
+}
+
+static bool wants_pm_key(const struct fabric *fabric)
+{
+    return fabric_now(fabric) < fabric->keyed_until_ns ||
+           refusal_holds(refusals_of(fabric).counters_ns, wall_now(fabric));
+}
+
 /* Limited members cannot talk to each other. Hosts are taken to be like us, since the switches' ends tell the same. */
-static bool is_barred(const struct fabric *fabric, const struct node *node, uint64_t now_ns)
+static bool is_barred(const struct fabric *fabric, const struct node *node, bool is_keyed)
 {
     if (fabric->access.membership == MEMBERSHIP_LIMITED && node->is_full_member != ANSWER_YES)
         return true;
-    return fabric->access.membership == MEMBERSHIP_NONE || (node->agent.takes_key && now_ns < fabric->keyed_until_ns);
+    return fabric->access.membership == MEMBERSHIP_NONE || (node->agent.takes_key && is_keyed);
 }
 
 void bars_apply(struct fabric *fabric)
 {
-    uint64_t now_ns = fabric_now(fabric);
+    bool is_keyed = wants_pm_key(fabric);
 
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
-        bool barred = is_barred(fabric, node, now_ns);
+        bool barred = is_barred(fabric, node, is_keyed);
         if (barred == (node->contact == NODE_NOT_PERMITTED))
             continue;
         node->contact = barred ? NODE_NOT_PERMITTED : NODE_ANSWERING;
@@ -91,6 +107,12 @@ void bars_note_counters(struct fabric *fabric, struct node *node, bool answered)
         return;
     fabric->keyed_misses = 0;
     fabric->keyed_until_ns = fabric_now(fabric) + TRIAL_PERIOD;
+    /* One silent node is too little evidence for the other views, and for later runs. */
+    if (fabric->scope == SCOPE_SUBNET && fabric->local.guid) {
+        struct refusals refusals = refusals_of(fabric);
+        refusals.counters_ns = wall_now(fabric);
+        permit_book_remember(fabric->device->backend->permits, refusals);
+    }
     bars_apply(fabric);
 }
 
@@ -107,7 +129,7 @@ const char *bars_reason(const struct fabric *fabric)
         return NULL;
     if (fabric->access.membership == MEMBERSHIP_NONE)
         return access_why_no_tables(&fabric->access);
-    if (fabric_now(fabric) < fabric->keyed_until_ns)
+    if (wants_pm_key(fabric))
         return "counters are not permitted: the nodes want a PM_Key, which rdmatop never uses";
     return any_switch ? "counters are not permitted: this port and the switches are all limited members; "
                         "ALL_SWITCHES=full in the default partition would permit them"

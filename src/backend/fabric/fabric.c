@@ -58,7 +58,8 @@ void fabric_set_local(struct fabric *fabric, const struct port_facts *local)
     }
     struct access access = mad_permissions(fabric->engine).access;
     /* What was out of reach may be read now, or the other way round. */
-    if (memcmp(&access, &fabric->access, sizeof(access)) != 0 || before->sm_lid != local->sm_lid) {
+    if (memcmp(&access, &fabric->access, sizeof(access)) != 0 || before->sm_lid != local->sm_lid ||
+        before->state != local->state) {
         fabric->sa_backoff = (struct backoff){ 0 };
         fabric->sa_read_ns = 0;
         LIST_EACH (node, fabric->nodes)

@@ -263,6 +263,7 @@ static void sweep(struct views *views, struct poll *poll)
     if (has_path && !counters)
         path_sweep(&path);
     LIST_EACH (fabric, views->fabrics) {
+        (*fabric)->siblings = (unsigned)views->fabrics.count - 1;
         fabric_queue_round(*fabric, counters);
         details |= serves_details(poll) && queue_details(*fabric, poll);
         fabric_run(*fabric, limits);

@@ -6,6 +6,7 @@
 
 enum { MAX_SUSPECTS_A_SWEEP = 32, MAX_SUSPECT_PORTS_A_SWEEP = 128, MAX_ROUTE_TESTS_A_SWEEP = 2 };
 enum { URGENT_SMPS_PER_S = 400, MAX_SA_QUESTIONS_A_SWEEP = 8 };
+#define LOST_CABLES_PERIOD (5 * SECOND)
 
 static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns)
 {
@@ -100,10 +101,12 @@ static void check_suspect_ports(struct fabric *fabric)
 }
 
 /* One switch's records are a small question, so a cut need not wait for the next reading of the whole subnet. */
-static void ask_sa_about_suspects(struct fabric *fabric)
+static void ask_sa_about_suspects(struct fabric *fabric, uint64_t now_ns)
 {
+    bool lost_are_due = pace_due(fabric->lost_cables_ns, LOST_CABLES_PERIOD, now_ns);
     unsigned asked = 0;
 
+    fabric->lost_cables_ns = lost_are_due ? now_ns : fabric->lost_cables_ns;
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
         bool is_suspect = false;
@@ -112,7 +115,10 @@ static void ask_sa_about_suspects(struct fabric *fabric)
             /* The SA learns of a cut a moment after we do, so it is asked for as long as a neighbour is missed. */
             is_suspect |= port->suspect || (port->peer && port_is_up(port) && port->peer->missed_last_sweep &&
                                             port->peer->contact == NODE_ANSWERING);
-            node->suspect |= port->suspect;
+            bool is_lost = port->peer && !port_is_up(port);
+            is_suspect |= is_lost && (lost_are_due || counter_moving(&port->link.counters[RX_BYTES]));
+            /* A cable that is back may lead elsewhere, which only the whole list tells. */
+            node->suspect |= port->suspect || (port->peer && !port->probed && port_is_up(port));
             port->suspect = false;
         }
         if (is_suspect && asked++ < MAX_SA_QUESTIONS_A_SWEEP)
@@ -125,7 +131,7 @@ static void follow_by_sa(struct fabric *fabric, uint64_t now_ns)
     bool doubts = fabric->sa_failed || fabric->urgent_nodes;
     uint64_t period_ns = (fabric->scope == SCOPE_CABLE ? 300 : 60) * SECOND;
 
-    ask_sa_about_suspects(fabric);
+    ask_sa_about_suspects(fabric, now_ns);
     LIST_EACH (node, fabric->nodes)
         doubts |= (*node)->suspect;
     if (!pace_due(fabric->sa_read_ns, doubts ? period_ns / 6 : period_ns, now_ns) ||

@@ -120,7 +120,8 @@ static void settle_smps(struct inquiry *inquiry)
 
     if (inquiry->local->device->backend->settings->mads == MADS_NO_SMP)
         conclude(inquiry, SMPS_OFF);
-    else if (inquiry->permit->sa_told_of_key || refusal_holds(inquiry->refusals.smps_ns, wall_now(inquiry)))
+    else if (inquiry->permit->sa_told_of_key || refusal_holds(inquiry->refusals.m_key_ns, wall_now(inquiry)) ||
+             refusal_holds(inquiry->refusals.smps_ns, wall_now(inquiry)))
         conclude(inquiry, SMPS_PROTECTED);
     else
         mad_submit(inquiry->engine, &(struct mad_request){ &kind, .route = &own_adapter, .is_trial = true });
@@ -138,8 +139,11 @@ static void take_second_greeting(void *context, const struct mad_request *reques
 
 static void take_protection(void *context, const uint8_t *record)
 {
-    ((struct inquiry *)context)->permit->sa_told_of_key =
-        field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_BARS_GETS;
+    struct inquiry *inquiry = context;
+    bool has_key = field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_BARS_GETS;
+
+    inquiry->permit->sa_told_of_key = has_key;
+    inquiry->refusals.m_key_ns = has_key ? wall_now(inquiry) : 0;
 }
 
 static void take_own_record(void *context, const struct mad_request *request, const struct mad_reply *reply)

@@ -169,7 +169,12 @@ static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_n
     struct sm_row *row = &manager->row;
     bool vouched_for = subnet->smps_barred && subnet->sa_answered && manager->listed && !manager->has_exited;
     bool runs_sa = vouched_for && row->lid == subnet->via.facts.sm_lid;
+    /* While the SA is away, nothing new is known of a standby that only the SA can see. */
+    bool is_awaited = row->contact == SM_LISTED && !subnet->sa_answered && now_ns < manager->listed_ns + WORRY_FOR;
 
+    if (is_awaited)
+        return;
+    manager->listed_ns = now_ns;
     row->contact = manager->answered || runs_sa ? SM_ANSWERING : vouched_for ? SM_LISTED : SM_SILENT;
     row->others_unknown = subnet->access.sa_tables != SA_TABLES_GIVEN && subnet->access.sa_tables;
     if (runs_sa)

@@ -12,7 +12,7 @@
 struct manager {
     struct sm_row row;
     uint64_t node_guid, counted_ns;
-    uint64_t silent_since_ns;
+    uint64_t silent_since_ns, listed_ns;
     bool listed, answered, has_exited; /* in this round; the port of a manager that has exited says so */
     bool named;
     struct backoff backoff;

@@ -19,9 +19,10 @@ static const char *label_of(const struct node *node)
 static struct place find_place(const struct fabric *fabric, uint64_t guid, uint16_t lid)
 {
     struct place found = { 0 };
+    struct place own = { fabric_self(fabric), fabric->local.number };
 
     if (!guid && !lid)
-        return (struct place){ fabric_self(fabric), fabric->local.number };
+        return own;
     LIST_EACH (node, fabric->nodes) {
         for (unsigned number = 1; (!guid || (*node)->guid == guid) && number <= (*node)->port_count; number++) {
             if (!node_port(*node, number)->peer || (lid && port_lid(*node, number) != lid))
@@ -31,7 +32,8 @@ static struct place find_place(const struct fabric *fabric, uint64_t guid, uint1
                 return found;
         }
     }
-    return found;
+    /* The SA may hide our own cable. */
+    return !found.node && (guid ? guid == own.node->guid : lid == fabric->local.lid) ? own : found;
 }
 
 /* The port by which packets for `lid` leave a switch, or 0 with the reason in the report. */

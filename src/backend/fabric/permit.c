@@ -42,6 +42,7 @@ void permit_book_remember(struct permit_book *book, struct refusals refusals)
 {
     pthread_mutex_lock(&book->lock);
     struct refusals *known = refusals_at(book, refusals.port_guid);
+    refusals.counters_ns = MAX(refusals.counters_ns, known ? known->counters_ns : 0);
     *(known ? known : LIST_PUSH(book->refusals)) = refusals;
     pthread_mutex_unlock(&book->lock);
 }
@@ -52,7 +53,8 @@ refusal_list permit_book_refusals(struct permit_book *book, uint64_t wall_ns)
 
     pthread_mutex_lock(&book->lock);
     LIST_EACH (refusals, book->refusals)
-        if (refusal_holds(refusals->smps_ns, wall_ns) || refusal_holds(refusals->sa_tables_ns, wall_ns))
+        if (refusal_holds(refusals->smps_ns, wall_ns) || refusal_holds(refusals->sa_tables_ns, wall_ns) ||
+            refusal_holds(refusals->m_key_ns, wall_ns) || refusal_holds(refusals->counters_ns, wall_ns))
             *LIST_PUSH(list) = *refusals;
     pthread_mutex_unlock(&book->lock);
     return list;

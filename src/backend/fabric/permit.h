@@ -16,6 +16,8 @@ struct port_facts;
 /* When trials last failed, by the wall clock; 0 if they did not. */
 struct refusals {
     uint64_t port_guid, smps_ns, sa_tables_ns;
+    uint64_t m_key_ns;    /* when the SA last told of one, which holds while the SA is out of reach */
+    uint64_t counters_ns; /* when nodes last showed that they want a PM_Key */
 };
 typedef LIST(struct refusals) refusal_list;
 
@@ -54,7 +56,7 @@ struct permit_book {
 
 struct permit_book *permit_book_create(void);
 void permit_book_destroy(struct permit_book *book);
-/* Replaces what is known of that port's refusals. */
+/* Replaces what is known of that port's refusals, but keeps a later refusal of counters. */
 void permit_book_remember(struct permit_book *book, struct refusals refusals);
 struct refusals permit_book_refusals_of(struct permit_book *book, uint64_t port_guid);
 /* Those that still hold. The caller frees the items. */

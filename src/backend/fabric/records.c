@@ -23,8 +23,11 @@ static void take_port(struct fabric *fabric, const uint8_t *record, bool managem
 {
     struct node *node = topology_find_lid(fabric, (uint16_t)bytes_get(record, 0, 2));
 
-    if (node && !record[2] == management_port)
-        topology_take_port_info(fabric, node, record[2], record + SA_PORT_INFO_AT);
+    if (!node || !record[2] != management_port)
+        return;
+    topology_take_port_info(fabric, node, record[2], record + SA_PORT_INFO_AT);
+    if (node_has_port(node, record[2]))
+        node_port(node, record[2])->is_listed = true;
 }
 
 static void take_management_port(void *context, const uint8_t *record)
@@ -44,13 +47,31 @@ static void take_port_records(void *context, const struct mad_request *request, 
     sa_each_record(reply, SA_PORT_RECORD_BYTES, take_cabled_port, context);
 }
 
+static void forget_cable(struct port *port)
+{
+    node_port(port->peer, port->peer_port)->peer = NULL;
+    port->peer = NULL;
+    port->peer_port = 0;
+}
+
 /* The SA leaves out ports and cables whose partitions we do not share. Their counters can be read all the same. */
 static void find_hidden_ports(struct fabric *fabric)
 {
+    bool may_be_hidden = fabric->scope == SCOPE_SUBNET && fabric->access.membership == MEMBERSHIP_LIMITED;
+
     LIST_EACH (node, fabric->nodes) {
         for (unsigned number = 1; topology_explores(fabric, *node) && number <= (*node)->port_count; number++) {
             struct port *port = node_port(*node, number);
+            /* A host passes out of sight when it stops being the master's, which is always a full member. */
+            if (may_be_hidden && (*node)->is_listed && !port->is_listed && port->peer &&
+                port->peer->type != NODE_SWITCH)
+                forget_cable(port);
+            if (!port->is_listed && !port->peer) {
+                port->link.state = port->link.physical_state = 0;
+                link_set_speed(&port->link, 0, 0);
+            }
             port->is_hidden = !port->peer && (port->is_hidden || port->link.state != PORT_DOWN);
+            port->is_listed = false;
         }
     }
     fabric->changed = true;
@@ -139,6 +160,20 @@ static void take_links(void *context, const struct mad_request *request, const s
 static const struct mad_kind links_kind = { IB_SA_CLASS, IB_SA_ATTR_LINKRECORD, .table = true, .fill = sa_fill_lid,
                                             .done = take_links };
 
+static void ask_for_links(struct fabric *fabric)
+{
+    fabric->sa_links.count = 0;
+    map_clear(&fabric->by_lid);
+    ask(fabric, &links_kind, fabric->scope == SCOPE_SUBNET ? 0 : fabric->local.lid);
+}
+
+static void take_greeting(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    if (step_done(context, reply))
+        ask_for_links(context);
+}
+static const struct mad_kind greeting_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_greeting };
+
 void records_read(struct fabric *fabric)
 {
     if (fabric->sa_pending)
@@ -147,9 +182,11 @@ void records_read(struct fabric *fabric)
     fabric->sa_failed = !fabric->local.sm_lid || !fabric->local.lid || fabric->access.sa_tables != SA_TABLES_GIVEN;
     if (fabric->sa_failed)
         return;
-    fabric->sa_links.count = 0;
-    map_clear(&fabric->by_lid);
-    ask(fabric, &links_kind, fabric->scope == SCOPE_SUBNET ? 0 : fabric->local.lid);
+    /* A whole table is waited for a long time, so it is asked only of an SA that has just shown life. */
+    if (fabric->scope == SCOPE_SUBNET && fabric->discovered)
+        ask(fabric, &greeting_kind, fabric->local.lid);
+    else
+        ask_for_links(fabric);
 }
 
 void records_read_ports(struct fabric *fabric, const struct node *node)

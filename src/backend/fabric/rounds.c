@@ -5,10 +5,10 @@
 /* NodeInfo, NodeDescription, and the PortInfo that has its LID. */
 enum { IDENTITY_COST = 3 };
 
-/* The subnet's rate leaves room, within 30 a second, for the subnet managers and for our own cables. */
+/* For all views of a scope together. Within 30 a second, that leaves room for the managers and our own cables. */
 static const struct pace {
     double smps_per_s, shortest_cycle_seconds;
-} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 3, 15 }, [SCOPE_SUBNET] = { 24, 3 } };
+} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 20, 3 } };
 
 /* Each round may spend this part of the allowance, and whatever the rounds before it have left. */
 static const double shares[ROUND_COUNT] = {
@@ -101,7 +101,7 @@ void rounds_queue(struct fabric *fabric, double seconds)
     }
     for (enum round round = 0; round < ROUND_COUNT; round++) {
         struct round_cursor *cursor = &fabric->rounds[round];
-        double earned = left + seconds * pace->smps_per_s * shares[round];
+        double earned = left + seconds * pace->smps_per_s * shares[round] / (fabric->siblings + 1);
         if (round == ROUND_EVERYTHING)
             earned = MIN(earned, seconds * (double)cycle_cost / pace->shortest_cycle_seconds);
         cursor->allowance += earned;

@@ -69,7 +69,8 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
 
     LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
-        if (!node_is_cabled(node))
+        /* Our own adapter is there even if the SA hides its cable. */
+        if (!node_is_cabled(node) && !(node == fabric_self(fabric) && node->is_listed))
             continue;
         struct node_row *row = section_add(nodes);
         fabric_stamp(&row->head, node, now_ns, period_ns);

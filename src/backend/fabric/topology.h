@@ -45,6 +45,7 @@ struct port {
     bool probed;     /* its far end has been identified since the link last came up */
     bool suspect;    /* its counters hint that the link has dropped */
     bool went_quiet; /* it was receiving, and has stopped */
+    bool is_listed;  /* in the reading of the SA that is under way */
     bool is_hidden;  /* the SA lists its switch, but nothing of this port */
     bool checking;   /* a PortInfo request is under way */
     struct link link;
@@ -117,6 +118,7 @@ struct fabric {
     struct port_facts local;
     struct access access;
     enum fabric_scope scope;
+    unsigned siblings; /* other views of the same scope, which share its allowance of SMPs */
     const char *name;
     struct mad_engine *engine;
 
@@ -145,7 +147,7 @@ struct fabric {
     /* Where SMPs are barred. */
     bool uses_sa, sa_failed;
     unsigned sa_pending;
-    uint64_t sa_read_ns;
+    uint64_t sa_read_ns, lost_cables_ns;
     struct backoff sa_backoff, smp_backoff;
     LIST(struct sa_link) sa_links;
 };

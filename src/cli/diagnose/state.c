@@ -66,10 +66,9 @@ static const struct slot trouble_slots[] = {
 };
 
 static const struct slot refusal_slots[] = {
-    NUMBER(struct refusals, "port_guid", port_guid),
-    NUMBER(struct refusals, "smps_ns", smps_ns),
-    NUMBER(struct refusals, "sa_tables_ns", sa_tables_ns),
-    { 0 },
+    NUMBER(struct refusals, "port_guid", port_guid),       NUMBER(struct refusals, "smps_ns", smps_ns),
+    NUMBER(struct refusals, "sa_tables_ns", sa_tables_ns), NUMBER(struct refusals, "m_key_ns", m_key_ns),
+    NUMBER(struct refusals, "counters_ns", counters_ns),   { 0 },
 };
 
 static uint64_t get_number(const void *place, size_t size)
