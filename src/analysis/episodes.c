@@ -18,15 +18,33 @@ struct intake {
     bool follows;       /* no samples are missing since then */
 };
 
-bool cadence_take(struct cadence *cadence, uint64_t wall_ns)
+/* The time between samples, by the sources that a sample waits for; 0 if it does not say. */
+static uint64_t stated_period_ns(const struct snapshot *snapshot)
 {
+    double longest_s = 0;
+
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (source->tables & (TABLE(PORTS) | TABLE(FABRIC_PORTS)) && source->period_seconds > longest_s)
+            longest_s = source->period_seconds;
+    return (uint64_t)(MIN(longest_s, 1e9) * (double)SECOND);
+}
+
+bool cadence_take(struct cadence *cadence, const struct snapshot *snapshot)
+{
+    uint64_t wall_ns = snapshot->wall_ns, stated_ns = stated_period_ns(snapshot);
     bool is_later = cadence->last_ns && wall_ns >= cadence->last_ns;
     uint64_t step_ns = is_later ? wall_ns - cadence->last_ns : 0;
-    bool follows = is_later && (!cadence->step_ns || step_ns <= MAX(SHORTEST_GAP, STEPS_A_GAP * cadence->step_ns));
+    bool repeats = MAX(step_ns, cadence->step_ns) - MIN(step_ns, cadence->step_ns) <= step_ns / 10;
 
+    /* JSON may lack the sources. A long step is then taken for the pace only when it comes twice in a row. */
+    if (!stated_ns && step_ns && (repeats || step_ns <= SHORTEST_GAP))
+        cadence->period_ns = step_ns;
+    /* A slow recorder does not speak for the time before it started. */
+    uint64_t period_ns = stated_ns ? MIN(stated_ns, cadence->period_ns) : cadence->period_ns;
+    cadence->period_ns = stated_ns ? stated_ns : cadence->period_ns;
     cadence->last_ns = wall_ns;
-    cadence->step_ns = step_ns ? step_ns : cadence->step_ns;
-    return follows;
+    cadence->step_ns = step_ns;
+    return is_later && step_ns <= MAX(SHORTEST_GAP, STEPS_A_GAP * period_ns);
 }
 
 /* JSON that was edited may have lost the ids. */
@@ -342,7 +360,7 @@ void episodes_take(struct episodes *episodes, const struct snapshot *snapshot)
 
     if (!snapshot->sections[TABLE_FINDINGS])
         return;
-    intake.follows = cadence_take(&episodes->cadence, snapshot->wall_ns);
+    intake.follows = cadence_take(&episodes->cadence, snapshot);
     if (!intake.follows)
         episodes_interrupt(episodes);
     episodes->samples++;

@@ -8,19 +8,19 @@
 #include "model/finding_rows.h"
 #include "model/host_rows.h"
 
-/* The findings, and the tables that tell when each is at its worst. Only the first is needed. */
-#define EPISODE_INPUTS (TABLE(FINDINGS) | TABLE(PORTS) | TABLE(CONGESTION) | TABLE(FABRIC_PORTS))
+/* The findings, and the tables that tell of their worst moments and of the pace. Only the first is needed. */
+#define EPISODE_INPUTS (TABLE(FINDINGS) | TABLE(SOURCES) | TABLE(PORTS) | TABLE(CONGESTION) | TABLE(FABRIC_PORTS))
 
 /* How many that are over to keep for an export, which repeats them with every snapshot. */
 enum { EPISODES_FOR_EXPORT = 1000 };
 
 /* Tells where samples are missing: after a long silence, or where the clock goes back. Zeroed means at the start. */
 struct cadence {
-    uint64_t last_ns, step_ns;
+    uint64_t last_ns, step_ns, period_ns;
 };
 
-/* Takes the time of the next sample, and says whether it follows on from the one before. The first does not. */
-bool cadence_take(struct cadence *cadence, uint64_t wall_ns);
+/* Takes the next sample, and says whether it follows on from the one before. The first does not. */
+bool cadence_take(struct cadence *cadence, const struct snapshot *snapshot);
 
 struct episode {
     struct episode_row row;

@@ -27,7 +27,10 @@ struct file {
     const char *from, *until;
     struct span span;
     uint64_t opened_ns, earliest_ns;
-    bool has_start;                   /* in a stream, the last sample at or before `from` has been found */
+    bool has_start; /* in a stream, the last sample at or before `from` has been found */
+    bool start_checked;
+    uint64_t lead_ns;                 /* of the last sample before `from`, if it was too old to be given */
+    uint64_t first_ns, first_life_ns; /* of the earliest sample that was given */
     struct snapshot ahead;            /* read to learn something about the one before it */
     uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
 
@@ -198,6 +201,15 @@ static bool read_from_file(struct file *file, struct snapshot *snapshot)
     return !(file->ended = recording_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
 }
 
+/* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
+static bool leave_out_lead(struct file *file, const struct snapshot *lead)
+{
+    if (!file->from || lead->wall_ns + snapshot_life_ns(lead) >= file->span.from_ns)
+        return false;
+    file->lead_ns = MAX(file->lead_ns, lead->wall_ns);
+    return true;
+}
+
 /* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
 static bool is_past_span(const struct file *file, const struct snapshot *snapshot, bool has_start)
 {
@@ -222,8 +234,10 @@ static bool read_from_stream(struct file *file, struct snapshot *snapshot)
         else if (!file->has_start && snapshot->wall_ns >= start.wall_ns && snapshot->wall_ns <= span->until_ns)
             snapshot_copy(&start, snapshot);
     }
-    if (!start.host)
+    if (!start.host || leave_out_lead(file, &start)) {
+        snapshot_release(&start);
         return found;
+    }
     if (found)
         snapshot_copy(&file->ahead, snapshot);
     snapshot_release(snapshot);
@@ -244,35 +258,33 @@ static bool read_in_span(struct file *file, struct snapshot *snapshot)
 static bool explain_empty_span(struct file *file)
 {
     const struct place *start = sample_index_find(&file->reader.tape.index, file->span.from_ns);
-    char time[VALUE_TEXT_SIZE];
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
 
+    if (!*file->error && file->lead_ns)
+        return FAIL(file, " has no sample at %s; the last before that is from %s",
+                    time_format(asked, file->span.from_ns), time_format(time, file->lead_ns));
     if (*file->error || !file->until || (!start && !file->samples))
         return false;
     return FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
                 time_format(time, start ? start->frame.time_ns : file->earliest_ns));
 }
 
-/* Says so if no sample speaks for the time at which the span begins. False if none speaks for any of it. */
-static bool check_start(struct file *file, const struct snapshot *first)
+/* Says so if no sample that was given speaks for the time at which the span begins. */
+static void check_start(struct file *file)
 {
-    uint64_t from_ns = file->span.from_ns, life_ns = snapshot_life_ns(first);
-    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], later[VALUE_TEXT_SIZE];
-    struct snapshot second = { 0 };
+    uint64_t from_ns = file->span.from_ns;
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], before[VALUE_TEXT_SIZE];
+    bool is_due = file->from && file->first_ns && !file->start_checked && !file->shown_stale;
 
-    time_format(time, first->wall_ns);
+    file->start_checked = true;
+    if (!is_due || file->first_ns <= from_ns + file->first_life_ns)
+        return;
+    time_format(time, file->first_ns);
     time_format(asked, from_ns);
-    if (first->wall_ns > from_ns + life_ns && !file->shown_stale)
+    if (file->lead_ns)
+        add_note(file, " has no sample at %s; it goes from %s to %s", asked, time_format(before, file->lead_ns), time);
+    else
         add_note(file, " starts at %s, which is after %s", time, asked);
-    if (first->wall_ns + life_ns >= from_ns || file->following)
-        return true;
-    if (!read_in_span(file, &second)) {
-        snapshot_release(&second);
-        return !*file->error && FAIL(file, " has no sample at %s; the last before that is from %s", asked, time);
-    }
-    add_note(file, " has no sample at %s; it goes from %s to %s", asked, time, time_format(later, second.wall_ns));
-    snapshot_release(&file->ahead);
-    file->ahead = second;
-    return true;
 }
 
 static void check_end(struct file *file)
@@ -292,9 +304,12 @@ static bool read_first(struct file *file, const struct demand *demand, struct sn
         file->reader.playback.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
     if (file->reader.seekable && !plan_file(file))
         return false;
-    if (!read_in_span(file, snapshot))
-        return explain_empty_span(file);
-    return !file->from || check_start(file, snapshot);
+    bool found = read_in_span(file, snapshot);
+    /* A follower with nothing newer shows the last sample, which then goes stale. */
+    bool is_all = file->following && file->reader.tape.index.latest_ns <= file->span.from_ns;
+    if (found && !is_all && leave_out_lead(file, snapshot))
+        found = read_in_span(file, snapshot);
+    return found || explain_empty_span(file);
 }
 
 static void judge(struct file *file, struct snapshot *snapshot)
@@ -315,11 +330,19 @@ static bool next(struct feed *feed, const struct demand *demand, bool more, stru
     struct file *file = (struct file *)feed;
 
     if (!(file->begun ? read_in_span(file, snapshot) : read_first(file, demand, snapshot))) {
+        check_start(file);
         check_end(file);
         file->ended = true;
         feed->error = *file->error ? file->error : NULL;
         return false;
     }
+    if (!file->first_ns || snapshot->wall_ns < file->first_ns) {
+        file->first_ns = snapshot->wall_ns;
+        file->first_life_ns = snapshot_life_ns(snapshot);
+    }
+    /* In a stream, an older recording may yet follow. */
+    if (file->reader.seekable || !more)
+        check_start(file);
     if (file->until && snapshot->wall_ns >= file->given_ns) {
         file->given_ns = snapshot->wall_ns;
         file->given_life_ns = snapshot_life_ns(snapshot);

@@ -19,9 +19,9 @@ void file_feed_close(struct feed *feed);
 /* A descriptor for random access, which the feed still owns; -1 unless it is a recording in a regular file. */
 int file_feed_seekable(const struct feed *feed);
 /*
- * Keeps to the samples from the last one at or before `from`, up to `until`. Each is NULL, or as time_parse_within
- * takes it; what is not a time is a `next` error, and so is a span with no sample. A limit at which there is none is a
- * note.
+ * Keeps to the samples from the last one at or before `from`, unless that is stale by then, up to `until`. Each is
+ * NULL, or as time_parse_within takes it; what is not a time is a `next` error, and so is a span with no sample. A
+ * limit at which there is none is a note.
  */
 void file_feed_limit(struct feed *feed, const char *from, const char *until);
 /*

@@ -65,7 +65,7 @@ static void take_events(struct review *review, const struct section *events)
 void review_take(struct review *review, const struct snapshot *snapshot)
 {
     uint64_t wall_ns = snapshot->wall_ns, before_ns = review->cadence.last_ns;
-    bool follows = cadence_take(&review->cadence, wall_ns);
+    bool follows = cadence_take(&review->cadence, snapshot);
     uint64_t step_ns = follows ? wall_ns - before_ns : 0;
 
     review->breaks += review->samples && !follows;

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#define REVIEW_INPUTS (EPISODE_INPUTS | TABLE(SOURCES) | TABLE(DEVICES) | TABLE(EVENTS))
+#define REVIEW_INPUTS (EPISODE_INPUTS | TABLE(DEVICES) | TABLE(EVENTS))
 
 /* A source that could not read all of its part. */
 struct blind_spot {

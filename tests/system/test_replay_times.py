@@ -102,7 +102,7 @@ def test_a_file_that_was_cut_in_mid_sample_costs_the_next_nothing(make, tmp_path
 @pytest.mark.parametrize("first, last, expected, words", [
     (-600, 1, [0, 1], "starts at " + stamp(0)),
     (1003, 2000, [1003, 1004], "the last before that is from " + stamp(1004)),
-    (500, 1000, [4, 1000], f"it goes from {stamp(4)} to {stamp(1000)}"),
+    (500, 1000, [1000], f"it goes from {stamp(4)} to {stamp(1000)}"),
     (500, 600, [], "the last before that is from " + stamp(4)),
     (2000, None, [], "the last before that is from " + stamp(1004)),
     (-600, -500, [], "before the first sample"),
@@ -112,6 +112,18 @@ def test_a_time_that_is_not_in_the_file_says_so(make, kind, first, last, expecte
     path = make([*range(5), *range(1000, 1005)]).with_suffix(kind)
     found, said = seconds_in(path, first, last, status=int(not expected))
     assert found == expected and words in said and said.count("\n") == 1
+
+
+def test_an_excerpt_holds_nothing_from_before_a_gap(make, tmp_path):
+    run("replay", make([0, 1, 2, 28800, 28801]), "--from", stamp(28500), "--excerpt", tmp_path / "cut.rec")
+    assert seconds_in(tmp_path / "cut.rec") == ([28800, 28801], "")
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+def test_a_pipe_is_not_said_to_lack_a_time_that_comes_later(make, tmp_path, order):
+    (tmp_path / "all").write_bytes(b"".join(make(STEADY[at * 50:][:50]).read_bytes() for at in order))
+    found, said = seconds_in(tmp_path / "all", 70, piped=True)
+    assert sorted(found) == STEADY[70:] and not said
 
 
 def test_the_dashboard_seeks_through_steps_and_joins(make, here):

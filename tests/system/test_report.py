@@ -166,6 +166,39 @@ def test_missing_samples_are_said_and_left_blank(tmp_path):
     assert [(second_of(row["end"]), row["interrupted"]) for row in report(path)["episodes"]] == [(99, True)]
 
 
+def write_restarts(path, seconds, period):
+    """Each sample has a finding that began with it, as after a restart. With no period, it has no sources."""
+    sample = snapshot("--demo=is3,qps=12", "-i", 0.02, "--tables", "ports,sources")
+    sources = [{**source, "period_seconds": period} for source in sample.pop("sources")]
+    path.write_text("".join(json.dumps({
+        **sample, **({"sources": sources} if period else {}), "time": stamp(second),
+        "findings": [at_port("port_stalled", severity="warning", since=stamp(second))]}) + "\n" for second in seconds))
+    return path
+
+
+@pytest.mark.parametrize("period", [1, None])
+@pytest.mark.parametrize("seconds, breaks, covered", [
+    ([0, *range(28800, 28805)], "1 time", "4 s"),
+    ([*range(10), 3600, *range(14400, 14410)], "2 times", "18 s"),
+])
+def test_a_gap_is_never_taken_for_the_pace(tmp_path, period, seconds, breaks, covered):
+    path = write_restarts(tmp_path / "gaps.json", seconds, period)
+    assert f"{breaks}. They cover {covered} in all" in run("report", path).stdout
+    episodes = report(path)["episodes"]
+    assert sum(row["interrupted"] for row in episodes) == int(breaks[0])
+    assert all((row["seconds"] or 0) < 10 for row in episodes)
+
+
+def test_samples_that_state_their_period_are_judged_by_it(tmp_path):
+    assert "break off" not in run("report", write_restarts(tmp_path / "slow", [0, 600, 1200], 600)).stdout
+    assert "2 times" in run("report", write_restarts(tmp_path / "fast", [0, 600, 1200], 1)).stdout
+
+
+def test_a_period_that_starts_in_a_gap_has_nothing_from_before_it(tmp_path):
+    path = write_restarts(tmp_path / "gap.json", [0, 1, 2, *range(28800, 28805)], 1)
+    assert spans(report(path, "--from", stamp(28500))["episodes"]) == [("port_stalled", 28800, None)]
+
+
 def test_only_blind_spots_that_could_hide_a_finding_are_noted():
     denied, ethernet = (run("report", f"--demo={spec}", "--from=-5s").stdout for spec in ("user=plain", "roce"))
     assert re.search(r"Note: The source 'sms' .* needs root", denied) and "qp_mtu" not in denied

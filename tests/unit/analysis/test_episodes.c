@@ -75,10 +75,12 @@ static void a_quick_restart_and_a_slow_pace_are_no_gaps(void **state)
 {
     for (uint64_t step = 3; step <= 300; step *= 100) {
         struct episodes episodes = { .most_ended = 10 };
-        for (uint64_t second = 0; second < 4 * step; second += step)
+        /* These samples do not state their pace, so it takes a first step to learn it. */
+        take(&episodes, 0, NULL, 0);
+        for (uint64_t second = step; second < 5 * step; second += step)
             TAKE(&episodes, second, STALL(second));
         assert_int_equal(episodes.all.count, 1);
-        assert_episode(&episodes, 0, 0, 0, false);
+        assert_episode(&episodes, 0, step, 0, false);
         episodes_free(&episodes);
     }
 }
