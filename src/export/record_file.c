@@ -102,6 +102,16 @@ bool record_file_open(struct record_file *file, const char *path, const struct r
     return !(error = take_over(file)) || fail(file, file->output.path, error);
 }
 
+/* A sample that was written just after a truncation is all that the file holds, with no start of a recording. */
+static bool holds_only_last_sample(const struct record_file *file, uint64_t size)
+{
+    const struct bytes *last = &file->recorder.out;
+    uint8_t header[FRAME_HEADER_BYTES];
+
+    return size == last->count && pread(file->fd, header, sizeof(header), 0) == sizeof(header) &&
+           memcmp(header, last->items, sizeof(header)) == 0;
+}
+
 /* Notices what logrotate or a person has done to the file since the last sample. */
 static void check_file(struct record_file *file)
 {
@@ -120,8 +130,7 @@ static void check_file(struct record_file *file)
     } else if (resized) {
         file->mishap = (uint64_t)held.st_size < file->bytes ? "was truncated" : "was written to by another program";
         file->examined = false;
-        /* A sample that was written just after the truncation has no start of a recording before it. */
-        if ((uint64_t)held.st_size < file->bytes && file_kind_of(file->output.path) == FILE_FOREIGN)
+        if (holds_only_last_sample(file, (uint64_t)held.st_size))
             (void)!ftruncate(file->fd, 0);
     }
 }
@@ -151,6 +160,9 @@ static int examine(struct record_file *file, const struct snapshot *snapshot)
 {
     struct sample_index index = { 0 };
 
+    /* --force is about what was there at the start. */
+    if (file->samples && file_kind_of(file->output.path) == FILE_FOREIGN)
+        return -EEXIST;
     if ((file->continues = may_continue(file, snapshot)))
         sample_index_update(&index, file->fd);
     file->bytes = file->continues ? index.end : (uint64_t)lseek(file->fd, 0, SEEK_END);
@@ -294,6 +306,8 @@ bool record_file_close(struct record_file *file)
 {
     int error = 0;
 
+    if (file->output.is_file && file->examined)
+        check_file(file);
     if (file->output.is_file && file->examined) {
         error = append_mark(file, &(struct frame){ 0 });
     } else if (!file->output.is_file && file->samples && !*file->error) {

@@ -331,6 +331,31 @@ def test_a_file_that_takes_the_name_is_not_written_to(tmp_path):
     assert (tmp_path / "a.rec").read_text() == "years of work"
 
 
+@pytest.mark.parametrize("options", [(), DAILY, (*DAILY, "--force")])
+@pytest.mark.parametrize("lines", [10, 100000], ids=["shorter", "longer"])
+def test_what_is_copied_over_the_file_is_left_as_it_is(tmp_path, options, lines):
+    path, notes = tmp_path / "a.rec", "years of work\n" * lines
+    with running("record", path, *SMALL, *options, stderr=subprocess.PIPE) as recorder:
+        await_growth(path, 2)
+        eventually(lambda: between_samples(recorder, lambda: path.write_text(notes)))
+        assert recorder.wait(30) == 1
+        assert recorder.stderr.read() == f"rdmatop: {path} exists, and is left as it is\n"
+    assert path.read_text() == notes and os.listdir(tmp_path) == ["a.rec"]
+
+
+def test_a_sample_that_lands_just_after_a_truncation_is_taken_back(tmp_path):
+    def leave_only_the_last_sample():
+        path.write_bytes(path.read_bytes()[-HEADER.size - len(samples_in(path)[-1].body):])
+
+    path = tmp_path / "a.rec"
+    with running("record", path, *SMALL, stderr=subprocess.PIPE) as recorder:
+        await_growth(path, 2)
+        eventually(lambda: between_samples(recorder, leave_only_the_last_sample))
+        assert "was truncated" in recorder.stderr.readline()
+        await_growth(path, 2)
+    assert replay(path, "--tables", "ports")[0]
+
+
 def test_closing_the_terminal_still_ends_a_recorder(tmp_path):
     master, terminal = pty.openpty()
     with running("record", tmp_path / "a.rec", *SMALL, prefix=("setsid", "--ctty"), stdin=terminal) as recorder:

@@ -70,7 +70,7 @@ static bool add_sample(struct record_file *file, const struct snapshot *snapshot
 {
     bool written = record_file_add(file, snapshot);
 
-    if (file->mishap)
+    if (file->mishap && (written || file->out_of_room))
         cli_warn("%s %s; recording goes on under that name", file->output.path, file->mishap);
     if (file->out_of_room && !(*missed)++)
         cli_warn("%s; recording is paused until there is room", file->error);
