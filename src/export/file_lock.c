@@ -1,7 +1,11 @@
 #include "export/file_lock.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* One byte far beyond the data, since on SMB a lock would keep readers out of the bytes that it covers. */
@@ -37,6 +41,31 @@ bool file_is_claimed(const char *path, enum file_role role)
     bool claimed = has_writer(fd, role);
     close(fd);
     return claimed;
+}
+
+/* These also refuse a lease whenever the server has not delegated the file. */
+static bool is_on_file_server(int fd)
+{
+    /* Headers before Linux 5.17 lack the last two. */
+    const uint32_t nfs = NFS_SUPER_MAGIC, cifs = 0xFF534D42, smb2 = 0xFE534D42;
+    struct statfs system;
+    uint32_t type = fstatfs(fd, &system) == 0 ? (uint32_t)system.f_type : 0;
+
+    return type == nfs || type == cifs || type == smb2;
+}
+
+/* The kernel refuses a read lease on such a file. */
+bool file_is_open_for_writing(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd < 0)
+        return false;
+    /* A writer that comes during the lease would send SIGIO, which kills. SIGURG is ignored. */
+    bool is_open = !is_on_file_server(fd) && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 &&
+                   errno == EAGAIN;
+    close(fd);
+    return is_open;
 }
 
 bool file_has_name(int fd, const char *path)

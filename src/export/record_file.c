@@ -69,6 +69,9 @@ static int take_over(struct record_file *file)
         return 0;
     if (kind == FILE_FOREIGN && !(file->rules.overwrite && rules_rotate(&file->rules)))
         return -EEXIST;
+    /* A recorder of release 0.1.0 takes no lock, and would write over our samples. */
+    if (kind == FILE_RECORDING && file_is_open_for_writing(path))
+        return -EBUSY;
     if ((file->fd = open(path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
         return -errno;
     /* If it has lost its name meanwhile, a recorder has just rotated it. */

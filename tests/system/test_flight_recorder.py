@@ -273,6 +273,17 @@ def test_one_recorder_holds_a_file(tmp_path, options):
     run("record", path, *SMALL, "-n", 1, *DAILY)
 
 
+def test_a_recorder_that_takes_no_lock_keeps_its_file(tmp_path):
+    """Release 0.1.0 only holds it open."""
+    path = tmp_path / "a.rec"
+    run("record", path, *SMALL, "-n", 2)
+    with open(path, "r+b"):
+        assert "already writing it" in run("record", path, *SMALL, "-n", 1, *DAILY, status=1).stderr
+        assert len(samples_in(path)) == 2
+    run("record", path, *SMALL, "-n", 1, *DAILY)
+    assert len(samples_in(path)) == 3
+
+
 def test_a_reader_cannot_lock_the_recorder_out(tmp_path):
     run("record", tmp_path / "a.rec", *SMALL, "-n", 1)
     with open(tmp_path / "a.rec") as reader:
