@@ -26,6 +26,8 @@ struct file {
 
     const char *from, *until;
     struct span span;
+    struct follower series; /* leads through the rotated files */
+    bool went_back;         /* the span begins in one of those */
     uint64_t opened_ns, earliest_ns;
     bool has_start; /* in a stream, the last sample at or before `from` has been found */
     bool start_checked;
@@ -85,7 +87,7 @@ static bool take_recorded(struct file *file, struct snapshot *snapshot)
     file->heard_ns = time_monotonic_ns();
     file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
     /* To start at the end is to ask for the present. */
-    if (!file->samples && reader->sample_end == reader->tape.index.end)
+    if (!file->samples && !file->went_back && reader->sample_end == reader->tape.index.end)
         give_stale(file, snapshot);
     return true;
 }
@@ -102,6 +104,19 @@ static bool end_recording(struct file *file)
     return false;
 }
 
+/* From a rotated file to the next, if the span goes on. A follower does that by itself. */
+static bool go_on_to_newer(struct file *file)
+{
+    struct tape *tape = &file->reader.tape;
+
+    if (!file->went_back || tape->index.latest_ns > file->span.until_ns ||
+        !follower_move_on(&file->series, tape->index.latest_ns))
+        return false;
+    tape_survey_anew(tape);
+    recording_reader_plan(&file->reader, &file->span, NULL);
+    return true;
+}
+
 static bool read_recording(struct file *file, struct snapshot *snapshot)
 {
     char time[VALUE_TEXT_SIZE];
@@ -110,7 +125,7 @@ static bool read_recording(struct file *file, struct snapshot *snapshot)
         enum reading reading = recording_reader_next(&file->reader);
         if (reading == READING_SAMPLE)
             return take_recorded(file, snapshot);
-        if (reading == READING_END)
+        if (reading == READING_END && !go_on_to_newer(file))
             return end_recording(file);
         if (reading == READING_FAILED)
             return FAIL(file, ": %s", file->reader.playback.problem);
@@ -184,11 +199,19 @@ static bool plan_file(struct file *file)
     struct place last = { 0 };
 
     tape_survey(tape);
-    file->earliest_ns = tape->index.earliest_ns;
+    if ((file->from || file->until) && strcmp(file->path, "-") != 0) {
+        follower_start(&file->series, file->path, tape->fd);
+        tape->older_ns = follower_oldest_ns(&file->series);
+    }
     file->from = file->following && !file->from ? "-0" : file->from;
     if (!read_limits(file))
         return false;
     file->following &= !tape_last(tape, &last) || last.frame.time_ns <= file->span.until_ns;
+    if (tape->older_ns && (file->from ? file->span.from_ns : file->span.until_ns) < tape->index.earliest_ns)
+        file->went_back = follower_move_back(&file->series, file->span.from_ns);
+    if (file->went_back)
+        tape_survey_anew(tape);
+    file->earliest_ns = tape->index.earliest_ns;
     recording_reader_plan(&file->reader, &file->span, file->following ? file->path : NULL);
     return true;
 }
@@ -306,7 +329,7 @@ static bool read_first(struct file *file, const struct demand *demand, struct sn
         return false;
     bool found = read_in_span(file, snapshot);
     /* A follower with nothing newer shows the last sample, which then goes stale. */
-    bool is_all = file->following && file->reader.tape.index.latest_ns <= file->span.from_ns;
+    bool is_all = file->following && !file->went_back && file->reader.tape.index.latest_ns <= file->span.from_ns;
     if (found && !is_all && leave_out_lead(file, snapshot))
         found = read_in_span(file, snapshot);
     return found || explain_empty_span(file);

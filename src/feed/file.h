@@ -21,7 +21,7 @@ int file_feed_seekable(const struct feed *feed);
 /*
  * Keeps to the samples from the last one at or before `from`, unless that is stale by then, up to `until`. Each is
  * NULL, or as time_parse_within takes it; what is not a time is a `next` error, and so is a span with no sample. A
- * limit at which there is none is a note.
+ * limit at which there is none is a note. A limit before a recording's first sample brings in its rotated files.
  */
 void file_feed_limit(struct feed *feed, const char *from, const char *until);
 /*

@@ -116,3 +116,26 @@ bool follower_move_on(struct follower *follower, uint64_t last_ns)
         close(later.fd);
     return next->fd >= 0;
 }
+
+uint64_t follower_oldest_ns(const struct follower *follower)
+{
+    uint64_t oldest_ns = NEVER;
+
+    for (struct walk walk = { .path = follower->path, .number = 1 }; walk_on(&walk); close(walk.fd))
+        oldest_ns = MIN(oldest_ns, walk.start.time_ns);
+    return oldest_ns == NEVER ? 0 : oldest_ns;
+}
+
+unsigned follower_move_back(struct follower *follower, uint64_t time_ns)
+{
+    struct walk walk = { .path = follower->path, .number = 1 };
+    unsigned number = 0;
+
+    while ((!number || follower->start.time_ns > time_ns) && walk_on(&walk)) {
+        dup3(walk.fd, follower->fd, O_CLOEXEC);
+        close(walk.fd);
+        follower->start = walk.start;
+        number = walk.number - 1;
+    }
+    return number;
+}

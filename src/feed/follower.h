@@ -30,3 +30,7 @@ bool follower_is_intact(struct follower *follower);
 bool follower_is_left_behind(struct follower *follower);
 /* To the file that was written next. `last_ns` is the time of the last sample read. False if there is none yet. */
 bool follower_move_on(struct follower *follower, uint64_t last_ns);
+/* When the oldest of the rotated files begins; 0 if there is none. */
+uint64_t follower_oldest_ns(const struct follower *follower);
+/* To the newest rotated file that had begun by that time, or else the oldest. Returns its number, or 0 for none. */
+unsigned follower_move_back(struct follower *follower, uint64_t time_ns);

@@ -11,6 +11,8 @@ void recording_reader_plan(struct recording_reader *reader, const struct span *s
     const struct sample_index *index = &reader->tape.index;
     struct stretch growth = { .first = index->end, .end = NEVER };
 
+    reader->stretches.count = reader->stretches_begun = 0;
+    reader->stretch = (struct stretch){ 0 };
     span_find(span, index, &reader->stretches);
     if (!followed)
         return;
@@ -61,8 +63,7 @@ static void find_new_end(struct recording_reader *reader)
 {
     struct stretch growth = { .end = NEVER };
 
-    sample_index_free(&reader->tape.index);
-    tape_survey(&reader->tape);
+    tape_survey_anew(&reader->tape);
     LIST_EACH (place, reader->tape.index.places)
         if (place->frame.time_ns <= reader->last_ns)
             growth = (struct stretch){ .begin = place_key(place), .first = place_end(place), .end = NEVER };

@@ -32,7 +32,7 @@ struct recording_reader {
     uint64_t last_ns;
 };
 
-/* For a seekable file, after tape_survey and before the first read. With a path, it goes on to follow that. */
+/* For a seekable file, after its survey and before its first read. With a path, it goes on to follow that. */
 void recording_reader_plan(struct recording_reader *reader, const struct span *span, const char *followed);
 enum reading recording_reader_next(struct recording_reader *reader);
 /* Whether it has come to the samples that were written after the plan was made. */

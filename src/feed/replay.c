@@ -1,8 +1,11 @@
 #include "feed/replay.h"
 
+#include "base/text.h"
 #include "export/recorder.h"
+#include "export/rotation.h"
 #include "export/times.h"
 #include "feed/file.h"
+#include "feed/follower.h"
 #include "feed/player.h"
 
 #include <errno.h>
@@ -80,18 +83,41 @@ static const char *load(struct timeline *timeline, struct feed *file)
     else if (!problem)
         file_feed_take_index(file, &timeline->tape.index);
     tape_survey(&timeline->tape);
-    if (fd >= 0 && !timeline->followed && !tape_is_closed(&timeline->tape))
-        FORMAT(timeline->standing_note, "cut short");
     snapshot_release(&snapshot);
     return problem;
 }
 
-static const char *start(struct timeline *timeline, const char *from)
+/* A time before a recording's first sample opens the rotated file that has it. `path` is NULL if there can be none. */
+static bool find_start(struct replay *replay, const char *path, const char *from, uint64_t *from_ns)
 {
+    struct tape *tape = &replay->timeline.tape;
+    struct follower series = { 0 };
+    numbered_path name;
+
+    if (path) {
+        follower_start(&series, path, tape->fd);
+        tape->older_ns = follower_oldest_ns(&series);
+    }
+    bool is_time = tape_parse_time(tape, from, 0, from_ns);
+    if (is_time && tape->older_ns && *from_ns < tape->index.earliest_ns) {
+        unsigned number = follower_move_back(&series, *from_ns);
+        tape_survey_anew(tape);
+        if (!replay->timeline.followed)
+            replay->feed.title = name_of(basename(rotation_name(name, series.path, number)));
+    }
+    tape->older_ns = 0;
+    return is_time;
+}
+
+static const char *start(struct replay *replay, const char *path, bool seekable, const char *from)
+{
+    struct timeline *timeline = &replay->timeline;
     uint64_t from_ns = 0;
 
-    if (from && !tape_parse_time(&timeline->tape, from, 0, &from_ns))
+    if (from && !find_start(replay, seekable && strcmp(path, "-") != 0 ? path : NULL, from, &from_ns))
         return "the start must be a time such as " TIME_EXAMPLES;
+    if (seekable && !timeline->followed && !tape_is_closed(&timeline->tape))
+        FORMAT(timeline->standing_note, "cut short");
     timeline_start(timeline, from_ns);
     return NULL;
 }
@@ -113,7 +139,7 @@ struct feed *replay_feed_open(const char *path, const char *from, bool follow, c
     timeline->tape.fd = timeline->wake_fd = -1;
     timeline->followed = follow ? path : NULL;
     const char *problem = load(timeline, file);
-    if (problem || (problem = start(timeline, from))) {
+    if (problem || (problem = start(replay, path, file_feed_seekable(file) >= 0, from))) {
         format_into(error, ERROR_SIZE, "%s", problem);
         close(timeline->tape.fd);
         sample_index_free(&timeline->tape.index);

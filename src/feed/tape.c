@@ -10,6 +10,12 @@ void tape_survey(struct tape *tape)
     sample_index_update(&tape->index, tape->fd);
 }
 
+void tape_survey_anew(struct tape *tape)
+{
+    sample_index_free(&tape->index);
+    tape_survey(tape);
+}
+
 static bool give(const struct place *found, struct place *place)
 {
     if (found)
@@ -71,11 +77,12 @@ bool tape_is_closed(const struct tape *tape)
 bool tape_parse_time(const struct tape *tape, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
 {
     struct place first = { 0 }, last = { 0 };
+    uint64_t earliest_ns = MIN(tape->index.earliest_ns, tape->older_ns ? tape->older_ns : NEVER);
 
     tape_first(tape, &first);
     tape_last(tape, &last);
     /* If the clock was set back, the first sample need not be the earliest. */
-    return time_parse_within(text, *text == '+' ? first.frame.time_ns : MAX(tape->index.earliest_ns, not_before_ns),
+    return time_parse_within(text, *text == '+' ? first.frame.time_ns : MAX(earliest_ns, not_before_ns),
                              last.frame.time_ns, time_ns);
 }
 

@@ -8,10 +8,13 @@ struct tape {
     int fd;
     _Atomic uint64_t start; /* what is before this offset has been discarded */
     struct sample_index index;
+    uint64_t older_ns; /* if a time of day may mean one in its rotated files, when those begin; else 0 */
 };
 
 /* Brings the index up to date with the file. The rest know only the samples that this has seen. */
 void tape_survey(struct tape *tape);
+/* The same after the descriptor has been made to lead to another file. */
+void tape_survey_anew(struct tape *tape);
 
 /* These are false, and leave the result alone, if there is no such sample. */
 bool tape_first(const struct tape *tape, struct place *first);

@@ -143,6 +143,46 @@ def test_the_dashboard_seeks_through_steps_and_joins(make, here):
         terminal.expect("PAUSED.* 03:11:39")
 
 
+@pytest.fixture
+def rotated(make, tmp_path):
+    for name, at in (("h.rec.2", 0), ("h.rec.1", 50), ("h.rec", 100)):
+        shutil.copy(make(STEADY[at:at + 50]), tmp_path / name)
+    return tmp_path / "h.rec"
+
+
+@pytest.mark.parametrize("first, last, expected", [
+    (None, None, STEADY[100:]), (None, 120, STEADY[100:121]), ("+5s", "+6s", [105, 106]),
+    (60, 70, STEADY[60:71]), (49.5, 100, STEADY[49:101]), (10, None, STEADY[10:]), (None, 55, STEADY[:56]),
+    ("-60s", None, STEADY[89:]), ("03:00:20Z", "03:01:10Z", STEADY[20:71]),
+])
+def test_a_time_before_the_first_sample_is_found_in_the_rotated_files(rotated, first, last, expected):
+    assert seconds_in(rotated, first, last) == (expected, "")
+
+
+def test_rotated_files_serve_reports_excerpts_and_followers(rotated, tmp_path):
+    assert "61 samples" in run("report", rotated, "--from", stamp(45), "--until", stamp(105)).stdout
+    run("replay", rotated, "--from", stamp(45), "--excerpt", tmp_path / "cut.rec")
+    assert seconds_in(tmp_path / "cut.rec") == (STEADY[45:], "")
+    for first in (20, 49):
+        assert seconds_in(rotated, first, None, "--follow", "-n", 150 - first) == (STEADY[first:], "")
+    assert "starts at " + stamp(0) in seconds_in(rotated, -600)[1]
+    assert "which is from " + stamp(0) in seconds_in(rotated, -600, -500, status=1)[1]
+
+
+def test_a_time_of_day_may_be_of_the_evening_in_a_rotated_file(make, tmp_path):
+    shutil.copy(make([-14400, -14399, -14398]), tmp_path / "h.rec.1")
+    shutil.copy(make([0, 1]), tmp_path / "h.rec")
+    assert seconds_in(tmp_path / "h.rec", "23:00Z", "23:00:01Z") == ([-14400, -14399], "")
+
+
+@pytest.mark.parametrize("option, title", [("", "h.rec.1"), ("--follow", "h.rec")])
+def test_the_dashboard_opens_the_rotated_file_that_has_the_time(rotated, here, option, title):
+    with Terminal(here, f"TZ=UTC rdmatop replay {rotated} --from 03:01:10 --speed 0.0625 {option}",
+                  (132, 24)) as terminal:
+        terminal.expect("PLAYING.* 03:01:1")
+        terminal.expect(title)
+
+
 def test_an_excerpt_is_the_same_samples_and_stands_alone(tmp_path):
     whole, cut = tmp_path / "whole.rec", tmp_path / "cut.rec"
     run("record", whole, "--demo=is3,qps=12", "--fabric", "-i", 0.01, "-n", 90)
