@@ -61,8 +61,9 @@ static void write_summary(FILE *out, const struct review *review)
     const struct problem *first = review->problems.count ? review->problems.items : NULL;
 
     if (!first || first->rank.severity <= SEVERITY_INFO) {
-        html(out, "<div class=\"lead good\"><strong>%s</strong>",
-             first ? "No fault was found" : say_tally(review).text);
+        const char *verdict = review_is_blind(review) ? NOTHING_SEEN : "No fault was found";
+        html(out, "<div class=\"lead %s\"><strong>%s</strong>", review->blind_samples ? "warning" : "good",
+             first ? verdict : say_tally(review).text);
         if (first)
             html(out, "<p>%s.</p>", say_tally(review).text);
     } else {

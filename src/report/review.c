@@ -27,6 +27,19 @@ static bool is_blind(const struct source_row *source, const struct snapshot *sna
     return source->tables & (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS);
 }
 
+/* JSON that was saved without the ports may still have their findings. */
+static bool sees_no_port(const struct snapshot *snapshot)
+{
+    bool has_looked = snapshot->sections[TABLE_PORTS];
+
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (!row_is_stale(port, &snapshot->at))
+            return false;
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        has_looked |= source->tables & TABLE(PORTS) && source_status_at(source, &snapshot->at) == SOURCE_UNAVAILABLE;
+    return has_looked && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]);
+}
+
 static void take_sources(struct review *review, const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
@@ -75,6 +88,7 @@ void review_take(struct review *review, const struct snapshot *snapshot)
     review->episodes.most_ended = MOST_EPISODES;
     episodes_take(&review->episodes, snapshot);
     port_history_take(&review->history, snapshot, step_ns);
+    review->blind_samples += sees_no_port(snapshot);
     take_sources(review, snapshot);
     take_events(review, snapshot->sections[TABLE_EVENTS]);
     snapshot_copy(&review->last, snapshot);

@@ -24,6 +24,7 @@ struct review {
 
     uint64_t samples, first_ns, last_ns;
     uint64_t covered_ns, breaks; /* the time between samples that follow on, and how often one does not */
+    uint64_t blind_samples;      /* that looked for ports, and could read none */
     struct cadence cadence;
     struct snapshot last;
     struct episodes episodes;
@@ -40,6 +41,11 @@ struct review {
 
 /* Whether the host has a port whose fabric can be swept. */
 bool snapshot_has_subnet(const struct snapshot *snapshot);
+
+static inline bool review_is_blind(const struct review *review)
+{
+    return review->blind_samples == review->samples;
+}
 
 void review_take(struct review *review, const struct snapshot *snapshot);
 /* After at least one sample. Gives `last` the period's episodes, in the order of the problems, and its events. */

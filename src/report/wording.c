@@ -60,6 +60,12 @@ struct words say_tally(const struct review *review)
         counts[problem->rank.severity] += !problem->symptom;
         causes += !problem->symptom;
     }
+    if (!causes && review_is_blind(review))
+        return words_of(NOTHING_SEEN);
+    if (!causes && review->blind_samples)
+        return words_of("Nothing wrong was found, but no port could be read in %s of %s",
+                        words_amount((double)review->blind_samples, UNIT_COUNT).text,
+                        words_count((double)review->samples, "sample").text);
     if (!causes)
         return words_of("Nothing wrong was found");
     if (counts[SEVERITY_CRITICAL])
@@ -93,6 +99,8 @@ struct words say_blame(const struct review *review)
         return words_of("This host's own hardware or set-up is at fault in problem%s %s%s.", count > 1 ? "s" : "",
                         numbers.text, count > MOST_NAMED ? " and more" : "");
     bool has_alarm = review->problems.count && review->problems.items[0].rank.severity > SEVERITY_INFO;
+    if (review_is_blind(review))
+        return words_of("%s", review->problems.count ? "No port could be read, so more may be wrong." : "");
     return words_of("%s", has_alarm ? "Nothing points to this host's own hardware or set-up." : "");
 }
 
@@ -156,6 +164,25 @@ struct words say_left_out(size_t count)
                     words_count((double)count, "milder episode").text);
 }
 
+/* Sources that failed alike share a sentence. False if an earlier one has had it. */
+static bool describe_blind_spot(const struct review *review, const struct blind_spot *spot, char *out, size_t size)
+{
+    struct words names = { "" };
+    size_t count = 0;
+
+    LIST_EACH (other, review->blind_spots) {
+        if (other->samples != spot->samples || strcmp(other->reason, spot->reason) != 0)
+            continue;
+        if (other < spot)
+            return false;
+        ADD_ITEM(names.text, "'%s'", other->source);
+        count++;
+    }
+    return format_into(out, size, "The source%s %s %s not fully read in %s of %s: %s", count > 1 ? "s" : "", names.text,
+                       count > 1 ? "were" : "was", words_amount((double)spot->samples, UNIT_COUNT).text,
+                       words_count((double)review->samples, "sample").text, spot->reason);
+}
+
 void say_limits(const struct review *review, FILE *out, void (*say)(FILE *out, const char *sentence))
 {
     char sentence[1024];
@@ -165,13 +192,12 @@ void say_limits(const struct review *review, FILE *out, void (*say)(FILE *out, c
     if (review->breaks)
         say(out, FORMAT(sentence, "The samples break off, or the clock goes back, %s. They cover %s in all.",
                         words_count((double)review->breaks, "time").text, say_span(review->covered_ns).text));
-    if (!review->history.has_fabric)
+    if (!review->history.has_fabric && !review_is_blind(review))
         say(out, FORMAT(sentence, "Only this host was watched, so a cause in the fabric cannot be named.%s",
                         snapshot_has_subnet(&review->last) ? " Recording with --fabric adds the whole subnet." : ""));
     LIST_EACH (spot, review->blind_spots)
-        say(out, FORMAT(sentence, "The source '%s' was not fully read in %s of %s: %s", spot->source,
-                        words_amount((double)spot->samples, UNIT_COUNT).text,
-                        words_count((double)review->samples, "sample").text, spot->reason));
+        if (describe_blind_spot(review, spot, sentence, sizeof(sentence)))
+            say(out, sentence);
     if (review->episodes.left_out)
         say(out, FORMAT(sentence, "There were too many episodes: the oldest %s of the least severe are left out.",
                         words_amount((double)review->episodes.left_out, UNIT_COUNT).text));

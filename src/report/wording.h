@@ -4,6 +4,8 @@
 #include "analysis/words.h"
 #include "report/review.h"
 
+#define NOTHING_SEEN "Nothing could be seen: no port was read in any sample"
+
 struct words say_date(uint64_t wall_ns, const char *format);
 /* "40 s", "2 min 49 s", "3 h 5 min" */
 struct words say_span(uint64_t span_ns);

@@ -205,6 +205,18 @@ def test_only_blind_spots_that_could_hide_a_finding_are_noted():
     assert "The source" not in ethernet and "--fabric" not in ethernet
 
 
+def test_a_blind_recording_is_not_called_healthy(tmp_path):
+    path = tmp_path / "n.rec"
+    run("record", path, "--demo=ndr,calm=1", "-d", "nope", "-i", 0.02, "-n", 3, "--max-age", "1d")
+    page = page_of(tmp_path, path)
+    for text in (page.text, run("report", path).stdout):
+        assert "Nothing could be seen" in text and "Nothing wrong" not in text and text.count("leave none of") == 1
+    assert "lead good" not in page.source
+    run("record", path, "--demo=ndr,calm=1", "-i", 0.02, "-n", 1, "--max-age", "1d")
+    page = page_of(tmp_path, path)
+    assert "3 of 4 samples" in page.text and "Nothing could" not in page.text and "lead good" not in page.source
+
+
 def test_names_from_outside_stay_text(tmp_path):
     named = dict.fromkeys(("device", "node", "peer_node", "message", "evidence", "advice"), ATTACK)
     path = write_night(tmp_path / "<img src=x>.json", range(9),
