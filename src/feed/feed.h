@@ -22,6 +22,8 @@ struct feed {
 
     const char *title; /* a few words for the screen; NULL for this host now */
     bool is_replay;
+    bool is_followed;          /* a replay that waits for more */
+    bool is_silent;            /* its recorder has stopped, which `note` tells; so every source is stale */
     struct timeline *timeline; /* NULL if there is only the present */
     struct cluster *cluster;   /* NULL for one host */
 };

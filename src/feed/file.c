@@ -16,7 +16,7 @@
 struct file {
     struct feed feed;
     const char *path;
-    bool is_json, following, judging, begun, ended;
+    bool is_json, judging, begun, ended;
     struct analysis *analysis;
     const char *judged_host;
     struct json_reader json;
@@ -37,7 +37,6 @@ struct file {
     uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
 
     uint64_t heard_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
-    bool shown_stale;
     char error[ERROR_SIZE], note[2 * ERROR_SIZE];
 };
 
@@ -64,13 +63,13 @@ static bool give_stale(struct file *file, struct snapshot *snapshot)
     uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->heard_ns;
     char time[VALUE_TEXT_SIZE];
 
-    if (!file->following || file->shown_stale || !last->host || age_ns <= snapshot_life_ns(last))
+    if (!file->feed.is_followed || file->feed.is_silent || !last->host || age_ns <= snapshot_life_ns(last))
         return false;
     add_note(file, ": no sample since %s, so its rows are stale; is the recorder running?",
              time_format(time, last->wall_ns));
     snapshot_copy(snapshot, last);
     snapshot_expire(snapshot, age_ns);
-    return file->shown_stale = true;
+    return file->feed.is_silent = true;
 }
 
 static bool take_recorded(struct file *file, struct snapshot *snapshot)
@@ -79,11 +78,11 @@ static bool take_recorded(struct file *file, struct snapshot *snapshot)
     uint64_t wall_ns = reader->playback.snapshot.wall_ns;
 
     snapshot_copy(snapshot, &reader->playback.snapshot);
-    if (!file->following)
+    if (!file->feed.is_followed)
         return true;
     if (reader->follower.fell_behind)
         add_note(file, ": its oldest files were deleted before they could be read, so samples may be missing");
-    reader->follower.fell_behind = file->shown_stale = false;
+    reader->follower.fell_behind = file->feed.is_silent = false;
     file->heard_ns = time_monotonic_ns();
     file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
     /* To start at the end is to ask for the present. */
@@ -203,16 +202,16 @@ static bool plan_file(struct file *file)
         follower_start(&file->series, file->path, tape->fd);
         tape->older_ns = follower_oldest_ns(&file->series);
     }
-    file->from = file->following && !file->from ? "-0" : file->from;
+    file->from = file->feed.is_followed && !file->from ? "-0" : file->from;
     if (!read_limits(file))
         return false;
-    file->following &= !tape_last(tape, &last) || last.frame.time_ns <= file->span.until_ns;
+    file->feed.is_followed &= !tape_last(tape, &last) || last.frame.time_ns <= file->span.until_ns;
     if (tape->older_ns && (file->from ? file->span.from_ns : file->span.until_ns) < tape->index.earliest_ns)
         file->went_back = follower_move_back(&file->series, file->span.from_ns);
     if (file->went_back)
         tape_survey_anew(tape);
     file->earliest_ns = tape->index.earliest_ns;
-    recording_reader_plan(&file->reader, &file->span, file->following ? file->path : NULL);
+    recording_reader_plan(&file->reader, &file->span, file->feed.is_followed ? file->path : NULL);
     return true;
 }
 
@@ -297,7 +296,7 @@ static void check_start(struct file *file)
 {
     uint64_t from_ns = file->span.from_ns;
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], before[VALUE_TEXT_SIZE];
-    bool is_due = file->from && file->first_ns && !file->start_checked && !file->shown_stale;
+    bool is_due = file->from && file->first_ns && !file->start_checked && !file->feed.is_silent;
 
     file->start_checked = true;
     if (!is_due || file->first_ns <= from_ns + file->first_life_ns)
@@ -329,7 +328,7 @@ static bool read_first(struct file *file, const struct demand *demand, struct sn
         return false;
     bool found = read_in_span(file, snapshot);
     /* A follower with nothing newer shows the last sample, which then goes stale. */
-    bool is_all = file->following && !file->went_back && file->reader.tape.index.latest_ns <= file->span.from_ns;
+    bool is_all = file->feed.is_followed && !file->went_back && file->reader.tape.index.latest_ns <= file->span.from_ns;
     if (found && !is_all && leave_out_lead(file, snapshot))
         found = read_in_span(file, snapshot);
     return found || explain_empty_span(file);
@@ -415,7 +414,7 @@ void file_feed_limit(struct feed *feed, const char *from, const char *until)
 
 void file_feed_follow(struct feed *feed)
 {
-    ((struct file *)feed)->following = true;
+    feed->is_followed = true;
 }
 
 void file_feed_judge(struct feed *feed)

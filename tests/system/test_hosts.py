@@ -284,3 +284,9 @@ def test_silent_and_dead_hosts_do_not_hold_up_an_endless_export(tmp_path):
 def test_a_shell_that_ends_in_silence_is_explained_by_its_status():
     found, _ = documents("--hosts", "0,7", "--ssh", "sh -c 'exit $1' --", status=1)
     assert list(map(failure, found)) == ["the connection closed", "the remote shell ended with status 7"]
+
+
+def test_a_mistyped_filter_gets_one_hint():
+    words = ("--hosts", "a,b", "--ssh", LOCAL, "--remote-command", RDMATOP, SMALL, "-i", 0, "--csv", "ports")
+    assert run(*words, "--filter", "device=mlx_0").stderr.count("did you mean 'mlx4_0'?") == 1
+    assert not run(*words, "--filter", "device=mlx4_0").stderr

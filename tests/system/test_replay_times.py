@@ -302,3 +302,14 @@ def test_exports_of_a_dead_recorder_are_stale(tmp_path):
     assert samples[-1]["ports"][0]["stale"]
     (sample,), said = replay(path, "--follow", "-n", 1)
     assert all(port["stale"] and port["tx_bps"] is None for port in sample["ports"]) and "stale" in said
+    assert run("replay", path, "--follow", "--csv", "ports", "-n", 1).stderr == said
+
+
+def test_a_filter_is_doubted_only_if_no_sample_has_the_name(tmp_path):
+    path = tmp_path / "a.rec"
+    for devices in ("mlx5_0", "mlx5_6", "mlx5_0"):
+        run("record", path, "--demo", "-d", devices, "-i", 0.02, "-n", 1, "--max-age", "1d")
+    for text, rows in (("device=mlx5_6", 1), ("device=mlx5_6 and port=9", 0)):
+        done = run("replay", path, "--csv", "ports", "--filter", text)
+        assert done.stdout.count("\n") == 1 + rows and not done.stderr
+    assert run("replay", path, "--csv", "ports", "--filter", "device=mlx_0").stderr.count("no row has") == 1

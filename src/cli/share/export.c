@@ -179,6 +179,8 @@ struct exporter {
     struct output output;
     uint64_t written;
     struct host_episodes episodes;
+    char hint[FILTER_ERROR_SIZE]; /* why the filter may have matched nothing so far */
+    bool hint_is_settled;
     struct map down; /* by name, whether each host that has ever been down still is */
 };
 
@@ -193,6 +195,32 @@ static void note_failure(struct exporter *exporter, const struct snapshot *snaps
         cli_warn("%s: %s", snapshot->host, failure);
     if (failure || was_down)
         map_put(&exporter->down, host, failure != NULL);
+}
+
+/* A name that one sample or host lacks may be in another, so a hint must hold for all that have rows. */
+static void weigh_hint(struct exporter *exporter, const struct snapshot *snapshot)
+{
+    const struct selection *selection = &exporter->selection;
+    char hint[FILTER_ERROR_SIZE];
+    bool has_rows = false;
+
+    if (exporter->hint_is_settled || !selection->filter)
+        return;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        has_rows |= selection->tables & TABLE_BIT(table) && section_count(snapshot->sections[table]);
+    if (selection_suggest(selection, snapshot, hint)) {
+        FORMAT(exporter->hint, "%s", hint);
+    } else if (has_rows) {
+        *exporter->hint = '\0';
+        exporter->hint_is_settled = true;
+    }
+}
+
+static void tell_hint(struct exporter *exporter)
+{
+    if (*exporter->hint && !exporter->hint_is_settled)
+        cli_warn("--filter: %s", exporter->hint);
+    exporter->hint_is_settled = true;
 }
 
 static int write_snapshot(struct exporter *exporter, const struct snapshot *snapshot)
@@ -262,7 +290,6 @@ int export_run(struct options *options, struct feed *feed)
     struct gaps gaps = { .options = options, .feed = feed, .named = named };
     struct snapshot snapshot = { 0 };
     const char *first_host = NULL;
-    char hint[FILTER_ERROR_SIZE];
 
     check_format(options, feed);
     options->fabric |= feed->is_replay;
@@ -286,8 +313,11 @@ int export_run(struct options *options, struct feed *feed)
         if (named & TABLE(EPISODES))
             host_episodes_attach(&exporter.episodes, &snapshot);
         error = write_snapshot(&exporter, &snapshot);
-        if (exporter.written == 1 && !feed->cluster && selection_suggest(&exporter.selection, &snapshot, hint))
-            cli_warn("--filter: %s", hint);
+        if (!feed->cluster || !cluster_failure(&snapshot))
+            weigh_hint(&exporter, &snapshot);
+        /* An export with no end can only speak of its first round. */
+        if (!count && (!feed->is_replay || feed->is_followed) && exporter.written == round)
+            tell_hint(&exporter);
         if (feed->cluster)
             note_failure(&exporter, &snapshot);
         if ((!feed->is_replay || exporter.written == 1) && !(feed->cluster && cluster_failure(&snapshot)))
@@ -297,6 +327,7 @@ int export_run(struct options *options, struct feed *feed)
     if (error || (error = write_ending(&exporter)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
+    tell_hint(&exporter);
     if (feed->error)
         cli_fail(EXIT_FAILURE, "%s", feed->error);
     tell_note(feed);

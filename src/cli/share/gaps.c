@@ -65,7 +65,7 @@ void gaps_explain(struct gaps *gaps, const struct snapshot *snapshot)
     for (enum table_id table = 0; is_first && feed->is_replay && table < TABLE_COUNT; table++)
         if (gaps->named & TABLE_BIT(table) && !snapshot->sections[table])
             cli_warn("%s has no table %s", feed->title, tables[table]->name);
-    if (shows_sources)
+    if (shows_sources || feed->is_silent)
         return;
     if (!feed->is_replay) {
         /* With no device, every other source would only say the same. */
