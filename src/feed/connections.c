@@ -1,6 +1,7 @@
 #include "feed/connections.h"
 
 #include "base/fatal.h"
+#include "base/text.h"
 #include "export/snapshots.h"
 #include "export/times.h"
 
@@ -86,8 +87,13 @@ static void deliver(struct cluster *cluster, struct member *member)
     fresh.host = member->name;
     member->backoff = (struct backoff){ 0 };
     member->deadline_ns = now_ns + patience_ns(cluster);
-    *member->remote.said = '\0';
+    /* It warns before its first sample, but down another pipe. */
+    if (!member->received_ns)
+        remote_hear(&member->remote);
+    const char *typos = *member->remote.typos ? name_of(member->remote.typos) : NULL;
+    *member->remote.said = *member->remote.typos = '\0';
     pthread_mutex_lock(&cluster->lock);
+    member->typos = typos ? typos : member->typos;
     struct snapshot old = member->latest;
     member->latest = fresh;
     member->received_ns = now_ns;

@@ -18,6 +18,7 @@ struct member {
 
     struct snapshot latest;
     uint64_t login_ns, received_ns;
+    const char *typos;                /* the host's warnings, until `next` has told of them */
     bool unread;                      /* `next` has not given that sample yet */
     char failure[REMOTE_REASON_SIZE]; /* from a failure until the next sample */
 };

@@ -17,7 +17,7 @@
 struct hosts {
     struct feed feed;
     struct cluster cluster;
-    char title[32];
+    char title[32], note[4 * REMOTE_REASON_SIZE];
     size_t turn; /* of `next` */
     bool round_was_silent;
 };
@@ -187,6 +187,9 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
         blame_connection(snapshot, member->name, SOURCE_UNAVAILABLE, member->failure);
     hosts->round_was_silent &= !member->unread;
     member->unread = false;
+    if (member->typos && cluster->plan.tells_of_typos)
+        feed->note = FORMAT(hosts->note, "%s: %s", member->name, member->typos);
+    member->typos = NULL;
     if (cluster->one_sample_each)
         snapshot_release(&member->latest);
     pthread_mutex_unlock(&cluster->lock);

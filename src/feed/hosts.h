@@ -14,7 +14,8 @@ struct hosts_plan {
     const char *command; /* runs `rdmatop record -`; an export adds its --tables */
     const char *input;   /* what each host gets on standard input, or NULL */
     uint64_t interval_ns, timeout_ns;
-    uint64_t rounds; /* that `next` will be asked for; 0 for no end */
+    uint64_t rounds;     /* that `next` will be asked for; 0 for no end */
+    bool tells_of_typos; /* an --exclude pattern that matches nothing on a host is a note */
 };
 
 /*

@@ -38,6 +38,19 @@ int remote_open(struct remote *remote, int launcher_fd, size_t host)
     return 0;
 }
 
+/* Samples cannot show this, since they lack the devices that were left out. */
+static void keep_typo(struct remote *remote, size_t length)
+{
+    static const char program[] = "rdmatop: ";
+    char line[REMOTE_REASON_SIZE];
+    size_t used = strlen(remote->typos);
+
+    text_clean(line, sizeof(line), remote->said, length);
+    if (text_starts(line, program) && text_starts(line + strlen(program), "--exclude '"))
+        format_into(remote->typos + used, sizeof(remote->typos) - used, "%s%s", used ? "; " : "",
+                    line + strlen(program));
+}
+
 bool remote_hear(struct remote *remote)
 {
     char text[16 << 10];
@@ -50,6 +63,8 @@ bool remote_hear(struct remote *remote)
             used = 0;
         if (!ends_line && used + 1 < sizeof(remote->said))
             remote->said[used++] = text[i];
+        if (ends_line && !remote->said_is_whole)
+            keep_typo(remote, used);
         remote->said_is_whole = ends_line;
     }
     remote->said[used] = '\0';

@@ -11,6 +11,7 @@ struct remote {
     struct playback playback;
     char said[REMOTE_REASON_SIZE]; /* its last line on standard error */
     bool said_is_whole;
+    char typos[2 * REMOTE_REASON_SIZE]; /* its warnings of --exclude patterns that match nothing */
 };
 
 /* Whether a name is safe to hand to a remote shell: it can be neither an option nor a command. */

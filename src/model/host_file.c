@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,6 +125,29 @@ static bool add_host(struct reading *reading, char *name, const char *user)
     return hostlist_add(reading->list, login, strlen(login)) == 0;
 }
 
+/* Grid Engine has `host slots queue@host processors`. */
+static void cut_queue(char *line)
+{
+    int length = 0;
+
+    (void)!sscanf(line, "%*[^" BLANKS "]%*[" BLANKS "]%*[" DIGITS "]%*[" BLANKS "]%*[^@=" BLANKS "]@%n", &length);
+    if (length)
+        line[strcspn(line, BLANKS)] = '\0';
+}
+
+/* ssh would take a count for an address. A line of nothing but numbers names hosts. */
+static bool check_counts(struct reading *reading, const struct hostlist *hosts)
+{
+    const char *count = NULL;
+    bool has_name = false;
+
+    LIST_EACH (name, hosts->names) {
+        count = !count && is_number(*name) ? *name : count;
+        has_name |= !is_number(*name);
+    }
+    return !count || !has_name || REFUSE("'%.20s' is no host; write a count of ranks as slots=N or HOST:N", count);
+}
+
 static bool read_line(struct reading *reading, char *line)
 {
     struct hostlist hosts;
@@ -133,15 +157,14 @@ static bool read_line(struct reading *reading, char *line)
     if (text_starts(line, "rank") && line[4] && strchr(BLANKS, line[4]) &&
         line[4 + strspn(line + 4, BLANKS DIGITS)] == '=')
         line = text_trim(strchr(line, '=') + 1);
+    cut_queue(line);
     char *settings = cut_settings(line);
     if (*line && settings == line)
         return REFUSE("a line must start with a host, as in 'gpu1 slots=8'");
     if (!read_settings(reading, settings, &user))
         return false;
     bool good = hostlist_parse(&hosts, line) == 0 || REFUSE("%s", hosts.error);
-    /* ssh would take the count for an address. */
-    if (good && hosts.names.count == 2 && !is_number(hosts.names.items[0]) && is_number(hosts.names.items[1]))
-        good = REFUSE("'%.20s' is no host; write a count of ranks as slots=N or HOST:N", hosts.names.items[1]);
+    good = good && check_counts(reading, &hosts);
     LIST_EACH (name, hosts.names)
         good = good && add_host(reading, *name, user);
     hostlist_free(&hosts);

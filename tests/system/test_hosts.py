@@ -208,7 +208,8 @@ def test_metrics_from_a_saved_export_are_all_of_its_first_host(tmp_path):
     ("gpu1:8\ngpu2:8 ifhn=10.0.0.2 binding=user:0,1 user=ann\ngpu1:4\ngpu3:2:mlx5_0\n", "gpu1 ann@gpu2 gpu3"),
     ("fd00::1\nfd00:1:2:3:4:5:6:7 slots=2\n10.0.0.1:4\n", "fd00::1 fd00:1:2:3:4:5:6:7 10.0.0.1"),
     ("gpu1\n" * 70000 + "gpu2", "gpu1 gpu2"),
-], ids=["open-mpi", "comments", "users", "rank-file", "mpich", "addresses", "a-line-for-each-rank"])
+    ("n1 4 all.q@n1 UNDEFINED\nn2\t16 gpu.q@n2 <NULL>\nn3 2 all.q@n3 0,0:0,1\n", "n1 n2 n3"),
+], ids=["open-mpi", "comments", "users", "rank-file", "mpich", "addresses", "a-line-for-each-rank", "grid-engine"])
 def test_the_host_files_of_mpi(text, hosts, tmp_path):
     (tmp_path / "hosts").write_text(text)
     found, _ = documents("--hosts", f"@{tmp_path}/hosts", "--ssh", "sh -c 'echo \"$1\" >&2' --", status=1)
@@ -219,6 +220,8 @@ def test_the_host_files_of_mpi(text, hosts, tmp_path):
                                              ("gpu2 port=2222", ":2: port=2222"), ("gpu2 8", ":2: '8' is no host"),
                                              ("gpu2 slots=8 gpu3", ":2: 'gpu3' follows"), ("^gpu1", "names no host"),
                                              ("gpu2 user=-oProxyCommand", "not a host name"),
+                                             ("a slots 4", ":2: '4' is no host"), ("a 4 b 4", ":2: '4' is no host"),
+                                             ("4 a", ":2: '4' is no host"),
                                              ("/* gpu2", "not a host")])
 def test_a_bad_host_file_starts_nothing(line, complaint, tmp_path):
     (tmp_path / "hosts").write_text(f"gpu1\n{line}\n")
@@ -290,3 +293,10 @@ def test_a_mistyped_filter_gets_one_hint():
     words = ("--hosts", "a,b", "--ssh", LOCAL, "--remote-command", RDMATOP, SMALL, "-i", 0, "--csv", "ports")
     assert run(*words, "--filter", "device=mlx_0").stderr.count("did you mean 'mlx4_0'?") == 1
     assert not run(*words, "--filter", "device=mlx4_0").stderr
+
+
+def test_an_exclusion_that_matches_nothing_is_named_for_each_host():
+    words = ("--hosts", "a,b", "--ssh", LOCAL, "--remote-command", RDMATOP, "--demo", "-i", 0.05, "-n", 2, "--json")
+    assert run(*words, "-x", "mlx5_0,mlx_1").stderr.splitlines() == [
+        f"rdmatop: {host}: --exclude 'mlx_1' matches no device; did you mean 'mlx5_1'?" for host in "ab"]
+    assert not run(*words, "-x", "mlx5_0").stderr

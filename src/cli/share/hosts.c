@@ -137,6 +137,15 @@ static void require_descriptors(void)
                    names.count, needed, (uintmax_t)files.rlim_cur);
 }
 
+/* As on one host, the configuration may name devices that are not there. */
+static bool has_typed_exclusion(const struct options *options)
+{
+    for (size_t i = options->configured; i < options->taken.count; i++)
+        if (text_lists("exclude", options->taken.items[i].name))
+            return true;
+    return false;
+}
+
 struct feed *hosts_open(const struct options *options)
 {
     const struct settings *settings = &options->settings;
@@ -157,7 +166,8 @@ struct feed *hosts_open(const struct options *options)
                                                               .input = options->name_map_text,
                                                               .interval_ns = settings->interval_ns,
                                                               .timeout_ns = settings->timeout_ns,
-                                                              .rounds = options->count });
+                                                              .rounds = options->count,
+                                                              .tells_of_typos = has_typed_exclusion(options) });
     if (!feed)
         cli_refuse("--hosts: %s", strerror(errno));
     return feed;
