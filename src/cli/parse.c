@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/mistakes.h"
+#include "export/rotation.h"
 #include "export/times.h"
 #include "model/glob.h"
 #include "model/spelling.h"
@@ -257,20 +258,44 @@ static void take_options(struct options *options, const given_list *given)
 static void refuse_to_replace(const char *output, const char *input)
 {
     struct stat written, read;
+    bool is_there = (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) == 0;
 
-    if (stat(output, &written) == 0 ? S_ISREG(written.st_mode) && stat(input, &read) == 0 &&
-                                          read.st_dev == written.st_dev && read.st_ino == written.st_ino
-                                    : strcmp(output, input) == 0 && strcmp(output, "-") != 0)
+    if (strcmp(output, "-") == 0)
+        return;
+    if (stat(output, &written) == 0
+            ? S_ISREG(written.st_mode) && is_there && read.st_dev == written.st_dev && read.st_ino == written.st_ino
+            : strcmp(output, input) == 0)
         cli_refuse("--output %s would replace a file that this command reads", output);
+}
+
+/* --from and --until may lead into these. A rotation leaves at most one number free. */
+static void protect_rotated_files(const char *output, const char *input)
+{
+    char path[PATH_MAX];
+    numbered_path name;
+
+    if (!realpath(input, path))
+        return;
+    for (unsigned number = 1, free_numbers = 0; free_numbers < 2; number++) {
+        enum file_kind kind = file_kind_of(rotation_name(name, path, number));
+        free_numbers = kind == FILE_MISSING ? free_numbers + 1 : 0;
+        if (kind == FILE_RECORDING)
+            refuse_to_replace(output, name);
+    }
 }
 
 static void protect_inputs(const struct options *options)
 {
-    for (size_t i = 0; i < options->argument_count; i++)
+    for (size_t i = 0; i < options->argument_count; i++) {
         refuse_to_replace(options->output, options->arguments[i]);
-    LIST_EACH (option, options->taken)
+        protect_rotated_files(options->output, options->arguments[i]);
+    }
+    LIST_EACH (option, options->taken) {
         if (option->value && text_lists("expect state config node-name-map", option->name))
             refuse_to_replace(options->output, option->value);
+        if (option->value && *option->value == '@' && text_lists("hosts", option->name))
+            refuse_to_replace(options->output, option->value + 1);
+    }
 }
 
 void options_parse(struct options *options, int argc, char **argv)

@@ -148,7 +148,19 @@ def test_the_output_never_replaces_an_input(tmp_path):
     for *words, status in (("replay", alias, "--csv", "ports", 2), ("check", saved, 3), ("diff", alias, alias, 2),
                            ("check", "--demo", "--expect", saved, 3)):
         assert "would replace" in run(*words, "-o", saved, status=status).stderr
+    for *words, status in (("report", "-", 2), ("replay", "-", "--json", 2), ("check", "-", 3), ("diff", "-", "-", 2)):
+        with open(saved) as redirected:
+            assert "would replace" in run(*words, "-o", saved, status=status, stdin=redirected).stderr
     assert saved.read_bytes() == before
+
+
+def test_the_output_replaces_no_rotated_file_or_host_file(tmp_path):
+    for name in ("h.rec", "h.rec.1"):
+        run("record", tmp_path / name, "--demo=is3", "-n", 1, "-i", 0.02)
+    (tmp_path / "hosts").write_text("a\n")
+    for words in (("report", "h.rec", "--from=-1h", "-o", "h.rec.1"),
+                  ("--hosts", "@hosts", "--ssh", "false", "--json", "-o", "hosts")):
+        assert "would replace" in run(*words, status=2, cwd=tmp_path).stderr
 
 
 def test_an_option_that_would_do_nothing_is_refused():
