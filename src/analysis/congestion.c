@@ -96,7 +96,7 @@ static void give_evidence(struct finding_row *finding, const struct branch *root
         ADD_ITEM(finding->evidence, "and sends at %s of %s", words_amount(end->load, UNIT_RATIO).text,
                  words_form(end->form.lanes, end->form.speed, end->link->rate_bps).text);
     if (counter_moving(discards))
-        ADD_CLAUSE(finding->evidence, "it drops %s packets a second",
+        ADD_CLAUSE(finding->evidence, "its packet drops are %s/s",
                    words_amount(counter_rate(discards), UNIT_PER_SECOND).text);
     if (root->cause == CAUSE_UNKNOWN && root->blind_exits)
         ADD_CLAUSE(finding->evidence, "wait is saturated or missing on %s beyond it",
