@@ -424,8 +424,8 @@ def test_writers_of_one_export_leave_each_others_temporaries_alone(tmp_path):
 @pytest.mark.parametrize("command", ["record - -n 3", "--json -n 3", "--trace -n 3", "--prometheus"])
 @pytest.mark.parametrize("options, words", [
     ("--demo=is3,user=plain --fabric", "fabric: needs root"),
-    ("--demo=is3 -d mlx_0", "devices: --device and --exclude leave none"),
-    ("--demo=qps=12 -d mlx5_0 -d mlx_1", "--device 'mlx_1': it matches no device"),
+    ("--demo=is3 -x mlx4_*", "devices: --device and --exclude leave none"),
+    ("--demo=qps=12 -d mlx5_0 -d mlx_1", "--device 'mlx_1' matches no device"),
     ("--demo=is3,user=plain", None),
 ])
 def test_what_cannot_be_seen_is_told_once(command, options, words):

@@ -111,7 +111,7 @@ def test_each_host_sends_its_tables_and_ssh_never_prompts(site):
         assert list(document) == list(local) and all(document[table] == local[table]
                                                      for table in ("ports", "qps", "counters"))
     assert "Host key verification failed" in failure(found[2]) and "Permission denied" in failure(found[3])
-    assert "ports" not in found[2] and said.count("\n") == 2
+    assert "ports" not in found[2] and said.count("\n") == 4 and said.count("'$(odd)' matches no device") == 2
 
 
 def test_a_host_dies_and_returns_while_the_other_carries_on(site):
