@@ -80,7 +80,8 @@ def test_what_the_sa_hides_is_neither_lost_nor_passed_over(start_hca):
 
 
 def test_hidden_switches_are_never_ok_and_a_known_key_is_not_tried_without_the_sa(start_hca):
-    lab = start_hca("--sms", 1, "--keys", "mkey", "--partitions", "Default=0x7fff: ALL=limited, 0x200000=full, SELF=full;")
+    only_our_leaf = "Default=0x7fff: ALL=limited, 0x200000=full, SELF=full;"
+    lab = start_hca("--sms", 1, "--keys", "mkey", "--partitions", only_our_leaf)
     done = lab.attempt("rdmatop check --fabric --state state")
     assert done.returncode == 3 and "does not list what lies behind" in done.stdout, done.stdout
     lab.attempt("kill -KILL $FABRIC_SM_PIDS; rdmatop check --state state")

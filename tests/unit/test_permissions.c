@@ -126,6 +126,7 @@ static void an_unchanged_fabric_of_any_size_costs_at_most_30_smps_a_second(void 
 
     for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
         struct rig *rig = rig_open(specs[i]);
+        print_message("%s\n", specs[i]);
         run_for(rig, EVERYTHING, 3, 1);
         for (int second = 0; second < 20; second += 10) {
             uint64_t before = sim_statistics(rig->sim).smp_mads;

@@ -8,7 +8,7 @@ enum { IDENTITY_COST = 3 };
 /* For all views of a scope together. Within 30 a second, that leaves room for the managers and our own cables. */
 static const struct pace {
     double smps_per_s, shortest_cycle_seconds;
-} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 20, 3 } };
+} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 18, 3 } };
 
 /* Each round may spend this part of the allowance, and whatever the rounds before it have left. */
 static const double shares[ROUND_COUNT] = {
