@@ -2,10 +2,13 @@
 
 #include "backend/fabric/discovery.h"
 
+#include <math.h>
+
 /* NodeInfo, NodeDescription, and the PortInfo that has its LID. */
 enum { IDENTITY_COST = 3 };
+enum { SHORTEST_LAP_SECONDS = 3 };
 
-/* For all views of a scope together. Within 30 a second, that leaves room for the managers and our own cables. */
+/* Sibling views share these. Within 30 a second, that leaves room for the managers and our own cables. */
 static const struct pace {
     double smps_per_s, shortest_cycle_seconds;
 } paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 18, 3 } };
@@ -105,8 +108,11 @@ void rounds_queue(struct fabric *fabric, double seconds)
         if (round == ROUND_EVERYTHING)
             earned = MIN(earned, seconds * (double)cycle_cost / pace->shortest_cycle_seconds);
         cursor->allowance += earned;
+        /* On a small fabric these two would otherwise repeat each second, and leave little for the last round. */
+        bool is_unhurried = round == ROUND_QUIET || round == ROUND_UNCABLED;
+        double laps = is_unhurried ? MIN(seconds / SHORTEST_LAP_SECONDS, 1) : 1;
         if (round != ROUND_FORWARDING)
-            go_round(fabric, round, places);
+            go_round(fabric, round, (size_t)ceil(laps * (double)places));
         /* Forwarding tables are read in bursts, when congestion appears, so that round saves up. */
         left = MAX(cursor->allowance - (round == ROUND_FORWARDING ? MOST_BLOCKS_A_SWEEP : 1), 0);
         cursor->allowance -= left;
