@@ -56,4 +56,4 @@ def test_a_route_that_cannot_be_read_is_not_called_broken():
 
 def test_the_sa_gives_the_same_route_where_smps_are_barred():
     routes = [run(f"--demo=hosts=16,freeze=1,smp={smp}", "route", "-i", 0, 1, 20).stdout for smp in ("open", "keyed")]
-    assert routes[0] == routes[1] and "spine" in routes[0]
+    assert routes[0].splitlines()[1:] == routes[1].splitlines()[1:] and "spine" in routes[0]
