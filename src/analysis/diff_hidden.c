@@ -1,6 +1,6 @@
 /* The SA lists only what shares a partition with the asker, and its trust model hides the standby managers. */
 #include "analysis/diff.h"
-#include "base/map.h"
+#include "analysis/wiring.h"
 #include "model/fabric_rows.h"
 
 #include <string.h>
@@ -9,11 +9,6 @@ struct sight {
     bool hides_nodes, hides_managers;
     struct map switches, unsure_ports;
 };
-
-static uint64_t port_key(uint64_t guid, uint32_t port)
-{
-    return hash_mix(guid) + port;
-}
 
 static struct sight sight_of(const struct snapshot *snapshot)
 {

@@ -7,11 +7,6 @@
 
 static const struct link vanished_link = { .state = PORT_DOWN };
 
-static uint64_t port_key(uint64_t owner, unsigned port)
-{
-    return hash_mix(owner) + port;
-}
-
 /* A name stands in for the GUID that this host's ports lack, and that a file may. */
 static uint64_t owner_of(uint64_t guid, const char *name)
 {

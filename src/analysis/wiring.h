@@ -84,6 +84,11 @@ typedef LIST(struct end_record) end_records;
 /* Whether the fabric's source had not finished or had failed. Half a discovery would look like half a fabric gone. */
 bool fabric_is_partial(const struct snapshot *snapshot);
 
+static inline uint64_t port_key(uint64_t owner, unsigned port)
+{
+    return hash_mix(owner) + port;
+}
+
 /* Makes the ends match the rows of a ports or fabric_ports section. Ends that have vanished stay, as down. */
 void wiring_align(struct wiring *wiring, const struct section *rows);
 /* Builds the graph anew, and takes over the pasts in `records`. The old graph's must be among them, or freed. */

@@ -1,6 +1,6 @@
 #include "backend/fabric/bars.h"
 
-enum { PKEYS_A_BLOCK = 32, FULL_DEFAULT_PKEY = 0xffff, MISSES_THAT_SHOW_A_KEY = 8 };
+enum { PKEYS_A_BLOCK = 32, MISSES_THAT_SHOW_A_KEY = 8 };
 enum { PATH_DLID_AT = 40, PATH_SLID_AT = 42, PATH_PKEY_AT = 50, PATH_BY_LIDS_AND_PKEY = 1 << 4 | 1 << 5 | 1 << 13 };
 
 static void learn_membership(struct node *node, const struct mad_reply *reply, bool is_full)
@@ -57,11 +57,6 @@ bool bars_inquire(struct fabric *fabric)
     return asked;
 }
 
-static uint64_t wall_now(const struct fabric *fabric)
-{
-    return fabric->device->backend->io->wall_ns(fabric->device->backend->io);
-}
-
 static struct refusals refusals_of(const struct fabric *fabric)
 {
     return permit_book_refusals_of(fabric->device->backend->permits, fabric->local.guid);
@@ -70,7 +65,7 @@ static struct refusals refusals_of(const struct fabric *fabric)
 static bool wants_pm_key(const struct fabric *fabric)
 {
     return fabric_now(fabric) < fabric->keyed_until_ns ||
-           refusal_holds(refusals_of(fabric).counters_ns, wall_now(fabric));
+           refusal_holds(refusals_of(fabric).counters_ns, io_wall(fabric->device->backend->io));
 }
 
 /* Limited members cannot talk to each other. Hosts are taken to be like us, since the switches' ends tell the same. */
@@ -110,7 +105,7 @@ void bars_note_counters(struct fabric *fabric, struct node *node, bool answered)
     /* One silent node is too little evidence for the other views, and for later runs. */
     if (fabric->scope == SCOPE_SUBNET && fabric->local.guid) {
         struct refusals refusals = refusals_of(fabric);
-        refusals.counters_ns = wall_now(fabric);
+        refusals.counters_ns = io_wall(fabric->device->backend->io);
         permit_book_remember(fabric->device->backend->permits, refusals);
     }
     bars_apply(fabric);

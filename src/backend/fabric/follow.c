@@ -24,7 +24,7 @@ static void check_urgent_nodes(struct fabric *fabric, double seconds, uint64_t n
     for (double allowance = seconds * URGENT_SMPS_PER_S; fabric->urgent_nodes && allowance > 0;
          fabric->urgent_nodes--) {
         struct node *node = fabric->nodes.items[fabric->urgent_cursor++ % fabric->nodes.count];
-        allowance -= 3 + (topology_explores(fabric, node) ? node->port_count : 0);
+        allowance -= rounds_node_cost(fabric, node);
         check_node(fabric, node, now_ns);
     }
 }

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { FULL_DEFAULT_PKEY = 0xffff, LIMITED_DEFAULT_PKEY = 0x7fff, MAX_PKEYS = 128 };
+enum { MAX_PKEYS = 128 };
 enum { LOWEST_LEVEL_THAT_BARS_GETS = 2, MISSES_FOR_A_DOUBT = 2 };
 #define PKEY_PERIOD (30 * SECOND)
 #define PKEY_SEARCH_PERIOD (300 * SECOND)
@@ -24,11 +24,6 @@ struct inquiry {
 static struct io *io_of(const struct inquiry *inquiry)
 {
     return inquiry->local->device->backend->io;
-}
-
-static uint64_t wall_now(const struct inquiry *inquiry)
-{
-    return io_of(inquiry)->wall_ns(io_of(inquiry));
 }
 
 static void publish(struct inquiry *inquiry)
@@ -108,7 +103,7 @@ static void take_smp_trial(void *context, const struct mad_request *request, con
     else if (reply->error != -EBUSY)
         smps = SMPS_PROTECTED;
     if (reply->error != -EBUSY)
-        inquiry->refusals.smps_ns = smps == SMPS_PROTECTED ? wall_now(inquiry) : 0;
+        inquiry->refusals.smps_ns = smps == SMPS_PROTECTED ? io_wall(io_of(inquiry)) : 0;
     conclude(inquiry, smps);
 }
 
@@ -120,8 +115,8 @@ static void settle_smps(struct inquiry *inquiry)
 
     if (inquiry->local->device->backend->settings->mads == MADS_NO_SMP)
         conclude(inquiry, SMPS_OFF);
-    else if (inquiry->permit->sa_told_of_key || refusal_holds(inquiry->refusals.m_key_ns, wall_now(inquiry)) ||
-             refusal_holds(inquiry->refusals.smps_ns, wall_now(inquiry)))
+    else if (inquiry->permit->sa_told_of_key || refusal_holds(inquiry->refusals.m_key_ns, io_wall(io_of(inquiry))) ||
+             refusal_holds(inquiry->refusals.smps_ns, io_wall(io_of(inquiry))))
         conclude(inquiry, SMPS_PROTECTED);
     else
         mad_submit(inquiry->engine, &(struct mad_request){ &kind, .route = &own_adapter, .is_trial = true });
@@ -133,7 +128,7 @@ static void take_second_greeting(void *context, const struct mad_request *reques
     struct inquiry *inquiry = context;
 
     inquiry->found.access.sa_tables = reply->mad ? SA_TABLES_REFUSED : 0;
-    inquiry->refusals.sa_tables_ns = reply->mad ? wall_now(inquiry) : 0;
+    inquiry->refusals.sa_tables_ns = reply->mad ? io_wall(io_of(inquiry)) : 0;
     settle_smps(inquiry);
 }
 
@@ -143,7 +138,7 @@ static void take_protection(void *context, const uint8_t *record)
     bool has_key = field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_BARS_GETS;
 
     inquiry->permit->sa_told_of_key = has_key;
-    inquiry->refusals.m_key_ns = has_key ? wall_now(inquiry) : 0;
+    inquiry->refusals.m_key_ns = has_key ? io_wall(io_of(inquiry)) : 0;
 }
 
 static void take_own_record(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -197,7 +192,7 @@ static void begin(struct inquiry *inquiry)
     const struct port_facts *port = &inquiry->local->facts;
     struct access *access = &inquiry->found.access;
 
-    if (refusal_holds(inquiry->refusals.sa_tables_ns, wall_now(inquiry)))
+    if (refusal_holds(inquiry->refusals.sa_tables_ns, io_wall(io_of(inquiry))))
         access->sa_tables = SA_TABLES_REFUSED;
     else if (access->sa_tables != SA_TABLES_GIVEN)
         access->sa_tables = 0;
@@ -226,7 +221,7 @@ static bool is_due(const struct inquiry *inquiry, uint64_t now_ns)
 {
     const struct permit *permit = inquiry->permit;
     const struct access *access = &inquiry->found.access;
-    uint64_t wall_ns = wall_now(inquiry);
+    uint64_t wall_ns = io_wall(io_of(inquiry));
     bool needs_sa = access->smps != SMPS_OPEN && pace_due(permit->inquired_ns, SILENT_SA_PERIOD, now_ns);
 
     return !access->smps || !permit->inquired_ns || now_ns >= permit->inquired_ns + TRIAL_PERIOD ||

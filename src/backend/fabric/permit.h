@@ -10,6 +10,8 @@
 struct device;
 struct port_facts;
 
+enum { FULL_DEFAULT_PKEY = 0xffff, LIMITED_DEFAULT_PKEY = 0x7fff };
+
 /* How long a refusal is believed. A trial that fails raises a security trap, so it is not repeated sooner. */
 #define TRIAL_PERIOD (3600 * SECOND)
 

@@ -92,6 +92,11 @@ static void go_round(struct fabric *fabric, enum round round, size_t places)
     }
 }
 
+unsigned rounds_node_cost(const struct fabric *fabric, const struct node *node)
+{
+    return IDENTITY_COST + (topology_explores(fabric, node) ? node->port_count : 0U);
+}
+
 void rounds_queue(struct fabric *fabric, double seconds)
 {
     const struct pace *pace = &paces[fabric->scope];
@@ -100,7 +105,7 @@ void rounds_queue(struct fabric *fabric, double seconds)
 
     LIST_EACH (node, fabric->nodes) {
         places += (*node)->port_count + 1U;
-        cycle_cost += IDENTITY_COST + (topology_explores(fabric, *node) ? (*node)->port_count : 0U);
+        cycle_cost += rounds_node_cost(fabric, *node);
     }
     for (enum round round = 0; round < ROUND_COUNT; round++) {
         struct round_cursor *cursor = &fabric->rounds[round];

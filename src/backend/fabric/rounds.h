@@ -5,3 +5,5 @@
 
 /* Queues what `seconds` have earned. */
 void rounds_queue(struct fabric *fabric, double seconds);
+/* The SMPs that reading a node as a whole costs. */
+unsigned rounds_node_cost(const struct fabric *fabric, const struct node *node);

@@ -83,3 +83,8 @@ static inline uint64_t io_now(struct io *io)
 {
     return io->now_ns(io);
 }
+
+static inline uint64_t io_wall(struct io *io)
+{
+    return io->wall_ns(io);
+}
