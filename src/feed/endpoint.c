@@ -138,7 +138,7 @@ static void close_download(void *download)
     download_close(download);
 }
 
-static enum MHD_Result send_metrics(const struct endpoint *endpoint, struct MHD_Connection *connection)
+static enum MHD_Result send_metrics(const struct endpoint *endpoint, struct MHD_Connection *connection, bool is_head)
 {
     bool gzip =
         accepts_gzip(endpoint->lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
@@ -149,6 +149,9 @@ static enum MHD_Result send_metrics(const struct endpoint *endpoint, struct MHD_
     snapshot_release(&snapshot);
     struct MHD_Response *response = endpoint->create_response_from_callback(
         gzip ? MHD_SIZE_UNKNOWN : download_size(download), SEND_BYTES, read_download, download, close_download);
+    /* libmicrohttpd ends a chunked reply even to HEAD, and the client would take that for the start of the next. */
+    if (response && gzip && is_head)
+        endpoint->add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     return respond(endpoint, connection, MHD_HTTP_OK, response,
                    (const char *[]){ MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8",
                                      MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING,
@@ -185,7 +188,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return MHD_YES;
     }
     if (strcmp(url, "/metrics") == 0)
-        return send_metrics(endpoint, connection);
+        return send_metrics(endpoint, connection, strcmp(method, "HEAD") == 0);
     if (!strchr(url, ' ') && text_lists(HEALTH_PATHS, url))
         return send_health(endpoint, connection);
     return send_text(endpoint, connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,

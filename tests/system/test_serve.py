@@ -189,6 +189,8 @@ def test_gzip_is_sent_to_those_who_accept_it():
         eventually(both_forms_agree)
         for accepted, coding in (("br, GZIP;q=0.5", "gzip"), ("*", "gzip"), ("gzip; q=0.0, *", None), ("br", None)):
             assert fetch("HEAD", accepted) == (coding, b"")
+        connection.request("HEAD", "/metrics", headers={"Accept-Encoding": "gzip"})
+        assert connection.getresponse().will_close, "the last chunk would be read as the next reply"
         for version in ("--http1.0", "--http1.1"):
             page = subprocess.check_output(["curl", "-sSf", "--noproxy", "*", "--compressed", version,
                                             f"http://{where}/metrics"], text=True)
