@@ -8,7 +8,8 @@ struct mad_budget {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     unsigned in_flight[2], waiters;
-    uint8_t at_node[UINT16_MAX + 1]; /* subnets share it, which errs on the gentle side */
+    /* By LID. Subnets share these, which errs on the gentle side. */
+    uint8_t at_node[UINT16_MAX + 1], inquiries_at_node[UINT16_MAX + 1];
 };
 
 struct mad_budget *mad_budget_create(void)
@@ -26,29 +27,35 @@ void mad_budget_destroy(struct mad_budget *budget)
     free(budget);
 }
 
-enum mad_grant mad_budget_take(struct mad_budget *budget, bool smp, uint16_t lid, bool holds_some)
+enum mad_grant mad_budget_take(struct mad_budget *budget, const struct mad_request *request, bool holds_some)
 {
+    bool smp = mad_is_smp(request->kind), is_inquiry = request->kind->is_inquiry;
     enum mad_grant grant = MAD_GRANTED;
+    uint16_t lid = request->lid;
 
     pthread_mutex_lock(&budget->lock);
     unsigned reserved = holds_some && budget->waiters;
+    /* Each of a host's ports sends an inquiry to the same SA, and they must not wait for each other's time-outs. */
+    unsigned ahead = budget->at_node[lid] - (is_inquiry ? budget->inquiries_at_node[lid] : 0);
     if (budget->in_flight[smp] + reserved >= (smp ? MAX_SMPS_IN_FLIGHT : MAX_GMPS_IN_FLIGHT)) {
         grant = MAD_ALL_BUSY;
-    } else if (lid && budget->at_node[lid] + reserved >= MAX_AT_ONE_NODE) {
+    } else if (lid && ahead + reserved >= MAX_AT_ONE_NODE) {
         grant = MAD_NODE_BUSY;
     } else {
         budget->in_flight[smp]++;
         budget->at_node[lid]++;
+        budget->inquiries_at_node[lid] += is_inquiry;
     }
     pthread_mutex_unlock(&budget->lock);
     return grant;
 }
 
-void mad_budget_return(struct mad_budget *budget, bool smp, uint16_t lid)
+void mad_budget_return(struct mad_budget *budget, const struct mad_request *request)
 {
     pthread_mutex_lock(&budget->lock);
-    budget->in_flight[smp]--;
-    budget->at_node[lid]--;
+    budget->in_flight[mad_is_smp(request->kind)]--;
+    budget->at_node[request->lid]--;
+    budget->inquiries_at_node[request->lid] -= request->kind->is_inquiry;
     if (budget->waiters)
         pthread_cond_broadcast(&budget->returned);
     pthread_mutex_unlock(&budget->lock);

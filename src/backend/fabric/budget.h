@@ -1,7 +1,7 @@
 /* The limits on MADs in flight, shared by every thread so that they hold for the program as a whole. */
 #pragma once
 
-#include "base/base.h"
+#include "backend/fabric/packet.h"
 
 /* SMPs travel without flow control, and an excess crowds out the subnet manager's own. */
 enum { MAX_SMPS_IN_FLIGHT = 4, MAX_GMPS_IN_FLIGHT = 64, MAX_AT_ONE_NODE = 2 };
@@ -10,8 +10,8 @@ struct mad_budget *mad_budget_create(void);
 void mad_budget_destroy(struct mad_budget *budget);
 
 enum mad_grant { MAD_GRANTED, MAD_NODE_BUSY, MAD_ALL_BUSY };
-/* `lid` is 0 if not known yet. A caller that `holds_some` leaves the last slot to any that has none. */
-enum mad_grant mad_budget_take(struct mad_budget *budget, bool smp, uint16_t lid, bool holds_some);
-void mad_budget_return(struct mad_budget *budget, bool smp, uint16_t lid);
+/* A caller that `holds_some` leaves the last slot to any that has none. */
+enum mad_grant mad_budget_take(struct mad_budget *budget, const struct mad_request *request, bool holds_some);
+void mad_budget_return(struct mad_budget *budget, const struct mad_request *request);
 /* Waits briefly for another thread to return a slot. */
 void mad_budget_wait(struct mad_budget *budget);

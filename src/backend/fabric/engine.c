@@ -102,24 +102,13 @@ void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid)
     engine->port_guids[lid] = port_guid;
 }
 
-/* Each of a host's ports sends an inquiry to the same SA, and they must not wait for each other's time-outs. */
-static uint16_t budget_lid(const struct mad_request *request)
-{
-    return request->kind->is_inquiry ? 0 : request->lid;
-}
-
-static void return_budget(struct mad_engine *engine, const struct mad_request *request)
-{
-    mad_budget_return(engine->budget, mad_is_smp(request->kind), budget_lid(request));
-}
-
 void mad_close(struct mad_engine *engine)
 {
     if (!engine)
         return;
     for (const struct slot *slot = engine->slots; slot < engine->slots + SLOTS; slot++)
         if (slot->request.kind)
-            return_budget(engine, &slot->request);
+            mad_budget_return(engine->budget, &slot->request);
     if (engine->channels[true] != engine->channels[false])
         engine->io->mad_close(engine->io, engine->channels[true]);
     engine->io->mad_close(engine->io, engine->channels[false]);
@@ -183,7 +172,7 @@ static void finish(struct mad_engine *engine, struct slot *slot, struct mad_repl
     tell_permit(engine->permit, request.kind, &reply);
     slot->request.kind = NULL;
     engine->queues[smp].in_flight--;
-    return_budget(engine, &request);
+    mad_budget_return(engine->budget, &request);
     complete(engine, &request, reply);
 }
 
@@ -257,8 +246,7 @@ static void send_queued(struct mad_engine *engine, bool smp)
         int error = next->kind->obsolete && next->kind->obsolete(next)      ? -ECANCELED
                     : is_permitted(&engine->permissions.access, next->kind) ? 0
                                                                             : -EPERM;
-        enum mad_grant grant =
-            error ? MAD_GRANTED : mad_budget_take(engine->budget, smp, budget_lid(next), queue->in_flight);
+        enum mad_grant grant = error ? MAD_GRANTED : mad_budget_take(engine->budget, next, queue->in_flight);
         if (grant == MAD_ALL_BUSY)
             return;
         struct mad_request request = pop(queue);

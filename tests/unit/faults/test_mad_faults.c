@@ -416,18 +416,37 @@ static uint64_t hurried_clock(struct io *io)
     return io_now(inner_of(io));
 }
 
+static void an_inquiry_counts_toward_the_limit_at_its_node(void **state)
+{
+    const struct mad_request ordinary = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS }, .lid = 1 };
+    const struct mad_request inquiry = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS, .is_inquiry = true },
+                                         .lid = 1 };
+    struct mad_budget *budget = mad_budget_create();
+
+    for (int i = 0; i < MAX_AT_ONE_NODE; i++)
+        assert_int_equal(mad_budget_take(budget, &ordinary, false), MAD_GRANTED);
+    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_NODE_BUSY);
+    mad_budget_return(budget, &ordinary);
+    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_GRANTED);
+    assert_int_equal(mad_budget_take(budget, &ordinary, false), MAD_NODE_BUSY);
+    /* Another port's inquiry does not wait for the first one's time-out. */
+    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_GRANTED);
+    mad_budget_destroy(budget);
+}
+
 static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state)
 {
+    const struct mad_request held = { .kind = &(struct mad_kind){ .class = IB_SMI_CLASS } };
     struct rig *rig = rig_open(FROZEN);
     struct io doors = rig->io;
 
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_take(rig->backend.mad_budget, true, 0, false);
+        mad_budget_take(rig->backend.mad_budget, &held, false);
     rig->io.now_ns = hurried_clock;
     rig_poll(rig, TABLE(FABRIC_NODES));
     rig->io = doors;
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_return(rig->backend.mad_budget, true, 0);
+        mad_budget_return(rig->backend.mad_budget, &held);
     for (int second = 0; second < 10; second++)
         rig_step(rig, TABLE(FABRIC_NODES), 1);
     assert_rows(rig, FABRIC_NODES, "name~gpu", 12);
@@ -535,6 +554,7 @@ int main(void)
         cmocka_unit_test(a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life),
         cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
         cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
+        cmocka_unit_test(an_inquiry_counts_toward_the_limit_at_its_node),
         cmocka_unit_test(discovery_ends_though_agents_are_slow_to_answer_nonsense),
         cmocka_unit_test(a_port_with_a_loopback_plug_leads_nowhere),
         cmocka_unit_test(ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep),
