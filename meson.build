@@ -47,6 +47,9 @@ subdir('src/sim')
 subdir('src/analysis')
 subdir('src/export')
 subdir('src/feed')
+subdir('src/recording')
+subdir('src/remote')
+subdir('src/serve')
 subdir('src/ui')
 subdir('src/report')
 subdir('src/cli')
@@ -59,7 +62,7 @@ rdmatop = executable(
   link_with: cli,
   install: true,
 )
-subdir('src/describe')
+subdir('src/docgen')
 
 install_subdir('themes', install_dir: get_option('datadir') / 'rdmatop')
 install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop')

@@ -2,7 +2,7 @@
  * What a refresh of 8 mlx5 ports asks of the system over a simulated minute, beside reading every file in counters/ and
  * hw_counters/. Prints lines of work, ours and theirs.
  */
-#include "backend/files.h"
+#include "backend/io/sysfs_read.h"
 #include "rig.h"
 
 #include <stdio.h>

@@ -2,10 +2,10 @@
  * seek-time MINUTE DAY: repeats a minute's recording, with its times moved on, into a day's. Prints the mean seconds
  * that a seek takes in each: finding a random time in the file, and decoding every table of that sample.
  */
-#include "export/record_file.h"
-#include "export/times.h"
-#include "feed/file.h"
-#include "feed/tape.h"
+#include "base/time_parse.h"
+#include "recording/file_writer.h"
+#include "recording/seek.h"
+#include "recording/snapshot_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -47,22 +47,23 @@ static void write_day(const char *minute_path, const char *day_path)
 
 static double seek_seconds(const char *path)
 {
-    struct tape tape = { .fd = open(path, O_RDONLY | O_CLOEXEC) };
-    struct place first = { 0 }, last = { 0 }, found = { 0 };
+    struct seeker seeker = { .fd = open(path, O_RDONLY | O_CLOEXEC) };
+    struct sample_position first = { 0 }, last = { 0 }, found = { 0 };
 
-    tape_survey(&tape);
-    require(tape_first(&tape, &first) && tape_find(&tape, NEVER, &last), "a recording holds no sample");
+    seeker_update_index(&seeker);
+    require(seeker_first(&seeker, &first) && seeker_find(&seeker, NEVER, &last), "a recording holds no sample");
     uint64_t start_ns = time_monotonic_ns();
     for (uint64_t i = 0; i < SEEKS; i++) {
         uint64_t time_ns = first.frame.time_ns + hash_mix(i) % (last.frame.time_ns - first.frame.time_ns + 1);
-        struct playback playback = { 0 };
-        require(tape_find(&tape, time_ns, &found) && tape_load(&tape, &found, &playback, &(struct place){ 0 }) &&
-                    time_ns - playback.snapshot.wall_ns < 2 * SECOND,
+        struct decoder decoder = { 0 };
+        require(seeker_find(&seeker, time_ns, &found) &&
+                    seeker_load(&seeker, &found, &decoder, &(struct sample_position){ 0 }) &&
+                    time_ns - decoder.snapshot.wall_ns < 2 * SECOND,
                 "a seek missed");
-        playback_free(&playback);
+        decoder_free(&decoder);
     }
-    close(tape.fd);
-    sample_index_free(&tape.index);
+    close(seeker.fd);
+    sample_index_free(&seeker.index);
     return to_seconds(time_monotonic_ns() - start_ns) / SEEKS;
 }
 

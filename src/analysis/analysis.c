@@ -1,4 +1,4 @@
-#include "analysis/rules.h"
+#include "analysis/rules/rules.h"
 
 #include <stdlib.h>
 
@@ -14,10 +14,10 @@ struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t i
 void analysis_destroy(struct analysis *analysis)
 {
     snapshot_release(&analysis->before);
-    wiring_free(&analysis->host);
-    wiring_free(&analysis->fabric);
-    ledger_free(&analysis->ledger);
-    journal_free(&analysis->journal);
+    graph_free(&analysis->host);
+    graph_free(&analysis->fabric);
+    active_findings_free(&analysis->active);
+    event_log_free(&analysis->event_log);
     free(analysis->shape_findings.items);
     free(analysis->notable.items);
     free(analysis->waiting.items);
@@ -28,7 +28,7 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis);
 }
 
-struct wiring *analysis_wiring(struct analysis *analysis, bool fabric)
+struct graph *analysis_graph(struct analysis *analysis, bool fabric)
 {
     return fabric ? &analysis->fabric : &analysis->host;
 }
@@ -64,7 +64,7 @@ bool host_has_active_port(const struct analysis *analysis)
 
 void grant_grace(struct analysis *analysis, struct finding_row *finding, enum threshold grace, uint64_t read_ns)
 {
-    double seconds = ledger_time(&analysis->ledger, finding->kind, finding->id, read_ns);
+    double seconds = active_findings_time(&analysis->active, finding->kind, finding->id, read_ns);
 
     finding->provisional = seconds < threshold(analysis, grace);
     if (finding->provisional) {
@@ -82,7 +82,7 @@ static void judge_shape(struct analysis *analysis)
         judge_symmetry(analysis, &analysis->shape_findings);
     }
     LIST_EACH (finding, analysis->shape_findings)
-        *LIST_PUSH(analysis->ledger.raised) = *finding;
+        *LIST_PUSH(analysis->active.raised) = *finding;
 }
 
 static void keep_for_next_run(struct analysis *analysis, const struct snapshot *snapshot)
@@ -98,13 +98,13 @@ static void keep_for_next_run(struct analysis *analysis, const struct snapshot *
 static void follow_clock(struct analysis *analysis, const struct snapshot *snapshot)
 {
     struct snapshot *before = &analysis->before;
-    struct wiring *wirings[] = { &analysis->host, &analysis->fabric };
+    struct graph *wirings[] = { &analysis->host, &analysis->fabric };
     uint64_t jump_ns = snapshot->wall_ns - before->wall_ns - (snapshot->at.now_ns - before->at.now_ns);
     bool was_set = before->wall_ns && snapshot->at.now_ns >= before->at.now_ns && MIN(jump_ns, -jump_ns) > SECOND;
 
     for (size_t i = 0; was_set && i < ARRAY_LEN(wirings); i++)
         for (EACH_END(end, wirings[i]))
-            past_shift(&end->past, jump_ns);
+            link_history_shift(&end->history, jump_ns);
     before->wall_ns = snapshot->wall_ns;
     before->at = snapshot->at;
 }
@@ -112,10 +112,10 @@ static void follow_clock(struct analysis *analysis, const struct snapshot *snaps
 void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
 {
     analysis->snapshot = snapshot;
-    analysis->first_run_ns = analysis->ledger.has_closed ? analysis->first_run_ns : snapshot->at.now_ns;
-    analysis->journal.wall_ns = snapshot->wall_ns;
+    analysis->first_run_ns = analysis->active.has_closed ? analysis->first_run_ns : snapshot->at.now_ns;
+    analysis->event_log.wall_ns = snapshot->wall_ns;
     follow_clock(analysis, snapshot);
-    survey_links(analysis);
+    graph_update(analysis);
     note_device_changes(analysis);
     if (analysis->has_host) {
         judge_host_forms(analysis);
@@ -138,7 +138,7 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
     analysis->snapshot = NULL;
 
     section_replace(&snapshot->sections[TABLE_CONGESTION], congestion);
-    section_replace(&snapshot->sections[TABLE_EVENTS], journal_close(&analysis->journal, &snapshot->at));
-    section_replace(&snapshot->sections[TABLE_FINDINGS],
-                    ledger_close(&analysis->ledger, analysis->thresholds, snapshot->at.now_ns, snapshot->wall_ns));
+    section_replace(&snapshot->sections[TABLE_EVENTS], event_log_close(&analysis->event_log, &snapshot->at));
+    section_replace(&snapshot->sections[TABLE_FINDINGS], active_findings_close(&analysis->active, analysis->thresholds,
+                                                                               snapshot->at.now_ns, snapshot->wall_ns));
 }

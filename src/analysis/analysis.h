@@ -25,7 +25,7 @@ void analysis_destroy(struct analysis *analysis);
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched);
 
 /* The graphs of this host's ports and of the fabric's: what must be kept to compare one run with the next. */
-struct wiring *analysis_wiring(struct analysis *analysis, bool fabric);
+struct graph *analysis_graph(struct analysis *analysis, bool fabric);
 
 /*
  * Judges whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order; the

@@ -1,8 +1,8 @@
 #include "analysis/thresholds.h"
 
+#include "base/glob.h"
 #include "base/text.h"
-#include "model/glob.h"
-#include "model/spelling.h"
+#include "base/typo_suggestions.h"
 #include "model/units.h"
 
 #include <fnmatch.h>

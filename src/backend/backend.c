@@ -1,9 +1,9 @@
 #include "backend/backend.h"
 
-#include "backend/fabric/budget.h"
-#include "backend/fabric/permit.h"
-#include "backend/host/inventory.h"
-#include "backend/host/netlink.h"
+#include "backend/device/inventory.h"
+#include "backend/mad/access_cache.h"
+#include "backend/mad/in_flight_limits.h"
+#include "backend/netlink/netlink.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +19,7 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
         .inventory = inventory_create(),
         .netlinks = netlink_pool_create(io),
         .mad_budget = mad_budget_create(),
-        .permits = settings->permits ? settings->permits : permit_book_create(),
+        .permits = settings->permits ? settings->permits : access_cache_create(),
     };
     pthread_mutex_init(&backend->lock, NULL);
 }
@@ -32,7 +32,7 @@ void backend_close(struct backend *backend)
     netlink_pool_destroy(backend->netlinks);
     mad_budget_destroy(backend->mad_budget);
     if (backend->permits != backend->settings->permits)
-        permit_book_destroy(backend->permits);
+        access_cache_destroy(backend->permits);
     store_destroy(backend->store);
     pthread_mutex_destroy(&backend->lock);
 }

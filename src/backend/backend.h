@@ -18,7 +18,7 @@ struct backend {
     struct inventory *inventory;
     struct netlink_pool *netlinks;
     struct mad_budget *mad_budget;
-    struct permit_book *permits;
+    struct access_cache *permits;
     _Atomic uint64_t ethtool_cost_ns; /* of reading every port's statistics once */
     _Atomic uint64_t qps_met_by_check;
 

@@ -80,11 +80,11 @@ static uint64_t due_time(const struct worker *worker)
     return collector->origin_ns + beats * interval_ns;
 }
 
-static void prepare_poll(struct worker *worker, struct poll *poll, uint64_t now_ns)
+static void prepare_poll(struct worker *worker, struct source_poll *poll, uint64_t now_ns)
 {
     struct collector *collector = worker->collector;
 
-    *poll = (struct poll){
+    *poll = (struct source_poll){
         .backend = &collector->backend,
         .source = worker->source,
         .demand = collector->standing,
@@ -119,7 +119,7 @@ static void take_turn(struct worker *worker, uint64_t now_ns)
     uint64_t request_ns = collector->request_since_ns;
     table_set standing = tables_of(&collector->standing);
     bool first = !worker->sampled;
-    struct poll poll;
+    struct source_poll poll;
 
     prepare_poll(worker, &poll, now_ns);
     pthread_mutex_unlock(&collector->lock);

@@ -1,7 +1,7 @@
 /* What the user decides about collection, and what each consumer asks of it. */
 #pragma once
 
-#include "model/name_map.h"
+#include "model/node_name_map.h"
 #include "model/table.h"
 
 /* Which management packets may be sent. */
@@ -15,7 +15,7 @@ struct settings {
     const char *fabric_device;           /* if set, the only device and port that may query the fabric */
     unsigned fabric_port;
     enum mads mads;
-    struct permit_book *permits; /* of a caller that keeps refusals between runs; else NULL */
+    struct access_cache *permits; /* of a caller that keeps refusals between runs; else NULL */
     struct name_map node_names;
     bool fabric;                   /* --fabric: exported findings cover the subnet even if its tables are left out */
     struct thresholds *thresholds; /* for findings; NULL for the defaults */

@@ -8,7 +8,7 @@ uint64_t source_period(const struct source *source, bool live, uint64_t interval
     return MAX(period_ns, source->longest_period_ns ? MIN(stretched_ns, source->longest_period_ns) : stretched_ns);
 }
 
-uint64_t poll_period(const struct poll *poll)
+uint64_t poll_period(const struct source_poll *poll)
 {
     if (poll->period_ns)
         return poll->period_ns;
@@ -16,7 +16,7 @@ uint64_t poll_period(const struct poll *poll)
                          poll->cost_ns ? poll->cost_ns : poll_now(poll) - poll->started_ns);
 }
 
-void poll_report(struct poll *poll)
+void poll_report(struct source_poll *poll)
 {
     struct source_row *report = &poll->report;
     uint64_t now_ns = poll_now(poll), period_ns = poll_period(poll);
@@ -29,7 +29,7 @@ void poll_report(struct poll *poll)
     backend_report(poll->backend, report);
 }
 
-void poll_note(const struct poll *poll, const char *name, table_set explains, enum source_status status,
+void poll_note(const struct source_poll *poll, const char *name, table_set explains, enum source_status status,
                const char *reason, ...)
 {
     struct source_row note = { .name = name, .tables = explains, .status = (uint8_t)status };

@@ -4,7 +4,7 @@
 #include "backend/backend.h"
 
 /* One turn of one source. */
-struct poll {
+struct source_poll {
     struct backend *backend;
     const struct source *source;
     struct demand demand;
@@ -35,7 +35,7 @@ struct source {
     /* The collector releases the state when nobody wants its tables. Otherwise it keeps it until the process exits. */
     bool forgets_when_idle;
     size_t state_size; /* the state starts zeroed */
-    void (*poll)(void *state, struct poll *poll);
+    void (*poll)(void *state, struct source_poll *poll);
     /* Frees what the state holds, after waiting for any read under way. Tests call it too, to find leaks. */
     void (*release)(void *state);
 };
@@ -48,15 +48,15 @@ extern const struct source devices_source, ports_source, resources_source, objec
 /* The time between polls that cost this much. */
 uint64_t source_period(const struct source *source, bool live, uint64_t interval_ns, uint64_t cost_ns);
 /* The time from this poll's start to the next one's, as far as is known yet. */
-uint64_t poll_period(const struct poll *poll);
+uint64_t poll_period(const struct source_poll *poll);
 /* Publishes a side note about one part of the source's work, as a row of its own in the sources table. */
 PRINTF_LIKE(5)
-void poll_note(const struct poll *poll, const char *name, table_set explains, enum source_status status,
+void poll_note(const struct source_poll *poll, const char *name, table_set explains, enum source_status status,
                const char *reason, ...);
 /* Publishes the report. The collector does so after each poll; a long one does it to show progress. */
-void poll_report(struct poll *poll);
+void poll_report(struct source_poll *poll);
 
-static inline uint64_t poll_now(const struct poll *poll)
+static inline uint64_t poll_now(const struct source_poll *poll)
 {
     return io_now(poll->backend->io);
 }

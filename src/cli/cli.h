@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/io/io.h"
-#include "export/selection.h"
+#include "export/table_selection.h"
 #include "feed/feed.h"
 
 enum { EXIT_USAGE = 2 };

@@ -1,6 +1,6 @@
 #include "export/csv.h"
 
-#include "export/writer.h"
+#include "export/buffered_writer.h"
 
 #include <stdlib.h>
 

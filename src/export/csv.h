@@ -1,7 +1,7 @@
 /* One table as RFC 4180 text. Each line starts with its snapshot's time and host. Errors stay in the stream. */
 #pragma once
 
-#include "export/selection.h"
+#include "export/table_selection.h"
 
 #include <stdio.h>
 

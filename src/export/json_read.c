@@ -2,10 +2,10 @@
 #include "export/json_read.h"
 
 #include "base/text.h"
-#include "export/cell.h"
-#include "export/json.h"
-#include "export/json_row.h"
-#include "export/snapshots.h"
+#include "export/json_read_row.h"
+#include "export/json_write.h"
+#include "model/snapshot.h"
+#include "model/stored_field.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 #include "export/prometheus.h"
 
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "base/text.h"
-#include "export/metric.h"
-#include "export/packer.h"
-#include "export/writer.h"
+#include "export/buffered_writer.h"
+#include "export/prometheus_metrics.h"
 #include "model/host_rows.h"
 #include "model/units.h"
+#include "recording/codec/bit_packing.h"
 
 #include <stdlib.h>
 

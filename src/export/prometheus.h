@@ -1,7 +1,7 @@
 /* Prometheus's text format. What is unknown, stale or saturated has no sample. Errors stay in the stream. */
 #pragma once
 
-#include "export/selection.h"
+#include "export/table_selection.h"
 
 #include <stdio.h>
 

@@ -30,16 +30,16 @@ struct fast_demo {
 static void poll_source(struct fast_demo *demo, const struct source *source, struct turns *turns)
 {
     static const atomic_bool never;
-    struct poll poll = { .backend = &demo->backend,
-                         .source = source,
-                         .demand = demo->demand,
-                         .wanted = demo->demand.live | demo->demand.background,
-                         .live = source->tables & demo->demand.live,
-                         .interval_ns = SECOND,
-                         .interrupted = &never,
-                         .cancelled = &never,
-                         .started_ns = io_now(demo->backend.io),
-                         .report.status = SOURCE_OK };
+    struct source_poll poll = { .backend = &demo->backend,
+                                .source = source,
+                                .demand = demo->demand,
+                                .wanted = demo->demand.live | demo->demand.background,
+                                .live = source->tables & demo->demand.live,
+                                .interval_ns = SECOND,
+                                .interrupted = &never,
+                                .cancelled = &never,
+                                .started_ns = io_now(demo->backend.io),
+                                .report.status = SOURCE_OK };
 
     if (!(source->tables & poll.wanted) || poll.started_ns + SECOND / 2 < turns->due_ns)
         return;
@@ -94,7 +94,7 @@ struct feed *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uin
     demo->settings = (struct settings){
         .interval_ns = SECOND, .timeout_ns = 120 * SECOND, .host = name_of(sim_host_name(sim)), .fabric = fabric
     };
-    demo->demand = standing_demand(0, fabric);
+    demo->demand = continuous_demand(0, fabric);
     demo->demand.live |= ANALYSIS_DETAIL_INPUTS;
     demo->demand.background |= fabric ? ANALYSIS_FOLLOW_UP : 0;
     demo->analysis = analysis_create(NULL, SECOND);

@@ -1,7 +1,7 @@
 #include "feed/sampler.h"
 
 #include "analysis/analysis.h"
-#include "export/times.h"
+#include "base/time_parse.h"
 #include "model/object_rows.h"
 
 #include <poll.h>
@@ -10,7 +10,7 @@
 /* A sample waits for these, where they are collected. */
 #define PACE_TABLES (TABLE(PORTS) | TABLE(RESOURCES) | TABLE(FABRIC_PORTS) | TABLE(FINDINGS))
 
-struct demand standing_demand(table_set wanted, bool fabric)
+struct demand continuous_demand(table_set wanted, bool fabric)
 {
     table_set costly = TABLE(SMS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(NODE_DETAILS);
 

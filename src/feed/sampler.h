@@ -4,7 +4,7 @@
 #include "feed/feed.h"
 
 /* What record and serve need of a host at all times, with `wanted` on top. Costly tables come at their own pace. */
-struct demand standing_demand(table_set wanted, bool fabric);
+struct demand continuous_demand(table_set wanted, bool fabric);
 
 /* Zero all but the first three. */
 struct sampler {

@@ -1,7 +1,7 @@
 /* Rows about the subnet. `subnet` is the name of the first local port found on it, such as mlx5_0/1. */
 #pragma once
 
-#include "model/link.h"
+#include "model/link_end.h"
 #include "model/table.h"
 
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };

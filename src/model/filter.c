@@ -1,7 +1,7 @@
 /* Matching rows against a filter. */
 #include "model/filter.h"
 
-#include "model/glob.h"
+#include "base/glob.h"
 #include "model/units.h"
 
 #include <fnmatch.h>

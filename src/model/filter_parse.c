@@ -1,8 +1,8 @@
 /* Reading a filter, and refusing one that could only match nothing by mistake. */
+#include "base/glob.h"
 #include "base/text.h"
+#include "base/typo_suggestions.h"
 #include "model/filter.h"
-#include "model/glob.h"
-#include "model/spelling.h"
 #include "model/units.h"
 
 #include <ctype.h>

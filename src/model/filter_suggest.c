@@ -1,8 +1,8 @@
 /* Why a well-formed filter may have matched nothing. */
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "base/text.h"
+#include "base/typo_suggestions.h"
 #include "model/filter.h"
-#include "model/spelling.h"
 
 #include <string.h>
 

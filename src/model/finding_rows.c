@@ -1,6 +1,6 @@
 #include "model/finding_rows.h"
 
-#include "model/link.h"
+#include "model/link_end.h"
 
 const char *const severity_names[] = { NULL, "info", "warning", "critical" };
 const char *const finding_kind_names[] = {

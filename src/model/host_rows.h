@@ -1,8 +1,8 @@
 /* Rows about this host's devices and ports, and about the sources of all rows. */
 #pragma once
 
-#include "model/link.h"
-#include "model/permissions.h"
+#include "model/link_end.h"
+#include "model/mad_access.h"
 #include "model/table.h"
 
 enum source_status { SOURCE_OK = 1, SOURCE_UNAVAILABLE, SOURCE_DENIED, SOURCE_STALE };

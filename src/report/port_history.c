@@ -1,6 +1,6 @@
 #include "report/port_history.h"
 
-#include "analysis/episodes.h"
+#include "analysis/history/episodes.h"
 #include "model/fabric_rows.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Each port's wait against time, in a fixed number of columns however long the period turns out to be. */
 #pragma once
 
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "model/table.h"
-#include "ui/heat.h"
+#include "ui/heat_scale.h"
 
 enum { MOST_COLUMNS = 400 };
 

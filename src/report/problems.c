@@ -1,6 +1,6 @@
 #include "report/problems.h"
 
-#include "base/map.h"
+#include "base/hash_map.h"
 
 #include <stdlib.h>
 

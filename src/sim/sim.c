@@ -1,6 +1,6 @@
 /* The simulator's life, its clocks and its lock. */
 #include "sim/fabric/mad.h"
-#include "sim/host/files.h"
+#include "sim/host/file_tree.h"
 #include "sim/host/netlink.h"
 #include "sim/state.h"
 

@@ -3,7 +3,7 @@
 
 #include "sim/fabric/fabric.h"
 #include "sim/host/host.h"
-#include "sim/spec.h"
+#include "sim/scenario.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

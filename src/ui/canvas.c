@@ -1,6 +1,6 @@
 #include "ui/canvas.h"
 
-#include "base/map.h"
+#include "base/hash_map.h"
 
 #include <curses.h>
 #include <string.h>

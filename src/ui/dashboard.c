@@ -1,12 +1,12 @@
 /* The main loop: it sleeps until a key, a signal, new rows or its once-a-second clock. */
-#include "feed/rewind.h"
-#include "ui/average.h"
+#include "recording/live_rewind.h"
 #include "ui/canvas.h"
-#include "ui/frame.h"
 #include "ui/keys.h"
+#include "ui/moving_average.h"
 #include "ui/our_switches.h"
-#include "ui/saving.h"
-#include "ui/status.h"
+#include "ui/save_keys.h"
+#include "ui/screen_frame.h"
+#include "ui/snapshot_status.h"
 #include "ui/terminal.h"
 
 #include <locale.h>

@@ -1,8 +1,8 @@
 #include "ui/header.h"
 
-#include "feed/rewind.h"
-#include "ui/status.h"
-#include "ui/summary.h"
+#include "recording/live_rewind.h"
+#include "ui/port_totals.h"
+#include "ui/snapshot_status.h"
 
 static unsigned masters_of(const struct section *sms, const char *subnet)
 {

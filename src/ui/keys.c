@@ -1,9 +1,9 @@
 #include "ui/keys.h"
 
-#include "ui/average.h"
 #include "ui/canvas.h"
-#include "ui/frame.h"
-#include "ui/saving.h"
+#include "ui/moving_average.h"
+#include "ui/save_keys.h"
+#include "ui/screen_frame.h"
 #include "ui/widgets/graphs.h"
 
 #include <limits.h>

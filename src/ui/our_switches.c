@@ -1,7 +1,7 @@
 #include "ui/our_switches.h"
 
 #include "base/text.h"
-#include "ui/summary.h"
+#include "ui/port_totals.h"
 
 #include <string.h>
 

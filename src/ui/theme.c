@@ -1,8 +1,8 @@
 #include "ui/theme.h"
 
-#include "base/ini_text.h"
+#include "base/ini_file.h"
 #include "base/text.h"
-#include "model/spelling.h"
+#include "base/typo_suggestions.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -117,7 +117,7 @@ static bool add_theme(struct themes *themes, const char *name, const char *file,
         *theme = themes->all.items[0];
         theme->name = name;
     }
-    return ini_text_parse(file, text, take_ink, &themes->all.items[at], error);
+    return ini_file_parse(file, text, take_ink, &themes->all.items[at], error);
 }
 
 static bool add_file(struct themes *themes, const char *path, char error[ERROR_SIZE])

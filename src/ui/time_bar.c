@@ -1,7 +1,7 @@
 #include "ui/time_bar.h"
 
-#include "feed/episode_scan.h"
-#include "ui/status.h"
+#include "recording/episode_scan.h"
+#include "ui/snapshot_status.h"
 #include "ui/ui.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The line that says where in time the screen is, and the episodes that are marked on it. */
 #pragma once
 
-#include "analysis/episodes.h"
+#include "analysis/history/episodes.h"
 #include "ui/pen.h"
 
 struct ui;

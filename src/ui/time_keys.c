@@ -1,7 +1,7 @@
 /* Pausing, rewinding and replaying. */
-#include "export/times.h"
+#include "base/time_parse.h"
 #include "ui/keys.h"
-#include "ui/saving.h"
+#include "ui/save_keys.h"
 
 enum { SAMPLES_A_LEAP = 30 };
 

@@ -1,18 +1,18 @@
 /* The dashboard's state, and what a view is. */
 #pragma once
 
-#include "export/times.h"
+#include "base/time_parse.h"
 #include "feed/feed.h"
-#include "feed/timeline.h"
 #include "model/object_rows.h"
-#include "ui/baseline.h"
+#include "recording/timeline.h"
+#include "ui/counter_baseline.h"
 #include "ui/dashboard.h"
-#include "ui/history.h"
+#include "ui/port_history.h"
 #include "ui/time_bar.h"
-#include "ui/widgets/facts.h"
-#include "ui/widgets/grid.h"
+#include "ui/widgets/labelled_values.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/notice.h"
+#include "ui/widgets/port_heatmap.h"
 
 struct ui;
 

@@ -1,17 +1,17 @@
 /* Rows from a file, another host or odd hardware can hold any value, and every reader must cope. */
-#include "analysis/diff.h"
-#include "analysis/verdict.h"
+#include "analysis/check/verdict.h"
+#include "analysis/diff/diff.h"
 #include "export/csv.h"
-#include "export/json.h"
-#include "export/plain.h"
-#include "export/playback.h"
+#include "export/json_write.h"
+#include "export/perfetto.h"
+#include "export/plain_text.h"
 #include "export/prometheus.h"
-#include "export/recorder.h"
-#include "export/snapshots.h"
-#include "export/trace.h"
 #include "fuzz.h"
 #include "model/columns.h"
-#include "report/review.h"
+#include "model/snapshot.h"
+#include "recording/codec/decode.h"
+#include "recording/codec/encode.h"
+#include "report/report_data.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -92,18 +92,18 @@ static void export_as(const struct format *format, const struct snapshot *snapsh
 
 static void record_and_replay(const struct snapshot *before, const struct snapshot *after)
 {
-    struct recorder recorder = { 0 };
-    struct playback playback = { 0 };
+    struct encoder encoder = { 0 };
+    struct decoder decoder = { 0 };
 
-    recorder_begin(&recorder);
-    recorder_add(&recorder, before);
-    recorder_add(&recorder, after);
-    playback_add(&playback, recorder.out.items, recorder.out.count);
+    encoder_begin(&encoder);
+    encoder_add(&encoder, before);
+    encoder_add(&encoder, after);
+    decoder_add(&decoder, encoder.out.items, encoder.out.count);
     for (int sample = 0; sample < 2; sample++)
-        if (playback_next(&playback) != PLAYBACK_SAMPLE)
-            fuzz_fail("our own recording is unreadable: %s", playback.problem);
-    playback_free(&playback);
-    recorder_free(&recorder);
+        if (decoder_next(&decoder) != DECODER_SAMPLE)
+            fuzz_fail("our own recording is unreadable: %s", decoder.problem);
+    decoder_free(&decoder);
+    encoder_free(&encoder);
 }
 
 static void write_reports(const struct snapshot *before, const struct snapshot *after)

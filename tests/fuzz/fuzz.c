@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "export/snapshots.h"
+#include "model/snapshot.h"
 
 #include <limits.h>
 #include <stdlib.h>

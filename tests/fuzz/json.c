@@ -1,6 +1,6 @@
 /* Snapshots in JSON. */
-#include "export/json.h"
 #include "export/json_read.h"
+#include "export/json_write.h"
 #include "fuzz.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Replies to MADs: SMPs, the SA, performance agents, vendor classes and Omni-Path. */
-#include "backend/fabric/budget.h"
-#include "backend/fabric/packet.h"
+#include "backend/mad/in_flight_limits.h"
+#include "backend/mad/packet.h"
 #include "tamper.h"
 
 #include <stdlib.h>

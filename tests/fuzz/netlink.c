@@ -1,5 +1,5 @@
 /* Replies from the kernel's RDMA and DCB netlink, from ethtool and from verbs. */
-#include "backend/host/netlink.h"
+#include "backend/netlink/netlink.h"
 #include "tamper.h"
 
 #include <libmnl/libmnl.h>

@@ -2,10 +2,10 @@
  * Recordings. Checksums would turn nearly every mutation away, so an input that lacks the signature is taken as
  * uncompressed samples, each after its length, and is wrapped here.
  */
-#include "export/cell.h"
-#include "export/playback.h"
-#include "export/recorder.h"
 #include "fuzz.h"
+#include "model/stored_field.h"
+#include "recording/codec/decode.h"
+#include "recording/codec/encode.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,11 +40,11 @@ static bool has_long_table(const uint8_t *plain, size_t size)
     return false;
 }
 
-static void add_wrapped(struct playback *playback, const uint8_t *data, size_t size)
+static void add_wrapped(struct decoder *decoder, const uint8_t *data, size_t size)
 {
     struct frame frame = { 0 };
 
-    playback_jump(playback);
+    decoder_jump(decoder);
     for (unsigned samples = 0; size > LENGTH_BYTES && samples < MAX_SAMPLES; samples++) {
         size_t length = MIN(little_endian_get(data, LENGTH_BYTES), size - LENGTH_BYTES);
         if (has_long_table(data + LENGTH_BYTES, length))
@@ -53,7 +53,7 @@ static void add_wrapped(struct playback *playback, const uint8_t *data, size_t s
         uint8_t *wrapped = allocate(FRAME_HEADER_BYTES + room, 1);
         frame.body_bytes = (uint32_t)ZSTD_compress(wrapped + FRAME_HEADER_BYTES, room, data + LENGTH_BYTES, length, 1);
         frame_put(wrapped, &frame);
-        playback_add(playback, wrapped, frame_bytes(&frame));
+        decoder_add(decoder, wrapped, frame_bytes(&frame));
         frame.key_distance += (uint32_t)frame_bytes(&frame);
         free(wrapped);
         data += LENGTH_BYTES + length;
@@ -63,18 +63,18 @@ static void add_wrapped(struct playback *playback, const uint8_t *data, size_t s
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct playback playback = { 0 };
+    struct decoder decoder = { 0 };
     struct consumer consumer = { 0 };
 
     if (size >= SIGNATURE_BYTES && memcmp(data, RECORDING_SIGNATURE, SIGNATURE_BYTES) == 0)
-        playback_add(&playback, data, size);
+        decoder_add(&decoder, data, size);
     else
-        add_wrapped(&playback, data, size);
-    for (enum playback_step step; (step = playback_next(&playback)) != PLAYBACK_HUNGRY && step != PLAYBACK_REFUSED;)
-        if (step == PLAYBACK_SAMPLE)
-            consumer_take(&consumer, &playback.snapshot);
+        add_wrapped(&decoder, data, size);
+    for (enum decoder_step step; (step = decoder_next(&decoder)) != DECODER_NEEDS_INPUT && step != DECODER_REFUSED;)
+        if (step == DECODER_SAMPLE)
+            consumer_take(&consumer, &decoder.snapshot);
     consumer_finish(&consumer, size);
-    playback_free(&playback);
+    decoder_free(&decoder);
     return 0;
 }
 
@@ -84,11 +84,11 @@ static void add_number(struct bytes *bytes, size_t number, size_t size)
     bytes->count += size;
 }
 
-static void add_sample(struct recorder *recorder, const struct snapshot *snapshot, struct bytes *plain)
+static void add_sample(struct encoder *encoder, const struct snapshot *snapshot, struct bytes *plain)
 {
-    const struct packer *sample = &recorder->sample;
+    const struct packer *sample = &encoder->sample;
 
-    recorder_add(recorder, snapshot);
+    encoder_add(encoder, snapshot);
     add_number(plain, SIZE_BYTES + sample->symbols.count + sample->bits.count, LENGTH_BYTES);
     add_number(plain, sample->symbols.count, SIZE_BYTES);
     bytes_add(plain, sample->symbols.items, sample->symbols.count);
@@ -122,46 +122,46 @@ static void scramble(struct section *section, uint64_t luck)
 /* Values are packed as differences, so blind changes seldom give rows that are wrong and yet refer to each other. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
-    struct playback playback = { 0 };
-    struct recorder recorder = { 0 };
+    struct decoder decoder = { 0 };
+    struct encoder encoder = { 0 };
     struct bytes plain = { 0 };
     uint64_t luck = seed;
 
     if (seed % 2)
-        add_wrapped(&playback, data, size);
-    while (playback_next(&playback) == PLAYBACK_SAMPLE) {
-        struct snapshot changed = { .at = playback.snapshot.at, .wall_ns = playback.snapshot.wall_ns, .host = "fuzz" };
+        add_wrapped(&decoder, data, size);
+    while (decoder_next(&decoder) == DECODER_SAMPLE) {
+        struct snapshot changed = { .at = decoder.snapshot.at, .wall_ns = decoder.snapshot.wall_ns, .host = "fuzz" };
         for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-            struct section *section = fuzz_copy_section(playback.snapshot.sections[table]);
+            struct section *section = fuzz_copy_section(decoder.snapshot.sections[table]);
             for (uint64_t left = section_count(section) ? (luck = hash_mix(luck)) % 8 : 0; left; left--)
                 scramble(section, luck = hash_mix(luck));
             changed.sections[table] = section;
         }
-        add_sample(&recorder, &changed, &plain);
+        add_sample(&encoder, &changed, &plain);
         snapshot_release(&changed);
     }
     bool fits = plain.count && plain.count <= max_size;
     if (fits)
         memcpy(data, plain.items, plain.count);
     free(plain.items);
-    recorder_free(&recorder);
-    playback_free(&playback);
+    encoder_free(&encoder);
+    decoder_free(&decoder);
     return fits ? plain.count : LLVMFuzzerMutate(data, size, max_size);
 }
 
 static void keep_run(const struct snapshot run[2])
 {
-    struct recorder recorder = { 0 };
+    struct encoder encoder = { 0 };
     struct bytes plain = { 0 };
 
-    recorder_begin(&recorder);
-    add_sample(&recorder, &run[0], &plain);
-    add_sample(&recorder, &run[1], &plain);
-    recorder_end(&recorder);
+    encoder_begin(&encoder);
+    add_sample(&encoder, &run[0], &plain);
+    add_sample(&encoder, &run[1], &plain);
+    encoder_end(&encoder);
     fuzz_keep_seed(plain.items, plain.count);
-    fuzz_keep_seed(recorder.out.items, recorder.out.count);
+    fuzz_keep_seed(encoder.out.items, encoder.out.count);
     free(plain.items);
-    recorder_free(&recorder);
+    encoder_free(&encoder);
 }
 
 void fuzz_make_seeds(void)

@@ -1,9 +1,9 @@
 /* The file in which check remembers links between runs. */
-#include "cli/diagnose/state.h"
-#include "backend/fabric/permit.h"
+#include "backend/mad/access_cache.h"
+#include "cli/commands/check_state.h"
 
-#include "export/snapshots.h"
 #include "fuzz.h"
+#include "model/snapshot.h"
 
 #define INPUTS (ANALYSIS_LIVE_INPUTS | ANALYSIS_FABRIC_INPUTS | TABLE(SMS))
 
@@ -36,8 +36,8 @@ static const struct settings *settings(void)
     static struct settings settings;
 
     if (settings.permits)
-        permit_book_destroy(settings.permits);
-    settings.permits = permit_book_create();
+        access_cache_destroy(settings.permits);
+    settings.permits = access_cache_create();
     return &settings;
 }
 

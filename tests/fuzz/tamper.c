@@ -1,6 +1,6 @@
 #include "tamper.h"
 
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "model/fabric_rows.h"
 #include "model/object_rows.h"
 

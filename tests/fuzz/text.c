@@ -1,11 +1,11 @@
 /* What people type. The first byte chooses the parser, and the second a table or a threshold. */
 #include "base/text.h"
 #include "backend/host/cgroup_job.h"
-#include "base/ini_text.h"
-#include "export/selection.h"
-#include "export/times.h"
+#include "base/hostfile.h"
+#include "base/ini_file.h"
+#include "base/time_parse.h"
+#include "export/table_selection.h"
 #include "fuzz.h"
-#include "model/host_file.h"
 #include "model/units.h"
 #include "ui/theme.h"
 
@@ -93,7 +93,7 @@ static void try_ini(const char *text, unsigned choice)
     struct thresholds *thresholds = NULL;
     char error[ERROR_SIZE];
 
-    ini_text_parse("config", text, take_entry, &thresholds, error);
+    ini_file_parse("config", text, take_entry, &thresholds, error);
     thresholds_free(thresholds);
 }
 

@@ -20,7 +20,7 @@ def blocks(language):
 
 @pytest.mark.parametrize("part, file", [("fields", "fields.md"), ("schema", "schema.json")])
 def test_generated_pages_are_current(part, file):
-    assert subprocess.check_output([BUILD / "src/describe/describe", part],
+    assert subprocess.check_output([BUILD / "src/docgen/docgen", part],
                                    text=True) == (ROOT / "docs" / file).read_text()
 
 

@@ -1,6 +1,6 @@
 #include "rig.h"
 
-#include "backend/host/nldev.h"
+#include "backend/netlink/rdma_nldev.h"
 #include "base/text.h"
 #include "model/filter.h"
 
@@ -228,18 +228,18 @@ static void take_turns(struct rig *rig, table_set wanted, bool thorough)
     for (size_t i = 0; i < source_count; i++) {
         const struct source *source = sources[i];
         uint64_t started_ns = io_now(&rig->io);
-        struct poll poll = { &rig->backend,
-                             source,
-                             rig->demand,
-                             wanted,
-                             .live = true,
-                             .thorough = thorough,
-                             .finish_ns = thorough ? started_ns + rig->settings.timeout_ns : 0,
-                             .interval_ns = rig->settings.interval_ns,
-                             .interrupted = &never,
-                             .cancelled = &never,
-                             .started_ns = started_ns,
-                             .report.status = SOURCE_OK };
+        struct source_poll poll = { &rig->backend,
+                                    source,
+                                    rig->demand,
+                                    wanted,
+                                    .live = true,
+                                    .thorough = thorough,
+                                    .finish_ns = thorough ? started_ns + rig->settings.timeout_ns : 0,
+                                    .interval_ns = rig->settings.interval_ns,
+                                    .interrupted = &never,
+                                    .cancelled = &never,
+                                    .started_ns = started_ns,
+                                    .report.status = SOURCE_OK };
         poll.demand.live = wanted;
         rig->states[i] = rig->states[i] ? rig->states[i] : allocate(1, source->state_size);
         if (source->tables & wanted) {

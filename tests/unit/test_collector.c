@@ -1,6 +1,6 @@
 /* What goes wrong only when sources run side by side. */
 #include "backend/collector.h"
-#include "backend/host/nldev.h"
+#include "backend/netlink/rdma_nldev.h"
 #include "rig.h"
 
 #include <semaphore.h>

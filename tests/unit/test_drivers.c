@@ -1,5 +1,5 @@
 /* Each driver's counters, and the shapes that hosts come in. */
-#include "backend/host/drivers.h"
+#include "backend/device/driver_table.h"
 #include "base/text.h"
 #include "rig.h"
 

@@ -1,14 +1,14 @@
 /* Text, units, filters and sorts; by example, and by seeded properties. */
+#include "base/glob.h"
+#include "base/hostlist.h"
 #include "base/text.h"
-#include "export/cell.h"
+#include "base/typo_suggestions.h"
 #include "model/columns.h"
 #include "model/fabric_rows.h"
 #include "model/finding_rows.h"
-#include "model/glob.h"
-#include "model/hostlist.h"
 #include "model/object_rows.h"
-#include "model/query.h"
-#include "model/spelling.h"
+#include "model/row_query.h"
+#include "model/stored_field.h"
 #include "rig.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Resources, QPs and their owners, against the simulator. */
-#include "backend/host/arguments.h"
 #include "backend/host/cgroup_job.h"
+#include "backend/host/process_command_line.h"
 #include "base/text.h"
 #include "model/object_rows.h"
 #include "rig.h"

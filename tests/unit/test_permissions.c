@@ -1,5 +1,5 @@
 /* Fabrics with partitions and keys, and how little is sent on any fabric. The simulator counts each refusal. */
-#include "backend/fabric/permit.h"
+#include "backend/mad/access_cache.h"
 #include "base/text.h"
 #include "rig.h"
 
@@ -85,7 +85,7 @@ static void a_pm_key_is_not_taken_for_silence(void **state)
     assert_rows(rig, SOURCES, "name=fabric_counters and status=denied and reason~PM_Key", 1);
     run_for(rig, EVERYTHING, 600, 30);
     assert_int_equal(sim_statistics(rig->sim).refused_mads, refused);
-    refusal_list kept = permit_book_refusals(rig->backend.permits, rig->io.wall_ns(&rig->io));
+    refusal_list kept = access_cache_refusals(rig->backend.permits, rig->io.wall_ns(&rig->io));
     assert_true(kept.count == 1 && kept.items[0].counters_ns);
     free(kept.items);
     rig_close(rig);

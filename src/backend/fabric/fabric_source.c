@@ -1,12 +1,12 @@
 /* Two sources on one body: the whole of each subnet, and just the switch that each local port is cabled to. */
-#include "backend/fabric/bars.h"
-#include "backend/fabric/fabric.h"
-#include "backend/fabric/forwarding.h"
-#include "backend/fabric/local_ports.h"
-#include "backend/fabric/mellanox.h"
-#include "backend/fabric/path.h"
-#include "backend/fabric/rows.h"
-#include "backend/fabric/sweep.h"
+#include "backend/fabric/counter_sweep.h"
+#include "backend/fabric/fabric_refresh.h"
+#include "backend/fabric/forwarding_tables.h"
+#include "backend/fabric/mellanox_mads.h"
+#include "backend/fabric/node_access.h"
+#include "backend/fabric/route_trace.h"
+#include "backend/fabric/topology_rows.h"
+#include "backend/mad/local_ports.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,18 +20,18 @@ struct views {
     bool told_of_bars;
 };
 
-static enum fabric_scope scope_of(const struct poll *poll)
+static enum fabric_scope scope_of(const struct source_poll *poll)
 {
     return poll->source == &fabric_source ? SCOPE_SUBNET : SCOPE_SWITCH;
 }
 
 /* One source answers for details: the wider one if it is running. */
-static bool serves_details(const struct poll *poll)
+static bool serves_details(const struct source_poll *poll)
 {
     return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
 }
 
-static void publish_details(const struct views *views, struct poll *poll)
+static void publish_details(const struct views *views, struct source_poll *poll)
 {
     struct detail_rows rows = { section_create(TABLE_NODE_DETAILS, 0), section_create(TABLE_VLS, 0),
                                 section_create(TABLE_DISCARDS, 0), poll->started_ns, poll_period(poll) };
@@ -43,7 +43,7 @@ static void publish_details(const struct views *views, struct poll *poll)
     backend_publish_vls(poll->backend, VLS_OF_FABRIC, rows.vls);
 }
 
-static void publish(struct views *views, struct poll *poll)
+static void publish(struct views *views, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET;
     uint64_t period_ns = poll_period(poll);
@@ -66,7 +66,7 @@ static void publish(struct views *views, struct poll *poll)
     }
 }
 
-static bool discover(struct views *views, struct fabric *fabric, struct poll *poll)
+static bool discover(struct views *views, struct fabric *fabric, struct source_poll *poll)
 {
     uint64_t finish_ns = poll->finish_ns ? poll->finish_ns : NEVER, slice_ns = PROGRESS_PERIOD;
 
@@ -120,7 +120,7 @@ static void drop_lost_views(struct views *views, const struct local_ports *local
 }
 
 /* Returns false if discovery was cut short. */
-static bool open_views(struct views *views, const struct local_ports *locals, struct poll *poll, int *error)
+static bool open_views(struct views *views, const struct local_ports *locals, struct source_poll *poll, int *error)
 {
     LIST_EACH (local, locals->ports) {
         struct fabric **view = view_of(views, views->fabrics.count, local);
@@ -144,7 +144,7 @@ static bool open_views(struct views *views, const struct local_ports *locals, st
     return true;
 }
 
-static bool queue_details(struct fabric *fabric, const struct poll *poll)
+static bool queue_details(struct fabric *fabric, const struct source_poll *poll)
 {
     const struct focus *focus = &poll->demand.focus;
     struct node *focused = focus->node_guid ? topology_find(fabric, focus->node_guid) : NULL;
@@ -174,7 +174,7 @@ static bool shows_a_switch(const struct fabric *fabric)
     return node_is_cabled(fabric_self(fabric));
 }
 
-static void explain_records(const struct fabric *fabric, struct poll *poll)
+static void explain_records(const struct fabric *fabric, struct source_poll *poll)
 {
     const char *no_smps = access_why_no_smps(&fabric->access), *no_tables = access_why_no_tables(&fabric->access);
 
@@ -192,14 +192,14 @@ static void explain_records(const struct fabric *fabric, struct poll *poll)
 }
 
 /* These have rows of their own, since the rest of the source works. */
-static void explain_bars(struct views *views, const struct poll *poll)
+static void explain_bars(struct views *views, const struct source_poll *poll)
 {
     const char *name = scope_of(poll) == SCOPE_SUBNET ? "fabric_counters" : "switch_counters";
     table_set ports = scope_of(poll) == SCOPE_SUBNET ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS);
     bool told = false;
 
     LIST_EACH (fabric, views->fabrics) {
-        const char *reason = bars_reason(*fabric);
+        const char *reason = node_access_reason(*fabric);
         if (reason)
             poll_note(poll, name, ports, SOURCE_DENIED, "%s: %s", (*fabric)->name, reason);
         told |= reason != NULL;
@@ -214,7 +214,7 @@ static void explain_bars(struct views *views, const struct poll *poll)
     views->told_of_bars = told;
 }
 
-static void explain(struct views *views, struct poll *poll)
+static void explain(struct views *views, struct source_poll *poll)
 {
     explain_bars(views, poll);
     LIST_EACH (each, views->fabrics) {
@@ -230,7 +230,7 @@ static void explain(struct views *views, struct poll *poll)
                    to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
 }
 
-static void publish_forwarding(const struct views *views, const struct poll *poll)
+static void publish_forwarding(const struct views *views, const struct source_poll *poll)
 {
     struct section *rows = section_create(TABLE_FORWARDING, 0);
 
@@ -239,14 +239,14 @@ static void publish_forwarding(const struct views *views, const struct poll *pol
     store_publish(poll->backend->store, TABLE_FORWARDING, rows);
 }
 
-static void publish_path(struct path *path, const struct poll *poll)
+static void publish_path(struct path *path, const struct source_poll *poll)
 {
     row_stamp(&path->report.head, poll_now(poll), poll_period(poll));
     backend_report(poll->backend, &path->report);
     store_publish(poll->backend->store, TABLE_HOPS, path_rows(path, poll_period(poll)));
 }
 
-static void sweep(struct views *views, struct poll *poll)
+static void sweep(struct views *views, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
     bool counters = poll->wanted & (whole ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS));
@@ -268,7 +268,7 @@ static void sweep(struct views *views, struct poll *poll)
         details |= serves_details(poll) && queue_details(*fabric, poll);
         fabric_run(*fabric, limits);
         if (is_judged) {
-            details |= fabric_queue_questions(*fabric);
+            details |= fabric_queue_follow_ups(*fabric);
             fabric_run(*fabric, limits);
         }
     }
@@ -293,7 +293,7 @@ static void sweep(struct views *views, struct poll *poll)
         fabric_run(*fabric, rest);
 }
 
-static void poll_views(void *state, struct poll *poll)
+static void poll_views(void *state, struct source_poll *poll)
 {
     struct views *views = state;
     struct local_ports locals;

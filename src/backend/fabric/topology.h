@@ -1,9 +1,9 @@
 /* What is known of a subnet from one local port: its nodes, cables and counters. */
 #pragma once
 
-#include "backend/fabric/engine.h"
+#include "backend/mad/request_engine.h"
 #include "backend/source.h"
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "model/fabric_rows.h"
 #include "model/route_rows.h"
 
@@ -115,7 +115,7 @@ struct sa_link {
 
 struct fabric {
     struct device *device;
-    struct port_facts local;
+    struct port_status local;
     struct access access;
     enum fabric_scope scope;
     unsigned siblings; /* other views of the same scope, which share its allowance of SMPs */

@@ -1,6 +1,6 @@
 /* Priority flow control and the DSCP map of a network interface. */
 #include "backend/host/ethernet.h"
-#include "backend/host/netlink.h"
+#include "backend/netlink/netlink.h"
 
 #include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>

@@ -1,12 +1,12 @@
 /* The devices table, in which even a stuck device is listed, and the adapters on the bus that have no device. */
-#include "backend/host/crew.h"
-#include "backend/host/pci.h"
+#include "backend/device/device_pool.h"
+#include "backend/device/pci.h"
 #include "backend/host/pci_scan.h"
 
 #define PCI_PERIOD (60 * SECOND)
 
 struct devices {
-    struct crew crew;
+    struct device_pool pool;
     const struct section *functions;
     uint64_t scanned_ns, scanned_names;
 };
@@ -16,21 +16,21 @@ struct described {
     uint64_t links_read_ns;
 };
 
-static void describe_device(struct job *job)
+static void describe_device(struct device_task *task)
 {
-    struct described *described = job->state;
-    const struct device *device = job->device;
+    struct described *described = task->state;
+    const struct device *device = task->device;
 
-    if (job->poll.finish_ns || pace_due(described->links_read_ns, PCI_PERIOD, job->poll.started_ns)) {
+    if (task->poll.finish_ns || pace_due(described->links_read_ns, PCI_PERIOD, task->poll.started_ns)) {
         unsigned shortages = file_shortages();
         described->row = device->row;
         /* A virtual function has no link of its own, and reports nonsense. */
         if (device->row.role == PORT_PHYSICAL || device->row.role == PORT_NVLINK_MANAGEMENT)
             pci_read_links(device->backend->io, device->path, &described->row);
-        described->links_read_ns = shortages == file_shortages() ? job->poll.started_ns : 0;
+        described->links_read_ns = shortages == file_shortages() ? task->poll.started_ns : 0;
     }
-    row_stamp(&described->row.head, job->poll.started_ns, job->poll.period_ns);
-    *(struct device_row *)job_row(job, TABLE_DEVICES) = described->row;
+    row_stamp(&described->row.head, task->poll.started_ns, task->poll.period_ns);
+    *(struct device_row *)task_row(task, TABLE_DEVICES) = described->row;
 }
 
 static struct section *list_every_device(const struct device_list *list, const struct section *described)
@@ -49,16 +49,16 @@ static struct section *list_every_device(const struct device_list *list, const s
     return rows;
 }
 
-static struct section *list_functions(struct devices *devices, const struct poll *poll)
+static struct section *list_functions(struct devices *devices, const struct source_poll *poll)
 {
     struct section *rows = section_create(TABLE_PCI_FUNCTIONS, 0);
     uint64_t names = 0;
 
-    LIST_EACH (device, devices->crew.devices->devices)
+    LIST_EACH (device, devices->pool.devices->devices)
         names = hash_mix(names + (uintptr_t)(*device)->name);
     if (names != devices->scanned_names || pace_due(devices->scanned_ns, PCI_PERIOD, poll->started_ns)) {
         unsigned shortages = file_shortages();
-        section_replace(&devices->functions, pci_scan(poll->backend, devices->crew.devices));
+        section_replace(&devices->functions, pci_scan(poll->backend, devices->pool.devices));
         devices->scanned_ns = shortages == file_shortages() ? poll->started_ns : 0;
         devices->scanned_names = names;
     }
@@ -68,10 +68,10 @@ static struct section *list_functions(struct devices *devices, const struct poll
     return rows;
 }
 
-static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])
+static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
 {
     struct devices *devices = state;
-    struct section *rows = list_every_device(devices->crew.devices, joined[TABLE_DEVICES]);
+    struct section *rows = list_every_device(devices->pool.devices, joined[TABLE_DEVICES]);
 
     section_release(joined[TABLE_DEVICES]);
     section_release(joined[TABLE_PCI_FUNCTIONS]);
@@ -79,21 +79,21 @@ static void finish(void *state, struct poll *poll, struct section *joined[TABLE_
     joined[TABLE_PCI_FUNCTIONS] = poll->wanted & TABLE(PCI_FUNCTIONS) ? list_functions(devices, poll) : NULL;
 }
 
-static void poll_devices(void *state, struct poll *poll)
+static void poll_devices(void *state, struct source_poll *poll)
 {
-    static const struct crew_plan plan = {
+    static const struct device_pool_plan plan = {
         .state_size = sizeof(struct described), .lists_stuck_devices = true, .run = describe_device, .finish = finish
     };
     struct devices *devices = state;
 
-    crew_poll(&devices->crew, &plan, poll, devices);
+    device_pool_poll(&devices->pool, &plan, poll, devices);
 }
 
 static void release_devices(void *state)
 {
     struct devices *devices = state;
 
-    crew_release(&devices->crew);
+    device_pool_release(&devices->pool);
     section_release(devices->functions);
 }
 

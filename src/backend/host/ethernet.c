@@ -1,6 +1,6 @@
 #include "backend/host/ethernet.h"
 
-#include "backend/host/netdev.h"
+#include "backend/device/netdev.h"
 #include "base/text.h"
 
 #include <linux/ethtool.h>
@@ -47,7 +47,7 @@ void ethernet_free(struct ethernet *ethernet)
 }
 
 /* Some kernels name the bond's active member, not the bond. But a bond of two separate RDMA devices is not ours. */
-static const char *outer_netdev(const struct device *device, const struct port_facts *port)
+static const char *outer_netdev(const struct device *device, const struct port_status *port)
 {
     const struct backend *backend = device->backend;
     const char *master = file_link_name(backend->io, "%s/class/net/%s/master", backend->sysfs, port->netdev);
@@ -69,7 +69,7 @@ static bool has_no_link(const struct backend *backend, const char *member)
     return text_lists("-1", file_name(backend->io, "%s/class/net/%s/speed", backend->sysfs, member));
 }
 
-static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_facts *port)
+static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_status *port)
 {
     struct backend *backend = device->backend;
     char members[256], down[256] = "", mode[64], *rest = members;
@@ -113,36 +113,36 @@ static bool is_member(const struct ethernet *ethernet, const char *netdev)
     return false;
 }
 
-void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port,
-                       struct bank *bank)
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_status *port,
+                       struct port_counters *raw_counters)
 {
     bool any_left = false;
 
     find_members(ethernet, device, port);
-    LIST_EACH (raw, bank->counters)
+    LIST_EACH (raw, raw_counters->counters)
         any_left |= raw->netdev && !is_member(ethernet, raw->netdev);
     /* Counters under a name that is gone could never be read again, and would keep their sums unknown. */
     if (any_left) {
-        bank_drop_statistics(bank);
+        port_counters_drop_statistics(raw_counters);
         ethernet->statistics_ns = ethernet->carriers_ns = 0;
     }
 }
 
-bool ethernet_watch_carriers(struct ethernet *ethernet, const struct job *job, const struct port_facts *port,
-                             struct bank *bank)
+bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
+                             struct port_counters *raw_counters)
 {
-    const struct backend *backend = job->device->backend;
+    const struct backend *backend = task->device->backend;
     uint64_t now_ns = io_now(backend->io), count;
     bool changed = false;
 
-    if (!job->poll.thorough && !pace_due(ethernet->carriers_ns, CARRIER_PERIOD, now_ns))
+    if (!task->poll.thorough && !pace_due(ethernet->carriers_ns, CARRIER_PERIOD, now_ns))
         return false;
     ethernet->carriers_ns = now_ns;
     ethernet->carrier_ups = (struct counter){ 0 };
     for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
          member++) {
         if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_down_count", backend->sysfs, member->name))
-            bank_take(bank, GROUP_NETDEV, member->name, "carrier_down_count", count, now_ns);
+            port_counters_take(raw_counters, GROUP_NETDEV, member->name, "carrier_down_count", count, now_ns);
         if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_up_count", backend->sysfs, member->name))
             counter_add(&ethernet->carrier_ups, &(struct counter){ .raw = count, .known = true });
         changed |= ethernet->is_bond && member->has_no_link != has_no_link(backend, member->name);
@@ -191,7 +191,7 @@ static void choose_statistics(struct interface *member, const struct ethtool_gst
     member->wanted.count = 0;
     for (uint32_t position = 0; position < names->len; position++) {
         struct wanted_statistic statistic = { .position = position };
-        if (classify_pause(statistic_name(name, member, position), &statistic) || bank_wants_statistic(name))
+        if (classify_pause(statistic_name(name, member, position), &statistic) || port_counters_wants_statistic(name))
             *LIST_PUSH(member->wanted) = statistic;
     }
 }
@@ -207,7 +207,7 @@ static uint32_t count_statistics(struct io *io, const char *netdev)
     return count <= MAX_STATISTICS ? count : 0;
 }
 
-static bool read_statistics(struct interface *member, struct io *io, struct bank *bank)
+static bool read_statistics(struct interface *member, struct io *io, struct port_counters *raw_counters)
 {
     uint32_t count = count_statistics(io, member->name);
     /* The kernel writes as many as there are by then, whatever room it is told of. */
@@ -226,8 +226,8 @@ static bool read_statistics(struct interface *member, struct io *io, struct bank
     for (size_t i = 0; good && i < member->wanted.count; i++) {
         const struct wanted_statistic *wanted = &member->wanted.items[i];
         struct raw_counter *raw =
-            bank_take(bank, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
-                      values->data[wanted->position], at_ns);
+            port_counters_take(raw_counters, GROUP_ETHTOOL, member->name,
+                               statistic_name(name, member, wanted->position), values->data[wanted->position], at_ns);
         if (raw && wanted->pause_of >= 0) {
             struct pause_counters *pause = &member->pauses[wanted->pause_of];
             *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
@@ -238,27 +238,28 @@ static bool read_statistics(struct interface *member, struct io *io, struct bank
     return good;
 }
 
-void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank)
+void ethernet_read(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
+                   struct port_counters *raw_counters)
 {
-    const struct device *device = job->device;
+    const struct device *device = task->device;
     struct io *io = device->backend->io;
     uint64_t started_ns = io_now(io);
     /* The kernel holds its network lock meanwhile, which stops everyone else's changes to any interface. */
     uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
                                port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 
-    if (!job->poll.thorough && !job->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
+    if (!task->poll.thorough && !task->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
     for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
         memset(member->pauses, 0, sizeof(member->pauses));
         if (!port->netdev_takes_ioctls || !backoff_allows(&member->backoff, io_now(io)))
             continue;
-        if (read_statistics(member, io, bank) && member->wanted.count)
+        if (read_statistics(member, io, raw_counters) && member->wanted.count)
             member->backoff = (struct backoff){ 0 };
         else
             backoff_fail(&member->backoff, io_now(io), 300 * SECOND);
     }
-    LIST_EACH (raw, bank->counters)
+    LIST_EACH (raw, raw_counters->counters)
         if (raw->group == GROUP_ETHTOOL && !raw->read_this_turn)
             raw->counter = (struct counter){ 0 };
     ethernet->statistics_ns = started_ns;
@@ -306,7 +307,7 @@ static void describe_dscp(char *out, size_t size, uint64_t values)
     }
 }
 
-static void add_priority_row(struct job *job, const struct port_row *port, const struct interface *member,
+static void add_priority_row(struct device_task *task, const struct port_row *port, const struct interface *member,
                              unsigned priority)
 {
     const struct pause_counters *pause = &member->pauses[priority];
@@ -314,7 +315,7 @@ static void add_priority_row(struct job *job, const struct port_row *port, const
 
     if (!configured && !pause->duration_us.known && !pause->frames.known)
         return;
-    struct priority_row *row = job_row(job, TABLE_PRIORITIES);
+    struct priority_row *row = task_row(task, TABLE_PRIORITIES);
     row->device = port->device;
     row->netdev = member->name;
     row->pause_us = pause->duration_us;
@@ -330,7 +331,7 @@ static void add_priority_row(struct job *job, const struct port_row *port, const
     }
 }
 
-void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port_row *row)
+void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, struct port_row *row)
 {
     struct counter frames = { 0 };
     bool lacks_a_member = false;
@@ -350,8 +351,8 @@ void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port
                 row->link.stall_basis = STALL_PAUSE;
             }
             counter_add(&frames, &pause->frames);
-            if (job->poll.wanted & TABLE(PRIORITIES))
-                add_priority_row(job, row, member, priority);
+            if (task->poll.wanted & TABLE(PRIORITIES))
+                add_priority_row(task, row, member, priority);
         }
     }
     /* Some drivers' totals leave out priority pauses, and others have no total. */

@@ -1,8 +1,8 @@
 /* The network interface behind a RoCE or iWARP port: bonds, pause time, and flow control settings. */
 #pragma once
 
-#include "backend/host/bank.h"
-#include "backend/host/crew.h"
+#include "backend/device/device_pool.h"
+#include "backend/host/port_counters.h"
 
 enum { PRIORITIES = 8, WHOLE_LINK = PRIORITIES, MAX_BOND_MEMBERS = 8, DSCP_VALUES = 64 };
 
@@ -50,18 +50,19 @@ struct ethernet {
 };
 
 /* Reads what seldom changes. If the interfaces are no longer the same, their statistics in the bank start anew. */
-void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_facts *port,
-                       struct bank *bank);
+void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_status *port,
+                       struct port_counters *raw_counters);
 /* Counts the interfaces' link failures into the bank. Returns whether a bond's member has lost or gained its link. */
-bool ethernet_watch_carriers(struct ethernet *ethernet, const struct job *job, const struct port_facts *port,
-                             struct bank *bank);
+bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
+                             struct port_counters *raw_counters);
 /* Reads ethtool's statistics into the bank, as often as their cost allows. */
-void ethernet_read(struct ethernet *ethernet, const struct job *job, const struct port_facts *port, struct bank *bank);
+void ethernet_read(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
+                   struct port_counters *raw_counters);
 /* For a driver that counts no bytes, or not even packets: the interface's stand in. */
 void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
                            struct port_row *row);
 /* Sets the row's stall ratio from the priority that is paused most, and adds the rows for priorities if wanted. */
-void ethernet_fill(const struct ethernet *ethernet, struct job *job, struct port_row *row);
+void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, struct port_row *row);
 void ethernet_free(struct ethernet *ethernet);
 
 /* Asks DCB netlink. */

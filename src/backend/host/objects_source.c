@@ -1,8 +1,8 @@
 /* Whole dumps of QPs and the other objects. They are costly, so their pace follows their cost. */
-#include "backend/host/objects.h"
-#include "backend/host/owners.h"
-#include "backend/host/qps.h"
-#include "backend/host/resources.h"
+#include "backend/host/object_dump.h"
+#include "backend/host/object_owners.h"
+#include "backend/host/qp_dump.h"
+#include "backend/host/resource_counts.h"
 
 #include <errno.h>
 
@@ -16,51 +16,51 @@
 enum { MOST_QPS_FOR_A_CHECK = 5000 };
 
 struct objects {
-    struct crew crew;
+    struct device_pool pool;
     struct owner_history owners;
 };
 
-static void read_mtus(struct job *job)
+static void read_mtus(struct device_task *task)
 {
-    struct section *qps = job_part(job, TABLE_QPS);
-    bool every = job->poll.demand.every_mtu || job->poll.finish_ns;
-    int error = qp_mtus_read(job->device, qps->rows, every && job->poll.wanted & TABLE(QPS) ? qps->count : 0);
+    struct section *qps = task_part(task, TABLE_QPS);
+    bool every = task->poll.demand.every_mtu || task->poll.finish_ns;
+    int error = qp_mtus_read(task->device, qps->rows, every && task->poll.wanted & TABLE(QPS) ? qps->count : 0);
 
-    job_note(job, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
+    task_note(task, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
 }
 
-static int dump_kind(struct job *job, enum resource_kind kind)
+static int dump_kind(struct device_task *task, enum resource_kind kind)
 {
     if (kind != RESOURCE_CTX)
-        return kind == RESOURCE_QP ? qps_dump(job) : objects_dump(job, kind);
+        return kind == RESOURCE_QP ? qps_dump(task) : objects_dump(task, kind);
     /* Our own context must not be among them. */
-    pthread_mutex_lock(&job->device->verbs_lock);
-    int error = objects_dump(job, kind);
-    pthread_mutex_unlock(&job->device->verbs_lock);
+    pthread_mutex_lock(&task->device->verbs_lock);
+    int error = objects_dump(task, kind);
+    pthread_mutex_unlock(&task->device->verbs_lock);
     return error;
 }
 
-static bool has_too_many_for_a_check(struct job *job)
+static bool has_too_many_for_a_check(struct device_task *task)
 {
-    if (!job->poll.demand.only_for_verdict)
+    if (!task->poll.demand.only_for_verdict)
         return false;
-    uint64_t qps = resources_count(job->device, RESOURCE_QP);
-    if (atomic_fetch_add(&job->poll.backend->qps_met_by_check, qps) + qps <= MOST_QPS_FOR_A_CHECK)
+    uint64_t qps = resources_count(task->device, RESOURCE_QP);
+    if (atomic_fetch_add(&task->poll.backend->qps_met_by_check, qps) + qps <= MOST_QPS_FOR_A_CHECK)
         return false;
-    job_note(job, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
-             "a check lists no more than %d QPs; for the rest, see rdmatop --tables findings", MOST_QPS_FOR_A_CHECK);
+    task_note(task, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
+              "a check lists no more than %d QPs; for the rest, see rdmatop --tables findings", MOST_QPS_FOR_A_CHECK);
     return true;
 }
 
-static void dump_objects(struct job *job)
+static void dump_objects(struct device_task *task)
 {
-    table_set wanted = job->poll.wanted;
+    table_set wanted = task->poll.wanted;
     size_t objects = 0;
     int error;
 
     /* A check wants no rates, so it needs no dump before the one that it waits for. */
-    if (!job_needs_netlink(job) || (job->poll.demand.only_for_verdict && !job->poll.finish_ns) ||
-        has_too_many_for_a_check(job))
+    if (!task_needs_netlink(task) || (task->poll.demand.only_for_verdict && !task->poll.finish_ns) ||
+        has_too_many_for_a_check(task))
         return;
     /* Owners are counted from every kind of object, and a QP's addresses are those of its CM ID. */
     wanted |= (wanted & OWNER_TABLES ? OBJECT_TABLES : 0) | (wanted & TABLE(QPS) ? TABLE(CM_IDS) : 0);
@@ -68,24 +68,24 @@ static void dump_objects(struct job *job)
         enum table_id table = resource_tables[kind];
         if (!(wanted & TABLE_BIT(table)))
             continue;
-        error = dump_kind(job, kind);
+        error = dump_kind(task, kind);
         if (error == -EOPNOTSUPP && kind == RESOURCE_QP)
-            job_note(job, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
-                     "%s: its driver cannot describe QPs, so they are counted but not listed", job->device->name);
+            task_note(task, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
+                      "%s: its driver cannot describe QPs, so they are counted but not listed", task->device->name);
         if (error)
-            job_fail(job, table, error);
+            task_fail(task, table, error);
         else if (kind == RESOURCE_QP)
-            read_mtus(job);
-        objects += section_count(job->fresh[table]);
+            read_mtus(task);
+        objects += section_count(task->fresh[table]);
     }
-    if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(job)))
-        job_fail(job, TABLE_COUNTER_SETS, error);
+    if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(task)))
+        task_fail(task, TABLE_COUNTER_SETS, error);
     /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
-    job->cost_ns =
-        1 + MIN(poll_now(&job->poll) - job->poll.started_ns, MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH);
+    task->cost_ns =
+        1 + MIN(poll_now(&task->poll) - task->poll.started_ns, MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH);
 }
 
-static void finish(void *state, struct poll *poll, struct section *joined[TABLE_COUNT])
+static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
 {
     struct objects *objects = state;
     uint64_t period_ns = poll_period(poll);
@@ -98,22 +98,22 @@ static void finish(void *state, struct poll *poll, struct section *joined[TABLE_
                 row_stamp(row, row->read_ns, period_ns);
         }
     }
-    owners_resolve(&objects->owners, &objects->crew, poll, joined);
+    owners_resolve(&objects->owners, &objects->pool, poll, joined);
 }
 
-static void poll_objects(void *state, struct poll *poll)
+static void poll_objects(void *state, struct source_poll *poll)
 {
-    static const struct crew_plan plan = { .run = dump_objects, .finish = finish };
+    static const struct device_pool_plan plan = { .run = dump_objects, .finish = finish };
     struct objects *objects = state;
 
-    crew_poll(&objects->crew, &plan, poll, objects);
+    device_pool_poll(&objects->pool, &plan, poll, objects);
 }
 
 static void release_objects(void *state)
 {
     struct objects *objects = state;
 
-    crew_release(&objects->crew);
+    device_pool_release(&objects->pool);
     owner_history_free(&objects->owners);
 }
 

@@ -1,6 +1,6 @@
 #include "backend/host/pci_scan.h"
 
-#include "backend/host/pci.h"
+#include "backend/device/pci.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
 

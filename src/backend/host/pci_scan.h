@@ -1,7 +1,7 @@
 /* Finds the adapters on the PCI bus that have no RDMA device in view. */
 #pragma once
 
-#include "backend/host/inventory.h"
+#include "backend/device/inventory.h"
 
 /* The pci_functions table, for a host with these devices. */
 struct section *pci_scan(const struct backend *backend, const struct device_list *devices);

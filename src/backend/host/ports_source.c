@@ -1,7 +1,7 @@
 /* The local ports: state, link, traffic and congestion, and the tables that hang off a port. */
-#include "backend/host/addresses.h"
-#include "backend/host/cable.h"
 #include "backend/host/ethernet.h"
+#include "backend/host/gid_pkey_tables.h"
+#include "backend/host/port_mad.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -16,8 +16,8 @@
 #define PORT_DETAILS (TABLE(COUNTERS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(GIDS) | TABLE(PKEYS))
 
 struct port_reader {
-    struct bank bank;
-    struct cable cable;
+    struct port_counters raw_counters;
+    struct port_mad cable;
     struct ethernet ethernet;
     struct addresses addresses;
     struct link link; /* as the kernel describes it */
@@ -52,16 +52,16 @@ static void parse_rate(struct link *link, const char *text, bool ethernet)
         link->rate_bps = (uint64_t)(gbps * 1e9);
 }
 
-static void describe_link(struct port_reader *reader, const struct job *job, const struct port_facts *port)
+static void describe_link(struct port_reader *reader, const struct device_task *task, const struct port_status *port)
 {
-    struct device *device = job->device;
+    struct device *device = task->device;
     struct ethernet *ethernet = &reader->ethernet;
     struct link *link = &reader->link;
     char rate[64];
 
-    *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port, job_may_open_verbs(job)) };
+    *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port, task_may_open_verbs(task)) };
     if (port_is_ethernet(port))
-        ethernet_describe(ethernet, device, port, &reader->bank);
+        ethernet_describe(ethernet, device, port, &reader->raw_counters);
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
@@ -89,13 +89,13 @@ static void check_rate(struct port_reader *reader, struct link *link)
         link_set_speed(link, link->lanes, 0);
 }
 
-static void add_counter_rows(struct job *job, const struct port_reader *reader, uint32_t port)
+static void add_counter_rows(struct device_task *task, const struct port_reader *reader, uint32_t port)
 {
     char name[256];
 
-    LIST_EACH (raw, reader->bank.counters) {
-        struct counter_row *row = job_row(job, TABLE_COUNTERS);
-        row->device = job->device->name;
+    LIST_EACH (raw, reader->raw_counters.counters) {
+        struct counter_row *row = task_row(task, TABLE_COUNTERS);
+        row->device = task->device->name;
         row->name = raw->netdev && reader->ethernet.is_bond ? name_of(FORMAT(name, "%s:%s", raw->netdev, raw->name))
                                                             : raw->name;
         row->group = (uint8_t)raw->group;
@@ -105,7 +105,7 @@ static void add_counter_rows(struct job *job, const struct port_reader *reader, 
 }
 
 static void describe_row(struct port_row *row, const struct port_reader *reader, const struct device *device,
-                         const struct port_facts *port)
+                         const struct port_status *port)
 {
     row->device = device->name;
     row->link_layer = port->link_layer;
@@ -124,27 +124,27 @@ static void describe_row(struct port_row *row, const struct port_reader *reader,
 }
 
 /* A representor answers with the uplink's counters, and a check judges no port that it does not count. */
-static bool needs_only_state(const struct job *job, const struct port_facts *port)
+static bool needs_only_state(const struct device_task *task, const struct port_status *port)
 {
     return port->role == PORT_REPRESENTOR ||
-           (job->poll.demand.only_for_verdict && !device_counts_port(job->device, port));
+           (task->poll.demand.only_for_verdict && !device_counts_port(task->device, port));
 }
 
-static void read_port(struct job *job, struct port_reader *reader, size_t position)
+static void read_port(struct device_task *task, struct port_reader *reader, size_t position)
 {
-    const struct poll *poll = &job->poll;
+    const struct source_poll *poll = &task->poll;
     const struct focus *focus = &poll->demand.focus;
-    struct device *device = job->device;
-    struct port_facts port = device_port_cached(device, position);
+    struct device *device = task->device;
+    struct port_status port = device_port_cached(device, position);
 
     port = device_port(device, position,
-                       needs_only_state(job, &port) ? REPRESENTOR_PERIOD
-                       : poll->thorough             ? 0
-                       : reader->receiving          ? BUSY_STATE_PERIOD
-                                                    : STATE_PERIOD);
-    if (needs_only_state(job, &port)) {
+                       needs_only_state(task, &port) ? REPRESENTOR_PERIOD
+                       : poll->thorough              ? 0
+                       : reader->receiving           ? BUSY_STATE_PERIOD
+                                                     : STATE_PERIOD);
+    if (needs_only_state(task, &port)) {
         reader->link = (struct link){ .state = port.state };
-        describe_row(job_row(job, TABLE_PORTS), reader, device, &port);
+        describe_row(task_row(task, TABLE_PORTS), reader, device, &port);
         return;
     }
     bool focused = focus->device == device->name && focus->port == port.number;
@@ -152,32 +152,32 @@ static void read_port(struct job *job, struct port_reader *reader, size_t positi
     if (poll->thorough || port.state != reader->link.state || port.netdev != reader->described_netdev ||
         pace_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
         unsigned shortages = file_shortages();
-        describe_link(reader, job, &port);
+        describe_link(reader, task, &port);
         reader->described_ns = shortages == file_shortages() ? poll->started_ns : 0;
         reader->described_netdev = port.netdev;
     }
-    struct bank_turn turn = { .device = device,
-                              .port = &port,
-                              .everything = poll->thorough || focused,
-                              .packets = focus->qp_count,
-                              .lanes = details & TABLE(VLS),
-                              .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
-                              .mad_has_wait = reader->cable.has_wide_counters };
-    bank_read(&reader->bank, &turn);
-    if (ethernet_watch_carriers(&reader->ethernet, job, &port, &reader->bank))
-        describe_link(reader, job, &port);
+    struct port_counters_turn turn = { .device = device,
+                                       .port = &port,
+                                       .everything = poll->thorough || focused,
+                                       .packets = focus->qp_count,
+                                       .lanes = details & TABLE(VLS),
+                                       .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
+                                       .mad_has_wait = reader->cable.has_wide_counters };
+    port_counters_read(&reader->raw_counters, &turn);
+    if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->raw_counters))
+        describe_link(reader, task, &port);
     /* Functions come by the hundred, and their pauses and errors are those of the physical port. */
-    if (!device_mirrors_parent(device) || focused || !reader->bank.has_files)
-        ethernet_read(&reader->ethernet, job, &port, &reader->bank);
-    cable_read(&reader->cable, job, &port, bank_has_group(&reader->bank, GROUP_COUNTERS));
+    if (!device_mirrors_parent(device) || focused || !reader->raw_counters.has_files)
+        ethernet_read(&reader->ethernet, task, &port, &reader->raw_counters);
+    port_mad_read(&reader->cable, task, &port, port_counters_has_group(&reader->raw_counters, GROUP_COUNTERS));
 
-    struct port_row *row = job_row(job, TABLE_PORTS);
+    struct port_row *row = task_row(task, TABLE_PORTS);
     describe_row(row, reader, device, &port);
-    uint64_t present = bank_fill_row(&reader->bank, &turn, row);
+    uint64_t present = port_counters_fill_row(&reader->raw_counters, &turn, row);
     ethernet_lend_traffic(&reader->ethernet, device, present, row);
-    ethernet_fill(&reader->ethernet, job, row);
+    ethernet_fill(&reader->ethernet, task, row);
     check_rate(reader, &row->link);
-    cable_fill(&reader->cable, job, present, row);
+    port_mad_fill(&reader->cable, task, present, row);
     if (!row->bytes_source && row->link.counters[TX_BYTES].known)
         row->bytes_source = BYTES_RDMA;
     reader->receiving = counter_moving(&row->link.counters[RX_BYTES]) && row->bytes_source == BYTES_RDMA;
@@ -187,30 +187,30 @@ static void read_port(struct job *job, struct port_reader *reader, size_t positi
     reader->link_downed = row->link.counters[LINK_DOWNED].raw;
 
     if (details & TABLE(COUNTERS))
-        add_counter_rows(job, reader, port.number);
+        add_counter_rows(task, reader, port.number);
     if (details & TABLE(VLS) && port.protocol == PROTOCOL_OPA)
-        cable_add_lanes(&reader->cable, &reader->bank, job, row);
-    addresses_add(&reader->addresses, job, &port, details);
-    if (!reader->bank.has_files && bank_has_group(&reader->bank, GROUP_HW_COUNTERS))
-        job_note(job, "counters", TABLE(PORTS), SOURCE_UNAVAILABLE,
-                 "%s has no counter folders here, as in a container, so only netlink's counters are used; mount the "
-                 "host's /sys and name it with --sysfs",
-                 device->name);
+        port_mad_add_vls(&reader->cable, &reader->raw_counters, task, row);
+    addresses_add(&reader->addresses, task, &port, details);
+    if (!reader->raw_counters.has_files && port_counters_has_group(&reader->raw_counters, GROUP_HW_COUNTERS))
+        task_note(task, "counters", TABLE(PORTS), SOURCE_UNAVAILABLE,
+                  "%s has no counter folders here, as in a container, so only netlink's counters are used; mount the "
+                  "host's /sys and name it with --sysfs",
+                  device->name);
 }
 
-static void read_ports(struct job *job)
+static void read_ports(struct device_task *task)
 {
-    struct ports *ports = job->state;
+    struct ports *ports = task->state;
 
     if (!ports->each) {
-        ports->count = job->device->ports.count;
+        ports->count = task->device->ports.count;
         ports->each = allocate(ports->count, sizeof(*ports->each));
     }
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (job->poll.wanted & ports_source.tables & TABLE_BIT(table))
-            job_part(job, table);
+        if (task->poll.wanted & ports_source.tables & TABLE_BIT(table))
+            task_part(task, table);
     for (size_t position = 0; position < ports->count; position++)
-        read_port(job, &ports->each[position], position);
+        read_port(task, &ports->each[position], position);
 }
 
 static void release_ports(void *state)
@@ -218,27 +218,27 @@ static void release_ports(void *state)
     struct ports *ports = state;
 
     for (struct port_reader *port = ports->each; ports->count--; port++) {
-        bank_free(&port->bank);
+        port_counters_free(&port->raw_counters);
         addresses_free(&port->addresses);
-        cable_close(&port->cable);
+        port_mad_close(&port->cable);
         ethernet_free(&port->ethernet);
     }
     free(ports->each);
 }
 
-static void poll_ports(void *state, struct poll *poll)
+static void poll_ports(void *state, struct source_poll *poll)
 {
-    static const struct crew_plan plan = { .state_size = sizeof(struct ports),
-                                           .run = read_ports,
-                                           .release = release_ports };
-    crew_poll(state, &plan, poll, NULL);
+    static const struct device_pool_plan plan = { .state_size = sizeof(struct ports),
+                                                  .run = read_ports,
+                                                  .release = release_ports };
+    device_pool_poll(state, &plan, poll, NULL);
 }
 
 const struct source ports_source = {
     .name = "ports",
     .tables = TABLE(PORTS) | PORT_DETAILS,
     .follows = FOLLOWS_PORT,
-    .state_size = sizeof(struct crew),
+    .state_size = sizeof(struct device_pool),
     .poll = poll_ports,
-    .release = crew_release,
+    .release = device_pool_release,
 };

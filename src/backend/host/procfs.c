@@ -1,8 +1,8 @@
 #include "backend/host/procfs.h"
 
-#include "backend/files.h"
-#include "backend/host/arguments.h"
 #include "backend/host/cgroup_job.h"
+#include "backend/host/process_command_line.h"
+#include "backend/io/sysfs_read.h"
 #include "base/text.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "base/map.h"
+#include "base/hash_map.h"
 #include "model/object_rows.h"
 
 struct process {

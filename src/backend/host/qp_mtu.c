@@ -1,6 +1,6 @@
 /* A QP's own MTU. Netlink does not carry it; two drivers show it in debugfs. */
-#include "backend/host/qps.h"
-#include "base/map.h"
+#include "backend/host/qp_dump.h"
+#include "base/hash_map.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* How many objects of each kind a device has in use, against its limits. */
-#include "backend/host/crew.h"
-#include "backend/host/nldev.h"
-#include "backend/host/resources.h"
+#include "backend/device/device_pool.h"
+#include "backend/host/resource_counts.h"
+#include "backend/netlink/rdma_nldev.h"
 #include "base/text.h"
 
 #include <libmnl/libmnl.h>
@@ -53,16 +53,16 @@ uint64_t resources_count(const struct device *device, enum resource_kind kind)
     return summary.kinds[kind].curr;
 }
 
-static void add_verbs_limits(struct job *job, struct summary *summary)
+static void add_verbs_limits(struct device_task *task, struct summary *summary)
 {
     const struct verbs_limits *limits;
-    int error = device_limits(job->device, &limits);
+    int error = device_limits(task->device, &limits);
 
     if (error) {
-        job_note(job, "limits", TABLE(RESOURCES), source_status_of(error),
-                 "%s: no limits from the kernel or from verbs (%s); verbs needs ibverbs-providers and "
-                 "/dev/infiniband/uverbs*",
-                 job->device->name, strerror(-error));
+        task_note(task, "limits", TABLE(RESOURCES), source_status_of(error),
+                  "%s: no limits from the kernel or from verbs (%s); verbs needs ibverbs-providers and "
+                  "/dev/infiniband/uverbs*",
+                  task->device->name, strerror(-error));
         return;
     }
     const uint32_t by_kind[] = { limits->max_qp, limits->max_cq, limits->max_mr, limits->max_pd, limits->max_srq };
@@ -72,48 +72,48 @@ static void add_verbs_limits(struct job *job, struct summary *summary)
             summary->kinds[kind].max_source = LIMIT_VERBS;
         }
     }
-    job_note(job, "limits", TABLE(RESOURCES), SOURCE_OK,
-             "from one verbs query, since this kernel does not report them");
+    task_note(task, "limits", TABLE(RESOURCES), SOURCE_OK,
+              "from one verbs query, since this kernel does not report them");
 }
 
-static void count_resources(struct job *job)
+static void count_resources(struct device_task *task)
 {
-    struct device *device = job->device;
+    struct device *device = task->device;
     struct summary summary = { 0 };
 
-    if (!job_needs_netlink(job))
+    if (!task_needs_netlink(task))
         return;
     pthread_mutex_lock(&device->verbs_lock);
     int error = read_summary(device, &summary);
-    if (!error && !summary.has_limits && job_may_open_verbs(job))
-        add_verbs_limits(job, &summary);
+    if (!error && !summary.has_limits && task_may_open_verbs(task))
+        add_verbs_limits(task, &summary);
     pthread_mutex_unlock(&device->verbs_lock);
     if (error) {
-        job_fail(job, TABLE_RESOURCES, error);
+        task_fail(task, TABLE_RESOURCES, error);
         return;
     }
-    job_part(job, TABLE_RESOURCES);
+    task_part(task, TABLE_RESOURCES);
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         struct resource_row *row = &summary.kinds[kind];
         if (!ROW_HAS(row, curr))
             continue;
         row->device = device->name;
         ROW_SET(row, kind, kind);
-        row_stamp(&row->head, job->poll.started_ns, job->poll.period_ns);
-        *(struct resource_row *)job_row(job, TABLE_RESOURCES) = *row;
+        row_stamp(&row->head, task->poll.started_ns, task->poll.period_ns);
+        *(struct resource_row *)task_row(task, TABLE_RESOURCES) = *row;
     }
 }
 
-static void poll_resources(void *state, struct poll *poll)
+static void poll_resources(void *state, struct source_poll *poll)
 {
-    static const struct crew_plan plan = { .run = count_resources };
-    crew_poll(state, &plan, poll, NULL);
+    static const struct device_pool_plan plan = { .run = count_resources };
+    device_pool_poll(state, &plan, poll, NULL);
 }
 
 const struct source resources_source = {
     .name = "resources",
     .tables = TABLE(RESOURCES),
-    .state_size = sizeof(struct crew),
+    .state_size = sizeof(struct device_pool),
     .poll = poll_resources,
-    .release = crew_release,
+    .release = device_pool_release,
 };

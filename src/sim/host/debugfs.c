@@ -1,5 +1,5 @@
 /* The per-QP files of mlx5 and hfi1 in debugfs. */
-#include "sim/host/files.h"
+#include "sim/host/file_tree.h"
 
 #include <errno.h>
 #include <stdlib.h>

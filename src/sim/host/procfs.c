@@ -1,5 +1,5 @@
 /* Processes in /proc, their cgroups and their users. */
-#include "sim/host/files.h"
+#include "sim/host/file_tree.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* /sys/class/infiniband, the PCI functions behind it, and /sys/class/net. */
-#include "sim/host/files.h"
+#include "sim/host/file_tree.h"
 
 #include <errno.h>
 #include <inttypes.h>

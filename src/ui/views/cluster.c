@@ -1,9 +1,9 @@
 /* Many hosts against their rails, with those in trouble first. */
-#include "feed/cluster.h"
+#include "remote/cluster.h"
 #include "base/text.h"
 #include "model/finding_rows.h"
 #include "ui/keys.h"
-#include "ui/status.h"
+#include "ui/snapshot_status.h"
 #include "ui/widgets/meters.h"
 
 #include <math.h>

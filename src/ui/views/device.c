@@ -1,7 +1,7 @@
 /* One device: what it is, its ports, and its usage bars. The cursor runs over the ports and then the bars. */
 #include "ui/keys.h"
-#include "ui/status.h"
-#include "ui/views/cards.h"
+#include "ui/snapshot_status.h"
+#include "ui/views/device_card.h"
 
 #define DEVICE_FACTS \
     "model driver protocol firmware board_id guid pci_address pcie_gts pcie_width pcie_max_width numa_node role " \

@@ -1,11 +1,11 @@
 /* The whole subnet: a heatmap of switches against ports, a ranked list of links, or the nodes. */
+#include "base/hostlist.h"
 #include "base/text.h"
-#include "model/hostlist.h"
 #include "ui/keys.h"
-#include "ui/status.h"
-#include "ui/summary.h"
-#include "ui/views/ends.h"
-#include "ui/views/pages.h"
+#include "ui/port_totals.h"
+#include "ui/snapshot_status.h"
+#include "ui/views/cable_ends.h"
+#include "ui/widgets/table_tabs.h"
 
 #include <string.h>
 

@@ -2,12 +2,12 @@
  * What is wrong, worst first, with the evidence and the tree of a congestion root; what has happened; and
  * each finding over time.
  */
-#include "analysis/words.h"
+#include "analysis/message_parts.h"
 #include "base/text.h"
 #include "model/finding_rows.h"
 #include "ui/keys.h"
-#include "ui/status.h"
-#include "ui/views/pages.h"
+#include "ui/snapshot_status.h"
+#include "ui/widgets/table_tabs.h"
 
 enum { PAGE_FINDINGS, PAGE_EVENTS, PAGE_EPISODES };
 enum { DEEPEST_TREE = 16, MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 8 };

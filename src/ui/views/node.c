@@ -1,7 +1,7 @@
 /* One switch or adapter of the fabric. */
 #include "base/text.h"
 #include "ui/keys.h"
-#include "ui/views/ends.h"
+#include "ui/views/cable_ends.h"
 
 #define NODE_FACTS "type model lid ports tier guid contact"
 #define DETAIL_FACTS "device_id uptime_seconds firmware firmware_date psid"

@@ -1,7 +1,7 @@
 /* QPs, and the other kinds of object a page away. */
 #include "ui/keys.h"
-#include "ui/status.h"
-#include "ui/views/pages.h"
+#include "ui/snapshot_status.h"
+#include "ui/widgets/table_tabs.h"
 
 #include <string.h>
 

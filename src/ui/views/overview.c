@@ -1,7 +1,7 @@
 /* Every device at a glance: cards where they all fit, else a table with the selected device's card beneath. */
 #include "base/text.h"
 #include "ui/keys.h"
-#include "ui/views/cards.h"
+#include "ui/views/device_card.h"
 
 #include <math.h>
 

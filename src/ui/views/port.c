@@ -1,7 +1,7 @@
 /* One local port: its link and traffic, and every table that hangs off it. */
 #include "ui/keys.h"
-#include "ui/views/cards.h"
-#include "ui/views/pages.h"
+#include "ui/views/device_card.h"
+#include "ui/widgets/table_tabs.h"
 
 #define PORT_FACTS \
     "state physical_state rate_bps mtu lid sm_lid role netdev bond_members bond_members_down bytes_source peer_node " \

@@ -1,6 +1,6 @@
 /* Who holds what: processes on each device, or whole jobs. */
 #include "ui/keys.h"
-#include "ui/views/pages.h"
+#include "ui/widgets/table_tabs.h"
 
 #define PROCESS_FACTS \
     "pid user job pinned_bytes memlock_limit_bytes memlock_ratio cgroup_objects cgroup_max_objects cgroup_handles " \

@@ -1,7 +1,7 @@
 /* The hops from this host to a node. */
 #include "model/route_rows.h"
 #include "ui/keys.h"
-#include "ui/status.h"
+#include "ui/snapshot_status.h"
 
 void open_route(struct ui *ui, uint64_t guid, const char *name)
 {

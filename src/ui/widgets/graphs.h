@@ -1,7 +1,7 @@
 /* Traffic against time. */
 #pragma once
 
-#include "ui/summary.h"
+#include "ui/port_totals.h"
 
 enum { GRAPH_LEAST_HEIGHT = 5 };
 

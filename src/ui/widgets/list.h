@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/columns.h"
-#include "model/query.h"
+#include "model/row_query.h"
 #include "ui/widgets/box.h"
 
 struct ui;

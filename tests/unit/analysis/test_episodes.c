@@ -1,5 +1,5 @@
 /* Episodes: from findings that a test writes, and from the simulator's. */
-#include "analysis/episodes.h"
+#include "analysis/history/episodes.h"
 #include "base/text.h"
 #include "judge.h"
 

@@ -1,7 +1,7 @@
 /* Findings and events about the simulated fabric, and the feed that publishes them. */
-#include "analysis/journal.h"
+#include "analysis/history/event_log.h"
 #include "analysis/judge.h"
-#include "feed/live.h"
+#include "feed/live_feed.h"
 #include "model/fabric_rows.h"
 
 #include <poll.h>

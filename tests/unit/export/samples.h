@@ -1,7 +1,7 @@
 /* Snapshots for the tests of exports and recordings. */
 #pragma once
 
-#include "export/json.h"
+#include "export/json_write.h"
 #include "rig.h"
 
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* What the text formats make of values that are not plain numbers, and how times are read. */
 #include "base/text.h"
-#include "export/cell.h"
+#include "base/time_parse.h"
 #include "export/csv.h"
-#include "export/metric.h"
 #include "export/prometheus.h"
-#include "export/times.h"
+#include "export/prometheus_metrics.h"
+#include "model/stored_field.h"
 #include "samples.h"
 
 #include <string.h>

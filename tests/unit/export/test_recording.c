@@ -1,13 +1,13 @@
 /* The recording format and the JSON reader, on bytes in memory: whole, cut, damaged and hostile. */
 #include "analysis/analysis.h"
 #include "base/text.h"
-#include "export/changes.h"
 #include "export/json_read.h"
-#include "export/plain.h"
-#include "export/playback.h"
+#include "export/plain_text.h"
 #include "export/prometheus.h"
-#include "export/recorder.h"
 #include "model/object_rows.h"
+#include "recording/codec/decode.h"
+#include "recording/codec/encode.h"
+#include "recording/codec/table_delta.h"
 #include "samples.h"
 
 #include <string.h>
@@ -28,13 +28,13 @@ static void assert_same_json(const struct snapshot *a, const struct snapshot *b)
     free(second);
 }
 
-static void pass_through(struct recorder *recorder, struct playback *playback, const struct snapshot *snapshot)
+static void pass_through(struct encoder *encoder, struct decoder *decoder, const struct snapshot *snapshot)
 {
-    assert_true(recorder_add(recorder, snapshot));
-    playback_add(playback, recorder->out.items, recorder->out.count);
-    recorder->out.count = 0;
-    assert_int_equal(playback_next(playback), PLAYBACK_SAMPLE);
-    assert_same_json(snapshot, &playback->snapshot);
+    assert_true(encoder_add(encoder, snapshot));
+    decoder_add(decoder, encoder->out.items, encoder->out.count);
+    encoder->out.count = 0;
+    assert_int_equal(decoder_next(decoder), DECODER_SAMPLE);
+    assert_same_json(snapshot, &decoder->snapshot);
 }
 
 /* Ages and staleness are derived when a row is read, so the rows must agree at a later moment too. */
@@ -53,9 +53,9 @@ static void every_scenario_comes_back_exactly(void **state)
     for (size_t i = 0; i < ARRAY_LEN(specs); i++) {
         struct rig *rig = rig_open(specs[i]);
         struct analysis *analysis = analysis_create(NULL, SECOND);
-        struct recorder recorder = { 0 };
-        struct playback playback = { 0 };
-        recorder_begin(&recorder);
+        struct encoder encoder = { 0 };
+        struct decoder decoder = { 0 };
+        encoder_begin(&encoder);
         for (int second = 0; second < 4; second++) {
             if (second == 2 && i == 0) {
                 assert_int_equal(sim_cut_cable(rig->sim, "gpu-017 mlx5_2", 1), 0);
@@ -63,13 +63,13 @@ static void every_scenario_comes_back_exactly(void **state)
             }
             struct snapshot *snapshot = next_sample(rig, EVERY_TABLE & ~ANALYSIS_TABLES);
             analysis_run(analysis, snapshot);
-            pass_through(&recorder, &playback, snapshot);
+            pass_through(&encoder, &decoder, snapshot);
         }
-        assert_true(section_count(playback.snapshot.sections[TABLE_PORTS]) > 0);
-        playback.snapshot.at = rig->snapshot.at = (struct moment){ .now_ns = rig->snapshot.at.now_ns + 4 * SECOND };
-        assert_same_json(&rig->snapshot, &playback.snapshot);
-        playback_free(&playback);
-        recorder_free(&recorder);
+        assert_true(section_count(decoder.snapshot.sections[TABLE_PORTS]) > 0);
+        decoder.snapshot.at = rig->snapshot.at = (struct moment){ .now_ns = rig->snapshot.at.now_ns + 4 * SECOND };
+        assert_same_json(&rig->snapshot, &decoder.snapshot);
+        decoder_free(&decoder);
+        encoder_free(&encoder);
         analysis_destroy(analysis);
         rig_close(rig);
     }
@@ -79,11 +79,11 @@ static void every_scenario_comes_back_exactly(void **state)
 static void shuffled_rows_and_extreme_counters_come_back(void **state)
 {
     struct snapshot snapshot = { .host = "test", .wall_ns = START_NS };
-    struct recorder recorder = { 0 };
-    struct playback playback = { 0 };
+    struct encoder encoder = { 0 };
+    struct decoder decoder = { 0 };
     uint64_t luck = 1;
 
-    recorder_begin(&recorder);
+    encoder_begin(&encoder);
     for (int round = 0; round < 200; round++) {
         struct section *counters = section_create(TABLE_COUNTERS, 0);
         snapshot.at.now_ns += SECOND;
@@ -98,11 +98,11 @@ static void shuffled_rows_and_extreme_counters_come_back(void **state)
             counter_advance(&row->counter, luck % 7 ? hash_mix(luck + 2) >> luck % 61 : UINT64_MAX, 64, luck % SECOND);
         }
         section_replace(&snapshot.sections[TABLE_COUNTERS], counters);
-        pass_through(&recorder, &playback, &snapshot);
+        pass_through(&encoder, &decoder, &snapshot);
     }
     snapshot_release(&snapshot);
-    playback_free(&playback);
-    recorder_free(&recorder);
+    decoder_free(&decoder);
+    encoder_free(&encoder);
 }
 
 static void command_lines_are_not_recorded(void **state)
@@ -121,16 +121,16 @@ static void command_lines_are_not_recorded(void **state)
 }
 
 /* Fills `ends` with the offset after each sample. */
-static void record_small(struct recorder *recorder, size_t count, size_t *ends)
+static void record_small(struct encoder *encoder, size_t count, size_t *ends)
 {
     struct rig *rig = rig_open(SMALL_HOST);
 
-    recorder_begin(recorder);
+    encoder_begin(encoder);
     for (size_t i = 0; i < count; i++) {
-        assert_true(recorder_add(recorder, next_sample(rig, SMALL_TABLES)));
-        ends[i] = recorder->out.count;
+        assert_true(encoder_add(encoder, next_sample(rig, SMALL_TABLES)));
+        ends[i] = encoder->out.count;
     }
-    recorder_end(recorder);
+    encoder_end(encoder);
     rig_close(rig);
 }
 
@@ -141,56 +141,56 @@ struct outcome {
 
 static struct outcome play(const uint8_t *bytes, size_t size, size_t piece)
 {
-    struct playback playback = { 0 };
+    struct decoder decoder = { 0 };
     struct outcome outcome = { 0 };
-    enum playback_step step = PLAYBACK_HUNGRY;
+    enum decoder_step step = DECODER_NEEDS_INPUT;
 
-    for (size_t at = 0; at < size && step != PLAYBACK_REFUSED; at += piece) {
-        playback_add(&playback, bytes + at, MIN(piece, size - at));
+    for (size_t at = 0; at < size && step != DECODER_REFUSED; at += piece) {
+        decoder_add(&decoder, bytes + at, MIN(piece, size - at));
         do {
-            step = playback_next(&playback);
-            outcome.samples += step == PLAYBACK_SAMPLE;
-            outcome.problems += step > PLAYBACK_SAMPLE;
-        } while (step == PLAYBACK_SAMPLE || step == PLAYBACK_DAMAGED);
+            step = decoder_next(&decoder);
+            outcome.samples += step == DECODER_SAMPLE;
+            outcome.problems += step > DECODER_SAMPLE;
+        } while (step == DECODER_SAMPLE || step == DECODER_DAMAGED);
     }
-    outcome.closed = playback.closed;
-    playback_free(&playback);
+    outcome.closed = decoder.closed;
+    decoder_free(&decoder);
     return outcome;
 }
 
 static void a_cut_at_any_byte_keeps_the_whole_samples(void **state)
 {
-    struct recorder recorder = { 0 };
+    struct encoder encoder = { 0 };
     size_t ends[4];
 
-    record_small(&recorder, ARRAY_LEN(ends), ends);
-    for (size_t size = 0, whole = 0; size <= recorder.out.count; size++) {
+    record_small(&encoder, ARRAY_LEN(ends), ends);
+    for (size_t size = 0, whole = 0; size <= encoder.out.count; size++) {
         whole += whole < ARRAY_LEN(ends) && size == ends[whole];
-        struct outcome outcome = play(recorder.out.items, size, size % 2 ? 7 : 4096);
+        struct outcome outcome = play(encoder.out.items, size, size % 2 ? 7 : 4096);
         assert_int_equal(outcome.samples, whole);
         assert_int_equal(outcome.problems, 0);
-        assert_int_equal(outcome.closed, size == recorder.out.count);
+        assert_int_equal(outcome.closed, size == encoder.out.count);
     }
-    recorder_free(&recorder);
+    encoder_free(&encoder);
 }
 
 static void damage_is_told_once_and_costs_one_run_of_samples(void **state)
 {
-    struct recorder recorder = { 0 };
+    struct encoder encoder = { 0 };
     size_t ends[63], unnoticed = 0;
 
-    record_small(&recorder, ARRAY_LEN(ends), ends);
+    record_small(&encoder, ARRAY_LEN(ends), ends);
     for (size_t at = ends[1]; at < ends[2]; at++) {
-        recorder.out.items[at] ^= 0xff;
-        struct outcome outcome = play(recorder.out.items, recorder.out.count, 1000);
+        encoder.out.items[at] ^= 0xff;
+        struct outcome outcome = play(encoder.out.items, encoder.out.count, 1000);
         /* A few bytes of a zstd frame have no bearing on its checked content. */
         assert_in_range(outcome.problems, 0, 1);
         assert_int_equal(outcome.samples, outcome.problems ? 2 + 3 : ARRAY_LEN(ends));
         unnoticed += !outcome.problems;
-        recorder.out.items[at] ^= 0xff;
+        encoder.out.items[at] ^= 0xff;
     }
     assert_true(unnoticed < 4);
-    recorder_free(&recorder);
+    encoder_free(&encoder);
 }
 
 static void export_all(const struct snapshot *snapshot)

@@ -1,11 +1,11 @@
 /* Replay, follow and rewind, driven as the dashboard drives them. Sample N has one counter, whose value is N. */
-#include "export/record_file.h"
-#include "export/times.h"
-#include "feed/file.h"
-#include "feed/player.h"
-#include "feed/replay.h"
-#include "feed/rewind.h"
+#include "base/time_parse.h"
 #include "model/finding_rows.h"
+#include "recording/file_writer.h"
+#include "recording/live_rewind.h"
+#include "recording/replay_feed.h"
+#include "recording/snapshot_file.h"
+#include "recording/timeline_thread.h"
 #include "samples.h"
 
 #include <poll.h>
@@ -197,19 +197,19 @@ static void a_seek_into_damage_goes_on_to_what_is_sound(void **state)
 
 static void large_samples_stand_alone_sooner(void **state)
 {
-    struct recorder recorder = { 0 };
+    struct encoder encoder = { 0 };
     struct snapshot snapshot = { 0 };
     unsigned keys = 0;
 
     /* Each is over 1 MiB. */
     for (uint64_t number = 0; number < 20; number++) {
         make_sample(&snapshot, number, START_NS + number * SECOND, 140000);
-        assert_true(recorder_add(&recorder, &snapshot));
-        keys += !recorder.frame.key_distance;
+        assert_true(encoder_add(&encoder, &snapshot));
+        keys += !encoder.frame.key_distance;
     }
     assert_int_equal(keys, 2);
     snapshot_release(&snapshot);
-    recorder_free(&recorder);
+    encoder_free(&encoder);
 }
 
 static void history_is_recalled_oldest_first(void **state)
@@ -372,7 +372,7 @@ static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
     struct feed *feed = rewind_feed_open(&live, 100 * MILLISECOND, REWIND_BYTES);
     struct rewind_recording recording;
     struct snapshot snapshot = { 0 };
-    struct stat tape;
+    struct stat seeker;
 
     assert_false(rewind_record_start(feed, path, error));
     assert_non_null(strstr(error, "exists"));
@@ -383,8 +383,8 @@ static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
     rewind_record_stop(feed);
     rewind_record_state(feed, &recording);
     assert_true(!recording.active && recording.bytes > REWIND_BYTES);
-    assert_int_equal(fstat(feed->timeline->tape.fd, &tape), 0);
-    assert_in_range(tape.st_blocks * 512, REWIND_BYTES / 2, REWIND_BYTES + 2 * sysconf(_SC_PAGESIZE));
+    assert_int_equal(fstat(feed->timeline->seeker.fd, &seeker), 0);
+    assert_in_range(seeker.st_blocks * 512, REWIND_BYTES / 2, REWIND_BYTES + 2 * sysconf(_SC_PAGESIZE));
 
     timeline_pause(feed->timeline, true);
     uint64_t held = shown(feed);

@@ -1,7 +1,7 @@
 /* A kernel that fails, runs short or changes in mid-read, and a clock that is set. */
+#include "analysis/check/verdict.h"
 #include "analysis/judge.h"
-#include "analysis/verdict.h"
-#include "backend/host/nldev.h"
+#include "backend/netlink/rdma_nldev.h"
 #include "base/text.h"
 
 #include <errno.h>

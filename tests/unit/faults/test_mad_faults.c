@@ -3,8 +3,8 @@
  * false spike, and any total that an undisturbed twin lacks is shown against the wrong port.
  */
 #include "analysis/judge.h"
-#include "backend/fabric/budget.h"
-#include "base/map.h"
+#include "backend/mad/in_flight_limits.h"
+#include "base/hash_map.h"
 #include "model/fabric_rows.h"
 
 #include <endian.h>
@@ -436,17 +436,17 @@ static void an_inquiry_counts_toward_the_limit_at_its_node(void **state)
 
 static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state)
 {
-    const struct mad_request held = { .kind = &(struct mad_kind){ .class = IB_SMI_CLASS } };
+    const struct mad_request stuck = { .kind = &(struct mad_kind){ .class = IB_SMI_CLASS } };
     struct rig *rig = rig_open(FROZEN);
     struct io doors = rig->io;
 
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_take(rig->backend.mad_budget, &held, false);
+        mad_budget_take(rig->backend.mad_budget, &stuck, false);
     rig->io.now_ns = hurried_clock;
     rig_poll(rig, TABLE(FABRIC_NODES));
     rig->io = doors;
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_return(rig->backend.mad_budget, &held);
+        mad_budget_return(rig->backend.mad_budget, &stuck);
     for (int second = 0; second < 10; second++)
         rig_step(rig, TABLE(FABRIC_NODES), 1);
     assert_rows(rig, FABRIC_NODES, "name~gpu", 12);

@@ -1,0 +1,15 @@
+/* What the user of a health check expects, and the findings for whatever falls short. */
+#pragma once
+
+#include "analysis/history/active_findings.h"
+
+/* Zero or NULL for no expectation. */
+struct expectations {
+    unsigned active_ports;
+    double rate_bps;
+    const struct snapshot *snapshot;
+};
+
+/* Adds a finding for each shortfall. If something that is expected cannot be read, says so in `unverified`. */
+void expectations_check(const struct expectations *expected, const struct snapshot *snapshot, finding_list *unmet,
+                        char unverified[ERROR_SIZE]);

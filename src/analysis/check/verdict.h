@@ -1,0 +1,31 @@
+/* What a health check concludes from a judged snapshot, and from what its user expects. */
+#pragma once
+
+#include "analysis/check/expectations.h"
+
+/* The exit statuses of Nagios plug-ins. */
+enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
+
+/* What a check was asked, and what it had to go on. */
+struct check_terms {
+    struct expectations expected;
+    const struct thresholds *thresholds;
+    bool whole_fabric; /* otherwise only this host's own faults count */
+    bool is_of_a_file;
+    bool saw_one_instant; /* so errors that are rising could not be seen */
+    bool offers_state;    /* totals of unknown age get a note that points to --state */
+};
+
+struct verdict {
+    enum health health;
+    bool may_change; /* a finding that would count is within its grace period */
+    char summary[ERROR_SIZE];
+};
+
+/* Adds the check's own findings to the snapshot's, then weighs them all. */
+struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *snapshot);
+
+static inline bool verdict_counts(const struct finding_row *finding, bool whole_fabric)
+{
+    return whole_fabric || finding->own_fault;
+}

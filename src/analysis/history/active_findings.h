@@ -1,0 +1,55 @@
+/* The findings in force. Rules raise them anew for each sample; the ledger keeps them steady and in order. */
+#pragma once
+
+#include "analysis/thresholds.h"
+#include "base/hash_map.h"
+#include "base/text.h"
+
+struct active_findings_entry {
+    struct finding_row row;
+    uint64_t first_ns, last_ns;
+    uint64_t worst_ns; /* when it last deserved its severity */
+    bool shown;
+};
+
+struct active_findings_clock {
+    uint64_t key, first_ns;
+    bool running;
+};
+
+typedef LIST(struct finding_row) finding_list;
+
+/* Zeroed means empty. */
+struct active_findings {
+    finding_list raised; /* for this sample */
+    LIST(struct active_findings_entry) entries;
+    LIST(struct active_findings_clock) clocks;
+    struct map clocks_by_key;
+    bool has_closed;
+};
+
+/* A name as part of a key. Its address would give the finding another id in every run. */
+static inline uint64_t name_key(const char *name)
+{
+    return text_hash(name ? name : "");
+}
+
+/*
+ * Adds a finding with its kind's usual advice; the row is valid until the next is added. Of those with the same
+ * kind and `key`, the worst or else the first is kept, and it is the same finding from sample to sample.
+ */
+PRINTF_LIKE(6)
+struct finding_row *finding_add(finding_list *list, enum finding_kind kind, enum severity severity,
+                                struct subject subject, uint64_t key, const char *message, ...);
+
+/* For how many seconds a rule has asked this for every sample, under the same kind and key. */
+double active_findings_time(struct active_findings *active, enum finding_kind kind, uint64_t key, uint64_t now_ns);
+/* Ends a sample, and gives the findings table. */
+struct section *active_findings_close(struct active_findings *active, const struct thresholds *thresholds,
+                                      uint64_t now_ns, uint64_t wall_ns);
+void active_findings_free(struct active_findings *active);
+
+/* Leaves the worst of each kind up to a limit, and one more finding that counts the rest. */
+void findings_cap(finding_list *list, const struct thresholds *thresholds);
+/* Silences, orders and gathers the rows of a findings table that is not shared yet. */
+void findings_finish(struct section *findings, const struct thresholds *thresholds);

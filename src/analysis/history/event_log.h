@@ -1,0 +1,34 @@
+/* The latest events. */
+#pragma once
+
+#include "model/finding_rows.h"
+
+enum { MAX_EVENTS = 1000, MAX_EVENTS_OF_A_KIND_AT_ONCE = 24 };
+
+struct event_log_entry {
+    struct event_row row;
+    uint64_t key, witness;
+};
+
+/* Zeroed means empty. */
+struct event_log {
+    struct event_log_entry *ring;
+    uint64_t written;
+    uint64_t wall_ns;                /* of the current sample */
+    uint32_t counts[EVENT_KIND_END]; /* in it */
+    const struct section *events;
+};
+
+/* What happened, and who saw it: an event that another witness has just told under the same `key` is dropped. */
+struct happening {
+    enum event_kind kind;
+    struct subject subject;
+    uint64_t count;
+    uint64_t key, witness;
+};
+
+PRINTF_LIKE(3)
+void event_log_add(struct event_log *event_log, const struct happening *happening, const char *message, ...);
+/* Ends a sample, and gives a reference to the events table. */
+const struct section *event_log_close(struct event_log *event_log, const struct moment *at);
+void event_log_free(struct event_log *event_log);

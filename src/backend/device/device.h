@@ -1,0 +1,104 @@
+/* One RDMA device, shared by every source. A renamed or re-created device is a new one. */
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/device/driver_table.h"
+#include "backend/io/sysfs_read.h"
+#include "base/pace.h"
+
+enum { DEVICE_NAME_SIZE = 64 };
+
+/* What the kernel says of a device before any of its files is opened. */
+struct device_listing {
+    char name[DEVICE_NAME_SIZE], smi_name[DEVICE_NAME_SIZE];
+    bool in_netlink;
+    uint32_t index, last_port;
+    uint64_t guid;
+    const char *firmware;
+    uint8_t protocol, planes;
+};
+
+/* The state of a port. Each refresh is a query to the firmware, so sources share it. */
+struct port_status {
+    uint64_t read_ns, activated_ns, guid, subnet_prefix;
+    uint32_t number;
+    uint16_t lid, sm_lid;
+    uint8_t state, physical_state, sm_sl, protocol, role;
+    bool is_addressed; /* its GID and interface have been read, which is done again only after a change */
+    bool netdev_is_elsewhere, netdev_takes_ioctls;
+    const char *link_layer, *netdev;
+    const char *netlink_netdev; /* as netlink last named it */
+};
+
+static inline bool port_is_ethernet(const struct port_status *port)
+{
+    return protocol_is_ethernet(port->protocol);
+}
+
+static inline bool port_has_lids(const struct port_status *port)
+{
+    return port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA;
+}
+
+struct device {
+    struct backend *backend;
+
+    /* From the kernel's lists and links, which never wait for a driver. */
+    struct device_listing found; /* as it was listed */
+    const char *name;
+    char path[PATH_SIZE / 2];
+    const char *bus_name;       /* of the function that it sits on: a PCI address, or a sub-function's name */
+    const char *parent_address; /* of the physical function, for a virtual or a sub-function on its own host */
+    atomic_uint references;
+    bool is_sub_function;
+    atomic_bool parent_is_in_view; /* some device in the inventory has no parent */
+    atomic_bool needs_reprobe;     /* some of its files could not be opened just then, so it is to be made anew */
+
+    /* From its files. Read these only after device_describe. */
+    pthread_mutex_t describing;
+    struct device_listing listing; /* without what netlink said, if that was about another machine's device */
+    const struct driver *driver;
+    unsigned chip_id;
+    atomic_bool is_described, is_slow_to_describe;
+    bool is_live; /* false in a capture, where verbs and MADs would reach some other device */
+    struct device_row row;
+
+    pthread_mutex_t lock; /* guards the ports; never held over I/O */
+    LIST(struct port_status) ports;
+    bool querying;
+
+    /* Held during a verbs query, a count and a dump of contexts, so that our own context is never among them. */
+    pthread_mutex_t verbs_lock;
+    struct verbs_limits limits;
+    int verbs_error;
+    bool verbs_asked;
+    uint64_t verbs_ns; /* of the last query */
+    struct backoff verbs_backoff;
+};
+
+struct device *device_create(struct backend *backend, const struct device_listing *listing);
+/* Reads the device's files, once. A driver may keep that waiting, so it is for the device's own job. */
+void device_describe(struct device *device);
+/* The same for other threads, which wait only a moment. False if the device is still not described. */
+bool device_describe_briefly(struct device *device);
+/* What is known of a device before it is described. */
+struct device_row device_bare_row(const struct device *device);
+struct device *device_hold(struct device *device);
+void device_release(struct device *device);
+
+/* The facts of the port at `position`, refreshed if older than `max_age_ns` unless another thread is stuck at that. */
+struct port_status device_port(struct device *device, size_t position, uint64_t max_age_ns);
+/* The same without a query: number, link layer and protocol are always there. */
+struct port_status device_port_cached(struct device *device, size_t position);
+/* The MTU of a port from verbs or its network interface; 0 if unknown. */
+uint16_t device_port_mtu(struct device *device, const struct port_status *port, bool may_ask_verbs);
+/* Cached after a success, until a port becomes active. Call with `verbs_lock` held. */
+int device_limits(struct device *device, const struct verbs_limits **limits);
+/* Whether totals and expectations count a port. A function counts only where its physical link is out of view. */
+bool device_counts_port(const struct device *device, const struct port_status *port);
+
+/* Whether it is a function whose physical link is in view under another device. */
+static inline bool device_mirrors_parent(const struct device *device)
+{
+    return device->parent_address && device->parent_is_in_view;
+}

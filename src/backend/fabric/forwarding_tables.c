@@ -1,0 +1,111 @@
+#include "backend/fabric/forwarding_tables.h"
+
+#include <string.h>
+
+enum { RECORD_BLOCK_AT = 2, RECORD_PORTS_AT = 8, BY_LID_AND_BLOCK = 3 };
+#define TABLE_LIFETIME (300 * SECOND)
+#define NOTABLE_LOAD 0.9
+
+static void take_block(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct forwarding_block *block = &((struct node *)request->subject)->forwarding.items[request->modifier];
+    size_t ports_at = mad_is_smp(request->kind) ? 0 : RECORD_PORTS_AT;
+
+    block->is_asked = false;
+    block->is_known = !reply->error && reply->data_length >= ports_at + sizeof(block->ports);
+    block->read_ns = reply->at_ns;
+    if (block->is_known)
+        memcpy(block->ports, reply->data + ports_at, sizeof(block->ports));
+}
+static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = smp_is_out_of_reach,
+                                            .done = take_block };
+
+static void fill_record(const struct mad_request *request, uint8_t *mad, uint8_t *data)
+{
+    mad_set_field64(mad, 0, IB_SA_COMPMASK_F, BY_LID_AND_BLOCK);
+    bytes_put(data, 0, 2, ((const struct node *)request->subject)->lid);
+    bytes_put(data, RECORD_BLOCK_AT, 2, request->modifier);
+}
+static const struct mad_kind record_kind = { IB_SA_CLASS, IB_SA_ATTR_LFTRECORD, .fill = fill_record,
+                                             .done = take_block };
+
+bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns)
+{
+    uint32_t number = lid / LIDS_A_BLOCK;
+
+    if (node->type != NODE_SWITCH || (fabric->uses_sa ? fabric->sa_failed : !node_takes_smps(node)) ||
+        lid >= UNICAST_LIDS)
+        return false;
+    while (node->forwarding.count <= number)
+        (void)LIST_PUSH(node->forwarding);
+    struct forwarding_block *block = &node->forwarding.items[number];
+    if (block->is_asked || block->read_ns > since_ns)
+        return false;
+    block->is_asked = true;
+    if (fabric->uses_sa)
+        mad_submit(fabric->engine,
+                   &(struct mad_request){ &record_kind, node, NULL, number, .lid = fabric->local.sm_lid });
+    else
+        mad_submit(fabric->engine, &(struct mad_request){ &block_kind, node, &node->route, number, .lid = node->lid });
+    return true;
+}
+
+int forwarding_port(const struct node *node, uint16_t lid)
+{
+    size_t number = lid / LIDS_A_BLOCK;
+
+    if (number >= node->forwarding.count || !node->forwarding.items[number].is_known)
+        return -1;
+    return node->forwarding.items[number].ports[lid % LIDS_A_BLOCK];
+}
+
+static uint64_t oldest_trusted(const struct fabric *fabric, uint64_t now_ns)
+{
+    return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->retraced_ns);
+}
+
+static bool has_several_busy_ports(const struct node *node)
+{
+    unsigned busy = 0;
+
+    for (unsigned number = 1; number <= node->port_count; number++) {
+        const struct port *port = node_port(node, number);
+        busy += port_waits(port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
+    }
+    return busy > 1;
+}
+
+unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, const struct port *port, uint64_t now_ns)
+{
+    uint64_t since_ns = oldest_trusted(fabric, now_ns);
+    unsigned asked = 0;
+
+    if (!port_waits(port) || node->type != NODE_SWITCH || !port->peer || port->peer->type != NODE_SWITCH ||
+        !has_several_busy_ports(port->peer))
+        return 0;
+    for (unsigned lid = 0; lid <= fabric->highest_lid; lid += LIDS_A_BLOCK) {
+        asked += forwarding_read(fabric, node, (uint16_t)lid, since_ns);
+        asked += forwarding_read(fabric, port->peer, (uint16_t)lid, since_ns);
+    }
+    return asked;
+}
+
+void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns)
+{
+    uint64_t since_ns = oldest_trusted(fabric, now_ns);
+    size_t blocks = fabric->highest_lid / LIDS_A_BLOCK + 1U;
+
+    LIST_EACH (each, fabric->listed) {
+        const struct node *node = *each;
+        bool is_whole = node->forwarding.count >= blocks;
+        for (size_t i = 0; is_whole && i < blocks; i++)
+            is_whole = node->forwarding.items[i].is_known && node->forwarding.items[i].read_ns > since_ns;
+        for (size_t i = 0; is_whole && i < blocks; i++) {
+            struct forwarding_row *row = section_add(rows);
+            row_stamp(&row->head, node->forwarding.items[i].read_ns, TABLE_LIFETIME);
+            memcpy(row->ports, node->forwarding.items[i].ports, sizeof(row->ports));
+            ROW_SET(row, guid, node->guid);
+            ROW_SET(row, block, (uint32_t)i);
+        }
+    }
+}

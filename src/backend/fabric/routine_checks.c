@@ -1,0 +1,125 @@
+#include "backend/fabric/routine_checks.h"
+
+#include "backend/fabric/discovery.h"
+
+#include <math.h>
+
+/* NodeInfo, NodeDescription, and the PortInfo that has its LID. */
+enum { IDENTITY_COST = 3 };
+enum { SHORTEST_LAP_SECONDS = 3 };
+
+/* Sibling views share these. Within 30 a second, that leaves room for the managers and our own cables. */
+static const struct pace {
+    double smps_per_s, shortest_cycle_seconds;
+} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 18, 3 } };
+
+/* Each round may spend this part of the allowance, and whatever the rounds before it have left. */
+static const double shares[ROUND_COUNT] = {
+    [ROUND_FORWARDING] = 0.2, [ROUND_LOST] = 0.15,    [ROUND_JUST_QUIET] = 0.3,
+    [ROUND_QUIET] = 0.1,      [ROUND_UNCABLED] = 0.1, [ROUND_EVERYTHING] = 0.15,
+};
+
+static bool is_ours_to_check(const struct fabric *fabric, const struct node *node, unsigned number)
+{
+    return topology_explores(fabric, node) || (!node->depth && number == fabric->local.number);
+}
+
+/* A cable that delivers packets is up, and so is that of a host that answers. Of two ends that could be asked, one is
+ * enough. */
+static bool is_quiet(const struct fabric *fabric, const struct node *node, const struct port *port)
+{
+    const struct port *far = node_port(port->peer, port->peer_port);
+    bool far_is_asked = topology_explores(fabric, port->peer) && node_takes_smps(port->peer) &&
+                        (port->peer->guid < node->guid || (port->peer == node && far < port));
+    bool host_answers =
+        port->peer->type != NODE_SWITCH && port->peer->contact == NODE_ANSWERING && port->peer->agent.known;
+
+    return !far_is_asked && !host_answers && topology_explores(fabric, node) &&
+           !counter_moving(&port->link.counters[RX_BYTES]) && !counter_moving(&far->link.counters[RX_BYTES]);
+}
+
+static bool is_wanted(const struct fabric *fabric, enum round round, const struct node *node, unsigned number)
+{
+    const struct port *port = node_port(node, number);
+    bool is_waiting = port->link.state != PORT_ACTIVE || !port->probed;
+
+    if (round == ROUND_LOST)
+        return is_waiting && (is_ours_to_check(fabric, node, number) ? port->peer != NULL : port_is_up(port));
+    if (!is_ours_to_check(fabric, node, number))
+        return false;
+    if (round == ROUND_UNCABLED)
+        return is_waiting && !port->peer;
+    if (round == ROUND_EVERYTHING)
+        return true;
+    return !is_waiting && port->peer && is_quiet(fabric, node, port) &&
+           (round == ROUND_QUIET || port->went_quiet || node_port(port->peer, port->peer_port)->went_quiet);
+}
+
+/* Returns the SMPs that it costs. Port 0 stands for the node itself. */
+static unsigned visit(struct fabric *fabric, enum round round, struct node *node, unsigned number)
+{
+    if (!node_takes_smps(node))
+        return 0;
+    if (!number) {
+        if (round != ROUND_EVERYTHING || !node->depth)
+            return 0;
+        discovery_probe(fabric, node->parent, node->parent_port, PROBE_IDENTITY);
+        return IDENTITY_COST + (node->type != NODE_SWITCH && node_has_vendor_speed(node, node->ports));
+    }
+    struct port *port = node_port(node, number);
+    if (port->checking || !is_wanted(fabric, round, node, number))
+        return 0;
+    port->went_quiet = false;
+    if (port->peer)
+        node_port(port->peer, port->peer_port)->went_quiet = false;
+    discovery_check_port(fabric, node, number);
+    return 1 + node_has_vendor_speed(node, port);
+}
+
+/* Goes on from where it last stopped, and at most once around. */
+static void go_round(struct fabric *fabric, enum round round, size_t places)
+{
+    struct round_cursor *cursor = &fabric->rounds[round];
+
+    for (; places && cursor->allowance >= 1; places--) {
+        struct node *node = fabric->nodes.items[cursor->node % fabric->nodes.count];
+        if (cursor->port <= node->port_count)
+            cursor->allowance -= visit(fabric, round, node, cursor->port);
+        if (++cursor->port > node->port_count) {
+            cursor->node = (cursor->node + 1) % fabric->nodes.count;
+            cursor->port = 0;
+        }
+    }
+}
+
+unsigned routine_checks_node_cost(const struct fabric *fabric, const struct node *node)
+{
+    return IDENTITY_COST + (topology_explores(fabric, node) ? node->port_count : 0U);
+}
+
+void routine_checks_queue(struct fabric *fabric, double seconds)
+{
+    const struct pace *pace = &paces[fabric->scope];
+    size_t places = 0, cycle_cost = 0;
+    double left = 0;
+
+    LIST_EACH (node, fabric->nodes) {
+        places += (*node)->port_count + 1U;
+        cycle_cost += routine_checks_node_cost(fabric, *node);
+    }
+    for (enum round round = 0; round < ROUND_COUNT; round++) {
+        struct round_cursor *cursor = &fabric->rounds[round];
+        double earned = left + seconds * pace->smps_per_s * shares[round] / (fabric->siblings + 1);
+        if (round == ROUND_EVERYTHING)
+            earned = MIN(earned, seconds * (double)cycle_cost / pace->shortest_cycle_seconds);
+        cursor->allowance += earned;
+        /* On a small fabric these two would otherwise repeat each second, and leave little for the last round. */
+        bool is_unhurried = round == ROUND_QUIET || round == ROUND_UNCABLED;
+        double laps = is_unhurried ? MIN(seconds / SHORTEST_LAP_SECONDS, 1) : 1;
+        if (round != ROUND_FORWARDING)
+            go_round(fabric, round, (size_t)ceil(laps * (double)places));
+        /* Forwarding tables are read in bursts, when congestion appears, so that round saves up. */
+        left = MAX(cursor->allowance - (round == ROUND_FORWARDING ? MOST_BLOCKS_A_SWEEP : 1), 0);
+        cursor->allowance -= left;
+    }
+}

@@ -1,0 +1,237 @@
+/* The source of subnet managers: which subnets this host's ports are on, and how often their managers are asked. */
+#include "backend/fabric/subnet_managers.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { JITTER_PERCENT = 20 };
+#define WORRIED_PERIOD (3 * SECOND)
+
+struct subnets {
+    LIST(struct subnet *) all;
+    bool told_of_standbys;
+};
+
+static void close_subnet(struct subnet *subnet)
+{
+    mad_close(subnet->engine);
+    device_release(subnet->via.device);
+    LIST_EACH (manager, subnet->managers)
+        free(*manager);
+    free(subnet->managers.items);
+    free(subnet->members.items);
+    free(subnet);
+}
+
+static bool has_member(const struct subnet *subnet, const struct local_port *local)
+{
+    const char *name = local_port_name(local->device, local->facts.number);
+    LIST_EACH (member, subnet->members)
+        if (*member == name)
+            return true;
+    return false;
+}
+
+static int go_through(struct subnet *subnet, const struct local_port *local)
+{
+    int error = 0;
+
+    if (subnet->via.device != local->device || subnet->via.facts.number != local->facts.number) {
+        struct mad_engine *engine = mad_open(local->device, &local->facts, subnet, &error);
+        if (!engine)
+            return error;
+        mad_close(subnet->engine);
+        subnet->engine = engine;
+        device_release(subnet->via.device);
+        device_hold(local->device);
+    }
+    subnet->via = *local;
+    return 0;
+}
+
+/* Separate subnets often share the default prefix and even the master's LID, but never a manager's GUID. */
+static struct subnet *same_subnet(const struct subnets *subnets, const struct subnet *fresh)
+{
+    LIST_EACH (subnet, subnets->all)
+        LIST_EACH (known, (*subnet)->managers)
+            LIST_EACH (found, fresh->managers)
+                if (*subnet != fresh && (*subnet)->is_usable && (*found)->row.guid &&
+                    (*found)->row.guid == (*known)->row.guid)
+                    return *subnet;
+    return NULL;
+}
+
+/* While no manager gives its GUID there is no telling subnets apart, and asking through every port would take long. */
+static bool looks_like_a_nameless_subnet(const struct subnets *subnets, const struct local_port *local)
+{
+    struct access access = permit_read(permit_of(local->device, &local->facts)).access;
+    bool could_tell = access.smps == SMPS_OPEN || access.sa_tables == SA_TABLES_GIVEN;
+
+    LIST_EACH (each, subnets->all) {
+        const struct subnet *subnet = *each;
+        bool nameless = subnet->is_usable;
+        LIST_EACH (manager, subnet->managers)
+            nameless &= (*manager)->row.contact == SM_SILENT || (!(*manager)->row.guid && !could_tell);
+        if (nameless && subnet->via.facts.sm_lid == local->facts.sm_lid &&
+            subnet->via.facts.subnet_prefix == local->facts.subnet_prefix)
+            return true;
+    }
+    return false;
+}
+
+static int join_subnet(struct subnets *subnets, const struct local_port *local, const struct source_poll *poll)
+{
+    struct subnet *fresh = NEW(struct subnet), *known = NULL;
+    int error = go_through(fresh, local);
+
+    fresh->is_usable = true;
+    fresh->name = local_port_name(local->device, local->facts.number);
+    if (!error) {
+        struct manager *master = managers_begin_round(fresh, poll_now(poll));
+        if (!same_subnet(subnets, fresh))
+            managers_complete_round(fresh, master, poll);
+        known = same_subnet(subnets, fresh);
+        *LIST_PUSH((known ? known : fresh)->members) = fresh->name;
+    }
+    if (error || known)
+        close_subnet(fresh);
+    else
+        *LIST_PUSH(subnets->all) = fresh;
+    return error;
+}
+
+static void watch_known_subnets(struct subnets *subnets, const struct local_ports *locals,
+                                const struct source_poll *poll)
+{
+    size_t count = subnets->all.count;
+
+    subnets->all.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct subnet *subnet = subnets->all.items[i];
+        bool usable = false, is_unplugged = false;
+        LIST_EACH (local, locals->ports) {
+            bool is_member = has_member(subnet, local);
+            usable = usable || (is_member && local->facts.state > PORT_DOWN && !go_through(subnet, local));
+            is_unplugged |= is_member && local->facts.state <= PORT_DOWN;
+        }
+        subnet->is_usable = usable;
+        subnet->was_unplugged |= !usable;
+        if (usable)
+            managers_complete_round(subnet, managers_begin_round(subnet, poll_now(poll)), poll);
+        /* Its managers are kept for when the cable is back, since there may be none left to list them. */
+        if (usable ? !same_subnet(subnets, subnet) : is_unplugged)
+            subnets->all.items[subnets->all.count++] = subnet;
+        else
+            close_subnet(subnet);
+    }
+}
+
+/* Slow, and different on every host, unless somebody is watching or a manager has just gone quiet. */
+static uint64_t next_period(const struct subnets *subnets, const struct source_poll *poll)
+{
+    uint64_t now_ns = poll_now(poll);
+    uint64_t period_ns = poll->live ? 0 : CALM_PERIOD;
+
+    LIST_EACH (subnet, subnets->all)
+        LIST_EACH (manager, (*subnet)->managers)
+            if ((*subnet)->is_usable && (*manager)->silent_since_ns && now_ns < (*manager)->silent_since_ns + WORRY_FOR)
+                period_ns = MIN(period_ns, WORRIED_PERIOD);
+    uint64_t percent = 100 - JITTER_PERCENT + hash_mix(now_ns ^ (uint64_t)getpid()) % (2 * JITTER_PERCENT + 1);
+    period_ns = period_ns / 100 * percent;
+    return MAX(MAX(period_ns, poll->interval_ns), 1);
+}
+
+/* Then nothing is known, which must not pass for a subnet without a manager. */
+static bool cannot_be_asked(const struct subnet *subnet)
+{
+    const struct access *access = &subnet->access;
+
+    return access->smps != SMPS_OPEN &&
+           (access->sa_tables == SA_TABLES_CANNOT_ASK || access->membership == MEMBERSHIP_NONE);
+}
+
+static void explain_standbys(struct subnets *subnets, const struct source_poll *poll)
+{
+    const char *why = NULL;
+
+    LIST_EACH (subnet, subnets->all)
+        why = why || !(*subnet)->is_usable ? why : access_why_no_tables(&(*subnet)->access);
+    if (why || subnets->told_of_standbys)
+        poll_note(poll, "standbys", TABLE(SMS), why ? SOURCE_DENIED : SOURCE_OK, "%s%s", why ? "not permitted: " : "",
+                  why ? why : "");
+    subnets->told_of_standbys = why;
+}
+
+static void publish(const struct subnets *subnets, struct source_poll *poll)
+{
+    struct section *rows = section_create(TABLE_SMS, 0);
+    uint64_t now_ns = poll_now(poll);
+
+    LIST_EACH (subnet, subnets->all) {
+        if (!(*subnet)->is_usable)
+            continue;
+        if (cannot_be_asked(*subnet)) {
+            source_say(&poll->report,
+                       (*subnet)->access.membership == MEMBERSHIP_NONE ? SOURCE_DENIED : SOURCE_UNAVAILABLE, "%s: %s",
+                       (*subnet)->name, access_why_no_tables(&(*subnet)->access));
+            section_release(rows);
+            store_publish(poll->backend->store, TABLE_SMS, NULL);
+            return;
+        }
+        if (!(*subnet)->managers.count)
+            source_say(&poll->report, SOURCE_OK, "no subnet manager has configured %s", (*subnet)->name);
+        LIST_EACH (manager, (*subnet)->managers) {
+            struct sm_row *row = section_add(rows);
+            const char *mapped = name_map_find(&poll->backend->settings->node_names, (*manager)->node_guid);
+            *row = (*manager)->row;
+            row->subnet = (*subnet)->name;
+            row->name = mapped ? mapped : row->name;
+            /* A round with time-outs in it takes seconds. */
+            row_stamp(&row->head, now_ns, poll->period_ns + SECOND);
+            if (row->contact == SM_SILENT)
+                row->head.stale_ns = 0;
+        }
+    }
+    store_publish(poll->backend->store, TABLE_SMS, rows);
+}
+
+static void poll_sms(void *state, struct source_poll *poll)
+{
+    struct subnets *subnets = state;
+    struct local_ports locals;
+    int error = 0;
+
+    local_ports_list(poll, MAX(poll->interval_ns / 2, 1), &locals);
+    watch_known_subnets(subnets, &locals, poll);
+    LIST_EACH (local, locals.ports) {
+        bool joined = local->facts.state <= PORT_DOWN || looks_like_a_nameless_subnet(subnets, local);
+        LIST_EACH (subnet, subnets->all)
+            joined = joined || has_member(*subnet, local);
+        if (!joined)
+            error = join_subnet(subnets, local, poll);
+    }
+    poll->period_ns = next_period(subnets, poll);
+    if (error && !subnets->all.count)
+        source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
+    else if (poll->report.status != SOURCE_DENIED)
+        publish(subnets, poll);
+    explain_standbys(subnets, poll);
+    local_ports_free(&locals);
+}
+
+static void release_subnets(void *state)
+{
+    struct subnets *subnets = state;
+
+    LIST_EACH (subnet, subnets->all)
+        close_subnet(*subnet);
+    free(subnets->all.items);
+}
+
+const struct source sms_source = {
+    .name = "sms",
+    .tables = TABLE(SMS),
+    .state_size = sizeof(struct subnets),
+    .poll = poll_sms,
+    .release = release_subnets,
+};

@@ -1,0 +1,20 @@
+/* The GID and P_Key tables of a port. Each entry is a file, and on mlx5 each P_Key is a firmware command. */
+#pragma once
+
+#include "backend/device/device_pool.h"
+
+struct address_table {
+    const struct section *rows;
+    uint64_t read_ns;
+    struct port_status port; /* when they were read */
+};
+
+/* Zeroed means not read yet. */
+struct addresses {
+    struct address_table gids, pkeys;
+};
+
+/* Adds the rows of whichever of the two tables are wanted. They are read once a minute, and when the port changes. */
+void addresses_add(struct addresses *addresses, struct device_task *task, const struct port_status *port,
+                   table_set wanted);
+void addresses_free(struct addresses *addresses);

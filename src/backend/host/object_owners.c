@@ -1,0 +1,157 @@
+#include "backend/host/object_owners.h"
+
+#include "backend/host/procfs.h"
+
+#include <stdlib.h>
+
+struct census {
+    struct process_cache cache;
+    struct section *processes; /* NULL if not wanted */
+    struct map by_owner;
+    const struct device_pool *pool;
+    struct section *const *joined;
+    const struct owner_history *before;
+    struct owner_history history;
+};
+
+/* A kind that its device listed counts as 0 for an owner that has none; any other stays unknown. */
+static void mark_counted(struct process_row *row, table_set listed)
+{
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        if (listed & TABLE_BIT(resource_tables[kind]))
+            row->head.known |= ROW_BIT(row, held.objects[0]) << kind;
+    for (enum qp_state state = 0; listed & TABLE(QPS) && state < QP_STATE_COUNT; state++)
+        row->head.known |= ROW_BIT(row, held.qps_in[0]) << state;
+    if (listed & TABLE(MRS))
+        row->head.known |= ROW_BIT(row, held.mr_bytes);
+}
+
+static struct process_row *row_of_owner(struct census *census, const struct owned_row *object,
+                                        const struct process *process)
+{
+    uint64_t key = hash_mix((uintptr_t)object->device) ^ (object->pid ? object->pid : (uintptr_t)object->comm);
+    uint32_t at = map_get(&census->by_owner, key);
+
+    if (at != MAP_MISSING)
+        return section_row(census->processes, at);
+    map_put(&census->by_owner, key, census->processes->count);
+    struct process_row *row = section_add(census->processes);
+    *row = process ? process->row : (struct process_row){ .comm = object->comm, .owner = object->owner };
+    row->head.read_ns = object->head.read_ns;
+    row->head.stale_ns = object->head.stale_ns;
+    row->device = object->device;
+    mark_counted(row, device_pool_tables_from(census->pool, row->device));
+    if (process)
+        process_read_cgroup(&census->cache, process, row);
+    return row;
+}
+
+static void count_object(struct process_row *row, enum resource_kind kind, const void *object)
+{
+    const struct qp_row *qp = object;
+
+    row->held.objects[kind]++;
+    if (kind == RESOURCE_MR)
+        row->held.mr_bytes += ((const struct object_row *)object)->bytes;
+    if (kind == RESOURCE_QP && qp->state < QP_STATE_COUNT)
+        row->held.qps_in[qp->state]++;
+    if (kind == RESOURCE_QP && qp->activity)
+        ROW_SET(row, held.qps_active, row->held.qps_active + (qp->activity == QP_ACTIVE));
+}
+
+static const struct pid_use *tenancy_of(struct census *census, uint32_t thread, const struct process_row *process)
+{
+    struct owner_history *history = &census->history;
+    uint32_t at = map_get(&history->by_thread, thread);
+
+    if (at != MAP_MISSING)
+        return &history->pid_uses.items[at];
+    map_put(&history->by_thread, thread, history->pid_uses.count);
+    struct pid_use *tenancy = LIST_PUSH(history->pid_uses);
+    if ((at = map_get(&census->before->by_thread, thread)) != MAP_MISSING)
+        *tenancy = census->before->pid_uses.items[at];
+    if (ROW_HAS(process, started_ticks) && process->started_ticks != tenancy->started_ticks)
+        *tenancy = (struct pid_use){ process->started_ticks, tenancy->started_ticks ? census->before->resolved_ns : 0 };
+    return tenancy;
+}
+
+/* The rows of a device that is stuck or failing are kept, and may outlive their process and its number. */
+static const struct process *process_of_object(struct census *census, struct owned_row *object)
+{
+    const struct process *process = object->thread ? process_of_thread(&census->cache, object->thread) : NULL;
+
+    if (!process || object->head.read_ns > tenancy_of(census, object->thread, &process->row)->former_ns)
+        return process;
+    object->owner = OWNER_HIDDEN;
+    ROW_FORGET(object, thread);
+    return NULL;
+}
+
+static void resolve_kind(struct census *census, enum resource_kind kind)
+{
+    const struct section *objects = census->joined[resource_tables[kind]];
+
+    for (size_t i = 0; i < section_count(objects); i++) {
+        struct owned_row *object = section_row(objects, i);
+        const struct process *process = process_of_object(census, object);
+        if (process) {
+            ROW_SET(object, pid, process->row.pid);
+            object->comm = process->row.comm;
+            object->job = process->row.job;
+        }
+        if (census->processes)
+            count_object(row_of_owner(census, object, process), kind, object);
+    }
+}
+
+static void attach_connections(struct section *qps, const struct section *cm_ids)
+{
+    struct map by_qp = { 0 };
+
+    SECTION_EACH (const struct cm_id_row, cm_id, cm_ids)
+        if (cm_id->object.qpn)
+            map_put(&by_qp, hash_mix((uintptr_t)cm_id->object.device) ^ cm_id->object.qpn,
+                    (size_t)(cm_id - (const struct cm_id_row *)cm_ids->rows));
+    SECTION_EACH (struct qp_row, qp, by_qp.count ? qps : NULL) {
+        uint32_t at = map_get(&by_qp, hash_mix((uintptr_t)qp->device) ^ qp->id);
+        qp->connection = at == MAP_MISSING ? NULL : section_row(cm_ids, at);
+    }
+    if (by_qp.count && qps)
+        qps->lender = section_hold(cm_ids);
+    map_clear(&by_qp);
+}
+
+void owner_history_free(struct owner_history *history)
+{
+    map_clear(&history->by_thread);
+    free(history->pid_uses.items);
+}
+
+void owners_resolve(struct owner_history *history, const struct device_pool *pool, const struct source_poll *poll,
+                    struct section *joined[TABLE_COUNT])
+{
+    bool counting = poll->wanted & (TABLE(PROCESSES) | TABLE(JOBS)), any = false;
+    struct census census = {
+        .cache = { .backend = poll->backend, .detailed = counting, .commands = poll->demand.command_lines },
+        .pool = pool,
+        .joined = joined,
+        .before = history,
+        .history.resolved_ns = poll_now(poll),
+    };
+
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        any |= joined[resource_tables[kind]] != NULL;
+    if (counting && any)
+        census.processes = section_create(TABLE_PROCESSES, 0);
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        resolve_kind(&census, kind);
+    attach_connections(joined[TABLE_QPS], joined[TABLE_CM_IDS]);
+    section_release(joined[TABLE_PROCESSES]);
+    section_release(joined[TABLE_JOBS]);
+    joined[TABLE_PROCESSES] = census.processes;
+    joined[TABLE_JOBS] = census.processes ? jobs_of_processes(census.processes) : NULL;
+    process_cache_free(&census.cache);
+    map_clear(&census.by_owner);
+    owner_history_free(history);
+    *history = census.history;
+}

@@ -1,0 +1,379 @@
+#include "backend/host/port_counters.h"
+
+#include "backend/netlink/rdma_nldev.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Each read can be a firmware command. Traffic and congestion are read at every refresh, the rest at these. */
+#define PACKETS_PERIOD (5 * SECOND)
+#define ERRORS_PERIOD (10 * SECOND)
+#define OTHERS_PERIOD (60 * SECOND)
+
+enum { MAX_COUNTERS = 4096 };
+
+static uint64_t key_of(enum counter_group group, const char *netdev, const char *name)
+{
+    return hash_mix(text_hash(name) + group) ^ (uintptr_t)netdev;
+}
+
+static struct raw_counter *lookup(const struct port_counters *raw_counters, enum counter_group group,
+                                  const char *netdev, const char *name)
+{
+    uint32_t at = map_get(&raw_counters->by_name, key_of(group, netdev, name));
+    return at == MAP_MISSING ? NULL : &raw_counters->counters.items[at];
+}
+
+static struct raw_counter *find_or_add(struct port_counters *raw_counters, enum counter_group group, const char *netdev,
+                                       const char *name)
+{
+    struct raw_counter *raw = lookup(raw_counters, group, netdev, name);
+
+    if (raw || raw_counters->counters.count == MAX_COUNTERS || !*name)
+        return raw;
+    map_put(&raw_counters->by_name, key_of(group, netdev, name), raw_counters->counters.count);
+    raw = LIST_PUSH(raw_counters->counters);
+    *raw = (struct raw_counter){ .name = name_of(name), .netdev = netdev, .group = group, .role = NO_ROLE };
+    raw->bits = group == GROUP_COUNTERS ? counter_bits(name) : strstr(name, HFI1_32_BITS) ? 32 : 64;
+    return raw;
+}
+
+static void advance(struct raw_counter *raw, uint64_t value, uint64_t at_ns)
+{
+    uint64_t last = raw->counter.raw;
+    uint32_t rise = (uint32_t)value - (uint32_t)last;
+
+    /* A fall of more than half the range is a wrap. A smaller one is a reset. */
+    if (raw->wraps && raw->counter.known && value <= UINT32_MAX && (value >= (uint32_t)last || rise <= INT32_MAX))
+        value = last + rise;
+    counter_advance(&raw->counter, value, raw->bits, at_ns - raw->read_ns);
+    raw->read_ns = at_ns;
+    raw->backoff = (struct backoff){ 0 };
+    if (raw->is_gauge)
+        raw->counter.has_rate = raw->counter.reset = false;
+}
+
+struct raw_counter *port_counters_take(struct port_counters *raw_counters, enum counter_group group, const char *netdev,
+                                       const char *name, uint64_t value, uint64_t at_ns)
+{
+    struct raw_counter *raw = find_or_add(raw_counters, group, netdev, name);
+    if (raw) {
+        advance(raw, value, at_ns);
+        raw->read_this_turn = true;
+    }
+    return raw;
+}
+
+void port_counters_drop_statistics(struct port_counters *raw_counters)
+{
+    size_t kept = 0;
+
+    map_clear(&raw_counters->by_name);
+    LIST_EACH (raw, raw_counters->counters) {
+        if (raw->netdev)
+            continue;
+        map_put(&raw_counters->by_name, key_of(raw->group, NULL, raw->name), kept);
+        raw_counters->counters.items[kept++] = *raw;
+    }
+    raw_counters->counters.count = kept;
+    raw_counters->bound = 0;
+}
+
+const struct raw_counter *port_counters_find(const struct port_counters *raw_counters, const char *name)
+{
+    const struct raw_counter *raw = lookup(raw_counters, GROUP_HW_COUNTERS, NULL, name);
+    return raw ? raw : lookup(raw_counters, GROUP_DEVICE, NULL, name);
+}
+
+bool port_counters_has_group(const struct port_counters *raw_counters, enum counter_group group)
+{
+    LIST_EACH (raw, raw_counters->counters)
+        if (raw->group == group && raw->counter.known)
+            return true;
+    return false;
+}
+
+static const char *folder_of(char *path, const struct port_counters_turn *turn, enum counter_group group)
+{
+    if (group == GROUP_DEVICE)
+        return format_into(path, PATH_SIZE, "%s/hw_counters", turn->device->path);
+    return format_into(path, PATH_SIZE, "%s/ports/%u/%s", turn->device->path, turn->port->number,
+                       group == GROUP_COUNTERS_EXT ? "counters_ext"
+                       : group == GROUP_COUNTERS   ? "counters"
+                                                   : "hw_counters");
+}
+
+static void list_files(struct port_counters *raw_counters, const struct port_counters_turn *turn)
+{
+    /* The device's own counters go with its first port, so that nothing counts them twice. */
+    bool first_port = turn->port->number == device_port_cached(turn->device, 0).number;
+    unsigned shortages = file_shortages();
+    char folder[PATH_SIZE];
+    name_list names;
+
+    for (enum counter_group group = GROUP_COUNTERS_EXT; group <= (first_port ? GROUP_DEVICE : GROUP_HW_COUNTERS);
+         group++) {
+        file_names(turn->device->backend->io, &names, "%s", folder_of(folder, turn, group));
+        LIST_EACH (name, names) {
+            struct raw_counter *raw =
+                strcmp(*name, "lifespan") == 0 ? NULL : find_or_add(raw_counters, group, NULL, *name);
+            if (raw)
+                raw->is_file = raw_counters->has_files = true;
+        }
+        name_list_free(&names);
+    }
+    raw_counters->listed = shortages == file_shortages();
+}
+
+static bool counts_nothing(const struct port_counters_turn *turn, const struct raw_counter *raw)
+{
+    const struct driver *driver = turn->device->driver;
+    bool ethernet = port_is_ethernet(turn->port);
+
+    return raw->group == GROUP_COUNTERS && (text_lists(driver->always_zero, raw->name) ||
+                                            (ethernet && (text_lists(driver->always_zero_on_ethernet, raw->name) ||
+                                                          text_lists(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
+}
+
+/* Groups are in order of merit. But Ethernet's link failures are best counted by the interface, and by its PHY. */
+static unsigned rank_of(const struct port_counters_turn *turn, unsigned role, enum counter_group group)
+{
+    return role == LINK_DOWNED && port_is_ethernet(turn->port) ? GROUP_END - group : group;
+}
+
+/* Gives a role to the counters that one driver names for it. */
+static bool bind_role(struct port_counters *raw_counters, const struct port_counters_turn *turn,
+                      const struct driver *driver, unsigned role)
+{
+    bool found = false;
+
+    LIST_EACH (raw, raw_counters->counters) {
+        if (raw->role != NO_ROLE || !text_lists(driver->counters[role], raw->name) || counts_nothing(turn, raw))
+            continue;
+        raw->role = role;
+        /* The standard names and a driver's own are two ways to count the same, even in one folder. */
+        raw->rank = 2 * rank_of(turn, role, raw->group) + (driver != GENERIC_DRIVER);
+        found = true;
+    }
+    return found;
+}
+
+/* Names are probed, not assumed: kernels differ, and an unknown driver may use a known one's names. */
+static void bind_roles(struct port_counters *raw_counters, const struct port_counters_turn *turn)
+{
+    const struct driver *own = turn->device->driver;
+
+    LIST_EACH (raw, raw_counters->counters) {
+        raw->role = NO_ROLE;
+        raw->is_gauge = text_lists_prefix(own->gauges, raw->name);
+        raw->wraps = text_lists(own->wrapping, raw->name);
+    }
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
+        bind_role(raw_counters, turn, GENERIC_DRIVER, role);
+        bool bound = bind_role(raw_counters, turn, own, role);
+        for (size_t other = 1; !bound && other < driver_count; other++)
+            bound = drivers[other].counters[role] && bind_role(raw_counters, turn, &drivers[other], role);
+    }
+    raw_counters->bound = raw_counters->counters.count;
+}
+
+/* Takes the best rank of each role that can be read and is not saturated. Returns whether any choice changed. */
+static bool choose_ranks(struct port_counters *raw_counters)
+{
+    uint32_t present[PORT_COUNTER_COUNT] = { 0 }, failed[PORT_COUNTER_COUNT] = { 0 }, full[PORT_COUNTER_COUNT] = { 0 };
+    bool changed = false;
+
+    LIST_EACH (raw, raw_counters->counters) {
+        if (raw->role == NO_ROLE)
+            continue;
+        present[raw->role] |= 1U << raw->rank;
+        failed[raw->role] |= (unsigned)(raw->netdev ? !raw->counter.known : raw->backoff.failures > 0) << raw->rank;
+        full[raw->role] |= (unsigned)raw->counter.saturated << raw->rank;
+    }
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
+        uint32_t readable = present[role] & ~failed[role], counting = readable & ~full[role];
+        uint32_t ranks = counting ? counting : readable ? readable : present[role];
+        uint8_t best = ranks ? (uint8_t)__builtin_ctz(ranks) : 0;
+        changed |= best != raw_counters->chosen_ranks[role];
+        raw_counters->chosen_ranks[role] = best;
+    }
+    return changed;
+}
+
+static bool is_chosen(const struct port_counters *raw_counters, const struct raw_counter *raw)
+{
+    return raw->role != NO_ROLE && raw->rank == raw_counters->chosen_ranks[raw->role];
+}
+
+bool port_counters_wants_statistic(const char *name)
+{
+    /* A network interface has its own tx_bytes and the like, which are not RDMA's. */
+    for (size_t i = 0; i < driver_count; i++)
+        for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
+            if ((role >= PAUSE_FRAMES || role == LINK_DOWNED || strstr(name, "rdma")) &&
+                text_lists(drivers[i].counters[role], name))
+                return true;
+    return false;
+}
+
+/* NEVER for a counter that is not to be read. */
+static uint64_t period_of(const struct port_counters *raw_counters, const struct raw_counter *raw,
+                          const struct port_counters_turn *turn, bool has_bytes)
+{
+    bool is_packets = raw->role == TX_PACKETS || raw->role == RX_PACKETS;
+    /* A better source that has failed is tried again, so only worse ones are unused. */
+    bool is_unused =
+        raw->role == NO_ROLE || (raw->rank > raw_counters->chosen_ranks[raw->role] && raw->role != LINK_DOWNED);
+
+    if (turn->lanes && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS)
+        return 0;
+    if (is_unused && turn->skip_unused)
+        return NEVER;
+    if (turn->everything)
+        return 0;
+    if (is_unused || (turn->mad_has_wait && raw->role >= XMIT_WAIT && raw->role < LINK_COUNTER_COUNT))
+        return OTHERS_PERIOD;
+    if (turn->port->state == PORT_DOWN && !counter_moving(&raw->counter))
+        return ERRORS_PERIOD;
+    if (is_packets && has_bytes && !turn->packets)
+        return PACKETS_PERIOD;
+    if (raw->role <= XMIT_WAIT)
+        return 0;
+    if (raw->role < LINK_COUNTER_COUNT)
+        return ERRORS_PERIOD;
+    /* The driver's own counters are RoCE's signs of congestion. InfiniBand has xmit-wait for that. */
+    return turn->port->protocol == PROTOCOL_IB ? PACKETS_PERIOD : 0;
+}
+
+static bool is_due(const struct port_counters *raw_counters, const struct raw_counter *raw, uint64_t now_ns)
+{
+    const struct counter *counter = &raw->counter;
+    bool needs_second_sample =
+        is_chosen(raw_counters, raw) && counter->known && !counter->has_rate && !counter->saturated;
+
+    return !raw->netdev && raw->period_ns != NEVER && backoff_allows(&raw->backoff, now_ns) &&
+           (needs_second_sample || !counter->known || pace_due(raw->read_ns, raw->period_ns, now_ns));
+}
+
+struct statistics {
+    struct port_counters *raw_counters;
+    uint64_t at_ns;
+};
+
+static void take_statistic(void *context, const struct attributes *entry)
+{
+    const struct statistics *statistics = context;
+    const char *name = attribute_text(entry, NLDEV(STAT_HWCOUNTER_ENTRY_NAME));
+    uint64_t value;
+
+    if (name && attribute_number(entry, NLDEV(STAT_HWCOUNTER_ENTRY_VALUE), &value))
+        port_counters_take(statistics->raw_counters, GROUP_HW_COUNTERS, NULL, name, value, statistics->at_ns);
+}
+
+static bool take_statistics(void *context, const struct attributes *reply)
+{
+    return attributes_each(reply, NLDEV(STAT_HWCOUNTERS), NLDEV(STAT_HWCOUNTER_ENTRY), take_statistic, context);
+}
+
+/* One request in place of a file for each counter. It fails where the set is too large for one reply. */
+static void read_by_netlink(struct port_counters *raw_counters, const struct port_counters_turn *turn, uint64_t now_ns)
+{
+    const struct device *device = turn->device;
+    struct nldev_request request = { RDMA_NLDEV_CMD_STAT_GET, .device_index = device->listing.index,
+                                     .port = turn->port->number };
+    bool any = false, due = false;
+
+    LIST_EACH (raw, raw_counters->counters) {
+        any |= raw->group == GROUP_HW_COUNTERS;
+        due |= raw->group == GROUP_HW_COUNTERS && !raw->read_this_turn && is_due(raw_counters, raw, now_ns);
+    }
+    if (!device->listing.in_netlink || (any && !due) || !backoff_allows(&raw_counters->netlink_backoff, now_ns))
+        return;
+    size_t before = raw_counters->counters.count;
+    if (nldev_ask(device->backend->netlinks, &request, take_statistics, &(struct statistics){ raw_counters, now_ns }) ||
+        (!any && raw_counters->counters.count == before))
+        backoff_fail(&raw_counters->netlink_backoff, now_ns, 600 * SECOND);
+    else
+        raw_counters->netlink_backoff = (struct backoff){ 0 };
+}
+
+static void read_due(struct port_counters *raw_counters, const struct port_counters_turn *turn, uint64_t now_ns)
+{
+    struct io *io = turn->device->backend->io;
+    char folder[PATH_SIZE];
+    bool has_bytes = false;
+    uint64_t value;
+
+    LIST_EACH (raw, raw_counters->counters)
+        has_bytes |= raw->role == TX_BYTES;
+    LIST_EACH (raw, raw_counters->counters)
+        raw->period_ns = period_of(raw_counters, raw, turn, has_bytes);
+    read_by_netlink(raw_counters, turn, now_ns);
+    LIST_EACH (raw, raw_counters->counters) {
+        if (raw->read_this_turn || !is_due(raw_counters, raw, now_ns))
+            continue;
+        raw->read_this_turn = true;
+        if (raw->is_file && !file_number(io, &value, "%s/%s", folder_of(folder, turn, raw->group), raw->name)) {
+            advance(raw, value, io_now(io));
+        } else {
+            /* A failing read can write to the kernel's log each time. */
+            raw->counter = (struct counter){ 0 };
+            backoff_fail(&raw->backoff, now_ns, 300 * SECOND);
+        }
+    }
+}
+
+void port_counters_read(struct port_counters *raw_counters, const struct port_counters_turn *turn)
+{
+    uint64_t now_ns = io_now(turn->device->backend->io);
+
+    if (!raw_counters->listed)
+        list_files(raw_counters, turn);
+    if (raw_counters->bound != raw_counters->counters.count)
+        bind_roles(raw_counters, turn);
+    LIST_EACH (raw, raw_counters->counters)
+        raw->read_this_turn = false;
+    choose_ranks(raw_counters);
+    do
+        read_due(raw_counters, turn, now_ns);
+    while (choose_ranks(raw_counters));
+}
+
+uint64_t port_counters_fill_row(struct port_counters *raw_counters, const struct port_counters_turn *turn,
+                                struct port_row *row)
+{
+    uint64_t present = 0, unreadable = 0;
+
+    if (raw_counters->bound != raw_counters->counters.count)
+        bind_roles(raw_counters, turn);
+    choose_ranks(raw_counters);
+    LIST_EACH (raw, raw_counters->counters) {
+        if (!is_chosen(raw_counters, raw))
+            continue;
+        struct counter part = raw->counter;
+        /* Words of 4 bytes whatever the link's width; Omni-Path passes its flits of 8 through unscaled. */
+        if (raw->group <= GROUP_COUNTERS && raw->role <= RX_BYTES)
+            part.shift = turn->port->protocol == PROTOCOL_OPA ? 3 : 2;
+        if (raw->role == LINK_DOWNED && raw->netdev)
+            row->link_downed_source = (uint8_t)raw->group;
+        counter_add(port_counter(row, raw->role), &part);
+        present |= UINT64_C(1) << raw->role;
+        unreadable |= (uint64_t)!part.known << raw->role;
+    }
+    /* Not every driver counts an Ethernet link's failures in the same place, so the highest count stands. */
+    LIST_EACH (raw, raw_counters->counters)
+        if (raw->role == LINK_DOWNED && !raw->netdev && raw->counter.raw > row->link.counters[LINK_DOWNED].raw)
+            row->link.counters[LINK_DOWNED] = raw->counter;
+    /* Part of a sum would pass for the whole. */
+    for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
+        if (unreadable >> role & 1)
+            *port_counter(row, role) = (struct counter){ 0 };
+    return present & ~unreadable;
+}
+
+void port_counters_free(struct port_counters *raw_counters)
+{
+    free(raw_counters->counters.items);
+    map_clear(&raw_counters->by_name);
+}

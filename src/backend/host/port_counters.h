@@ -1,0 +1,55 @@
+/* Every raw counter of one port, each read at a pace that suits it, and how they add up to ours. */
+#pragma once
+
+#include "backend/device/device.h"
+#include "base/hash_map.h"
+
+enum { NO_ROLE = PORT_COUNTER_COUNT };
+
+struct raw_counter {
+    const char *name;
+    const char *netdev; /* for a network interface's counter */
+    enum counter_group group;
+    bool is_file, is_gauge, wraps, read_this_turn;
+    unsigned bits, role;
+    unsigned rank; /* those of one role and rank add up; a higher rank stands in when a lower cannot be read */
+    uint64_t read_ns, period_ns;
+    struct backoff backoff;
+    struct counter counter;
+};
+
+/* Zeroed means not listed yet. */
+struct port_counters {
+    LIST(struct raw_counter) counters;
+    struct map by_name;
+    size_t bound; /* how many there were when roles were last given out */
+    uint8_t chosen_ranks[PORT_COUNTER_COUNT];
+    bool listed, has_files;
+    struct backoff netlink_backoff;
+};
+
+struct port_counters_turn {
+    struct device *device;
+    const struct port_status *port;
+    bool everything, packets, lanes; /* read these now, whatever their usual pace */
+    bool skip_unused;                /* leave out the counters that add up to none of ours */
+    bool mad_has_wait;
+};
+
+/* Starts a turn, and reads what is due from sysfs and netlink. */
+void port_counters_read(struct port_counters *raw_counters, const struct port_counters_turn *turn);
+/* Takes a reading from elsewhere. */
+struct raw_counter *port_counters_take(struct port_counters *raw_counters, enum counter_group group, const char *netdev,
+                                       const char *name, uint64_t value, uint64_t at_ns);
+/* Forgets the counters of every network interface. */
+void port_counters_drop_statistics(struct port_counters *raw_counters);
+/* The port's own counter of that name, else the device's; NULL if there is none. */
+const struct raw_counter *port_counters_find(const struct port_counters *raw_counters, const char *name);
+/* Whether any counter of that group could be read. */
+bool port_counters_has_group(const struct port_counters *raw_counters, enum counter_group group);
+/* Adds up the raw counters into the row's. Returns a bit for each that could be read. */
+uint64_t port_counters_fill_row(struct port_counters *raw_counters, const struct port_counters_turn *turn,
+                                struct port_row *row);
+/* Whether an ethtool statistic is one that some driver's row names. */
+bool port_counters_wants_statistic(const char *name);
+void port_counters_free(struct port_counters *raw_counters);

@@ -1,0 +1,207 @@
+#include "backend/host/port_mad.h"
+
+#include "backend/fabric/counter_sweep.h"
+#include "backend/mad/access_probe.h"
+
+#include <errno.h>
+
+#define HFI1_CYCLE_SECONDS 1.242e-9F
+#define ALL_THAT_MADS_ADD "the far end of each cable, and 64-bit xmit-wait"
+
+static void open_cable(struct port_mad *cable, struct device_task *task, const struct port_status *port)
+{
+    if (port->protocol == PROTOCOL_OPA)
+        cable->omni_path = mad_open(task->device, port, NULL, &cable->error);
+    else
+        cable->fabric = fabric_open(task->device, port, SCOPE_CABLE, &cable->error);
+    if (cable->error)
+        backoff_fail(&cable->backoff, task->poll.started_ns, 600 * SECOND);
+}
+
+static void read_infiniband(struct port_mad *cable, const struct port_status *port, bool has_files)
+{
+    struct fabric *fabric = cable->fabric;
+    const struct node *self = fabric_self(fabric);
+
+    fabric_set_local(fabric, port);
+    fabric_discover(fabric, (struct mad_limits){ 0 });
+    fabric_queue_round(fabric, !has_files || self->agent.all_extended || !self->agent.known);
+    /* Nothing may stay in flight, holding the shared budget, until the next refresh. */
+    fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
+    cable->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
+}
+
+static void explain(const struct port_mad *cable, struct device_task *task)
+{
+    const struct fabric *fabric = cable->fabric;
+    const char *no_tables = fabric ? access_why_no_tables(&fabric->access) : NULL;
+    bool is_unlisted =
+        fabric && fabric->uses_sa && fabric->local.state == PORT_ACTIVE && !node_is_cabled(fabric_self(fabric));
+
+    if (cable->error)
+        task_note(task, "cables", TABLE(PORTS), source_status_of(cable->error), ALL_THAT_MADS_ADD ": %s",
+                  mad_open_advice(cable->error));
+    else if (is_unlisted)
+        task_note(task, "cables", TABLE(PORTS), no_tables || !fabric->sa_failed ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
+                  "the far end of each cable: %s, and %s", access_why_no_smps(&fabric->access),
+                  no_tables           ? no_tables
+                  : fabric->sa_failed ? "the SA does not answer"
+                                      : "the SA does not list it to this port; a full member can see it");
+    else if (fabric && fabric_self(fabric)->contact == NODE_NOT_PERMITTED)
+        task_note(task, "cables", TABLE(PORTS), SOURCE_DENIED, "64-bit xmit-wait: not permitted %s",
+                  fabric->access.membership == MEMBERSHIP_FULL
+                      ? "without the PM_Key"
+                      : "unless the port is a full member of the default partition");
+    else
+        task_note(task, "cables", TABLE(PORTS), SOURCE_OK, "%s", "");
+}
+
+/* A slow SA must not hold up the dashboard's counters, so where the managers are being watched, that source asks. */
+static void settle_permit(struct port_mad *cable, const struct device_task *task, const struct port_status *port)
+{
+    const struct source_poll *poll = &task->poll;
+
+    access_probe_ports(&(struct local_port){ task->device, *port }, 1,
+                       poll->thorough || poll->finish_ns || !(poll->wanted & TABLE(SMS)));
+    cable->access = permit_read(permit_of(task->device, port)).access;
+}
+
+void port_mad_read(struct port_mad *cable, struct device_task *task, const struct port_status *port, bool has_files)
+{
+    bool may_try = port->state > PORT_DOWN && backoff_allows(&cable->backoff, task->poll.started_ns);
+
+    if (task->poll.backend->settings->mads == MADS_NONE && port_has_lids(port))
+        task_note(task, "cables", TABLE(PORTS), SOURCE_DENIED, ALL_THAT_MADS_ADD ": " MADS_ARE_OFF);
+    /* Virtual functions come by the hundred, and the cable and its counters are their parent's. */
+    if (!mad_allowed(task->device, port) || port->role != PORT_PHYSICAL || !port->number)
+        return;
+    if (!cable->fabric && !cable->omni_path && may_try)
+        open_cable(cable, task, port);
+    if (cable->fabric || cable->omni_path)
+        settle_permit(cable, task, port);
+    if (cable->fabric && cable->access.smps)
+        read_infiniband(cable, port, has_files);
+    if (cable->omni_path && may_try) {
+        if (omni_path_read(cable->omni_path, port, &cable->omni_path_counters))
+            backoff_fail(&cable->backoff, task->poll.started_ns, 600 * SECOND);
+        else
+            cable->backoff = (struct backoff){ 0 };
+    }
+    explain(cable, task);
+}
+
+static bool omni_path_is_fresh(const struct port_mad *cable, const struct device_task *task)
+{
+    return cable->omni_path_counters.read_ns >= task->poll.started_ns;
+}
+
+static void fill_infiniband(const struct port_mad *cable, const struct device_task *task, uint64_t present,
+                            struct port_row *row)
+{
+    const struct node *self = fabric_self(cable->fabric);
+    const struct port *port = node_port(self, row->port);
+    bool fresh = sweep_read_time(self, port) >= task->poll.started_ns;
+
+    for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
+        if (present >> which & 1 && !(cable->has_wide_counters && which >= XMIT_WAIT))
+            continue;
+        /* Going back to the narrow file for a moment would look like a reset. */
+        row->link.counters[which] = port->link.counters[which];
+        if (!fresh)
+            row->link.counters[which] = counter_at_rest(port->link.counters[which]);
+    }
+    if (port->peer) {
+        row->peer_node = node_label(port->peer->name, port->peer->guid, false);
+        row->peer_port = port->peer_port;
+        ROW_SET(row, peer_guid, port->peer->guid);
+    }
+    if (port->peer && row->link.state > PORT_DOWN) {
+        const struct link *far = &node_port(port->peer, port->peer_port)->link;
+        row->link.mtu = port->link.mtu ? port->link.mtu : row->link.mtu;
+        row->link.enabled_lanes = port->link.enabled_lanes;
+        row->link.enabled_speed = port->link.enabled_speed;
+        row->link.supported_speed = port->link.supported_speed;
+        row->peer_supported_speed = far->supported_speed;
+        row->peer_enabled_lanes = far->enabled_lanes;
+        row->peer_enabled_speed = far->enabled_speed;
+        /* A kernel older than the link's speed calls it SDR. */
+        if (port->link.rate_bps && row->link.speed <= SPEED_SDR && !port->link.planes)
+            link_set_speed(&row->link, port->link.lanes, port->link.speed);
+    }
+}
+
+/* From hfi1's files, which count clock cycles. Its MADs scale that count by a width that may be out of date. */
+static void derive_omni_path_stall(struct link *link)
+{
+    if (link->counters[XMIT_WAIT].has_rate) {
+        link->stall_ratio = link->counters[XMIT_WAIT].raw_per_s * HFI1_CYCLE_SECONDS;
+        link->stall_basis = STALL_ESTIMATE;
+    }
+}
+
+void port_mad_fill(const struct port_mad *cable, const struct device_task *task, uint64_t present, struct port_row *row)
+{
+    row->access = cable->access;
+    if (row->protocol == PROTOCOL_OPA) {
+        const struct counter *by_mad = cable->omni_path_counters.port;
+        bool fresh = omni_path_is_fresh(cable, task);
+        derive_omni_path_stall(&row->link);
+        for (enum link_counter which = 0; fresh && which < LINK_COUNTER_COUNT; which++)
+            if (by_mad[which].known)
+                row->link.counters[which] = by_mad[which];
+    } else if (row->protocol == PROTOCOL_IB) {
+        struct wait_tick tick = cable->fabric ? fabric_self(cable->fabric)->agent.tick : (struct wait_tick){ 0 };
+        if (cable->fabric)
+            fill_infiniband(cable, task, present, row);
+        link_derive_stall(&row->link, tick.bytes ? tick : wait_tick_of_device(task->device->chip_id));
+    }
+}
+
+static struct counter lane_counter(const struct port_counters *raw_counters, struct counter by_mad, const char *prefix,
+                                   uint32_t vl, bool flits)
+{
+    char name[32];
+    const struct raw_counter *raw = port_counters_find(raw_counters, FORMAT(name, "%s%u", prefix, vl));
+
+    raw = raw ? raw : port_counters_find(raw_counters, FORMAT(name, "%s%u" HFI1_32_BITS, prefix, vl));
+    if (by_mad.known || !raw)
+        return by_mad;
+    struct counter counter = raw->counter;
+    counter.shift = flits ? 3 : 0;
+    return counter;
+}
+
+void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *raw_counters, struct device_task *task,
+                      const struct port_row *port)
+{
+    for (size_t i = 0; i < OMNI_PATH_VLS; i++) {
+        struct omni_path_lane by_mad =
+            omni_path_is_fresh(cable, task) ? cable->omni_path_counters.lanes[i] : (struct omni_path_lane){ 0 };
+        uint32_t vl = omni_path_vl(i);
+        struct vl_row lane = {
+            .device = port->device,
+            .xmit_wait = lane_counter(raw_counters, by_mad.xmit_wait, "TxWaitVL", vl, false),
+            .xmit_discards = lane_counter(raw_counters, by_mad.xmit_discards, "XmitDscdVl", vl, false),
+            .tx_bytes = lane_counter(raw_counters, by_mad.tx_bytes, "TxFlitVL", vl, true),
+            .rx_bytes = lane_counter(raw_counters, by_mad.rx_bytes, "DcRxFlitVl", vl, true),
+        };
+        if (!lane.xmit_wait.known && !lane.xmit_discards.known)
+            continue;
+        struct link link = { .counters[XMIT_WAIT] =
+                                 lane_counter(raw_counters, (struct counter){ 0 }, "TxWaitVL", vl, false) };
+        derive_omni_path_stall(&link);
+        struct vl_row *row = task_row(task, TABLE_VLS);
+        lane.head = row->head;
+        *row = lane;
+        ROW_SET(row, port, port->port);
+        ROW_SET(row, vl, vl);
+        if (link.stall_basis)
+            ROW_SET(row, stall_ratio, link.stall_ratio);
+    }
+}
+
+void port_mad_close(struct port_mad *cable)
+{
+    fabric_close(cable->fabric);
+    mad_close(cable->omni_path);
+}

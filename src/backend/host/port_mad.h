@@ -1,0 +1,28 @@
+/* What MADs add to a local port: the far end of its cable, wide counters, and Omni-Path's virtual lanes. */
+#pragma once
+
+#include "backend/device/device_pool.h"
+#include "backend/fabric/fabric_refresh.h"
+#include "backend/host/port_counters.h"
+#include "backend/mad/omnipath_counters.h"
+
+/* Zeroed means not opened yet. */
+struct port_mad {
+    struct fabric *fabric;
+    struct mad_engine *omni_path;
+    struct omni_path_counters omni_path_counters;
+    struct access access;
+    int error;
+    struct backoff backoff;
+    bool has_wide_counters; /* wait and errors in 64 bits, where sysfs has 32 at most */
+};
+
+/* `has_files` says that sysfs has counters, so that a MAD is worth sending only for wider ones. */
+void port_mad_read(struct port_mad *cable, struct device_task *task, const struct port_status *port, bool has_files);
+/* Fills in what the row lacks, going by the bits in `present`, or has in a narrower form; then its stall ratio. */
+void port_mad_fill(const struct port_mad *cable, const struct device_task *task, uint64_t present,
+                   struct port_row *row);
+/* From MADs if they work, else from hfi1's files. */
+void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *raw_counters, struct device_task *task,
+                      const struct port_row *port);
+void port_mad_close(struct port_mad *cable);

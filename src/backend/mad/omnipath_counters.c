@@ -1,0 +1,105 @@
+#include "backend/mad/omnipath_counters.h"
+
+#include <errno.h>
+
+enum { PORT_STATUS = 0x40, ERROR_PORT_COUNTERS = 0x43, ONE_PORT = 1 << 24, VL_MASK = 0x80ff, FLIT_SHIFT = 3 };
+enum { STATUS_VL_MASK_AT = 4, STATUS_LANES_AT = 216, STATUS_LANE_BYTES = 112 };
+enum { LANE_TX_AT = 0, LANE_RX_AT = 8, LANE_WAIT_AT = 32, LANE_DISCARDS_AT = 104 };
+enum { ERRORS_LOW_PORTS_AT = 24, ERRORS_VL_MASK_AT = 32, ERRORS_LANES_AT = 136, ERRORS_LANE_BYTES = 8 };
+
+/* Offsets in PortStatus and in ErrorPortCounters; 0 where a counter is not there. hfi1 does not count relay errors. */
+static const struct {
+    uint8_t status_at, errors_at, bytes;
+} layouts[LINK_COUNTER_COUNT] = {
+    [TX_BYTES] = { 8, 0, 8 },
+    [RX_BYTES] = { 16, 0, 8 },
+    [TX_PACKETS] = { 24, 0, 8 },
+    [RX_PACKETS] = { 32, 0, 8 },
+    [XMIT_WAIT] = { 56, 0, 8 },
+    [RCV_CONSTRAINT_ERRORS] = { 128, 48, 8 },
+    [XMIT_DISCARDS] = { 144, 64, 8 },
+    [XMIT_CONSTRAINT_ERRORS] = { 152, 72, 8 },
+    [RCV_REMOTE_ERRORS] = { 160, 80, 8 },
+    [LINK_INTEGRITY_ERRORS] = { 168, 88, 8 },
+    [RCV_ERRORS] = { 176, 96, 8 },
+    [BUFFER_OVERRUNS] = { 184, 104, 8 },
+    [LINK_RECOVERIES] = { 200, 120, 4 },
+    [LINK_DOWNED] = { 204, 124, 4 },
+};
+
+struct reading {
+    struct omni_path_counters *counters;
+    const uint8_t *data;
+    uint64_t elapsed_ns;
+    int error;
+};
+
+static void take(const struct reading *reading, struct counter *counter, size_t at, unsigned bytes, bool flits)
+{
+    counter_advance(counter, bytes_get(reading->data, at, bytes), 8 * bytes, reading->elapsed_ns);
+    counter->shift = flits ? FLIT_SHIFT : 0;
+}
+
+static void take_reply(void *context, const struct mad_request *request, const struct mad_reply *reply)
+{
+    struct reading *reading = request->subject;
+    struct omni_path_counters *counters = reading->counters;
+    bool status = request->kind->attribute == PORT_STATUS;
+    size_t lanes_at = status ? STATUS_LANES_AT : ERRORS_LANES_AT,
+           lane_bytes = status ? STATUS_LANE_BYTES : ERRORS_LANE_BYTES;
+
+    reading->error = reply->error                                                 ? reply->error
+                     : reply->data_length < lanes_at + OMNI_PATH_VLS * lane_bytes ? -EBADMSG
+                                                                                  : 0;
+    if (reading->error)
+        return;
+    reading->data = reply->data;
+    reading->elapsed_ns = reply->at_ns - counters->read_ns;
+    counters->read_ns = reply->at_ns;
+    for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
+        size_t at = status ? layouts[which].status_at : layouts[which].errors_at;
+        if (at)
+            take(reading, &counters->port[which], at, layouts[which].bytes, which <= RX_BYTES);
+        else
+            counters->port[which] = (struct counter){ 0 };
+    }
+    for (size_t i = 0, at = lanes_at; i < OMNI_PATH_VLS; i++, at += lane_bytes) {
+        struct omni_path_lane *lane = &counters->lanes[i];
+        take(reading, &lane->xmit_discards, at + (status ? LANE_DISCARDS_AT : 0), 8, false);
+        if (status) {
+            take(reading, &lane->tx_bytes, at + LANE_TX_AT, 8, true);
+            take(reading, &lane->rx_bytes, at + LANE_RX_AT, 8, true);
+            take(reading, &lane->xmit_wait, at + LANE_WAIT_AT, 8, false);
+        } else {
+            *lane = (struct omni_path_lane){ .xmit_discards = lane->xmit_discards };
+        }
+    }
+}
+
+static void fill_status(const struct mad_request *request, uint8_t *mad, uint8_t *data)
+{
+    data[0] = request->port;
+    bytes_put(data, STATUS_VL_MASK_AT, 4, VL_MASK);
+}
+
+static void fill_errors(const struct mad_request *request, uint8_t *mad, uint8_t *data)
+{
+    bytes_put(data, ERRORS_LOW_PORTS_AT, 8, UINT64_C(1) << request->port % 64);
+    bytes_put(data, ERRORS_VL_MASK_AT, 4, VL_MASK);
+}
+
+int omni_path_read(struct mad_engine *engine, const struct port_status *port, struct omni_path_counters *counters)
+{
+    static const struct mad_kind kinds[] = {
+        { IB_PERFORMANCE_CLASS, PORT_STATUS, .omni_path = true, .fill = fill_status, .done = take_reply },
+        { IB_PERFORMANCE_CLASS, ERROR_PORT_COUNTERS, .omni_path = true, .fill = fill_errors, .done = take_reply },
+    };
+    struct reading reading = { counters, .error = -EREMOTEIO };
+
+    for (size_t i = 0; i < ARRAY_LEN(kinds) && reading.error == -EREMOTEIO; i++) {
+        mad_submit(engine, &(struct mad_request){ &kinds[i], &reading, .modifier = ONE_PORT, .lid = port->lid,
+                                                  .port = (uint8_t)port->number });
+        mad_run(engine, (struct mad_limits){ 0 });
+    }
+    return reading.error;
+}

@@ -1,0 +1,248 @@
+#include "backend/netlink/netlink.h"
+
+#include <errno.h>
+#include <libmnl/libmnl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * The kernel sizes a dump's batches by the largest buffer that the socket has seen, up to this, and walks
+ * the whole table again for each batch. So sockets are kept, and the buffer is large.
+ */
+enum { RECEIVE_BYTES = 32768, MAX_EMPTY_BATCHES = 8, MAX_BATCHES = 100000, OPENING_BYTES = 256 };
+
+struct channel {
+    struct channel *next;
+    int protocol;
+    void *door;
+    uint32_t sequence;
+    _Alignas(8) char buffer[RECEIVE_BYTES];
+};
+
+struct netlink_pool {
+    struct io *io;
+    pthread_mutex_t lock;
+    struct channel *idle;
+};
+
+static int keep_attribute(const struct nlattr *attribute, void *context)
+{
+    struct attributes *out = context;
+    unsigned id = mnl_attr_get_type(attribute);
+
+    if (id < NETLINK_ATTRIBUTE_IDS) {
+        out->present[id / 64] |= UINT64_C(1) << id % 64;
+        out->by_id[id] = attribute;
+    }
+    return MNL_CB_OK;
+}
+
+void attributes_of_message(struct attributes *out, const struct nlmsghdr *message, size_t header_bytes)
+{
+    memset(out->present, 0, sizeof(out->present));
+    if (mnl_nlmsg_get_payload_len(message) >= header_bytes)
+        mnl_attr_parse(message, (unsigned)header_bytes, keep_attribute, out);
+}
+
+void attributes_of_nest(struct attributes *out, const struct nlattr *nest)
+{
+    memset(out->present, 0, sizeof(out->present));
+    if (nest)
+        mnl_attr_parse_nested(nest, keep_attribute, out);
+}
+
+const struct nlattr *attribute_find(const struct attributes *attributes, unsigned id)
+{
+    return attributes->present[id / 64] >> id % 64 & 1 ? attributes->by_id[id] : NULL;
+}
+
+bool attribute_number(const struct attributes *attributes, unsigned id, uint64_t *number)
+{
+    const struct nlattr *attribute = attribute_find(attributes, id);
+
+    switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
+    case 1:
+        *number = mnl_attr_get_u8(attribute);
+        return true;
+    case 2:
+        *number = mnl_attr_get_u16(attribute);
+        return true;
+    case 4:
+        *number = mnl_attr_get_u32(attribute);
+        return true;
+    case 8:
+        *number = mnl_attr_get_u64(attribute);
+        return true;
+    default:
+        return false;
+    }
+}
+
+uint64_t attribute_or_zero(const struct attributes *attributes, unsigned id)
+{
+    uint64_t number = 0;
+    attribute_number(attributes, id, &number);
+    return number;
+}
+
+const char *attribute_text(const struct attributes *attributes, unsigned id)
+{
+    const struct nlattr *attribute = attribute_find(attributes, id);
+    return attribute && mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) == 0 ? mnl_attr_get_str(attribute) : NULL;
+}
+
+const struct nlattr *attribute_next(const struct nlattr *nest, const struct nlattr *previous)
+{
+    if (!nest)
+        return NULL;
+    const struct nlattr *next = previous ? mnl_attr_next(previous) : mnl_attr_get_payload(nest);
+    return mnl_attr_ok(next, (int)((const char *)nest + mnl_attr_get_len(nest) - (const char *)next)) ? next : NULL;
+}
+
+size_t attributes_each(const struct attributes *parent, unsigned table_id, unsigned entry_id, entry_fn *each,
+                       void *context)
+{
+    const struct nlattr *table = attribute_find(parent, table_id);
+    struct attributes entry;
+    size_t count = 0;
+
+    for (const struct nlattr *nest = NULL; (nest = attribute_next(table, nest));) {
+        if (mnl_attr_get_type(nest) != entry_id)
+            continue;
+        attributes_of_nest(&entry, nest);
+        each(context, &entry);
+        count++;
+    }
+    return count;
+}
+
+struct netlink_pool *netlink_pool_create(struct io *io)
+{
+    struct netlink_pool *pool = NEW(struct netlink_pool);
+    pool->io = io;
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
+}
+
+static void close_channel(struct netlink_pool *pool, struct channel *channel)
+{
+    pool->io->netlink_close(pool->io, channel->door);
+    free(channel);
+}
+
+void netlink_pool_destroy(struct netlink_pool *pool)
+{
+    for (struct channel *channel = pool->idle, *next; channel; channel = next) {
+        next = channel->next;
+        close_channel(pool, channel);
+    }
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+static struct channel *borrow(struct netlink_pool *pool, int protocol, int *error)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct channel **link = &pool->idle;
+    while (*link && (*link)->protocol != protocol)
+        link = &(*link)->next;
+    struct channel *channel = *link;
+    if (channel)
+        *link = channel->next;
+    pthread_mutex_unlock(&pool->lock);
+
+    void *door;
+    if (!channel && !(*error = pool->io->netlink_open(pool->io, protocol, &door))) {
+        channel = NEW(struct channel);
+        channel->protocol = protocol;
+        channel->door = door;
+    }
+    return channel;
+}
+
+static void give_back(struct netlink_pool *pool, struct channel *channel)
+{
+    pthread_mutex_lock(&pool->lock);
+    channel->next = pool->idle;
+    pool->idle = channel;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+struct exchange {
+    reply_fn *each;
+    void *context;
+    uint32_t first_sequence, count, unanswered;
+    unsigned empty_batches;
+    bool dump;
+    int first_error;
+};
+
+static void take_message(struct exchange *exchange, const struct nlmsghdr *message)
+{
+    uint32_t index = message->nlmsg_seq - exchange->first_sequence;
+    bool last = message->nlmsg_type == NLMSG_DONE || message->nlmsg_type == NLMSG_ERROR;
+    int error = 0;
+
+    if (index >= exchange->count || !exchange->unanswered)
+        return;
+    /* libmnl's own loop would take an error inside NLMSG_DONE for success. */
+    if (last && mnl_nlmsg_get_payload_len(message) >= sizeof(error))
+        memcpy(&error, mnl_nlmsg_get_payload(message), sizeof(error));
+    if (error < 0) {
+        exchange->each(exchange->context, index, NULL, error);
+        exchange->first_error = exchange->first_error ? exchange->first_error : error;
+    } else if (!last) {
+        exchange->empty_batches =
+            exchange->each(exchange->context, index, message, 0) ? 0 : exchange->empty_batches + 1;
+    }
+    exchange->unanswered -= last || !exchange->dump;
+}
+
+static int read_replies(struct io *io, struct channel *channel, struct exchange *exchange)
+{
+    char opening[OPENING_BYTES] = { 0 };
+
+    for (unsigned batches = 0, repeats = 0; exchange->unanswered; batches++) {
+        if (repeats > MAX_EMPTY_BATCHES || batches > MAX_BATCHES ||
+            (exchange->dump && exchange->empty_batches > MAX_EMPTY_BATCHES))
+            return -EMSGSIZE;
+        int length = (int)io->netlink_receive(io, channel->door, channel->buffer, sizeof(channel->buffer));
+        if (length <= 0)
+            return length ? length : -EIO;
+        /* A dump that keeps starting at the same entry would fill the memory long before the last batch allowed. */
+        size_t compared = MIN((size_t)length, sizeof(opening));
+        repeats = memcmp(opening, channel->buffer, compared) == 0 ? repeats + 1 : 0;
+        memcpy(opening, channel->buffer, compared);
+        for (const struct nlmsghdr *message = (void *)channel->buffer;
+             length >= (int)MNL_NLMSG_HDRLEN && message->nlmsg_len <= (uint32_t)length && mnl_nlmsg_ok(message, length);
+             message = mnl_nlmsg_next(message, &length))
+            take_message(exchange, message);
+    }
+    return 0;
+}
+
+int netlink_exchange(struct netlink_pool *pool, int protocol, void *requests, size_t length, reply_fn *each,
+                     void *context)
+{
+    int error = 0, rest = (int)length;
+    struct channel *channel = borrow(pool, protocol, &error);
+
+    if (!channel)
+        return error;
+    struct exchange exchange = { .each = each, .context = context, .first_sequence = channel->sequence + 1 };
+    for (struct nlmsghdr *request = requests; mnl_nlmsg_ok(request, rest); request = mnl_nlmsg_next(request, &rest)) {
+        request->nlmsg_seq = ++channel->sequence;
+        exchange.dump = request->nlmsg_flags & NLM_F_DUMP;
+        exchange.unanswered = ++exchange.count;
+    }
+    error = pool->io->netlink_send(pool->io, channel->door, requests, length);
+    if (!error)
+        error = read_replies(pool->io, channel, &exchange);
+    /* A socket left in mid-dump would refuse the next one. */
+    if (error)
+        close_channel(pool, channel);
+    else
+        give_back(pool, channel);
+    return error ? error : exchange.first_error;
+}

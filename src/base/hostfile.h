@@ -1,0 +1,10 @@
+/* Files of hosts: Slurm-style lists, and the host files of Open MPI and MPICH. */
+#pragma once
+
+#include "base/hostlist.h"
+
+/*
+ * Takes `text` apart, and lists each host once, in the order of first mention. Returns 0, or the number of the first
+ * bad line with `error` set. Free the list either way.
+ */
+size_t host_file_parse(struct hostlist *list, char *text);

@@ -1,0 +1,259 @@
+/* rdmatop check [FILE] */
+#include "analysis/graph/graph.h"
+#include "backend/device/inventory.h"
+#include "backend/mad/access_cache.h"
+#include "cli/commands/check_patterns.h"
+#include "cli/commands/check_state.h"
+#include "cli/commands/check_text.h"
+#include "cli/options/answer_output.h"
+#include "cli/options/share.h"
+#include "feed/live_feed.h"
+#include "model/units.h"
+#include "remote/cluster.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static struct expectations expected;
+static struct snapshot expected_snapshot;
+static const char *state_path;
+static bool forgets;
+
+static void take_ports(struct options *options, const char *value)
+{
+    expected.active_ports = (unsigned)option_number("--expect-ports", value, 1, 65535);
+}
+
+static void take_rate(struct options *options, const char *value)
+{
+    /* No link is slower than 2 Gb/s or as fast as a million of them, so a small number can only be in Gb/s. */
+    expected.rate_bps = value_number(value_parse(value, UNIT_BIT_RATE));
+    expected.rate_bps *= expected.rate_bps < 1e6 ? 1e9 : 1;
+    if (expected.rate_bps < 1e9)
+        cli_refuse("--expect-rate needs a rate such as 400G, not '%s'", value);
+}
+
+static void take_snapshot(struct options *options, const char *path)
+{
+    struct snapshot *snapshot = &expected_snapshot;
+
+    read_snapshots(path, snapshot, HEALTH_UNKNOWN, NULL, NULL);
+    if (!section_count(snapshot->sections[TABLE_PORTS]) && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]))
+        cli_refuse("--expect: %s has no ports; make it with rdmatop --json", path);
+    if (section_count(snapshot->sections[TABLE_FABRIC_PORTS]) && fabric_is_partial(snapshot))
+        cli_refuse("--expect: %s has only part of the fabric; make it again with a longer --timeout", path);
+    expected.snapshot = snapshot;
+}
+
+static void take_state(struct options *options, const char *path)
+{
+    state_path = path;
+}
+
+static void take_forget(struct options *options, const char *pattern)
+{
+    forgets = true;
+}
+
+static const struct option_spec specs[] = {
+    { "expect-ports", 0, "N", "At least N ports must be active; with --expect-rate, at that rate", take_ports },
+    { "expect-rate", 0, "RATE",
+      "Those ports, or else all active ones, must run at this data rate or more, such as 400G", take_rate },
+    { "expect", 0, "SNAPSHOT", "Nothing may be missing, slower or set otherwise than in this file", take_snapshot },
+    { "state", 0, "FILE", "Remember links between runs, to catch flaps and errors that are minutes apart", take_state },
+    { "forget", 0, "NAME[/PORT]", "With --state: this device, node or link was repaired or removed; may be repeated",
+      take_forget },
+};
+static const struct option_group check_options = OPTION_GROUP("For check", specs);
+
+struct check {
+    const struct options *options;
+    struct analysis *analysis;
+    struct output state;
+    char state_problem[ERROR_SIZE]; /* the check goes on without its state, so that no fault is hidden */
+    bool has_history;
+    pattern_list patterns;
+    struct snapshot snapshot;
+    struct check_answer answer;
+};
+
+static bool note_write_error(struct check *check, int error)
+{
+    if (error)
+        FORMAT(check->state_problem, "cannot write %s: %s", state_path, output_error_text(error));
+    return !error;
+}
+
+static void recall(struct check *check, const char *host)
+{
+    char error[ERROR_SIZE];
+
+    if (!state_path)
+        return;
+    /* A file that cannot be replaced may still be read. */
+    if (note_write_error(check, output_prepare(&check->state, state_path, false)) && !check->state.is_file)
+        cli_refuse("--state needs a regular file, not %s", state_path);
+    if (!state_load(state_path, host, &check->options->settings, check->analysis, error))
+        FORMAT(check->state_problem, "%s", error);
+    check->has_history = analysis_graph(check->analysis, false)->end_count;
+    patterns_forget(&check->patterns, check->analysis);
+}
+
+static void remember(struct check *check)
+{
+    enum health health = check->answer.verdict.health;
+
+    if (state_path && !*check->state_problem)
+        note_write_error(check,
+                         state_save(&check->state, &check->snapshot, &check->options->settings, check->analysis));
+    if (*check->state_problem && health != HEALTH_WARNING && health != HEALTH_CRITICAL)
+        cli_fail(HEALTH_UNKNOWN, "%s", check->state_problem);
+    if (*check->state_problem)
+        cli_warn("%s", check->state_problem);
+}
+
+/* What --device and --exclude leave out of a file must be neither judged nor missed. */
+static void keep_chosen_devices(const struct settings *settings, struct snapshot *snapshot)
+{
+    for (enum table_id table = 0; (settings->include.count || settings->exclude.count) && table < TABLE_COUNT;
+         table++) {
+        const struct field *device = table_field(tables[table], table == TABLE_DEVICES ? "name" : "device");
+        const struct section *all = snapshot->sections[table];
+        if (!all || !device)
+            continue;
+        struct section *kept = section_create(table, 0);
+        kept->lender = section_hold(all->lender);
+        for (size_t i = 0; i < all->count; i++) {
+            const char *name = field_value(device, section_row(all, i), &snapshot->at).text;
+            if (!name || device_is_chosen(settings, name))
+                memcpy(section_add(kept), section_row(all, i), tables[table]->row_size);
+        }
+        section_replace(&snapshot->sections[table], kept);
+    }
+}
+
+static void conclude(struct check *check)
+{
+    const struct options *options = check->options;
+    struct check_terms terms = {
+        .expected = expected,
+        .thresholds = options->settings.thresholds,
+        .whole_fabric = options->fabric,
+        .is_of_a_file = options->argument_count,
+        .saw_one_instant = !options->argument_count && !options->settings.interval_ns && !check->has_history,
+        .offers_state = !state_path && !check->answer.names_host,
+    };
+
+    check->answer.verdict = verdict_reach(&terms, &check->snapshot);
+    patterns_match(&check->patterns, &check->snapshot);
+}
+
+/* What is within its grace period is watched until it passes or counts. Objects are dumped only for the first look. */
+static void check_live(struct check *check, struct options *options)
+{
+    struct io *io = options_open_io(options);
+    struct feed *feed = live_feed_open(io, &options->settings);
+    struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS), .only_for_verdict = true };
+    uint64_t started_ns = io_now(io), deadline_ns = started_ns + options->settings.timeout_ns;
+
+    demand.live |= options->fabric ? ANALYSIS_FABRIC_INPUTS : 0;
+    demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
+    check->analysis = live_feed_analysis(feed);
+    recall(check, options->settings.host);
+    for (;;) {
+        feed->next(feed, &demand, false, &check->snapshot);
+        check->snapshot.at.since_ns = started_ns;
+        conclude(check);
+        if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
+            return;
+        sleep(1);
+    }
+}
+
+static void judge_recorded(struct snapshot *snapshot, void *context)
+{
+    struct check *check = context;
+
+    if (!check->analysis) {
+        check->analysis = analysis_create(check->options->settings.thresholds, check->options->settings.interval_ns);
+        recall(check, snapshot->host ? snapshot->host : "");
+    }
+    keep_chosen_devices(&check->options->settings, snapshot);
+    analysis_run(check->analysis, snapshot);
+}
+
+/* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
+static enum health check_hosts(struct check *check, struct feed *feed, struct report *report)
+{
+    static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
+    struct demand demand = { .live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) };
+    enum health worst = HEALTH_OK;
+
+    if (state_path || check->options->argument_count)
+        cli_refuse("--hosts goes with neither --state nor a file");
+    demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
+    check->answer.names_host = true;
+    for (size_t left = cluster_count(feed->cluster); left--;) {
+        if (!feed->next(feed, &demand, left, &check->snapshot))
+            cli_fail(HEALTH_UNKNOWN, "%s", feed->error ? feed->error : "the hosts' answers ended early");
+        const char *failure = cluster_failure(&check->snapshot);
+        struct verdict *verdict = &check->answer.verdict;
+        *verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
+        if (failure)
+            FORMAT(verdict->summary, "%s", failure);
+        else
+            conclude(check);
+        report_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+        worst = ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
+    }
+    patterns_warn_of_unmatched(&check->patterns);
+    return worst;
+}
+
+static void refuse_contradictions(const struct options *options)
+{
+    if (forgets && !state_path)
+        cli_refuse("--forget needs --state; without one, use --silence");
+    if (options->fabric && fabric_is_partial(&expected_snapshot))
+        cli_refuse("--expect: the fabric could not be read when that file was made; make it again with --fabric");
+}
+
+static int run(struct options *options)
+{
+    static struct check check;
+    struct report report;
+
+    refuse_contradictions(options);
+    options->settings.permits = access_cache_create();
+    check.options = options;
+    check.patterns = patterns_of(options);
+    check.answer.whole_fabric = options->fabric;
+    keep_chosen_devices(&options->settings, &expected_snapshot);
+    report_open(&report, options, HEALTH_UNKNOWN);
+    struct feed *hosts = hosts_open(options);
+    if (hosts)
+        return (int)check_hosts(&check, hosts, &report);
+    if (options->argument_count) {
+        read_snapshots(options->arguments[0], &check.snapshot, HEALTH_UNKNOWN, judge_recorded, &check);
+        conclude(&check);
+    } else {
+        check_live(&check, options);
+    }
+    remember(&check);
+    patterns_warn_of_unmatched(&check.patterns);
+    enum health health = check.answer.verdict.health;
+    report.failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
+    report_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check.answer);
+    return (int)health;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .arguments = "[FILE]",
+    .summary = "What is wrong; exit 0 healthy, 1 warning, 2 critical, 3 could not tell",
+    .most_arguments = 1,
+    .usage_exit = HEALTH_UNKNOWN,
+    .groups = { &collection_options, &threshold_options, &check_options, &report_options, &hosts_options,
+                &general_options },
+    .run = run,
+};

@@ -1,0 +1,64 @@
+#include "cli/commands/check_text.h"
+
+#include "model/host_rows.h"
+#include "model/units.h"
+
+static void write_finding(FILE *out, const struct finding_row *finding, bool whole_fabric)
+{
+    bool is_excused = finding->severity > SEVERITY_INFO && !verdict_counts(finding, whole_fabric);
+
+    fprintf(out, "\n%-8s  %s: %s%s\n          Evidence: %s\n", severity_names[finding->severity],
+            finding_kind_names[finding->kind], finding->message,
+            finding->silenced ? " (silenced)"
+            : is_excused      ? " (not this host's fault, so not counted)"
+                              : "",
+            finding->evidence);
+    fprintf(out, "          Next: %s\n", finding->advice);
+}
+
+static bool has_infiniband(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (port->protocol == PROTOCOL_IB)
+            return true;
+    return false;
+}
+
+/* Sources that could have given a finding, and were not read. */
+static void write_unread(FILE *out, const struct snapshot *snapshot)
+{
+    const struct field *reason = table_field(&sources_table, "reason");
+    const char *gap = "\n";
+
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
+        bool matters = text_lists("counters cables resources limits objects standbys fabric_counters", source->name) ||
+                       (text_lists("sms", source->name) && has_infiniband(snapshot));
+        const char *why = field_value(reason, source, &snapshot->at).text;
+        if (!matters || source_status_at(source, &snapshot->at) == SOURCE_OK || !why)
+            continue;
+        fprintf(out, "%sNot read: %s: %s\n", gap, source->name, why);
+        gap = "";
+    }
+}
+
+void check_write_text(FILE *out, const struct snapshot *snapshot, const void *answer)
+{
+    static const char *const healths[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
+    const struct check_answer *check = answer;
+    char time[VALUE_TEXT_SIZE];
+
+    if (check->names_host)
+        fprintf(out, "%s: ", snapshot->host);
+    fprintf(out, "%s: %s%s\n", healths[check->verdict.health], check->verdict.summary,
+            snapshot->simulated ? " [SIMULATED]" : "");
+    /* Among many hosts, a healthy one gets one line. */
+    if (check->names_host && check->verdict.health == HEALTH_OK)
+        return;
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+        write_finding(out, finding, check->whole_fabric);
+    SECTION_EACH (const struct event_row, event, snapshot->sections[TABLE_EVENTS])
+        fprintf(out, "%s%s  %s\n", event == snapshot->sections[TABLE_EVENTS]->rows ? "\n" : "",
+                time_format(time, event->time_ns), event->message);
+    if (section_count(snapshot->sections[TABLE_PORTS]))
+        write_unread(out, snapshot);
+}

@@ -1,0 +1,14 @@
+/* A check's answer in words. The first line is the summary, as Nagios and schedulers expect. */
+#pragma once
+
+#include "analysis/check/verdict.h"
+
+#include <stdio.h>
+
+struct check_answer {
+    struct verdict verdict;
+    bool whole_fabric, names_host;
+};
+
+/* `answer` is a struct check_answer. */
+void check_write_text(FILE *out, const struct snapshot *snapshot, const void *answer);

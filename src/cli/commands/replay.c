@@ -1,0 +1,98 @@
+/* rdmatop replay. */
+#include "recording/replay_feed.h"
+
+#include "analysis/analysis.h"
+#include "cli/options/share.h"
+#include "model/units.h"
+#include "recording/snapshot_file.h"
+#include "recording/timeline.h"
+
+#include <stdlib.h>
+
+static const char *from, *until, *excerpt;
+static bool follow;
+static double speed;
+
+static void take_from(struct options *options, const char *value)
+{
+    from = option_time("--from", value);
+}
+
+static void take_until(struct options *options, const char *value)
+{
+    until = option_time("--until", value);
+}
+
+static void take_excerpt(struct options *options, const char *value)
+{
+    excerpt = value;
+}
+
+static void take_follow(struct options *options, const char *value)
+{
+    follow = true;
+}
+
+static void take_speed(struct options *options, const char *value)
+{
+    speed = value_number(value_parse(value, UNIT_RATIO));
+    if (speed < TIMELINE_SLOWEST || speed > TIMELINE_FASTEST)
+        cli_refuse("--speed needs a number from %g to %g, not '%s'", TIMELINE_SLOWEST, TIMELINE_FASTEST, value);
+}
+
+static const struct option_spec specs[] = {
+    { "from", 0, "TIME", "Start here: 03:00, a date and time, +5min after the start or -30s before the end",
+      take_from },
+    { "until", 0, "TIME", "End an export or an excerpt here", take_until },
+    { "excerpt", 0, "NEW.rec", "Write the samples from --from until --until as a new recording", take_excerpt },
+    { "follow", 'f', NULL, "Show a recording live as it grows", take_follow },
+    { "speed", 0, "FACTOR", "Play this many times faster", take_speed },
+};
+static const struct option_group replay_options = OPTION_GROUP("Replay", specs);
+
+static int export_file(struct options *options, const char *path)
+{
+    char error[ERROR_SIZE];
+    struct feed *feed = file_feed_open(path, error);
+
+    if (!feed)
+        cli_fail(EXIT_FAILURE, "%s", error);
+    if (speed > 0)
+        cli_refuse("--speed is for the dashboard; an export is not paced");
+    if (follow && file_feed_seekable(feed) < 0)
+        cli_refuse(FOLLOW_REFUSAL);
+    if (follow)
+        file_feed_follow(feed);
+    file_feed_limit(feed, from, until);
+    if (excerpt || options->selection.tables & (ANALYSIS_TABLES | TABLE(EPISODES)))
+        file_feed_judge(feed);
+    return excerpt ? excerpt_run(feed, excerpt) : export_run(options, feed);
+}
+
+static int run(struct options *options)
+{
+    char error[ERROR_SIZE];
+
+    if (excerpt && (follow || export_is_named(options)))
+        cli_refuse("--excerpt copies whole samples, and cannot be used with %s",
+                   follow ? "--follow" : "an export option");
+    if (until || excerpt || export_is_wanted(options))
+        return export_file(options, options->arguments[0]);
+    struct feed *feed = replay_feed_open(options->arguments[0], from, follow, error);
+    if (!feed)
+        cli_fail(EXIT_FAILURE, "%s", error);
+    if (speed > 0)
+        timeline_set_speed(feed->timeline, speed);
+    return dashboard_run(options, feed);
+}
+
+const struct command replay_command = {
+    .name = "replay",
+    .arguments = "FILE",
+    .summary = "A recording or JSON snapshots, in the dashboard or to any export",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .usage_exit = EXIT_USAGE,
+    .groups = { &replay_options, &export_options, &screen_options, &general_options },
+    .run = run,
+};

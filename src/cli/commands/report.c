@@ -1,0 +1,148 @@
+/* rdmatop report FILE */
+#include "base/text.h"
+#include "base/time_parse.h"
+#include "cli/options/answer_output.h"
+#include "feed/fast_demo.h"
+#include "recording/snapshot_file.h"
+#include "report/report_data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define USUAL_DEMO_PERIOD (600 * SECOND)
+#define LONGEST_DEMO_PERIOD (3600 * SECOND)
+#define DAY (86400 * SECOND)
+
+static const char *from, *until;
+
+static void take_from(struct options *options, const char *value)
+{
+    from = option_time("--from", value);
+}
+
+static void take_until(struct options *options, const char *value)
+{
+    until = option_time("--until", value);
+}
+
+static void take_demo(struct options *options, const char *value)
+{
+    options->demo = value ? value : "";
+}
+
+static void take_fabric(struct options *options, const char *value)
+{
+    options->fabric = true;
+}
+
+static const struct option_spec specs[] = {
+    { "from", 0, "TIME", "Start the period here, as for replay", take_from },
+    { "until", 0, "TIME", "End the period here", take_until },
+    { "demo", 0, "[=SCENARIO]", "In place of a file, simulate the period (the last 10 minutes)", take_demo },
+    { "fabric", 0, NULL, "With --demo, simulate a sweep of the whole subnet", take_fabric },
+};
+static const struct option_group period_options = OPTION_GROUP("For report", specs);
+
+/* A time of day is the first one in the day after `day_ns`. Others count from the ends of the usual period. */
+static uint64_t demo_time(const char *text, uint64_t day_ns, uint64_t now_ns)
+{
+    bool is_relative = *text == '+' || *text == '-';
+    uint64_t wall_ns = 0;
+
+    time_parse_within(text, is_relative ? now_ns - USUAL_DEMO_PERIOD : day_ns, is_relative ? now_ns : day_ns + DAY - 1,
+                      &wall_ns);
+    return wall_ns;
+}
+
+static struct feed *open_demo(const struct options *options)
+{
+    uint64_t now_ns = time_wall_ns() / SECOND * SECOND, yesterday_ns = now_ns - DAY + 1;
+    uint64_t from_ns = from ? demo_time(from, yesterday_ns, now_ns) : 0;
+    uint64_t usual_end_ns = from_ns > now_ns ? from_ns + USUAL_DEMO_PERIOD : MIN(from_ns + USUAL_DEMO_PERIOD, now_ns);
+    uint64_t until_ns = until ? demo_time(until, from ? from_ns : yesterday_ns, now_ns) : from ? usual_end_ns : now_ns;
+    char error[ERROR_SIZE];
+
+    from_ns = from ? from_ns : until_ns - MIN(USUAL_DEMO_PERIOD, until_ns);
+    if (until_ns < from_ns || until_ns - from_ns > LONGEST_DEMO_PERIOD)
+        cli_refuse("with --demo, --until must be within an hour after --from");
+    struct feed *feed = fast_demo_open(options->demo, options->fabric, from_ns, until_ns, error);
+    if (!feed)
+        cli_refuse("--demo: %s", error);
+    return feed;
+}
+
+static struct feed *open_file(const char *path)
+{
+    char error[ERROR_SIZE];
+    struct feed *feed = file_feed_open(path, error);
+
+    if (!feed)
+        cli_fail(EXIT_FAILURE, "%s", error);
+    file_feed_limit(feed, from, until);
+    /* A recording always has findings, and judging would decode all of its tables. */
+    if (file_feed_seekable(feed) < 0)
+        file_feed_judge(feed);
+    return feed;
+}
+
+static void read_all(struct review *review, struct feed *feed)
+{
+    struct snapshot snapshot = { 0 };
+
+    while (feed->next(feed, &(struct demand){ .live = REVIEW_INPUTS }, true, &snapshot)) {
+        if (review->samples && review->last.host != snapshot.host)
+            cli_fail(EXIT_FAILURE, "%s holds several hosts (%s, %s); give one file for each", feed->title,
+                     review->last.host, snapshot.host);
+        review_take(review, &snapshot);
+    }
+    snapshot_release(&snapshot);
+    if (feed->error && !review->samples)
+        cli_fail(EXIT_FAILURE, "%s", feed->error);
+    if (!review->episodes.samples)
+        cli_fail(EXIT_FAILURE, "%s has no findings, and no ports to judge", feed->title);
+}
+
+static void write_text(FILE *out, const struct snapshot *snapshot, const void *review)
+{
+    review_write_text(out, review);
+}
+
+static void write_page(FILE *out, const struct snapshot *snapshot, const void *review)
+{
+    review_write_page(out, review);
+}
+
+static int run(struct options *options)
+{
+    static struct review review;
+    struct report report;
+
+    if (!options->demo == !options->argument_count)
+        cli_refuse("report needs a FILE or --demo, and not both");
+    if (options->fabric && !options->demo)
+        cli_refuse("--fabric is for record; a report shows the fabric if its file has it");
+    report_open(&report, options, EXIT_FAILURE);
+    struct feed *feed = options->demo ? open_demo(options) : open_file(options->arguments[0]);
+    read_all(&review, feed);
+    review.origin = name_of(basename(feed->title));
+    review.warning = name_of(feed->error ? feed->error : feed->note);
+    review_finish(&review);
+    report_write(&report, &review.last, TABLE(EPISODES) | TABLE(EVENTS), options->output ? write_page : write_text,
+                 &review);
+    if (review.warning)
+        cli_warn("%s", review.warning);
+    int status = feed->error ? EXIT_FAILURE : EXIT_SUCCESS;
+    review_free(&review);
+    (options->demo ? fast_demo_close : file_feed_close)(feed);
+    return status;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .arguments = "FILE",
+    .summary = "What went wrong in a recording, cause first; with -o, as one HTML page",
+    .most_arguments = 1,
+    .usage_exit = EXIT_USAGE,
+    .groups = { &period_options, &report_options, &general_options },
+    .run = run,
+};

@@ -1,0 +1,86 @@
+/* rdmatop serve. */
+#include "cli/options/answer_output.h"
+#include "cli/options/share.h"
+#include "export/prometheus.h"
+#include "feed/sampler.h"
+#include "serve/http_server.h"
+
+#include <stdlib.h>
+
+#define USUAL_ADDRESS "127.0.0.1:9879"
+#define USUAL_INTERVAL (15 * SECOND)
+
+static const char *address = USUAL_ADDRESS;
+
+static void take_listen(struct options *options, const char *value)
+{
+    address = value;
+}
+
+static const struct option_spec specs[] = {
+    { "listen", 0, "ADDRESS:PORT", "Where to listen (" USUAL_ADDRESS ")", take_listen },
+    { "tables", 0, "A,B", "Serve only these tables", take_tables },
+    { "filter", 0, "EXPR", "Serve only matching rows", take_filter },
+};
+static const struct option_group serve_options = OPTION_GROUP("Serving", specs);
+
+/* What cannot be seen goes to the log, since a missing series says nothing. */
+static void explain_gaps_until(const sigset_t *stopping, struct feed *feed, struct gaps *gaps)
+{
+    struct snapshot snapshot = { 0 };
+
+    while (sigtimedwait(stopping, NULL, &(struct timespec){ .tv_sec = 2 }) < 0) {
+        feed->latest(feed, &snapshot);
+        gaps_explain(gaps, &snapshot);
+        snapshot_release(&snapshot);
+    }
+    map_clear(&gaps->told);
+}
+
+static int run(struct options *options)
+{
+    table_set named = options->selection.tables;
+    char where[ERROR_SIZE], error[ERROR_SIZE];
+    sigset_t stopping;
+
+    if (!options->interval_given)
+        options->settings.interval_ns = USUAL_INTERVAL;
+    if (!options->settings.interval_ns)
+        cli_refuse("--interval 0 is for exports only");
+    if (named & TABLE(EPISODES))
+        cli_refuse("episodes are not served, since each would add series for good; serve findings");
+    choose_tables(options, prometheus_usual_tables());
+    struct demand wanted = demand_of_selection(options, named),
+                  demand = continuous_demand(wanted.live, options->fabric);
+    demand.fabric_vls = wanted.fabric_vls;
+    /* Without the health of the sources, a missing series could not be told from a quiet one. */
+    options->selection.tables |= TABLE(SOURCES);
+    options->selection.unfiltered = TABLE(SOURCES) & ~named;
+    struct feed *feed = options_open_live(options);
+    int socket_fd = endpoint_listen(address, where);
+    if (socket_fd < 0)
+        cli_refuse("%s", where);
+
+    sigemptyset(&stopping);
+    sigaddset(&stopping, SIGINT);
+    sigaddset(&stopping, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stopping, NULL);
+    allow_many_files();
+    feed->demand(feed, &demand);
+    table_set required = named | TABLE(PORTS) | (options->fabric ? TABLE(FABRIC_PORTS) : 0);
+    struct endpoint_plan plan = { feed, options->selection, required, options->settings.interval_ns };
+    if (!endpoint_start(socket_fd, &plan, error))
+        cli_fail(EXIT_FAILURE, "%s", error);
+    cli_warn("serving http://%s/metrics", where);
+    explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .feed = feed, .named = named });
+    return EXIT_SUCCESS;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .arguments = "",
+    .summary = "A Prometheus endpoint, on loopback unless told otherwise",
+    .usage_exit = EXIT_USAGE,
+    .groups = { &collection_options, &serve_options, &threshold_options, &general_options },
+    .run = run,
+};

@@ -1,0 +1,86 @@
+#include "cli/options/answer_output.h"
+
+#include "export/json_write.h"
+#include "model/host_rows.h"
+#include "recording/snapshot_file.h"
+
+static bool wants_json;
+
+static void take_json(struct options *options, const char *value)
+{
+    wants_json = true;
+}
+
+static void take_output(struct options *options, const char *value)
+{
+    options->output = value;
+}
+
+static const struct option_spec specs[] = {
+    { "json", 0, NULL, "Answer in JSON", take_json },
+    { "output", 'o', "FILE", "Write the answer to this file", take_output },
+};
+const struct option_group report_options = OPTION_GROUP("For check, route, diff and report", specs);
+
+static void insist(const struct report *report, int error)
+{
+    if (error)
+        cli_fail(report->failure_exit, "cannot write %s: %s", report->path ? report->path : "the output",
+                 output_error_text(error));
+}
+
+void report_open(struct report *report, const struct options *options, int failure_exit)
+{
+    report->path = options->output;
+    report->failure_exit = failure_exit;
+    insist(report, output_prepare(&report->output, report->path, false));
+}
+
+void report_write(struct report *report, const struct snapshot *snapshot, table_set json_tables,
+                  void (*write_words)(FILE *out, const struct snapshot *snapshot, const void *context),
+                  const void *context)
+{
+    insist(report, output_begin(&report->output));
+    if (wants_json)
+        json_write(report->output.stream, snapshot, &(struct selection){ .tables = json_tables });
+    else
+        write_words(report->output.stream, snapshot, context);
+    insist(report, output_end(&report->output));
+}
+
+/* Everything else about a host is told by these names. */
+static void insist_on_device_names(const char *path, const struct snapshot *snapshot, int failure_exit)
+{
+    SECTION_EACH (const struct device_row, device, snapshot->sections[TABLE_DEVICES])
+        if (!device->name)
+            cli_fail(failure_exit, "%s: a row of devices has no name", path);
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (!port->device)
+            cli_fail(failure_exit, "%s: a row of ports has no device", path);
+}
+
+void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exit,
+                    void (*each)(struct snapshot *snapshot, void *context), void *context)
+{
+    char error[ERROR_SIZE];
+    struct feed *feed = file_feed_open(path, error);
+    const char *host = NULL;
+
+    if (!feed)
+        cli_fail(failure_exit, "%s", error);
+    for (struct snapshot next = { 0 }; feed->next(feed, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
+        /* The last host would stand for all, and one's counters would pass for the history of the next. */
+        if (host && host != next.host)
+            cli_fail(failure_exit, "%s holds several hosts (%s, %s); give one file for each", path, host, next.host);
+        host = next.host;
+        insist_on_device_names(path, &next, failure_exit);
+        if (each)
+            each(&next, context);
+        snapshot_release(snapshot);
+        *snapshot = next;
+        next = (struct snapshot){ 0 };
+    }
+    if (feed->error)
+        cli_fail(failure_exit, "%s", feed->error);
+    file_feed_close(feed);
+}

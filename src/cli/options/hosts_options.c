@@ -1,0 +1,174 @@
+/* --hosts: which hosts, how to reach them, and what to run there. */
+#include "remote/hosts_feed.h"
+
+#include "base/hostfile.h"
+#include "base/text.h"
+#include "cli/options/share.h"
+#include "recording/codec/bit_packing.h"
+#include "remote/connection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+static LIST(const char *) names;
+static struct map named;
+static const char *shell, *program;
+
+#define USUAL_SHELL "exec ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
+
+static void add_hosts(const struct hostlist *list, const char *origin)
+{
+    if (!list->names.count)
+        cli_refuse("%s names no host", origin);
+    LIST_EACH (name, list->names) {
+        if (!remote_name_is_safe(*name))
+            cli_refuse("%s: '%s' is not a host name", origin, *name);
+        if (map_get(&named, text_hash(*name)) == MAP_MISSING)
+            *LIST_PUSH(names) = name_of(*name);
+        map_put(&named, text_hash(*name), 0);
+        if (names.count > CLUSTER_MAX_HOSTS)
+            cli_refuse("--hosts takes at most %d hosts; for more, use rdmatop serve and Prometheus", CLUSTER_MAX_HOSTS);
+    }
+}
+
+static void read_host_file(struct hostlist *list, const char *path)
+{
+    char error[ERROR_SIZE], *text = user_file_read(path, error);
+
+    if (!text)
+        cli_refuse("%s", error);
+    size_t bad_line = host_file_parse(list, text);
+    if (bad_line)
+        cli_refuse("%s:%zu: %s", path, bad_line, list->error);
+    free(text);
+}
+
+static void take_hosts(struct options *options, const char *value)
+{
+    struct hostlist list;
+
+    if (*value == '@')
+        read_host_file(&list, value + 1);
+    else if (hostlist_parse(&list, value) != 0)
+        cli_refuse("--hosts: %s", list.error);
+    add_hosts(&list, *value == '@' ? value + 1 : "--hosts");
+    hostlist_free(&list);
+}
+
+static void take_shell(struct options *options, const char *value)
+{
+    if (!value[strspn(value, " \t\n")])
+        cli_refuse("--ssh needs a command");
+    shell = value;
+}
+
+static void take_program(struct options *options, const char *value)
+{
+    program = value;
+}
+
+static const struct option_spec specs[] = {
+    { "hosts", 0, "LIST", "Watch these hosts over ssh: 'gpu[001-064],login1', or @FILE", take_hosts },
+    { "ssh", 0, "COMMAND", "The remote shell, which is given a host and a command", take_shell },
+    { "remote-command", 0, "COMMAND", "How to run rdmatop there, as in 'sudo -n /opt/bin/rdmatop'", take_program },
+};
+const struct option_group hosts_options = OPTION_GROUP("Other hosts", specs);
+
+static void add_text(struct bytes *command, const char *text)
+{
+    bytes_add(command, text, strlen(text));
+}
+
+/* Quoted, so that the remote's shell takes the value as it is. Nothing for NULL. */
+static void add_option(struct bytes *command, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    add_text(command, " --");
+    add_text(command, name);
+    add_text(command, "='");
+    for (; *value; value++)
+        add_text(command, *value == '\'' ? "'\\''" : (char[]){ *value, '\0' });
+    add_text(command, "'");
+}
+
+static const char *remote_command(const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+    static struct bytes command;
+    char number[32];
+
+    add_text(&command, program ? program : "rdmatop");
+    add_text(&command, options->fabric ? " record - --fabric" : " record -");
+    add_option(&command, "interval", FORMAT(number, "%.9g", to_seconds(settings->interval_ns)));
+    add_option(&command, "timeout", FORMAT(number, "%.9g", to_seconds(settings->timeout_ns)));
+    LIST_EACH (glob, settings->include)
+        add_option(&command, "device", *glob);
+    LIST_EACH (glob, settings->exclude)
+        add_option(&command, "exclude", *glob);
+    LIST_EACH (option, options->taken)
+        if (text_lists("threshold silence ignore mads", option->name))
+            add_option(&command, option->name, option->value);
+    /* The hosts need not have the file, and it may be too long for a command line. */
+    add_option(&command, "node-name-map", options->name_map_text ? "/dev/stdin" : NULL);
+    add_option(&command, "Ca", settings->fabric_device);
+    add_option(&command, "Port", settings->fabric_port ? FORMAT(number, "%u", settings->fabric_port) : NULL);
+    add_option(&command, "sysfs", settings->sysfs);
+    add_option(&command, "procfs", settings->procfs);
+    add_option(&command, "demo", options->demo);
+    /* With no pause, a host would go on sampling flat out while the slowest is waited for. */
+    add_option(&command, "count", !settings->interval_ns && options->count == 1 ? "1" : NULL);
+    bytes_add(&command, "", 1);
+    return (const char *)command.items;
+}
+
+/* Otherwise the last hosts would seem to be down. */
+static void require_descriptors(void)
+{
+    enum { OTHER_FDS = 16 };
+    size_t needed = REMOTE_FD_COUNT * names.count + OTHER_FDS;
+    struct rlimit files;
+
+    allow_many_files();
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed)
+        cli_refuse("--hosts: %zu hosts need %zu open files, and the limit is %ju; raise it with ulimit -Hn",
+                   names.count, needed, (uintmax_t)files.rlim_cur);
+}
+
+/* As on one host, the configuration may name devices that are not there. */
+static bool has_typed_exclusion(const struct options *options)
+{
+    for (size_t i = options->configured; i < options->taken.count; i++)
+        if (text_lists("exclude", options->taken.items[i].name))
+            return true;
+    return false;
+}
+
+struct feed *hosts_open(const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+
+    if (!names.count && (shell || program))
+        cli_refuse("--ssh and --remote-command need --hosts");
+    if (!names.count)
+        return NULL;
+    if (options->fabric && names.count > 1)
+        cli_refuse("--fabric would sweep the subnet from every host; give it one host");
+    if (!settings->interval_ns && options->count != 1)
+        cli_refuse("--interval 0 with --hosts gives one snapshot of each");
+    require_descriptors();
+    struct feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
+                                                              .count = names.count,
+                                                              .shell = shell ? shell : USUAL_SHELL,
+                                                              .command = remote_command(options),
+                                                              .input = options->name_map_text,
+                                                              .interval_ns = settings->interval_ns,
+                                                              .timeout_ns = settings->timeout_ns,
+                                                              .rounds = options->count,
+                                                              .tells_of_typos = has_typed_exclusion(options) });
+    if (!feed)
+        cli_refuse("--hosts: %s", strerror(errno));
+    return feed;
+}

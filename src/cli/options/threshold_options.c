@@ -1,0 +1,70 @@
+/* The options that tune findings, for every command that has them. */
+#include "analysis/analysis.h"
+#include "analysis/thresholds.h"
+#include "base/glob.h"
+#include "base/text.h"
+#include "cli/options/answer_output.h"
+
+#include <string.h>
+
+static void set_threshold(struct options *options, const char *setting)
+{
+    const char *equals = strchr(setting, '=');
+    char name[64], value[64], error[ERROR_SIZE];
+
+    if (!equals)
+        cli_refuse("--threshold needs NAME=VALUE, such as errors_per_hour=100, not '%s'", setting);
+    FORMAT(name, "%.*s", (int)(equals - setting), setting);
+    if (!thresholds_set(&options->settings.thresholds, text_trim(name), text_trim(FORMAT(value, "%s", equals + 1)),
+                        error))
+        cli_refuse("--threshold: %s", error);
+}
+
+static void take_threshold(struct options *options, const char *settings)
+{
+    char setting[256];
+
+    /* Without a second name, a comma is part of a mistyped number. */
+    if (strchr(settings, '=') == strrchr(settings, '='))
+        set_threshold(options, settings);
+    else
+        while (item_next(&settings, ",", setting, sizeof(setting)))
+            set_threshold(options, setting);
+}
+
+static void take_silence(struct options *options, const char *pattern)
+{
+    thresholds_silence(&options->settings.thresholds, pattern);
+}
+
+static void take_ignore(struct options *options, const char *kinds)
+{
+    char error[ERROR_SIZE];
+
+    if (!thresholds_ignore(&options->settings.thresholds, kinds, error))
+        cli_refuse("--ignore: %s", error);
+}
+
+static const struct option_spec specs[] = {
+    { "threshold", 0, "NAME=VALUE", "Change when a finding is raised; may be repeated", take_threshold },
+    { "silence", 0, "NAME[/PORT]", "Findings about these devices, nodes or links only inform; globs, with commas",
+      take_silence },
+    { "ignore", 0, "KIND,...", "Findings of these kinds only inform; may be repeated", take_ignore },
+};
+
+static const char *without_findings(const struct options *options)
+{
+    table_set named = options->selection.tables;
+
+    /* A recording holds findings whatever tables are named. */
+    if (!named || named & ANALYSIS_TABLES || options->command == &record_command)
+        return NULL;
+    /* Only findings give anything a severity. */
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (named & TABLE_BIT(id) && table_field(tables[id], "severity"))
+            return NULL;
+    return "unless the tables include findings, or one that follows from them";
+}
+
+static const struct option_limit limits[] = { { .idle = without_findings } };
+const struct option_group threshold_options = LIMITED_OPTION_GROUP("Findings", specs, limits);

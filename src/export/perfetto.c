@@ -1,0 +1,156 @@
+#include "export/perfetto.h"
+
+#include "base/text.h"
+#include "export/buffered_writer.h"
+#include "model/units.h"
+
+#include <stdlib.h>
+
+enum { NAME_SIZE = 512, MICROSECOND = 1000 };
+
+struct tracing {
+    struct trace *trace;
+    struct writer *writer;
+    const struct snapshot *snapshot;
+    size_t pid;
+};
+
+/* Leaves the object open, for the event's phase and arguments. */
+static void begin_event(const struct tracing *tracing, const char *name, uint64_t wall_ns)
+{
+    struct writer *writer = tracing->writer;
+
+    PUT(writer, "\n{\"name\":");
+    writer_put_json(writer, value_of_text(name), UNIT_PLAIN);
+    PUT(writer, ",\"ts\":");
+    writer_put_json(writer, WHOLE(wall_ns / MICROSECOND), UNIT_PLAIN);
+    PUT(writer, ",\"pid\":");
+    writer_put_json(writer, WHOLE(tracing->pid), UNIT_PLAIN);
+}
+
+/* The row's keys, as in "ports mlx5_0/1". A node's label stands for its GUID. */
+static void name_row(char name[NAME_SIZE], const struct table *table, const void *row, const struct moment *at)
+{
+    const struct field *label = table_field(table, "label");
+    char text[VALUE_TEXT_SIZE];
+    const char *gap = " ";
+
+    format_into(name, NAME_SIZE, "%s", table->name);
+    for (const struct field *key = table->fields; key < table->fields + table->field_count; key++) {
+        const struct field *field = label && key->unit == UNIT_GUID ? label : key;
+        struct value value = key->flags & FIELD_KEY ? field_value(field, row, at) : ABSENT;
+        if (!value.type)
+            continue;
+        size_t used = strlen(name);
+        format_into(name + used, NAME_SIZE - used, "%s%s", gap, value_format(text, value, field->unit));
+        gap = "/";
+    }
+}
+
+/* Perfetto makes a track of each argument, and names it after the event and the key. */
+static void put_tracks(const struct tracing *tracing, const struct table *table, const void *row)
+{
+    const struct moment *at = &tracing->snapshot->at;
+    struct writer *writer = tracing->writer;
+    char name[NAME_SIZE];
+    bool begun = false;
+
+    if (row_is_stale(row, at))
+        return;
+    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+        bool moves = field->storage == STORE_RATE || field->unit == UNIT_RATIO || field->unit == UNIT_PER_SECOND;
+        struct value value = moves ? field_value(field, row, at) : ABSENT;
+        if (!value.type)
+            continue;
+        PUT(writer, ",");
+        if (!begun) {
+            name_row(name, table, row, at);
+            begin_event(tracing, name, tracing->snapshot->wall_ns);
+            PUT(writer, ",\"ph\":\"C\",\"args\":{");
+            begun = true;
+        }
+        writer_put_json(writer, value_of_text(field->key), UNIT_PLAIN);
+        PUT(writer, ":");
+        writer_put_json(writer, value, field->unit);
+    }
+    if (begun)
+        PUT(writer, "}}");
+}
+
+/* Events and findings stay in their tables from one snapshot to the next, and need not appear in order of time. */
+static bool is_news(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
+{
+    uint64_t key = hash_mix(hash_mix(table_identity(table, row) ^ wall_ns) ^ tracing->pid);
+    bool told = map_get(&tracing->trace->instants, key) != MAP_MISSING;
+
+    map_put(&tracing->trace->instants, key, 0);
+    return !told;
+}
+
+static void put_instant(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
+{
+    const struct moment *at = &tracing->snapshot->at;
+    struct value kind = field_value(table_field(table, "kind"), row, at);
+    struct writer *writer = tracing->writer;
+
+    PUT(writer, ",");
+    begin_event(tracing, kind.type ? kind.text : table->name, wall_ns);
+    PUT(writer, ",\"ph\":\"i\",\"s\":\"p\",\"cat\":");
+    writer_put_json(writer, value_of_text(table->name), UNIT_PLAIN);
+    PUT(writer, ",\"args\":{\"message\":");
+    writer_put_json(writer, field_value(table_field(table, "message"), row, at), UNIT_PLAIN);
+    PUT(writer, "}}");
+}
+
+static void put_table(const struct tracing *tracing, const struct section *section, const row_order *order)
+{
+    const struct table *table = tables[section->table];
+    const struct field *time = section->table == TABLE_EVENTS     ? table_field(table, "time")
+                               : section->table == TABLE_FINDINGS ? table_field(table, "since")
+                                                                  : NULL;
+
+    LIST_EACH (position, *order) {
+        const void *row = section_row(section, *position);
+        uint64_t wall_ns = time ? field_value(time, row, &tracing->snapshot->at).whole : 0;
+        if (!time)
+            put_tracks(tracing, table, row);
+        else if (wall_ns && is_news(tracing, table, row, wall_ns))
+            put_instant(tracing, table, row, wall_ns);
+    }
+}
+
+static void introduce_host(struct tracing *tracing)
+{
+    struct map *hosts = &tracing->trace->hosts;
+    const char *host = tracing->snapshot->host;
+    uint32_t at = map_get(hosts, text_hash(host));
+
+    tracing->pid = 1 + (at == MAP_MISSING ? hosts->count : at);
+    if (at != MAP_MISSING)
+        return;
+    writer_put_text(tracing->writer, hosts->count ? "," : "{\"traceEvents\":[");
+    map_put(hosts, text_hash(host), hosts->count);
+    begin_event(tracing, "process_name", tracing->snapshot->wall_ns);
+    PUT(tracing->writer, ",\"ph\":\"M\",\"args\":{\"name\":");
+    writer_put_json(tracing->writer, value_of_text(host), UNIT_PLAIN);
+    PUT(tracing->writer, "}}");
+}
+
+void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace)
+{
+    struct tracing tracing = { .trace = trace, .writer = writer_open(out), .snapshot = snapshot };
+    row_order order = { 0 };
+
+    introduce_host(&tracing);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (selection_rows(selection, snapshot, table, &order))
+            put_table(&tracing, snapshot->sections[table], &order);
+    free(order.items);
+    writer_close(tracing.writer);
+}
+
+void trace_free(struct trace *trace)
+{
+    map_clear(&trace->hosts);
+    map_clear(&trace->instants);
+}

@@ -1,0 +1,21 @@
+/*
+ * The JSON trace format that Perfetto opens: a process for each host, a counter track for each rate and ratio, and
+ * an instant for each event and finding. Times are microseconds since the epoch. Errors stay in the stream.
+ */
+#pragma once
+
+#include "base/hash_map.h"
+#include "export/table_selection.h"
+
+#include <stdio.h>
+
+/* Zeroed means that nothing has been written. */
+struct trace {
+    struct map hosts;    /* each one's number, by name */
+    struct map instants; /* the set of those written */
+};
+
+void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace);
+/* What follows the last snapshot. */
+#define TRACE_ENDING "\n]}\n"
+void trace_free(struct trace *trace);

@@ -1,0 +1,65 @@
+#include "export/plain_text.h"
+
+#include "base/text.h"
+#include "model/columns.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+/* The titles, if there is no row. */
+static void write_line(FILE *out, const struct columns *columns, const void *row, const struct moment *at,
+                       bool in_bytes)
+{
+    char buffer[VALUE_TEXT_SIZE];
+    struct value value;
+    int owed = 0;
+
+    for (const struct column *column = columns->each; column < columns->each + columns->count; column++) {
+        if (!column->width)
+            continue;
+        const char *text =
+            row ? cell_text(buffer, columns->table, column->field, row, at, &value) : column->field->title;
+        if (row && in_bytes && value.type && column->field->unit == UNIT_BIT_RATE)
+            text = byte_rate_format(buffer, value_number(value));
+        int padding = column->width - (int)text_width(text);
+        bool left = field_is_text(column->field);
+        fprintf(out, "%*s%s", owed + (left ? 0 : padding), "", text);
+        owed = 2 + (left ? padding : 0);
+    }
+    fputs(row && row_is_stale(row, at) ? "  (stale)\n" : "\n", out);
+}
+
+static void write_table(FILE *out, const struct section *section, const row_order *order, const struct moment *at,
+                        const struct selection *selection)
+{
+    struct columns columns;
+
+    columns_init(&columns, tables[section->table]);
+    for (size_t i = 0; i < columns.count; i++) {
+        if (columns.each[i].field->flags & FIELD_PRIVATE)
+            columns.each[i].choice = COLUMN_OFF;
+        else if (selection->columns)
+            columns.each[i].choice = selection->columns[section->table][i];
+    }
+    LIST_EACH (position, *order)
+        columns_measure(&columns, section_row(section, *position), at);
+    columns_fit(&columns, INT_MAX / 2);
+    fprintf(out, "\n%s%s\n", columns.table->name, order->count ? "" : ": none");
+    if (order->count)
+        write_line(out, &columns, NULL, at, false);
+    LIST_EACH (position, *order)
+        write_line(out, &columns, section_row(section, *position), at, selection->rates_in_bytes);
+}
+
+void plain_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+{
+    char time[VALUE_TEXT_SIZE];
+    row_order order = { 0 };
+
+    fprintf(out, "%s  %s%s\n", snapshot->host, time_format(time, snapshot->wall_ns),
+            snapshot->simulated ? "  SIMULATED" : "");
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (selection_rows(selection, snapshot, table, &order))
+            write_table(out, snapshot->sections[table], &order, &snapshot->at, selection);
+    free(order.items);
+}

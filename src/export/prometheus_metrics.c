@@ -1,0 +1,98 @@
+#include "export/prometheus_metrics.h"
+
+#include "base/text.h"
+#include "model/stored_field.h"
+
+#include <string.h>
+
+/* Text longer than this is prose that changes often, and each change would be a new series. */
+enum { LONGEST_LABEL = 128 };
+
+/* Only for what the rules do not give: the table's name without its s, and its keys as labels. */
+static const struct {
+    const char *singular, *more_labels;
+} styles[TABLE_COUNT] = {
+    [TABLE_COUNTERS] = { "driver", NULL }, /* a name may not hold the word "counter" */
+    [TABLE_COUNTER_SETS] = { "qp_set", NULL },
+    [TABLE_PRIORITIES] = { "priority", NULL },
+    [TABLE_PROCESSES] = { "process", NULL },
+    [TABLE_CONGESTION] = { "congestion", "node root_node root_port" },
+    [TABLE_VLS] = { NULL, "node" },
+    [TABLE_SMS] = { NULL, "name" },
+    [TABLE_SWITCH_PORTS] = { NULL, "node" },
+    [TABLE_FABRIC_NODES] = { NULL, "name" },
+    [TABLE_FABRIC_PORTS] = { NULL, "node" },
+    [TABLE_FINDINGS] = { NULL, "kind severity device node port pid" },
+};
+
+static bool has_total(const struct table *table, const struct field *rate)
+{
+    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
+        if (field->storage == STORE_TOTAL && field->offset == rate->offset)
+            return true;
+    return false;
+}
+
+enum metric_role metric_role_of(enum table_id table, const struct field *field)
+{
+    if (field->flags & FIELD_PRIVATE)
+        return METRIC_NONE;
+    if (field->flags & FIELD_KEY || text_lists(styles[table].more_labels, field->key))
+        return METRIC_LABEL;
+    if (field->flags & FIELD_SCREEN_ONLY || cell_of(field).size > LONGEST_LABEL)
+        return METRIC_NONE;
+    if (field->names && text_lists("state status contact", field->key))
+        return METRIC_STATE;
+    if (field_is_text(field) || field->unit == UNIT_GUID)
+        return field->flags & FIELD_LIVE ? METRIC_NONE : METRIC_INFO;
+    if (field->storage == STORE_RATE)
+        return has_total(tables[table], field) ? METRIC_NONE : METRIC_COUNTER;
+    if (field->storage == STORE_TOTAL || (field->storage == STORE_DERIVED && field->unit == UNIT_COUNT))
+        return METRIC_COUNTER;
+    return field->unit == UNIT_PER_SECOND ? METRIC_NONE : METRIC_GAUGE;
+}
+
+const char *metric_word(const struct field *field)
+{
+    return field->metric ? field->metric : field->key;
+}
+
+const char *metric_name_of_word(char out[METRIC_NAME_SIZE], enum table_id table, const char *word)
+{
+    const char *singular = styles[table].singular, *name = tables[table]->name;
+
+    return format_into(out, METRIC_NAME_SIZE, "rdmatop_%.*s_%s",
+                       singular ? (int)strlen(singular) : (int)strlen(name) - 1, singular ? singular : name, word);
+}
+
+const char *metric_name(char out[METRIC_NAME_SIZE], enum table_id table, const struct field *field)
+{
+    const char *word = metric_word(field), *unit = field->unit == UNIT_TIME ? "_timestamp_seconds" : "";
+    size_t length = strlen(word);
+    char end[METRIC_NAME_SIZE];
+
+    /* A rate that stands for its counter's total. */
+    if (field->storage == STORE_RATE) {
+        length -= MIN(length, strlen(field->unit == UNIT_BIT_RATE ? "_bps" : "_per_s"));
+        unit = field->unit == UNIT_BIT_RATE ? "_bytes" : "";
+    }
+    FORMAT(end, "%.*s%s%s", (int)length, word, unit, metric_role_of(table, field) == METRIC_COUNTER ? "_total" : "");
+    return metric_name_of_word(out, table, end);
+}
+
+struct value metric_value(const struct field *field, const void *row, const struct moment *at)
+{
+    struct value value = field->storage == STORE_RATE
+                             ? counter_total_value((const struct counter *)((const char *)row + field->offset))
+                             : field_value(field, row, at);
+
+    if (value.type == VALUE_BOOL)
+        value.type = VALUE_WHOLE;
+    if (value.type && field->unit == UNIT_TIME)
+        value.whole /= SECOND;
+    if (value.type && field->metric_scale > 0) {
+        value.real = value_number(value) * field->metric_scale;
+        value.type = VALUE_REAL;
+    }
+    return value;
+}

@@ -1,0 +1,41 @@
+/* Adds up the processes of each job. */
+#include "base/hash_map.h"
+#include "model/object_rows.h"
+
+static void add_holdings(struct holdings *sum, const struct holdings *more)
+{
+    for (size_t kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        sum->objects[kind] += more->objects[kind];
+    for (size_t state = 0; state < QP_STATE_COUNT; state++)
+        sum->qps_in[state] += more->qps_in[state];
+    sum->qps_active += more->qps_active;
+    sum->mr_bytes += more->mr_bytes;
+}
+
+struct section *jobs_of_processes(const struct section *processes)
+{
+    struct section *jobs = section_create(TABLE_JOBS, 0);
+    struct map by_name = { 0 }, counted = { 0 };
+
+    SECTION_EACH (const struct process_row, process, processes) {
+        if (map_get(&by_name, (uintptr_t)process->job) == MAP_MISSING) {
+            map_put(&by_name, (uintptr_t)process->job, jobs->count);
+            *(struct process_row *)section_add(jobs) =
+                (struct process_row){ .head = process->head, .job = process->job, .user = process->user };
+        }
+        struct process_row *job = section_row(jobs, map_get(&by_name, (uintptr_t)process->job));
+        bool is_new = process->pid && map_get(&counted, process->pid) == MAP_MISSING;
+        map_put(&counted, process->pid, 0);
+        /* A sum with a part missing is unknown. But a process without QPs lacks only a count of active ones. */
+        uint64_t has_active = (job->head.known | process->head.known) & ROW_BIT(job, held.qps_active);
+        job->head.known = (job->head.known & process->head.known) | has_active;
+        job->head.read_ns = MIN(job->head.read_ns, process->head.read_ns);
+        job->head.stale_ns = MIN(job->head.stale_ns, process->head.stale_ns);
+        job->user = job->user == process->user ? job->user : NULL;
+        ROW_SET(job, processes, job->processes + is_new);
+        add_holdings(&job->held, &process->held);
+    }
+    map_clear(&by_name);
+    map_clear(&counted);
+    return jobs;
+}

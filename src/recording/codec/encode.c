@@ -1,0 +1,123 @@
+#include "recording/codec/encode.h"
+
+#include "base/fatal.h"
+#include "model/finding_rows.h"
+#include "model/snapshot.h"
+#include "recording/codec/table_delta.h"
+
+#include <stdlib.h>
+#include <zstd.h>
+
+/* A seek decodes up to this many samples, or bytes of changes, and damage loses as much. */
+enum { SAMPLES_A_KEY = 60, CHANGE_BYTES_A_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
+
+void encoder_forget(struct encoder *encoder)
+{
+    snapshot_release(&encoder->last);
+    encoder->since_key = encoder->change_bytes = 0;
+}
+
+void encoder_begin(struct encoder *encoder)
+{
+    uint8_t version[PREAMBLE_BYTES - SIGNATURE_BYTES];
+
+    little_endian_put(version, RECORDING_VERSION, sizeof(version));
+    bytes_add(&encoder->out, RECORDING_SIGNATURE, SIGNATURE_BYTES);
+    bytes_add(&encoder->out, version, sizeof(version));
+    encoder_forget(encoder);
+}
+
+static void pack_snapshot(struct encoder *encoder, const struct snapshot *snapshot)
+{
+    struct packer *out = &encoder->sample;
+
+    out->symbols.count = out->bits.count = 0;
+    pack_number(out, snapshot->wall_ns);
+    pack_number(out, snapshot->at.now_ns);
+    pack_number(out, snapshot->at.since_ns);
+    pack_text(out, snapshot->host);
+    pack_number(out, snapshot->simulated);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct section *section = snapshot->sections[table], *old = encoder->last.sections[table];
+        if (!section || tables[table]->flags & TABLE_INTERNAL)
+            continue;
+        pack_text(out, tables[table]->name);
+        pack_number(out, section == old ? FORM_UNCHANGED : old ? FORM_CHANGES : FORM_WHOLE);
+        if (section != old)
+            changes_pack(&encoder->table, section, old);
+        pack_part(out, &encoder->table);
+    }
+    pack_align(out);
+}
+
+/* Writes after the header's place, and returns the size. Symbols and bits get blocks of their own, being so unlike. */
+static size_t compress(struct encoder *encoder, size_t plain_bytes)
+{
+    const struct packer *sample = &encoder->sample;
+    uint8_t symbol_count[SIZE_BYTES];
+    size_t room = ZSTD_compressBound(plain_bytes) + 64;
+    ZSTD_outBuffer out = { bytes_room(&encoder->out, FRAME_HEADER_BYTES + room) + FRAME_HEADER_BYTES, room, 0 };
+
+    if (!encoder->zstd && !(encoder->zstd = ZSTD_createCCtx()))
+        fatal_out_of_memory();
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+    ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_checksumFlag, true);
+    ZSTD_CCtx_setPledgedSrcSize(encoder->zstd, plain_bytes);
+    little_endian_put(symbol_count, sample->symbols.count, SIZE_BYTES);
+    ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ symbol_count, SIZE_BYTES, 0 }, ZSTD_e_continue);
+    ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ sample->symbols.items, sample->symbols.count, 0 },
+                         ZSTD_e_flush);
+    /* With that much room, only a lack of memory can leave it unfinished. */
+    if (ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ sample->bits.items, sample->bits.count, 0 },
+                             ZSTD_e_end))
+        fatal_out_of_memory();
+    return out.pos;
+}
+
+static bool brings_event(struct encoder *encoder, const struct section *events)
+{
+    uint64_t before_ns = encoder->newest_event_ns;
+
+    if (section_count(events))
+        encoder->newest_event_ns = ((const struct event_row *)events->rows)->time_ns;
+    return encoder->newest_event_ns != before_ns;
+}
+
+bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot)
+{
+    struct frame *frame = &encoder->frame;
+    uint64_t key_distance = frame->key_distance + frame_bytes(frame);
+
+    if (encoder->since_key == SAMPLES_A_KEY || encoder->change_bytes > CHANGE_BYTES_A_KEY)
+        encoder_forget(encoder);
+    pack_snapshot(encoder, snapshot);
+    size_t plain_bytes = SIZE_BYTES + encoder->sample.symbols.count + encoder->sample.bits.count;
+    if (ZSTD_compressBound(plain_bytes) > FRAME_MAX_BYTES)
+        return false;
+    frame->body_bytes = (uint32_t)compress(encoder, plain_bytes);
+    frame->key_distance = encoder->since_key++ ? (uint32_t)key_distance : 0;
+    encoder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
+    frame->time_ns = snapshot->wall_ns;
+    if (brings_event(encoder, snapshot->sections[TABLE_EVENTS]))
+        frame->event_ns = frame->time_ns;
+    frame_put(encoder->out.items + encoder->out.count, frame);
+    encoder->out.count += frame_bytes(frame);
+    snapshot_copy(&encoder->last, snapshot);
+    return true;
+}
+
+void encoder_end(struct encoder *encoder)
+{
+    frame_put(bytes_room(&encoder->out, FRAME_HEADER_BYTES), &(struct frame){ 0 });
+    encoder->out.count += FRAME_HEADER_BYTES;
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    snapshot_release(&encoder->last);
+    packer_free(&encoder->sample);
+    packer_free(&encoder->table);
+    free(encoder->out.items);
+    ZSTD_freeCCtx(encoder->zstd);
+    *encoder = (struct encoder){ 0 };
+}

@@ -1,0 +1,109 @@
+/*
+ * What the writer and the reader of a recording both expect a value to be, so that only the surprise is stored.
+ * This is part of the format. It only multiplies and divides, so every IEEE 754 machine gets the same bits.
+ */
+#pragma once
+
+#include "model/stored_field.h"
+
+#include <float.h>
+#include <string.h>
+
+/* A mark is the number of rows since the last one, followed by these flags. */
+enum { MARK_ABSENT = 1, MARK_STATE = 1, MARK_RATE = 2, MARK_FLAG_BITS = 2 };
+
+/* A row, and the one it is told apart from: itself in the sample before, or else the row above it. */
+struct row_pair {
+    const void *row, *base;
+    double seconds; /* between the two readings of one row; else 0 */
+};
+
+static inline struct row_pair row_pair_of(const struct row *row, const struct row *base, bool same_object)
+{
+    bool later = same_object && row->read_ns > base->read_ns;
+    return (struct row_pair){ row, base, later ? to_seconds(row->read_ns - base->read_ns) : 0 };
+}
+
+/* How long a row stays fresh. It seldom changes, unlike the time at which that ends. */
+static inline uint64_t row_lifetime(const struct row *row)
+{
+    return !row->stale_ns ? 0 : row->stale_ns == NEVER ? 1 : row->stale_ns - row->read_ns + 2;
+}
+
+static inline void row_set_lifetime(struct row *row, uint64_t lifetime)
+{
+    row->stale_ns = !lifetime ? 0 : lifetime == 1 ? NEVER : row->read_ns + lifetime - 2;
+}
+
+static inline unsigned counter_state(const struct counter *counter)
+{
+    return (unsigned)(counter->known | counter->has_rate << 1 | counter->saturated << 2 | counter->reset << 3 |
+                      counter->shift << 4);
+}
+
+/* Neighbouring floats have neighbouring bits. What is not a float above zero is 0. */
+static inline uint64_t real_bits(double number)
+{
+    float single = number > 0 && number <= FLT_MAX ? (float)number : 0;
+    uint32_t bits;
+    memcpy(&bits, &single, sizeof(bits));
+    return bits;
+}
+
+/* The bits of a float as it is, whatever its sign. */
+static inline uint64_t float_bits(float number)
+{
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof(bits));
+    return bits;
+}
+
+static inline float float_of_bits(uint64_t bits)
+{
+    float number;
+    memcpy(&number, &(uint32_t){ (uint32_t)bits }, sizeof(number));
+    return number >= -FLT_MAX && number <= FLT_MAX ? number : 0;
+}
+
+static inline uint64_t whole_of(double number)
+{
+    return number > 0 && number < 0x1p63 ? (uint64_t)(int64_t)number : 0;
+}
+
+/* `leader` is the counter that a cell follows; of kind CELL_NONE if there is none. */
+static inline double follow_rate(double old, const struct cell *leader, const struct row_pair *pair)
+{
+    float old_rate = leader->kind ? cell_counter(leader, pair->base)->raw_per_s : 0;
+    return old_rate > 0 ? old * cell_counter(leader, pair->row)->raw_per_s / old_rate : old;
+}
+
+static inline uint64_t predict_total(const struct counter *old, const struct cell *leader, const struct row_pair *pair)
+{
+    if (pair->seconds > 0)
+        return old->raw + whole_of(follow_rate(old->raw_per_s, leader, pair) * pair->seconds);
+    uint64_t old_total = leader->kind ? cell_counter(leader, pair->base)->raw : 0;
+    return old_total ? whole_of((double)old->raw * (double)cell_counter(leader, pair->row)->raw / (double)old_total)
+                     : old->raw;
+}
+
+/* Given all of `counter` but its rate. */
+static inline uint64_t predict_rate_bits(const struct counter *counter, const struct counter *old,
+                                         const struct cell *leader, const struct row_pair *pair)
+{
+    if (!counter->has_rate)
+        return 0;
+    return real_bits(pair->seconds > 0 ? (double)(counter->raw - old->raw) / pair->seconds
+                                       : follow_rate(old->raw_per_s, leader, pair));
+}
+
+static inline uint64_t predict_real_bits(struct value old, const struct cell *leader, const struct row_pair *pair)
+{
+    return real_bits(follow_rate(value_number(old), leader, pair));
+}
+
+/* The counter of that key, or a cell of kind CELL_NONE. */
+static inline struct cell leader_named(const struct table *table, const char *key)
+{
+    const struct field *field = key ? table_field(table, key) : NULL;
+    return field && cell_of(field).kind == CELL_COUNTER ? cell_of(field) : (struct cell){ 0 };
+}

@@ -1,0 +1,10 @@
+/* One table's rows as changes from the rows before. docs/recordings.md describes the format. */
+#pragma once
+
+#include "model/table.h"
+#include "recording/codec/bit_packing.h"
+
+/* With no `old` section, the result stands alone. */
+void changes_pack(struct packer *out, const struct section *section, const struct section *old);
+/* NULL if the input is malformed, or the rows would take more than `*room_bytes`, from which they are deducted. */
+struct section *changes_unpack(struct unpacker *in, enum table_id table, const struct section *old, size_t *room_bytes);

@@ -1,0 +1,144 @@
+#include "recording/episode_scan.h"
+
+#include "analysis/history/episodes.h"
+#include "base/pace.h"
+#include "base/time_parse.h"
+#include "recording/timeline_thread.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 32 << 10, MOST_EPISODES = 10000, MOST_EVENTS = 100000, FOLLOW_MS = 1000 };
+#define PROGRESS_PERIOD (250 * MILLISECOND)
+/* Decoding every port of a large fabric would make the scan many times slower. */
+#define SCANNED_TABLES (EPISODE_INPUTS & ~TABLE(FABRIC_PORTS))
+
+struct episode_scan {
+    /* The thread's own. */
+    struct timeline *timeline;
+    struct decoder decoder;
+    uint64_t offset;
+    ino_t inode;
+
+    pthread_mutex_t lock; /* guards all below */
+    struct episodes episodes;
+    LIST(uint64_t) event_times; /* a ring, once it is full */
+    uint64_t event_count;
+    bool is_complete;
+};
+
+static void take_sample(struct episode_scan *scan)
+{
+    const struct decoder *decoder = &scan->decoder;
+
+    pthread_mutex_lock(&scan->lock);
+    episodes_take(&scan->episodes, &decoder->snapshot);
+    if (decoder->frame.event_ns == decoder->frame.time_ns) {
+        if (scan->event_times.count < MOST_EVENTS)
+            (void)LIST_PUSH(scan->event_times);
+        scan->event_times.items[scan->event_count++ % MOST_EVENTS] = decoder->snapshot.wall_ns;
+    }
+    pthread_mutex_unlock(&scan->lock);
+}
+
+/* A followed file may have been rotated or cut, and a rewind discards its oldest samples. */
+static void find_place(struct episode_scan *scan)
+{
+    const struct seeker *seeker = &scan->timeline->seeker;
+    struct stat file;
+
+    if (fstat(seeker->fd, &file) != 0)
+        return;
+    if (file.st_ino != scan->inode || (uint64_t)file.st_size < scan->offset || scan->offset < seeker->start) {
+        scan->inode = file.st_ino;
+        scan->offset = seeker->start;
+        decoder_jump(&scan->decoder);
+    }
+}
+
+/* False at the end, or where the recording cannot be read any further. */
+static bool read_more(struct episode_scan *scan)
+{
+    uint8_t chunk[CHUNK_BYTES];
+    enum decoder_step step;
+
+    find_place(scan);
+    ssize_t got = pread(scan->timeline->seeker.fd, chunk, sizeof(chunk), (off_t)scan->offset);
+    if (got <= 0)
+        return false;
+    scan->offset += (uint64_t)got;
+    decoder_add(&scan->decoder, chunk, (size_t)got);
+    while ((step = decoder_next(&scan->decoder)) == DECODER_SAMPLE || step == DECODER_DAMAGED)
+        if (step == DECODER_SAMPLE)
+            take_sample(scan);
+    if (step == DECODER_REFUSED)
+        decoder_jump(&scan->decoder);
+    return step != DECODER_REFUSED;
+}
+
+static void *run(void *argument)
+{
+    struct episode_scan *scan = argument;
+    const struct timeline *timeline = scan->timeline;
+
+    for (uint64_t told_ns = time_monotonic_ns(); read_more(scan);) {
+        if (time_monotonic_ns() - told_ns > PROGRESS_PERIOD) {
+            told_ns = time_monotonic_ns();
+            eventfd_write(timeline->wake_fd, 1);
+        }
+    }
+    pthread_mutex_lock(&scan->lock);
+    scan->is_complete = true;
+    pthread_mutex_unlock(&scan->lock);
+    eventfd_write(timeline->wake_fd, 1);
+    while (timeline->present || timeline->followed)
+        if (!read_more(scan))
+            poll(NULL, 0, FOLLOW_MS);
+    decoder_free(&scan->decoder);
+    return NULL;
+}
+
+struct episode_scan *episode_scan_start(struct timeline *timeline)
+{
+    struct episode_scan *scan = NEW(struct episode_scan);
+    pthread_t thread;
+
+    scan->timeline = timeline;
+    scan->decoder.unwanted = ~SCANNED_TABLES;
+    scan->episodes.most_ended = MOST_EPISODES;
+    pthread_mutex_init(&scan->lock, NULL);
+    thread_start(&thread, run, scan);
+    pthread_detach(thread);
+    return scan;
+}
+
+bool episode_scan_is_complete(struct episode_scan *scan)
+{
+    pthread_mutex_lock(&scan->lock);
+    bool is_complete = scan->is_complete;
+    pthread_mutex_unlock(&scan->lock);
+    return is_complete;
+}
+
+const struct section *episode_scan_section(struct episode_scan *scan)
+{
+    pthread_mutex_lock(&scan->lock);
+    const struct section *section = episodes_section(&scan->episodes);
+    pthread_mutex_unlock(&scan->lock);
+    return section;
+}
+
+uint64_t episode_scan_event(struct episode_scan *scan, uint64_t from_ns, bool forwards)
+{
+    uint64_t nearest_ns = 0;
+
+    pthread_mutex_lock(&scan->lock);
+    LIST_EACH (time_ns, scan->event_times)
+        if (time_is_nearer(*time_ns, nearest_ns, from_ns, forwards))
+            nearest_ns = *time_ns;
+    pthread_mutex_unlock(&scan->lock);
+    return nearest_ns;
+}

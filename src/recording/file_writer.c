@@ -1,0 +1,326 @@
+#include "recording/file_writer.h"
+
+#include "export/file_lock.h"
+#include "recording/codec/decode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool lacks_room(const struct record_file *file, int error)
+{
+    /* A single file that has reached the system's limit on size can never go on. */
+    return file->output.is_file &&
+           (error == -ENOSPC || error == -EDQUOT || (error == -EFBIG && rules_rotate(&file->rules)));
+}
+
+static bool fail(struct record_file *file, const char *path, int error)
+{
+    file->out_of_room = lacks_room(file, error);
+    if ((file->in_the_way = error == -EEXIST))
+        FORMAT(file->error, "%s exists, and is left as it is", path);
+    else
+        FORMAT(file->error, "cannot write %s: %s", *path ? path : "the recording", output_error_text(error));
+    return false;
+}
+
+/* On failure, the file still ends with a whole sample. */
+static int append(struct record_file *file, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(file->fd, bytes + done, size - done);
+        if (written <= 0) {
+            int error = written ? -errno : -EIO;
+            return done && ftruncate(file->fd, (off_t)file->bytes) != 0 ? -errno : error;
+        }
+        done += (size_t)written;
+    }
+    file->bytes += size;
+    return 0;
+}
+
+/* Readers take a file without its mark as cut short, and lose nothing, so a full disk is no error here. */
+static int append_mark(struct record_file *file, const struct frame *mark)
+{
+    uint8_t bytes[FRAME_HEADER_BYTES];
+
+    frame_put(bytes, mark);
+    int error = file->continues && file->bytes ? append(file, bytes, sizeof(bytes)) : 0;
+    return lacks_room(file, error) ? 0 : error;
+}
+
+static void let_go(struct record_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+    file->examined = file->continues = false;
+}
+
+/* Opens and claims the file that has the name now, if there is one. */
+static int take_over(struct record_file *file)
+{
+    const char *path = file->output.path;
+    enum file_kind kind = file_kind_of(path);
+
+    if (kind == FILE_MISSING)
+        return 0;
+    if (kind == FILE_FOREIGN && !(file->rules.overwrite && rules_rotate(&file->rules)))
+        return -EEXIST;
+    /* A recorder of release 0.1.0 takes no lock, and would write over our samples. */
+    if (kind == FILE_RECORDING && file_is_open_for_writing(path))
+        return -EBUSY;
+    if ((file->fd = open(path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
+        return -errno;
+    /* If it has lost its name meanwhile, a recorder has just rotated it. */
+    if (file_claim(file->fd, FILE_RECORDED) && file_has_name(file->fd, path))
+        return 0;
+    let_go(file);
+    return -EBUSY;
+}
+
+bool record_file_open(struct record_file *file, const char *path, const struct record_rules *rules)
+{
+    numbered_path name;
+
+    *file = (struct record_file){ .rules = *rules, .fd = -1 };
+    int error = output_prepare(&file->output, path, !rules->overwrite && !rules_rotate(rules));
+    if (error && !lacks_room(file, error))
+        return fail(file, path, error);
+    if (!rules_rotate(rules))
+        return true;
+    if (!file->output.is_file) {
+        FORMAT(file->error, "%s is not a regular file, so it cannot be rotated", path);
+        return false;
+    }
+    for (unsigned number = 1; !rules->overwrite && number <= rules->keep; number++)
+        if (file_kind_of(rotation_name(name, file->output.path, number)) == FILE_FOREIGN)
+            return fail(file, name, -EEXIST);
+    /* A kill in the middle of a rotation leaves no FILE to take them from. */
+    if (!file->output.permissions.known)
+        permissions_read(&file->output.permissions, rotation_name(name, file->output.path, 1));
+    file->output.keep_existing = true;
+    return !(error = take_over(file)) || fail(file, file->output.path, error);
+}
+
+/* A sample that was written just after a truncation is all that the file holds, with no start of a recording. */
+static bool holds_only_last_sample(const struct record_file *file, uint64_t size)
+{
+    const struct bytes *last = &file->encoder.out;
+    uint8_t header[FRAME_HEADER_BYTES];
+
+    return size == last->count && pread(file->fd, header, sizeof(header), 0) == sizeof(header) &&
+           memcmp(header, last->items, sizeof(header)) == 0;
+}
+
+/* Notices what logrotate or a person has done to the file since the last sample. */
+static void check_file(struct record_file *file)
+{
+    char own_path[32];
+    struct stat held;
+
+    if (fstat(file->fd, &held) != 0)
+        return;
+    bool resized = file->examined && (uint64_t)held.st_size != file->bytes;
+    if (!file_has_name(file->fd, file->output.path)) {
+        file->mishap = held.st_nlink ? "was moved" : "was removed";
+        permissions_read(&file->output.permissions, FORMAT(own_path, "/proc/self/fd/%d", file->fd));
+        if (!resized)
+            append_mark(file, &(struct frame){ 0 });
+        let_go(file);
+    } else if (resized) {
+        file->mishap = (uint64_t)held.st_size < file->bytes ? "was truncated" : "was written to by another program";
+        file->examined = false;
+        if (holds_only_last_sample(file, (uint64_t)held.st_size))
+            (void)!ftruncate(file->fd, 0);
+    }
+}
+
+/* Whether it is a recording of this version and host, or holds no sample. */
+static bool may_continue(const struct record_file *file, const struct snapshot *snapshot)
+{
+    struct decoder decoder = { .unwanted = ~(table_set)0 };
+    enum decoder_step step = DECODER_NEEDS_INPUT;
+    enum file_kind kind = file_kind_of(file->output.path);
+    ssize_t got = 0;
+
+    if (kind != FILE_RECORDING)
+        return kind == FILE_EMPTY;
+    lseek(file->fd, 0, SEEK_SET);
+    while ((step = decoder_next(&decoder)) == DECODER_NEEDS_INPUT && (got = decoder_read(&decoder, file->fd)) > 0)
+        continue;
+    bool fits = step == DECODER_SAMPLE ? strcmp(decoder.snapshot.host, snapshot->host) == 0 &&
+                                             decoder.snapshot.simulated == snapshot->simulated
+                                       : step == DECODER_NEEDS_INPUT && !got;
+    decoder_free(&decoder);
+    return fits;
+}
+
+/* Finds how full the file is. If our samples may follow, it cuts off the closing mark, or half of a sample. */
+static int examine(struct record_file *file, const struct snapshot *snapshot)
+{
+    struct sample_index index = { 0 };
+
+    /* --force is about what was there at the start. */
+    if (file->samples && file_kind_of(file->output.path) == FILE_FOREIGN)
+        return -EEXIST;
+    if ((file->continues = may_continue(file, snapshot)))
+        sample_index_update(&index, file->fd);
+    file->bytes = file->continues ? index.end : (uint64_t)lseek(file->fd, 0, SEEK_END);
+    file->begun_ns = snapshot->at.now_ns - rotation_age_ns(&index, &file->rules);
+    sample_index_free(&index);
+    encoder_forget(&file->encoder);
+    if (file->continues && ftruncate(file->fd, (off_t)file->bytes) != 0)
+        return -errno;
+    file->examined = true;
+    return file->continues || rules_rotate(&file->rules) ? 0 : -EEXIST;
+}
+
+static int find_file(struct record_file *file, const struct snapshot *snapshot)
+{
+    int error = 0;
+
+    if (file->fd >= 0)
+        check_file(file);
+    if (file->fd < 0 && (file->samples || rules_rotate(&file->rules)))
+        error = take_over(file);
+    return error || file->fd < 0 || file->examined ? error : examine(file, snapshot);
+}
+
+static bool encode(struct record_file *file, const struct snapshot *snapshot, bool is_first)
+{
+    file->encoder.out.count = 0;
+    if (is_first)
+        encoder_begin(&file->encoder);
+    if (encoder_add(&file->encoder, snapshot))
+        return true;
+    FORMAT(file->error, "a sample is beyond the limit of %zu MiB; record fewer tables", FRAME_MAX_BYTES >> 20);
+    return false;
+}
+
+static int write_stream(struct record_file *file)
+{
+    int error = output_begin(&file->output);
+
+    if (error)
+        return error;
+    fwrite(file->encoder.out.items, 1, file->encoder.out.count, file->output.stream);
+    return output_end(&file->output);
+}
+
+static int retire(struct record_file *file, const struct frame *mark)
+{
+    int error = append_mark(file, mark);
+
+    /* It stands in for the oldest file, which is about to go. */
+    fdatasync(file->fd);
+    file->examined = false;
+    return error ? error : rotation_shift(file->output.path, &file->rules);
+}
+
+/* The new file is whole on disk before the full one moves, and has its name before anything is deleted. */
+static int begin_file(struct record_file *file, const struct snapshot *snapshot, const struct frame *mark)
+{
+    struct output *output = &file->output;
+    bool rotates = file->fd >= 0;
+    int error = output_begin(output);
+
+    if (error)
+        return error;
+    int fd = fcntl(fileno(output->stream), F_DUPFD_CLOEXEC, 0);
+    fwrite(file->encoder.out.items, 1, file->encoder.out.count, output->stream);
+    error = fd < 0 ? -errno : !file_claim(fd, FILE_RECORDED) ? -EBUSY : output_sync(output);
+    if (!error && rotates)
+        error = retire(file, mark);
+    error = error ? output_abandon(output, error) : output_end(output);
+    output_close(output);
+    if (error) {
+        if (fd >= 0)
+            close(fd);
+        return error;
+    }
+    let_go(file);
+    fcntl(fd, F_SETFL, O_APPEND);
+    file->fd = fd;
+    file->examined = file->continues = output->keep_existing = true;
+    file->bytes = file->encoder.out.count;
+    file->begun_ns = snapshot->at.now_ns;
+    if (rotates)
+        rotation_prune(output->path, &file->rules);
+    return 0;
+}
+
+static bool add_to_file(struct record_file *file, const struct snapshot *snapshot)
+{
+    const struct record_rules *rules = &file->rules;
+    int error = find_file(file, snapshot);
+
+    if (error)
+        return fail(file, file->output.path, error);
+    if (!encode(file, snapshot, !file->continues || !file->bytes))
+        return false;
+    struct frame mark = { .full_age_ns = snapshot->at.now_ns - file->begun_ns,
+                          .full_bytes = file->bytes + file->encoder.out.count + FRAME_HEADER_BYTES };
+    bool full = file->continues && file->bytes &&
+                ((rules->most_bytes && mark.full_bytes > rules->most_bytes) ||
+                 (rules->longest_ns && mark.full_age_ns >= rules->longest_ns));
+    if (full && !encode(file, snapshot, true))
+        return false;
+    error = full || !file->continues ? begin_file(file, snapshot, &mark)
+                                     : append(file, file->encoder.out.items, file->encoder.out.count);
+    /* Of two recorders that start together, both find the name free. */
+    if (error == -EEXIST && file_is_claimed(file->output.path, FILE_RECORDED))
+        error = -EBUSY;
+    return !error || fail(file, file->output.path, error);
+}
+
+static bool add_to_stream(struct record_file *file, const struct snapshot *snapshot)
+{
+    if (!encode(file, snapshot, !file->samples))
+        return false;
+    int error = write_stream(file);
+    file->bytes += file->encoder.out.count;
+    return !error || fail(file, "", error);
+}
+
+bool record_file_add(struct record_file *file, const struct snapshot *snapshot)
+{
+    *file->error = '\0';
+    file->in_the_way = file->out_of_room = false;
+    file->mishap = NULL;
+    bool written = (file->output.is_file ? add_to_file : add_to_stream)(file, snapshot);
+    file->samples += written;
+    /* The next sample cannot build on one that is not in the file. */
+    if (!written)
+        encoder_forget(&file->encoder);
+    return written;
+}
+
+int record_file_descriptor(const struct record_file *file)
+{
+    if (!file->output.is_file)
+        return fileno(file->output.stream);
+    return file->examined && file->continues && file->bytes ? file->fd : -1;
+}
+
+bool record_file_close(struct record_file *file)
+{
+    int error = 0;
+
+    if (file->output.is_file && file->examined)
+        check_file(file);
+    if (file->output.is_file && file->examined) {
+        error = append_mark(file, &(struct frame){ 0 });
+    } else if (!file->output.is_file && file->samples && !*file->error) {
+        file->encoder.out.count = 0;
+        encoder_end(&file->encoder);
+        error = write_stream(file);
+    }
+    if (error && !*file->error)
+        fail(file, file->output.path, error);
+    let_go(file);
+    encoder_free(&file->encoder);
+    return !*file->error;
+}

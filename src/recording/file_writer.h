@@ -1,0 +1,35 @@
+/* A recording on its way to a file or a pipe. Each sample is written at once, so a kill loses only the last. */
+#pragma once
+
+#include "base/user_file.h"
+#include "export/output_file.h"
+#include "recording/codec/encode.h"
+#include "recording/rotation.h"
+
+struct record_file {
+    struct output output; /* writes a pipe, and the first sample of each file */
+    struct record_rules rules;
+    struct encoder encoder;
+    int fd;                   /* the file that is being added to, or -1 */
+    bool examined, continues; /* whether what it held has been looked at, and our samples may follow that */
+    uint64_t samples;         /* written since it was opened */
+    uint64_t bytes, begun_ns; /* of the current file */
+
+    /* About the last call. */
+    char error[ERROR_SIZE];
+    bool in_the_way;    /* the error is a file that `overwrite` would replace */
+    bool out_of_room;   /* the error may pass: nothing but this sample is lost, and later ones may be added */
+    const char *mishap; /* what someone else did to the file, such as "was truncated"; recording went on */
+};
+
+/*
+ * These return false with `error` set. A file is not touched until its first sample is whole. With rotation, a
+ * recording of the same host that is already there is continued.
+ */
+bool record_file_open(struct record_file *file, const char *path, const struct record_rules *rules);
+bool record_file_add(struct record_file *file, const struct snapshot *snapshot);
+/* Also after a failure, to free it. */
+bool record_file_close(struct record_file *file);
+
+/* Where a closing mark would go now, or -1. */
+int record_file_descriptor(const struct record_file *file);

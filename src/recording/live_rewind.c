@@ -1,0 +1,256 @@
+#include "recording/live_rewind.h"
+
+#include "base/pace.h"
+#include "base/time_parse.h"
+#include "recording/file_writer.h"
+#include "recording/timeline_thread.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A faster screen than this would only shorten the reach. */
+#define SHORTEST_PERIOD (100 * MILLISECOND)
+
+/* A sample that stands alone, with the range of times in it and in those that build on it. */
+struct key {
+    uint64_t offset, earliest_ns, latest_ns;
+};
+
+struct rewind {
+    struct feed feed;
+    struct feed *live;
+    struct timeline timeline;
+
+    /* The thread's own. */
+    struct encoder encoder;
+    LIST(struct key) keys; /* oldest first */
+    uint64_t end, most_bytes, origin_ns;
+
+    pthread_mutex_t file_lock; /* held while the file is written; taken before the other */
+    struct record_file file;
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t wake;
+    uint64_t interval_ns;
+    struct rewind_recording recording;
+};
+
+static struct rewind *rewind_of(struct feed *feed)
+{
+    return (struct rewind *)feed;
+}
+
+static void demand(struct feed *feed, const struct demand *wanted)
+{
+    rewind_of(feed)->live->demand(rewind_of(feed)->live, wanted);
+}
+
+static void latest(struct feed *feed, struct snapshot *snapshot)
+{
+    timeline_latest(feed->timeline, snapshot);
+}
+
+static int watch(struct feed *feed, table_set watched)
+{
+    return rewind_of(feed)->live->watch(rewind_of(feed)->live, watched);
+}
+
+static void set_interval(struct feed *feed, uint64_t interval_ns)
+{
+    struct rewind *rewind = rewind_of(feed);
+
+    rewind->live->set_interval(rewind->live, interval_ns);
+    pthread_mutex_lock(&rewind->lock);
+    rewind->interval_ns = interval_ns;
+    pthread_cond_signal(&rewind->wake);
+    pthread_mutex_unlock(&rewind->lock);
+}
+
+/* Discards the oldest samples, back to one that stands alone. The file keeps its offsets, and gives up its pages. */
+static void make_room(struct rewind *rewind, uint64_t bytes)
+{
+    struct seeker *seeker = &rewind->timeline.seeker;
+    size_t dropped = 0;
+
+    while (dropped + 1 < rewind->keys.count &&
+           rewind->end + bytes - rewind->keys.items[dropped].offset > rewind->most_bytes)
+        dropped++;
+    if (!dropped)
+        return;
+    rewind->keys.count -= dropped;
+    memmove(rewind->keys.items, rewind->keys.items + dropped, rewind->keys.count * sizeof(*rewind->keys.items));
+    seeker->start = rewind->keys.items[0].offset;
+    fallocate(seeker->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)seeker->start);
+}
+
+/* If the clock was set back, the oldest sample is not the earliest, nor the newest the latest. */
+static void announce(struct rewind *rewind, const struct sample_position *last)
+{
+    struct key *own = &rewind->keys.items[rewind->keys.count - 1];
+    uint64_t earliest_ns = NEVER, latest_ns = 0;
+
+    own->earliest_ns = MIN(own->earliest_ns, last->frame.time_ns);
+    own->latest_ns = MAX(own->latest_ns, last->frame.time_ns);
+    LIST_EACH (key, rewind->keys) {
+        earliest_ns = MIN(earliest_ns, key->earliest_ns);
+        latest_ns = MAX(latest_ns, key->latest_ns);
+    }
+    timeline_grew(&rewind->timeline, earliest_ns, latest_ns, last);
+}
+
+static void remember(struct rewind *rewind, const struct snapshot *snapshot)
+{
+    struct encoder *encoder = &rewind->encoder;
+    struct bytes *out = &encoder->out;
+
+    /* Room is made a run at a time, so no run may be a large part of the whole. */
+    if (encoder->frame.key_distance > rewind->most_bytes / 4)
+        encoder_forget(encoder);
+    out->count = 0;
+    if (!encoder_add(encoder, snapshot) || out->count > rewind->most_bytes / 4) {
+        encoder_forget(encoder);
+        return;
+    }
+    struct sample_position place = { .offset = rewind->end, .frame = encoder->frame };
+    if (!encoder->frame.key_distance)
+        *LIST_PUSH(rewind->keys) = (struct key){ .offset = place.offset, .earliest_ns = NEVER };
+    make_room(rewind, out->count);
+    if (pwrite(rewind->timeline.seeker.fd, out->items, out->count, (off_t)rewind->end) != (ssize_t)out->count) {
+        rewind->keys.count -= !encoder->frame.key_distance;
+        encoder_forget(encoder);
+        return;
+    }
+    rewind->end += out->count;
+    announce(rewind, &place);
+}
+
+/* With the file's lock held. */
+static void report_recording(struct rewind *rewind, bool active)
+{
+    pthread_mutex_lock(&rewind->lock);
+    rewind->recording =
+        (struct rewind_recording){ .active = active, .samples = rewind->file.samples, .bytes = rewind->file.bytes };
+    FORMAT(rewind->recording.error, "%s", rewind->file.error);
+    pthread_mutex_unlock(&rewind->lock);
+}
+
+static void record(struct rewind *rewind, const struct snapshot *snapshot)
+{
+    pthread_mutex_lock(&rewind->file_lock);
+    if (rewind->recording.active) {
+        bool written = record_file_add(&rewind->file, snapshot);
+        if (!written)
+            record_file_close(&rewind->file);
+        report_recording(rewind, written);
+    }
+    pthread_mutex_unlock(&rewind->file_lock);
+}
+
+/* Sources poll on the beat of the interval. Half-way between beats, each poll is seen once and whole. */
+static void await_sample(struct rewind *rewind)
+{
+    uint64_t since_ns = time_monotonic_ns() - rewind->origin_ns;
+
+    pthread_mutex_lock(&rewind->lock);
+    for (;;) {
+        uint64_t period_ns = MAX(rewind->interval_ns, SHORTEST_PERIOD), now_ns = time_monotonic_ns();
+        uint64_t due_ns = rewind->origin_ns + (since_ns + period_ns / 2) / period_ns * period_ns + period_ns / 2;
+        if (now_ns >= due_ns)
+            break;
+        pace_wait(&rewind->wake, &rewind->lock, now_ns, due_ns);
+    }
+    pthread_mutex_unlock(&rewind->lock);
+}
+
+static void *run(void *argument)
+{
+    struct rewind *rewind = argument;
+    struct snapshot snapshot = { 0 };
+
+    for (;;) {
+        await_sample(rewind);
+        rewind->live->latest(rewind->live, &snapshot);
+        remember(rewind, &snapshot);
+        record(rewind, &snapshot);
+    }
+    return NULL;
+}
+
+struct feed *rewind_feed_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes)
+{
+    int fd = memfd_create("rewind", MFD_CLOEXEC);
+    pthread_t thread;
+
+    if (fd < 0)
+        return live;
+    struct rewind *rewind = NEW(struct rewind);
+    rewind->feed = (struct feed){ .demand = demand,
+                                  .latest = latest,
+                                  .watch = watch,
+                                  .set_interval = live->set_interval ? set_interval : NULL,
+                                  .title = live->title,
+                                  .timeline = &rewind->timeline };
+    rewind->live = rewind->timeline.present = live;
+    rewind->timeline.seeker.fd = fd;
+    rewind->timeline.wake_fd = live->watch(live, 0);
+    rewind->most_bytes = most_bytes;
+    rewind->interval_ns = interval_ns;
+    rewind->origin_ns = time_monotonic_ns();
+    pthread_mutex_init(&rewind->file_lock, NULL);
+    pthread_mutex_init(&rewind->lock, NULL);
+    pthread_cond_init(&rewind->wake, NULL);
+    timeline_start(&rewind->timeline, 0);
+    thread_start(&thread, run, rewind);
+    pthread_detach(thread);
+    return &rewind->feed;
+}
+
+static bool is_rewind(const struct feed *feed)
+{
+    return feed->timeline && feed->timeline->present;
+}
+
+bool rewind_record_start(struct feed *feed, const char *path, char error[ERROR_SIZE])
+{
+    if (!is_rewind(feed)) {
+        format_into(error, ERROR_SIZE, "only this host, live, can be recorded");
+        return false;
+    }
+    struct rewind *rewind = rewind_of(feed);
+    rewind_record_stop(feed);
+    pthread_mutex_lock(&rewind->file_lock);
+    bool opened = record_file_open(&rewind->file, path, &(struct record_rules){ 0 });
+    format_into(error, ERROR_SIZE, "%s", rewind->file.error);
+    if (opened)
+        report_recording(rewind, true);
+    pthread_mutex_unlock(&rewind->file_lock);
+    return opened;
+}
+
+void rewind_record_stop(struct feed *feed)
+{
+    struct rewind *rewind = rewind_of(feed);
+
+    if (!is_rewind(feed))
+        return;
+    pthread_mutex_lock(&rewind->file_lock);
+    if (rewind->recording.active) {
+        record_file_close(&rewind->file);
+        report_recording(rewind, false);
+    }
+    pthread_mutex_unlock(&rewind->file_lock);
+}
+
+void rewind_record_state(struct feed *feed, struct rewind_recording *state)
+{
+    struct rewind *rewind = rewind_of(feed);
+
+    *state = (struct rewind_recording){ 0 };
+    if (!is_rewind(feed))
+        return;
+    pthread_mutex_lock(&rewind->lock);
+    *state = rewind->recording;
+    pthread_mutex_unlock(&rewind->lock);
+}

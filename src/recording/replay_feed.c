@@ -1,0 +1,151 @@
+#include "recording/replay_feed.h"
+
+#include "base/text.h"
+#include "base/time_parse.h"
+#include "recording/codec/encode.h"
+#include "recording/follow.h"
+#include "recording/rotation.h"
+#include "recording/snapshot_file.h"
+#include "recording/timeline_thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SPOOL_MAX_BYTES ((off_t)1 << 30)
+
+struct replay {
+    struct feed feed;
+    struct timeline timeline;
+};
+
+/* A file holds what it holds. */
+static void demand(struct feed *feed, const struct demand *wanted)
+{
+}
+
+static void latest(struct feed *feed, struct snapshot *snapshot)
+{
+    timeline_latest(feed->timeline, snapshot);
+}
+
+static int watch(struct feed *feed, table_set watched)
+{
+    return feed->timeline->wake_fd;
+}
+
+/* Records the rest of the file in memory, starting with `snapshot`, so that one player serves every kind of input. */
+static void spool(struct timeline *timeline, struct feed *file, struct snapshot *snapshot)
+{
+    struct encoder encoder = { 0 };
+    const char *problem = NULL;
+    bool several_hosts = false;
+
+    do {
+        /* In an export of several hosts, the screen would change hosts with every sample. */
+        if (snapshot->host != timeline->shown.host) {
+            several_hosts = true;
+            continue;
+        }
+        encoder.out.count = 0;
+        if (!encoder_add(&encoder, snapshot) || lseek(timeline->seeker.fd, 0, SEEK_CUR) > SPOOL_MAX_BYTES ||
+            write(timeline->seeker.fd, encoder.out.items, encoder.out.count) != (ssize_t)encoder.out.count)
+            problem = "cut short: too large to hold in memory";
+    } while (!problem && file->next(file, NULL, true, snapshot));
+    problem = problem ? problem : file->error ? file->error : file->note;
+    FORMAT(timeline->standing_note, "%s%s%s", several_hosts ? "only the first of its hosts" : "",
+           several_hosts && problem ? "; " : "", problem ? problem : "");
+    encoder_free(&encoder);
+}
+
+static const char *load(struct timeline *timeline, struct feed *file)
+{
+    struct snapshot snapshot = { 0 };
+    int fd = file_feed_seekable(file);
+
+    if (timeline->followed && fd < 0)
+        return FOLLOW_REFUSAL;
+    file_feed_judge(file);
+    if (!file->next(file, NULL, true, &snapshot))
+        return file->error ? file->error : "the recording holds no sample";
+    timeline->shown.host = snapshot.host;
+    timeline->shown.simulated = snapshot.simulated;
+    timeline->shown.wall_ns = snapshot.wall_ns;
+    timeline->seeker.fd = fd < 0 ? memfd_create("replay", MFD_CLOEXEC) : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    timeline->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const char *problem = timeline->seeker.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
+    if (!problem && fd < 0)
+        spool(timeline, file, &snapshot);
+    else if (!problem)
+        file_feed_take_index(file, &timeline->seeker.index);
+    seeker_update_index(&timeline->seeker);
+    snapshot_release(&snapshot);
+    return problem;
+}
+
+/* A time before a recording's first sample opens the rotated file that has it. `path` is NULL if there can be none. */
+static bool find_start(struct replay *replay, const char *path, const char *from, uint64_t *from_ns)
+{
+    struct seeker *seeker = &replay->timeline.seeker;
+    struct follower series = { 0 };
+    numbered_path name;
+
+    if (path) {
+        follower_start(&series, path, seeker->fd);
+        seeker->older_ns = follower_oldest_ns(&series);
+    }
+    bool is_time = seeker_parse_time(seeker, from, 0, from_ns);
+    if (is_time && seeker->older_ns && *from_ns < seeker->index.earliest_ns) {
+        unsigned number = follower_move_back(&series, *from_ns);
+        seeker_rebuild_index(seeker);
+        if (!replay->timeline.followed)
+            replay->feed.title = name_of(basename(rotation_name(name, series.path, number)));
+    }
+    seeker->older_ns = 0;
+    return is_time;
+}
+
+static const char *start(struct replay *replay, const char *path, bool seekable, const char *from)
+{
+    struct timeline *timeline = &replay->timeline;
+    uint64_t from_ns = 0;
+
+    if (from && !find_start(replay, seekable && strcmp(path, "-") != 0 ? path : NULL, from, &from_ns))
+        return "the start must be a time such as " TIME_EXAMPLES;
+    if (seekable && !timeline->followed && !seeker_is_closed(&timeline->seeker))
+        FORMAT(timeline->standing_note, "cut short");
+    timeline_start(timeline, from_ns);
+    return NULL;
+}
+
+struct feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE])
+{
+    struct feed *file = file_feed_open(path, error);
+
+    if (!file)
+        return NULL;
+    struct replay *replay = NEW(struct replay);
+    struct timeline *timeline = &replay->timeline;
+    replay->feed = (struct feed){ .demand = demand,
+                                  .latest = latest,
+                                  .watch = watch,
+                                  .title = basename(file->title),
+                                  .is_replay = true,
+                                  .timeline = timeline };
+    timeline->seeker.fd = timeline->wake_fd = -1;
+    timeline->followed = follow ? path : NULL;
+    const char *problem = load(timeline, file);
+    if (problem || (problem = start(replay, path, file_feed_seekable(file) >= 0, from))) {
+        format_into(error, ERROR_SIZE, "%s", problem);
+        close(timeline->seeker.fd);
+        sample_index_free(&timeline->seeker.index);
+        close(timeline->wake_fd);
+        free(replay);
+    }
+    file_feed_close(file);
+    return problem ? NULL : &replay->feed;
+}

@@ -1,0 +1,445 @@
+#include "recording/snapshot_file.h"
+
+#include "analysis/analysis.h"
+#include "base/time_parse.h"
+#include "export/json_read.h"
+#include "model/snapshot.h"
+#include "model/units.h"
+#include "recording/file_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct file {
+    struct feed feed;
+    const char *path;
+    bool is_json, judging, begun, ended;
+    struct analysis *analysis;
+    const char *judged_host;
+    struct json_reader json;
+    struct recording_reader reader;
+    uint64_t samples, last_ns; /* that were read */
+    bool json_warned;
+
+    const char *from, *until;
+    struct span span;
+    struct follower series; /* leads through the rotated files */
+    bool went_back;         /* the span begins in one of those */
+    uint64_t opened_ns, earliest_ns;
+    bool has_start; /* in a stream, the last sample at or before `from` has been found */
+    bool start_checked;
+    uint64_t lead_ns;                 /* of the last sample before `from`, if it was too old to be given */
+    uint64_t first_ns, first_life_ns; /* of the earliest sample that was given */
+    struct snapshot ahead;            /* read to learn something about the one before it */
+    uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
+
+    uint64_t heard_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
+    char error[ERROR_SIZE], note[2 * ERROR_SIZE];
+};
+
+#define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->feed.title, __VA_ARGS__), false)
+
+/* Joins it to a note that the caller has not taken. */
+PRINTF_LIKE(2) static void add_note(struct file *file, const char *format, ...)
+{
+    char text[ERROR_SIZE];
+    size_t used = file->feed.note ? strlen(file->note) : 0;
+    va_list values;
+
+    va_start(values, format);
+    vformat_into(text, sizeof(text), format, values);
+    va_end(values);
+    format_into(file->note + used, sizeof(file->note) - used, "%s%s%s", used ? "; " : "", file->feed.title, text);
+    file->feed.note = file->note;
+}
+
+/* A follower that waited in silence would leave the last sample standing as the present. */
+static bool give_stale(struct file *file, struct snapshot *snapshot)
+{
+    const struct snapshot *last = &file->reader.decoder.snapshot;
+    uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->heard_ns;
+    char time[VALUE_TEXT_SIZE];
+
+    if (!file->feed.is_followed || file->feed.is_silent || !last->host || age_ns <= snapshot_life_ns(last))
+        return false;
+    add_note(file, ": no sample since %s, so its rows are stale; is the recorder running?",
+             time_format(time, last->wall_ns));
+    snapshot_copy(snapshot, last);
+    snapshot_expire(snapshot, age_ns);
+    return file->feed.is_silent = true;
+}
+
+static bool take_recorded(struct file *file, struct snapshot *snapshot)
+{
+    struct recording_reader *reader = &file->reader;
+    uint64_t wall_ns = reader->decoder.snapshot.wall_ns;
+
+    snapshot_copy(snapshot, &reader->decoder.snapshot);
+    if (!file->feed.is_followed)
+        return true;
+    if (reader->follower.fell_behind)
+        add_note(file, ": its oldest files were deleted before they could be read, so samples may be missing");
+    reader->follower.fell_behind = file->feed.is_silent = false;
+    file->heard_ns = time_monotonic_ns();
+    file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
+    /* To start at the end is to ask for the present. */
+    if (!file->samples && !file->went_back && reader->sample_end == reader->seeker.index.end)
+        give_stale(file, snapshot);
+    return true;
+}
+
+static bool end_recording(struct file *file)
+{
+    char time[VALUE_TEXT_SIZE];
+
+    if (file->reader.cut_short && !file->samples && !*file->error)
+        return FAIL(file, ": %s", "cut short before its first whole sample");
+    if (file->reader.cut_short && file->samples)
+        add_note(file, ": cut short, or still being written; its last whole sample is from %s",
+                 time_format(time, file->last_ns));
+    return false;
+}
+
+/* From a rotated file to the next, if the span goes on. A follower does that by itself. */
+static bool go_on_to_newer(struct file *file)
+{
+    struct seeker *seeker = &file->reader.seeker;
+
+    if (!file->went_back || seeker->index.latest_ns > file->span.until_ns ||
+        !follower_move_on(&file->series, seeker->index.latest_ns))
+        return false;
+    seeker_rebuild_index(seeker);
+    recording_reader_plan(&file->reader, &file->span, NULL);
+    return true;
+}
+
+static bool read_recording(struct file *file, struct snapshot *snapshot)
+{
+    char time[VALUE_TEXT_SIZE];
+
+    for (;;) {
+        enum reading reading = recording_reader_next(&file->reader);
+        if (reading == READING_SAMPLE)
+            return take_recorded(file, snapshot);
+        if (reading == READING_END && !go_on_to_newer(file))
+            return end_recording(file);
+        if (reading == READING_FAILED)
+            return FAIL(file, ": %s", file->reader.decoder.problem);
+        if (reading == READING_IDLE && give_stale(file, snapshot))
+            return true;
+        if (reading == READING_DAMAGED && !*file->error)
+            (void)FAIL(file, ": damaged after %s; the samples that could not be read are left out",
+                       file->samples ? time_format(time, file->last_ns) : "its start");
+    }
+}
+
+static bool read_json(struct file *file, struct snapshot *snapshot)
+{
+    bool read = json_read(&file->json, snapshot);
+
+    if (*file->json.warning && !file->json_warned)
+        add_note(file, ":%s", file->json.warning);
+    file->json_warned = *file->json.warning;
+    if (read)
+        return true;
+    if (*file->json.error)
+        return FAIL(file, ":%s", file->json.error);
+    return !file->samples && FAIL(file, ": %s", "holds no snapshot: it is empty, or was cut short");
+}
+
+static bool read_any(struct file *file, struct snapshot *snapshot)
+{
+    if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, snapshot)))
+        return false;
+    file->samples++;
+    file->last_ns = snapshot->wall_ns;
+    return true;
+}
+
+static bool read_limit(struct file *file, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
+{
+    const struct recording_reader *reader = &file->reader;
+
+    if (!text)
+        return true;
+    if (*text == '-' && !reader->seekable)
+        return FAIL(file, ": '%s' counts from the end, which only a recording in a regular file can", text);
+    if (reader->seekable
+            ? !seeker_parse_time(&reader->seeker, text, not_before_ns, time_ns)
+            : !time_parse_within(text, *text == '+' ? file->earliest_ns : MAX(file->earliest_ns, not_before_ns),
+                                 file->earliest_ns, time_ns))
+        return FAIL(file, ": '%s' is not a time such as " TIME_EXAMPLES, text);
+    /* Times are printed to the millisecond, and one that is copied from there means that very sample. */
+    *time_ns = *time_ns / MILLISECOND * MILLISECOND + MILLISECOND - 1;
+    return true;
+}
+
+static bool read_limits(struct file *file)
+{
+    struct span *span = &file->span;
+
+    span->from_the_end = file->from && *file->from == '-';
+    span->until_the_start = file->until && *file->until == '+';
+    /* A time of day that has yet to come must not mean yesterday's, if that is before the start. */
+    if (!read_limit(file, file->from, 0, &span->from_ns) ||
+        !read_limit(file, file->until, span->from_ns / MILLISECOND * MILLISECOND, &span->until_ns))
+        return false;
+    /* In a file, the clock may have been set back between the two. */
+    return file->reader.seekable || span->from_ns <= span->until_ns ||
+           FAIL(file, ": '%s' is before the start, '%s'", file->until, file->from);
+}
+
+static bool plan_file(struct file *file)
+{
+    struct seeker *seeker = &file->reader.seeker;
+    struct sample_position last = { 0 };
+
+    seeker_update_index(seeker);
+    if ((file->from || file->until) && strcmp(file->path, "-") != 0) {
+        follower_start(&file->series, file->path, seeker->fd);
+        seeker->older_ns = follower_oldest_ns(&file->series);
+    }
+    file->from = file->feed.is_followed && !file->from ? "-0" : file->from;
+    if (!read_limits(file))
+        return false;
+    file->feed.is_followed &= !seeker_last(seeker, &last) || last.frame.time_ns <= file->span.until_ns;
+    if (seeker->older_ns && (file->from ? file->span.from_ns : file->span.until_ns) < seeker->index.earliest_ns)
+        file->went_back = follower_move_back(&file->series, file->span.from_ns);
+    if (file->went_back)
+        seeker_rebuild_index(seeker);
+    file->earliest_ns = seeker->index.earliest_ns;
+    recording_reader_plan(&file->reader, &file->span, file->feed.is_followed ? file->path : NULL);
+    return true;
+}
+
+/* The reader keeps to the span, but for the samples that come while it follows. */
+static bool read_from_file(struct file *file, struct snapshot *snapshot)
+{
+    if (!read_any(file, snapshot))
+        return false;
+    return !(file->ended = recording_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
+}
+
+/* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
+static bool leave_out_lead(struct file *file, const struct snapshot *lead)
+{
+    if (!file->from || lead->wall_ns + snapshot_life_ns(lead) >= file->span.from_ns)
+        return false;
+    file->lead_ns = MAX(file->lead_ns, lead->wall_ns);
+    return true;
+}
+
+/* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
+static bool is_past_span(const struct file *file, const struct snapshot *snapshot, bool has_start)
+{
+    return snapshot->wall_ns > file->span.until_ns &&
+           (has_start || file->span.until_the_start || snapshot->wall_ns > file->opened_ns);
+}
+
+/* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
+static bool read_from_stream(struct file *file, struct snapshot *snapshot)
+{
+    const struct span *span = &file->span;
+    struct snapshot start = { 0 };
+    bool found = false;
+
+    while (!found && read_any(file, snapshot)) {
+        if (file->samples == 1 || snapshot->wall_ns < file->earliest_ns)
+            file->earliest_ns = snapshot->wall_ns;
+        if ((file->samples == 1 && !read_limits(file)) || is_past_span(file, snapshot, file->has_start || start.host))
+            file->ended = true;
+        else if (snapshot->wall_ns > span->from_ns || !file->from)
+            found = snapshot->wall_ns <= span->until_ns;
+        else if (!file->has_start && snapshot->wall_ns >= start.wall_ns && snapshot->wall_ns <= span->until_ns)
+            snapshot_copy(&start, snapshot);
+    }
+    if (!start.host || leave_out_lead(file, &start)) {
+        snapshot_release(&start);
+        return found;
+    }
+    if (found)
+        snapshot_copy(&file->ahead, snapshot);
+    snapshot_release(snapshot);
+    *snapshot = start;
+    return file->has_start = true;
+}
+
+static bool read_in_span(struct file *file, struct snapshot *snapshot)
+{
+    if (!file->ahead.host)
+        return (file->reader.seekable ? read_from_file : read_from_stream)(file, snapshot);
+    snapshot_copy(snapshot, &file->ahead);
+    snapshot_release(&file->ahead);
+    file->ahead.host = NULL;
+    return true;
+}
+
+static bool explain_empty_span(struct file *file)
+{
+    const struct sample_position *start = sample_index_find(&file->reader.seeker.index, file->span.from_ns);
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
+
+    if (!*file->error && file->lead_ns)
+        return FAIL(file, " has no sample at %s; the last before that is from %s",
+                    time_format(asked, file->span.from_ns), time_format(time, file->lead_ns));
+    if (*file->error || !file->until || (!start && !file->samples))
+        return false;
+    return FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
+                time_format(time, start ? start->frame.time_ns : file->earliest_ns));
+}
+
+/* Says so if no sample that was given speaks for the time at which the span begins. */
+static void check_start(struct file *file)
+{
+    uint64_t from_ns = file->span.from_ns;
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], before[VALUE_TEXT_SIZE];
+    bool is_due = file->from && file->first_ns && !file->start_checked && !file->feed.is_silent;
+
+    file->start_checked = true;
+    if (!is_due || file->first_ns <= from_ns + file->first_life_ns)
+        return;
+    time_format(time, file->first_ns);
+    time_format(asked, from_ns);
+    if (file->lead_ns)
+        add_note(file, " has no sample at %s; it goes from %s to %s", asked, time_format(before, file->lead_ns), time);
+    else
+        add_note(file, " starts at %s, which is after %s", time, asked);
+}
+
+static void check_end(struct file *file)
+{
+    char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
+
+    if (file->until && file->given_ns && file->given_ns + file->given_life_ns < file->span.until_ns)
+        add_note(file, " has no sample at %s; the last before that is from %s", time_format(asked, file->span.until_ns),
+                 time_format(time, file->given_ns));
+    file->given_ns = 0;
+}
+
+static bool read_first(struct file *file, const struct demand *demand, struct snapshot *snapshot)
+{
+    file->begun = true;
+    if (demand && !file->judging)
+        file->reader.decoder.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
+    if (file->reader.seekable && !plan_file(file))
+        return false;
+    bool found = read_in_span(file, snapshot);
+    /* A follower with nothing newer shows the last sample, which then goes stale. */
+    bool is_all =
+        file->feed.is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
+    if (found && !is_all && leave_out_lead(file, snapshot))
+        found = read_in_span(file, snapshot);
+    return found || explain_empty_span(file);
+}
+
+static void judge(struct file *file, struct snapshot *snapshot)
+{
+    /* One host's history says nothing about the next. */
+    if (file->analysis && file->judged_host != snapshot->host) {
+        analysis_destroy(file->analysis);
+        file->analysis = NULL;
+    }
+    if (!file->analysis)
+        file->analysis = analysis_create(NULL, SECOND);
+    file->judged_host = snapshot->host;
+    analysis_run(file->analysis, snapshot);
+}
+
+static bool next(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot)
+{
+    struct file *file = (struct file *)feed;
+
+    if (!(file->begun ? read_in_span(file, snapshot) : read_first(file, demand, snapshot))) {
+        check_start(file);
+        check_end(file);
+        file->ended = true;
+        feed->error = *file->error ? file->error : NULL;
+        return false;
+    }
+    if (!file->first_ns || snapshot->wall_ns < file->first_ns) {
+        file->first_ns = snapshot->wall_ns;
+        file->first_life_ns = snapshot_life_ns(snapshot);
+    }
+    /* In a stream, an older recording may yet follow. */
+    if (file->reader.seekable || !more)
+        check_start(file);
+    if (file->until && snapshot->wall_ns >= file->given_ns) {
+        file->given_ns = snapshot->wall_ns;
+        file->given_life_ns = snapshot_life_ns(snapshot);
+    }
+    if (file->judging && !snapshot->sections[TABLE_FINDINGS] &&
+        (snapshot->sections[TABLE_PORTS] || snapshot->sections[TABLE_FABRIC_PORTS]))
+        judge(file, snapshot);
+    return true;
+}
+
+struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
+{
+    bool piped = strcmp(path, "-") == 0;
+    int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    char first = ' ';
+
+    if (fd < 0 || read(fd, &first, 1) < 0) {
+        format_into(error, ERROR_SIZE, "%s: %s", path, strerror(errno));
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    struct file *file = NEW(struct file);
+    file->feed = (struct feed){ .next = next, .title = piped ? "standard input" : path, .is_replay = true };
+    file->path = path;
+    file->reader.seeker.fd = fd;
+    file->span.until_ns = NEVER;
+    file->opened_ns = time_wall_ns();
+    if ((file->is_json = first != *RECORDING_SIGNATURE))
+        json_reader_start(&file->json, fd, &first, 1);
+    else if (!(file->reader.seekable = lseek(fd, 0, SEEK_CUR) == 1))
+        decoder_add(&file->reader.decoder, &first, 1);
+    return &file->feed;
+}
+
+int file_feed_seekable(const struct feed *feed)
+{
+    const struct file *file = (const struct file *)feed;
+    return file->reader.seekable ? file->reader.seeker.fd : -1;
+}
+
+void file_feed_limit(struct feed *feed, const char *from, const char *until)
+{
+    ((struct file *)feed)->from = from;
+    ((struct file *)feed)->until = until;
+}
+
+void file_feed_follow(struct feed *feed)
+{
+    feed->is_followed = true;
+}
+
+void file_feed_judge(struct feed *feed)
+{
+    ((struct file *)feed)->judging = true;
+}
+
+void file_feed_take_index(struct feed *feed, struct sample_index *index)
+{
+    struct file *file = (struct file *)feed;
+
+    *index = file->reader.seeker.index;
+    file->reader.seeker.index = (struct sample_index){ 0 };
+}
+
+void file_feed_close(struct feed *feed)
+{
+    struct file *file = (struct file *)feed;
+
+    close(file->reader.seeker.fd);
+    if (file->analysis)
+        analysis_destroy(file->analysis);
+    json_reader_free(&file->json);
+    recording_reader_free(&file->reader);
+    snapshot_release(&file->ahead);
+    free(file);
+}

@@ -1,0 +1,188 @@
+#include "base/pace.h"
+#include "base/time_parse.h"
+#include "model/snapshot.h"
+#include "recording/timeline_thread.h"
+
+#include <sys/eventfd.h>
+
+void timeline_start(struct timeline *timeline, uint64_t from_ns)
+{
+    pthread_t thread;
+
+    pthread_mutex_init(&timeline->lock, NULL);
+    pthread_cond_init(&timeline->wake, NULL);
+    timeline->state.speed = 1;
+    timeline->state.has_live_edge = timeline->present || timeline->followed;
+    timeline->state.live = timeline->state.has_live_edge && !from_ns;
+    if (!timeline->state.live)
+        timeline->orders = (struct orders){ .move = MOVE_TO_TIME, .time_ns = from_ns };
+    thread_start(&thread, player_run, timeline);
+    pthread_detach(thread);
+}
+
+void timeline_latest(struct timeline *timeline, struct snapshot *snapshot)
+{
+    struct snapshot shown = { 0 };
+
+    pthread_mutex_lock(&timeline->lock);
+    bool live = timeline->state.live;
+    uint64_t shown_at_ns = timeline->shown_at_ns;
+    snapshot_copy(&shown, &timeline->shown);
+    pthread_mutex_unlock(&timeline->lock);
+    snapshot_release(snapshot);
+    *snapshot = shown;
+    /* If the recorder that is being followed stops, its rows must go stale, even if the clock is then set back. */
+    if (live && timeline->present)
+        timeline->present->latest(timeline->present, snapshot);
+    else if (live)
+        snapshot_age(snapshot, MAX(MAX(time_wall_ns(), shown.wall_ns) - shown.wall_ns,
+                                   shown_at_ns ? time_monotonic_ns() - shown_at_ns : 0));
+}
+
+void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns,
+                   const struct sample_position *last)
+{
+    pthread_mutex_lock(&timeline->lock);
+    timeline->state.first_ns = earliest_ns;
+    timeline->state.last_ns = latest_ns;
+    timeline->edge = *last;
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+void timeline_state(struct timeline *timeline, struct timeline_state *state)
+{
+    pthread_mutex_lock(&timeline->lock);
+    *state = timeline->state;
+    state->current_ns = state->live ? timeline->edge.frame.time_ns : timeline->shown.wall_ns;
+    state->recalling |= timeline->recalled_taken < timeline->recalled.count;
+    if (!*state->note)
+        FORMAT(state->note, "%s", timeline->standing_note);
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+static void begin_order(struct timeline *timeline)
+{
+    pthread_mutex_lock(&timeline->lock);
+    timeline->order_count++;
+}
+
+static void end_order(struct timeline *timeline)
+{
+    pthread_cond_signal(&timeline->wake);
+    pthread_mutex_unlock(&timeline->lock);
+    eventfd_write(timeline->wake_fd, 1);
+}
+
+/* The screen holds still: the tape's last sample may be a moment older than what it shows. */
+static void leave_live_edge(struct timeline *timeline)
+{
+    if (timeline->state.live && timeline->present) {
+        timeline->present->latest(timeline->present, &timeline->shown);
+        timeline->position = timeline->edge.offset;
+    }
+    timeline->state.live = false;
+}
+
+static void begin_move(struct timeline *timeline)
+{
+    begin_order(timeline);
+    leave_live_edge(timeline);
+    *timeline->state.note = '\0';
+}
+
+static void order_seek(struct timeline *timeline, uint64_t wall_ns)
+{
+    timeline->orders = (struct orders){ .move = MOVE_TO_TIME, .time_ns = wall_ns };
+}
+
+void timeline_pause(struct timeline *timeline, bool paused)
+{
+    struct timeline_state *state = &timeline->state;
+
+    begin_order(timeline);
+    if (paused)
+        leave_live_edge(timeline);
+    else if (state->paused && !state->has_live_edge && timeline->position == timeline->edge.offset &&
+             !timeline->orders.move && !timeline->orders.steps)
+        order_seek(timeline, 0);
+    state->paused = paused;
+    *state->note = '\0';
+    end_order(timeline);
+}
+
+void timeline_set_speed(struct timeline *timeline, double speed)
+{
+    begin_order(timeline);
+    timeline->state.speed = CLAMP(speed, TIMELINE_SLOWEST, TIMELINE_FASTEST);
+    end_order(timeline);
+}
+
+void timeline_step(struct timeline *timeline, int samples)
+{
+    enum { MOST_STEPS = 1 << 20 };
+
+    begin_move(timeline);
+    timeline->orders.steps = (int)CLAMP((int64_t)timeline->orders.steps + samples, -MOST_STEPS, MOST_STEPS);
+    timeline->state.paused = true;
+    end_order(timeline);
+}
+
+void timeline_seek(struct timeline *timeline, uint64_t wall_ns)
+{
+    begin_move(timeline);
+    order_seek(timeline, wall_ns);
+    end_order(timeline);
+}
+
+void timeline_seek_event(struct timeline *timeline, bool forwards)
+{
+    begin_move(timeline);
+    timeline->orders = (struct orders){ .move = forwards ? MOVE_TO_NEXT_EVENT : MOVE_TO_PREVIOUS_EVENT };
+    timeline->state.paused = true;
+    end_order(timeline);
+}
+
+void timeline_go_live(struct timeline *timeline)
+{
+    struct timeline_state *state = &timeline->state;
+
+    begin_move(timeline);
+    timeline->orders = (struct orders){ 0 };
+    state->live = state->has_live_edge;
+    state->paused = !state->has_live_edge;
+    if (timeline->present) {
+        state->jumps++;
+        player_drop_recalled(timeline);
+        snapshot_release(&timeline->shown);
+    } else {
+        order_seek(timeline, NEVER);
+    }
+    end_order(timeline);
+}
+
+void timeline_recall(struct timeline *timeline, uint64_t span_ns, table_set wanted)
+{
+    begin_order(timeline);
+    player_drop_recalled(timeline);
+    timeline->orders.recall_tables = wanted;
+    timeline->orders.recall_span_ns = span_ns;
+    timeline->state.recalling = wanted;
+    end_order(timeline);
+}
+
+bool timeline_recalled(struct timeline *timeline, struct snapshot *snapshot)
+{
+    struct snapshot old = { 0 };
+
+    pthread_mutex_lock(&timeline->lock);
+    bool ready = timeline->recalled_taken < timeline->recalled.count;
+    if (ready) {
+        old = *snapshot;
+        *snapshot = timeline->recalled.items[timeline->recalled_taken++];
+        timeline->recalled_bytes -= snapshot_bytes(snapshot);
+        pthread_cond_signal(&timeline->wake);
+    }
+    pthread_mutex_unlock(&timeline->lock);
+    snapshot_release(&old);
+    return ready;
+}

@@ -1,0 +1,49 @@
+/* The inside of a timeline, for the feeds that have one. timeline.c takes orders, and player.c carries them out. */
+#pragma once
+
+#include "feed/feed.h"
+#include "recording/seek.h"
+#include "recording/timeline.h"
+
+#include <pthread.h>
+
+struct orders {
+    enum { MOVE_NONE, MOVE_TO_TIME, MOVE_TO_NEXT_EVENT, MOVE_TO_PREVIOUS_EVENT } move;
+    uint64_t time_ns;
+    int steps;               /* after the move */
+    table_set recall_tables; /* 0 for no new request */
+    uint64_t recall_span_ns;
+};
+
+struct timeline {
+    /* The feed sets these before timeline_start. The tape's index is then the player's own. */
+    struct seeker seeker;
+    int wake_fd;
+    struct feed *present; /* what is shown at the live edge, if not the tape's last sample */
+    const char *followed; /* the path of a recording that is still being written */
+    char standing_note[160];
+
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t wake;
+    struct orders orders;
+    unsigned order_count; /* rises with every call, so that the player can tell that it has been overtaken */
+    struct timeline_state state;
+    struct snapshot shown;
+    uint64_t shown_at_ns;        /* when it was read, on the monotonic clock */
+    uint64_t position;           /* the offset of its sample on the tape */
+    struct sample_position edge; /* the last sample; its number is not known */
+    LIST(struct snapshot) recalled;
+    size_t recalled_taken, recalled_bytes;
+};
+
+/* Starts at the live edge if there is one, or else plays from `from_ns`. */
+void timeline_start(struct timeline *timeline, uint64_t from_ns);
+/* What the feed's `latest` gives. */
+void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
+/* For a feed that writes the tape itself, after each sample. */
+void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns,
+                   const struct sample_position *last);
+
+void *player_run(void *argument);
+/* With the lock held. */
+void player_drop_recalled(struct timeline *timeline);

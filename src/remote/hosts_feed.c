@@ -1,0 +1,218 @@
+#include "base/text.h"
+#include "base/time_parse.h"
+#include "model/host_rows.h"
+#include "model/object_rows.h"
+#include "model/snapshot.h"
+#include "remote/connection_loop.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#define CONNECTION_SOURCE "connection"
+
+struct hosts {
+    struct feed feed;
+    struct cluster cluster;
+    char title[32], note[4 * REMOTE_REASON_SIZE];
+    size_t turn; /* of `next` */
+    bool round_was_silent;
+};
+
+/* A host's own sources know nothing of the connection, so this row takes their place. */
+static void blame_connection(struct snapshot *snapshot, const char *host, enum source_status status, const char *reason)
+{
+    struct section *sources = section_create(TABLE_SOURCES, 1);
+    struct source_row *source = section_add(sources);
+
+    *source = (struct source_row){ .head.stale_ns = NEVER,
+                                   .name = name_of(CONNECTION_SOURCE),
+                                   .tables = TABLE_BIT(TABLE_COUNT) - 1,
+                                   .status = (uint8_t)status };
+    source->tables &= ~tables_flagged(TABLE_INTERNAL);
+    FORMAT(source->reason, "%s", reason);
+    section_replace(&snapshot->sections[TABLE_SOURCES], sources);
+    if (!snapshot->host) {
+        snapshot->host = host;
+        snapshot->at.now_ns = time_monotonic_ns();
+        snapshot->wall_ns = time_wall_ns();
+    }
+}
+
+const char *cluster_failure(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
+        if (text_lists(CONNECTION_SOURCE, source->name) && source->status == SOURCE_UNAVAILABLE)
+            return source->reason;
+    return NULL;
+}
+
+static uint64_t stale_after_ns(const struct cluster *cluster)
+{
+    return 2 * cluster->plan.interval_ns + SECOND;
+}
+
+size_t cluster_count(const struct cluster *cluster)
+{
+    return cluster->plan.count;
+}
+
+void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+{
+    const struct member *member = &cluster->members[index];
+    struct snapshot copy = { 0 };
+
+    *host = (struct cluster_host){ .name = member->name, .status = HOST_OK };
+    pthread_mutex_lock(&cluster->lock);
+    uint64_t silent_ns = time_monotonic_ns() - member->received_ns;
+    if (*member->failure) {
+        host->status = HOST_DOWN;
+        FORMAT(host->reason, "%s", member->failure);
+    } else if (!member->received_ns) {
+        host->status = HOST_CONNECTING;
+        FORMAT(host->reason, "waiting for its first sample");
+    } else if (silent_ns > stale_after_ns(cluster)) {
+        host->status = HOST_STALE;
+        FORMAT(host->reason, "no sample for %.0f s", to_seconds(silent_ns));
+    }
+    if (snapshot)
+        snapshot_copy(&copy, &member->latest);
+    pthread_mutex_unlock(&cluster->lock);
+    if (!snapshot)
+        return;
+    snapshot_age(&copy, silent_ns);
+    if (host->status != HOST_OK)
+        blame_connection(&copy, host->name, host->status == HOST_DOWN ? SOURCE_UNAVAILABLE : SOURCE_STALE,
+                         host->reason);
+    snapshot_release(snapshot);
+    *snapshot = copy;
+}
+
+void cluster_choose(struct cluster *cluster, size_t index)
+{
+    pthread_mutex_lock(&cluster->lock);
+    cluster->chosen = MIN(index, cluster->plan.count - 1);
+    pthread_mutex_unlock(&cluster->lock);
+    eventfd_write(cluster->wake_fd, 1);
+}
+
+size_t cluster_chosen(const struct cluster *cluster)
+{
+    return cluster->chosen;
+}
+
+/* With no tables, the hosts send their usual ones. */
+static void start(struct cluster *cluster, table_set wanted, bool one_sample_each)
+{
+    size_t size = strlen(cluster->plan.command) + TABLE_COUNT * 32;
+    const char *gap = " --tables ";
+    pthread_t thread;
+
+    if (cluster->started)
+        return;
+    char *command = format_into(allocate(size, 1), size, "%s", cluster->plan.command);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        size_t used = strlen(command);
+        if (wanted & ~tables_flagged(TABLE_INTERNAL) & TABLE_BIT(table)) {
+            format_into(command + used, size - used, "%s%s", gap, tables[table]->name);
+            gap = ",";
+        }
+    }
+    const struct hosts_plan *plan = &cluster->plan;
+    cluster->launcher_fd =
+        launcher_open(&(struct launch_plan){ plan->shell, plan->names, plan->count, command, plan->input });
+    free(command);
+    /* Objects are the bulk of a sample, and nothing reads them unless it has asked. */
+    for (enum resource_kind kind = 0; wanted && kind < RESOURCE_KIND_COUNT; kind++)
+        cluster->unwanted |= TABLE_BIT(resource_tables[kind]) & ~wanted;
+    cluster->started = true;
+    cluster->one_sample_each = one_sample_each;
+    thread_start(&thread, connections_run, cluster);
+    pthread_detach(thread);
+}
+
+static void demand(struct feed *feed, const struct demand *wanted)
+{
+    start(feed->cluster, 0, false);
+}
+
+static void latest(struct feed *feed, struct snapshot *snapshot)
+{
+    cluster_host(feed->cluster, cluster_chosen(feed->cluster), &(struct cluster_host){ 0 }, snapshot);
+}
+
+static int watch(struct feed *feed, table_set watched)
+{
+    return feed->cluster->wake_fd;
+}
+
+/*
+ * Called with the lock held. False if an endless export is to go on without the host. That gives every host the same
+ * time from its last sign of life, so many silent hosts cost no more than one.
+ */
+static bool await_sample(struct cluster *cluster, const struct member *member)
+{
+    while (!member->unread && !*member->failure) {
+        uint64_t now_ns = time_monotonic_ns(), heard_ns = MAX(member->login_ns, member->received_ns);
+        uint64_t until_ns = !cluster->plan.rounds && heard_ns ? heard_ns + stale_after_ns(cluster) : NEVER;
+        if (now_ns > until_ns)
+            return false;
+        pace_wait(&cluster->changed, &cluster->lock, now_ns, until_ns);
+    }
+    return true;
+}
+
+static bool next(struct feed *feed, const struct demand *wanted, bool more, struct snapshot *snapshot)
+{
+    struct hosts *hosts = (struct hosts *)feed;
+    struct cluster *cluster = feed->cluster;
+    struct member *member = &cluster->members[hosts->turn];
+
+    start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
+    /* Samples set the pace, so a round without any must not turn into a flood. */
+    if (!hosts->turn && hosts->round_was_silent)
+        poll(NULL, 0, (int)(cluster->plan.interval_ns / MILLISECOND));
+    hosts->round_was_silent |= !hosts->turn;
+    hosts->turn = (hosts->turn + 1) % cluster->plan.count;
+    snapshot_release(snapshot);
+    *snapshot = (struct snapshot){ 0 };
+    pthread_mutex_lock(&cluster->lock);
+    bool is_late = !await_sample(cluster, member);
+    if (member->unread)
+        snapshot_copy(snapshot, &member->latest);
+    else if (!is_late)
+        blame_connection(snapshot, member->name, SOURCE_UNAVAILABLE, member->failure);
+    hosts->round_was_silent &= !member->unread;
+    member->unread = false;
+    if (member->typos && cluster->plan.tells_of_typos)
+        feed->note = FORMAT(hosts->note, "%s: %s", member->name, member->typos);
+    member->typos = NULL;
+    if (cluster->one_sample_each)
+        snapshot_release(&member->latest);
+    pthread_mutex_unlock(&cluster->lock);
+    if (is_late)
+        cluster_host(cluster, (size_t)(member - cluster->members), &(struct cluster_host){ 0 }, snapshot);
+    return true;
+}
+
+struct feed *hosts_feed_open(const struct hosts_plan *plan)
+{
+    int epoll_fd = epoll_create1(EPOLL_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+    if (epoll_fd < 0 || wake_fd < 0)
+        return NULL;
+    struct hosts *hosts = NEW(struct hosts);
+    struct cluster *cluster = &hosts->cluster;
+    *cluster = (struct cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
+    cluster->members = allocate(plan->count, sizeof(*cluster->members));
+    for (size_t i = 0; i < plan->count; i++)
+        cluster->members[i].name = name_of(plan->names[i]);
+    pthread_mutex_init(&cluster->lock, NULL);
+    pthread_cond_init(&cluster->changed, NULL);
+    hosts->feed = (struct feed){ .demand = demand, .latest = latest, .watch = watch, .next = next, .cluster = cluster };
+    hosts->feed.title = FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");
+    return &hosts->feed;
+}

@@ -1,0 +1,26 @@
+/* The feed of many hosts, each of which sends a recording through a remote shell. */
+#pragma once
+
+#include "feed/feed.h"
+#include "remote/cluster.h"
+
+enum { CLUSTER_MAX_HOSTS = 4096 };
+
+/* All of it must outlive the feed. */
+struct hosts_plan {
+    const char *const *names; /* at least one, and each safe for a remote shell */
+    size_t count;
+    const char *shell;
+    const char *command; /* runs `rdmatop record -`; an export adds its --tables */
+    const char *input;   /* what each host gets on standard input, or NULL */
+    uint64_t interval_ns, timeout_ns;
+    uint64_t rounds;     /* that `next` will be asked for; 0 for no end */
+    bool tells_of_typos; /* an --exclude pattern that matches nothing on a host is a note */
+};
+
+/*
+ * Connects at the first `demand` or `next`. That gives one snapshot for each host in turn, under the name in the plan;
+ * see cluster_failure for those that cannot be reached. If the rounds have no end, a late host keeps no other waiting:
+ * its last snapshot comes again, as stale. Returns NULL with errno set on failure. It is never closed.
+ */
+struct feed *hosts_feed_open(const struct hosts_plan *plan);

@@ -1,0 +1,16 @@
+/* The remote shells, inside the launcher. Each has a session of its own, by which what it started can be found. */
+#pragma once
+
+#include "remote/shell_launcher.h"
+
+struct shells;
+
+/* The plan's texts must outlive it. NULL with errno set on failure. */
+struct shells *shells_create(const struct launch_plan *plan);
+void shells_free(struct shells *shells);
+
+void shells_start(struct shells *shells, size_t host, int out_fd, int error_fd);
+void shells_stop(struct shells *shells, size_t host);
+/* Reports each stopped shell that has ended, and clears up after it. True while it needs to be called again. */
+bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *end, void *context), void *context);
+void shells_kill_all(struct shells *shells);

@@ -1,0 +1,64 @@
+/* The recent past of ports, in slots of one interval, for graphs and heatmaps. Zeroed means empty. */
+#pragma once
+
+#include "base/hash_map.h"
+#include "model/fabric_rows.h"
+#include "model/host_rows.h"
+#include "ui/heat_scale.h"
+
+enum { HOST_SLOTS = 480, FINE_SLOTS = 60, COARSE_SLOTS = 38, SLOTS_IN_COARSE = 8 };
+
+enum series { SERIES_TX, SERIES_RX, SERIES_COUNT };
+
+struct port_sample {
+    int64_t slot;
+    float rates[SERIES_COUNT]; /* NAN if unknown */
+    struct heat wait;
+};
+
+struct port_history {
+    uint64_t key;
+    int64_t last_slot;
+    bool counts_packets; /* for lack of bytes */
+    struct port_sample samples[HOST_SLOTS];
+};
+
+/* One byte for each metric of each fabric port. */
+struct fabric_slot {
+    int64_t slot;
+    size_t ports;
+    uint8_t (*packed)[METRIC_COUNT];
+};
+
+struct history {
+    const char *host;
+    uint64_t origin_ns, slot_ns;
+    int64_t now; /* the slot on screen, which rewinding moves back */
+    LIST(struct port_history *) ports;
+    struct map by_port, fabric_positions;
+    uint64_t fabric_mark; /* of the section last taken, which a redraw need not take again */
+    struct fabric_slot fine[FINE_SLOTS], coarse[COARSE_SLOTS]; /* the latter keep the worst of their span */
+};
+
+/* Notes a snapshot, and makes its time the present. A new host or slot length starts afresh. */
+void history_take(struct history *history, const struct snapshot *snapshot, uint64_t slot_ns);
+/* How far back from this snapshot something is missing that a timeline, with `reach_ns` before it, could fill in. */
+uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,
+                        uint64_t reach_ns, bool of_fabric);
+void history_clear(struct history *history);
+
+/* NULL for a port that was never seen. */
+const struct port_history *history_of_port(const struct history *history, const struct port_row *port);
+/* `age` is in slots. Accepts NULL. */
+struct port_sample history_sample(const struct history *history, const struct port_history *port, int age);
+
+struct series_summary {
+    float mean, peak; /* NAN if there is no sample */
+};
+struct series_summary history_summary(const struct history *history, const struct port_history *port,
+                                      enum series series, int slots);
+
+struct heat history_fabric_heat(const struct history *history, const struct fabric_port_row *port, enum metric metric,
+                                int age);
+/* The slots that fabric history reaches back. */
+enum { FABRIC_SLOTS = COARSE_SLOTS * SLOTS_IN_COARSE };
