@@ -1,10 +1,10 @@
 /* A build tool that prints the manual's parts from the tables that the program itself runs on. */
 #pragma once
 
-void describe_fields(void);
-void describe_schema(void);
+void print_fields(void);
+void print_schema(void);
 /* Reads the page's prose from standard input. */
-void describe_manual(void);
-void describe_bash(void);
-void describe_zsh(void);
-void describe_fish(void);
+void print_manual(void);
+void print_bash(void);
+void print_zsh(void);
+void print_fish(void);

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-static const struct unit_words {
+static const struct type_names {
     const char *json_type, *words;
 } units[] = {
     [UNIT_PLAIN] = { "number", "number" }, [UNIT_GUID] = { "string", "GUID" },
@@ -14,18 +14,18 @@ static const struct unit_words {
     [UNIT_RATIO] = { "number", "ratio" },  [UNIT_SECONDS] = { "number", "seconds" },
 };
 
-static struct unit_words words_of(const struct field *field)
+static struct type_names type_names_of(const struct field *field)
 {
     if (field_is_boolean(field))
-        return (struct unit_words){ "boolean", "true or false" };
-    return field_is_text(field) ? (struct unit_words){ "string", "text" } : units[field->unit];
+        return (struct type_names){ "boolean", "true or false" };
+    return field_is_text(field) ? (struct type_names){ "string", "text" } : units[field->unit];
 }
 
 #define EACH_EXPORTED(field, table) \
     for (const struct field *(field) = (table)->fields; (field) < (table)->fields + (table)->field_count; (field)++) \
         if (!((field)->flags & FIELD_SCREEN_ONLY))
 
-static void print_fields(const struct table *table)
+static void print_field_table(const struct table *table)
 {
     puts("| Field | Holds | Meaning |\n|---|---|---|");
     EACH_EXPORTED (field, table) {
@@ -33,17 +33,16 @@ static void print_fields(const struct table *table)
         for (size_t i = 0; i < field->name_count; i++)
             if (field->names[i])
                 printf(" `%s`", field->names[i]);
-        printf("%s%s | %s |\n", field->names ? "" : " ", field->names ? "" : words_of(field).words, field->help);
+        printf("%s%s | %s |\n", field->names ? "" : " ", field->names ? "" : type_names_of(field).words, field->help);
     }
 }
 
-void describe_fields(void)
+void print_fields(void)
 {
     puts("# Tables and fields\n\n"
-         "These names serve in JSON, CSV, `--filter`, `--sort` and `--columns`. [exports.md](exports.md) has the rules "
-         "that\n"
-         "hold for all of them, and [schema.json](schema.json) the same as a JSON Schema. `scripts/docs` makes this "
-         "page.");
+         "These names are used in JSON and CSV, and by `--filter`, `--sort` and `--columns`.\n"
+         "[exports.md](exports.md) explains units and missing values. [schema.json](schema.json) describes the same\n"
+         "fields as a JSON Schema. `scripts/docs` generates this page.");
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = tables[id];
         enum table_id same = 0;
@@ -55,7 +54,7 @@ void describe_fields(void)
         while (tables[same]->fields != table->fields)
             same++;
         if (same == id)
-            print_fields(table);
+            print_field_table(table);
         else
             printf("Its fields are those of [%s](#%s).\n", tables[same]->name, tables[same]->name);
     }
@@ -63,7 +62,7 @@ void describe_fields(void)
 
 static json_t *field_schema(const struct field *field)
 {
-    json_t *schema = json_pack("{s:[s,s]}", "type", words_of(field).json_type, "null");
+    json_t *schema = json_pack("{s:[s,s]}", "type", type_names_of(field).json_type, "null");
 
     if (field->names) {
         json_t *names = json_array();
@@ -100,7 +99,7 @@ static json_t *table_schema(const struct table *table)
                      "object", "required", required, "properties", properties);
 }
 
-void describe_schema(void)
+void print_schema(void)
 {
     printf("{\"$schema\": \"https://json-schema.org/draft/2020-12/schema\",\n"
            "\"title\": \"An rdmatop snapshot\", \"type\": \"object\", \"required\": [\"schema\", \"time\", \"host\", "

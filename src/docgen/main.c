@@ -1,3 +1,4 @@
+/* Prints the part of the documentation that its one argument names. */
 #include "base/base.h"
 #include "docgen/docgen.h"
 
@@ -9,8 +10,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*print)(void);
-    } parts[] = { { "fields", describe_fields }, { "schema", describe_schema }, { "manual", describe_manual },
-                  { "bash", describe_bash },     { "zsh", describe_zsh },       { "fish", describe_fish } };
+    } parts[] = { { "fields", print_fields }, { "schema", print_schema }, { "manual", print_manual },
+                  { "bash", print_bash },     { "zsh", print_zsh },       { "fish", print_fish } };
 
     for (size_t i = 0; argc == 2 && i < ARRAY_LEN(parts); i++) {
         if (strcmp(argv[1], parts[i].name) == 0) {
@@ -18,6 +19,6 @@ int main(int argc, char **argv)
             return fflush(stdout) != 0;
         }
     }
-    fputs("usage: describe fields|schema|manual|bash|zsh|fish\n", stderr);
+    fputs("usage: docgen fields|schema|manual|bash|zsh|fish\n", stderr);
     return 2;
 }

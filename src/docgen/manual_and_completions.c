@@ -30,7 +30,7 @@ static void print_roff_group(const struct option_group *group, void *context)
     }
 }
 
-void describe_manual(void)
+void print_manual(void)
 {
     char line[256];
 
@@ -54,7 +54,7 @@ void describe_manual(void)
 
 enum completion { COMPLETES_NOTHING, COMPLETES_FILES, COMPLETES_WORDS };
 
-/* What an option's value can be. Words may hold a command for the shell to run, as `ls`, between `open` and ")". */
+/* Lists the values to offer for an option. `open` is how this shell starts a command substitution. */
 static enum completion completion_of(const struct option_spec *spec, char words[1024], const char *open)
 {
     *words = '\0';
@@ -73,26 +73,26 @@ static enum completion completion_of(const struct option_spec *spec, char words[
 }
 
 /* Several commands may have an option of one name, which a shell must offer once. */
-struct naming {
+struct spec_search {
     const char *name;
     const struct option_spec *first;
 };
 
 static void find_first_spec(const struct option_group *group, void *context)
 {
-    struct naming *naming = context;
+    struct spec_search *search = context;
 
-    for (size_t i = 0; !naming->first && i < group->count; i++)
-        if (strcmp(group->specs[i].name, naming->name) == 0)
-            naming->first = &group->specs[i];
+    for (size_t i = 0; !search->first && i < group->count; i++)
+        if (strcmp(group->specs[i].name, search->name) == 0)
+            search->first = &group->specs[i];
 }
 
 static bool is_repeat(const struct option_spec *spec)
 {
-    struct naming naming = { .name = spec->name };
+    struct spec_search search = { .name = spec->name };
 
-    options_each_group(find_first_spec, &naming);
-    return naming.first != spec;
+    options_each_group(find_first_spec, &search);
+    return search.first != spec;
 }
 
 static void print_bash_cases(const struct option_group *group, void *context)
@@ -117,7 +117,7 @@ static void print_bash_names(const struct option_group *group, void *context)
             printf(" --%s", group->specs[i].name);
 }
 
-void describe_bash(void)
+void print_bash(void)
 {
     puts("# shellcheck shell=bash\n_rdmatop() {\n"
          "  local word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]} words='' files=''\n"
@@ -157,7 +157,7 @@ static void print_zsh_group(const struct option_group *group, void *context)
     }
 }
 
-void describe_zsh(void)
+void print_zsh(void)
 {
     puts("#compdef rdmatop\n_arguments -s \\");
     options_each_group(print_zsh_group, NULL);
@@ -186,7 +186,7 @@ static void print_fish_group(const struct option_group *group, void *context)
     }
 }
 
-void describe_fish(void)
+void print_fish(void)
 {
     for (size_t i = 1; commands[i]; i++) {
         printf("complete -c rdmatop -n __fish_use_subcommand -f -a %s -d '", commands[i]->name);

@@ -1,7 +1,7 @@
 /* The page as a whole: its style, its summary, and the tables that follow the problems. */
 #include "report/html_page.h"
 
-enum { MOST_EVENTS_LISTED = 200, MOST_PORTS_LISTED = 64 };
+enum { MAX_EVENTS_LISTED = 200, MAX_PORTS_LISTED = 64 };
 
 /* The classes s0 to s11 are the values of enum shade. Lightness carries the heat, so it survives a grey printer. */
 _Static_assert(SHADE_COUNT == 12, "the style has a colour for each shade");
@@ -42,80 +42,80 @@ static const char style[] =
     "@media(max-width:700px){body{padding:12px}.axis div span:nth-child(even),.overview .n{display:none}"
     ".t{white-space:normal;overflow-wrap:normal}}\n";
 
-static void write_head(FILE *out, const struct review *review)
+static void write_head(FILE *out, const struct report *report)
 {
     html(out,
          "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
          "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n");
-    html(out, "<title>RDMA network report: %s, %s</title>\n", review->last.host, say_period(review).text);
+    html(out, "<title>RDMA network report: %s, %s</title>\n", report->last.host, phrase_period(report).text);
     fprintf(out, "<style>\n%s</style></head><body>\n", style);
     html(out, "<h1>RDMA network report: %s</h1>\n<p class=\"dim\">%s &middot; %s &middot; %s from %s%s</p>\n",
-         review->last.host, say_period(review).text, say_span(review->last_ns - review->first_ns).text,
-         words_count((double)review->samples, "sample").text, review->origin,
-         review->last.simulated ? " · SIMULATED, not real hardware" : "");
+         report->last.host, phrase_period(report).text, phrase_duration(report->last_ns - report->first_ns).text,
+         words_count((double)report->samples, "sample").text, report->file_name,
+         report->last.simulated ? " · SIMULATED, not real hardware" : "");
 }
 
-static void write_summary(FILE *out, const struct review *review)
+static void write_summary(FILE *out, const struct report *report)
 {
-    const struct problem *first = review->problems.count ? review->problems.items : NULL;
+    const struct problem *first = report->problems.count ? report->problems.items : NULL;
 
     if (!first || first->rank.severity <= SEVERITY_INFO) {
-        const char *verdict = review_is_blind(review) ? NOTHING_SEEN : "No fault was found";
-        html(out, "<div class=\"lead %s\"><strong>%s</strong>", review->blind_samples ? "warning" : "good",
-             first ? verdict : say_tally(review).text);
+        const char *verdict = report_saw_no_port(report) ? NOTHING_SEEN : "No fault was found";
+        html(out, "<div class=\"lead %s\"><strong>%s</strong>", report->samples_without_ports ? "warning" : "good",
+             first ? verdict : phrase_problem_count(report).text);
         if (first)
-            html(out, "<p>%s.</p>", say_tally(review).text);
+            html(out, "<p>%s.</p>", phrase_problem_count(report).text);
     } else {
         html(out, "<div class=\"lead %s\"><strong>%s</strong><p>%s. Worst at %s.</p>",
-             severity_names[first->rank.severity], first->worst->message, say_recurrence(review, first).text,
-             say_time(review, first->worst->worst_ns).text);
+             severity_names[first->rank.severity], first->worst->message, phrase_recurrence(report, first).text,
+             phrase_time(report, first->worst->worst_ns).text);
         if (*first->worst->advice)
             html(out, "<p><b>Next step:</b> %s</p>", first->worst->advice);
-        html(out, "<p><b>In all:</b> %s. %s</p>", say_tally(review).text, say_blame(review).text);
+        html(out, "<p><b>In all:</b> %s. %s</p>", phrase_problem_count(report).text, phrase_blame(report).text);
     }
     html(out, "</div>\n");
-    page_write_overview(out, review);
+    html_write_overview(out, report);
 }
 
-static void write_limit(FILE *out, const char *sentence)
+static void write_caveat(FILE *out, const char *sentence)
 {
     html(out, "<p class=\"dim\"><b>Note:</b> %s</p>\n", sentence);
 }
 
-static void write_events(FILE *out, const struct review *review)
+static void write_events(FILE *out, const struct report *report)
 {
-    if (!review->events.count)
+    if (!report->events.count)
         return;
     html(out, "<h2 id=\"events\">Events</h2><table><tr><th>Time<th style=\"width:100%%\">Event\n");
-    for (size_t i = 0; i < MIN(review->events.count, MOST_EVENTS_LISTED); i++)
-        html(out, "<tr><td class=\"t\">%s<td>%s\n", say_time(review, review->events.items[i].time_ns).text,
-             review->events.items[i].message);
+    for (size_t i = 0; i < MIN(report->events.count, MAX_EVENTS_LISTED); i++)
+        html(out, "<tr><td class=\"t\">%s<td>%s\n", phrase_time(report, report->events.items[i].time_ns).text,
+             report->events.items[i].message);
     html(out, "</table>\n");
-    if (review->events.count > MOST_EVENTS_LISTED)
-        html(out, "<p class=\"dim\">and %zu more</p>\n", review->events.count - MOST_EVENTS_LISTED);
+    if (report->events.count > MAX_EVENTS_LISTED)
+        html(out, "<p class=\"dim\">and %zu more</p>\n", report->events.count - MAX_EVENTS_LISTED);
 }
 
-static void write_field(FILE *out, const struct review *review, enum table_id table, const void *row, const char *key)
+static void write_field(FILE *out, const struct report *report, enum table_id table, const void *row, const char *key)
 {
     const struct field *field = table_field(tables[table], key);
     char text[VALUE_TEXT_SIZE];
 
-    html(out, "<td>%s", value_format(text, row ? field_value(field, row, &review->last.at) : ABSENT, field->unit));
+    html(out, "<td>%s", value_format(text, row ? field_value(field, row, &report->last.at) : ABSENT, field->unit));
 }
 
-static void write_rise(FILE *out, const struct rise *rise)
+static void write_increase(FILE *out, const struct counter_increase *increase)
 {
-    bool is_known = rise && rise->known;
+    bool is_known = increase && increase->known;
 
-    html(out, "<td class=\"n\">%s%s", is_known ? words_amount((double)rise->amount, UNIT_COUNT).text : "-",
-         is_known && rise->saturated ? " or more" : "");
+    html(out, "<td class=\"n\">%s%s", is_known ? words_amount((double)increase->amount, UNIT_COUNT).text : "-",
+         is_known && increase->saturated ? " or more" : "");
 }
 
 /* What a vendor asks for first. */
-static void write_adapters(FILE *out, const struct review *review)
+static void write_adapters(FILE *out, const struct report *report)
 {
-    const struct section *ports = review->last.sections[TABLE_PORTS];
+    const struct section *ports = report->last.sections[TABLE_PORTS];
     size_t listed = 0;
 
     if (!section_count(ports))
@@ -126,34 +126,34 @@ static void write_adapters(FILE *out, const struct review *review)
               "<th class=\"n\">Errors<th class=\"n\">Discards\n");
     SECTION_EACH (const struct port_row, port, ports) {
         static const char *const device_keys[] = { "model", "firmware", "board_id", "pci_address", "guid" };
-        const struct device_row *device = device_find(review->last.sections[TABLE_DEVICES], port->device);
-        const struct port_past *past = port_history_find(&review->history, port->device, port->port);
+        const struct device_row *device = device_find(report->last.sections[TABLE_DEVICES], port->device);
+        const struct port_waits *port_waits = wait_history_find(&report->history, port->device, port->port);
         const char *link = port->link.state > PORT_DOWN ? port_link_name(port) : NULL;
-        if (listed++ == MOST_PORTS_LISTED)
+        if (listed++ == MAX_PORTS_LISTED)
             break;
         html(out, "<tr><td>%s/%u", port->device ? port->device : "", port->port);
         for (size_t i = 0; i < ARRAY_LEN(device_keys); i++)
-            write_field(out, review, TABLE_DEVICES, device, device_keys[i]);
-        write_field(out, review, TABLE_PORTS, port, "state");
+            write_field(out, report, TABLE_DEVICES, device, device_keys[i]);
+        write_field(out, report, TABLE_PORTS, port, "state");
         html(out, "<td class=\"t\">%s", link ? link : "-");
-        write_rise(out, past ? &past->errors : NULL);
-        write_rise(out, past ? &past->discards : NULL);
+        write_increase(out, port_waits ? &port_waits->errors : NULL);
+        write_increase(out, port_waits ? &port_waits->discards : NULL);
         html(out, "\n");
     }
     html(out, "</table></div>\n");
-    if (ports->count > MOST_PORTS_LISTED)
-        html(out, "<p class=\"dim\">and %zu more ports</p>\n", ports->count - MOST_PORTS_LISTED);
+    if (ports->count > MAX_PORTS_LISTED)
+        html(out, "<p class=\"dim\">and %zu more ports</p>\n", ports->count - MAX_PORTS_LISTED);
 }
 
-void review_write_page(FILE *out, const struct review *review)
+void report_write_html(FILE *out, const struct report *report)
 {
-    write_head(out, review);
-    write_summary(out, review);
-    say_limits(review, out, write_limit);
-    page_write_timeline(out, review);
-    page_write_heatmap(out, review);
-    page_write_problems(out, review);
-    write_events(out, review);
-    write_adapters(out, review);
+    write_head(out, report);
+    write_summary(out, report);
+    write_caveats(report, out, write_caveat);
+    html_write_timeline(out, report);
+    html_write_heatmap(out, report);
+    html_write_problems(out, report);
+    write_events(out, report);
+    write_adapters(out, report);
     html(out, "<p class=\"dim\"><br>Written by rdmatop " RDMATOP_VERSION ".</p></body></html>\n");
 }

@@ -1,12 +1,13 @@
+/* The list of problems in the HTML report, with their evidence. */
 #include "report/html_page.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_IN_OVERVIEW = 8, MOST_EPISODES_LISTED = 1200, MOST_UNFOLDED = 6 };
+enum { MAX_IN_OVERVIEW = 8, MAX_EPISODES_LISTED = 1200, MAX_UNFOLDED = 6 };
 
-struct words page_title_of(const struct episode_row *episode)
+struct words html_title_of(const struct episode_row *episode)
 {
     /* Only where the kind's own name is not plain enough. */
     static const char *const titles[FINDING_KIND_END] = {
@@ -21,7 +22,7 @@ struct words page_title_of(const struct episode_row *episode)
         [FINDING_RAIL_SLOW] = "Slow rail",
         [FINDING_MIXED_MTU] = "Mixed MTU",
     };
-    struct words title = words_of("%s", titles[episode->kind] ? titles[episode->kind] : say_kind(episode));
+    struct words title = words_of("%s", titles[episode->kind] ? titles[episode->kind] : phrase_kind(episode));
 
     for (char *underscore = title.text; (underscore = strchr(underscore, '_'));)
         *underscore = ' ';
@@ -31,39 +32,39 @@ struct words page_title_of(const struct episode_row *episode)
 
 static void write_badge(FILE *out, const struct episode_row *episode)
 {
-    html(out, "<span class=\"badge %s\">%s</span>", say_severity(episode), say_severity(episode));
+    html(out, "<span class=\"badge %s\">%s</span>", phrase_severity(episode), phrase_severity(episode));
 }
 
-void page_write_overview(FILE *out, const struct review *review)
+void html_write_overview(FILE *out, const struct report *report)
 {
-    if (!review->problems.count)
+    if (!report->problems.count)
         return;
     html(out, "<table class=\"overview\"><tr><th><th>Problem<th>At its worst<th class=\"n\">Times"
               "<th class=\"n\">In all\n");
-    for (size_t i = 0; i < MIN(review->problems.count, MOST_IN_OVERVIEW); i++) {
-        const struct problem *problem = &review->problems.items[i];
+    for (size_t i = 0; i < MIN(report->problems.count, MAX_IN_OVERVIEW); i++) {
+        const struct problem *problem = &report->problems.items[i];
         html(out, "<tr><td>");
         write_badge(out, problem->worst);
         html(out, "<td class=\"%s\"><a href=\"#p%s\">%s %s</a>", problem->symptom ? "t symptom" : "t",
-             say_number(problem).text, say_number(problem).text, page_title_of(problem->worst).text);
+             phrase_number(problem).text, phrase_number(problem).text, html_title_of(problem->worst).text);
         html(out, "<td>%s<td class=\"n\">%s<td class=\"n\">%s\n", problem->worst->message,
              words_amount((double)problem->episodes.count, UNIT_COUNT).text,
-             problem->is_constant ? "throughout" : say_span(problem->total_ns).text);
+             problem->is_constant ? "throughout" : phrase_duration(problem->total_ns).text);
     }
     html(out, "</table>\n");
-    if (review->problems.count > MOST_IN_OVERVIEW)
+    if (report->problems.count > MAX_IN_OVERVIEW)
         html(out, "<p class=\"dim\"><a href=\"#problems\">%zu more below</a></p>\n",
-             review->problems.count - MOST_IN_OVERVIEW);
+             report->problems.count - MAX_IN_OVERVIEW);
 }
 
-static void write_place(FILE *out, const struct subject *subject)
+static void write_location(FILE *out, const struct subject *subject)
 {
-    struct words place = say_place(subject);
+    struct words location = phrase_location(subject);
     char guid[VALUE_TEXT_SIZE];
 
-    if (!*place.text)
+    if (!*location.text)
         return;
-    html(out, "<dt>Where<dd>%s", place.text);
+    html(out, "<dt>Where<dd>%s", location.text);
     if (subject->pid && subject->device)
         html(out, " on %s", subject->device);
     if (subject->guid)
@@ -74,75 +75,77 @@ static void write_place(FILE *out, const struct subject *subject)
         html(out, " port %u", subject->peer_port);
 }
 
-static void write_episodes(FILE *out, const struct review *review, const struct problem *problem, size_t most)
+static void write_episodes(FILE *out, const struct report *report, const struct problem *problem, size_t most)
 {
-    episode_list chosen = problem_choose(problem, most);
+    episode_list chosen = problem_worst_episodes(problem, most);
 
     html(out, "<details%s><summary>%s</summary><table><tr><th>Start<th>End<th>Lasted<th>Worst at<th>Evidence\n",
-         chosen.count <= MOST_UNFOLDED ? " open" : "", words_count((double)problem->episodes.count, "episode").text);
+         chosen.count <= MAX_UNFOLDED ? " open" : "", words_count((double)problem->episodes.count, "episode").text);
     LIST_EACH (each, chosen)
-        html(out, "<tr><td>%s<td>%s<td>%s<td>%s<td>%s<br><small>%s</small>\n", say_time(review, (*each)->start_ns).text,
-             say_end(review, *each).text, say_length(review, *each).text, say_time(review, (*each)->worst_ns).text,
-             (*each)->message, (*each)->evidence);
+        html(out, "<tr><td>%s<td>%s<td>%s<td>%s<td>%s<br><small>%s</small>\n",
+             phrase_time(report, (*each)->start_ns).text, phrase_end(report, *each).text,
+             phrase_length(report, *each).text, phrase_time(report, (*each)->worst_ns).text, (*each)->message,
+             (*each)->evidence);
     html(out, "</table>");
     if (chosen.count < problem->episodes.count)
-        html(out, "<p class=\"dim\">%s</p>", say_left_out(problem->episodes.count - chosen.count).text);
+        html(out, "<p class=\"dim\">%s</p>", phrase_left_out(problem->episodes.count - chosen.count).text);
     html(out, "</details>");
     free(chosen.items);
 }
 
-static void write_problem(FILE *out, const struct review *review, const struct problem *problem, size_t most_episodes)
+static void write_problem(FILE *out, const struct report *report, const struct problem *problem, size_t most_episodes)
 {
     const struct episode_row *worst = problem->worst;
 
-    html(out, "<article id=\"p%s\" class=\"%s%s\"><h3>%s %s ", say_number(problem).text, say_severity(worst),
-         problem->symptom ? " symptom" : "", say_number(problem).text, page_title_of(worst).text);
+    html(out, "<article id=\"p%s\" class=\"%s%s\"><h3>%s %s ", phrase_number(problem).text, phrase_severity(worst),
+         problem->symptom ? " symptom" : "", phrase_number(problem).text, html_title_of(worst).text);
     write_badge(out, worst);
-    html(out, " <code class=\"dim\">%s</code></h3><p>%s</p><dl>", say_kind(worst), worst->message);
+    html(out, " <code class=\"dim\">%s</code></h3><p>%s</p><dl>", phrase_kind(worst), worst->message);
     if (problem->symptom)
-        html(out, "<dt>Why<dd>Probably a symptom of <a href=\"#p%u\">problem %u</a>, judged by place and time",
+        html(out,
+             "<dt>Why<dd>Probably a symptom of <a href=\"#p%u\">problem %u</a>, judged by where and when both happened",
              problem->number, problem->number);
-    write_place(out, &worst->subject);
-    html(out, "<dt>When<dd>%s. Worst at %s.", say_recurrence(review, problem).text,
-         say_time(review, worst->worst_ns).text);
+    write_location(out, &worst->subject);
+    html(out, "<dt>When<dd>%s. Worst at %s.", phrase_recurrence(report, problem).text,
+         phrase_time(report, worst->worst_ns).text);
     if (*worst->evidence)
         html(out, "<dt>Evidence<dd>%s", worst->evidence);
     if (*worst->advice && !problem->symptom)
         html(out, "<dt>Next step<dd>%s", worst->advice);
     html(out, "</dl>");
     if (problem->episodes.count > 1)
-        write_episodes(out, review, problem, most_episodes);
+        write_episodes(out, report, problem, most_episodes);
     html(out, "</article>\n");
 }
 
 /* The most that each problem may list, so that all together keep to the limit. */
 static size_t share_of_episodes(const struct problem *problems, size_t count)
 {
-    size_t share = MOST_EPISODES_LISTED;
+    size_t share = MAX_EPISODES_LISTED;
 
     for (;; share--) {
         size_t listed = 0;
         for (size_t i = 0; i < count; i++)
             listed += MIN(problems[i].episodes.count, share);
-        if (listed <= MOST_EPISODES_LISTED)
+        if (listed <= MAX_EPISODES_LISTED)
             return share;
     }
 }
 
-void page_write_problems(FILE *out, const struct review *review)
+void html_write_problems(FILE *out, const struct report *report)
 {
-    size_t count = MIN(review->problems.count, MOST_PROBLEMS_SHOWN), left_out = 0;
-    size_t share = share_of_episodes(review->problems.items, count);
+    size_t count = MIN(report->problems.count, MAX_PROBLEMS_SHOWN), left_out = 0;
+    size_t share = share_of_episodes(report->problems.items, count);
 
     if (!count)
         return;
     html(out, "<h2 id=\"problems\">Problems and their evidence</h2>\n");
-    for (size_t i = 0; i < review->problems.count; i++) {
+    for (size_t i = 0; i < report->problems.count; i++) {
         if (i < count)
-            write_problem(out, review, &review->problems.items[i], share);
+            write_problem(out, report, &report->problems.items[i], share);
         else
-            left_out += review->problems.items[i].episodes.count;
+            left_out += report->problems.items[i].episodes.count;
     }
     if (left_out)
-        html(out, "<p class=\"dim\">%s</p>\n", say_left_out(left_out).text);
+        html(out, "<p class=\"dim\">%s</p>\n", phrase_left_out(left_out).text);
 }

@@ -10,7 +10,7 @@ struct grouping {
     struct map by_number, by_key;
 };
 
-static int first_order(const int *orders, size_t count)
+static int first_difference(const int *orders, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (orders[i])
@@ -34,10 +34,10 @@ static int compare_worst_first(const void *left, const void *right)
                            COMPARE(b->affected, a->affected), COMPARE(b->seconds, a->seconds),
                            COMPARE(a->number, b->number) };
 
-    return first_order(orders, ARRAY_LEN(orders));
+    return first_difference(orders, ARRAY_LEN(orders));
 }
 
-/* What changed in the period comes before what was so all along. Kinds are in the order of causes. */
+/* New problems come before constant ones. Finding kinds are numbered so that causes come before symptoms. */
 static int compare_problems(const void *left, const void *right)
 {
     const struct problem *a = left, *b = right;
@@ -49,7 +49,7 @@ static int compare_problems(const void *left, const void *right)
                            COMPARE(a->cause_key != 0, b->cause_key != 0),
                            compare_oldest_first(a->episodes.items, b->episodes.items) };
 
-    return first_order(orders, ARRAY_LEN(orders));
+    return first_difference(orders, ARRAY_LEN(orders));
 }
 
 static const struct episode_row *first_cause_of(const struct grouping *grouping, const struct episode_row *episode)
@@ -82,16 +82,16 @@ static void add_episode(struct grouping *grouping, const struct episode_row *epi
 
 static void measure(struct problem *problem, uint64_t first_ns, uint64_t last_ns)
 {
-    bool only_breaks = true;
+    bool only_gaps = true;
 
     qsort(problem->episodes.items, problem->episodes.count, sizeof(const struct episode_row *), compare_oldest_first);
     const struct episode_row *latest = problem->episodes.items[problem->episodes.count - 1];
     LIST_EACH (each, problem->episodes) {
         uint64_t start_ns = MAX((*each)->start_ns, first_ns), end_ns = (*each)->end_ns ? (*each)->end_ns : last_ns;
         problem->total_ns += end_ns - MIN(start_ns, end_ns);
-        only_breaks &= *each == latest || (*each)->interrupted;
+        only_gaps &= *each == latest || (*each)->interrupted;
     }
-    problem->is_constant = problem->episodes.items[0]->first_sample_ns <= first_ns && !latest->end_ns && only_breaks;
+    problem->is_constant = problem->episodes.items[0]->first_sample_ns <= first_ns && !latest->end_ns && only_gaps;
     problem->rank = (struct rank){ problem->worst->severity, problem->worst->kind, problem->is_constant,
                                    problem->total_ns, problem->key };
 }
@@ -150,7 +150,7 @@ void problems_free(problem_list *problems)
     free(problems->items);
 }
 
-episode_list problem_choose(const struct problem *problem, size_t most)
+episode_list problem_worst_episodes(const struct problem *problem, size_t most)
 {
     episode_list chosen = { 0 };
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_EPISODES = 50000, MOST_EVENTS = 10000, MOST_BLIND_SPOTS = 32 };
+enum { MAX_EPISODES = 50000, MAX_EVENTS = 10000, MAX_FAILED_SOURCES = 32 };
 
 bool snapshot_has_subnet(const struct snapshot *snapshot)
 {
@@ -15,8 +15,8 @@ bool snapshot_has_subnet(const struct snapshot *snapshot)
     return false;
 }
 
-/* Only where a finding could be missed. Ethernet has no subnet manager to miss. */
-static bool is_blind(const struct source_row *source, const struct snapshot *snapshot)
+/* Only sources that analysis reads matter. On Ethernet there is no subnet manager to read. */
+static bool could_hide_a_finding(const struct source_row *source, const struct snapshot *snapshot)
 {
     enum source_status status = source_status_at(source, &snapshot->at);
 
@@ -40,58 +40,58 @@ static bool sees_no_port(const struct snapshot *snapshot)
     return has_looked && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]);
 }
 
-static void take_sources(struct review *review, const struct snapshot *snapshot)
+static void take_sources(struct report *report, const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
-        struct blind_spot *spot = NULL;
-        if (!is_blind(source, snapshot))
+        struct failed_source *failure = NULL;
+        if (!could_hide_a_finding(source, snapshot))
             continue;
-        LIST_EACH (each, review->blind_spots)
-            spot = each->source == source->name ? each : spot;
-        if (!spot && review->blind_spots.count < MOST_BLIND_SPOTS) {
+        LIST_EACH (each, report->failed_sources)
+            failure = each->source == source->name ? each : failure;
+        if (!failure && report->failed_sources.count < MAX_FAILED_SOURCES) {
             struct value why = field_value(table_field(&sources_table, "reason"), source, &snapshot->at);
-            spot = LIST_PUSH(review->blind_spots);
-            spot->source = source->name;
-            FORMAT(spot->reason, "%s", why.type ? why.text : "no reason was given");
+            failure = LIST_PUSH(report->failed_sources);
+            failure->source = source->name;
+            FORMAT(failure->reason, "%s", why.type ? why.text : "no reason was given");
         }
-        if (spot)
-            spot->samples++;
+        if (failure)
+            failure->samples++;
     }
 }
 
 /* Every sample repeats the latest events, and a recorder that restarts numbers them anew. */
-static void take_events(struct review *review, const struct section *events)
+static void take_events(struct report *report, const struct section *events)
 {
-    if (events == review->last.sections[TABLE_EVENTS])
+    if (events == report->last.sections[TABLE_EVENTS])
         return;
     SECTION_EACH (const struct event_row, event, events) {
         uint64_t key = hash_mix(event->time_ns) + event->serial;
-        if (event->time_ns < review->first_ns || map_get(&review->known_events, key) != MAP_MISSING)
+        if (event->time_ns < report->first_ns || map_get(&report->known_events, key) != MAP_MISSING)
             continue;
-        if ((review->has_more_events = review->events.count == MOST_EVENTS))
+        if ((report->has_more_events = report->events.count == MAX_EVENTS))
             return;
-        map_put(&review->known_events, key, 0);
-        *LIST_PUSH(review->events) = *event;
+        map_put(&report->known_events, key, 0);
+        *LIST_PUSH(report->events) = *event;
     }
 }
 
-void review_take(struct review *review, const struct snapshot *snapshot)
+void report_add_sample(struct report *report, const struct snapshot *snapshot)
 {
-    uint64_t wall_ns = snapshot->wall_ns, before_ns = review->cadence.last_ns;
-    bool follows = cadence_take(&review->cadence, snapshot);
+    uint64_t wall_ns = snapshot->wall_ns, before_ns = report->cadence.last_ns;
+    bool follows = cadence_take(&report->cadence, snapshot);
     uint64_t step_ns = follows ? wall_ns - before_ns : 0;
 
-    review->breaks += review->samples && !follows;
-    review->covered_ns += step_ns;
-    review->first_ns = review->samples++ ? MIN(review->first_ns, wall_ns) : wall_ns;
-    review->last_ns = MAX(review->last_ns, wall_ns);
-    review->episodes.most_ended = MOST_EPISODES;
-    episodes_take(&review->episodes, snapshot);
-    port_history_take(&review->history, snapshot, step_ns);
-    review->blind_samples += sees_no_port(snapshot);
-    take_sources(review, snapshot);
-    take_events(review, snapshot->sections[TABLE_EVENTS]);
-    snapshot_copy(&review->last, snapshot);
+    report->gaps += report->samples && !follows;
+    report->covered_ns += step_ns;
+    report->first_ns = report->samples++ ? MIN(report->first_ns, wall_ns) : wall_ns;
+    report->last_ns = MAX(report->last_ns, wall_ns);
+    report->episodes.most_ended = MAX_EPISODES;
+    episodes_take(&report->episodes, snapshot);
+    wait_history_add_sample(&report->history, snapshot, step_ns);
+    report->samples_without_ports += sees_no_port(snapshot);
+    take_sources(report, snapshot);
+    take_events(report, snapshot->sections[TABLE_EVENTS]);
+    snapshot_copy(&report->last, snapshot);
 }
 
 static int compare_events(const void *left, const void *right)
@@ -100,35 +100,36 @@ static int compare_events(const void *left, const void *right)
     return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->serial, b->serial);
 }
 
-void review_finish(struct review *review)
+void report_finish(struct report *report)
 {
-    struct section *episodes = section_create(TABLE_EPISODES, review->episodes.all.count);
-    struct section *events = section_create(TABLE_EVENTS, review->events.count);
+    struct section *episodes = section_create(TABLE_EPISODES, report->episodes.all.count);
+    struct section *events = section_create(TABLE_EVENTS, report->events.count);
 
-    /* What was read last is not the end of the period, so nothing is known to last. */
-    if (review->last.wall_ns < review->last_ns)
-        episodes_interrupt(&review->episodes);
-    review->table = episodes_section(&review->episodes);
-    review->problems = problems_find(review->table, review->first_ns, review->last_ns);
-    LIST_EACH (problem, review->problems)
+    /* If the clock went back, the last sample is not the end of the period, so open episodes cannot be called ongoing.
+     */
+    if (report->last.wall_ns < report->last_ns)
+        episodes_interrupt(&report->episodes);
+    report->table = episodes_section(&report->episodes);
+    report->problems = problems_find(report->table, report->first_ns, report->last_ns);
+    LIST_EACH (problem, report->problems)
         LIST_EACH (episode, problem->episodes)
             *(struct episode_row *)section_add(episodes) = **episode;
-    if (review->events.count)
-        qsort(review->events.items, review->events.count, sizeof(struct event_row), compare_events);
-    for (size_t i = review->events.count; i--;)
-        *(struct event_row *)section_add(events) = review->events.items[i];
-    section_replace(&review->last.sections[TABLE_EPISODES], episodes);
-    section_replace(&review->last.sections[TABLE_EVENTS], events);
+    if (report->events.count)
+        qsort(report->events.items, report->events.count, sizeof(struct event_row), compare_events);
+    for (size_t i = report->events.count; i--;)
+        *(struct event_row *)section_add(events) = report->events.items[i];
+    section_replace(&report->last.sections[TABLE_EPISODES], episodes);
+    section_replace(&report->last.sections[TABLE_EVENTS], events);
 }
 
-void review_free(struct review *review)
+void report_free(struct report *report)
 {
-    problems_free(&review->problems);
-    section_release(review->table);
-    snapshot_release(&review->last);
-    episodes_free(&review->episodes);
-    port_history_free(&review->history);
-    free(review->blind_spots.items);
-    free(review->events.items);
-    map_clear(&review->known_events);
+    problems_free(&report->problems);
+    section_release(report->table);
+    snapshot_release(&report->last);
+    episodes_free(&report->episodes);
+    wait_history_free(&report->history);
+    free(report->failed_sources.items);
+    free(report->events.items);
+    map_clear(&report->known_events);
 }

@@ -108,15 +108,15 @@ static void record_and_replay(const struct snapshot *before, const struct snapsh
 
 static void write_reports(const struct snapshot *before, const struct snapshot *after)
 {
-    struct review review = { .origin = "fuzz" };
+    struct report report = { .file_name = "fuzz" };
     FILE *out = fopen("/dev/null", "we");
 
-    review_take(&review, before);
-    review_take(&review, after);
-    review_finish(&review);
-    review_write_text(out, &review);
-    review_write_page(out, &review);
-    review_free(&review);
+    report_add_sample(&report, before);
+    report_add_sample(&report, after);
+    report_finish(&report);
+    report_write_text(out, &report);
+    report_write_html(out, &report);
+    report_free(&report);
     fclose(out);
 }
 

@@ -183,7 +183,7 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
 }
 
 /* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
-static enum health check_hosts(struct check *check, struct feed *feed, struct report *report)
+static enum health check_hosts(struct check *check, struct feed *feed, struct answer_output *report)
 {
     static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
     struct demand demand = { .live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) };
@@ -203,7 +203,7 @@ static enum health check_hosts(struct check *check, struct feed *feed, struct re
             FORMAT(verdict->summary, "%s", failure);
         else
             conclude(check);
-        report_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+        answer_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
         worst = ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
     }
     patterns_warn_of_unmatched(&check->patterns);
@@ -221,7 +221,7 @@ static void refuse_contradictions(const struct options *options)
 static int run(struct options *options)
 {
     static struct check check;
-    struct report report;
+    struct answer_output report;
 
     refuse_contradictions(options);
     options->settings.permits = access_cache_create();
@@ -229,7 +229,7 @@ static int run(struct options *options)
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;
     keep_chosen_devices(&options->settings, &expected_snapshot);
-    report_open(&report, options, HEALTH_UNKNOWN);
+    answer_open(&report, options, HEALTH_UNKNOWN);
     struct feed *hosts = hosts_open(options);
     if (hosts)
         return (int)check_hosts(&check, hosts, &report);
@@ -243,7 +243,7 @@ static int run(struct options *options)
     patterns_warn_of_unmatched(&check.patterns);
     enum health health = check.answer.verdict.health;
     report.failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
-    report_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check.answer);
+    answer_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check.answer);
     return (int)health;
 }
 
@@ -253,7 +253,7 @@ const struct command check_command = {
     .summary = "What is wrong; exit 0 healthy, 1 warning, 2 critical, 3 could not tell",
     .most_arguments = 1,
     .usage_exit = HEALTH_UNKNOWN,
-    .groups = { &collection_options, &threshold_options, &check_options, &report_options, &hosts_options,
+    .groups = { &collection_options, &threshold_options, &check_options, &answer_options, &hosts_options,
                 &general_options },
     .run = run,
 };

@@ -29,9 +29,9 @@ static void write_words(FILE *out, const struct snapshot *after, const void *bef
 static int run(struct options *options)
 {
     static struct snapshot before, after;
-    struct report report;
+    struct answer_output report;
 
-    report_open(&report, options, EXIT_TROUBLE);
+    answer_open(&report, options, EXIT_TROUBLE);
     read_snapshots(options->arguments[0], &before, EXIT_TROUBLE, NULL, NULL);
     read_snapshots(options->arguments[1], &after, EXIT_TROUBLE, NULL, NULL);
     section_replace(&after.sections[TABLE_DIFFERENCES], diff_snapshots(&before, &after));
@@ -45,7 +45,7 @@ static int run(struct options *options)
         if (!section_count(snapshot->sections[TABLE_FABRIC_PORTS]) || fabric_is_partial(snapshot))
             cli_warn("%s does not have the whole fabric, so that is not compared", options->arguments[i]);
     }
-    report_write(&report, &after, TABLE(DIFFERENCES), write_words, &before);
+    answer_write(&report, &after, TABLE(DIFFERENCES), write_words, &before);
     return after.sections[TABLE_DIFFERENCES]->count ? EXIT_DIFFERENT : EXIT_SAME;
 }
 
@@ -56,6 +56,6 @@ const struct command diff_command = {
     .fewest_arguments = 2,
     .most_arguments = 2,
     .usage_exit = EXIT_TROUBLE,
-    .groups = { &report_options, &general_options },
+    .groups = { &answer_options, &general_options },
     .run = run,
 };

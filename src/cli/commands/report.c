@@ -85,54 +85,54 @@ static struct feed *open_file(const char *path)
     return feed;
 }
 
-static void read_all(struct review *review, struct feed *feed)
+static void read_all(struct report *report, struct feed *feed)
 {
     struct snapshot snapshot = { 0 };
 
-    while (feed->next(feed, &(struct demand){ .live = REVIEW_INPUTS }, true, &snapshot)) {
-        if (review->samples && review->last.host != snapshot.host)
+    while (feed->next(feed, &(struct demand){ .live = REPORT_INPUTS }, true, &snapshot)) {
+        if (report->samples && report->last.host != snapshot.host)
             cli_fail(EXIT_FAILURE, "%s holds several hosts (%s, %s); give one file for each", feed->title,
-                     review->last.host, snapshot.host);
-        review_take(review, &snapshot);
+                     report->last.host, snapshot.host);
+        report_add_sample(report, &snapshot);
     }
     snapshot_release(&snapshot);
-    if (feed->error && !review->samples)
+    if (feed->error && !report->samples)
         cli_fail(EXIT_FAILURE, "%s", feed->error);
-    if (!review->episodes.samples)
+    if (!report->episodes.samples)
         cli_fail(EXIT_FAILURE, "%s has no findings, and no ports to judge", feed->title);
 }
 
-static void write_text(FILE *out, const struct snapshot *snapshot, const void *review)
+static void write_text(FILE *out, const struct snapshot *snapshot, const void *report)
 {
-    review_write_text(out, review);
+    report_write_text(out, report);
 }
 
-static void write_page(FILE *out, const struct snapshot *snapshot, const void *review)
+static void write_page(FILE *out, const struct snapshot *snapshot, const void *report)
 {
-    review_write_page(out, review);
+    report_write_html(out, report);
 }
 
 static int run(struct options *options)
 {
-    static struct review review;
-    struct report report;
+    static struct report report;
+    struct answer_output destination;
 
     if (!options->demo == !options->argument_count)
         cli_refuse("report needs a FILE or --demo, and not both");
     if (options->fabric && !options->demo)
         cli_refuse("--fabric is for record; a report shows the fabric if its file has it");
-    report_open(&report, options, EXIT_FAILURE);
+    answer_open(&destination, options, EXIT_FAILURE);
     struct feed *feed = options->demo ? open_demo(options) : open_file(options->arguments[0]);
-    read_all(&review, feed);
-    review.origin = name_of(basename(feed->title));
-    review.warning = name_of(feed->error ? feed->error : feed->note);
-    review_finish(&review);
-    report_write(&report, &review.last, TABLE(EPISODES) | TABLE(EVENTS), options->output ? write_page : write_text,
-                 &review);
-    if (review.warning)
-        cli_warn("%s", review.warning);
+    read_all(&report, feed);
+    report.file_name = name_of(basename(feed->title));
+    report.warning = name_of(feed->error ? feed->error : feed->note);
+    report_finish(&report);
+    answer_write(&destination, &report.last, TABLE(EPISODES) | TABLE(EVENTS), options->output ? write_page : write_text,
+                 &report);
+    if (report.warning)
+        cli_warn("%s", report.warning);
     int status = feed->error ? EXIT_FAILURE : EXIT_SUCCESS;
-    review_free(&review);
+    report_free(&report);
     (options->demo ? fast_demo_close : file_feed_close)(feed);
     return status;
 }
@@ -143,6 +143,6 @@ const struct command report_command = {
     .summary = "What went wrong in a recording, cause first; with -o, as one HTML page",
     .most_arguments = 1,
     .usage_exit = EXIT_USAGE,
-    .groups = { &period_options, &report_options, &general_options },
+    .groups = { &period_options, &answer_options, &general_options },
     .run = run,
 };

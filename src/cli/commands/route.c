@@ -66,7 +66,7 @@ static const char *failure_of(const struct snapshot *snapshot, const char *name)
     return field_value(table_field(&sources_table, "reason"), source, &snapshot->at).text;
 }
 
-static void write_words(FILE *out, const struct snapshot *snapshot, const void *context)
+static void write_text(FILE *out, const struct snapshot *snapshot, const void *context)
 {
     plain_write(out, snapshot, &(struct selection){ .tables = TABLE(HOPS) });
     fputs("\n" ROUTE_CAVEAT "\n", out);
@@ -77,10 +77,10 @@ static int run(struct options *options)
     static struct snapshot snapshot;
     struct demand demand = { .live = TABLE(FABRIC_NODES) };
     struct focus *focus = &demand.focus;
-    struct report report;
+    struct answer_output destination;
 
     options->fabric = true;
-    report_open(&report, options, EXIT_USAGE);
+    answer_open(&destination, options, EXIT_USAGE);
     struct feed *feed = options_open_live(options);
     feed->next(feed, &demand, false, &snapshot);
     const struct section *nodes = snapshot.sections[TABLE_FABRIC_NODES];
@@ -97,7 +97,7 @@ static int run(struct options *options)
     const struct source_row *route = source_named(&snapshot, "route");
     if (failure && (!section_count(snapshot.sections[TABLE_HOPS]) || (route && route->status == SOURCE_DENIED)))
         cli_fail(EXIT_USAGE, "%s", failure);
-    report_write(&report, &snapshot, TABLE(SOURCES) | TABLE(HOPS), write_words, NULL);
+    answer_write(&destination, &snapshot, TABLE(SOURCES) | TABLE(HOPS), write_text, NULL);
     if (failure)
         cli_fail(EXIT_BROKEN, "%s", failure);
     return 0;
@@ -110,6 +110,6 @@ const struct command route_command = {
     .fewest_arguments = 2,
     .most_arguments = 2,
     .usage_exit = EXIT_USAGE,
-    .groups = { &collection_options, &report_options, &general_options },
+    .groups = { &collection_options, &answer_options, &general_options },
     .run = run,
 };

@@ -20,36 +20,36 @@ static const struct option_spec specs[] = {
     { "json", 0, NULL, "Answer in JSON", take_json },
     { "output", 'o', "FILE", "Write the answer to this file", take_output },
 };
-const struct option_group report_options = OPTION_GROUP("For check, route, diff and report", specs);
+const struct option_group answer_options = OPTION_GROUP("For check, route, diff and report", specs);
 
-static void insist(const struct report *report, int error)
+static void exit_on_write_error(const struct answer_output *destination, int error)
 {
     if (error)
-        cli_fail(report->failure_exit, "cannot write %s: %s", report->path ? report->path : "the output",
+        cli_fail(destination->failure_exit, "cannot write %s: %s", destination->path ? destination->path : "the output",
                  output_error_text(error));
 }
 
-void report_open(struct report *report, const struct options *options, int failure_exit)
+void answer_open(struct answer_output *destination, const struct options *options, int failure_exit)
 {
-    report->path = options->output;
-    report->failure_exit = failure_exit;
-    insist(report, output_prepare(&report->output, report->path, false));
+    destination->path = options->output;
+    destination->failure_exit = failure_exit;
+    exit_on_write_error(destination, output_prepare(&destination->output, destination->path, false));
 }
 
-void report_write(struct report *report, const struct snapshot *snapshot, table_set json_tables,
-                  void (*write_words)(FILE *out, const struct snapshot *snapshot, const void *context),
+void answer_write(struct answer_output *destination, const struct snapshot *snapshot, table_set json_tables,
+                  void (*write_text)(FILE *out, const struct snapshot *snapshot, const void *context),
                   const void *context)
 {
-    insist(report, output_begin(&report->output));
+    exit_on_write_error(destination, output_begin(&destination->output));
     if (wants_json)
-        json_write(report->output.stream, snapshot, &(struct selection){ .tables = json_tables });
+        json_write(destination->output.stream, snapshot, &(struct selection){ .tables = json_tables });
     else
-        write_words(report->output.stream, snapshot, context);
-    insist(report, output_end(&report->output));
+        write_text(destination->output.stream, snapshot, context);
+    exit_on_write_error(destination, output_end(&destination->output));
 }
 
 /* Everything else about a host is told by these names. */
-static void insist_on_device_names(const char *path, const struct snapshot *snapshot, int failure_exit)
+static void require_device_names(const char *path, const struct snapshot *snapshot, int failure_exit)
 {
     SECTION_EACH (const struct device_row, device, snapshot->sections[TABLE_DEVICES])
         if (!device->name)
@@ -73,7 +73,7 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
         if (host && host != next.host)
             cli_fail(failure_exit, "%s holds several hosts (%s, %s); give one file for each", path, host, next.host);
         host = next.host;
-        insist_on_device_names(path, &next, failure_exit);
+        require_device_names(path, &next, failure_exit);
         if (each)
             each(&next, context);
         snapshot_release(snapshot);

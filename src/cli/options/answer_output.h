@@ -6,19 +6,19 @@
 
 extern const struct command report_command;
 extern const struct option_group threshold_options;
-extern const struct option_group report_options;
+extern const struct option_group answer_options;
 
 /* Where a command's answer goes. Opening finds out before any work whether it can be written. */
-struct report {
+struct answer_output {
     struct output output;
     const char *path;
     int failure_exit;
 };
 
-void report_open(struct report *report, const struct options *options, int failure_exit);
-/* Writes these tables if --json was given; otherwise calls `write_words`. */
-void report_write(struct report *report, const struct snapshot *snapshot, table_set json_tables,
-                  void (*write_words)(FILE *out, const struct snapshot *snapshot, const void *context),
+void answer_open(struct answer_output *destination, const struct options *options, int failure_exit);
+/* Writes these tables if --json was given; otherwise calls `write_text`. */
+void answer_write(struct answer_output *destination, const struct snapshot *snapshot, table_set json_tables,
+                  void (*write_text)(FILE *out, const struct snapshot *snapshot, const void *context),
                   const void *context);
 
 /*
