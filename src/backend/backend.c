@@ -18,8 +18,8 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
         .store = store_create(),
         .inventory = inventory_create(),
         .netlinks = netlink_pool_create(io),
-        .mad_budget = mad_budget_create(),
-        .permits = settings->permits ? settings->permits : access_cache_create(),
+        .in_flight = in_flight_limits_create(),
+        .access_cache = settings->access_cache ? settings->access_cache : access_cache_create(),
     };
     pthread_mutex_init(&backend->lock, NULL);
 }
@@ -30,9 +30,9 @@ void backend_close(struct backend *backend)
         section_release(backend->vls[part]);
     inventory_destroy(backend->inventory);
     netlink_pool_destroy(backend->netlinks);
-    mad_budget_destroy(backend->mad_budget);
-    if (backend->permits != backend->settings->permits)
-        access_cache_destroy(backend->permits);
+    in_flight_limits_destroy(backend->in_flight);
+    if (backend->access_cache != backend->settings->access_cache)
+        access_cache_destroy(backend->access_cache);
     store_destroy(backend->store);
     pthread_mutex_destroy(&backend->lock);
 }

@@ -17,8 +17,8 @@ struct backend {
     struct store *store;
     struct inventory *inventory;
     struct netlink_pool *netlinks;
-    struct mad_budget *mad_budget;
-    struct access_cache *permits;
+    struct in_flight_limits *in_flight;
+    struct access_cache *access_cache;
     _Atomic uint64_t ethtool_cost_ns; /* of reading every port's statistics once */
     _Atomic uint64_t qps_met_by_check;
 

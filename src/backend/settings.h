@@ -15,7 +15,7 @@ struct settings {
     const char *fabric_device;           /* if set, the only device and port that may query the fabric */
     unsigned fabric_port;
     enum mads mads;
-    struct access_cache *permits; /* of a caller that keeps refusals between runs; else NULL */
+    struct access_cache *access_cache; /* of a caller that keeps refusals between runs; else NULL */
     struct name_map node_names;
     bool fabric;                   /* --fabric: exported findings cover the subnet even if its tables are left out */
     struct thresholds *thresholds; /* for findings; NULL for the defaults */

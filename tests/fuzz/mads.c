@@ -17,8 +17,8 @@ static struct sim *sim;
  * linker puts this in place of that wait, which then costs only simulated time.
  */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__typeof__(mad_budget_wait) __wrap_mad_budget_wait;
-void __wrap_mad_budget_wait(struct mad_budget *budget)
+__typeof__(in_flight_limits_wait) __wrap_in_flight_limits_wait;
+void __wrap_in_flight_limits_wait(struct in_flight_limits *budget)
 {
     sim_advance(sim, 200 * MILLISECOND);
 }

@@ -16,7 +16,7 @@ foreach name, helpers : {
     link_whole: static_library('fuzz-' + name, name + '.c', helpers, dependencies: fuzz_needs),
     link_with: fuzz_common,
     dependencies: fuzz_needs,
-    link_args: ['-fsanitize=fuzzer'] + (name == 'mads' ? ['-Wl,--wrap=mad_budget_wait'] : []),
+    link_args: ['-fsanitize=fuzzer'] + (name == 'mads' ? ['-Wl,--wrap=in_flight_limits_wait'] : []),
     build_by_default: false,
   )
 endforeach

@@ -35,9 +35,9 @@ static const struct settings *settings(void)
 {
     static struct settings settings;
 
-    if (settings.permits)
-        access_cache_destroy(settings.permits);
-    settings.permits = access_cache_create();
+    if (settings.access_cache)
+        access_cache_destroy(settings.access_cache);
+    settings.access_cache = access_cache_create();
     return &settings;
 }
 

@@ -85,7 +85,7 @@ static void a_pm_key_is_not_taken_for_silence(void **state)
     assert_rows(rig, SOURCES, "name=fabric_counters and status=denied and reason~PM_Key", 1);
     run_for(rig, EVERYTHING, 600, 30);
     assert_int_equal(sim_statistics(rig->sim).refused_mads, refused);
-    refusal_list kept = access_cache_refusals(rig->backend.permits, rig->io.wall_ns(&rig->io));
+    refusal_list kept = access_cache_refusals(rig->backend.access_cache, rig->io.wall_ns(&rig->io));
     assert_true(kept.count == 1 && kept.items[0].counters_ns);
     free(kept.items);
     rig_close(rig);

@@ -8,10 +8,10 @@
 #include <stdlib.h>
 
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1, HAS_PM_KEY = 1 << 0 };
-enum { MAX_RETRIES_A_SWEEP = 16, WORD_SHIFT = 2 };
+enum { MAX_RETRIES_PER_SWEEP = 16, WORD_SHIFT = 2 };
 #define LONGEST_AGENT_RETRY (30 * SECOND)
 /* Uneven replies can make a true rate look somewhat faster than its link. */
-#define MOST_CREDIBLE_LOAD 1.5
+#define MAX_CREDIBLE_LOAD 1.5
 #define LATE_AFTER (200 * MILLISECOND)
 
 /* Where each counter is in PortCounters, with its width there, and in PortCountersExtended. */
@@ -106,13 +106,13 @@ static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_
 static bool outruns_link(const struct link *link, enum link_counter which)
 {
     return link->rate_bps && !link->planes &&
-           8 * counter_rate(&link->counters[which]) > MOST_CREDIBLE_LOAD * (double)link->rate_bps;
+           8 * counter_rate(&link->counters[which]) > MAX_CREDIBLE_LOAD * (double)link->rate_bps;
 }
 
 static void take_counters(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
-    const struct agent *agent = &node->agent;
+    const struct performance_agent *agent = &node->agent;
     bool extended = request->kind->attribute == IB_GSI_PORT_COUNTERS_EXT;
     struct port *port = note_reply(request, reply) ? answered_port(request, reply) : NULL;
 
@@ -138,14 +138,14 @@ static void take_counters(void *context, const struct mad_request *request, cons
     *read_ns = reply->at_ns;
     link_derive_stall(&port->link, agent->tick);
     port->suspect |= counter_moving(&counters[LINK_DOWNED]);
-    port->went_quiet = (was_receiving || port->went_quiet) && !counter_moving(&counters[RX_BYTES]);
+    port->went_idle = (was_receiving || port->went_idle) && !counter_moving(&counters[RX_BYTES]);
     node->suspect |= counters[RX_BYTES].reset;
     /* A reply does not name its sender, so a jump is the only sign that the LID has gone to another node. */
     bool has_bytes = extended == agent->extended;
     if (went_back || (has_bytes && (outruns_link(&port->link, TX_BYTES) || outruns_link(&port->link, RX_BYTES))))
         discovery_confirm_lid(context, node, request->port);
-    node->has_news |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
-                      (node->type == NODE_SWITCH && port_waits(port));
+    node->needs_follow_up |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
+                             (node->type == NODE_SWITCH && port_is_stalling(port));
 }
 
 #define COUNTER_KIND(id, function) \
@@ -169,7 +169,7 @@ static const struct mad_kind tick_kind = { IB_PERFORMANCE_CLASS, IB_GSI_PORT_SAM
 static void take_agent(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
-    struct agent *agent = &node->agent;
+    struct performance_agent *agent = &node->agent;
 
     if ((!note_reply(request, reply) && reply->error != -EREMOTEIO) || node->contact == NODE_NOT_PERMITTED ||
         port_lid(node, request->port) != request->lid)
@@ -187,7 +187,7 @@ static void take_agent(void *context, const struct mad_request *request, const s
     agent->all_extended = agent->extended && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_ALL_EXTENDED;
     agent->wait = mask & HAS_WAIT;
     agent->tick = wait_tick_of_device(node->device_id);
-    agent->takes_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;
+    agent->supports_pm_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;
     /* Adapters' firmware may scale its counts, so their tick would mislead. */
     if (!agent->tick.bytes && (agent->wait || agent->all_extended) && node->type == NODE_SWITCH)
         mad_submit(((struct fabric *)context)->engine,
@@ -217,7 +217,7 @@ void sweep_identify(struct fabric *fabric)
 
 static void retry_silent_nodes(struct fabric *fabric, uint64_t now_ns)
 {
-    for (size_t visited = 0, retried = 0; visited < fabric->nodes.count && retried < MAX_RETRIES_A_SWEEP; visited++) {
+    for (size_t visited = 0, retried = 0; visited < fabric->nodes.count && retried < MAX_RETRIES_PER_SWEEP; visited++) {
         struct node *node = fabric->nodes.items[fabric->retry_cursor++ % fabric->nodes.count];
         if (contact_is_lost(node->contact) && backoff_allows(&node->backoff, now_ns) &&
             ask_agent(fabric, &retry_kind, node)) {
@@ -297,7 +297,7 @@ static bool is_about_vls(const struct mad_request *request)
 
 static struct optional_attribute *attribute_of(const struct mad_request *request)
 {
-    struct agent *agent = &((struct node *)request->subject)->agent;
+    struct performance_agent *agent = &((struct node *)request->subject)->agent;
     return is_about_vls(request) ? &agent->vls : &agent->discard_reasons;
 }
 
@@ -325,7 +325,7 @@ static void take_details(void *context, const struct mad_request *request, const
 
 static bool detail_is_missing(const struct mad_request *request)
 {
-    const struct agent *agent = &((const struct node *)request->subject)->agent;
+    const struct performance_agent *agent = &((const struct node *)request->subject)->agent;
     return sweep_node_is_silent(request) || !agent->known || attribute_of(request)->is_missing;
 }
 

@@ -1,8 +1,10 @@
 #include "backend/fabric/discovery.h"
 
+#include "backend/fabric/discovery_sa.h"
+
 #include <errno.h>
 
-enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1, MOST_READS_A_PORT_AND_ROUND = 8 };
+enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1, MAX_READS_PER_PORT_AND_SWEEP = 8 };
 
 /* Replies prompt further requests, so nodes that keep contradicting each other are left for the next round. */
 static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
@@ -10,7 +12,7 @@ static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct 
     struct mad_request request = { kind, node, &node->route, .modifier = number, .port = (uint8_t)number };
     const struct port *port = number ? node_port(node, number) : NULL;
 
-    if (node->port_reads >= MOST_READS_A_PORT_AND_ROUND * (node->port_count + 1)) {
+    if (node->port_reads >= MAX_READS_PER_PORT_AND_SWEEP * (node->port_count + 1)) {
         node->suspect = true;
         return false;
     }
@@ -27,7 +29,7 @@ static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct 
 
 static void note_silence(struct fabric *fabric, struct node *node, const struct mad_reply *reply)
 {
-    bool took_old_route = reply->at_ns < fabric->rerouted_ns + 2 * MAD_PATIENCE;
+    bool took_old_route = reply->at_ns < fabric->rerouted_ns + 2 * MAD_TIMEOUT;
 
     if (reply->error != -ETIMEDOUT || !node->depth || node->ignores_smps || took_old_route)
         return;
@@ -70,14 +72,14 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
 }
 
 /* Whoever had this port's LID until now has lost it, though its counters may give no sign of that. */
-static void claim_lid(struct fabric *fabric, const struct node *node, unsigned number, bool asks_loser)
+static void claim_lid(struct fabric *fabric, const struct node *node, unsigned number, bool confirm_previous)
 {
     uint16_t lid = port_lid(node, number);
-    struct node *loser = topology_claim_lid(fabric, node, lid);
+    struct node *previous = topology_claim_lid(fabric, node, lid);
 
-    for (unsigned lost_at = 1; loser && asks_loser && lost_at <= loser->port_count; lost_at++)
-        if (port_lid(loser, lost_at) == lid)
-            discovery_confirm_lid(fabric, loser, lost_at);
+    for (unsigned lost_at = 1; previous && confirm_previous && lost_at <= previous->port_count; lost_at++)
+        if (port_lid(previous, lost_at) == lid)
+            discovery_confirm_lid(fabric, previous, lost_at);
 }
 
 static void take_confirmation(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -87,7 +89,7 @@ static void take_confirmation(void *context, const struct mad_request *request, 
     uint16_t lid = port_lid(node, request->port);
     const struct node *holder = topology_find_lid(fabric, lid);
 
-    node->doubted = false;
+    node->lid_unconfirmed = false;
     if (!reply->error) {
         topology_take_port_info(fabric, node, request->port, reply->data);
         /* Two nodes that both insist on one LID would otherwise be asked in turn for ever. */
@@ -105,10 +107,10 @@ void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned nu
 
     if (fabric->uses_sa) {
         /* The kernel tells us of our own LID long before the SA is asked again. */
-        node->doubted = node->depth;
+        node->lid_unconfirmed = node->depth;
         node->suspect = true;
-    } else if (!node->doubted || node->type != NODE_SWITCH) {
-        node->doubted = true;
+    } else if (!node->lid_unconfirmed || node->type != NODE_SWITCH) {
+        node->lid_unconfirmed = true;
         ask_port(fabric, &kind, node, node->type == NODE_SWITCH ? 0 : number);
     }
 }
@@ -159,9 +161,9 @@ static void fall_back_to_sa(struct fabric *fabric, const struct mad_reply *reply
 {
     if (!fabric->uses_sa && reply->error != -ECANCELED && reply->error != -EBUSY) {
         fabric->smp_backoff.failures += 2;
-        backoff_fail(&fabric->smp_backoff, reply->at_ns, TRIAL_PERIOD);
+        backoff_fail(&fabric->smp_backoff, reply->at_ns, REFUSAL_LIFETIME);
         fabric->uses_sa = fabric->changed = true;
-        records_read(fabric);
+        discovery_sa_read(fabric);
     }
 }
 
@@ -256,7 +258,7 @@ void discovery_start(struct fabric *fabric)
     mad_submit(fabric->engine, &(struct mad_request){ &self_kind, self, &self->route, .lid = fabric->local.lid });
 }
 
-static void take_trial(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_test_smp(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct fabric *fabric = context;
 
@@ -271,14 +273,14 @@ static void take_trial(void *context, const struct mad_request *request, const s
 /* Our own port has no key here, so the silence may have been a switch that was still booting. */
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true, .done = take_trial };
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true, .done = take_test_smp };
     struct node *self = fabric_self(fabric);
 
     if (fabric->access.smps != SMPS_OPEN || !backoff_allows(&fabric->smp_backoff, now_ns) ||
         fabric->local.state <= PORT_DOWN)
         return;
     fabric->smp_backoff.failures++;
-    backoff_fail(&fabric->smp_backoff, now_ns, TRIAL_PERIOD);
+    backoff_fail(&fabric->smp_backoff, now_ns, REFUSAL_LIFETIME);
     mad_submit(fabric->engine, &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number,
-                                                      .is_trial = true });
+                                                      .no_retry = true });
 }

@@ -15,11 +15,3 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns);
 /* Finds out whether a port still has its LID. Until then its node is doubted. */
 void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number);
-
-/* Reads the scope from the SA's link, node and port records. */
-void records_read(struct fabric *fabric);
-/* Reads the state of one node's ports from the SA. */
-void records_read_ports(struct fabric *fabric, const struct node *node);
-
-/* Spends a few SMPs on whatever is most likely to have changed. */
-void follow_changes(struct fabric *fabric, uint64_t now_ns);

@@ -1,5 +1,4 @@
-/* Discovery without SMPs: the SA's link records, then the nodes that they name, then those nodes' ports. */
-#include "backend/fabric/discovery.h"
+#include "backend/fabric/discovery_sa.h"
 
 enum { LINK_RECORD_BYTES = 6 };
 
@@ -7,7 +6,7 @@ static void ask(struct fabric *fabric, const struct mad_kind *kind, uint16_t abo
 {
     fabric->sa_pending++;
     mad_submit(fabric->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = fabric->local.sm_lid,
-                                                      .patient = !about_lid });
+                                                      .is_whole_subnet = !about_lid });
 }
 
 /* Returns whether this was the last reply of its step, and all were good. */
@@ -85,7 +84,7 @@ static void take_ports(void *context, const struct mad_request *request, const s
     if (!step_done(fabric, reply))
         return;
     fabric->sa_backoff = (struct backoff){ 0 };
-    topology_retrace(fabric);
+    topology_recompute(fabric);
     find_hidden_ports(fabric);
 }
 static const struct mad_kind ports_kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
@@ -132,8 +131,10 @@ static const struct mad_kind nodes_kind = { IB_SA_CLASS, IB_SA_ATTR_NODERECORD, 
 static void take_link(void *context, const uint8_t *record)
 {
     struct fabric *fabric = context;
-    *LIST_PUSH(fabric->sa_links) =
-        (struct sa_link){ (uint16_t)bytes_get(record, 0, 2), (uint16_t)bytes_get(record, 4, 2), record[2], record[3] };
+    *LIST_PUSH(fabric->sa_links) = (struct sa_link){ .from_lid = (uint16_t)bytes_get(record, 0, 2),
+                                                     .to_lid = (uint16_t)bytes_get(record, 4, 2),
+                                                     .from_port = record[2],
+                                                     .to_port = record[3] };
 }
 
 static void take_links(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -167,14 +168,14 @@ static void ask_for_links(struct fabric *fabric)
     ask(fabric, &links_kind, fabric->scope == SCOPE_SUBNET ? 0 : fabric->local.lid);
 }
 
-static void take_greeting(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_sa_ping(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     if (step_done(context, reply))
         ask_for_links(context);
 }
-static const struct mad_kind greeting_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_greeting };
+static const struct mad_kind sa_ping_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_sa_ping };
 
-void records_read(struct fabric *fabric)
+void discovery_sa_read(struct fabric *fabric)
 {
     if (fabric->sa_pending)
         return;
@@ -184,12 +185,12 @@ void records_read(struct fabric *fabric)
         return;
     /* A whole table is waited for a long time, so it is asked only of an SA that has just shown life. */
     if (fabric->scope == SCOPE_SUBNET && fabric->discovered)
-        ask(fabric, &greeting_kind, fabric->local.lid);
+        ask(fabric, &sa_ping_kind, fabric->local.lid);
     else
         ask_for_links(fabric);
 }
 
-void records_read_ports(struct fabric *fabric, const struct node *node)
+void discovery_sa_read_ports(struct fabric *fabric, const struct node *node)
 {
     static const struct mad_kind kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
                                           .done = take_port_records };

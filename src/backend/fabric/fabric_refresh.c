@@ -4,7 +4,7 @@
 #include "backend/fabric/discovery.h"
 #include "backend/fabric/forwarding_tables.h"
 #include "backend/fabric/node_access.h"
-#include "backend/mad/local_ports.h"
+#include "backend/fabric/topology_changes.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ struct fabric *fabric_open(struct device *device, const struct port_status *loca
     }
     fabric->device = device_hold(device);
     fabric->scope = scope;
-    fabric->rounds[ROUND_FORWARDING].allowance = MOST_BLOCKS_A_SWEEP;
+    fabric->checks[CHECK_FORWARDING].budget = MAX_LFT_BLOCKS_PER_SWEEP;
     fabric->name = local_port_name(device, local->number);
     /* Our own node comes from the kernel, so that its counters can be read even where no SMP gets through. */
     struct node *self = topology_add(fabric, device->row.guid, NODE_CA, MAX(device->row.ports, local->number));
@@ -81,8 +81,8 @@ bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
     fabric->started = true;
     if (!fabric->walked) {
         fabric->walked = mad_run(fabric->engine, limits);
-        topology_retrace(fabric);
-        if (fabric->walked && node_access_inquire(fabric))
+        topology_recompute(fabric);
+        if (fabric->walked && node_access_query_membership(fabric))
             fabric->walked = mad_run(fabric->engine, limits);
         /* Only once: an agent that is slow to refuse would hold up discovery for ever. Sweeps ask it again. */
         if (fabric->walked)
@@ -93,11 +93,11 @@ bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
     return fabric->discovered;
 }
 
-void fabric_queue_round(struct fabric *fabric, bool counters)
+void fabric_queue_sweep(struct fabric *fabric, bool counters)
 {
-    topology_retrace(fabric);
-    follow_changes(fabric, fabric_now(fabric));
-    node_access_inquire(fabric);
+    topology_recompute(fabric);
+    topology_changes_follow(fabric, fabric_now(fabric));
+    node_access_query_membership(fabric);
     node_access_apply(fabric);
     if (counters)
         sweep_counters(fabric, fabric_now(fabric));
@@ -105,25 +105,26 @@ void fabric_queue_round(struct fabric *fabric, bool counters)
 
 bool fabric_queue_follow_ups(struct fabric *fabric)
 {
-    enum { MAX_PORTS_A_SWEEP = 64 };
+    enum { MAX_PORTS_PER_SWEEP = 64 };
     unsigned failures = 0, drops = 0;
-    double *blocks = &fabric->rounds[ROUND_FORWARDING].allowance;
+    double *blocks = &fabric->checks[CHECK_FORWARDING].budget;
     uint64_t now_ns = fabric_now(fabric);
 
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
-        for (unsigned number = 1; node->has_news && number <= node->port_count; number++) {
+        for (unsigned number = 1; node->needs_follow_up && number <= node->port_count; number++) {
             const struct port *port = node_port(node, number);
-            if (counter_moving(&port->link.counters[LINK_DOWNED]) && !fabric->uses_sa && failures++ < MAX_PORTS_A_SWEEP)
+            if (counter_moving(&port->link.counters[LINK_DOWNED]) && !fabric->uses_sa &&
+                failures++ < MAX_PORTS_PER_SWEEP)
                 discovery_check_port(fabric, node, number);
             /* Only switches keep reasons, and an optional attribute can upset an agent that runs on a host. */
             if (counter_moving(&port->link.counters[XMIT_DISCARDS]) && node->type == NODE_SWITCH &&
-                drops++ < MAX_PORTS_A_SWEEP)
+                drops++ < MAX_PORTS_PER_SWEEP)
                 sweep_details(fabric, node, number, false);
             if (*blocks >= 1)
                 *blocks -= forwarding_read_for_wait(fabric, node, port, now_ns);
         }
-        node->has_news = false;
+        node->needs_follow_up = false;
     }
     return drops;
 }
@@ -131,14 +132,14 @@ bool fabric_queue_follow_ups(struct fabric *fabric)
 void fabric_run(struct fabric *fabric, struct mad_limits limits)
 {
     mad_run(fabric->engine, limits);
-    topology_retrace(fabric);
+    topology_recompute(fabric);
 }
 
 bool fabric_includes(const struct fabric *fabric, const struct local_port *local)
 {
     const struct node *node = topology_find(fabric, local->device->row.guid);
-    uint64_t manager_guid = permit_read(permit_of(local->device, &local->facts)).manager_guid;
+    uint64_t manager_guid = access_cache_read(access_cache_entry(local->device, &local->status)).manager_guid;
 
-    return (node && node_has_port(node, local->facts.number) && node_port(node, local->facts.number)->peer) ||
+    return (node && node_has_port(node, local->status.number) && node_port(node, local->status.number)->peer) ||
            (manager_guid && topology_find(fabric, manager_guid));
 }

@@ -14,7 +14,7 @@ void fabric_set_local(struct fabric *fabric, const struct port_status *local);
 /* Goes on with the first walk, within the limits. Returns whether that is complete. */
 bool fabric_discover(struct fabric *fabric, struct mad_limits limits);
 /* Queues one round of following changes and, if asked, of reading counters. */
-void fabric_queue_round(struct fabric *fabric, bool counters);
+void fabric_queue_sweep(struct fabric *fabric, bool counters);
 /*
  * Queues what a round's counters leave open: whether a link that failed is still down, why a port drops packets, and
  * where waiting traffic is going. Returns whether any reasons for drops are asked for.

@@ -14,10 +14,10 @@
 #define PROGRESS_PERIOD (250 * MILLISECOND)
 #define DETAIL_TABLES (TABLE(NODE_DETAILS) | TABLE(DISCARDS))
 
-struct views {
+struct fabric_list {
     LIST(struct fabric *) fabrics;
     size_t port_rows;
-    bool told_of_bars;
+    bool reported_denial;
 };
 
 static enum fabric_scope scope_of(const struct source_poll *poll)
@@ -31,42 +31,45 @@ static bool serves_details(const struct source_poll *poll)
     return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
 }
 
-static void publish_details(const struct views *views, struct source_poll *poll)
+static void publish_details(const struct fabric_list *list, struct source_poll *poll)
 {
-    struct detail_rows rows = { section_create(TABLE_NODE_DETAILS, 0), section_create(TABLE_VLS, 0),
-                                section_create(TABLE_DISCARDS, 0), poll->started_ns, poll_period(poll) };
+    struct detail_rows rows = { .nodes = section_create(TABLE_NODE_DETAILS, 0),
+                                .vls = section_create(TABLE_VLS, 0),
+                                .discards = section_create(TABLE_DISCARDS, 0),
+                                .since_ns = poll->started_ns,
+                                .period_ns = poll_period(poll) };
 
-    LIST_EACH (fabric, views->fabrics)
-        fabric_add_detail_rows(*fabric, &rows);
+    LIST_EACH (fabric, list->fabrics)
+        topology_rows_add_details(*fabric, &rows);
     store_publish(poll->backend->store, TABLE_NODE_DETAILS, rows.nodes);
     store_publish(poll->backend->store, TABLE_DISCARDS, rows.discards);
     backend_publish_vls(poll->backend, VLS_OF_FABRIC, rows.vls);
 }
 
-static void publish(struct views *views, struct source_poll *poll)
+static void publish(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET;
     uint64_t period_ns = poll_period(poll);
 
     if (!whole || poll->wanted & TABLE(FABRIC_PORTS)) {
-        struct section *ports = section_create(whole ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS, views->port_rows);
-        LIST_EACH (fabric, views->fabrics)
-            fabric_add_port_rows(*fabric, ports, period_ns);
-        views->port_rows = ports->count;
+        struct section *ports = section_create(whole ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS, list->port_rows);
+        LIST_EACH (fabric, list->fabrics)
+            topology_rows_add_ports(*fabric, ports, period_ns);
+        list->port_rows = ports->count;
         store_publish(poll->backend->store, ports->table, ports);
     }
     if (whole) {
         struct section *nodes = section_create(TABLE_FABRIC_NODES, 0), *dead_ends = section_create(TABLE_DEAD_ENDS, 0);
-        LIST_EACH (fabric, views->fabrics) {
-            fabric_add_node_rows(*fabric, nodes, period_ns);
-            fabric_add_dead_end_rows(*fabric, dead_ends, period_ns);
+        LIST_EACH (fabric, list->fabrics) {
+            topology_rows_add_nodes(*fabric, nodes, period_ns);
+            topology_rows_add_dead_ends(*fabric, dead_ends, period_ns);
         }
         store_publish(poll->backend->store, TABLE_DEAD_ENDS, dead_ends);
         store_publish(poll->backend->store, TABLE_FABRIC_NODES, nodes);
     }
 }
 
-static bool discover(struct views *views, struct fabric *fabric, struct source_poll *poll)
+static bool discover(struct fabric_list *list, struct fabric *fabric, struct source_poll *poll)
 {
     uint64_t finish_ns = poll->finish_ns ? poll->finish_ns : NEVER, slice_ns = PROGRESS_PERIOD;
 
@@ -81,7 +84,7 @@ static bool discover(struct views *views, struct fabric *fabric, struct source_p
         if (given_up || !poll->thorough) {
             poll->started_ns = paused_ns;
             poll_report(poll);
-            publish(views, poll);
+            publish(list, poll);
         }
         if (given_up)
             return false;
@@ -93,52 +96,53 @@ static bool discover(struct views *views, struct fabric *fabric, struct source_p
 }
 
 /* The view that already shows a local port's subnet, among the first `count`. */
-static struct fabric **view_of(const struct views *views, size_t count, const struct local_port *local)
+static struct fabric **find_fabric(const struct fabric_list *list, size_t count, const struct local_port *local)
 {
-    for (struct fabric **fabric = views->fabrics.items; count--; fabric++)
-        if (((*fabric)->device == local->device && (*fabric)->local.number == local->facts.number) ||
+    for (struct fabric **fabric = list->fabrics.items; count--; fabric++)
+        if (((*fabric)->device == local->device && (*fabric)->local.number == local->status.number) ||
             ((*fabric)->scope == SCOPE_SUBNET && fabric_includes(*fabric, local)))
             return fabric;
     return NULL;
 }
 
-static void drop_lost_views(struct views *views, const struct local_ports *locals)
+static void close_lost_fabrics(struct fabric_list *list, const struct local_ports *locals)
 {
     size_t kept = 0;
 
-    LIST_EACH (each, views->fabrics) {
+    LIST_EACH (each, list->fabrics) {
         struct fabric *fabric = *each;
         const struct local_port *local = local_ports_find(locals, fabric->device, fabric->local.number);
-        if (local && !view_of(views, kept, local)) {
-            fabric_set_local(fabric, &local->facts);
-            views->fabrics.items[kept++] = fabric;
+        if (local && !find_fabric(list, kept, local)) {
+            fabric_set_local(fabric, &local->status);
+            list->fabrics.items[kept++] = fabric;
         } else {
             fabric_close(fabric);
         }
     }
-    views->fabrics.count = kept;
+    list->fabrics.count = kept;
 }
 
 /* Returns false if discovery was cut short. */
-static bool open_views(struct views *views, const struct local_ports *locals, struct source_poll *poll, int *error)
+static bool open_fabrics(struct fabric_list *list, const struct local_ports *locals, struct source_poll *poll,
+                         int *error)
 {
     LIST_EACH (local, locals->ports) {
-        struct fabric **view = view_of(views, views->fabrics.count, local);
-        if (local->facts.state <= PORT_DOWN)
+        struct fabric **known = find_fabric(list, list->fabrics.count, local);
+        if (local->status.state <= PORT_DOWN)
             continue;
         /* If our way into a subnet has gone down, go on through another port, under the same name. */
-        if (!view || (*view)->local.state <= PORT_DOWN) {
-            struct fabric *fabric = fabric_open(local->device, &local->facts, scope_of(poll), error);
+        if (!known || (*known)->local.state <= PORT_DOWN) {
+            struct fabric *fabric = fabric_open(local->device, &local->status, scope_of(poll), error);
             if (!fabric)
                 continue;
-            if (view) {
-                fabric->name = (*view)->name;
-                fabric_close(*view);
+            if (known) {
+                fabric->name = (*known)->name;
+                fabric_close(*known);
             }
-            view = view ? view : LIST_PUSH(views->fabrics);
-            *view = fabric;
+            known = known ? known : LIST_PUSH(list->fabrics);
+            *known = fabric;
         }
-        if (!discover(views, *view, poll))
+        if (!discover(list, *known, poll))
             return false;
     }
     return true;
@@ -174,7 +178,7 @@ static bool shows_a_switch(const struct fabric *fabric)
     return node_is_cabled(fabric_self(fabric));
 }
 
-static void explain_records(const struct fabric *fabric, struct source_poll *poll)
+static void explain_sa_discovery(const struct fabric *fabric, struct source_poll *poll)
 {
     const char *no_smps = access_why_no_smps(&fabric->access), *no_tables = access_why_no_tables(&fabric->access);
 
@@ -192,13 +196,13 @@ static void explain_records(const struct fabric *fabric, struct source_poll *pol
 }
 
 /* These have rows of their own, since the rest of the source works. */
-static void explain_bars(struct views *views, const struct source_poll *poll)
+static void explain_denials(struct fabric_list *list, const struct source_poll *poll)
 {
     const char *name = scope_of(poll) == SCOPE_SUBNET ? "fabric_counters" : "switch_counters";
     table_set ports = scope_of(poll) == SCOPE_SUBNET ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS);
     bool told = false;
 
-    LIST_EACH (fabric, views->fabrics) {
+    LIST_EACH (fabric, list->fabrics) {
         const char *reason = node_access_reason(*fabric);
         if (reason)
             poll_note(poll, name, ports, SOURCE_DENIED, "%s: %s", (*fabric)->name, reason);
@@ -209,18 +213,18 @@ static void explain_bars(struct views *views, const struct source_poll *poll)
                       "%s: not permitted: a fabric with an M_Key usually has a VS_Key too, which rdmatop never uses",
                       (*fabric)->name);
     }
-    if (!told && views->told_of_bars)
+    if (!told && list->reported_denial)
         poll_note(poll, name, ports, SOURCE_OK, "%s", "");
-    views->told_of_bars = told;
+    list->reported_denial = told;
 }
 
-static void explain(struct views *views, struct source_poll *poll)
+static void explain(struct fabric_list *list, struct source_poll *poll)
 {
-    explain_bars(views, poll);
-    LIST_EACH (each, views->fabrics) {
+    explain_denials(list, poll);
+    LIST_EACH (each, list->fabrics) {
         const struct fabric *fabric = *each;
         if (fabric->uses_sa)
-            explain_records(fabric, poll);
+            explain_sa_discovery(fabric, poll);
         else if (fabric->device->listing.planes > 1 && !*poll->report.reason)
             source_say(&poll->report, SOURCE_OK, "%s: plane 1 of %u; the others are not read", fabric->name,
                        fabric->device->listing.planes);
@@ -230,41 +234,42 @@ static void explain(struct views *views, struct source_poll *poll)
                    to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
 }
 
-static void publish_forwarding(const struct views *views, const struct source_poll *poll)
+static void publish_forwarding(const struct fabric_list *list, const struct source_poll *poll)
 {
     struct section *rows = section_create(TABLE_FORWARDING, 0);
 
-    LIST_EACH (fabric, views->fabrics)
+    LIST_EACH (fabric, list->fabrics)
         forwarding_add_rows(*fabric, rows, poll_now(poll));
     store_publish(poll->backend->store, TABLE_FORWARDING, rows);
 }
 
-static void publish_path(struct path *path, const struct source_poll *poll)
+static void publish_route(struct route_trace *path, const struct source_poll *poll)
 {
     row_stamp(&path->report.head, poll_now(poll), poll_period(poll));
     backend_report(poll->backend, &path->report);
-    store_publish(poll->backend->store, TABLE_HOPS, path_rows(path, poll_period(poll)));
+    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(path, poll_period(poll)));
 }
 
-static void sweep(struct views *views, struct source_poll *poll)
+static void sweep(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
     bool counters = poll->wanted & (whole ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS));
     /* Analysis wants that table whenever it runs; it is not among ours, so that this alone starts no sweep. */
     bool is_judged = whole && counters && poll->wanted & TABLE(FORWARDING);
-    bool has_path = whole && poll->wanted & TABLE(HOPS);
+    bool has_route = whole && poll->wanted & TABLE(HOPS);
     struct mad_limits limits = { .return_ns = poll->finish_ns,
                                  .skip_stragglers = !poll->thorough,
                                  .cancelled = poll->cancelled };
-    struct path path;
+    struct route_trace path;
 
-    if (has_path)
-        path_trace(&path, views->fabrics.items, views->fabrics.count, &poll->demand.focus, limits, poll->started_ns);
-    if (has_path && !counters)
-        path_sweep(&path);
-    LIST_EACH (fabric, views->fabrics) {
-        (*fabric)->siblings = (unsigned)views->fabrics.count - 1;
-        fabric_queue_round(*fabric, counters);
+    if (has_route)
+        route_trace_follow(&path, list->fabrics.items, list->fabrics.count, &poll->demand.focus, limits,
+                           poll->started_ns);
+    if (has_route && !counters)
+        route_trace_queue_counters(&path);
+    LIST_EACH (fabric, list->fabrics) {
+        (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
+        fabric_queue_sweep(*fabric, counters);
         details |= serves_details(poll) && queue_details(*fabric, poll);
         fabric_run(*fabric, limits);
         if (is_judged) {
@@ -274,56 +279,56 @@ static void sweep(struct views *views, struct source_poll *poll)
     }
     poll->cost_ns = poll_now(poll) - poll->started_ns + 1;
     if (is_judged)
-        publish_forwarding(views, poll);
-    if (has_path)
-        publish_path(&path, poll);
-    publish(views, poll);
+        publish_forwarding(list, poll);
+    if (has_route)
+        publish_route(&path, poll);
+    publish(list, poll);
     if (details || poll->wanted & DETAIL_TABLES)
-        publish_details(views, poll);
-    explain(views, poll);
+        publish_details(list, poll);
+    explain(list, poll);
     if (poll->thorough)
         return;
     /* Slow and dead nodes get the rest of the interval, and must be out of the way before the next sweep. */
     poll_report(poll);
     uint64_t period_ns = poll_period(poll);
-    struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_PATIENCE, period_ns / 2),
+    struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_TIMEOUT, period_ns / 2),
                                .return_ns = poll->started_ns + period_ns,
                                .cancelled = poll->interrupted };
-    LIST_EACH (fabric, views->fabrics)
+    LIST_EACH (fabric, list->fabrics)
         fabric_run(*fabric, rest);
 }
 
-static void poll_views(void *state, struct source_poll *poll)
+static void poll_fabrics(void *state, struct source_poll *poll)
 {
-    struct views *views = state;
+    struct fabric_list *list = state;
     struct local_ports locals;
     int error = 0;
 
     local_ports_list(poll, poll->thorough ? poll->interval_ns / 2 : 2 * SECOND, &locals);
-    drop_lost_views(views, &locals);
-    bool discovered = open_views(views, &locals, poll, &error);
-    if (error && !views->fabrics.count)
+    close_lost_fabrics(list, &locals);
+    bool discovered = open_fabrics(list, &locals, poll, &error);
+    if (error && !list->fabrics.count)
         source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
     else if (discovered && poll->report.status != SOURCE_DENIED)
-        sweep(views, poll);
+        sweep(list, poll);
     local_ports_free(&locals);
 }
 
-static void release_views(void *state)
+static void release_fabrics(void *state)
 {
-    struct views *views = state;
+    struct fabric_list *list = state;
 
-    LIST_EACH (fabric, views->fabrics)
+    LIST_EACH (fabric, list->fabrics)
         fabric_close(*fabric);
-    free(views->fabrics.items);
+    free(list->fabrics.items);
 }
 
-#define VIEWS_SOURCE \
-    .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct views), \
-    .poll = poll_views, .release = release_views
+#define SHARED_MEMBERS \
+    .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct fabric_list), \
+    .poll = poll_fabrics, .release = release_fabrics
 
 const struct source fabric_source = { "fabric",
                                       TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) |
                                           DETAIL_TABLES,
-                                      .follows = FOLLOWS_ROUTE, VIEWS_SOURCE };
-const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), VIEWS_SOURCE };
+                                      .follows = FOLLOWS_ROUTE, SHARED_MEMBERS };
+const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), SHARED_MEMBERS };

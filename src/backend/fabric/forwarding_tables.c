@@ -61,7 +61,7 @@ int forwarding_port(const struct node *node, uint16_t lid)
 
 static uint64_t oldest_trusted(const struct fabric *fabric, uint64_t now_ns)
 {
-    return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->retraced_ns);
+    return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->recomputed_ns);
 }
 
 static bool has_several_busy_ports(const struct node *node)
@@ -70,7 +70,7 @@ static bool has_several_busy_ports(const struct node *node)
 
     for (unsigned number = 1; number <= node->port_count; number++) {
         const struct port *port = node_port(node, number);
-        busy += port_waits(port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
+        busy += port_is_stalling(port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
     }
     return busy > 1;
 }
@@ -80,7 +80,7 @@ unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, cons
     uint64_t since_ns = oldest_trusted(fabric, now_ns);
     unsigned asked = 0;
 
-    if (!port_waits(port) || node->type != NODE_SWITCH || !port->peer || port->peer->type != NODE_SWITCH ||
+    if (!port_is_stalling(port) || node->type != NODE_SWITCH || !port->peer || port->peer->type != NODE_SWITCH ||
         !has_several_busy_ports(port->peer))
         return 0;
     for (unsigned lid = 0; lid <= fabric->highest_lid; lid += LIDS_A_BLOCK) {

@@ -1,6 +1,6 @@
 #include "backend/fabric/node_access.h"
 
-enum { PKEYS_A_BLOCK = 32, MISSES_THAT_SHOW_A_KEY = 8 };
+enum { PKEYS_PER_BLOCK = 32, TIMEOUTS_THAT_SHOW_A_PM_KEY = 8 };
 enum { PATH_DLID_AT = 40, PATH_SLID_AT = 42, PATH_PKEY_AT = 50, PATH_BY_LIDS_AND_PKEY = 1 << 4 | 1 << 5 | 1 << 13 };
 
 static void learn_membership(struct node *node, const struct mad_reply *reply, bool is_full)
@@ -16,7 +16,7 @@ static void take_pkeys(void *context, const struct mad_request *request, const s
 {
     bool is_full = false;
 
-    for (size_t i = 0; !reply->error && i < PKEYS_A_BLOCK; i++)
+    for (size_t i = 0; !reply->error && i < PKEYS_PER_BLOCK; i++)
         is_full |= bytes_get(reply->data, 2 * i, 2) == FULL_DEFAULT_PKEY;
     learn_membership(request->subject, reply, is_full);
 }
@@ -35,7 +35,7 @@ static void take_path(void *context, const struct mad_request *request, const st
     learn_membership(request->subject, reply, !reply->error);
 }
 
-bool node_access_inquire(struct fabric *fabric)
+bool node_access_query_membership(struct fabric *fabric)
 {
     static const struct mad_kind by_smp = { IB_SMI_CLASS, IB_ATTR_PKEY_TBL, .obsolete = smp_is_out_of_reach,
                                             .done = take_pkeys };
@@ -59,33 +59,33 @@ bool node_access_inquire(struct fabric *fabric)
 
 static struct refusals refusals_of(const struct fabric *fabric)
 {
-    return access_cache_refusals_of(fabric->device->backend->permits, fabric->local.guid);
+    return access_cache_refusals_of(fabric->device->backend->access_cache, fabric->local.guid);
 }
 
-static bool wants_pm_key(const struct fabric *fabric)
+static bool needs_pm_key(const struct fabric *fabric)
 {
     return fabric_now(fabric) < fabric->keyed_until_ns ||
            refusal_holds(refusals_of(fabric).counters_ns, io_wall(fabric->device->backend->io));
 }
 
 /* Limited members cannot talk to each other. Hosts are taken to be like us, since the switches' ends tell the same. */
-static bool is_barred(const struct fabric *fabric, const struct node *node, bool is_keyed)
+static bool is_denied(const struct fabric *fabric, const struct node *node, bool is_keyed)
 {
     if (fabric->access.membership == MEMBERSHIP_LIMITED && node->is_full_member != ANSWER_YES)
         return true;
-    return fabric->access.membership == MEMBERSHIP_NONE || (node->agent.takes_key && is_keyed);
+    return fabric->access.membership == MEMBERSHIP_NONE || (node->agent.supports_pm_key && is_keyed);
 }
 
 void node_access_apply(struct fabric *fabric)
 {
-    bool is_keyed = wants_pm_key(fabric);
+    bool is_keyed = needs_pm_key(fabric);
 
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
-        bool barred = is_barred(fabric, node, is_keyed);
-        if (barred == (node->contact == NODE_NOT_PERMITTED))
+        bool denied = is_denied(fabric, node, is_keyed);
+        if (denied == (node->contact == NODE_NOT_PERMITTED))
             continue;
-        node->contact = barred ? NODE_NOT_PERMITTED : NODE_ANSWERING;
+        node->contact = denied ? NODE_NOT_PERMITTED : NODE_ANSWERING;
         node->missed_last_sweep = false;
         for (unsigned number = 1; number <= node->port_count; number++)
             link_forget_counters(&node_port(node, number)->link);
@@ -95,18 +95,18 @@ void node_access_apply(struct fabric *fabric)
 /* An agent that holds a PM_Key describes itself, and then drops every request for counters. */
 void node_access_note_counters(struct fabric *fabric, struct node *node, bool answered)
 {
-    fabric->keyed_agent_answered |= answered && node->agent.takes_key;
-    if (fabric->keyed_agent_answered || !node->agent.takes_key || node->contact == NODE_NOT_PERMITTED)
+    fabric->keyed_agent_answered |= answered && node->agent.supports_pm_key;
+    if (fabric->keyed_agent_answered || !node->agent.supports_pm_key || node->contact == NODE_NOT_PERMITTED)
         return;
-    if (++fabric->keyed_misses < MISSES_THAT_SHOW_A_KEY && node->contact == NODE_ANSWERING)
+    if (++fabric->keyed_misses < TIMEOUTS_THAT_SHOW_A_PM_KEY && node->contact == NODE_ANSWERING)
         return;
     fabric->keyed_misses = 0;
-    fabric->keyed_until_ns = fabric_now(fabric) + TRIAL_PERIOD;
+    fabric->keyed_until_ns = fabric_now(fabric) + REFUSAL_LIFETIME;
     /* One silent node is too little evidence for the other views, and for later runs. */
     if (fabric->scope == SCOPE_SUBNET && fabric->local.guid) {
         struct refusals refusals = refusals_of(fabric);
         refusals.counters_ns = io_wall(fabric->device->backend->io);
-        access_cache_remember(fabric->device->backend->permits, refusals);
+        access_cache_remember(fabric->device->backend->access_cache, refusals);
     }
     node_access_apply(fabric);
 }
@@ -116,15 +116,15 @@ const char *node_access_reason(const struct fabric *fabric)
     bool any = false, any_switch = false;
 
     LIST_EACH (node, fabric->nodes) {
-        bool is_barred = (*node)->contact == NODE_NOT_PERMITTED && topology_sweeps(fabric, *node);
-        any |= is_barred;
-        any_switch |= is_barred && (*node)->type == NODE_SWITCH;
+        bool is_denied = (*node)->contact == NODE_NOT_PERMITTED && topology_sweeps(fabric, *node);
+        any |= is_denied;
+        any_switch |= is_denied && (*node)->type == NODE_SWITCH;
     }
     if (!any && fabric->access.membership != MEMBERSHIP_LIMITED)
         return NULL;
     if (fabric->access.membership == MEMBERSHIP_NONE)
         return access_why_no_tables(&fabric->access);
-    if (wants_pm_key(fabric))
+    if (needs_pm_key(fabric))
         return "counters are not permitted: the nodes want a PM_Key, which rdmatop never uses";
     return any_switch ? "counters are not permitted: this port and the switches are all limited members; "
                         "ALL_SWITCHES=full in the default partition would permit them"

@@ -4,7 +4,7 @@
 #include "backend/fabric/topology.h"
 
 /* Queues what tells a limited member which switches it may talk to. Returns whether it queued anything. */
-bool node_access_inquire(struct fabric *fabric);
+bool node_access_query_membership(struct fabric *fabric);
 /* Gives each node the contact NODE_NOT_PERMITTED, or takes it away. */
 void node_access_apply(struct fabric *fabric);
 /* Tells it that a request for a node's counters was answered, or was not. */

@@ -5,7 +5,7 @@
 #include "backend/fabric/topology_rows.h"
 
 /* A node, and for an adapter the port that is meant. */
-struct place {
+struct endpoint {
     struct node *node;
     unsigned port;
 };
@@ -16,10 +16,10 @@ static const char *label_of(const struct node *node)
 }
 
 /* By GUID, by LID or by both; with neither, our own port. Of an adapter's ports, one that is up is preferred. */
-static struct place find_place(const struct fabric *fabric, uint64_t guid, uint16_t lid)
+static struct endpoint find_endpoint(const struct fabric *fabric, uint64_t guid, uint16_t lid)
 {
-    struct place found = { 0 };
-    struct place own = { fabric_self(fabric), fabric->local.number };
+    struct endpoint found = { 0 };
+    struct endpoint own = { fabric_self(fabric), fabric->local.number };
 
     if (!guid && !lid)
         return own;
@@ -27,7 +27,7 @@ static struct place find_place(const struct fabric *fabric, uint64_t guid, uint1
         for (unsigned number = 1; (!guid || (*node)->guid == guid) && number <= (*node)->port_count; number++) {
             if (!node_port(*node, number)->peer || (lid && port_lid(*node, number) != lid))
                 continue;
-            found = (struct place){ *node, number };
+            found = (struct endpoint){ *node, number };
             if (port_is_up(node_port(*node, number)))
                 return found;
         }
@@ -37,98 +37,100 @@ static struct place find_place(const struct fabric *fabric, uint64_t guid, uint1
 }
 
 /* The port by which packets for `lid` leave a switch, or 0 with the reason in the report. */
-static unsigned exit_of(struct path *path, struct node *node, uint16_t lid, struct mad_limits limits, uint64_t since_ns)
+static unsigned egress_port(struct route_trace *trace, struct node *node, uint16_t lid, struct mad_limits limits,
+                            uint64_t since_ns)
 {
-    if (forwarding_read(path->fabric, node, lid, since_ns))
-        mad_run(path->fabric->engine, limits);
+    if (forwarding_read(trace->fabric, node, lid, since_ns))
+        mad_run(trace->fabric->engine, limits);
     int port = forwarding_port(node, lid);
     if (port < 0)
-        source_say(&path->report, path->fabric->uses_sa ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
-                   path->fabric->uses_sa ? "SMPs are barred, and the SA does not give the forwarding table of %s"
-                                         : "%s does not give its forwarding table",
+        source_say(&trace->report, trace->fabric->uses_sa ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
+                   trace->fabric->uses_sa ? "SMPs are barred, and the SA does not give the forwarding table of %s"
+                                          : "%s does not give its forwarding table",
                    label_of(node));
     else if (!node_has_port(node, (unsigned)port))
-        source_say(&path->report, SOURCE_UNAVAILABLE, "%s has no route to LID %u", label_of(node), lid);
-    return path->report.status == SOURCE_OK ? (unsigned)port : 0;
+        source_say(&trace->report, SOURCE_UNAVAILABLE, "%s has no route to LID %u", label_of(node), lid);
+    return trace->report.status == SOURCE_OK ? (unsigned)port : 0;
 }
 
-static void walk(struct path *path, struct place at, struct place to, struct mad_limits limits, uint64_t since_ns)
+static void walk(struct route_trace *trace, struct endpoint at, struct endpoint to, struct mad_limits limits,
+                 uint64_t since_ns)
 {
     uint16_t lid = port_lid(to.node, to.port);
 
     if (!lid)
-        source_say(&path->report, SOURCE_UNAVAILABLE, "%s has no LID", label_of(to.node));
+        source_say(&trace->report, SOURCE_UNAVAILABLE, "%s has no LID", label_of(to.node));
     while (lid && (at.node != to.node || port_lid(at.node, at.port) != lid)) {
-        if (path->count == MAX_HOPS || (path->count && at.node->type != NODE_SWITCH)) {
-            source_say(&path->report, SOURCE_UNAVAILABLE, "the route to LID %u %s %s", lid,
-                       path->count == MAX_HOPS ? "loops through" : "wrongly ends at", label_of(at.node));
+        if (trace->count == MAX_HOPS || (trace->count && at.node->type != NODE_SWITCH)) {
+            source_say(&trace->report, SOURCE_UNAVAILABLE, "the route to LID %u %s %s", lid,
+                       trace->count == MAX_HOPS ? "loops through" : "wrongly ends at", label_of(at.node));
             return;
         }
-        unsigned number = at.node->type == NODE_SWITCH ? exit_of(path, at.node, lid, limits, since_ns) : at.port;
+        unsigned number = at.node->type == NODE_SWITCH ? egress_port(trace, at.node, lid, limits, since_ns) : at.port;
         if (!number)
             return;
         const struct port *port = node_port(at.node, number);
         if (port->peer)
-            path->hops[path->count++] = (struct path_hop){ at.node, (uint8_t)number };
-        if (!port->peer && port->link.state != PORT_DOWN && path->fabric->uses_sa) {
-            source_say(&path->report, SOURCE_DENIED,
+            trace->hops[trace->count++] = (struct route_hop){ at.node, (uint8_t)number };
+        if (!port->peer && port->link.state != PORT_DOWN && trace->fabric->uses_sa) {
+            source_say(&trace->report, SOURCE_DENIED,
                        "the SA does not list the cable at port %u of %s; a full member can see it", number,
                        label_of(at.node));
             return;
         }
         if (!port->peer || !port_is_up(port)) {
-            source_say(&path->report, SOURCE_UNAVAILABLE, "the route leaves %s by port %u, which is down",
+            source_say(&trace->report, SOURCE_UNAVAILABLE, "the route leaves %s by port %u, which is down",
                        label_of(at.node), number);
             return;
         }
-        at = (struct place){ port->peer, port->peer_port };
+        at = (struct endpoint){ port->peer, port->peer_port };
     }
 }
 
-void path_trace(struct path *path, struct fabric *const *fabrics, size_t count, const struct focus *focus,
-                struct mad_limits limits, uint64_t since_ns)
+void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics, size_t count,
+                        const struct focus *focus, struct mad_limits limits, uint64_t since_ns)
 {
-    *path = (struct path){ .report = { .name = "route", .tables = TABLE(HOPS) } };
+    *trace = (struct route_trace){ .report = { .name = "route", .tables = TABLE(HOPS) } };
     if (!focus->route_to && !focus->route_to_lid) {
-        source_say(&path->report, SOURCE_UNAVAILABLE, "no route was named; use rdmatop route FROM TO");
+        source_say(&trace->report, SOURCE_UNAVAILABLE, "no route was named; use rdmatop route FROM TO");
         return;
     }
-    source_say(&path->report, SOURCE_UNAVAILABLE, "no subnet in view has both of those nodes");
-    for (size_t i = 0; i < count && !path->fabric; i++) {
-        struct place from = find_place(fabrics[i], focus->route_from, focus->route_from_lid);
-        struct place to = find_place(fabrics[i], focus->route_to, focus->route_to_lid);
+    source_say(&trace->report, SOURCE_UNAVAILABLE, "no subnet in view has both of those nodes");
+    for (size_t i = 0; i < count && !trace->fabric; i++) {
+        struct endpoint from = find_endpoint(fabrics[i], focus->route_from, focus->route_from_lid);
+        struct endpoint to = find_endpoint(fabrics[i], focus->route_to, focus->route_to_lid);
         if (from.node && to.node) {
-            path->fabric = fabrics[i];
-            path->destination_guid = to.node->guid;
-            source_say(&path->report, SOURCE_OK, ROUTE_CAVEAT);
-            walk(path, from, to, limits, since_ns);
+            trace->fabric = fabrics[i];
+            trace->destination_guid = to.node->guid;
+            source_say(&trace->report, SOURCE_OK, ROUTE_CAVEAT);
+            walk(trace, from, to, limits, since_ns);
         }
     }
 }
 
-void path_sweep(const struct path *path)
+void route_trace_queue_counters(const struct route_trace *trace)
 {
-    for (const struct path_hop *hop = path->hops; hop < path->hops + path->count; hop++) {
+    for (const struct route_hop *hop = trace->hops; hop < trace->hops + trace->count; hop++) {
         const struct port *port = node_port(hop->node, hop->port);
-        sweep_port(path->fabric, hop->node, hop->port);
+        sweep_port(trace->fabric, hop->node, hop->port);
         if (port->peer)
-            sweep_port(path->fabric, port->peer, port->peer_port);
+            sweep_port(trace->fabric, port->peer, port->peer_port);
     }
 }
 
-struct section *path_rows(const struct path *path, uint64_t period_ns)
+struct section *route_trace_rows(const struct route_trace *trace, uint64_t period_ns)
 {
-    struct section *rows = section_create(TABLE_HOPS, path->count);
+    struct section *rows = section_create(TABLE_HOPS, trace->count);
 
-    for (const struct path_hop *hop = path->hops; hop < path->hops + path->count; hop++) {
+    for (const struct route_hop *hop = trace->hops; hop < trace->hops + trace->count; hop++) {
         const struct port *port = node_port(hop->node, hop->port);
         /* It may have been recabled during the sweep. */
         if (!port->peer)
             break;
         struct link far = node_link(port->peer, port->peer_port);
         struct hop_row *row = section_add(rows);
-        fabric_stamp_port(&row->head, path->fabric, hop->node, hop->port, period_ns);
-        row->subnet = path->fabric->name;
+        topology_rows_stamp_port(&row->head, trace->fabric, hop->node, hop->port, period_ns);
+        row->subnet = trace->fabric->name;
         row->node = label_of(hop->node);
         row->lid = port_lid(hop->node, hop->port);
         row->peer_node = label_of(port->peer);
@@ -136,7 +138,7 @@ struct section *path_rows(const struct path *path, uint64_t period_ns)
         row->peer_port = port->peer_port;
         row->peer_errors = link_errors(&far);
         row->link = node_link(hop->node, hop->port);
-        ROW_SET(row, destination_guid, path->destination_guid);
+        ROW_SET(row, destination_guid, trace->destination_guid);
         ROW_SET(row, hop, (uint32_t)rows->count);
         ROW_SET(row, guid, hop->node->guid);
         ROW_SET(row, port, hop->port);

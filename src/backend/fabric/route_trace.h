@@ -3,11 +3,11 @@
 
 #include "backend/fabric/topology.h"
 
-struct path {
+struct route_trace {
     struct fabric *fabric; /* NULL if none has both nodes */
     uint64_t destination_guid;
     size_t count;
-    struct path_hop {
+    struct route_hop {
         struct node *node;
         uint8_t port;
     } hops[MAX_HOPS];
@@ -15,8 +15,8 @@ struct path {
 };
 
 /* Follows the focus's route in the first fabric that has both of its ends, reading the tables on the way. */
-void path_trace(struct path *path, struct fabric *const *fabrics, size_t count, const struct focus *focus,
-                struct mad_limits limits, uint64_t since_ns);
+void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics, size_t count,
+                        const struct focus *focus, struct mad_limits limits, uint64_t since_ns);
 /* Queues the counters of its own ports, for when the whole subnet is not being swept. */
-void path_sweep(const struct path *path);
-struct section *path_rows(const struct path *path, uint64_t period_ns);
+void route_trace_queue_counters(const struct route_trace *trace);
+struct section *route_trace_rows(const struct route_trace *trace, uint64_t period_ns);

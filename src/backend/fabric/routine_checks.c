@@ -14,19 +14,19 @@ static const struct pace {
 } paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 18, 3 } };
 
 /* Each round may spend this part of the allowance, and whatever the rounds before it have left. */
-static const double shares[ROUND_COUNT] = {
-    [ROUND_FORWARDING] = 0.2, [ROUND_LOST] = 0.15,    [ROUND_JUST_QUIET] = 0.3,
-    [ROUND_QUIET] = 0.1,      [ROUND_UNCABLED] = 0.1, [ROUND_EVERYTHING] = 0.15,
+static const double shares[CHECK_COUNT] = {
+    [CHECK_FORWARDING] = 0.2, [CHECK_LOST_CABLES] = 0.15, [CHECK_NEWLY_IDLE] = 0.3,
+    [CHECK_IDLE] = 0.1,       [CHECK_UNCABLED] = 0.1,     [CHECK_EVERYTHING] = 0.15,
 };
 
-static bool is_ours_to_check(const struct fabric *fabric, const struct node *node, unsigned number)
+static bool is_in_scope(const struct fabric *fabric, const struct node *node, unsigned number)
 {
     return topology_explores(fabric, node) || (!node->depth && number == fabric->local.number);
 }
 
 /* A cable that delivers packets is up, and so is that of a host that answers. Of two ends that could be asked, one is
  * enough. */
-static bool is_quiet(const struct fabric *fabric, const struct node *node, const struct port *port)
+static bool is_idle(const struct fabric *fabric, const struct node *node, const struct port *port)
 {
     const struct port *far = node_port(port->peer, port->peer_port);
     bool far_is_asked = topology_explores(fabric, port->peer) && node_takes_smps(port->peer) &&
@@ -38,53 +38,53 @@ static bool is_quiet(const struct fabric *fabric, const struct node *node, const
            !counter_moving(&port->link.counters[RX_BYTES]) && !counter_moving(&far->link.counters[RX_BYTES]);
 }
 
-static bool is_wanted(const struct fabric *fabric, enum round round, const struct node *node, unsigned number)
+static bool is_wanted(const struct fabric *fabric, enum routine_check check, const struct node *node, unsigned number)
 {
     const struct port *port = node_port(node, number);
     bool is_waiting = port->link.state != PORT_ACTIVE || !port->probed;
 
-    if (round == ROUND_LOST)
-        return is_waiting && (is_ours_to_check(fabric, node, number) ? port->peer != NULL : port_is_up(port));
-    if (!is_ours_to_check(fabric, node, number))
+    if (check == CHECK_LOST_CABLES)
+        return is_waiting && (is_in_scope(fabric, node, number) ? port->peer != NULL : port_is_up(port));
+    if (!is_in_scope(fabric, node, number))
         return false;
-    if (round == ROUND_UNCABLED)
+    if (check == CHECK_UNCABLED)
         return is_waiting && !port->peer;
-    if (round == ROUND_EVERYTHING)
+    if (check == CHECK_EVERYTHING)
         return true;
-    return !is_waiting && port->peer && is_quiet(fabric, node, port) &&
-           (round == ROUND_QUIET || port->went_quiet || node_port(port->peer, port->peer_port)->went_quiet);
+    return !is_waiting && port->peer && is_idle(fabric, node, port) &&
+           (check == CHECK_IDLE || port->went_idle || node_port(port->peer, port->peer_port)->went_idle);
 }
 
 /* Returns the SMPs that it costs. Port 0 stands for the node itself. */
-static unsigned visit(struct fabric *fabric, enum round round, struct node *node, unsigned number)
+static unsigned visit(struct fabric *fabric, enum routine_check check, struct node *node, unsigned number)
 {
     if (!node_takes_smps(node))
         return 0;
     if (!number) {
-        if (round != ROUND_EVERYTHING || !node->depth)
+        if (check != CHECK_EVERYTHING || !node->depth)
             return 0;
         discovery_probe(fabric, node->parent, node->parent_port, PROBE_IDENTITY);
         return IDENTITY_COST + (node->type != NODE_SWITCH && node_has_vendor_speed(node, node->ports));
     }
     struct port *port = node_port(node, number);
-    if (port->checking || !is_wanted(fabric, round, node, number))
+    if (port->checking || !is_wanted(fabric, check, node, number))
         return 0;
-    port->went_quiet = false;
+    port->went_idle = false;
     if (port->peer)
-        node_port(port->peer, port->peer_port)->went_quiet = false;
+        node_port(port->peer, port->peer_port)->went_idle = false;
     discovery_check_port(fabric, node, number);
     return 1 + node_has_vendor_speed(node, port);
 }
 
 /* Goes on from where it last stopped, and at most once around. */
-static void go_round(struct fabric *fabric, enum round round, size_t places)
+static void advance_cursor(struct fabric *fabric, enum routine_check check, size_t positions)
 {
-    struct round_cursor *cursor = &fabric->rounds[round];
+    struct port_cursor *cursor = &fabric->checks[check];
 
-    for (; places && cursor->allowance >= 1; places--) {
+    for (; positions && cursor->budget >= 1; positions--) {
         struct node *node = fabric->nodes.items[cursor->node % fabric->nodes.count];
         if (cursor->port <= node->port_count)
-            cursor->allowance -= visit(fabric, round, node, cursor->port);
+            cursor->budget -= visit(fabric, check, node, cursor->port);
         if (++cursor->port > node->port_count) {
             cursor->node = (cursor->node + 1) % fabric->nodes.count;
             cursor->port = 0;
@@ -100,26 +100,26 @@ unsigned routine_checks_node_cost(const struct fabric *fabric, const struct node
 void routine_checks_queue(struct fabric *fabric, double seconds)
 {
     const struct pace *pace = &paces[fabric->scope];
-    size_t places = 0, cycle_cost = 0;
+    size_t positions = 0, cycle_cost = 0;
     double left = 0;
 
     LIST_EACH (node, fabric->nodes) {
-        places += (*node)->port_count + 1U;
+        positions += (*node)->port_count + 1U;
         cycle_cost += routine_checks_node_cost(fabric, *node);
     }
-    for (enum round round = 0; round < ROUND_COUNT; round++) {
-        struct round_cursor *cursor = &fabric->rounds[round];
-        double earned = left + seconds * pace->smps_per_s * shares[round] / (fabric->siblings + 1);
-        if (round == ROUND_EVERYTHING)
+    for (enum routine_check check = 0; check < CHECK_COUNT; check++) {
+        struct port_cursor *cursor = &fabric->checks[check];
+        double earned = left + seconds * pace->smps_per_s * shares[check] / (fabric->siblings + 1);
+        if (check == CHECK_EVERYTHING)
             earned = MIN(earned, seconds * (double)cycle_cost / pace->shortest_cycle_seconds);
-        cursor->allowance += earned;
+        cursor->budget += earned;
         /* On a small fabric these two would otherwise repeat each second, and leave little for the last round. */
-        bool is_unhurried = round == ROUND_QUIET || round == ROUND_UNCABLED;
-        double laps = is_unhurried ? MIN(seconds / SHORTEST_LAP_SECONDS, 1) : 1;
-        if (round != ROUND_FORWARDING)
-            go_round(fabric, round, (size_t)ceil(laps * (double)places));
+        bool is_low_priority = check == CHECK_IDLE || check == CHECK_UNCABLED;
+        double laps = is_low_priority ? MIN(seconds / SHORTEST_LAP_SECONDS, 1) : 1;
+        if (check != CHECK_FORWARDING)
+            advance_cursor(fabric, check, (size_t)ceil(laps * (double)positions));
         /* Forwarding tables are read in bursts, when congestion appears, so that round saves up. */
-        left = MAX(cursor->allowance - (round == ROUND_FORWARDING ? MOST_BLOCKS_A_SWEEP : 1), 0);
-        cursor->allowance -= left;
+        left = MAX(cursor->budget - (check == CHECK_FORWARDING ? MAX_LFT_BLOCKS_PER_SWEEP : 1), 0);
+        cursor->budget -= left;
     }
 }

@@ -57,7 +57,7 @@ static void take_record(void *context, const uint8_t *record)
         return;
     manager->listed = true;
     /* Records of standbys are the master's old copies: what a manager says of itself counts for more. */
-    if (!manager->answered && (!manager->row.answered_ns || listing->subnet->smps_barred)) {
+    if (!manager->answered && (!manager->row.answered_ns || listing->subnet->smps_blocked)) {
         take_info(manager, record + SM_INFO_AT);
         take_activity(manager, record + SM_INFO_AT, listing->at_ns);
     }
@@ -121,7 +121,7 @@ static void take_name(void *context, const struct mad_request *request, const st
 }
 
 static const struct mad_kind table_kind = { IB_SA_CLASS, IB_SA_ATTR_SMINFORECORD, .table = true, .done = take_table };
-static const struct mad_kind greeting_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_table };
+static const struct mad_kind sa_ping_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_table };
 static const struct mad_kind info_kind = { IB_SMI_CLASS, IB_ATTR_SMINFO, .done = take_answer };
 static const struct mad_kind description_kind = { IB_SMI_CLASS, IB_ATTR_NODE_DESC, .done = take_name };
 static const struct mad_kind node_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_name };
@@ -133,7 +133,7 @@ static void ask(struct subnet *subnet, const struct mad_kind *kind, struct manag
     bool to_sa = kind->class == IB_SA_CLASS;
     mad_submit(subnet->engine,
                &(struct mad_request){ kind, manager, .modifier = to_sa && manager ? manager->row.lid : 0,
-                                      .lid = to_sa ? subnet->via.facts.sm_lid : manager->row.lid });
+                                      .lid = to_sa ? subnet->via.status.sm_lid : manager->row.lid });
 }
 
 /* Asks the managers from position `first` on how they are. */
@@ -164,18 +164,19 @@ static void name_managers(struct subnet *subnet)
     mad_run(subnet->engine, (struct mad_limits){ 0 });
 }
 
-static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_ns)
+static void update_contact(struct subnet *subnet, struct manager *manager, uint64_t now_ns)
 {
     struct sm_row *row = &manager->row;
-    bool vouched_for = subnet->smps_barred && subnet->sa_answered && manager->listed && !manager->has_exited;
-    bool runs_sa = vouched_for && row->lid == subnet->via.facts.sm_lid;
+    bool is_listed_by_sa = subnet->smps_blocked && subnet->sa_answered && manager->listed && !manager->has_exited;
+    bool runs_sa = is_listed_by_sa && row->lid == subnet->via.status.sm_lid;
     /* While the SA is away, nothing new is known of a standby that only the SA can see. */
-    bool is_awaited = row->contact == SM_LISTED && !subnet->sa_answered && now_ns < manager->listed_ns + WORRY_FOR;
+    bool is_awaited =
+        row->contact == SM_LISTED && !subnet->sa_answered && now_ns < manager->listed_ns + SM_FAST_POLL_DURATION;
 
     if (is_awaited)
         return;
     manager->listed_ns = now_ns;
-    row->contact = manager->answered || runs_sa ? SM_ANSWERING : vouched_for ? SM_LISTED : SM_SILENT;
+    row->contact = manager->answered || runs_sa ? SM_ANSWERING : is_listed_by_sa ? SM_LISTED : SM_SILENT;
     row->others_unknown = subnet->access.sa_tables != SA_TABLES_GIVEN && subnet->access.sa_tables;
     if (runs_sa)
         row->answered_ns = subnet->table_ns;
@@ -188,8 +189,8 @@ static void judge(struct subnet *subnet, struct manager *manager, uint64_t now_n
     ROW_FORGET(row, state);
     row->activity.has_rate = false;
     manager->silent_since_ns = manager->silent_since_ns ? manager->silent_since_ns : now_ns;
-    if (now_ns > manager->silent_since_ns + WORRY_FOR && backoff_allows(&manager->backoff, now_ns))
-        backoff_fail(&manager->backoff, now_ns, CALM_PERIOD);
+    if (now_ns > manager->silent_since_ns + SM_FAST_POLL_DURATION && backoff_allows(&manager->backoff, now_ns))
+        backoff_fail(&manager->backoff, now_ns, SM_POLL_PERIOD);
 }
 
 static bool has_departed(const struct subnet *subnet, const struct manager *manager, bool is_elsewhere, uint64_t now_ns)
@@ -201,7 +202,7 @@ static bool has_departed(const struct subnet *subnet, const struct manager *mana
 
     LIST_EACH (other, subnet->managers)
         moved |= manager->row.guid && (*other)->row.guid == manager->row.guid && (*other)->row.contact != SM_SILENT;
-    return manager->row.contact == SM_SILENT && !manager->listed && manager->row.lid != subnet->via.facts.sm_lid &&
+    return manager->row.contact == SM_SILENT && !manager->listed && manager->row.lid != subnet->via.status.sm_lid &&
            (moved || is_elsewhere || (is_out_of_sight && subnet->sa_answered) ||
             now_ns > manager->silent_since_ns + FORGET_AFTER);
 }
@@ -221,12 +222,12 @@ static void forget_departed(struct subnet *subnet, uint64_t now_ns)
     }
 }
 
-struct manager *managers_begin_round(struct subnet *subnet, uint64_t now_ns)
+struct manager *subnet_managers_ask_known(struct subnet *subnet, uint64_t now_ns)
 {
-    struct manager *master = manager_at(subnet, subnet->via.facts.sm_lid);
+    struct manager *master = manager_at(subnet, subnet->via.status.sm_lid);
     struct access access = mad_permissions(subnet->engine).access;
 
-    subnet->smps_barred = access.smps == subnet->access.smps ? subnet->smps_barred : access.smps != SMPS_OPEN;
+    subnet->smps_blocked = access.smps == subnet->access.smps ? subnet->smps_blocked : access.smps != SMPS_OPEN;
     subnet->access = access;
     LIST_EACH (manager, subnet->managers)
         (*manager)->answered = (*manager)->has_exited = false;
@@ -239,43 +240,43 @@ static void ask_sa(struct subnet *subnet, const struct manager *master)
 {
     bool has_table = subnet->access.sa_tables == SA_TABLES_GIVEN, was_alive = subnet->sa_answered;
 
-    ask(subnet, has_table ? &table_kind : &greeting_kind, NULL);
+    ask(subnet, has_table ? &table_kind : &sa_ping_kind, NULL);
     mad_run(subnet->engine, (struct mad_limits){ 0 });
     if (has_table && was_alive && !subnet->sa_answered && !master->answered) {
-        ask(subnet, &greeting_kind, NULL);
+        ask(subnet, &sa_ping_kind, NULL);
         mad_run(subnet->engine, (struct mad_limits){ 0 });
     }
 }
 
-void managers_complete_round(struct subnet *subnet, struct manager *master, const struct source_poll *poll)
+void subnet_managers_update(struct subnet *subnet, struct manager *master, const struct source_poll *poll)
 {
     uint64_t now_ns = poll_now(poll);
     size_t known = subnet->managers.count;
     bool has_smps = subnet->access.smps == SMPS_OPEN;
-    bool fell_silent = master && !master->answered && master->row.answered_ns && has_smps && !subnet->smps_barred;
+    bool fell_silent = master && !master->answered && master->row.answered_ns && has_smps && !subnet->smps_blocked;
     bool master_is_dead =
         fell_silent &&
-        (master->has_exited || !pace_due(MAX(subnet->table_ns, master->row.answered_ns), CALM_PERIOD / 2, now_ns));
-    bool doubts = master && (!master->answered || !master->listed || !subnet->sa_answered);
+        (master->has_exited || !pace_due(MAX(subnet->table_ns, master->row.answered_ns), SM_POLL_PERIOD / 2, now_ns));
+    bool is_suspect = master && (!master->answered || !master->listed || !subnet->sa_answered);
 
     /* A dead master's SA would keep the news of its death waiting. It is asked later, in case SMPs were just barred. */
-    if (master && !master_is_dead && subnet->via.facts.state >= PORT_ARMED &&
-        (doubts || pace_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : CALM_PERIOD / 2, now_ns)))
+    if (master && !master_is_dead && subnet->via.status.state >= PORT_ARMED &&
+        (is_suspect || pace_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : SM_POLL_PERIOD / 2, now_ns)))
         ask_sa(subnet, master);
     else if (!master || !master->answered)
         subnet->sa_answered = false;
     if (!has_smps || (master && master->answered)) {
-        subnet->smps_barred = !has_smps;
+        subnet->smps_blocked = !has_smps;
         subnet->smp_backoff = (struct backoff){ 0 };
     } else if (master && subnet->sa_answered && backoff_allows(&subnet->smp_backoff, now_ns)) {
-        subnet->smps_barred = true;
+        subnet->smps_blocked = true;
         /* If the master's port alone has a key, each try raises a trap, so the pauses grow sixteenfold. */
         subnet->smp_backoff.failures += 3;
-        backoff_fail(&subnet->smp_backoff, now_ns, TRIAL_PERIOD);
+        backoff_fail(&subnet->smp_backoff, now_ns, REFUSAL_LIFETIME);
     }
     ask_managers(subnet, known, now_ns);
     name_managers(subnet);
     LIST_EACH (manager, subnet->managers)
-        judge(subnet, *manager, now_ns);
+        update_contact(subnet, *manager, now_ns);
     forget_departed(subnet, now_ns);
 }

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 enum { JITTER_PERCENT = 20 };
-#define WORRIED_PERIOD (3 * SECOND)
+#define SM_FAST_POLL_PERIOD (3 * SECOND)
 
 struct subnets {
     LIST(struct subnet *) all;
-    bool told_of_standbys;
+    bool reported_standbys;
 };
 
 static void close_subnet(struct subnet *subnet)
@@ -19,25 +19,25 @@ static void close_subnet(struct subnet *subnet)
     LIST_EACH (manager, subnet->managers)
         free(*manager);
     free(subnet->managers.items);
-    free(subnet->members.items);
+    free(subnet->local_ports.items);
     free(subnet);
 }
 
-static bool has_member(const struct subnet *subnet, const struct local_port *local)
+static bool has_local_port(const struct subnet *subnet, const struct local_port *local)
 {
-    const char *name = local_port_name(local->device, local->facts.number);
-    LIST_EACH (member, subnet->members)
+    const char *name = local_port_name(local->device, local->status.number);
+    LIST_EACH (member, subnet->local_ports)
         if (*member == name)
             return true;
     return false;
 }
 
-static int go_through(struct subnet *subnet, const struct local_port *local)
+static int use_port(struct subnet *subnet, const struct local_port *local)
 {
     int error = 0;
 
-    if (subnet->via.device != local->device || subnet->via.facts.number != local->facts.number) {
-        struct mad_engine *engine = mad_open(local->device, &local->facts, subnet, &error);
+    if (subnet->via.device != local->device || subnet->via.status.number != local->status.number) {
+        struct mad_engine *engine = mad_open(local->device, &local->status, subnet, &error);
         if (!engine)
             return error;
         mad_close(subnet->engine);
@@ -62,18 +62,18 @@ static struct subnet *same_subnet(const struct subnets *subnets, const struct su
 }
 
 /* While no manager gives its GUID there is no telling subnets apart, and asking through every port would take long. */
-static bool looks_like_a_nameless_subnet(const struct subnets *subnets, const struct local_port *local)
+static bool matches_subnet_without_guids(const struct subnets *subnets, const struct local_port *local)
 {
-    struct access access = permit_read(permit_of(local->device, &local->facts)).access;
+    struct access access = access_cache_read(access_cache_entry(local->device, &local->status)).access;
     bool could_tell = access.smps == SMPS_OPEN || access.sa_tables == SA_TABLES_GIVEN;
 
     LIST_EACH (each, subnets->all) {
         const struct subnet *subnet = *each;
-        bool nameless = subnet->is_usable;
+        bool has_no_guids = subnet->is_usable;
         LIST_EACH (manager, subnet->managers)
-            nameless &= (*manager)->row.contact == SM_SILENT || (!(*manager)->row.guid && !could_tell);
-        if (nameless && subnet->via.facts.sm_lid == local->facts.sm_lid &&
-            subnet->via.facts.subnet_prefix == local->facts.subnet_prefix)
+            has_no_guids &= (*manager)->row.contact == SM_SILENT || (!(*manager)->row.guid && !could_tell);
+        if (has_no_guids && subnet->via.status.sm_lid == local->status.sm_lid &&
+            subnet->via.status.subnet_prefix == local->status.subnet_prefix)
             return true;
     }
     return false;
@@ -82,16 +82,16 @@ static bool looks_like_a_nameless_subnet(const struct subnets *subnets, const st
 static int join_subnet(struct subnets *subnets, const struct local_port *local, const struct source_poll *poll)
 {
     struct subnet *fresh = NEW(struct subnet), *known = NULL;
-    int error = go_through(fresh, local);
+    int error = use_port(fresh, local);
 
     fresh->is_usable = true;
-    fresh->name = local_port_name(local->device, local->facts.number);
+    fresh->name = local_port_name(local->device, local->status.number);
     if (!error) {
-        struct manager *master = managers_begin_round(fresh, poll_now(poll));
+        struct manager *master = subnet_managers_ask_known(fresh, poll_now(poll));
         if (!same_subnet(subnets, fresh))
-            managers_complete_round(fresh, master, poll);
+            subnet_managers_update(fresh, master, poll);
         known = same_subnet(subnets, fresh);
-        *LIST_PUSH((known ? known : fresh)->members) = fresh->name;
+        *LIST_PUSH((known ? known : fresh)->local_ports) = fresh->name;
     }
     if (error || known)
         close_subnet(fresh);
@@ -110,14 +110,14 @@ static void watch_known_subnets(struct subnets *subnets, const struct local_port
         struct subnet *subnet = subnets->all.items[i];
         bool usable = false, is_unplugged = false;
         LIST_EACH (local, locals->ports) {
-            bool is_member = has_member(subnet, local);
-            usable = usable || (is_member && local->facts.state > PORT_DOWN && !go_through(subnet, local));
-            is_unplugged |= is_member && local->facts.state <= PORT_DOWN;
+            bool is_on_subnet = has_local_port(subnet, local);
+            usable = usable || (is_on_subnet && local->status.state > PORT_DOWN && !use_port(subnet, local));
+            is_unplugged |= is_on_subnet && local->status.state <= PORT_DOWN;
         }
         subnet->is_usable = usable;
         subnet->was_unplugged |= !usable;
         if (usable)
-            managers_complete_round(subnet, managers_begin_round(subnet, poll_now(poll)), poll);
+            subnet_managers_update(subnet, subnet_managers_ask_known(subnet, poll_now(poll)), poll);
         /* Its managers are kept for when the cable is back, since there may be none left to list them. */
         if (usable ? !same_subnet(subnets, subnet) : is_unplugged)
             subnets->all.items[subnets->all.count++] = subnet;
@@ -130,12 +130,13 @@ static void watch_known_subnets(struct subnets *subnets, const struct local_port
 static uint64_t next_period(const struct subnets *subnets, const struct source_poll *poll)
 {
     uint64_t now_ns = poll_now(poll);
-    uint64_t period_ns = poll->live ? 0 : CALM_PERIOD;
+    uint64_t period_ns = poll->live ? 0 : SM_POLL_PERIOD;
 
     LIST_EACH (subnet, subnets->all)
         LIST_EACH (manager, (*subnet)->managers)
-            if ((*subnet)->is_usable && (*manager)->silent_since_ns && now_ns < (*manager)->silent_since_ns + WORRY_FOR)
-                period_ns = MIN(period_ns, WORRIED_PERIOD);
+            if ((*subnet)->is_usable && (*manager)->silent_since_ns &&
+                now_ns < (*manager)->silent_since_ns + SM_FAST_POLL_DURATION)
+                period_ns = MIN(period_ns, SM_FAST_POLL_PERIOD);
     uint64_t percent = 100 - JITTER_PERCENT + hash_mix(now_ns ^ (uint64_t)getpid()) % (2 * JITTER_PERCENT + 1);
     period_ns = period_ns / 100 * percent;
     return MAX(MAX(period_ns, poll->interval_ns), 1);
@@ -156,10 +157,10 @@ static void explain_standbys(struct subnets *subnets, const struct source_poll *
 
     LIST_EACH (subnet, subnets->all)
         why = why || !(*subnet)->is_usable ? why : access_why_no_tables(&(*subnet)->access);
-    if (why || subnets->told_of_standbys)
+    if (why || subnets->reported_standbys)
         poll_note(poll, "standbys", TABLE(SMS), why ? SOURCE_DENIED : SOURCE_OK, "%s%s", why ? "not permitted: " : "",
                   why ? why : "");
-    subnets->told_of_standbys = why;
+    subnets->reported_standbys = why;
 }
 
 static void publish(const struct subnets *subnets, struct source_poll *poll)
@@ -204,9 +205,9 @@ static void poll_sms(void *state, struct source_poll *poll)
     local_ports_list(poll, MAX(poll->interval_ns / 2, 1), &locals);
     watch_known_subnets(subnets, &locals, poll);
     LIST_EACH (local, locals.ports) {
-        bool joined = local->facts.state <= PORT_DOWN || looks_like_a_nameless_subnet(subnets, local);
+        bool joined = local->status.state <= PORT_DOWN || matches_subnet_without_guids(subnets, local);
         LIST_EACH (subnet, subnets->all)
-            joined = joined || has_member(*subnet, local);
+            joined = joined || has_local_port(*subnet, local);
         if (!joined)
             error = join_subnet(subnets, local, poll);
     }

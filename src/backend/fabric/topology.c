@@ -74,7 +74,7 @@ void topology_take_description(struct fabric *fabric, struct node *node, const u
 
     fabric->changed |= node->name != (mapped ? mapped : own);
     node->name = mapped ? mapped : own;
-    node->is_service = own && strstr(own, "Aggregation Node");
+    node->is_aggregation_node = own && strstr(own, "Aggregation Node");
 }
 
 static uint8_t widest(unsigned width_mask)
@@ -149,7 +149,7 @@ void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number
 
     if (lid == PERMISSIVE_LID)
         lid = 0;
-    node->doubted = false;
+    node->lid_unconfirmed = false;
     if (*kept == lid)
         return;
     /* If LIDs are being dealt anew, the last readings may be another node's. */
@@ -229,7 +229,7 @@ void topology_attach(struct node *node, struct node *parent, unsigned parent_por
     node->reachable = parent->route.hops < MAX_HOPS;
     if (!node->reachable)
         return;
-    node->behind_silence = parent->ignores_smps || parent->behind_silence;
+    node->behind_silent_switch = parent->ignores_smps || parent->behind_silent_switch;
     node->parent = parent;
     node->parent_port = (uint8_t)parent_port;
     node->depth = (uint8_t)(parent->depth + 1);
@@ -301,7 +301,7 @@ static void find_tiers(struct fabric *fabric, struct node **queue)
 
     LIST_EACH (node, fabric->nodes) {
         (*node)->tier = 0;
-        if ((*node)->type == NODE_CA && !(*node)->is_service)
+        if ((*node)->type == NODE_CA && !(*node)->is_aggregation_node)
             queue[count++] = *node;
     }
     for (size_t next = 0; next < count; next++) {
@@ -348,7 +348,7 @@ static void list_new_nodes(struct fabric *fabric)
     qsort(fabric->listed.items, fabric->listed.count, sizeof(*fabric->listed.items), compare_guids);
 }
 
-void topology_retrace(struct fabric *fabric)
+void topology_recompute(struct fabric *fabric)
 {
     if (!fabric->changed)
         return;
@@ -359,7 +359,7 @@ void topology_retrace(struct fabric *fabric)
     list_new_nodes(fabric);
     free(queue);
     fabric->changed = false;
-    fabric->retraced_ns = fabric_now(fabric);
+    fabric->recomputed_ns = fabric_now(fabric);
 }
 
 void topology_free(struct fabric *fabric)

@@ -15,16 +15,16 @@ enum fabric_scope {
     SCOPE_SUBNET,
 };
 
-enum { VL_COUNT = 16, MOST_BLOCKS_A_SWEEP = 400, UNKNOWN_DEPTH = UINT8_MAX };
+enum { VL_COUNT = 16, MAX_LFT_BLOCKS_PER_SWEEP = 400, UNKNOWN_DEPTH = UINT8_MAX };
 /* The routine checks, most urgent first. */
-enum round {
-    ROUND_FORWARDING,
-    ROUND_LOST,
-    ROUND_JUST_QUIET,
-    ROUND_QUIET,
-    ROUND_UNCABLED,
-    ROUND_EVERYTHING,
-    ROUND_COUNT
+enum routine_check {
+    CHECK_FORWARDING,
+    CHECK_LOST_CABLES,
+    CHECK_NEWLY_IDLE,
+    CHECK_IDLE,
+    CHECK_UNCABLED,
+    CHECK_EVERYTHING,
+    CHECK_COUNT
 };
 /* What does not answer is asked again at growing intervals, up to this. */
 #define LONGEST_RETRY (300 * SECOND)
@@ -42,12 +42,12 @@ struct port {
     uint16_t waited_ms[2];                     /* for the last basic and extended counters */
     uint16_t lid;
     uint8_t peer_port;
-    bool probed;     /* its far end has been identified since the link last came up */
-    bool suspect;    /* its counters hint that the link has dropped */
-    bool went_quiet; /* it was receiving, and has stopped */
-    bool is_listed;  /* in the reading of the SA that is under way */
-    bool is_hidden;  /* the SA lists its switch, but nothing of this port */
-    bool checking;   /* a PortInfo request is under way */
+    bool probed;    /* its far end has been identified since the link last came up */
+    bool suspect;   /* its counters hint that the link has dropped */
+    bool went_idle; /* it was receiving, and has stopped */
+    bool is_listed; /* in the reading of the SA that is under way */
+    bool is_hidden; /* the SA lists its switch, but nothing of this port */
+    bool checking;  /* a PortInfo request is under way */
     struct link link;
 };
 
@@ -58,9 +58,9 @@ struct optional_attribute {
 };
 
 /* What a node's performance agent offers. */
-struct agent {
+struct performance_agent {
     bool known, extended, all_extended, wait;
-    bool takes_key; /* it can be made to require a PM_Key */
+    bool supports_pm_key; /* it can be made to require a PM_Key */
     struct wait_tick tick;
     struct optional_attribute vls, discard_reasons;
 };
@@ -78,7 +78,7 @@ struct node {
     uint16_t device_id, capabilities2;
     uint16_t lid; /* a switch's; an adapter has one for each port */
     uint8_t type, port_count;
-    bool name_shared, is_service; /* a switch's built-in adapter, not a host */
+    bool name_shared, is_aggregation_node; /* a switch's built-in adapter, not a host */
 
     /* How SMPs get here. */
     struct node *parent;
@@ -86,11 +86,11 @@ struct node {
     uint8_t parent_port, depth, tier;
     bool reachable; /* over cables that are up; or, where the SA is in use, listed by it */
     bool is_listed;
-    bool ignores_smps, behind_silence, had_dead_end;
+    bool ignores_smps, behind_silent_switch, had_dead_end;
     uint16_t port_reads; /* in this round */
     struct backoff smp_backoff;
 
-    struct agent agent;
+    struct performance_agent agent;
     enum node_contact contact;
     struct backoff backoff;
     bool missed_last_sweep, missed_this_sweep;
@@ -98,10 +98,10 @@ struct node {
     uint8_t is_full_member; /* an answer; asked only about switches, and only by a limited member */
     bool is_asked_for_membership;
     struct backoff membership_backoff;
-    unsigned pending; /* counter requests under way */
-    bool suspect;     /* something hints that its links have changed */
-    bool doubted;     /* its LID may have gone to another node, and has not been read since */
-    bool has_news;    /* since the last round of questions, a port failed, dropped packets or waited */
+    unsigned pending;     /* counter requests under way */
+    bool suspect;         /* something hints that its links have changed */
+    bool lid_unconfirmed; /* its LID may have gone to another node, and has not been read since */
+    bool needs_follow_up; /* since the last round of questions, a port failed, dropped packets or waited */
     struct node_detail_row *details;
     struct backoff details_backoff, registers_backoff;
     LIST(struct forwarding_block) forwarding;
@@ -130,14 +130,14 @@ struct fabric {
     bool started, walked, discovered, changed;
 
     /* Following changes. */
-    uint64_t followed_ns, rerouted_ns, retraced_ns;
+    uint64_t followed_ns, rerouted_ns, recomputed_ns;
     size_t urgent_cursor, retry_cursor;
     size_t urgent_nodes; /* left to check as a whole, since LIDs may have changed */
-    struct round_cursor {
+    struct port_cursor {
         size_t node;
         unsigned port;
-        double allowance; /* SMPs that it may spend */
-    } rounds[ROUND_COUNT];
+        double budget; /* SMPs that it may spend */
+    } checks[CHECK_COUNT];
 
     /* Signs of a PM_Key. */
     bool keyed_agent_answered;
@@ -174,7 +174,7 @@ static inline struct port *node_port(const struct node *node, unsigned number)
 
 static inline bool node_takes_smps(const struct node *node)
 {
-    return node->reachable && !node->ignores_smps && !node->behind_silence;
+    return node->reachable && !node->ignores_smps && !node->behind_silent_switch;
 }
 
 /* Makes an SMP about a node obsolete once it could not get there. */
@@ -200,13 +200,13 @@ static inline struct link node_link(const struct node *node, unsigned number)
 {
     struct link link = node_port(node, number)->link;
 
-    if (node->doubted)
+    if (node->lid_unconfirmed)
         link_forget_counters(&link);
     return link;
 }
 
 /* Well below what analysis calls held up, so that its questions are answered by the time that it does. */
-static inline bool port_waits(const struct port *port)
+static inline bool port_is_stalling(const struct port *port)
 {
     const struct link *link = &port->link;
     return link->stall_basis ? link->stall_ratio >= 0.02F : counter_moving(&link->counters[XMIT_WAIT]);
@@ -236,7 +236,7 @@ void topology_lose_cable(struct fabric *fabric, struct port *port);
 /* Makes SMPs reach `node` through a port of `parent`. */
 void topology_attach(struct node *node, struct node *parent, unsigned parent_port);
 /* After a change: finds the shortest routes over working cables, tiers, names that nodes share, and their order. */
-void topology_retrace(struct fabric *fabric);
+void topology_recompute(struct fabric *fabric);
 void topology_free(struct fabric *fabric);
 
 /* Whether the scope includes what lies behind a node's ports, and its counters. */

@@ -1,11 +1,13 @@
-/* Keeping the topology current without walking it again: counters point at suspects, and rounds catch the rest. */
+#include "backend/fabric/topology_changes.h"
+
 #include "backend/fabric/discovery.h"
+#include "backend/fabric/discovery_sa.h"
 #include "backend/fabric/routine_checks.h"
 
 #include <errno.h>
 
-enum { MAX_SUSPECTS_A_SWEEP = 32, MAX_SUSPECT_PORTS_A_SWEEP = 128, MAX_ROUTE_TESTS_A_SWEEP = 2 };
-enum { URGENT_SMPS_PER_S = 400, MAX_SA_QUESTIONS_A_SWEEP = 8 };
+enum { MAX_SUSPECTS_PER_SWEEP = 32, MAX_SUSPECT_PORTS_PER_SWEEP = 128, MAX_ROUTE_TESTS_PER_SWEEP = 2 };
+enum { URGENT_SMPS_PER_S = 400, MAX_SA_QUERIES_PER_SWEEP = 8 };
 #define LOST_CABLES_PERIOD (5 * SECOND)
 
 static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns)
@@ -21,10 +23,9 @@ static void check_node(struct fabric *fabric, struct node *node, uint64_t now_ns
 /* After a change of LIDs or of master, every node is read once more. */
 static void check_urgent_nodes(struct fabric *fabric, double seconds, uint64_t now_ns)
 {
-    for (double allowance = seconds * URGENT_SMPS_PER_S; fabric->urgent_nodes && allowance > 0;
-         fabric->urgent_nodes--) {
+    for (double budget = seconds * URGENT_SMPS_PER_S; fabric->urgent_nodes && budget > 0; fabric->urgent_nodes--) {
         struct node *node = fabric->nodes.items[fabric->urgent_cursor++ % fabric->nodes.count];
-        allowance -= routine_checks_node_cost(fabric, node);
+        budget -= routine_checks_node_cost(fabric, node);
         check_node(fabric, node, now_ns);
     }
 }
@@ -64,15 +65,15 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
             check_node(fabric, node, now_ns);
             retried = true;
         }
-        if (!node->suspect || !node->reachable || suspects == MAX_SUSPECTS_A_SWEEP)
+        if (!node->suspect || !node->reachable || suspects == MAX_SUSPECTS_PER_SWEEP)
             continue;
         suspects++;
         node->suspect = false;
         check_cables(fabric, node);
         if (!contact_is_lost(node->contact) && !node->missed_this_sweep) {
             check_node(fabric, node, now_ns);
-        } else if (node->depth && !node->ignores_smps && !node->behind_silence &&
-                   route_tests++ < MAX_ROUTE_TESTS_A_SWEEP) {
+        } else if (node->depth && !node->ignores_smps && !node->behind_silent_switch &&
+                   route_tests++ < MAX_ROUTE_TESTS_PER_SWEEP) {
             uint16_t lid = port_lid(node, node_port(node->parent, node->parent_port)->peer_port);
             check_node(fabric, node, now_ns);
             mad_submit(fabric->engine, &(struct mad_request){ &route_test_kind, node, .lid = lid });
@@ -85,7 +86,7 @@ static void check_suspect_ports(struct fabric *fabric)
     unsigned checked = 0;
 
     LIST_EACH (node, fabric->nodes) {
-        for (unsigned number = 1; number <= (*node)->port_count && checked < MAX_SUSPECT_PORTS_A_SWEEP; number++) {
+        for (unsigned number = 1; number <= (*node)->port_count && checked < MAX_SUSPECT_PORTS_PER_SWEEP; number++) {
             struct port *port = node_port(*node, number);
             if (!port->suspect)
                 continue;
@@ -121,29 +122,29 @@ static void ask_sa_about_suspects(struct fabric *fabric, uint64_t now_ns)
             node->suspect |= port->suspect || (port->peer && !port->probed && port_is_up(port));
             port->suspect = false;
         }
-        if (is_suspect && asked++ < MAX_SA_QUESTIONS_A_SWEEP)
-            records_read_ports(fabric, node);
+        if (is_suspect && asked++ < MAX_SA_QUERIES_PER_SWEEP)
+            discovery_sa_read_ports(fabric, node);
     }
 }
 
 static void follow_by_sa(struct fabric *fabric, uint64_t now_ns)
 {
-    bool doubts = fabric->sa_failed || fabric->urgent_nodes;
+    bool is_suspect = fabric->sa_failed || fabric->urgent_nodes;
     uint64_t period_ns = (fabric->scope == SCOPE_CABLE ? 300 : 60) * SECOND;
 
     ask_sa_about_suspects(fabric, now_ns);
     LIST_EACH (node, fabric->nodes)
-        doubts |= (*node)->suspect;
-    if (!pace_due(fabric->sa_read_ns, doubts ? period_ns / 6 : period_ns, now_ns) ||
+        is_suspect |= (*node)->suspect;
+    if (!pace_due(fabric->sa_read_ns, is_suspect ? period_ns / 6 : period_ns, now_ns) ||
         !backoff_allows(&fabric->sa_backoff, now_ns))
         return;
     LIST_EACH (node, fabric->nodes)
         (*node)->suspect = false;
     fabric->urgent_nodes = 0;
-    records_read(fabric);
+    discovery_sa_read(fabric);
 }
 
-void follow_changes(struct fabric *fabric, uint64_t now_ns)
+void topology_changes_follow(struct fabric *fabric, uint64_t now_ns)
 {
     /* After a long pause, catching up at once would be a burst. */
     double seconds = MIN(to_seconds(now_ns - fabric->followed_ns), 15);
@@ -159,8 +160,8 @@ void follow_changes(struct fabric *fabric, uint64_t now_ns)
     }
     if (fabric->uses_sa) {
         /* Forwarding records cost the SA as much as blocks cost the switches. */
-        struct round_cursor *blocks = &fabric->rounds[ROUND_FORWARDING];
-        blocks->allowance = MIN(blocks->allowance + seconds * MAX_SA_QUESTIONS_A_SWEEP, MOST_BLOCKS_A_SWEEP);
+        struct port_cursor *blocks = &fabric->checks[CHECK_FORWARDING];
+        blocks->budget = MIN(blocks->budget + seconds * MAX_SA_QUERIES_PER_SWEEP, MAX_LFT_BLOCKS_PER_SWEEP);
         discovery_try_smps_again(fabric, now_ns);
         follow_by_sa(fabric, now_ns);
         return;

@@ -10,21 +10,21 @@ static enum node_contact contact_of(const struct node *node)
     return node->contact == NODE_UNROUTED && node->ignores_smps ? NODE_SILENT : node->contact;
 }
 
-void fabric_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
+/* A row is stale at once if it was never read, or if its node does not answer. */
+static void stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
 {
     row_stamp(row, read_ns, period_ns);
     if (!read_ns || contact_is_lost(contact_of(node)))
         row->stale_ns = 0;
 }
 
-void fabric_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,
-                       uint64_t period_ns)
+void topology_rows_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,
+                              uint64_t period_ns)
 {
     /* A port whose counters are barred still has a state and a rate, which are kept current. */
-    fabric_stamp(row, node,
-                 node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric)
-                                                     : sweep_read_time(node, node_port(node, number)),
-                 period_ns);
+    stamp(row, node,
+          node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric) : sweep_read_time(node, node_port(node, number)),
+          period_ns);
 }
 
 static void add_port_row(const struct fabric *fabric, const struct node *node, unsigned number, struct section *ports,
@@ -33,7 +33,7 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     const struct port *port = node_port(node, number);
     struct fabric_port_row *row = section_add(ports);
 
-    fabric_stamp_port(&row->head, fabric, node, number, period_ns);
+    topology_rows_stamp_port(&row->head, fabric, node, number, period_ns);
     row->subnet = fabric->name;
     row->node = node->name;
     row->name_shared = node->name_shared;
@@ -55,7 +55,7 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     ROW_SET(row, peer_guid, port->peer->guid);
 }
 
-void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, uint64_t period_ns)
+void topology_rows_add_ports(const struct fabric *fabric, struct section *ports, uint64_t period_ns)
 {
     LIST_EACH (node, fabric->listed)
         for (unsigned number = 1; topology_sweeps(fabric, *node) && number <= (*node)->port_count; number++)
@@ -63,7 +63,7 @@ void fabric_add_port_rows(const struct fabric *fabric, struct section *ports, ui
                 add_port_row(fabric, *node, number, ports, period_ns);
 }
 
-void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, uint64_t period_ns)
+void topology_rows_add_nodes(const struct fabric *fabric, struct section *nodes, uint64_t period_ns)
 {
     uint64_t now_ns = fabric_now(fabric);
 
@@ -73,7 +73,7 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
         if (!node_is_cabled(node) && !(node == fabric_self(fabric) && node->is_listed))
             continue;
         struct node_row *row = section_add(nodes);
-        fabric_stamp(&row->head, node, now_ns, period_ns);
+        stamp(&row->head, node, now_ns, period_ns);
         row->subnet = fabric->name;
         row->name = node->name;
         row->name_shared = node->name_shared;
@@ -92,7 +92,7 @@ void fabric_add_node_rows(const struct fabric *fabric, struct section *nodes, ui
     }
 }
 
-void fabric_add_dead_end_rows(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns)
+void topology_rows_add_dead_ends(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns)
 {
     LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
@@ -120,7 +120,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
         if (vl && !detail->vl_wait[vl].raw)
             continue;
         struct vl_row *row = section_add(rows->vls);
-        fabric_stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
+        stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
         row->node = node->name;
         row->xmit_wait = detail->vl_wait[vl];
         ROW_SET(row, guid, node->guid);
@@ -129,7 +129,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
     }
     if (detail && detail->discards_read_ns >= rows->since_ns) {
         struct discard_row *row = section_add(rows->discards);
-        fabric_stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
+        stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
         row->subnet = fabric->name;
         row->node = node->name;
         ROW_SET(row, guid, node->guid);
@@ -139,16 +139,16 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
     }
 }
 
-void fabric_add_detail_rows(const struct fabric *fabric, const struct detail_rows *rows)
+void topology_rows_add_details(const struct fabric *fabric, const struct detail_rows *rows)
 {
     LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
-        if (node->doubted)
+        if (node->lid_unconfirmed)
             continue;
         if (node->details && node->details->head.read_ns >= rows->since_ns) {
             struct node_detail_row *row = section_add(rows->nodes);
             *row = *node->details;
-            fabric_stamp(&row->head, node, row->head.read_ns, rows->period_ns);
+            stamp(&row->head, node, row->head.read_ns, rows->period_ns);
             row->subnet = fabric->name;
             row->node = node->name;
             ROW_SET(row, guid, node->guid);

@@ -25,7 +25,7 @@ static void read_infiniband(struct port_mad *cable, const struct port_status *po
 
     fabric_set_local(fabric, port);
     fabric_discover(fabric, (struct mad_limits){ 0 });
-    fabric_queue_round(fabric, !has_files || self->agent.all_extended || !self->agent.known);
+    fabric_queue_sweep(fabric, !has_files || self->agent.all_extended || !self->agent.known);
     /* Nothing may stay in flight, holding the shared budget, until the next refresh. */
     fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
     cable->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
@@ -63,7 +63,7 @@ static void settle_permit(struct port_mad *cable, const struct device_task *task
 
     access_probe_ports(&(struct local_port){ task->device, *port }, 1,
                        poll->thorough || poll->finish_ns || !(poll->wanted & TABLE(SMS)));
-    cable->access = permit_read(permit_of(task->device, port)).access;
+    cable->access = access_cache_read(access_cache_entry(task->device, port)).access;
 }
 
 void port_mad_read(struct port_mad *cable, struct device_task *task, const struct port_status *port, bool has_files)
@@ -82,7 +82,7 @@ void port_mad_read(struct port_mad *cable, struct device_task *task, const struc
     if (cable->fabric && cable->access.smps)
         read_infiniband(cable, port, has_files);
     if (cable->omni_path && may_try) {
-        if (omni_path_read(cable->omni_path, port, &cable->omni_path_counters))
+        if (omnipath_counters_read(cable->omni_path, port, &cable->omni_path_counters))
             backoff_fail(&cable->backoff, task->poll.started_ns, 600 * SECOND);
         else
             cable->backoff = (struct backoff){ 0 };
@@ -174,10 +174,10 @@ static struct counter lane_counter(const struct port_counters *raw_counters, str
 void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *raw_counters, struct device_task *task,
                       const struct port_row *port)
 {
-    for (size_t i = 0; i < OMNI_PATH_VLS; i++) {
-        struct omni_path_lane by_mad =
-            omni_path_is_fresh(cable, task) ? cable->omni_path_counters.lanes[i] : (struct omni_path_lane){ 0 };
-        uint32_t vl = omni_path_vl(i);
+    for (size_t i = 0; i < OMNIPATH_VLS; i++) {
+        struct omnipath_vl_counters by_mad =
+            omni_path_is_fresh(cable, task) ? cable->omni_path_counters.vls[i] : (struct omnipath_vl_counters){ 0 };
+        uint32_t vl = omnipath_vl_number(i);
         struct vl_row lane = {
             .device = port->device,
             .xmit_wait = lane_counter(raw_counters, by_mad.xmit_wait, "TxWaitVL", vl, false),

@@ -10,7 +10,7 @@
 struct port_mad {
     struct fabric *fabric;
     struct mad_engine *omni_path;
-    struct omni_path_counters omni_path_counters;
+    struct omnipath_counters omni_path_counters;
     struct access access;
     int error;
     struct backoff backoff;

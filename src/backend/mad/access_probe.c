@@ -7,45 +7,45 @@
 #include <stdlib.h>
 
 enum { MAX_PKEYS = 128 };
-enum { LOWEST_LEVEL_THAT_BARS_GETS = 2, MISSES_FOR_A_DOUBT = 2 };
+enum { LOWEST_LEVEL_THAT_PROTECTS_GETS = 2, SMP_TIMEOUTS_FOR_A_REPROBE = 2 };
 #define PKEY_PERIOD (30 * SECOND)
 #define PKEY_SEARCH_PERIOD (300 * SECOND)
 #define SILENT_SA_PERIOD (30 * SECOND)
 
-struct inquiry {
+struct access_probe {
     const struct local_port *local;
-    struct permit *permit;
+    struct access_entry *entry;
     struct mad_engine *engine;
     struct permissions found;
     struct refusals refusals;
-    bool sa_gave_record, is_settled;
+    bool sa_gave_record, is_done;
 };
 
-static struct io *io_of(const struct inquiry *inquiry)
+static struct io *io_of(const struct access_probe *probe)
 {
-    return inquiry->local->device->backend->io;
+    return probe->local->device->backend->io;
 }
 
-static void publish(struct inquiry *inquiry)
+static void publish(struct access_probe *probe)
 {
-    pthread_mutex_lock(&inquiry->permit->book->lock);
-    inquiry->permit->permissions = inquiry->found;
-    pthread_mutex_unlock(&inquiry->permit->book->lock);
-    if (inquiry->engine)
-        mad_permissions(inquiry->engine);
+    pthread_mutex_lock(&probe->entry->cache->lock);
+    probe->entry->permissions = probe->found;
+    pthread_mutex_unlock(&probe->entry->cache->lock);
+    if (probe->engine)
+        mad_permissions(probe->engine);
 }
 
 /* Management packets need the default partition's key, and a tenant's may come first. Each entry costs a query. */
-static void look_up_pkey(struct inquiry *inquiry)
+static void look_up_pkey(struct access_probe *probe)
 {
-    const struct local_port *local = inquiry->local;
+    const struct local_port *local = probe->local;
     enum membership membership = 0;
     unsigned shortages = file_shortages();
     uint16_t found_at = 0;
     uint64_t pkey;
 
     for (uint16_t index = 0; index < MAX_PKEYS && membership != MEMBERSHIP_FULL; index++) {
-        if (file_number(io_of(inquiry), &pkey, "%s/ports/%u/pkeys/%u", local->device->path, local->facts.number,
+        if (file_number(io_of(probe), &pkey, "%s/ports/%u/pkeys/%u", local->device->path, local->status.number,
                         index) ||
             (!pkey && membership == MEMBERSHIP_LIMITED))
             break;
@@ -55,23 +55,22 @@ static void look_up_pkey(struct inquiry *inquiry)
             found_at = index;
         }
     }
-    inquiry->permit->pkey_ns = shortages == file_shortages() ? io_now(io_of(inquiry)) : 0;
-    if (!inquiry->permit->pkey_ns)
+    probe->entry->pkey_ns = shortages == file_shortages() ? io_now(io_of(probe)) : 0;
+    if (!probe->entry->pkey_ns)
         return;
-    inquiry->found.pkey_index = found_at;
+    probe->found.pkey_index = found_at;
     /* The table is not final before the port is active. */
-    inquiry->found.access.membership = local->facts.state >= PORT_ARMED ? (uint8_t)membership : 0;
+    probe->found.access.membership = local->status.state >= PORT_ARMED ? (uint8_t)membership : 0;
 }
 
-static void ask_sa(struct inquiry *inquiry, const struct mad_kind *kind, uint16_t about_lid)
+static void ask_sa(struct access_probe *probe, const struct mad_kind *kind, uint16_t about_lid)
 {
-    mad_submit(inquiry->engine,
-               &(struct mad_request){ kind, .modifier = about_lid, .lid = inquiry->local->facts.sm_lid });
+    mad_submit(probe->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = probe->local->status.sm_lid });
 }
 
 static void take_manager(void *context, const uint8_t *record)
 {
-    ((struct inquiry *)context)->found.manager_guid = wide_field_of(record + SA_NODE_INFO_AT, IB_NODE_GUID_F);
+    ((struct access_probe *)context)->found.manager_guid = wide_field_of(record + SA_NODE_INFO_AT, IB_NODE_GUID_F);
 }
 
 static void take_manager_record(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -79,22 +78,23 @@ static void take_manager_record(void *context, const struct mad_request *request
     sa_each_record(reply, SA_NODE_RECORD_BYTES, take_manager, context);
 }
 
-static void conclude(struct inquiry *inquiry, enum smp_access smps)
+static void conclude(struct access_probe *probe, enum smp_access smps)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS,        IB_SA_ATTR_NODERECORD, .table = true,
-                                          .is_inquiry = true, .fill = sa_fill_lid,   .done = take_manager_record };
+    static const struct mad_kind kind = { IB_SA_CLASS,         IB_SA_ATTR_NODERECORD,
+                                          .table = true,       .is_access_probe = true,
+                                          .fill = sa_fill_lid, .done = take_manager_record };
 
-    inquiry->found.access.smps = (uint8_t)smps;
-    publish(inquiry);
+    probe->found.access.smps = (uint8_t)smps;
+    publish(probe);
     /* The SA may hide our own cable, and then only its own node tells which of our ports share a subnet. */
-    if (smps != SMPS_OPEN && inquiry->sa_gave_record)
-        ask_sa(inquiry, &kind, inquiry->local->facts.sm_lid);
+    if (smps != SMPS_OPEN && probe->sa_gave_record)
+        ask_sa(probe, &kind, probe->local->status.sm_lid);
 }
 
-static void take_smp_trial(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_test_smp(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    struct inquiry *inquiry = context;
-    enum smp_access smps = inquiry->found.access.smps;
+    struct access_probe *probe = context;
+    enum smp_access smps = probe->found.access.smps;
 
     if (reply->mad)
         smps = SMPS_OPEN;
@@ -103,237 +103,239 @@ static void take_smp_trial(void *context, const struct mad_request *request, con
     else if (reply->error != -EBUSY)
         smps = SMPS_PROTECTED;
     if (reply->error != -EBUSY)
-        inquiry->refusals.smps_ns = smps == SMPS_PROTECTED ? io_wall(io_of(inquiry)) : 0;
-    conclude(inquiry, smps);
+        probe->refusals.smps_ns = smps == SMPS_PROTECTED ? io_wall(io_of(probe)) : 0;
+    conclude(probe, smps);
 }
 
 /* The trial goes to our own adapter, which checks the key as any node does. No cable can lose it. */
-static void settle_smps(struct inquiry *inquiry)
+static void probe_smps(struct access_probe *probe)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .is_inquiry = true, .done = take_smp_trial };
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .is_access_probe = true,
+                                          .done = take_test_smp };
     static const struct route own_adapter = { 0 };
 
-    if (inquiry->local->device->backend->settings->mads == MADS_NO_SMP)
-        conclude(inquiry, SMPS_OFF);
-    else if (inquiry->permit->sa_told_of_key || refusal_holds(inquiry->refusals.m_key_ns, io_wall(io_of(inquiry))) ||
-             refusal_holds(inquiry->refusals.smps_ns, io_wall(io_of(inquiry))))
-        conclude(inquiry, SMPS_PROTECTED);
+    if (probe->local->device->backend->settings->mads == MADS_NO_SMP)
+        conclude(probe, SMPS_OFF);
+    else if (probe->entry->sa_reports_m_key || refusal_holds(probe->refusals.m_key_ns, io_wall(io_of(probe))) ||
+             refusal_holds(probe->refusals.smps_ns, io_wall(io_of(probe))))
+        conclude(probe, SMPS_PROTECTED);
     else
-        mad_submit(inquiry->engine, &(struct mad_request){ &kind, .route = &own_adapter, .is_trial = true });
+        mad_submit(probe->engine, &(struct mad_request){ &kind, .route = &own_adapter, .no_retry = true });
 }
 
 /* Silence is a refusal only if the SA was alive both before and after. */
-static void take_second_greeting(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_second_sa_ping(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    struct inquiry *inquiry = context;
+    struct access_probe *probe = context;
 
-    inquiry->found.access.sa_tables = reply->mad ? SA_TABLES_REFUSED : 0;
-    inquiry->refusals.sa_tables_ns = reply->mad ? io_wall(io_of(inquiry)) : 0;
-    settle_smps(inquiry);
+    probe->found.access.sa_tables = reply->mad ? SA_TABLES_REFUSED : 0;
+    probe->refusals.sa_tables_ns = reply->mad ? io_wall(io_of(probe)) : 0;
+    probe_smps(probe);
 }
 
 static void take_protection(void *context, const uint8_t *record)
 {
-    struct inquiry *inquiry = context;
-    bool has_key = field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_BARS_GETS;
+    struct access_probe *probe = context;
+    bool has_key = field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_PROTECTS_GETS;
 
-    inquiry->permit->sa_told_of_key = has_key;
-    inquiry->refusals.m_key_ns = has_key ? io_wall(io_of(inquiry)) : 0;
+    probe->entry->sa_reports_m_key = has_key;
+    probe->refusals.m_key_ns = has_key ? io_wall(io_of(probe)) : 0;
 }
 
 static void take_own_record(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_inquiry = true,
-                                          .done = take_second_greeting };
-    struct inquiry *inquiry = context;
+    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_access_probe = true,
+                                          .done = take_second_sa_ping };
+    struct access_probe *probe = context;
 
     if (reply->error == -ETIMEDOUT) {
-        ask_sa(inquiry, &kind, 0);
+        ask_sa(probe, &kind, 0);
         return;
     }
     if (reply->mad) {
-        inquiry->found.access.sa_tables = SA_TABLES_GIVEN;
-        inquiry->refusals.sa_tables_ns = 0;
-        inquiry->sa_gave_record = true;
+        probe->found.access.sa_tables = SA_TABLES_GIVEN;
+        probe->refusals.sa_tables_ns = 0;
+        probe->sa_gave_record = true;
     }
-    sa_each_record(reply, SA_PORT_RECORD_BYTES, take_protection, inquiry);
-    settle_smps(inquiry);
+    sa_each_record(reply, SA_PORT_RECORD_BYTES, take_protection, probe);
+    probe_smps(probe);
 }
 
 /* ClassPortInfo is the one request that every trust model lets through. */
-static void take_greeting(void *context, const struct mad_request *request, const struct mad_reply *reply)
+static void take_sa_ping(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS,        IB_SA_ATTR_PORTINFORECORD, .table = true,
-                                          .is_inquiry = true, .fill = sa_fill_lid,       .done = take_own_record };
-    struct inquiry *inquiry = context;
-    const struct port_status *port = &inquiry->local->facts;
+    static const struct mad_kind kind = { IB_SA_CLASS,         IB_SA_ATTR_PORTINFORECORD,
+                                          .table = true,       .is_access_probe = true,
+                                          .fill = sa_fill_lid, .done = take_own_record };
+    struct access_probe *probe = context;
+    const struct port_status *port = &probe->local->status;
 
     /* The kernel sends nothing without a global route header from a port that requires one. */
-    if (reply->error == -EIO && !inquiry->found.needs_grh) {
-        inquiry->found.needs_grh = true;
-        publish(inquiry);
-        ask_sa(inquiry, request->kind, 0);
+    if (reply->error == -EIO && !probe->found.needs_grh) {
+        probe->found.needs_grh = true;
+        publish(probe);
+        ask_sa(probe, request->kind, 0);
         return;
     }
     if (reply->error == -EIO || reply->error == -EPROTONOSUPPORT) {
-        inquiry->found.needs_grh = false;
-        inquiry->found.access.sa_tables = SA_TABLES_CANNOT_ASK;
+        probe->found.needs_grh = false;
+        probe->found.access.sa_tables = SA_TABLES_CANNOT_ASK;
     }
-    if (reply->mad && inquiry->found.access.sa_tables != SA_TABLES_REFUSED)
-        mad_submit(inquiry->engine,
-                   &(struct mad_request){ &kind, .modifier = port->lid, .lid = port->sm_lid, .is_trial = true });
+    if (reply->mad && probe->found.access.sa_tables != SA_TABLES_REFUSED)
+        mad_submit(probe->engine,
+                   &(struct mad_request){ &kind, .modifier = port->lid, .lid = port->sm_lid, .no_retry = true });
     else
-        settle_smps(inquiry);
+        probe_smps(probe);
 }
 
-static void begin(struct inquiry *inquiry)
+static void begin(struct access_probe *probe)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_inquiry = true, .done = take_greeting };
-    const struct port_status *port = &inquiry->local->facts;
-    struct access *access = &inquiry->found.access;
+    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_access_probe = true, .done = take_sa_ping };
+    const struct port_status *port = &probe->local->status;
+    struct access *access = &probe->found.access;
 
-    if (refusal_holds(inquiry->refusals.sa_tables_ns, io_wall(io_of(inquiry))))
+    if (refusal_holds(probe->refusals.sa_tables_ns, io_wall(io_of(probe))))
         access->sa_tables = SA_TABLES_REFUSED;
     else if (access->sa_tables != SA_TABLES_GIVEN)
         access->sa_tables = 0;
     bool can_reach_sa = port->state >= PORT_ARMED && port->lid && port->sm_lid && access->membership != MEMBERSHIP_NONE;
     /* A port that needs a global route header learns so from its first request, refusal or not. */
     if (can_reach_sa && (access->sa_tables != SA_TABLES_REFUSED || port->role != PORT_PHYSICAL))
-        ask_sa(inquiry, &kind, 0);
+        ask_sa(probe, &kind, 0);
     else
-        settle_smps(inquiry);
+        probe_smps(probe);
 }
 
-static bool port_has_changed(const struct permit *permit, const struct port_status *port)
+static bool port_has_changed(const struct access_entry *entry, const struct port_status *port)
 {
-    return permit->state != port->state || permit->lid != port->lid || permit->sm_lid != port->sm_lid ||
-           permit->guid != port->guid;
+    return entry->state != port->state || entry->lid != port->lid || entry->sm_lid != port->sm_lid ||
+           entry->guid != port->guid;
 }
 
 /* Requests that go unanswered may mean that keys were just turned on. */
-static bool is_in_doubt(const struct permit *permit, uint64_t now_ns)
+static bool has_timeouts(const struct access_entry *entry, uint64_t now_ns)
 {
-    return (permit->smp_misses >= MISSES_FOR_A_DOUBT || permit->table_misses) &&
-           backoff_allows(&permit->doubt_backoff, now_ns);
+    return (entry->smp_timeouts >= SMP_TIMEOUTS_FOR_A_REPROBE || entry->table_timeouts) &&
+           backoff_allows(&entry->reprobe_backoff, now_ns);
 }
 
-static bool is_due(const struct inquiry *inquiry, uint64_t now_ns)
+static bool is_due(const struct access_probe *probe, uint64_t now_ns)
 {
-    const struct permit *permit = inquiry->permit;
-    const struct access *access = &inquiry->found.access;
-    uint64_t wall_ns = io_wall(io_of(inquiry));
-    bool needs_sa = access->smps != SMPS_OPEN && pace_due(permit->inquired_ns, SILENT_SA_PERIOD, now_ns);
+    const struct access_entry *entry = probe->entry;
+    const struct access *access = &probe->found.access;
+    uint64_t wall_ns = io_wall(io_of(probe));
+    bool needs_sa = access->smps != SMPS_OPEN && pace_due(entry->probed_ns, SILENT_SA_PERIOD, now_ns);
 
-    return !access->smps || !permit->inquired_ns || now_ns >= permit->inquired_ns + TRIAL_PERIOD ||
-           is_in_doubt(permit, now_ns) || (!access->sa_tables && (permit->sa_was_heard || needs_sa)) ||
-           (access->sa_tables == SA_TABLES_REFUSED && !refusal_holds(inquiry->refusals.sa_tables_ns, wall_ns));
+    return !access->smps || !entry->probed_ns || now_ns >= entry->probed_ns + REFUSAL_LIFETIME ||
+           has_timeouts(entry, now_ns) || (!access->sa_tables && (entry->sa_answered || needs_sa)) ||
+           (access->sa_tables == SA_TABLES_REFUSED && !refusal_holds(probe->refusals.sa_tables_ns, wall_ns));
 }
 
-static void keep_pkey_fresh(struct inquiry *inquiry, uint64_t now_ns)
+static void keep_pkey_fresh(struct access_probe *probe, uint64_t now_ns)
 {
-    struct permit *permit = inquiry->permit;
-    const struct port_status *port = &inquiry->local->facts;
-    enum membership before = inquiry->found.access.membership;
-    bool changed = port_has_changed(permit, port), was_missed = atomic_exchange(&permit->gmp_was_missed, false);
+    struct access_entry *entry = probe->entry;
+    const struct port_status *port = &probe->local->status;
+    enum membership before = probe->found.access.membership;
+    bool changed = port_has_changed(entry, port), timed_out = atomic_exchange(&entry->gmp_timed_out, false);
 
-    if (permit->guid != port->guid) {
-        inquiry->found = (struct permissions){ 0 };
-        permit->sa_told_of_key = false;
+    if (entry->guid != port->guid) {
+        probe->found = (struct permissions){ 0 };
+        entry->sa_reports_m_key = false;
     }
-    if (changed || was_missed ||
-        pace_due(permit->pkey_ns, before == MEMBERSHIP_NONE ? PKEY_SEARCH_PERIOD : PKEY_PERIOD, now_ns))
-        look_up_pkey(inquiry);
-    if (changed || before != inquiry->found.access.membership)
-        permit->inquired_ns = 0;
-    permit->state = port->state;
-    permit->lid = port->lid;
-    permit->sm_lid = port->sm_lid;
-    permit->guid = port->guid;
-    publish(inquiry);
+    if (changed || timed_out ||
+        pace_due(entry->pkey_ns, before == MEMBERSHIP_NONE ? PKEY_SEARCH_PERIOD : PKEY_PERIOD, now_ns))
+        look_up_pkey(probe);
+    if (changed || before != probe->found.access.membership)
+        entry->probed_ns = 0;
+    entry->state = port->state;
+    entry->lid = port->lid;
+    entry->sm_lid = port->sm_lid;
+    entry->guid = port->guid;
+    publish(probe);
 }
 
 /* Ports whose GUID cannot be read must not share their refusals. */
 static uint64_t identity_of(const struct local_port *local)
 {
-    return local->facts.guid ? local->facts.guid : text_hash(local_port_name(local->device, local->facts.number));
+    return local->status.guid ? local->status.guid : text_hash(local_port_name(local->device, local->status.number));
 }
 
-static void start_if_due(struct inquiry *inquiry, bool may_wait)
+static void start_if_due(struct access_probe *probe, bool may_wait)
 {
-    struct permit *permit = inquiry->permit;
-    const struct local_port *local = inquiry->local;
-    uint64_t now_ns = io_now(io_of(inquiry));
+    struct access_entry *entry = probe->entry;
+    const struct local_port *local = probe->local;
+    uint64_t now_ns = io_now(io_of(probe));
     int error;
 
-    inquiry->found = permit_read(permit);
-    inquiry->refusals = access_cache_refusals_of(permit->book, identity_of(local));
-    keep_pkey_fresh(inquiry, now_ns);
+    probe->found = access_cache_read(entry);
+    probe->refusals = access_cache_refusals_of(entry->cache, identity_of(local));
+    keep_pkey_fresh(probe, now_ns);
     /* Answers from before a change must not be acted on, so then even a caller in a hurry waits. */
-    may_wait |= inquiry->found.access.smps && !permit->inquired_ns;
-    if (!may_wait || !permit->pkey_ns || local->facts.protocol != PROTOCOL_IB || !is_due(inquiry, now_ns) ||
-        !(inquiry->engine = mad_open(local->device, &local->facts, inquiry, &error)))
+    may_wait |= probe->found.access.smps && !entry->probed_ns;
+    if (!may_wait || !entry->pkey_ns || local->status.protocol != PROTOCOL_IB || !is_due(probe, now_ns) ||
+        !(probe->engine = mad_open(local->device, &local->status, probe, &error)))
         return;
-    if (is_in_doubt(permit, now_ns)) {
-        permit->doubt_backoff.failures = MAX(permit->doubt_backoff.failures, 3);
-        backoff_fail(&permit->doubt_backoff, now_ns, TRIAL_PERIOD);
-    } else if (now_ns >= permit->doubt_backoff.retry_ns + TRIAL_PERIOD) {
-        permit->doubt_backoff = (struct backoff){ 0 };
+    if (has_timeouts(entry, now_ns)) {
+        entry->reprobe_backoff.failures = MAX(entry->reprobe_backoff.failures, 3);
+        backoff_fail(&entry->reprobe_backoff, now_ns, REFUSAL_LIFETIME);
+    } else if (now_ns >= entry->reprobe_backoff.retry_ns + REFUSAL_LIFETIME) {
+        entry->reprobe_backoff = (struct backoff){ 0 };
     }
-    begin(inquiry);
+    begin(probe);
 }
 
-static void end(struct inquiry *inquiry)
+static void end(struct access_probe *probe)
 {
-    struct permit *permit = inquiry->permit;
+    struct access_entry *entry = probe->entry;
 
-    if (inquiry->engine) {
-        publish(inquiry);
-        mad_close(inquiry->engine);
-        access_cache_remember(permit->book, inquiry->refusals);
-        permit->inquired_ns = io_now(io_of(inquiry));
-        permit->smp_misses = permit->table_misses = 0;
-        permit->sa_was_heard = false;
+    if (probe->engine) {
+        publish(probe);
+        mad_close(probe->engine);
+        access_cache_remember(entry->cache, probe->refusals);
+        entry->probed_ns = io_now(io_of(probe));
+        entry->smp_timeouts = entry->table_timeouts = 0;
+        entry->sa_answered = false;
     }
-    pthread_mutex_lock(&permit->book->lock);
-    permit->is_inquiring = false;
-    pthread_cond_broadcast(&permit->book->inquiry_ended);
-    pthread_mutex_unlock(&permit->book->lock);
-    inquiry->permit = NULL;
+    pthread_mutex_lock(&entry->cache->lock);
+    entry->is_being_probed = false;
+    pthread_cond_broadcast(&entry->cache->probe_ended);
+    pthread_mutex_unlock(&entry->cache->lock);
+    probe->entry = NULL;
 }
 
-static bool claim(struct permit *permit)
+static bool claim(struct access_entry *entry)
 {
-    pthread_mutex_lock(&permit->book->lock);
-    bool is_ours = !permit->is_inquiring;
-    permit->is_inquiring = true;
-    pthread_mutex_unlock(&permit->book->lock);
+    pthread_mutex_lock(&entry->cache->lock);
+    bool is_ours = !entry->is_being_probed;
+    entry->is_being_probed = true;
+    pthread_mutex_unlock(&entry->cache->lock);
     return is_ours;
 }
 
 /* Settles those that no other thread is at, and returns whether that was all. */
-static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_wait)
+static bool probe_unclaimed(struct access_probe *probes, size_t count, bool may_wait)
 {
     /* The engines take turns, since one may be waiting for the budget that another holds. */
     const struct mad_limits one_step = { .return_ns = 1 };
     bool is_all = true;
 
-    for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-        if (inquiry->is_settled)
+    for (struct access_probe *probe = probes; probe < probes + count; probe++) {
+        if (probe->is_done)
             continue;
-        struct permit *permit = permit_of(inquiry->local->device, &inquiry->local->facts);
-        inquiry->permit = claim(permit) ? permit : NULL;
-        is_all &= inquiry->permit != NULL;
-        if (inquiry->permit)
-            start_if_due(inquiry, may_wait);
+        struct access_entry *entry = access_cache_entry(probe->local->device, &probe->local->status);
+        probe->entry = claim(entry) ? entry : NULL;
+        is_all &= probe->entry != NULL;
+        if (probe->entry)
+            start_if_due(probe, may_wait);
     }
     for (bool is_busy = true; is_busy;) {
         is_busy = false;
-        for (struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-            if (inquiry->permit && inquiry->engine && !mad_run(inquiry->engine, one_step)) {
+        for (struct access_probe *probe = probes; probe < probes + count; probe++) {
+            if (probe->entry && probe->engine && !mad_run(probe->engine, one_step)) {
                 is_busy = true;
-            } else if (inquiry->permit) {
-                end(inquiry);
-                inquiry->is_settled = true;
+            } else if (probe->entry) {
+                end(probe);
+                probe->is_done = true;
             }
         }
     }
@@ -341,30 +343,30 @@ static bool settle_unclaimed(struct inquiry *inquiries, size_t count, bool may_w
 }
 
 /* The other thread may be stuck in its driver, so the wait has an end. */
-static void await_others(const struct inquiry *inquiries, size_t count)
+static void await_others(const struct access_probe *probes, size_t count)
 {
     const uint64_t longest_ns = 8 * SECOND;
 
-    for (const struct inquiry *inquiry = inquiries; inquiry < inquiries + count; inquiry++) {
-        if (inquiry->is_settled)
+    for (const struct access_probe *probe = probes; probe < probes + count; probe++) {
+        if (probe->is_done)
             continue;
-        struct permit *permit = permit_of(inquiry->local->device, &inquiry->local->facts);
-        uint64_t until_ns = io_now(io_of(inquiry)) + longest_ns;
-        pthread_mutex_lock(&permit->book->lock);
-        for (uint64_t now_ns; permit->is_inquiring && (now_ns = io_now(io_of(inquiry))) < until_ns;)
-            pace_wait(&permit->book->inquiry_ended, &permit->book->lock, now_ns, until_ns);
-        pthread_mutex_unlock(&permit->book->lock);
+        struct access_entry *entry = access_cache_entry(probe->local->device, &probe->local->status);
+        uint64_t until_ns = io_now(io_of(probe)) + longest_ns;
+        pthread_mutex_lock(&entry->cache->lock);
+        for (uint64_t now_ns; entry->is_being_probed && (now_ns = io_now(io_of(probe))) < until_ns;)
+            pace_wait(&entry->cache->probe_ended, &entry->cache->lock, now_ns, until_ns);
+        pthread_mutex_unlock(&entry->cache->lock);
     }
 }
 
 void access_probe_ports(const struct local_port *ports, size_t count, bool may_wait)
 {
-    struct inquiry *inquiries = allocate(count, sizeof(*inquiries));
+    struct access_probe *probes = allocate(count, sizeof(*probes));
 
     for (size_t i = 0; i < count; i++)
-        inquiries[i] = (struct inquiry){ &ports[i], .is_settled = ports[i].facts.state <= PORT_DOWN };
+        probes[i] = (struct access_probe){ &ports[i], .is_done = ports[i].status.state <= PORT_DOWN };
     /* The other thread may only have looked up the P_Key, so those ports get a second turn. */
-    for (int turn = 0; turn < 3 && !settle_unclaimed(inquiries, count, may_wait) && may_wait; turn++)
-        await_others(inquiries, count);
-    free(inquiries);
+    for (int turn = 0; turn < 3 && !probe_unclaimed(probes, count, may_wait) && may_wait; turn++)
+        await_others(probes, count);
+    free(probes);
 }

@@ -4,68 +4,69 @@
 
 #include <stdlib.h>
 
-struct mad_budget {
+struct in_flight_limits {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     unsigned in_flight[2], waiters;
     /* By LID. Subnets share these, which errs on the gentle side. */
-    uint8_t at_node[UINT16_MAX + 1], inquiries_at_node[UINT16_MAX + 1];
+    uint8_t at_node[UINT16_MAX + 1], probes_at_node[UINT16_MAX + 1];
 };
 
-struct mad_budget *mad_budget_create(void)
+struct in_flight_limits *in_flight_limits_create(void)
 {
-    struct mad_budget *budget = NEW(struct mad_budget);
-    pthread_mutex_init(&budget->lock, NULL);
-    pthread_cond_init(&budget->returned, NULL);
-    return budget;
+    struct in_flight_limits *limits = NEW(struct in_flight_limits);
+    pthread_mutex_init(&limits->lock, NULL);
+    pthread_cond_init(&limits->returned, NULL);
+    return limits;
 }
 
-void mad_budget_destroy(struct mad_budget *budget)
+void in_flight_limits_destroy(struct in_flight_limits *limits)
 {
-    pthread_mutex_destroy(&budget->lock);
-    pthread_cond_destroy(&budget->returned);
-    free(budget);
+    pthread_mutex_destroy(&limits->lock);
+    pthread_cond_destroy(&limits->returned);
+    free(limits);
 }
 
-enum mad_grant mad_budget_take(struct mad_budget *budget, const struct mad_request *request, bool holds_some)
+enum mad_grant in_flight_limits_acquire(struct in_flight_limits *limits, const struct mad_request *request,
+                                        bool holds_slots)
 {
-    bool smp = mad_is_smp(request->kind), is_inquiry = request->kind->is_inquiry;
+    bool smp = mad_is_smp(request->kind), is_access_probe = request->kind->is_access_probe;
     enum mad_grant grant = MAD_GRANTED;
     uint16_t lid = request->lid;
 
-    pthread_mutex_lock(&budget->lock);
-    unsigned reserved = holds_some && budget->waiters;
+    pthread_mutex_lock(&limits->lock);
+    unsigned reserved = holds_slots && limits->waiters;
     /* Each of a host's ports sends an inquiry to the same SA, and they must not wait for each other's time-outs. */
-    unsigned ahead = budget->at_node[lid] - (is_inquiry ? budget->inquiries_at_node[lid] : 0);
-    if (budget->in_flight[smp] + reserved >= (smp ? MAX_SMPS_IN_FLIGHT : MAX_GMPS_IN_FLIGHT)) {
+    unsigned ahead = limits->at_node[lid] - (is_access_probe ? limits->probes_at_node[lid] : 0);
+    if (limits->in_flight[smp] + reserved >= (smp ? MAX_SMPS_IN_FLIGHT : MAX_GMPS_IN_FLIGHT)) {
         grant = MAD_ALL_BUSY;
     } else if (lid && ahead + reserved >= MAX_AT_ONE_NODE) {
         grant = MAD_NODE_BUSY;
     } else {
-        budget->in_flight[smp]++;
-        budget->at_node[lid]++;
-        budget->inquiries_at_node[lid] += is_inquiry;
+        limits->in_flight[smp]++;
+        limits->at_node[lid]++;
+        limits->probes_at_node[lid] += is_access_probe;
     }
-    pthread_mutex_unlock(&budget->lock);
+    pthread_mutex_unlock(&limits->lock);
     return grant;
 }
 
-void mad_budget_return(struct mad_budget *budget, const struct mad_request *request)
+void in_flight_limits_release(struct in_flight_limits *limits, const struct mad_request *request)
 {
-    pthread_mutex_lock(&budget->lock);
-    budget->in_flight[mad_is_smp(request->kind)]--;
-    budget->at_node[request->lid]--;
-    budget->inquiries_at_node[request->lid] -= request->kind->is_inquiry;
-    if (budget->waiters)
-        pthread_cond_broadcast(&budget->returned);
-    pthread_mutex_unlock(&budget->lock);
+    pthread_mutex_lock(&limits->lock);
+    limits->in_flight[mad_is_smp(request->kind)]--;
+    limits->at_node[request->lid]--;
+    limits->probes_at_node[request->lid] -= request->kind->is_access_probe;
+    if (limits->waiters)
+        pthread_cond_broadcast(&limits->returned);
+    pthread_mutex_unlock(&limits->lock);
 }
 
-void mad_budget_wait(struct mad_budget *budget)
+void in_flight_limits_wait(struct in_flight_limits *limits)
 {
-    pthread_mutex_lock(&budget->lock);
-    budget->waiters++;
-    pace_wait(&budget->returned, &budget->lock, 0, 2 * MILLISECOND);
-    budget->waiters--;
-    pthread_mutex_unlock(&budget->lock);
+    pthread_mutex_lock(&limits->lock);
+    limits->waiters++;
+    pace_wait(&limits->returned, &limits->lock, 0, 2 * MILLISECOND);
+    limits->waiters--;
+    pthread_mutex_unlock(&limits->lock);
 }

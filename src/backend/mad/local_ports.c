@@ -46,13 +46,13 @@ void local_ports_list(struct source_poll *poll, uint64_t max_age_ns, struct loca
             continue;
         has_physical |= !device->parent_address && device->row.protocol == PROTOCOL_IB;
         for (size_t position = 0; position < device->ports.count; position++) {
-            struct port_status facts = device_port_cached(device, position);
-            protocols |= 1U << facts.protocol;
-            if (facts.protocol != PROTOCOL_IB || !facts.number || !mad_allowed(device, &facts))
+            struct port_status status = device_port_cached(device, position);
+            protocols |= 1U << status.protocol;
+            if (status.protocol != PROTOCOL_IB || !status.number || !mad_allowed(device, &status))
                 continue;
-            facts = device_port(device, position, max_age_ns);
-            any_up |= facts.state > PORT_DOWN;
-            *LIST_PUSH(list->ports) = (struct local_port){ device, facts };
+            status = device_port(device, position, max_age_ns);
+            any_up |= status.state > PORT_DOWN;
+            *LIST_PUSH(list->ports) = (struct local_port){ device, status };
         }
     }
     access_probe_ports(list->ports.items, list->ports.count, true);
@@ -65,7 +65,7 @@ void local_ports_list(struct source_poll *poll, uint64_t max_age_ns, struct loca
 const struct local_port *local_ports_find(const struct local_ports *list, const struct device *device, uint32_t number)
 {
     LIST_EACH (port, list->ports)
-        if (port->device == device && port->facts.number == number)
+        if (port->device == device && port->status.number == number)
             return port;
     return NULL;
 }

@@ -8,7 +8,7 @@ const char *local_port_name(const struct device *device, uint32_t port);
 
 struct local_port {
     struct device *device;
-    struct port_status facts;
+    struct port_status status;
 };
 struct local_ports {
     struct device_list devices;

@@ -3,9 +3,9 @@
 #include <errno.h>
 
 enum { PORT_STATUS = 0x40, ERROR_PORT_COUNTERS = 0x43, ONE_PORT = 1 << 24, VL_MASK = 0x80ff, FLIT_SHIFT = 3 };
-enum { STATUS_VL_MASK_AT = 4, STATUS_LANES_AT = 216, STATUS_LANE_BYTES = 112 };
-enum { LANE_TX_AT = 0, LANE_RX_AT = 8, LANE_WAIT_AT = 32, LANE_DISCARDS_AT = 104 };
-enum { ERRORS_LOW_PORTS_AT = 24, ERRORS_VL_MASK_AT = 32, ERRORS_LANES_AT = 136, ERRORS_LANE_BYTES = 8 };
+enum { STATUS_VL_MASK_AT = 4, STATUS_VLS_AT = 216, STATUS_VL_BYTES = 112 };
+enum { VL_TX_AT = 0, VL_RX_AT = 8, VL_WAIT_AT = 32, VL_DISCARDS_AT = 104 };
+enum { ERRORS_LOW_PORTS_AT = 24, ERRORS_VL_MASK_AT = 32, ERRORS_VLS_AT = 136, ERRORS_VL_BYTES = 8 };
 
 /* Offsets in PortStatus and in ErrorPortCounters; 0 where a counter is not there. hfi1 does not count relay errors. */
 static const struct {
@@ -28,7 +28,7 @@ static const struct {
 };
 
 struct reading {
-    struct omni_path_counters *counters;
+    struct omnipath_counters *counters;
     const uint8_t *data;
     uint64_t elapsed_ns;
     int error;
@@ -43,14 +43,11 @@ static void take(const struct reading *reading, struct counter *counter, size_t 
 static void take_reply(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct reading *reading = request->subject;
-    struct omni_path_counters *counters = reading->counters;
+    struct omnipath_counters *counters = reading->counters;
     bool status = request->kind->attribute == PORT_STATUS;
-    size_t lanes_at = status ? STATUS_LANES_AT : ERRORS_LANES_AT,
-           lane_bytes = status ? STATUS_LANE_BYTES : ERRORS_LANE_BYTES;
+    size_t vls_at = status ? STATUS_VLS_AT : ERRORS_VLS_AT, vl_bytes = status ? STATUS_VL_BYTES : ERRORS_VL_BYTES;
 
-    reading->error = reply->error                                                 ? reply->error
-                     : reply->data_length < lanes_at + OMNI_PATH_VLS * lane_bytes ? -EBADMSG
-                                                                                  : 0;
+    reading->error = reply->error ? reply->error : reply->data_length < vls_at + OMNIPATH_VLS * vl_bytes ? -EBADMSG : 0;
     if (reading->error)
         return;
     reading->data = reply->data;
@@ -63,15 +60,15 @@ static void take_reply(void *context, const struct mad_request *request, const s
         else
             counters->port[which] = (struct counter){ 0 };
     }
-    for (size_t i = 0, at = lanes_at; i < OMNI_PATH_VLS; i++, at += lane_bytes) {
-        struct omni_path_lane *lane = &counters->lanes[i];
-        take(reading, &lane->xmit_discards, at + (status ? LANE_DISCARDS_AT : 0), 8, false);
+    for (size_t i = 0, at = vls_at; i < OMNIPATH_VLS; i++, at += vl_bytes) {
+        struct omnipath_vl_counters *vl = &counters->vls[i];
+        take(reading, &vl->xmit_discards, at + (status ? VL_DISCARDS_AT : 0), 8, false);
         if (status) {
-            take(reading, &lane->tx_bytes, at + LANE_TX_AT, 8, true);
-            take(reading, &lane->rx_bytes, at + LANE_RX_AT, 8, true);
-            take(reading, &lane->xmit_wait, at + LANE_WAIT_AT, 8, false);
+            take(reading, &vl->tx_bytes, at + VL_TX_AT, 8, true);
+            take(reading, &vl->rx_bytes, at + VL_RX_AT, 8, true);
+            take(reading, &vl->xmit_wait, at + VL_WAIT_AT, 8, false);
         } else {
-            *lane = (struct omni_path_lane){ .xmit_discards = lane->xmit_discards };
+            *vl = (struct omnipath_vl_counters){ .xmit_discards = vl->xmit_discards };
         }
     }
 }
@@ -88,11 +85,12 @@ static void fill_errors(const struct mad_request *request, uint8_t *mad, uint8_t
     bytes_put(data, ERRORS_VL_MASK_AT, 4, VL_MASK);
 }
 
-int omni_path_read(struct mad_engine *engine, const struct port_status *port, struct omni_path_counters *counters)
+int omnipath_counters_read(struct mad_engine *engine, const struct port_status *port,
+                           struct omnipath_counters *counters)
 {
     static const struct mad_kind kinds[] = {
-        { IB_PERFORMANCE_CLASS, PORT_STATUS, .omni_path = true, .fill = fill_status, .done = take_reply },
-        { IB_PERFORMANCE_CLASS, ERROR_PORT_COUNTERS, .omni_path = true, .fill = fill_errors, .done = take_reply },
+        { IB_PERFORMANCE_CLASS, PORT_STATUS, .omnipath = true, .fill = fill_status, .done = take_reply },
+        { IB_PERFORMANCE_CLASS, ERROR_PORT_COUNTERS, .omnipath = true, .fill = fill_errors, .done = take_reply },
     };
     struct reading reading = { counters, .error = -EREMOTEIO };
 

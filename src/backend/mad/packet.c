@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-enum { OMNI_PATH_VERSION = 0x80, RESPONSE_BIT = 0x80, DIRECTION_BIT = 0x8000 };
+enum { OMNIPATH_VERSION = 0x80, RESPONSE_BIT = 0x80, DIRECTION_BIT = 0x8000 };
 
 static size_t data_offset(const struct mad_kind *kind)
 {
-    if (kind->omni_path || kind->class == MELLANOX_CLASS)
+    if (kind->omnipath || kind->class == MELLANOX_CLASS)
         return MAD_HEADER_BYTES;
     return kind->class == IB_SA_CLASS ? IB_SA_DATA_OFFS : IB_SMP_DATA_OFFS;
 }
@@ -43,9 +43,9 @@ bool packet_build(uint8_t mad[IB_MAD_SIZE], const struct mad_request *request, u
     uint8_t *data = mad + data_offset(kind);
 
     memset(mad, 0, IB_MAD_SIZE);
-    mad_set_field(mad, 0, IB_MAD_BASEVER_F, kind->omni_path ? OMNI_PATH_VERSION : 1);
+    mad_set_field(mad, 0, IB_MAD_BASEVER_F, kind->omnipath ? OMNIPATH_VERSION : 1);
     mad_set_field(mad, 0, IB_MAD_MGMTCLASS_F, wire_class(request));
-    mad_set_field(mad, 0, IB_MAD_CLASSVER_F, kind->omni_path ? OMNI_PATH_VERSION : kind->class == IB_SA_CLASS ? 2 : 1);
+    mad_set_field(mad, 0, IB_MAD_CLASSVER_F, kind->omnipath ? OMNIPATH_VERSION : kind->class == IB_SA_CLASS ? 2 : 1);
     mad_set_field(mad, 0, IB_MAD_METHOD_F, method(kind));
     mad_set_field64(mad, 0, IB_MAD_TRID_F, transaction);
     mad_set_field(mad, 0, IB_MAD_ATTRID_F, kind->attribute);
@@ -68,7 +68,7 @@ bool packet_accept(const struct mad_request *request, const uint8_t *mad, size_t
 {
     const struct mad_kind *kind = request->kind;
     size_t offset = data_offset(kind);
-    bool varies = kind->omni_path || kind->class == IB_SA_CLASS;
+    bool varies = kind->omnipath || kind->class == IB_SA_CLASS;
 
     if (length < (varies ? offset : IB_MAD_SIZE) || mad[1] != wire_class(request) ||
         mad[3] != (method(kind) | RESPONSE_BIT))

@@ -18,11 +18,11 @@ struct mad_request {
     void *subject;
     const struct route *route; /* makes an SMP directed; it must outlive the request */
     uint32_t modifier;
-    uint16_t lid;  /* for a directed SMP, only to spread the load; 0 if unknown */
-    uint8_t port;  /* PortSelect, or whatever the kind makes of it */
-    uint8_t via;   /* one more hop after the route, or 0 */
-    bool patient;  /* a table of the whole subnet, which the SA must not be made to build twice */
-    bool is_trial; /* it may be refused, which raises a trap, so it is sent once and never again */
+    uint16_t lid;         /* for a directed SMP, only to spread the load; 0 if unknown */
+    uint8_t port;         /* PortSelect, or whatever the kind makes of it */
+    uint8_t via;          /* one more hop after the route, or 0 */
+    bool is_whole_subnet; /* a table of the whole subnet, which the SA must not be made to build twice */
+    bool no_retry;        /* it may be refused, which raises a trap, so it is sent once and never again */
 };
 
 struct mad_reply {
@@ -36,10 +36,10 @@ struct mad_reply {
 struct mad_kind {
     uint8_t class;
     uint16_t attribute;
-    bool table;      /* GetTable in place of Get */
-    bool omni_path;  /* its own base version and layout */
-    bool background; /* not waited for: the node is probably dead */
-    bool is_inquiry; /* sent to learn what is permitted, so not itself subject to that */
+    bool table;           /* GetTable in place of Get */
+    bool omnipath;        /* its own base version and layout */
+    bool background;      /* not waited for: the node is probably dead */
+    bool is_access_probe; /* sent to learn what is permitted, so not itself subject to that */
     void (*fill)(const struct mad_request *request, uint8_t *mad, uint8_t *data);
     bool (*obsolete)(const struct mad_request *request); /* asked just before sending */
     void (*done)(void *context, const struct mad_request *request, const struct mad_reply *reply);

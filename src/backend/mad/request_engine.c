@@ -10,8 +10,8 @@
 enum { SLOTS = MAX_SMPS_IN_FLIGHT + MAX_GMPS_IN_FLIGHT, SLOT_BITS = 7 };
 enum { STATUS_BUSY = 1, STATUS_REDIRECT = 2, MAX_RESENDS = 4, RETRIES = 1, LOOK_AHEAD = 256 };
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
-#define SA_PATIENCE (2 * SECOND)
-#define WHOLE_TABLE_PATIENCE (20 * SECOND)
+#define SA_TIMEOUT (2 * SECOND)
+#define WHOLE_SUBNET_TIMEOUT (20 * SECOND)
 #define STRAGGLER_AFTER (100 * MILLISECOND)
 #define STARVED_AFTER (3 * SECOND)
 
@@ -19,7 +19,7 @@ struct slot {
     struct mad_request request; /* no kind when free */
     uint32_t transaction;
     unsigned resends;
-    bool resting; /* the node was busy: send again at `due_ns` */
+    bool deferred; /* the node was busy: send again at `due_ns` */
     uint64_t sent_ns, due_ns;
 };
 
@@ -31,15 +31,15 @@ struct queue {
 
 struct mad_engine {
     struct io *io;
-    struct mad_budget *budget;
+    struct in_flight_limits *in_flight_limits;
     void *context;
     void *channels[2];      /* by whether they carry SMPs; the same but on multi-plane cards */
     struct queue queues[2]; /* likewise */
     struct slot slots[SLOTS];
     size_t awaited;
-    unsigned resting;
+    unsigned deferred;
     uint32_t serial;
-    struct permit *permit;
+    struct access_entry *entry;
     struct permissions permissions;
     uint64_t subnet_prefix, *port_guids; /* by LID; only where a global route header is needed */
     uint8_t sm_sl;
@@ -79,19 +79,19 @@ struct mad_engine *mad_open(struct device *device, const struct port_status *por
         smi_channel = channel;
     struct mad_engine *engine = NEW(struct mad_engine);
     engine->io = io;
-    engine->budget = device->backend->mad_budget;
+    engine->in_flight_limits = device->backend->in_flight;
     engine->context = context;
     engine->channels[false] = channel;
     engine->channels[true] = smi_channel;
     engine->sm_sl = port->sm_sl;
     engine->subnet_prefix = port->subnet_prefix;
-    engine->permit = permit_of(device, port);
+    engine->entry = access_cache_entry(device, port);
     return engine;
 }
 
 struct permissions mad_permissions(struct mad_engine *engine)
 {
-    return engine->permissions = permit_read(engine->permit);
+    return engine->permissions = access_cache_read(engine->entry);
 }
 
 void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid)
@@ -108,7 +108,7 @@ void mad_close(struct mad_engine *engine)
         return;
     for (const struct slot *slot = engine->slots; slot < engine->slots + SLOTS; slot++)
         if (slot->request.kind)
-            mad_budget_return(engine->budget, &slot->request);
+            in_flight_limits_release(engine->in_flight_limits, &slot->request);
     if (engine->channels[true] != engine->channels[false])
         engine->io->mad_close(engine->io, engine->channels[true]);
     engine->io->mad_close(engine->io, engine->channels[false]);
@@ -151,17 +151,17 @@ static void complete(struct mad_engine *engine, const struct mad_request *reques
     request->kind->done(engine->context, request, &reply);
 }
 
-static void tell_permit(struct permit *permit, const struct mad_kind *kind, const struct mad_reply *reply)
+static void note_outcome(struct access_entry *entry, const struct mad_kind *kind, const struct mad_reply *reply)
 {
-    bool was_missed = reply->error == -ETIMEDOUT;
-    atomic_uint *misses = mad_is_smp(kind) ? &permit->smp_misses : &permit->table_misses;
+    bool timed_out = reply->error == -ETIMEDOUT;
+    atomic_uint *misses = mad_is_smp(kind) ? &entry->smp_timeouts : &entry->table_timeouts;
 
-    if ((mad_is_smp(kind) || kind->table) && (was_missed || (reply->mad && *misses)))
-        *misses = was_missed ? *misses + 1 : 0;
-    if (was_missed && !mad_is_smp(kind))
-        permit->gmp_was_missed = true;
+    if ((mad_is_smp(kind) || kind->table) && (timed_out || (reply->mad && *misses)))
+        *misses = timed_out ? *misses + 1 : 0;
+    if (timed_out && !mad_is_smp(kind))
+        entry->gmp_timed_out = true;
     if (reply->mad && kind->class == IB_SA_CLASS)
-        permit->sa_was_heard = true;
+        entry->sa_answered = true;
 }
 
 static void finish(struct mad_engine *engine, struct slot *slot, struct mad_reply reply)
@@ -169,10 +169,10 @@ static void finish(struct mad_engine *engine, struct slot *slot, struct mad_repl
     struct mad_request request = slot->request;
     bool smp = mad_is_smp(request.kind);
 
-    tell_permit(engine->permit, request.kind, &reply);
+    note_outcome(engine->entry, request.kind, &reply);
     slot->request.kind = NULL;
     engine->queues[smp].in_flight--;
-    mad_budget_return(engine->budget, &request);
+    in_flight_limits_release(engine->in_flight_limits, &request);
     complete(engine, &request, reply);
 }
 
@@ -204,7 +204,7 @@ static struct mad_address address_of(const struct mad_engine *engine, const stru
 
 static bool is_permitted(const struct access *access, const struct mad_kind *kind)
 {
-    if (kind->is_inquiry)
+    if (kind->is_access_probe)
         return true;
     if (mad_is_smp(kind))
         return access->smps == SMPS_OPEN;
@@ -217,16 +217,17 @@ static void transmit(struct mad_engine *engine, struct slot *slot)
 {
     const struct mad_request *request = &slot->request;
     struct mad_address to = address_of(engine, request);
-    uint64_t usual_ns = request->kind->class == IB_SA_CLASS || request->kind->is_inquiry ? SA_PATIENCE : MAD_PATIENCE;
-    uint64_t patience_ns = request->patient ? WHOLE_TABLE_PATIENCE : usual_ns;
-    unsigned retries = request->patient || request->is_trial ? 0 : RETRIES,
-             timeout_ms = (unsigned)(patience_ns / MILLISECOND) / (retries + 1);
+    uint64_t usual_ns =
+        request->kind->class == IB_SA_CLASS || request->kind->is_access_probe ? SA_TIMEOUT : MAD_TIMEOUT;
+    uint64_t timeout_ns = request->is_whole_subnet ? WHOLE_SUBNET_TIMEOUT : usual_ns;
+    unsigned retries = request->is_whole_subnet || request->no_retry ? 0 : RETRIES,
+             timeout_ms = (unsigned)(timeout_ns / MILLISECOND) / (retries + 1);
     uint8_t mad[IB_MAD_SIZE];
 
     slot->transaction = ++engine->serial << SLOT_BITS | (uint32_t)(slot - engine->slots);
     slot->sent_ns = io_now(engine->io);
     /* The kernel reports time-outs; this is for when even that is lost. */
-    slot->due_ns = slot->sent_ns + patience_ns + SECOND;
+    slot->due_ns = slot->sent_ns + timeout_ns + SECOND;
     int error = packet_build(mad, request, slot->transaction)
                     ? engine->io->mad_send(engine->io, engine->channels[mad_is_smp(request->kind)], &to, mad,
                                            sizeof(mad), timeout_ms, retries)
@@ -246,7 +247,8 @@ static void send_queued(struct mad_engine *engine, bool smp)
         int error = next->kind->obsolete && next->kind->obsolete(next)      ? -ECANCELED
                     : is_permitted(&engine->permissions.access, next->kind) ? 0
                                                                             : -EPERM;
-        enum mad_grant grant = error ? MAD_GRANTED : mad_budget_take(engine->budget, next, queue->in_flight);
+        enum mad_grant grant =
+            error ? MAD_GRANTED : in_flight_limits_acquire(engine->in_flight_limits, next, queue->in_flight);
         if (grant == MAD_ALL_BUSY)
             return;
         struct mad_request request = pop(queue);
@@ -297,7 +299,7 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
     if (position >= SLOTS)
         return;
     struct slot *slot = &engine->slots[position];
-    if (!slot->request.kind || slot->transaction != transaction || slot->resting)
+    if (!slot->request.kind || slot->transaction != transaction || slot->deferred)
         return;
     if (packet->timed_out)
         reply.error = -ETIMEDOUT;
@@ -311,9 +313,9 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
 
     bool again = reply.error && reply.error != -EBADMSG && status && slot->resends++ < MAX_RESENDS;
     if (again && status & STATUS_BUSY) {
-        slot->resting = true;
+        slot->deferred = true;
         slot->due_ns = reply.at_ns + (MILLISECOND << slot->resends);
-        engine->resting++;
+        engine->deferred++;
     } else if (again && status == STATUS_REDIRECT && follow_redirect(engine, &slot->request, &reply)) {
         transmit(engine, slot);
     } else {
@@ -321,16 +323,16 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
     }
 }
 
-static void attend_to_due_slots(struct mad_engine *engine, bool socket_is_empty)
+static void handle_due_slots(struct mad_engine *engine, bool socket_is_empty)
 {
     uint64_t now_ns = io_now(engine->io);
 
     for (struct slot *slot = engine->slots; slot < engine->slots + SLOTS; slot++) {
         if (!slot->request.kind || slot->due_ns > now_ns)
             continue;
-        if (slot->resting) {
-            slot->resting = false;
-            engine->resting--;
+        if (slot->deferred) {
+            slot->deferred = false;
+            engine->deferred--;
             transmit(engine, slot);
         } else if (socket_is_empty) {
             finish(engine, slot, (struct mad_reply){ .error = -ETIMEDOUT });
@@ -343,7 +345,7 @@ static void receive(struct mad_engine *engine)
     bool two_channels = engine->channels[true] != engine->channels[false];
     bool queued = engine->queues[true].count || engine->queues[false].count;
     bool both = two_channels && engine->queues[true].in_flight && engine->queues[false].in_flight;
-    unsigned wait_ms = both || engine->resting ? 1 : queued ? 5 : 20;
+    unsigned wait_ms = both || engine->deferred ? 1 : queued ? 5 : 20;
     struct mad_packet packet;
     int error = both ? engine->io->mad_receive(engine->io, engine->channels[false], 0, &packet) : -EAGAIN;
 
@@ -355,17 +357,17 @@ static void receive(struct mad_engine *engine)
     if (error && error != -EAGAIN) {
         /* The device has gone, and nothing more will come. */
         for (struct slot *slot = engine->slots; slot < engine->slots + SLOTS; slot++)
-            if (slot->request.kind && !slot->resting)
+            if (slot->request.kind && !slot->deferred)
                 finish(engine, slot, (struct mad_reply){ .error = error });
     }
-    if (error || engine->resting)
-        attend_to_due_slots(engine, error);
+    if (error || engine->deferred)
+        handle_due_slots(engine, error);
 }
 
 /* Other threads hold the whole budget. One of them may be stuck, so this wait has an end. */
-static void wait_for_budget(struct mad_engine *engine, uint64_t since_ns)
+static void wait_for_slot(struct mad_engine *engine, uint64_t since_ns)
 {
-    mad_budget_wait(engine->budget);
+    in_flight_limits_wait(engine->in_flight_limits);
     engine->starved_ns += io_now(engine->io) - since_ns;
     if (engine->starved_ns <= STARVED_AFTER)
         return;
@@ -391,18 +393,18 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
             send_queued(engine, true);
             send_queued(engine, false);
         }
-        bool flying = engine->queues[true].in_flight || engine->queues[false].in_flight;
+        bool in_flight = engine->queues[true].in_flight || engine->queues[false].in_flight;
         bool queued = engine->queues[true].count || engine->queues[false].count;
-        if (limits.send_until_ns ? !flying && !(queued && sending) : !engine->awaited)
+        if (limits.send_until_ns ? !in_flight && !(queued && sending) : !engine->awaited)
             return !engine->awaited;
-        if ((cancelled && !flying) || (has_stepped && limits.return_ns && now_ns >= limits.return_ns) ||
+        if ((cancelled && !in_flight) || (has_stepped && limits.return_ns && now_ns >= limits.return_ns) ||
             (limits.skip_stragglers && now_ns > engine->timely_reply_ns + STRAGGLER_AFTER))
             return false;
-        if (flying) {
+        if (in_flight) {
             receive(engine);
             engine->starved_ns = 0;
         } else {
-            wait_for_budget(engine, now_ns);
+            wait_for_slot(engine, now_ns);
         }
     }
 }

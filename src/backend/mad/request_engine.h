@@ -6,7 +6,7 @@
 #include "backend/mad/packet.h"
 
 /* How long a request to a dead node stays in flight. */
-#define MAD_PATIENCE (500 * MILLISECOND)
+#define MAD_TIMEOUT (500 * MILLISECOND)
 
 #define MADS_ARE_OFF "not permitted by --mads none"
 

@@ -224,7 +224,7 @@ static int run(struct options *options)
     struct answer_output report;
 
     refuse_contradictions(options);
-    options->settings.permits = access_cache_create();
+    options->settings.access_cache = access_cache_create();
     check.options = options;
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;

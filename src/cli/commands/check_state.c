@@ -157,9 +157,9 @@ static bool is_worth_saving(const struct end *end)
     return has_row ? end->is_judged : !(end->history.is_retired && end->is_judged);
 }
 
-static json_t *pack_refusals(struct access_cache *permits, uint64_t wall_ns)
+static json_t *pack_refusals(struct access_cache *access_cache, uint64_t wall_ns)
 {
-    refusal_list list = access_cache_refusals(permits, wall_ns);
+    refusal_list list = access_cache_refusals(access_cache, wall_ns);
     json_t *array = json_array();
 
     LIST_EACH (refusals, list)
@@ -179,7 +179,7 @@ int state_save(struct output *output, const struct snapshot *last, const struct 
     write_line(output->stream,
                json_pack("{si ss sI sI so}", "rdmatop_state", STATE_VERSION, "host", last->host ? last->host : "",
                          "host_seen_ns", last_seen_ns(wirings[0]), "fabric_seen_ns", last_seen_ns(wirings[1]),
-                         "refusals", pack_refusals(settings->permits, last->wall_ns)));
+                         "refusals", pack_refusals(settings->access_cache, last->wall_ns)));
     for (size_t i = 0; i < ARRAY_LEN(wirings); i++) {
         for (EACH_END(end, wirings[i])) {
             if (!is_worth_saving(end))
@@ -223,7 +223,8 @@ static bool take_end(const json_t *object, const struct settings *settings, cons
     return !troubles || unpack(trouble_slots, troubles, record.history.troubles);
 }
 
-static const char *take_heading(json_t *object, const char *host, struct access_cache *permits, json_int_t seen_ns[2])
+static const char *take_heading(json_t *object, const char *host, struct access_cache *access_cache,
+                                json_int_t seen_ns[2])
 {
     const json_t *list = json_object_get(object, "refusals");
     const char *owner;
@@ -239,7 +240,7 @@ static const char *take_heading(json_t *object, const char *host, struct access_
         struct refusals refusals = { 0 };
         if (!unpack(refusal_slots, json_array_get(list, i), &refusals))
             return "is damaged";
-        access_cache_remember(permits, refusals);
+        access_cache_remember(access_cache, refusals);
     }
     return NULL;
 }
@@ -255,7 +256,7 @@ static const char *read_lines(FILE *in, const char *host, const struct settings 
         if (!first && *line && !line[strspn(line, " \t\r\n")])
             continue;
         json_t *object = json_loads(line, 0, NULL);
-        problem = first ? take_heading(object, host, settings->permits, seen_ns)
+        problem = first ? take_heading(object, host, settings->access_cache, seen_ns)
                   : take_end(object, settings, seen_ns, records) ? NULL
                                                                  : "is damaged";
         json_decref(object);

@@ -419,19 +419,19 @@ static uint64_t hurried_clock(struct io *io)
 static void an_inquiry_counts_toward_the_limit_at_its_node(void **state)
 {
     const struct mad_request ordinary = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS }, .lid = 1 };
-    const struct mad_request inquiry = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS, .is_inquiry = true },
-                                         .lid = 1 };
-    struct mad_budget *budget = mad_budget_create();
+    const struct mad_request probe = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS, .is_access_probe = true },
+                                       .lid = 1 };
+    struct in_flight_limits *budget = in_flight_limits_create();
 
     for (int i = 0; i < MAX_AT_ONE_NODE; i++)
-        assert_int_equal(mad_budget_take(budget, &ordinary, false), MAD_GRANTED);
-    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_NODE_BUSY);
-    mad_budget_return(budget, &ordinary);
-    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_GRANTED);
-    assert_int_equal(mad_budget_take(budget, &ordinary, false), MAD_NODE_BUSY);
+        assert_int_equal(in_flight_limits_acquire(budget, &ordinary, false), MAD_GRANTED);
+    assert_int_equal(in_flight_limits_acquire(budget, &probe, false), MAD_NODE_BUSY);
+    in_flight_limits_release(budget, &ordinary);
+    assert_int_equal(in_flight_limits_acquire(budget, &probe, false), MAD_GRANTED);
+    assert_int_equal(in_flight_limits_acquire(budget, &ordinary, false), MAD_NODE_BUSY);
     /* Another port's inquiry does not wait for the first one's time-out. */
-    assert_int_equal(mad_budget_take(budget, &inquiry, false), MAD_GRANTED);
-    mad_budget_destroy(budget);
+    assert_int_equal(in_flight_limits_acquire(budget, &probe, false), MAD_GRANTED);
+    in_flight_limits_destroy(budget);
 }
 
 static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state)
@@ -441,12 +441,12 @@ static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state
     struct io doors = rig->io;
 
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_take(rig->backend.mad_budget, &stuck, false);
+        in_flight_limits_acquire(rig->backend.in_flight, &stuck, false);
     rig->io.now_ns = hurried_clock;
     rig_poll(rig, TABLE(FABRIC_NODES));
     rig->io = doors;
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
-        mad_budget_return(rig->backend.mad_budget, &stuck);
+        in_flight_limits_release(rig->backend.in_flight, &stuck);
     for (int second = 0; second < 10; second++)
         rig_step(rig, TABLE(FABRIC_NODES), 1);
     assert_rows(rig, FABRIC_NODES, "name~gpu", 12);
