@@ -2,7 +2,7 @@
  * Linked into a copy of rdmatop, with --wrap. Appends the simulator's count of firmware commands and MADs, and the
  * time, to $RDMATOP_COUNTS: once a second, and at exit.
  */
-#include "base/pace.h"
+#include "base/thread.h"
 #include "sim/sim.h"
 
 #include <inttypes.h>

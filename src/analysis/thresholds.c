@@ -2,7 +2,7 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
+#include "model/typo_suggestions.h"
 #include "model/units.h"
 
 #include <fnmatch.h>
@@ -69,12 +69,12 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
 {
     enum threshold which = 0;
     double number = INFINITY;
-    struct guess guess = { .typed = name };
+    struct typo guess = { .typed = name };
 
     while (which < THRESHOLD_COUNT && !spelled_alike(threshold_specs[which].name, name))
-        guess_offer(&guess, threshold_specs[which++].name);
+        typo_offer(&guess, threshold_specs[which++].name);
     if (which == THRESHOLD_COUNT) {
-        format_into(error, ERROR_SIZE, "there is no threshold '%.40s'%s", name, guess_hint(&guess, "; there are"));
+        format_into(error, ERROR_SIZE, "there is no threshold '%.40s'%s", name, typo_hint(&guess, "; there are"));
         for (which = 0; !*guess.nearest && which < THRESHOLD_COUNT; which++) {
             size_t used = strlen(error);
             format_into(error + used, ERROR_SIZE - used, "%s %s", which ? "," : "", threshold_specs[which].name);
@@ -94,19 +94,19 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
 
 static bool ignore_kinds(struct thresholds *thresholds, const char *word, char error[ERROR_SIZE])
 {
-    struct guess guess = { .typed = word };
+    struct typo guess = { .typed = word };
     bool found = false;
 
     for (enum finding_kind kind = 1; kind < FINDING_KIND_END; kind++) {
         const char *name = finding_kind_names[kind];
         if (spelled_alike(name, word) || glob_matches(word, name, FNM_CASEFOLD))
             found = thresholds->ignored[kind] = true;
-        guess_offer(&guess, name);
+        typo_offer(&guess, name);
     }
     if (!found)
         format_into(error, ERROR_SIZE, "there is no kind of finding '%s'%s", word,
-                    guess_hint(&guess, "; check prints each finding's kind, such as link_errors, and --silence takes "
-                                       "the names of devices and nodes"));
+                    typo_hint(&guess, "; check prints each finding's kind, such as link_errors, and --silence takes "
+                                      "the names of devices and nodes"));
     return found;
 }
 

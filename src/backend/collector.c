@@ -1,7 +1,7 @@
 #include "backend/collector.h"
 
 #include "backend/source.h"
-#include "base/pace.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -167,7 +167,7 @@ static _Noreturn void *work(void *argument)
         else if (now_ns >= due_ns)
             take_turn(worker, now_ns);
         else
-            pace_wait(&worker->wake, &collector->lock, now_ns, due_ns);
+            thread_wait(&worker->wake, &collector->lock, now_ns, due_ns);
     }
 }
 
@@ -320,7 +320,7 @@ void collector_await(struct collector *collector, struct snapshot *snapshot)
     pthread_mutex_lock(&collector->lock);
     uint64_t now_ns, since_ns = collector->request_since_ns, until_ns = collector->request_finish_ns + grace_ns;
     while (sample_owed(collector) && (now_ns = io_now(collector->backend.io)) < until_ns)
-        pace_wait(&collector->sample_done, &collector->lock, now_ns, until_ns);
+        thread_wait(&collector->sample_done, &collector->lock, now_ns, until_ns);
     for (EACH_WORKER(worker, collector))
         worker->samples_owed = 0;
     collector->request = (struct demand){ 0 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/node_name_map.h"
-#include "model/table.h"
+#include "model/snapshot.h"
 
 /* Which management packets may be sent. */
 enum mads { MADS_ALL, MADS_NO_SMP, MADS_NONE };

@@ -1,6 +1,6 @@
 #include "backend/store.h"
 
-#include "base/pace.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -59,7 +59,7 @@ const struct section *store_await(struct store *store, enum table_id table, uint
     pthread_mutex_lock(&store->lock);
     const struct section *section = store->latest[table];
     if (since_ns && (!section_count(section) || ((const struct row *)section->rows)->read_ns < since_ns))
-        pace_wait(&store->published[table], &store->lock, 0, patience_ns);
+        thread_wait(&store->published[table], &store->lock, 0, patience_ns);
     pthread_mutex_unlock(&store->lock);
     return store_acquire(store, table);
 }

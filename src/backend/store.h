@@ -1,7 +1,7 @@
 /* The latest section of each table. The lock guards only the pointers: nothing slow happens under it. */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 
 struct store;
 

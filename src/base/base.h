@@ -48,5 +48,11 @@ __attribute__((format(printf, 3, 0))) char *vformat_into(char *out, size_t size,
 PRINTF_LIKE(3) char *format_into(char *out, size_t size, const char *format, ...);
 #define FORMAT(array, ...) format_into(array, sizeof(array), __VA_ARGS__)
 
-/* Scrambles a key, for hash tables and seeded choices. */
-uint64_t hash_mix(uint64_t key);
+/* Scrambles a key, for hash tables and seeded choices. This is the finaliser of SplitMix64. */
+static inline uint64_t hash_mix(uint64_t key)
+{
+    key += UINT64_C(0x9e3779b97f4a7c15);
+    key = (key ^ (key >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    key = (key ^ (key >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return key ^ (key >> 31);
+}

@@ -78,7 +78,7 @@ static bool read_settings(struct reading *reading, char *settings, const char **
         key = take_word(&settings, BLANKS "=");
         settings += strspn(settings, BLANKS "=");
         const char *value = take_word(&settings, BLANKS);
-        if (text_lists("user username user-name user_name", key))
+        if (words_have("user username user-name user_name", key))
             *user = value;
         if (strcmp(key, "port") == 0 && strcmp(value, "22") != 0)
             return REFUSE("port=%.20s cannot be passed to the remote shell; set the port in ~/.ssh/config", value);
@@ -185,7 +185,7 @@ static void drop_excluded(struct reading *reading)
     list->names.count = kept;
 }
 
-size_t host_file_parse(struct hostlist *list, char *text)
+size_t hostfile_parse(struct hostlist *list, char *text)
 {
     struct reading reading = { .list = list };
     size_t bad_line = 0;

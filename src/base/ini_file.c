@@ -68,10 +68,10 @@ static char *bare_value(char *value)
 static int take_entry(void *user, const char *section, const char *key, const char *value)
 {
     struct reading *reading = user;
-    char copies[3][256], place[PATH_MAX], problem[ERROR_SIZE] = "";
+    char copies[3][256], location[PATH_MAX], problem[ERROR_SIZE] = "";
     struct ini_entry entry = { lower_case(FORMAT(copies[0], "%s", section)), lower_case(FORMAT(copies[1], "%s", key)),
                                bare_value(FORMAT(copies[2], "%s", value)),
-                               FORMAT(place, "%s:%d", reading->file, reading->line) };
+                               FORMAT(location, "%s:%d", reading->file, reading->line) };
 
     if (strstr(value, "“") || strstr(value, "”") || strstr(value, "\xc2\xa0") || strstr(key, "\xc2\xa0"))
         refuse(reading, reading->line,

@@ -5,7 +5,7 @@
 
 struct ini_entry {
     const char *section, *key, *value;
-    const char *place; /* "FILE:LINE" */
+    const char *location; /* "FILE:LINE" */
 };
 
 /* Returns false, with why in `problem`, to refuse the entry. */

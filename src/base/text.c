@@ -93,7 +93,7 @@ bool text_starts(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-bool text_lists(const char *words, const char *word)
+bool words_have(const char *words, const char *word)
 {
     if (!words || !word || !*word)
         return false;
@@ -104,7 +104,7 @@ bool text_lists(const char *words, const char *word)
     return false;
 }
 
-bool text_lists_prefix(const char *words, const char *text)
+bool words_have_prefix(const char *words, const char *text)
 {
     for (size_t length; words && text && (length = strcspn(words, " ")); words += length + (words[length] == ' '))
         if (strncmp(text, words, length) == 0)

@@ -24,9 +24,9 @@ size_t text_width(const char *text);
 uint64_t text_hash(const char *text);
 bool text_starts(const char *text, const char *prefix);
 /* Whether a list of words, one space apart, holds `word`. Either may be NULL. */
-bool text_lists(const char *words, const char *word);
+bool words_have(const char *words, const char *word);
 /* Whether `text` starts with one of those words. */
-bool text_lists_prefix(const char *words, const char *text);
+bool words_have_prefix(const char *words, const char *text);
 /* Drops surrounding white space in place. */
 char *text_trim(char *text);
 /* A whole unsigned number, decimal or 0x hex, and nothing else. */

@@ -3,8 +3,8 @@
 #include "base/glob.h"
 #include "base/ini_file.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "cli/cli.h"
+#include "model/typo_suggestions.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -18,9 +18,9 @@
 
 static void take_switch(struct options *options, const char *key, const char *value)
 {
-    bool on = text_lists("yes true on 1 Yes True On YES TRUE ON", value);
+    bool on = words_have("yes true on 1 Yes True On YES TRUE ON", value);
 
-    if (!on && !text_lists("no false off 0 No False Off NO FALSE OFF", value))
+    if (!on && !words_have("no false off 0 No False Off NO FALSE OFF", value))
         cli_refuse("%s needs yes or no, not '%s'", key, value);
     /* As an option each is a bare flag; a value can undo what the system's file said. */
     if (strcmp(key, "mouse") == 0)
@@ -31,30 +31,30 @@ static void take_switch(struct options *options, const char *key, const char *va
 
 static void refuse_setting(const char *key)
 {
-    struct guess guess = { .typed = key };
+    struct typo guess = { .typed = key };
 
     for (enum threshold which = 0; which < THRESHOLD_COUNT; which++)
         if (spelled_alike(threshold_specs[which].name, key))
             cli_refuse("%s goes in the section [thresholds]", threshold_specs[which].name);
-    if (table_as_typed(&(struct guess){ .typed = key }) != TABLE_COUNT && strcmp(key, "devices") != 0)
+    if (table_as_typed(&(struct typo){ .typed = key }) != TABLE_COUNT && strcmp(key, "devices") != 0)
         cli_refuse("%s goes in the section [columns]", key);
-    guess_offer_list(&guess, VALUE_KEYS " " SWITCH_KEYS " " LIST_KEYS);
-    cli_refuse("there is no setting '%s'%s", key, guess_hint_or_all(&guess, ""));
+    typo_offer_list(&guess, VALUE_KEYS " " SWITCH_KEYS " " LIST_KEYS);
+    cli_refuse("there is no setting '%s'%s", key, typo_hint_or_all(&guess, ""));
 }
 
 static void take_general(struct options *options, const char *key, const char *value)
 {
     char item[256];
 
-    if (text_lists(SWITCH_KEYS, key)) {
+    if (words_have(SWITCH_KEYS, key)) {
         take_switch(options, key, value);
-    } else if (text_lists(LIST_KEYS, key)) {
+    } else if (words_have(LIST_KEYS, key)) {
         /* Names of nodes may hold spaces; those of devices may not. */
         while (item_next(&value, strcmp(key, "silence") == 0 ? "," : ", \t", item, sizeof(item)))
             options_take(options, key, name_of(item));
     } else if (strcmp(key, "interval") == 0) {
         options->screen_interval_ns = option_seconds("interval", value, 0.01, 86400);
-    } else if (text_lists(VALUE_KEYS, key)) {
+    } else if (words_have(VALUE_KEYS, key)) {
         options_take(options, key, value);
     } else {
         refuse_setting(key);
@@ -65,18 +65,18 @@ static bool take_entry(void *context, const struct ini_entry *entry, char proble
 {
     char key[256], pair[512];
 
-    cli_set_place(entry->place);
-    if (!*entry->section || text_lists(GENERAL_SECTIONS, entry->section)) {
+    cli_set_place(entry->location);
+    if (!*entry->section || words_have(GENERAL_SECTIONS, entry->section)) {
         for (char *underscore = FORMAT(key, "%s", entry->key); (underscore = strchr(underscore, '_'));)
             *underscore = '-';
         take_general(context, key, entry->value);
-    } else if (text_lists("columns thresholds", entry->section)) {
+    } else if (words_have("columns thresholds", entry->section)) {
         options_take(context, *entry->section == 'c' ? "columns" : "threshold",
                      name_of(FORMAT(pair, "%s=%s", entry->key, entry->value)));
     } else {
-        struct guess guess = { .typed = entry->section };
-        guess_offer_list(&guess, "rdmatop columns thresholds");
-        format_into(problem, ERROR_SIZE, "there is no section [%s]%s", entry->section, guess_hint_or_all(&guess, ""));
+        struct typo guess = { .typed = entry->section };
+        typo_offer_list(&guess, "rdmatop columns thresholds");
+        format_into(problem, ERROR_SIZE, "there is no section [%s]%s", entry->section, typo_hint_or_all(&guess, ""));
     }
     cli_set_place(NULL);
     return !*problem;

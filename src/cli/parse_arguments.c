@@ -2,9 +2,9 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "base/time_parse.h"
-#include "base/typo_suggestions.h"
 #include "cli/cli.h"
 #include "cli/usage_errors.h"
+#include "model/typo_suggestions.h"
 #include "model/units.h"
 #include "recording/rotation.h"
 
@@ -95,12 +95,12 @@ uint64_t option_seconds(const char *option, const char *value, double least, dou
 
 enum table_id option_table(const char *option, const char *value)
 {
-    struct guess guess = { .typed = value };
+    struct typo guess = { .typed = value };
     enum table_id table = table_as_typed(&guess);
 
     if (table == TABLE_COUNT)
         cli_refuse("%s: there is no table '%s'%s", option, value,
-                   strpbrk(value, ",*?") ? "; name one table here" : guess_hint(&guess, "; rdmatop --help lists them"));
+                   strpbrk(value, ",*?") ? "; name one table here" : typo_hint(&guess, "; rdmatop --help lists them"));
     return table;
 }
 
@@ -201,7 +201,7 @@ const struct option_spec *command_option(const struct command *command, const ch
 bool options_have(const struct options *options, const char *names)
 {
     for (size_t i = options->configured; i < options->taken.count; i++)
-        if (text_lists(names, options->taken.items[i].name))
+        if (words_have(names, options->taken.items[i].name))
             return true;
     return false;
 }
@@ -291,9 +291,9 @@ static void protect_inputs(const struct options *options)
         protect_rotated_files(options->output, options->arguments[i]);
     }
     LIST_EACH (option, options->taken) {
-        if (option->value && text_lists("expect state config node-name-map", option->name))
+        if (option->value && words_have("expect state config node-name-map", option->name))
             refuse_to_replace(options->output, option->value);
-        if (option->value && *option->value == '@' && text_lists("hosts", option->name))
+        if (option->value && *option->value == '@' && words_have("hosts", option->name))
             refuse_to_replace(options->output, option->value + 1);
     }
 }
@@ -324,7 +324,7 @@ void options_parse(struct options *options, int argc, char **argv)
         cli_refuse("%s", mistake);
     /* Help must work whatever the configuration holds. */
     LIST_EACH (option, given)
-        if (text_lists("help version", option->name))
+        if (words_have("help version", option->name))
             options_take(options, option->name, NULL);
     if (!options->command->name && options->argument_count)
         refuse_unknown_command(options->arguments[0], &given);

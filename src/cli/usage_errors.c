@@ -1,7 +1,7 @@
 #include "cli/usage_errors.h"
 
 #include "base/text.h"
-#include "base/typo_suggestions.h"
+#include "model/typo_suggestions.h"
 #include "sim/sim.h"
 
 #include <string.h>
@@ -21,8 +21,8 @@ static const struct option_spec *option_named(const char *name, size_t length)
 }
 
 struct option_search {
-    struct guess nearest;
-    char starting[GUESS_TEXT_SIZE]; /* the options that the word is the start of */
+    struct typo nearest;
+    char starting[TYPO_TEXT_SIZE]; /* the options that the word is the start of */
     size_t starting_count;
 };
 
@@ -33,9 +33,9 @@ static void offer_group(const struct option_group *group, void *context)
 
     for (const struct option_spec *spec = group->specs; spec < group->specs + group->count; spec++) {
         size_t used = strlen(search->starting);
-        guess_offer(&search->nearest, spec->name);
+        typo_offer(&search->nearest, spec->name);
         if (text_starts(spec->name, search->nearest.typed) &&
-            !text_lists(search->starting, FORMAT(option, "--%s", spec->name))) {
+            !words_have(search->starting, FORMAT(option, "--%s", spec->name))) {
             format_into(search->starting + used, sizeof(search->starting) - used, " %s", option);
             search->starting_count++;
         }
@@ -86,7 +86,7 @@ void describe_missing_dash(char mistake[ERROR_SIZE], char **words)
 static bool is_given(const given_list *given, const char *names)
 {
     LIST_EACH (option, *given)
-        if (text_lists(names, option->name))
+        if (words_have(names, option->name))
             return true;
     return false;
 }
@@ -101,22 +101,22 @@ static bool is_scenario(const char *word)
 
 void refuse_unknown_command(const char *word, const given_list *given)
 {
-    struct guess guess = { .typed = word };
+    struct typo guess = { .typed = word };
     /* Word processors turn two hyphens into a dash. */
     const char *name = word + (text_starts(word, "–") || text_starts(word, "—") ? strlen("–") : 0);
     const char *advice = SEE_HELP;
     char text[ERROR_SIZE];
 
     for (const struct command *const *command = commands + 1; *command; command++)
-        guess_offer(&guess, (*command)->name);
+        typo_offer(&guess, (*command)->name);
     if (is_given(given, "demo") && (is_scenario(word) || strchr(word, '=')) && !is_given(given, "filter tables"))
         advice = FORMAT(text, "; a scenario goes after an equals sign: --demo=%s", word);
-    else if (table_as_typed(&(struct guess){ .typed = word }) != TABLE_COUNT)
+    else if (table_as_typed(&(struct typo){ .typed = word }) != TABLE_COUNT)
         advice = FORMAT(text, "; tables go in one list, as in --tables %s", word);
     else if (option_named(name, strcspn(name, "=")))
         advice = FORMAT(text, "; did you mean '--%s'?", name);
     else if (*guess.nearest)
-        advice = guess_hint(&guess, "");
+        advice = typo_hint(&guess, "");
     else if (is_given(given, "filter"))
         advice = "; put quotes around a filter of several words";
     else if (is_given(given, "device exclude tables hosts silence ignore"))
@@ -159,7 +159,7 @@ void refuse_idle_options(const struct options *options)
         command_option(options->command, name, &group);
         for (size_t at = 0; group && at < group->limit_count; at++) {
             const struct option_limit *limit = &group->limits[at];
-            bool covered = limit->only ? text_lists(limit->only, name) : !text_lists(limit->except, name);
+            bool covered = limit->only ? words_have(limit->only, name) : !words_have(limit->except, name);
             const char *when = covered ? limit->idle(options) : NULL;
             if (when)
                 cli_refuse("--%s does nothing %s", name, when);

@@ -50,7 +50,7 @@ void print_fields(void)
             continue;
         printf("\n## %s\n\n%s.%s%s\n\n", table->name, table->help,
                table->flags & TABLE_FABRIC ? " Needs `--fabric`." : "",
-               table->flags & TABLE_USUAL ? "" : " Exported only when `--tables` names it.");
+               table->flags & TABLE_DEFAULT ? "" : " Exported only when `--tables` names it.");
         while (tables[same]->fields != table->fields)
             same++;
         if (same == id)

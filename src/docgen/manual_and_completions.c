@@ -58,17 +58,17 @@ enum completion { COMPLETES_NOTHING, COMPLETES_FILES, COMPLETES_WORDS };
 static enum completion completion_of(const struct option_spec *spec, char words[1024], const char *open)
 {
     *words = '\0';
-    for (enum table_id id = 0; text_lists("tables csv", spec->name) && id < TABLE_COUNT; id++)
+    for (enum table_id id = 0; words_have("tables csv", spec->name) && id < TABLE_COUNT; id++)
         if (!(tables[id]->flags & TABLE_INTERNAL))
             format_into(words + strlen(words), 1024 - strlen(words), "%s ", tables[id]->name);
-    for (const struct sim_scenario *each = sim_scenarios; text_lists("demo", spec->name) && each->name; each++)
+    for (const struct sim_scenario *each = sim_scenarios; words_have("demo", spec->name) && each->name; each++)
         format_into(words + strlen(words), 1024 - strlen(words), "%s ", each->name);
-    if (text_lists("theme", spec->name))
+    if (words_have("theme", spec->name))
         format_into(words, 1024, "%s", THEME_NAMES);
-    if (text_lists("device exclude Ca", spec->name))
+    if (words_have("device exclude Ca", spec->name))
         format_into(words, 1024, "%sls /sys/class/infiniband 2>/dev/null)", open);
     return *words                                            ? COMPLETES_WORDS
-           : text_lists("FILE DIR SNAPSHOT", spec->argument) ? COMPLETES_FILES
+           : words_have("FILE DIR SNAPSHOT", spec->argument) ? COMPLETES_FILES
                                                              : COMPLETES_NOTHING;
 }
 

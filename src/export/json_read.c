@@ -155,7 +155,7 @@ static void end_row(struct document *document)
 
 static bool end_table(struct document *document)
 {
-    const struct field *lacking = section_lacks(document->section);
+    const struct field *lacking = section_missing_field(document->section);
 
     json_rows_close(document->rows);
     document->rows = NULL;

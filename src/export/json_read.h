@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/user_file.h"
-#include "model/table.h"
+#include "model/snapshot.h"
 
 struct json_reader {
     table_set unwanted; /* passed over; set it after the start */

@@ -16,7 +16,7 @@ enum { SHORT_TEXT_SIZE = 128 };
 enum { LONG_TEXT_SIZE = 1024 };
 
 struct member {
-    struct cell cell;
+    struct stored_field stored;
     size_t key_length;
     struct value given;    /* for the row in hand */
     const char *last_text; /* most rows repeat the one before, which saves cleaning it and looking it up */
@@ -66,7 +66,7 @@ struct json_rows *json_rows_open(struct section *section, const struct moment *a
     rows->section = section;
     rows->at = at;
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
-        rows->members[rows->count++] = (struct member){ cell_of(field), .key_length = strlen(field->key) };
+        rows->members[rows->count++] = (struct member){ stored_field_of(field), .key_length = strlen(field->key) };
     return rows;
 }
 
@@ -89,7 +89,7 @@ static struct member *find_member(struct json_rows *rows, const char *key, size_
     for (size_t tried = 0; tried < rows->count; tried++) {
         rows->found = rows->found + 1 < rows->count ? rows->found + 1 : 0;
         struct member *member = &rows->members[rows->found];
-        if (member->key_length == length && memcmp(member->cell.field->key, key, length) == 0)
+        if (member->key_length == length && memcmp(member->stored.field->key, key, length) == 0)
             return member;
     }
     return NULL;
@@ -113,7 +113,7 @@ void json_row_key(struct json_rows *rows, const char *key, size_t length)
 /* Rows keep their own copy of other text, such as messages, which would fill the pool of names. */
 static const char *clean_text(struct member *member, const struct json_token *token)
 {
-    if (member->cell.storage == STORE_NAME)
+    if (member->stored.storage == STORE_NAME)
         return name_from_bytes(token->text, token->length);
     if (!member->buffer)
         member->buffer = reallocate(NULL, LONG_TEXT_SIZE, 1);
@@ -133,8 +133,8 @@ static bool read_text(struct member *member, const struct json_token *token)
 /* Tools rewrite 5.0 as 5 and large integers as reals, so either form will do for any number. */
 static bool read_number(struct member *member, const struct json_token *token)
 {
-    const struct cell *cell = &member->cell;
-    bool whole = !cell->field->restore && (cell->kind == CELL_WHOLE || cell->storage == STORE_TOTAL);
+    const struct stored_field *stored = &member->stored;
+    bool whole = !stored->field->restore && (stored->kind == STORED_WHOLE || stored->storage == STORE_TOTAL);
     struct value written = json_token_number(token);
     double number = value_number(written);
 
@@ -144,35 +144,35 @@ static bool read_number(struct member *member, const struct json_token *token)
         member->given = written;
     else
         member->given = whole && number < TWO_TO_THE_64 ? WHOLE((uint64_t)number) : REAL(number);
-    return !whole || cell->kind == CELL_COUNTER || member->given.type == VALUE_WHOLE;
+    return !whole || stored->kind == STORED_COUNTER || member->given.type == VALUE_WHOLE;
 }
 
 static bool read_value(struct member *member, const struct json_token *token)
 {
-    const struct cell *cell = &member->cell;
+    const struct stored_field *stored = &member->stored;
     char text[SHORT_TEXT_SIZE];
 
     member->given = WHOLE(0);
-    if (field_is_text(cell->field))
+    if (field_is_text(stored->field))
         return read_text(member, token);
-    if (cell->field->unit == UNIT_GUID)
+    if (stored->field->unit == UNIT_GUID)
         return copy_text(text, token, TOKEN_STRING) && text_to_number(text, &member->given.whole);
-    if (cell->field->unit == UNIT_TIME)
+    if (stored->field->unit == UNIT_TIME)
         return json_token_time(token, &member->given.whole);
     if (token->kind != TOKEN_TRUE && token->kind != TOKEN_FALSE)
         return read_number(member, token);
     member->given = BOOLEAN(token->kind == TOKEN_TRUE);
-    return cell->storage == STORE_BOOL || cell->storage == STORE_DERIVED;
+    return stored->storage == STORE_BOOL || stored->storage == STORE_DERIVED;
 }
 
 const struct field *json_row_value(struct json_rows *rows, const struct json_token *token)
 {
     struct member *member = &rows->members[rows->found];
-    bool is_stored = member->cell.kind || member->cell.field->restore;
+    bool is_stored = member->stored.kind || member->stored.field->restore;
 
     if (rows->key != KEY_FIELD || !is_stored || token->kind == TOKEN_NULL)
         return NULL;
-    return read_value(member, token) ? NULL : member->cell.field;
+    return read_value(member, token) ? NULL : member->stored.field;
 }
 
 void json_row_item(struct json_rows *rows, const struct json_token *token)
@@ -180,21 +180,21 @@ void json_row_item(struct json_rows *rows, const struct json_token *token)
     bool is_mark = (rows->key == KEY_SATURATED || rows->key == KEY_RESET) && token->kind == TOKEN_STRING;
     const struct member *member = is_mark ? find_member(rows, token->text, token->length) : NULL;
 
-    if (!member || member->cell.kind != CELL_COUNTER)
+    if (!member || member->stored.kind != STORED_COUNTER)
         return;
-    struct counter *counter = cell_counter(&member->cell, rows->row);
+    struct counter *counter = stored_counter(&member->stored, rows->row);
     counter->saturated |= rows->key == KEY_SATURATED;
     counter->reset |= rows->key == KEY_RESET;
 }
 
-static void restore_counter(const struct cell *cell, struct counter *counter, struct value value)
+static void restore_counter(const struct stored_field *stored, struct counter *counter, struct value value)
 {
     enum { LARGEST_SHIFT = 8 };
 
-    counter->known = counter->known || cell->storage == STORE_TOTAL;
-    if (cell->storage == STORE_RATE) {
+    counter->known = counter->known || stored->storage == STORE_TOTAL;
+    if (stored->storage == STORE_RATE) {
         counter->has_rate = true;
-        counter->raw_per_s = (float)ldexp(value.real / (cell->field->unit == UNIT_BIT_RATE ? 8 : 1), -counter->shift);
+        counter->raw_per_s = (float)ldexp(value.real / (stored->field->unit == UNIT_BIT_RATE ? 8 : 1), -counter->shift);
     } else if (value.type == VALUE_WHOLE) {
         counter->raw = value.whole;
     } else {
@@ -211,22 +211,22 @@ const struct field *json_row_end(struct json_rows *rows, const char **word)
     const struct field *unknown = NULL;
 
     for (struct member *member = rows->members; member < rows->members + rows->count; member++) {
-        const struct cell *cell = &member->cell;
-        if (!member->given.type || cell->field->restore)
+        const struct stored_field *stored = &member->stored;
+        if (!member->given.type || stored->field->restore)
             continue;
-        if (cell->kind == CELL_COUNTER)
-            restore_counter(cell, cell_counter(cell, rows->row), member->given);
+        if (stored->kind == STORED_COUNTER)
+            restore_counter(stored, stored_counter(stored, rows->row), member->given);
         else
-            cell_put(cell, rows->section, rows->row, member->given);
-        if (cell->field->names && !cell_get(cell, rows->row).type) {
-            unknown = cell->field;
+            stored_put(stored, rows->section, rows->row, member->given);
+        if (stored->field->names && !stored_get(stored, rows->row).type) {
+            unknown = stored->field;
             *word = member->given.text;
         }
         member->given = ABSENT;
     }
     for (struct member *member = rows->members; member < rows->members + rows->count; member++) {
         if (member->given.type)
-            member->cell.field->restore(rows->section, rows->row, member->given, rows->at);
+            member->stored.field->restore(rows->section, rows->row, member->given, rows->at);
         member->given = ABSENT;
     }
     return unknown;

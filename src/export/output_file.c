@@ -76,7 +76,7 @@ int output_prepare(struct output *output, const char *path, bool keep_existing)
     struct stat found;
 
     *output = (struct output){ .keep_existing = keep_existing };
-    if (!path || text_lists("- /dev/stdout", path)) {
+    if (!path || words_have("- /dev/stdout", path)) {
         output->stream = stdout;
         return 0;
     }

@@ -1,12 +1,12 @@
 #include "export/prometheus.h"
 
+#include "base/byte_buffer.h"
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "export/buffered_writer.h"
 #include "export/prometheus_metrics.h"
 #include "model/host_rows.h"
 #include "model/units.h"
-#include "recording/codec/bit_packing.h"
 
 #include <stdlib.h>
 
@@ -23,7 +23,7 @@ struct exposition {
     enum table_id table;
     enum metric_role *roles; /* by field */
     LIST(struct series) rows;
-    struct bytes labels, more_labels;
+    struct byte_buffer labels, more_labels;
     LIST(struct saturation {
         const struct series *series;
         const struct field *field;
@@ -37,31 +37,31 @@ struct exposition {
 
 table_set prometheus_usual_tables(void)
 {
-    return (tables_flagged(TABLE_USUAL) | TABLE(JOBS)) &
+    return (tables_flagged(TABLE_DEFAULT) | TABLE(JOBS)) &
            ~(TABLE(QPS) | TABLE(PROCESSES) | TABLE(GIDS) | TABLE(PKEYS) | TABLE(EVENTS));
 }
 
 /* Adds ,name="text". Clean text has no line end to escape. */
-static void add_label(struct bytes *labels, const char *name, struct value value, enum unit unit)
+static void add_label(struct byte_buffer *labels, const char *name, struct value value, enum unit unit)
 {
     char number[VALUE_TEXT_SIZE];
 
     if (!value.type)
         return;
-    bytes_add(labels, ",", 1);
-    bytes_add(labels, name, strlen(name));
-    bytes_add(labels, "=\"", 2);
+    byte_buffer_add(labels, ",", 1);
+    byte_buffer_add(labels, name, strlen(name));
+    byte_buffer_add(labels, "=\"", 2);
     for (const char *text = value_format(number, value, unit == UNIT_GUID ? unit : UNIT_PLAIN); *text;) {
         size_t plain = strcspn(text, "\\\"");
-        bytes_add(labels, text, plain);
+        byte_buffer_add(labels, text, plain);
         text += plain;
         if (*text)
-            bytes_add(labels, (char[]){ '\\', *text++ }, 2);
+            byte_buffer_add(labels, (char[]){ '\\', *text++ }, 2);
     }
-    bytes_add(labels, "\"", 1);
+    byte_buffer_add(labels, "\"", 1);
 }
 
-static void add_labels(const struct exposition *exposition, struct bytes *labels, const void *row,
+static void add_labels(const struct exposition *exposition, struct byte_buffer *labels, const void *row,
                        enum metric_role role)
 {
     const struct table *table = tables[exposition->table];
@@ -76,14 +76,14 @@ static void add_labels(const struct exposition *exposition, struct bytes *labels
 static void list_series(struct exposition *exposition, const struct section *section, const row_order *order)
 {
     bool can_be_stale = table_field(tables[section->table], "stale");
-    struct bytes *labels = &exposition->labels;
+    struct byte_buffer *labels = &exposition->labels;
     struct map seen = { 0 };
 
     LIST_EACH (position, *order) {
         const void *row = section_row(section, *position);
         size_t start = labels->count;
         add_labels(exposition, labels, row, METRIC_LABEL);
-        *bytes_room(labels, 1) = '\0';
+        *byte_buffer_room(labels, 1) = '\0';
         uint64_t hash = text_hash((const char *)labels->items + start);
         if (map_get(&seen, hash) == MAP_MISSING)
             *LIST_PUSH(exposition->rows) =
@@ -103,7 +103,7 @@ static void begin_metric(struct exposition *exposition, const char *type, const 
 static void put_sample(struct exposition *exposition, const struct series *series, struct value value)
 {
     struct writer *writer = exposition->writer;
-    struct bytes *more = &exposition->more_labels;
+    struct byte_buffer *more = &exposition->more_labels;
     char text[2 * METRIC_NAME_SIZE + 256];
 
     if (exposition->help)

@@ -37,11 +37,11 @@ enum metric_role metric_role_of(enum table_id table, const struct field *field)
 {
     if (field->flags & FIELD_PRIVATE)
         return METRIC_NONE;
-    if (field->flags & FIELD_KEY || text_lists(styles[table].more_labels, field->key))
+    if (field->flags & FIELD_KEY || words_have(styles[table].more_labels, field->key))
         return METRIC_LABEL;
-    if (field->flags & FIELD_SCREEN_ONLY || cell_of(field).size > LONGEST_LABEL)
+    if (field->flags & FIELD_SCREEN_ONLY || stored_field_of(field).size > LONGEST_LABEL)
         return METRIC_NONE;
-    if (field->names && text_lists("state status contact", field->key))
+    if (field->names && words_have("state status contact", field->key))
         return METRIC_STATE;
     if (field_is_text(field) || field->unit == UNIT_GUID)
         return field->flags & FIELD_LIVE ? METRIC_NONE : METRIC_INFO;

@@ -1,6 +1,6 @@
 #include "export/table_selection.h"
 
-#include "base/typo_suggestions.h"
+#include "model/typo_suggestions.h"
 
 #include <errno.h>
 #include <string.h>
@@ -18,18 +18,18 @@ static const struct field *sort_field(const struct selection *selection, const s
 
 static bool check_sort(const struct selection *selection, char error[ERROR_SIZE])
 {
-    struct guess guess = { .typed = sort_key(selection) };
+    struct typo guess = { .typed = sort_key(selection) };
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection->tables & TABLE_BIT(table) && sort_field(selection, tables[table]))
             return true;
-    guess_offer_fields(&guess, selection->tables);
+    typo_offer_fields(&guess, selection->tables);
     if (strpbrk(guess.typed, ",:= "))
         format_into(error, ERROR_SIZE, "--sort takes one field, as in tx_bps, +tx_bps or -tx_bps, not '%s'",
                     selection->sort);
     else
         format_into(error, ERROR_SIZE, "--sort: no chosen table has a field '%s'%s", guess.typed,
-                    guess_hint(&guess, ""));
+                    typo_hint(&guess, ""));
     return false;
 }
 

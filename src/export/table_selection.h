@@ -4,6 +4,7 @@
 #include "base/user_file.h"
 #include "model/columns.h"
 #include "model/row_query.h"
+#include "model/snapshot.h"
 
 /* A filter or sort applies to each chosen table that has its fields, and leaves the others whole. */
 struct selection {

@@ -3,7 +3,7 @@
 #include "analysis/analysis.h"
 #include "backend/collector.h"
 #include "base/fatal.h"
-#include "base/pace.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -32,11 +32,11 @@ const char *cell_text(char out[VALUE_TEXT_SIZE], const struct table *table, cons
     char text[VALUE_TEXT_SIZE];
 
     *value = field_value(field, row, at);
-    if (!value->type && field->stand_in) {
-        const struct field *other = table_field(table, field->stand_in);
-        struct value stand_in = field_value(other, row, at);
-        if (stand_in.type)
-            return format_into(out, VALUE_TEXT_SIZE, "(%s)", value_format(text, stand_in, other->unit));
+    if (!value->type && field->fallback) {
+        const struct field *other = table_field(table, field->fallback);
+        struct value fallback = field_value(other, row, at);
+        if (fallback.type)
+            return format_into(out, VALUE_TEXT_SIZE, "(%s)", value_format(text, fallback, other->unit));
     }
     return value_format(out, *value, field->unit);
 }

@@ -25,7 +25,7 @@ static inline double counter_rate(const struct counter *counter)
 }
 
 /* What remains of a counter that could not be read this time. */
-static inline struct counter counter_at_rest(struct counter counter)
+static inline struct counter counter_without_rate(struct counter counter)
 {
     counter.has_rate = counter.reset = false;
     counter.raw_per_s = 0;

@@ -47,7 +47,7 @@ const char *counter_meaning(const char *name)
         { "rx_crc_errors_phy rx_fcs_err_frames", "Damaged frames: suspect the cable" },
     };
     for (size_t i = 0; i < ARRAY_LEN(meanings); i++)
-        if (text_lists(meanings[i][0], name))
+        if (words_have(meanings[i][0], name))
             return meanings[i][1];
     return NULL;
 }

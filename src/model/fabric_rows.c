@@ -109,7 +109,7 @@ static const struct field sm_fields[] = {
       FIELD_CLOCK, KEPT_IN(answered_ns), .restore = restore_sm_silence },
     { STALE_FIELD },
 };
-const struct table sms_table = { "sms", "Subnet managers", TABLE_USUAL | TABLE_COUNTED, FIELDS(sm_fields) };
+const struct table sms_table = { "sms", "Subnet managers", TABLE_DEFAULT | TABLE_COUNTED, FIELDS(sm_fields) };
 #undef ROW
 
 #define ROW struct node_row
@@ -134,8 +134,8 @@ static const struct field node_fields[] = {
     { MEMBER(local), "LOCAL", "Whether it is the adapter that the subnet is seen through" },
     { STALE_FIELD },
 };
-const struct table fabric_nodes_table = { "fabric_nodes", "Switches, adapters and routers", TABLE_USUAL | TABLE_FABRIC,
-                                          FIELDS(node_fields) };
+const struct table fabric_nodes_table = { "fabric_nodes", "Switches, adapters and routers",
+                                          TABLE_DEFAULT | TABLE_FABRIC, FIELDS(node_fields) };
 #undef ROW
 
 #define ROW struct fabric_port_row
@@ -166,7 +166,7 @@ static const struct field fabric_port_fields[] = {
     { STALE_FIELD },
 };
 const struct table fabric_ports_table = { "fabric_ports", "Each end of each cable",
-                                          TABLE_USUAL | TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED,
+                                          TABLE_DEFAULT | TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED,
                                           FIELDS(fabric_port_fields) };
 const struct table switch_ports_table = {
     "switch_ports", "The cabled ports of each local port's switch; `subnet` names that local port",

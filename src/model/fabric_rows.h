@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/link_end.h"
-#include "model/table.h"
+#include "model/snapshot.h"
 
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 enum sm_contact { SM_ANSWERING = 1, SM_LISTED, SM_SILENT };

@@ -118,7 +118,7 @@ struct field {
     const char *const *names; /* for a code: its words, by value */
     size_t name_count;
     struct value (*derive)(const void *member, const struct moment *at);
-    const char *stand_in; /* the key of a field that people are shown, in brackets, when this one is absent */
+    const char *fallback; /* the key of a field that people are shown, in brackets, when this one is absent */
 
     /*
      * A derived field that the row's other fields do not explain has one or both of these, so that it survives a

@@ -1,8 +1,8 @@
 /* Reading a filter, and refusing one that could only match nothing by mistake. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "model/filter.h"
+#include "model/typo_suggestions.h"
 #include "model/units.h"
 
 #include <ctype.h>
@@ -127,7 +127,7 @@ static bool is_ordering(const struct filter_term *term)
 }
 
 /* Whether that value is in the field's closed set of words. */
-static bool is_named(const struct field *field, unsigned test, const struct filter_value *wanted, struct guess *guess)
+static bool is_named(const struct field *field, unsigned test, const struct filter_value *wanted, struct typo *guess)
 {
     for (size_t i = 0; i < field->name_count; i++) {
         const char *name = field->names[i];
@@ -137,7 +137,7 @@ static bool is_named(const struct field *field, unsigned test, const struct filt
             return true;
         if (wanted->glob && glob_matches(wanted->glob, name, FNM_CASEFOLD))
             return true;
-        guess_offer(guess, name);
+        typo_offer(guess, name);
     }
     return false;
 }
@@ -145,7 +145,7 @@ static bool is_named(const struct field *field, unsigned test, const struct filt
 static int check_name(struct parser *parser, struct filter_value *wanted)
 {
     const struct field *field = parser->term->field;
-    struct guess guess = { .typed = wanted->text };
+    struct typo guess = { .typed = wanted->text };
     bool may_be_text = false;
     char title[32];
 
@@ -168,7 +168,7 @@ static int check_name(struct parser *parser, struct filter_value *wanted)
         return REFUSE(EINVAL, "there is no %s '%s'; the column %s is the field %s", field->key, wanted->text, title,
                       titled->key);
     return REFUSE(EINVAL, "there is no %s '%s'%s", field->key, wanted->text,
-                  guess_hint_or_all(&guess, "; ~ matches part of a word"));
+                  typo_hint_or_all(&guess, "; ~ matches part of a word"));
 }
 
 static struct value truth_of(const char *text)
@@ -286,14 +286,14 @@ static bool any_has_field(table_set among, const char *key)
 static int refuse_field(struct parser *parser, const char *key)
 {
     const struct table *table = parser->filter->table;
-    struct guess guess = { .typed = key };
+    struct typo guess = { .typed = key };
 
-    guess_offer_fields(&guess, parser->among);
+    typo_offer_fields(&guess, parser->among);
     if (!(parser->among & (parser->among - 1)))
-        return REFUSE(ENOENT, "%s has no field '%s'%s", table->name, key, guess_hint(&guess, ""));
+        return REFUSE(ENOENT, "%s has no field '%s'%s", table->name, key, typo_hint(&guess, ""));
     if (any_has_field(parser->among, key))
         return REFUSE(ENODATA, "no table has all the fields that it names");
-    return REFUSE(ENOENT, "no chosen table has a field '%s'%s", key, guess_hint(&guess, ""));
+    return REFUSE(ENOENT, "no chosen table has a field '%s'%s", key, typo_hint(&guess, ""));
 }
 
 /* Signs from other languages. In quotes they are only text. */
@@ -301,7 +301,7 @@ static int check_signs(struct parser *parser, const char *word)
 {
     if (parser->quoted)
         return 0;
-    if (strstr(word, "&&") || strstr(word, "||") || text_lists("& | ; ,", word))
+    if (strstr(word, "&&") || strstr(word, "||") || words_have("& | ; ,", word))
         return REFUSE(EINVAL, "write 'and' or 'or', not '%s'", word);
     if (strchr(word, '|'))
         return REFUSE(EINVAL, "write a list with commas, not '%s'; in quotes, | is itself", word);
@@ -319,7 +319,7 @@ static const struct field *field_meant(const struct parser *parser, const char *
 {
     const struct field *by_key = table_field(parser->filter->table, key);
 
-    if (by_key && is_named(by_key, IS_EQUAL, &(struct filter_value){ .text = text }, &(struct guess){ .typed = "" }))
+    if (by_key && is_named(by_key, IS_EQUAL, &(struct filter_value){ .text = text }, &(struct typo){ .typed = "" }))
         return by_key;
     return field_as_typed(parser->filter->table, parser->among, key);
 }

@@ -1,8 +1,8 @@
 /* Why a well-formed filter may have matched nothing. */
 #include "base/hash_map.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "model/filter.h"
+#include "model/typo_suggestions.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ static bool any_row_has(const struct filter *filter, const struct filter_term *t
     return false;
 }
 
-static void offer_values(struct guess *guess, const struct field *field, const struct section *section,
+static void offer_values(struct typo *guess, const struct field *field, const struct section *section,
                          const struct moment *at)
 {
     struct map seen = { 0 };
@@ -24,7 +24,7 @@ static void offer_values(struct guess *guess, const struct field *field, const s
         const char *text = field_value(field, section_row(section, i), at).text;
         if (text && map_get(&seen, text_hash(text)) == MAP_MISSING) {
             map_put(&seen, text_hash(text), 0);
-            guess_offer(guess, text);
+            typo_offer(guess, text);
         }
     }
     map_clear(&seen);
@@ -57,7 +57,7 @@ static bool suggest_name(const struct filter *filter, const struct filter_term *
                          const struct section *section, const struct moment *at, char *suggestion)
 {
     const struct field *field = term->field, *named = field ? NULL : field_as_typed(filter->table, 0, wanted->text);
-    struct guess guess = { .typed = wanted->text };
+    struct typo guess = { .typed = wanted->text };
 
     if (named)
         return SUGGEST("'%s' alone is looked for as text; to compare, write %s=VALUE", wanted->text, named->key);
@@ -69,7 +69,7 @@ static bool suggest_name(const struct filter *filter, const struct filter_term *
         offer_values(&guess, &filter->table->fields[term->searched[i]], section, at);
     if (*guess.nearest)
         return SUGGEST("no row has %s%s'%s'%s", field ? field->key : "", field ? " " : "", wanted->text,
-                       guess_hint(&guess, ""));
+                       typo_hint(&guess, ""));
     return strstr(wanted->text, ".*") && SUGGEST("'%s' is a glob, in which a dot is only a dot", wanted->text);
 }
 

@@ -88,7 +88,7 @@ static const struct field finding_fields[] = {
     { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
     { MEMBER(id), "ID", "The same for as long as the finding lasts", .unit = UNIT_GUID, .flags = FIELD_KEY },
 };
-const struct table findings_table = { "findings", "What is wrong, worst first", TABLE_USUAL, FIELDS(finding_fields) };
+const struct table findings_table = { "findings", "What is wrong, worst first", TABLE_DEFAULT, FIELDS(finding_fields) };
 #undef ROW
 
 #define ROW struct event_row
@@ -100,7 +100,7 @@ static const struct field event_fields[] = {
     { MEMBER(message), "EVENT", "What happened", 40 },
     { MEMBER(serial), "SERIAL", "Its number, from 1", .flags = FIELD_KEY },
 };
-const struct table events_table = { "events", "What happened, newest first", TABLE_USUAL, FIELDS(event_fields) };
+const struct table events_table = { "events", "What happened, newest first", TABLE_DEFAULT, FIELDS(event_fields) };
 #undef ROW
 
 #define ROW struct episode_row
@@ -152,7 +152,7 @@ static const struct field congestion_fields[] = {
     { MEMBER(last_child), "LAST", "Whether no later row has the same parent" },
 };
 const struct table congestion_table = { "congestion", "Each congestion root, followed by the ports that wait behind it",
-                                        TABLE_USUAL | TABLE_FABRIC, FIELDS(congestion_fields) };
+                                        TABLE_DEFAULT | TABLE_FABRIC, FIELDS(congestion_fields) };
 #undef ROW
 
 #define ROW struct difference_row

@@ -1,7 +1,7 @@
 /* Rows that say what is wrong, what happened, where congestion starts, and what has changed. */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 
 enum severity { SEVERITY_INFO = 1, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_END };
 

@@ -61,7 +61,7 @@ static void restore_source_tables(struct section *section, void *row, struct val
 
     source->tables = 0;
     for (enum table_id table = 0; words.type == VALUE_TEXT && table < TABLE_COUNT; table++)
-        if (text_lists(words.text, tables[table]->name))
+        if (words_have(words.text, tables[table]->name))
             source->tables |= TABLE_BIT(table);
 }
 
@@ -78,7 +78,7 @@ static const struct field source_fields[] = {
     { DERIVED("tables", head, source_tables), "TABLES", "The tables that it fills", .flags = FIELD_TEXT,
       .restore = restore_source_tables },
 };
-const struct table sources_table = { "sources", "Where data comes from, and why any is missing", TABLE_USUAL,
+const struct table sources_table = { "sources", "Where data comes from, and why any is missing", TABLE_DEFAULT,
                                      FIELDS(source_fields) };
 #undef ROW
 
@@ -130,7 +130,7 @@ static const struct field device_fields[] = {
     { MEMBER(numa_node), "NUMA", "Nearest NUMA node", 4, 3 },
     { STALE_FIELD },
 };
-const struct table devices_table = { "devices", "RDMA devices", TABLE_USUAL, FIELDS(device_fields) };
+const struct table devices_table = { "devices", "RDMA devices", TABLE_DEFAULT, FIELDS(device_fields) };
 #undef ROW
 
 #define ROW struct pci_function_row
@@ -144,7 +144,7 @@ static const struct field pci_function_fields[] = {
       9, NAMES(function_status_names) },
 };
 const struct table pci_functions_table = { "pci_functions", "Adapters on the PCI bus that have no RDMA device in view",
-                                           TABLE_USUAL, FIELDS(pci_function_fields) };
+                                           TABLE_DEFAULT, FIELDS(pci_function_fields) };
 #undef ROW
 
 static struct value resource_ratio(const void *row, const struct moment *at)
@@ -164,7 +164,7 @@ static const struct field resource_fields[] = {
     { MEMBER(max_source), "FROM", "Where the limit came from", 7, 1, NAMES(limit_source_names) },
     { STALE_FIELD },
 };
-const struct table resources_table = { "resources", "Objects in use on each device, against its limits", TABLE_USUAL,
+const struct table resources_table = { "resources", "Objects in use on each device, against its limits", TABLE_DEFAULT,
                                        FIELDS(resource_fields) };
 #undef ROW
 
@@ -276,7 +276,7 @@ static const struct field port_fields[] = {
       NAMES(sa_access_names) },
     { STALE_FIELD },
 };
-const struct table ports_table = { "ports", "This host's ports", TABLE_USUAL | TABLE_RATES | TABLE_COUNTED,
+const struct table ports_table = { "ports", "This host's ports", TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED,
                                    FIELDS(port_fields) };
 #undef ROW
 
@@ -299,7 +299,7 @@ static const struct field counter_fields[] = {
     { STALE_FIELD },
 };
 const struct table counters_table = { "counters", "Every raw counter that the drivers offer",
-                                      TABLE_USUAL | TABLE_RATES | TABLE_COUNTED, FIELDS(counter_fields) };
+                                      TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(counter_fields) };
 #undef ROW
 
 #define ROW struct vl_row
@@ -320,7 +320,7 @@ static const struct field vl_fields[] = {
     { STALE_FIELD },
 };
 const struct table vls_table = { "vls", "Wait and discards for each virtual lane",
-                                 TABLE_USUAL | TABLE_RATES | TABLE_COUNTED, FIELDS(vl_fields) };
+                                 TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(vl_fields) };
 #undef ROW
 
 #define ROW struct priority_row
@@ -340,7 +340,7 @@ static const struct field priority_fields[] = {
     { STALE_FIELD },
 };
 const struct table priorities_table = { "priorities", "Flow control and pause time for each Ethernet priority",
-                                        TABLE_USUAL | TABLE_RATES | TABLE_COUNTED, FIELDS(priority_fields) };
+                                        TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(priority_fields) };
 #undef ROW
 
 #define ROW struct gid_row
@@ -354,7 +354,7 @@ static const struct field gid_fields[] = {
     { MEMBER(gid), "GID", "The GID in full", 39, 1 },
     { STALE_FIELD },
 };
-const struct table gids_table = { "gids", "The GIDs in use on each port", TABLE_USUAL, FIELDS(gid_fields) };
+const struct table gids_table = { "gids", "The GIDs in use on each port", TABLE_DEFAULT, FIELDS(gid_fields) };
 #undef ROW
 
 #define ROW struct pkey_row
@@ -366,5 +366,5 @@ static const struct field pkey_fields[] = {
     { MEMBER(full_member), "FULL", "Whether the port may talk to limited members too", 4 },
     { STALE_FIELD },
 };
-const struct table pkeys_table = { "pkeys", "The partitions that each port belongs to", TABLE_USUAL,
+const struct table pkeys_table = { "pkeys", "The partitions that each port belongs to", TABLE_DEFAULT,
                                    FIELDS(pkey_fields) };

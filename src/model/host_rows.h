@@ -3,7 +3,7 @@
 
 #include "model/link_end.h"
 #include "model/mad_access.h"
-#include "model/table.h"
+#include "model/snapshot.h"
 
 enum source_status { SOURCE_OK = 1, SOURCE_UNAVAILABLE, SOURCE_DENIED, SOURCE_STALE };
 

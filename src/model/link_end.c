@@ -67,7 +67,7 @@ double link_raw_load(const struct link *link, enum link_counter bytes)
     return value_number(load_of(link, bytes));
 }
 
-struct value load_if_possible(struct value load)
+struct value load_if_plausible(struct value load)
 {
     /* A counter and the clock are never read at quite the same instant, so a full link can read a little over. */
     const double jitter = 0.05;
@@ -123,12 +123,12 @@ struct value link_stall_value(const void *link, const struct moment *at)
 
 struct value link_tx_load_value(const void *link, const struct moment *at)
 {
-    return load_if_possible(load_of(link, TX_BYTES));
+    return load_if_plausible(load_of(link, TX_BYTES));
 }
 
 struct value link_rx_load_value(const void *link, const struct moment *at)
 {
-    return load_if_possible(load_of(link, RX_BYTES));
+    return load_if_plausible(load_of(link, RX_BYTES));
 }
 
 struct value link_errors_value(const void *link, const struct moment *at)

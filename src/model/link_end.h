@@ -79,7 +79,7 @@ struct counter link_errors(const struct link *link);
 /* The share of the link's rate that TX_BYTES or RX_BYTES use, even if that is more than all of it; 0 if unknown. */
 double link_raw_load(const struct link *link, enum link_counter bytes);
 /* A load as it may be shown. Far above 100%, the traffic or the link's rate is wrong, so it is absent. */
-struct value load_if_possible(struct value load);
+struct value load_if_plausible(struct value load);
 
 struct value link_rate_value(const void *link, const struct moment *at);
 struct value link_stall_value(const void *link, const struct moment *at);

@@ -99,7 +99,7 @@ static const struct field qp_fields[] = {
     { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", 7, 7 },
     { MEMBER(state), "STATE", "State; ERR means that its work is being flushed", 5, NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
-      6, .stand_in = "port_mtu" },
+      6, .fallback = "port_mtu" },
     { MEMBER(mtu_source), "MTUFROM", "Where the MTU came from", NAMES(mtu_source_names) },
     { MEMBER(port_mtu), "PORTMTU", "MTU of its port: an upper bound" },
     { MEMBER(remote_qpn), "REMOTE", "The QP at the other end", 8, 2 },
@@ -116,7 +116,7 @@ static const struct field qp_fields[] = {
     { DERIVED("remote_address", head, qp_remote_address), "PEER", "Remote address of its cm_id", 21, 6,
       .flags = FIELD_TEXT, .restore = restore_remote_address },
 };
-const struct table qps_table = { "qps", "Queue pairs", TABLE_USUAL | TABLE_RATES, FIELDS(qp_fields) };
+const struct table qps_table = { "qps", "Queue pairs", TABLE_DEFAULT | TABLE_RATES, FIELDS(qp_fields) };
 const struct table watched_qps_table = { "watched_qps", "The QPs on screen, fresher than the last dump", TABLE_INTERNAL,
                                          FIELDS(qp_fields) };
 #undef ROW
@@ -254,8 +254,8 @@ static const struct field process_fields[] = {
     { MEMBER(command), "COMMAND", "Its command line", 20, 13, .flags = FIELD_SCREEN_ONLY | FIELD_PRIVATE },
     { STALE_FIELD },
 };
-const struct table processes_table = { "processes", "What each process holds on each device", TABLE_USUAL | TABLE_RATES,
-                                       FIELDS(process_fields) };
+const struct table processes_table = { "processes", "What each process holds on each device",
+                                       TABLE_DEFAULT | TABLE_RATES, FIELDS(process_fields) };
 
 static const struct field job_fields[] = {
     { MEMBER(job), "JOB", JOB_HELP, 14, .flags = FIELD_KEY, JOB_METRIC },

@@ -50,7 +50,7 @@ static const struct field dead_end_fields[] = {
     { STALE_FIELD },
 };
 const struct table dead_ends_table = { "dead_ends", "Ports that are up, but whose far end does not answer",
-                                       TABLE_USUAL | TABLE_FABRIC, FIELDS(dead_end_fields) };
+                                       TABLE_DEFAULT | TABLE_FABRIC, FIELDS(dead_end_fields) };
 #undef ROW
 
 #define ROW struct forwarding_row

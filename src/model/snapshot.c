@@ -2,6 +2,12 @@
 
 #include "model/host_rows.h"
 
+void snapshot_release(struct snapshot *snapshot)
+{
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        section_replace(&snapshot->sections[id], NULL);
+}
+
 void snapshot_copy(struct snapshot *to, const struct snapshot *from)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)

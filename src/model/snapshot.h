@@ -1,4 +1,4 @@
-/* Snapshots that are kept, or that come from elsewhere. */
+/* Snapshots: one section of each table, and the time at which they were taken. */
 #pragma once
 
 #include "model/table.h"
@@ -6,6 +6,16 @@
 /* The most memory that the rows of one snapshot from a file or a stream may take. */
 #define SNAPSHOT_MAX_BYTES ((size_t)512 << 20)
 
+/* Everything known about one host at one moment. A table that was not collected is NULL. */
+struct snapshot {
+    const struct section *sections[TABLE_COUNT];
+    struct moment at;
+    uint64_t wall_ns;
+    const char *host;
+    bool simulated;
+};
+
+void snapshot_release(struct snapshot *snapshot);
 /* Replaces `to`, and shares the sections. */
 void snapshot_copy(struct snapshot *to, const struct snapshot *from);
 /* Makes it read as it would that much later, had nothing new come: ages grow, and rows go stale when they are due. */

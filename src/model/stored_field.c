@@ -6,26 +6,27 @@
 
 static const struct moment any_moment;
 
-struct cell cell_of(const struct field *field)
+struct stored_field stored_field_of(const struct field *field)
 {
-    struct cell cell = { field, CELL_NONE, field->storage, field->offset, field->size, 0 };
+    struct stored_field stored = { field, STORED_NONE, field->storage, field->offset, field->size, 0 };
 
     if (field->flags & FIELD_PRIVATE)
-        return cell;
+        return stored;
     if (field->kept.size)
-        cell = (struct cell){ field, CELL_NONE, field->kept.storage, field->kept.offset, field->kept.size, 0 };
-    else if (cell.storage == STORE_U32 || cell.storage == STORE_U64 || cell.storage == STORE_REAL)
-        cell.known_bit = ROW_BIT_AT(cell.offset);
+        stored =
+            (struct stored_field){ field, STORED_NONE, field->kept.storage, field->kept.offset, field->kept.size, 0 };
+    else if (stored.storage == STORE_U32 || stored.storage == STORE_U64 || stored.storage == STORE_REAL)
+        stored.known_bit = ROW_BIT_AT(stored.offset);
 
-    if (cell.storage == STORE_DERIVED) {
-        cell.kind = field->restore && field_is_text(field) ? CELL_TEXT : CELL_NONE;
-    } else if (cell.storage == STORE_TOTAL || cell.storage == STORE_RATE) {
-        cell.kind = CELL_COUNTER;
-        cell.size = sizeof(struct counter);
+    if (stored.storage == STORE_DERIVED) {
+        stored.kind = field->restore && field_is_text(field) ? STORED_TEXT : STORED_NONE;
+    } else if (stored.storage == STORE_TOTAL || stored.storage == STORE_RATE) {
+        stored.kind = STORED_COUNTER;
+        stored.size = sizeof(struct counter);
     } else {
-        cell.kind = field_is_text(field) ? CELL_TEXT : cell.storage == STORE_REAL ? CELL_REAL : CELL_WHOLE;
+        stored.kind = field_is_text(field) ? STORED_TEXT : stored.storage == STORE_REAL ? STORED_REAL : STORED_WHOLE;
     }
-    return cell;
+    return stored;
 }
 
 static uint64_t whole_at(const void *member, size_t size)
@@ -36,14 +37,14 @@ static uint64_t whole_at(const void *member, size_t size)
                        : *(const uint64_t *)member;
 }
 
-struct value cell_get(const struct cell *cell, const void *row)
+struct value stored_get(const struct stored_field *stored, const void *row)
 {
-    const struct field *field = cell->field;
-    const void *member = (const char *)row + cell->offset;
+    const struct field *field = stored->field;
+    const void *member = (const char *)row + stored->offset;
 
-    if (cell->known_bit && !(((const struct row *)row)->known & cell->known_bit))
+    if (stored->known_bit && !(((const struct row *)row)->known & stored->known_bit))
         return ABSENT;
-    switch (cell->storage) {
+    switch (stored->storage) {
     case STORE_DERIVED:
         return field->derive(member, &any_moment);
     case STORE_NAME:
@@ -55,8 +56,8 @@ struct value cell_get(const struct cell *cell, const void *row)
     default:
         break;
     }
-    uint64_t number = whole_at(member, cell->size);
-    if (!number && !cell->known_bit)
+    uint64_t number = whole_at(member, stored->size);
+    if (!number && !stored->known_bit)
         return ABSENT;
     if (field->names)
         return number < field->name_count ? value_of_text(field->names[number]) : ABSENT;
@@ -72,50 +73,50 @@ static struct value code_of(const struct field *field, struct value word)
 }
 
 /* Returns whether the value is present and fits. */
-static bool put_whole(const struct cell *cell, void *member, struct value value)
+static bool put_whole(const struct stored_field *stored, void *member, struct value value)
 {
-    uint64_t most = cell->storage == STORE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * cell->size);
+    uint64_t most = stored->storage == STORE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * stored->size);
     bool fits = value.type && value.whole <= most;
     uint64_t number = fits ? value.whole : 0;
 
-    if (cell->size == 1)
+    if (stored->size == 1)
         *(uint8_t *)member = (uint8_t)number;
-    else if (cell->size == 2)
+    else if (stored->size == 2)
         *(uint16_t *)member = (uint16_t)number;
-    else if (cell->size == 4)
+    else if (stored->size == 4)
         *(uint32_t *)member = (uint32_t)number;
     else
         *(uint64_t *)member = number;
     return fits;
 }
 
-void cell_put(const struct cell *cell, struct section *section, void *row, struct value value)
+void stored_put(const struct stored_field *stored, struct section *section, void *row, struct value value)
 {
-    void *member = (char *)row + cell->offset;
+    void *member = (char *)row + stored->offset;
     struct row *head = row;
     bool present = false;
 
-    switch (cell->storage) {
+    switch (stored->storage) {
     case STORE_DERIVED:
-        cell->field->restore(section, row, value, &any_moment);
+        stored->field->restore(section, row, value, &any_moment);
         break;
     case STORE_NAME:
         *(const char **)member = value.type ? value.text : NULL;
         break;
     case STORE_CHARS:
-        format_into(member, cell->size, "%s", value.type ? value.text : "");
+        format_into(member, stored->size, "%s", value.type ? value.text : "");
         break;
     case STORE_REAL:
         present = value.type && fabs(value.real) <= FLT_MAX;
         *(float *)member = present ? (float)value.real : 0;
         break;
     default:
-        present = put_whole(cell, member, cell->field->names ? code_of(cell->field, value) : value);
+        present = put_whole(stored, member, stored->field->names ? code_of(stored->field, value) : value);
     }
-    head->known = present ? head->known | cell->known_bit : head->known & ~cell->known_bit;
+    head->known = present ? head->known | stored->known_bit : head->known & ~stored->known_bit;
 }
 
-const struct field *section_lacks(const struct section *section)
+const struct field *section_missing_field(const struct section *section)
 {
     const struct table *table = tables[section->table];
 

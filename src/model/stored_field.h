@@ -7,28 +7,28 @@
 #include "model/table.h"
 
 /* These numbers are part of the recording format. */
-enum cell_kind { CELL_NONE, CELL_WHOLE, CELL_REAL, CELL_TEXT, CELL_COUNTER };
+enum stored_kind { STORED_NONE, STORED_WHOLE, STORED_REAL, STORED_TEXT, STORED_COUNTER };
 
-struct cell {
+struct stored_field {
     const struct field *field;
-    enum cell_kind kind;
+    enum stored_kind kind;
     enum storage storage;
     size_t offset, size;
     uint64_t known_bit; /* 0 if zero means absent */
 };
 
-/* Of kind CELL_NONE if the field is private, or follows from others. A total and its rate have the same cell. */
-struct cell cell_of(const struct field *field);
+/* Of kind STORED_NONE if the field is private, or follows from others. A total and its rate have the same cell. */
+struct stored_field stored_field_of(const struct field *field);
 
 /* For all kinds but counters. A code is its word, since the numbers may change between versions. */
-struct value cell_get(const struct cell *cell, const void *row);
+struct value stored_get(const struct stored_field *stored, const void *row);
 /* Takes an absent value or one of the cell's kind, with clean text. What does not fit becomes absent. */
-void cell_put(const struct cell *cell, struct section *section, void *row, struct value value);
+void stored_put(const struct stored_field *stored, struct section *section, void *row, struct value value);
 
-static inline struct counter *cell_counter(const struct cell *cell, const void *row)
+static inline struct counter *stored_counter(const struct stored_field *stored, const void *row)
 {
-    return (struct counter *)((char *)row + cell->offset);
+    return (struct counter *)((char *)row + stored->offset);
 }
 
 /* A required field that some row lacks, or NULL. */
-const struct field *section_lacks(const struct section *section);
+const struct field *section_missing_field(const struct section *section);

@@ -141,9 +141,3 @@ void section_replace(const struct section **place, const struct section *fresh)
     section_release(*place);
     *place = fresh;
 }
-
-void snapshot_release(struct snapshot *snapshot)
-{
-    for (enum table_id id = 0; id < TABLE_COUNT; id++)
-        section_replace(&snapshot->sections[id], NULL);
-}

@@ -49,7 +49,7 @@ typedef uint64_t table_set;
 #define TABLE(name) TABLE_BIT(TABLE_##name)
 
 enum table_flags {
-    TABLE_USUAL = 1 << 0,    /* exported unless --tables says otherwise */
+    TABLE_DEFAULT = 1 << 0,  /* exported unless --tables says otherwise */
     TABLE_FABRIC = 1 << 1,   /* needs the whole subnet swept */
     TABLE_RATES = 1 << 2,    /* needs two samples */
     TABLE_COUNTED = 1 << 3,  /* holds counters, so its rows can be saturated or reset */
@@ -109,14 +109,3 @@ static inline void *section_row(const struct section *section, size_t index)
     for (type *row = (section) ? (section)->rows : NULL, *row##_end = row ? row + (section)->count : NULL; \
          row != row##_end; row++)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Everything known about one host at one moment. A table that was not collected is NULL. */
-struct snapshot {
-    const struct section *sections[TABLE_COUNT];
-    struct moment at;
-    uint64_t wall_ns;
-    const char *host;
-    bool simulated;
-};
-
-void snapshot_release(struct snapshot *snapshot);

@@ -153,7 +153,7 @@ static double suffix_scale(const char *suffix, enum unit unit)
     if (unit == UNIT_BIT_RATE && strcmp(suffix, "B/s") == 0)
         return scale * 8;
     const char *endings = unit == UNIT_BIT_RATE ? "b b/s bps /s" : unit == UNIT_PER_SECOND ? "/s" : "B b";
-    return !*suffix || text_lists(endings, suffix) ? scale : NAN;
+    return !*suffix || words_have(endings, suffix) ? scale : NAN;
 }
 
 struct value value_parse(const char *text, enum unit unit)

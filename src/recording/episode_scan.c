@@ -1,7 +1,7 @@
 #include "recording/episode_scan.h"
 
 #include "analysis/history/episodes.h"
-#include "base/pace.h"
+#include "base/thread.h"
 #include "base/time_parse.h"
 #include "recording/timeline_thread.h"
 

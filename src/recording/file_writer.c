@@ -108,7 +108,7 @@ bool record_file_open(struct record_file *file, const char *path, const struct r
 /* A sample that was written just after a truncation is all that the file holds, with no start of a recording. */
 static bool holds_only_last_sample(const struct record_file *file, uint64_t size)
 {
-    const struct bytes *last = &file->encoder.out;
+    const struct byte_buffer *last = &file->encoder.out;
     uint8_t header[FRAME_HEADER_BYTES];
 
     return size == last->count && pread(file->fd, header, sizeof(header), 0) == sizeof(header) &&

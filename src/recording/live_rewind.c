@@ -1,6 +1,6 @@
 #include "recording/live_rewind.h"
 
-#include "base/pace.h"
+#include "base/thread.h"
 #include "base/time_parse.h"
 #include "recording/file_writer.h"
 #include "recording/timeline_thread.h"
@@ -103,7 +103,7 @@ static void announce(struct rewind *rewind, const struct sample_position *last)
 static void remember(struct rewind *rewind, const struct snapshot *snapshot)
 {
     struct encoder *encoder = &rewind->encoder;
-    struct bytes *out = &encoder->out;
+    struct byte_buffer *out = &encoder->out;
 
     /* Room is made a run at a time, so no run may be a large part of the whole. */
     if (encoder->frame.key_distance > rewind->most_bytes / 4)
@@ -159,7 +159,7 @@ static void await_sample(struct rewind *rewind)
         uint64_t due_ns = rewind->origin_ns + (since_ns + period_ns / 2) / period_ns * period_ns + period_ns / 2;
         if (now_ns >= due_ns)
             break;
-        pace_wait(&rewind->wake, &rewind->lock, now_ns, due_ns);
+        thread_wait(&rewind->wake, &rewind->lock, now_ns, due_ns);
     }
     pthread_mutex_unlock(&rewind->lock);
 }

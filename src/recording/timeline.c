@@ -1,4 +1,4 @@
-#include "base/pace.h"
+#include "base/thread.h"
 #include "base/time_parse.h"
 #include "model/snapshot.h"
 #include "recording/timeline_thread.h"

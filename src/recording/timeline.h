@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 
 struct timeline;
 

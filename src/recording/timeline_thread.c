@@ -1,7 +1,7 @@
 /* A timeline's thread. It reads and decodes without the lock, then publishes unless a newer order has come. */
 #include "recording/timeline_thread.h"
 
-#include "base/pace.h"
+#include "base/thread.h"
 #include "base/time_parse.h"
 #include "model/snapshot.h"
 #include "recording/follow.h"
@@ -306,7 +306,7 @@ void *player_run(void *argument)
             recall_one(&player);
         bool history_done = history_pending && !timeline->state.recalling && !timeline->recalled_bytes;
         if (order_count == timeline->order_count && !history_done && !turn.at_end)
-            pace_wait(&timeline->wake, &timeline->lock, time_monotonic_ns(), turn.wake_ns);
+            thread_wait(&timeline->wake, &timeline->lock, time_monotonic_ns(), turn.wake_ns);
     }
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The hosts of a feed that watches several. No call waits. The eventfd fires for others' samples twice a second. */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 
 struct cluster;
 

@@ -198,9 +198,9 @@ void *connections_run(void *argument)
     watch_fd(cluster, cluster->launcher_fd, LAUNCHER_EVENT);
     for (;;) {
         uint64_t now_ns = time_monotonic_ns();
-        if (pace_due(tended_ns, TICK, now_ns))
+        if (period_due(tended_ns, TICK, now_ns))
             tend(cluster, tended_ns = now_ns, &turn);
-        if (pace_due(drawn_ns, REDRAW_PERIOD, now_ns)) {
+        if (period_due(drawn_ns, REDRAW_PERIOD, now_ns)) {
             eventfd_write(cluster->wake_fd, 1);
             drawn_ns = now_ns;
         }

@@ -1,7 +1,8 @@
 /* The inside of a cluster: connections.c keeps every host connected, and hosts.c shows what they have sent. */
 #pragma once
 
-#include "base/pace.h"
+#include "base/backoff.h"
+#include "base/thread.h"
 #include "remote/connection.h"
 #include "remote/hosts_feed.h"
 

@@ -45,7 +45,7 @@ static void blame_connection(struct snapshot *snapshot, const char *host, enum s
 const char *cluster_failure(const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (text_lists(CONNECTION_SOURCE, source->name) && source->status == SOURCE_UNAVAILABLE)
+        if (words_have(CONNECTION_SOURCE, source->name) && source->status == SOURCE_UNAVAILABLE)
             return source->reason;
     return NULL;
 }
@@ -160,7 +160,7 @@ static bool await_sample(struct cluster *cluster, const struct member *member)
         uint64_t until_ns = !cluster->plan.rounds && heard_ns ? heard_ns + stale_after_ns(cluster) : NEVER;
         if (now_ns > until_ns)
             return false;
-        pace_wait(&cluster->changed, &cluster->lock, now_ns, until_ns);
+        thread_wait(&cluster->changed, &cluster->lock, now_ns, until_ns);
     }
     return true;
 }

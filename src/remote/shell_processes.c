@@ -1,7 +1,7 @@
 #include "remote/shell_processes.h"
 
+#include "base/backoff.h"
 #include "base/hash_map.h"
-#include "base/pace.h"
 #include "base/text.h"
 #include "base/time_parse.h"
 
@@ -142,7 +142,7 @@ bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *e
 {
     uint64_t now_ns = time_monotonic_ns();
 
-    if (pace_due(shells->checked_ns, CHECK_PERIOD, now_ns)) {
+    if (period_due(shells->checked_ns, CHECK_PERIOD, now_ns)) {
         for (size_t i = shells->stopping.count; i--;) {
             struct shell_end end = { .host = shells->stopping.items[i] };
             if (has_ended(shells, &end)) {
@@ -152,7 +152,7 @@ bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *e
         }
         shells->checked_ns = now_ns;
     }
-    if (shells->ended.count && pace_due(shells->swept_ns, SWEEP_PERIOD, now_ns)) {
+    if (shells->ended.count && period_due(shells->swept_ns, SWEEP_PERIOD, now_ns)) {
         sweep_sessions(shells);
         while (shells->ended.count)
             waitpid(shells->ended.items[--shells->ended.count], NULL, 0);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hash_map.h"
-#include "model/table.h"
+#include "model/snapshot.h"
 #include "ui/heat_scale.h"
 
 enum { HEATMAP_COLUMNS = 400 };

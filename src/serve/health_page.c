@@ -4,15 +4,15 @@
 
 #include <string.h>
 
-static void add_line(struct bytes *text, const char *subject, const char *reason)
+static void add_line(struct byte_buffer *text, const char *subject, const char *reason)
 {
     char line[400];
 
     FORMAT(line, "%.100s: %.250s\n", subject, reason ? reason : "no reason given");
-    bytes_add(text, line, strlen(line));
+    byte_buffer_add(text, line, strlen(line));
 }
 
-bool serve_is_healthy(const struct snapshot *snapshot, table_set served, table_set required, struct bytes *text)
+bool serve_is_healthy(const struct snapshot *snapshot, table_set served, table_set required, struct byte_buffer *text)
 {
     const struct field *reason = table_field(&sources_table, "reason");
     table_set working = 0, explained = 0;
@@ -32,6 +32,6 @@ bool serve_is_healthy(const struct snapshot *snapshot, table_set served, table_s
             add_line(text, tables[table]->name, "waiting for its first sample");
     bool healthy = text->count == before;
     if (healthy)
-        bytes_add(text, "ok\n", strlen("ok\n"));
+        byte_buffer_add(text, "ok\n", strlen("ok\n"));
     return healthy;
 }

@@ -162,12 +162,12 @@ static enum MHD_Result send_health(const struct endpoint *endpoint, struct MHD_C
 {
     const struct endpoint_plan *plan = &endpoint->plan;
     struct snapshot snapshot = { 0 };
-    struct bytes text = { 0 };
+    struct byte_buffer text = { 0 };
 
     plan->feed->latest(plan->feed, &snapshot);
     bool healthy = serve_is_healthy(&snapshot, plan->selection.tables, plan->required, &text);
     snapshot_release(&snapshot);
-    bytes_add(&text, "", 1);
+    byte_buffer_add(&text, "", 1);
     enum MHD_Result result =
         send_text(endpoint, connection, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, (const char *)text.items);
     free(text.items);
@@ -179,7 +179,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
 {
     struct endpoint *endpoint = context;
 
-    if (!text_lists("GET HEAD", method))
+    if (!words_have("GET HEAD", method))
         return send_text(endpoint, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "rdmatop: only GET and HEAD are allowed\n");
     /* An answer before the request is complete would close the connection, which Prometheus likes to keep. */
     if (!*request || *upload_size) {
@@ -189,7 +189,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     }
     if (strcmp(url, "/metrics") == 0)
         return send_metrics(endpoint, connection, strcmp(method, "HEAD") == 0);
-    if (!strchr(url, ' ') && text_lists(HEALTH_PATHS, url))
+    if (!strchr(url, ' ') && words_have(HEALTH_PATHS, url))
         return send_health(endpoint, connection);
     return send_text(endpoint, connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                      "rdmatop: the metrics are at /metrics, and the health of this server at /health\n");

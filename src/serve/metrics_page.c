@@ -1,9 +1,9 @@
 #include "serve/metrics_page.h"
 
+#include "base/byte_buffer.h"
 #include "base/fatal.h"
 #include "export/prometheus.h"
 #include "model/snapshot.h"
-#include "recording/codec/bit_packing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,10 +22,10 @@
 enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, GZIP_STEP_BYTES = 256 << 10 };
 
 struct page {
-    struct bytes text;
+    struct byte_buffer text;
     /* It is compressed in steps as the first scraper reads it, so that other requests are answered meanwhile. */
     z_stream deflater;
-    struct bytes compressed;
+    struct byte_buffer compressed;
     size_t deflated_bytes; /* of the text */
     size_t readers;
     bool dropped;
@@ -37,13 +37,13 @@ struct pages {
     LIST(struct page *) kept; /* oldest first; all but the last had readers when that was written */
     struct snapshot shown;    /* on the last */
     uint64_t expires_ns;      /* when a row of it goes stale */
-    struct bytes footer;
+    struct byte_buffer footer;
     uint64_t footer_ns;
 };
 
 struct download {
     struct page *page;
-    struct bytes footer;
+    struct byte_buffer footer;
     bool gzip, footer_is_compressed;
 };
 
@@ -60,12 +60,12 @@ struct pages *pages_create(const struct selection *selection, uint64_t interval_
 
 static ssize_t add_to_text(void *text, const char *more, size_t size)
 {
-    bytes_add(text, more, size);
+    byte_buffer_add(text, more, size);
     return (ssize_t)size;
 }
 
 /* open_memstream would copy and clear the text each time that it doubles. */
-static FILE *open_text(struct bytes *text)
+static FILE *open_text(struct byte_buffer *text)
 {
     FILE *out = fopencookie(text, "w", (cookie_io_functions_t){ .write = add_to_text });
 
@@ -174,7 +174,7 @@ struct download *download_open(struct pages *pages, const struct snapshot *lates
     *download = (struct download){ .page = choose_page(pages, latest), .gzip = gzip };
     download->page->readers++;
     refresh_footer(pages, latest);
-    bytes_add(&download->footer, pages->footer.items, pages->footer.count);
+    byte_buffer_add(&download->footer, pages->footer.items, pages->footer.count);
     return download;
 }
 
@@ -183,14 +183,14 @@ size_t download_size(const struct download *download)
     return download->page->text.count + download->footer.count;
 }
 
-static void deflate_into(struct bytes *out, z_stream *deflater, const uint8_t *text, size_t size, int flush)
+static void deflate_into(struct byte_buffer *out, z_stream *deflater, const uint8_t *text, size_t size, int flush)
 {
     enum { ROOM = 16 << 10 };
 
     deflater->next_in = text;
     deflater->avail_in = (uInt)size;
     do {
-        deflater->next_out = bytes_room(out, ROOM);
+        deflater->next_out = byte_buffer_room(out, ROOM);
         deflater->avail_out = ROOM;
         deflate(deflater, flush);
         out->count += ROOM - deflater->avail_out;
@@ -212,7 +212,7 @@ static void compress_beyond(struct page *page, size_t position)
 /* A copy of the page's compressor takes the footer and ends the stream, so the client gets a single gzip member. */
 static void compress_footer(struct download *download)
 {
-    struct bytes compressed = { 0 };
+    struct byte_buffer compressed = { 0 };
     z_stream deflater;
 
     if (deflateCopy(&deflater, &download->page->deflater) != Z_OK)
@@ -227,7 +227,7 @@ static void compress_footer(struct download *download)
 ssize_t download_read(struct download *download, size_t position, char *out, size_t room)
 {
     struct page *page = download->page;
-    const struct bytes *part = download->gzip ? &page->compressed : &page->text;
+    const struct byte_buffer *part = download->gzip ? &page->compressed : &page->text;
 
     if (page->dropped)
         return -1;

@@ -3,6 +3,7 @@
 
 #include "base/hash_map.h"
 #include "model/columns.h"
+#include "model/snapshot.h"
 
 /* Where one row's counting starts. */
 struct origin {

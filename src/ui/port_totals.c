@@ -105,7 +105,7 @@ double summary_load(const struct summary *summary, enum series series)
 {
     struct value load =
         summary->capacity_bps
-            ? load_if_possible(REAL(value_number(summary->rates[series]) / (double)summary->capacity_bps))
+            ? load_if_plausible(REAL(value_number(summary->rates[series]) / (double)summary->capacity_bps))
             : ABSENT;
     return load.type ? load.real : NAN;
 }

@@ -1,6 +1,6 @@
 #include "ui/save_keys.h"
 
-#include "base/pace.h"
+#include "base/thread.h"
 #include "export/json_write.h"
 #include "export/output_file.h"
 #include "recording/live_rewind.h"
@@ -95,7 +95,7 @@ void saving_snapshot(struct ui *ui, int key)
     saving.fd = saving.fd < 0 ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : saving.fd;
     saving.feed = ui->live_feed;
     saving.demand =
-        (struct demand){ .live = tables_flagged(TABLE_USUAL) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
+        (struct demand){ .live = tables_flagged(TABLE_DEFAULT) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
     saving.demand.live |= is_now ? ui->demand.live : ~(table_set)0;
     saving.pending = true;
     if (is_now) {
@@ -148,7 +148,7 @@ void saving_finish(struct ui *ui)
     rewind_record_stop(ui->feed);
     pthread_mutex_lock(&saving.lock);
     if (saving.pending)
-        pace_wait(&saving.done, &saving.lock, 0, QUIT_PATIENCE);
+        thread_wait(&saving.done, &saving.lock, 0, QUIT_PATIENCE);
     if (saving.pending)
         write_latest(ui->feed);
     pthread_mutex_unlock(&saving.lock);

@@ -25,7 +25,7 @@ const char *severity_mark(unsigned severity)
 bool devx_is_possible(const struct snapshot *snapshot, const char *device)
 {
     SECTION_EACH (const struct device_row, row, snapshot->sections[TABLE_DEVICES])
-        if ((!device || row->name == device) && text_lists("mlx5", row->driver))
+        if ((!device || row->name == device) && words_have("mlx5", row->driver))
             return true;
     return false;
 }

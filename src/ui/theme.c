@@ -2,7 +2,7 @@
 
 #include "base/ini_file.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
+#include "model/typo_suggestions.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -74,18 +74,18 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
     bool basic = strcmp(entry->section, "basic") == 0;
     struct ink ink = { .color = COLOR_DEFAULT };
     enum role role = 0;
-    struct guess guess = { .typed = entry->key };
+    struct typo guess = { .typed = entry->key };
     char words[256], *rest = FORMAT(words, "%s", entry->value);
 
-    if (!basic && !text_lists("colors colours", entry->section)) {
+    if (!basic && !words_have("colors colours", entry->section)) {
         format_into(problem, ERROR_SIZE, "'%s' must be in the section [colors] or [basic]", entry->key);
         return false;
     }
     while (role < ROLE_COUNT && strcmp(role_names[role], entry->key) != 0)
-        guess_offer(&guess, role_names[role++]);
+        typo_offer(&guess, role_names[role++]);
     if (role == ROLE_COUNT || !*rest) {
         format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'%s" : "'%s' needs a colour%s",
-                    entry->key, role == ROLE_COUNT ? guess_hint_or_all(&guess, "") : "");
+                    entry->key, role == ROLE_COUNT ? typo_hint_or_all(&guess, "") : "");
         return false;
     }
     for (const char *word; (word = strsep(&rest, " \t,"));)
@@ -158,9 +158,9 @@ bool themes_choose(struct themes *themes, const char *name, char error[ERROR_SIZ
     }
     if (strpbrk(name, "/."))
         return add_file(themes, name, error);
-    struct guess guess = { .typed = name };
+    struct typo guess = { .typed = name };
     LIST_EACH (theme, themes->all)
-        guess_offer(&guess, theme->name);
-    format_into(error, ERROR_SIZE, "there is no theme '%s'%s", name, guess_hint_or_all(&guess, ""));
+        typo_offer(&guess, theme->name);
+    format_into(error, ERROR_SIZE, "there is no theme '%s'%s", name, typo_hint_or_all(&guess, ""));
     return false;
 }

@@ -78,45 +78,46 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
-static void add_number(struct bytes *bytes, size_t number, size_t size)
+static void add_number(struct byte_buffer *bytes, size_t number, size_t size)
 {
-    little_endian_put(bytes_room(bytes, size), number, size);
+    little_endian_put(byte_buffer_room(bytes, size), number, size);
     bytes->count += size;
 }
 
-static void add_sample(struct encoder *encoder, const struct snapshot *snapshot, struct bytes *plain)
+static void add_sample(struct encoder *encoder, const struct snapshot *snapshot, struct byte_buffer *plain)
 {
     const struct packer *sample = &encoder->sample;
 
     encoder_add(encoder, snapshot);
     add_number(plain, SIZE_BYTES + sample->symbols.count + sample->bits.count, LENGTH_BYTES);
     add_number(plain, sample->symbols.count, SIZE_BYTES);
-    bytes_add(plain, sample->symbols.items, sample->symbols.count);
-    bytes_add(plain, sample->bits.items, sample->bits.count);
+    byte_buffer_add(plain, sample->symbols.items, sample->symbols.count);
+    byte_buffer_add(plain, sample->bits.items, sample->bits.count);
 }
 
-/* Gives one cell an extreme value, none, or that of another row. */
+/* Gives one field an extreme value, none, or that of another row. */
 static void scramble(struct section *section, uint64_t luck)
 {
     const struct table *table = tables[section->table];
-    struct cell cell = cell_of(&table->fields[luck % table->field_count]);
+    struct stored_field stored = stored_field_of(&table->fields[luck % table->field_count]);
     void *row = section_row(section, (luck >> 8) % section->count);
     const void *other = section_row(section, (luck >> 16) % section->count);
     const uint64_t numbers[] = { luck >> 40 & 7, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, luck >> luck % 64 };
     uint64_t number = numbers[(luck >> 24) % ARRAY_LEN(numbers)];
 
-    if (!cell.kind || cell.storage == STORE_DERIVED || (cell.storage == STORE_CHARS && row == other))
+    if (!stored.kind || stored.storage == STORE_DERIVED || (stored.storage == STORE_CHARS && row == other))
         return;
-    if (cell.kind == CELL_COUNTER)
-        counter_advance(cell_counter(&cell, row), number, 64, UINT64_C(1) << (luck >> 32) % 40);
+    if (stored.kind == STORED_COUNTER)
+        counter_advance(stored_counter(&stored, row), number, 64, UINT64_C(1) << (luck >> 32) % 40);
     else if (luck >> 62 == 0)
-        cell_put(&cell, section, row, ABSENT);
-    else if (cell.field->names)
-        cell_put(&cell, section, row, value_of_text(cell.field->names[number % cell.field->name_count]));
-    else if (luck >> 62 == 1 || cell.kind == CELL_TEXT)
-        cell_put(&cell, section, row, cell_get(&cell, other));
+        stored_put(&stored, section, row, ABSENT);
+    else if (stored.field->names)
+        stored_put(&stored, section, row, value_of_text(stored.field->names[number % stored.field->name_count]));
+    else if (luck >> 62 == 1 || stored.kind == STORED_TEXT)
+        stored_put(&stored, section, row, stored_get(&stored, other));
     else
-        cell_put(&cell, section, row, cell.kind == CELL_REAL ? REAL((double)(int64_t)number / 4) : WHOLE(number));
+        stored_put(&stored, section, row,
+                   stored.kind == STORED_REAL ? REAL((double)(int64_t)number / 4) : WHOLE(number));
 }
 
 /* Values are packed as differences, so blind changes seldom give rows that are wrong and yet refer to each other. */
@@ -124,7 +125,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 {
     struct decoder decoder = { 0 };
     struct encoder encoder = { 0 };
-    struct bytes plain = { 0 };
+    struct byte_buffer plain = { 0 };
     uint64_t luck = seed;
 
     if (seed % 2)
@@ -152,7 +153,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 static void keep_run(const struct snapshot run[2])
 {
     struct encoder encoder = { 0 };
-    struct bytes plain = { 0 };
+    struct byte_buffer plain = { 0 };
 
     encoder_begin(&encoder);
     add_sample(&encoder, &run[0], &plain);

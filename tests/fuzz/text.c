@@ -61,7 +61,7 @@ static void try_host_file(const char *text, unsigned choice)
     struct hostlist list;
     char *copy = strdup(text);
 
-    if (!host_file_parse(&list, copy))
+    if (!hostfile_parse(&list, copy))
         LIST_EACH (name, list.names)
             if (!**name || strlen(*name) > HOSTLIST_MAX_NAME)
                 fuzz_fail("a file names the host '%s'", *name);

@@ -69,7 +69,7 @@ static void every_driver_is_found_by_probing_and_read(void **state)
         /* A name that gives nothing away, but for siw, which has no counter to be known by. */
         const char *device = driver->signature ? "rocep26s0f0" : "siw0";
         size_t checked = 0;
-        rig_add_port(rig, device, text_lists("hfi1 mlx4", driver->name) ? "InfiniBand" : "Ethernet",
+        rig_add_port(rig, device, words_have("hfi1 mlx4", driver->name) ? "InfiniBand" : "Ethernet",
                      "100 Gb/sec (4X EDR)");
         rig_write(rig, driver->signature ? "/unused" : "siw0/ports/1/gid_attrs/ndevs/0", "eth0\n");
         write_counters(rig, driver->name, device, 0);
@@ -248,7 +248,7 @@ static void functions_follow_their_parent_in_natural_order(void **state)
 
 static void an_excluded_device_is_left_alone(void **state)
 {
-    table_set all = tables_flagged(TABLE_USUAL) | TABLE(SWITCH_PORTS);
+    table_set all = tables_flagged(TABLE_DEFAULT) | TABLE(SWITCH_PORTS);
     struct rig *rig = rig_open("ndr");
 
     *LIST_PUSH(rig->settings.exclude) = rig->forbidden = "mlx5_3";

@@ -15,7 +15,7 @@ static struct {
 
 static int ethtool_query(struct io *io, const char *netdev, void *request)
 {
-    if (text_lists(ethtool.failing, netdev))
+    if (words_have(ethtool.failing, netdev))
         return -EIO;
     if (*(const uint32_t *)request == ETHTOOL_GSTATS) {
         ethtool.reads++;

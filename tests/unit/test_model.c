@@ -2,13 +2,13 @@
 #include "base/glob.h"
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "model/columns.h"
 #include "model/fabric_rows.h"
 #include "model/finding_rows.h"
 #include "model/object_rows.h"
 #include "model/row_query.h"
 #include "model/stored_field.h"
+#include "model/typo_suggestions.h"
 #include "rig.h"
 
 #include <errno.h>
@@ -204,7 +204,8 @@ static void names_that_look_like_syntax_can_still_be_matched(void **state)
 
     for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
         struct qp_row row = { 0 };
-        cell_put((struct cell[]){ cell_of(table_field(&qps_table, "comm")) }, NULL, &row, value_of_text(pairs[i][0]));
+        stored_put((struct stored_field[]){ stored_field_of(table_field(&qps_table, "comm")) }, NULL, &row,
+                   value_of_text(pairs[i][0]));
         assert_int_equal(filter_parse(&filter, &qps_table, pairs[i][1]), 0);
         assert_true(filter_matches(&filter, &row, &(struct moment){ 0 }));
     }

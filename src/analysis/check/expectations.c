@@ -170,10 +170,10 @@ static bool is_shortfall(const struct difference_row *row, const struct snapshot
     const unsigned shortfalls =
         1 << DIFFERENCE_LOST | 1 << DIFFERENCE_MOVED | 1 << DIFFERENCE_SLOWER | 1 << DIFFERENCE_CHANGED;
     /* Its name may be a function's now. Otherwise today's role counts too, since files from 0.1.0 have none. */
-    bool is_lost_card = text_lists("devices", row->table) && !row->field;
+    bool is_lost_card = words_have("devices", row->table) && !row->field;
 
-    return shortfalls >> row->kind & 1 && !text_lists("lid", row->field) && !text_lists("sms", row->table) &&
-           !(row->subject.device && text_lists("name", row->field)) &&
+    return shortfalls >> row->kind & 1 && !words_have("lid", row->field) && !words_have("sms", row->table) &&
+           !(row->subject.device && words_have("name", row->field)) &&
            (is_lost_card || !is_about_uncounted_port(snapshot, &row->subject)) &&
            (row->field || (!is_about_uncounted_port(expected, &row->subject) &&
                            !is_left_out(expected, snapshot, row->subject.device)));
@@ -193,7 +193,7 @@ static void expect_snapshot(const struct snapshot *expected, const struct snapsh
     SECTION_EACH (const struct difference_row, row, differences) {
         if (!is_shortfall(row, expected, snapshot) || (row->subject.device && !row->field && has_unread_port(snapshot)))
             continue;
-        bool is_grave = row->kind == DIFFERENCE_LOST && text_lists("devices ports", row->table);
+        bool is_grave = row->kind == DIFFERENCE_LOST && words_have("devices ports", row->table);
         struct finding_row *finding =
             finding_add(unmet, FINDING_EXPECTATION_UNMET, is_grave ? SEVERITY_CRITICAL : SEVERITY_WARNING, row->subject,
                         text_hash(row->message), "Not as expected: %s", row->message);

@@ -71,10 +71,10 @@ static bool blinds(const struct source_row *source, const struct moment *at, boo
 {
     enum source_status status = source_status_at(source, at);
 
-    if (text_lists("devices ports", source->name) || (whole_fabric && text_lists("fabric", source->name)))
+    if (words_have("devices ports", source->name) || (whole_fabric && words_have("fabric", source->name)))
         return status != SOURCE_OK;
     return status == SOURCE_STALE &&
-           (text_lists("resources", source->name) || (whole_fabric && text_lists("sms", source->name)));
+           (words_have("resources", source->name) || (whole_fabric && words_have("sms", source->name)));
 }
 
 static bool has_counters(const struct fabric_port_row *port)

@@ -125,7 +125,7 @@ static struct words label_of(const struct differ *differ, const void *row, struc
     if (subject.port)
         words_append(label.text, sizeof(label.text), "/", "%u", subject.port);
     LIST_EACH (field, differ->identity)
-        if (!text_lists("name device port guid", (*field)->key))
+        if (!words_have("name device port guid", (*field)->key))
             words_append(label.text, sizeof(label.text), " ", "%s %s", differ->comparison->noun,
                          value_format(text, value_at(*field, row), (*field)->unit));
     return label;
@@ -136,19 +136,19 @@ static enum difference_kind kind_of_change(const struct differ *differ, const st
 {
     double from = value_number(before), to = value_number(after);
 
-    if (text_lists(differ->comparison->rising, field->key)) {
+    if (words_have(differ->comparison->rising, field->key)) {
         if (field->flags & FIELD_ALARM)
             return to > from ? DIFFERENCE_ERRORS : 0;
         return to > from * (1 + GROWTH_SHARE) && to >= from + GROWTH_LEAST ? DIFFERENCE_GROWTH : 0;
     }
-    if (text_lists("rate_bps pcie_width pcie_gts", field->key))
+    if (words_have("rate_bps pcie_width pcie_gts", field->key))
         return to < from ? DIFFERENCE_SLOWER : DIFFERENCE_FASTER;
-    if (before.type == VALUE_TEXT && text_lists("state contact", field->key)) {
-        if (text_lists("answering not-permitted", before.text) && text_lists("answering not-permitted", after.text))
+    if (before.type == VALUE_TEXT && words_have("state contact", field->key)) {
+        if (words_have("answering not-permitted", before.text) && words_have("answering not-permitted", after.text))
             return 0;
-        if (text_lists("ACTIVE answering not-permitted", before.text))
+        if (words_have("ACTIVE answering not-permitted", before.text))
             return DIFFERENCE_LOST;
-        if (text_lists("ACTIVE answering not-permitted", after.text))
+        if (words_have("ACTIVE answering not-permitted", after.text))
             return DIFFERENCE_NEW;
     }
     return text_starts(field->key, "peer_") ? DIFFERENCE_MOVED : DIFFERENCE_CHANGED;
@@ -216,11 +216,11 @@ static void choose_fields(struct differ *differ, const struct comparison *compar
     differ->comparison = comparison;
     differ->identity.count = differ->compared.count = 0;
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
-        if (text_lists(comparison->identity, field->key))
+        if (words_have(comparison->identity, field->key))
             *LIST_PUSH(differ->identity) = field;
-        if (text_lists(comparison->settings, field->key) ||
+        if (words_have(comparison->settings, field->key) ||
             (is_same_thing &&
-             (text_lists(comparison->own_settings, field->key) || text_lists(comparison->rising, field->key))))
+             (words_have(comparison->own_settings, field->key) || words_have(comparison->rising, field->key))))
             *LIST_PUSH(differ->compared) = field;
     }
 }

@@ -67,7 +67,7 @@ static bool manages_nvlink(const struct device *device, const char *folder, stru
     struct io *io = device->backend->io;
 
     return pci.vendor == MELLANOX_PCI_VENDOR && pci.device >= CONNECTX7 && device->bus_name &&
-           text_lists("InfiniBand", file_name(io, "%s/ports/1/link_layer", device->path)) &&
+           words_have("InfiniBand", file_name(io, "%s/ports/1/link_layer", device->path)) &&
            (file_leading_number(io, "%s/ports/1/rate", device->path) <= BRIDGE_GBPS ||
             file_name(io, "%s/../%.*s2/vendor", folder, (int)strlen(device->bus_name) - 1, device->bus_name)) &&
            pci_manages_nvlink(io, folder, device->bus_name);
@@ -151,7 +151,7 @@ static enum port_role role_of_port(const struct device *device, const struct por
     if (!port_is_ethernet(port) || device->row.role != PORT_PHYSICAL)
         return device->row.role;
     enum answer named = port->netdev ? netdev_is_representor(device->backend, port->netdev) : 0;
-    bool is_added = text_lists("mlx5", device->driver->name) && device->ports.count > 2 && port->number > 1;
+    bool is_added = words_have("mlx5", device->driver->name) && device->ports.count > 2 && port->number > 1;
     return (named ? named == ANSWER_YES : is_added) ? PORT_REPRESENTOR : PORT_PHYSICAL;
 }
 
@@ -160,9 +160,9 @@ static void classify_port(const struct device *device, struct port_status *port)
     port->link_layer = file_name(device->backend->io, "%s/ports/%u/link_layer", device->path, port->number);
     port->protocol = device->row.protocol;
     /* Omni-Path calls itself InfiniBand, and the device's protocol describes only its first port. */
-    if (text_lists("InfiniBand", port->link_layer) && port->protocol != PROTOCOL_OPA)
+    if (words_have("InfiniBand", port->link_layer) && port->protocol != PROTOCOL_OPA)
         port->protocol = PROTOCOL_IB;
-    if (text_lists("Ethernet", port->link_layer) && port->protocol != PROTOCOL_IWARP)
+    if (words_have("Ethernet", port->link_layer) && port->protocol != PROTOCOL_IWARP)
         port->protocol = PROTOCOL_ROCE;
     port->role = (uint8_t)role_of_port(device, port);
 }
@@ -171,7 +171,7 @@ void device_describe(struct device *device)
 {
     pthread_mutex_lock(&device->describing);
     if (!device->is_described) {
-        unsigned shortages = file_shortages();
+        unsigned shortages = file_exhaustion_count();
         identify(device);
         list_ports(device);
         fill_row(device);
@@ -179,7 +179,7 @@ void device_describe(struct device *device)
             classify_port(device, port);
         if (device->ports.count)
             device->row.protocol = device->ports.items[0].protocol;
-        device->needs_reprobe = device->needs_reprobe || shortages != file_shortages();
+        device->needs_reprobe = device->needs_reprobe || shortages != file_exhaustion_count();
         device->is_described = true;
     }
     pthread_mutex_unlock(&device->describing);
@@ -192,7 +192,7 @@ static void *describe_and_release(void *device)
     return NULL;
 }
 
-bool device_describe_briefly(struct device *device)
+bool device_describe_with_timeout(struct device *device)
 {
     enum { PATIENCE_SECONDS = 2 };
     struct timespec until;
@@ -307,7 +307,7 @@ static void read_state(const struct device *device, struct port_status *port)
 
 static void read_addresses(const struct device *device, struct port_status *port)
 {
-    unsigned shortages = file_shortages();
+    unsigned shortages = file_exhaustion_count();
     char text[64];
 
     if (port_has_lids(port)) {
@@ -322,7 +322,7 @@ static void read_addresses(const struct device *device, struct port_status *port
         netdev_find(device, port, port->netlink_netdev);
         port->role = (uint8_t)role_of_port(device, port);
     }
-    port->is_addressed = shortages == file_shortages();
+    port->is_addressed = shortages == file_exhaustion_count();
 }
 
 static void query_port(const struct device *device, struct port_status *port)
@@ -356,7 +356,7 @@ struct port_status device_port(struct device *device, size_t position, uint64_t 
 
     pthread_mutex_lock(&device->lock);
     struct port_status port = device->ports.items[position];
-    bool query = pace_due(port.read_ns, max_age_ns, now_ns) && (!device->querying || !port.read_ns || !max_age_ns);
+    bool query = period_due(port.read_ns, max_age_ns, now_ns) && (!device->querying || !port.read_ns || !max_age_ns);
     device->querying |= query;
     pthread_mutex_unlock(&device->lock);
     if (!query)

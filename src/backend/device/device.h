@@ -4,7 +4,8 @@
 #include "backend/backend.h"
 #include "backend/device/driver_table.h"
 #include "backend/io/sysfs_read.h"
-#include "base/pace.h"
+#include "base/backoff.h"
+#include "base/thread.h"
 
 enum { DEVICE_NAME_SIZE = 64 };
 
@@ -80,7 +81,7 @@ struct device *device_create(struct backend *backend, const struct device_listin
 /* Reads the device's files, once. A driver may keep that waiting, so it is for the device's own job. */
 void device_describe(struct device *device);
 /* The same for other threads, which wait only a moment. False if the device is still not described. */
-bool device_describe_briefly(struct device *device);
+bool device_describe_with_timeout(struct device *device);
 /* What is known of a device before it is described. */
 struct device_row device_bare_row(const struct device *device);
 struct device *device_hold(struct device *device);

@@ -304,7 +304,7 @@ static void wait_a_little(struct device_pool *pool, uint64_t now_ns)
 {
     const struct device_task *waiting = next_queued(pool);
 
-    pace_wait(&pool->work_done, &pool->lock, now_ns, now_ns + HELD_UP_AFTER);
+    thread_wait(&pool->work_done, &pool->lock, now_ns, now_ns + HELD_UP_AFTER);
     if (waiting && waiting->stage == TASK_QUEUED && !pool->idle_threads)
         add_threads(pool, MIN(MAX(pool->threads, 1), pool->tasks.count - pool->next_task));
 }

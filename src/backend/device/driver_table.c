@@ -101,7 +101,7 @@ const size_t driver_count = ARRAY_LEN(drivers);
 const struct driver *driver_by_module(const char *module)
 {
     for (size_t i = 0; i < driver_count; i++)
-        if (text_lists(drivers[i].modules, module))
+        if (words_have(drivers[i].modules, module))
             return &drivers[i];
     return NULL;
 }
@@ -109,7 +109,7 @@ const struct driver *driver_by_module(const char *module)
 const struct driver *driver_by_signature(const char *counter)
 {
     for (size_t i = 0; i < driver_count; i++)
-        if (text_lists(drivers[i].signature, counter))
+        if (words_have(drivers[i].signature, counter))
             return &drivers[i];
     return NULL;
 }
@@ -117,7 +117,7 @@ const struct driver *driver_by_signature(const char *counter)
 const struct driver *driver_by_device_name(const char *device)
 {
     for (size_t i = 0; i < driver_count; i++)
-        if (text_lists_prefix(drivers[i].prefixes, device))
+        if (words_have_prefix(drivers[i].prefixes, device))
             return &drivers[i];
     return NULL;
 }
@@ -135,8 +135,8 @@ unsigned counter_bits(const char *name)
         { 4, "local_link_integrity_errors excessive_buffer_overrun_errors" },
     };
     for (size_t i = 0; i < ARRAY_LEN(narrow); i++)
-        if (text_lists(narrow[i].names, name))
+        if (words_have(narrow[i].names, name))
             return narrow[i].bits;
     /* Data and packets are 32 bits wide on old adapters, and a wide counter hardly ever rests on that very value. */
-    return text_lists("port_xmit_data port_rcv_data port_xmit_packets port_rcv_packets", name) ? 32 : 64;
+    return words_have("port_xmit_data port_rcv_data port_xmit_packets port_rcv_packets", name) ? 32 : 64;
 }

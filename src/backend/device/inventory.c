@@ -55,7 +55,7 @@ static enum protocol protocol_named(const char *name)
 {
     static const char *const names[] = { NULL, "ib", "opa", "roce", "iw" };
     for (enum protocol protocol = PROTOCOL_IB; protocol < ARRAY_LEN(names); protocol++)
-        if (text_lists(names[protocol], name))
+        if (words_have(names[protocol], name))
             return protocol;
     return PROTOCOL_OTHER;
 }
@@ -302,7 +302,7 @@ static void look_in_sysfs(struct backend *backend, candidate_list *candidates, i
     LIST_EACH (candidate, *candidates)
         sysfs_hash += candidate->in_sysfs ? hash_mix(text_hash(candidate->listing.name)) : 0;
     /* A lack of descriptors must not look like devices leaving. */
-    bool short_of_means = error_is_shortage(netlink_error) || error_is_shortage(error);
+    bool short_of_means = error_is_exhaustion(netlink_error) || error_is_exhaustion(error);
     if ((changed || sysfs_hash != inventory->sysfs_hash) && !(short_of_means && inventory->sysfs_hash)) {
         inventory->netlink_hash = hash_netlink_names(candidates);
         inventory->sysfs_hash = sysfs_hash;
@@ -325,7 +325,7 @@ static void look(struct backend *backend, struct inventory *inventory)
     LIST_EACH (device, inventory->current.devices)
         changed |= (*device)->needs_reprobe;
     /* While the two agree, all that netlink can miss is a new device in another network namespace. */
-    if (error || changed || pace_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->looked_ns))
+    if (error || changed || period_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->looked_ns))
         look_in_sysfs(backend, &candidates, error, changed);
     free(candidates.items);
 }

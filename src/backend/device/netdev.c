@@ -122,7 +122,7 @@ enum answer netdev_has_carrier(const struct backend *backend, const char *netdev
         return carrier ? ANSWER_YES : ANSWER_NO;
     /* The kernel refuses that read while the interface is set down. */
     const char *state = file_name(backend->io, NETDEV "/operstate", backend->sysfs, netdev);
-    return text_lists("up", state) ? ANSWER_YES : text_lists("down lowerlayerdown", state) ? ANSWER_NO : 0;
+    return words_have("up", state) ? ANSWER_YES : words_have("down lowerlayerdown", state) ? ANSWER_NO : 0;
 }
 
 enum netdev_state netdev_state_of(const struct backend *backend, const struct port_status *port)

@@ -32,7 +32,7 @@ bool pci_is_virtual_function(struct io *io, const char *folder, struct pci_id id
     uint64_t width;
 
     for (size_t i = 0; i < ARRAY_LEN(virtual_ids); i++)
-        if (virtual_ids[i].vendor == id.vendor && text_lists(virtual_ids[i].devices, FORMAT(device, "%04x", id.device)))
+        if (virtual_ids[i].vendor == id.vendor && words_have(virtual_ids[i].devices, FORMAT(device, "%04x", id.device)))
             return true;
     /* Mellanox's list is complete. EFA and eRDMA exist only in guests, and each is a link of its own there. */
     if (id.vendor == MELLANOX_PCI_VENDOR || id.vendor == AMAZON_PCI_VENDOR || id.vendor == ALIBABA_PCI_VENDOR)

@@ -256,12 +256,12 @@ void subnet_managers_update(struct subnet *subnet, struct manager *master, const
     bool fell_silent = master && !master->answered && master->row.answered_ns && has_smps && !subnet->smps_blocked;
     bool master_is_dead =
         fell_silent &&
-        (master->has_exited || !pace_due(MAX(subnet->table_ns, master->row.answered_ns), SM_POLL_PERIOD / 2, now_ns));
+        (master->has_exited || !period_due(MAX(subnet->table_ns, master->row.answered_ns), SM_POLL_PERIOD / 2, now_ns));
     bool is_suspect = master && (!master->answered || !master->listed || !subnet->sa_answered);
 
     /* A dead master's SA would keep the news of its death waiting. It is asked later, in case SMPs were just barred. */
     if (master && !master_is_dead && subnet->via.status.state >= PORT_ARMED &&
-        (is_suspect || pace_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : SM_POLL_PERIOD / 2, now_ns)))
+        (is_suspect || period_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : SM_POLL_PERIOD / 2, now_ns)))
         ask_sa(subnet, master);
     else if (!master || !master->answered)
         subnet->sa_answered = false;

@@ -104,7 +104,7 @@ static void check_suspect_ports(struct fabric *fabric)
 /* One switch's records are a small question, so a cut need not wait for the next reading of the whole subnet. */
 static void ask_sa_about_suspects(struct fabric *fabric, uint64_t now_ns)
 {
-    bool lost_are_due = pace_due(fabric->lost_cables_ns, LOST_CABLES_PERIOD, now_ns);
+    bool lost_are_due = period_due(fabric->lost_cables_ns, LOST_CABLES_PERIOD, now_ns);
     unsigned asked = 0;
 
     fabric->lost_cables_ns = lost_are_due ? now_ns : fabric->lost_cables_ns;
@@ -135,7 +135,7 @@ static void follow_by_sa(struct fabric *fabric, uint64_t now_ns)
     ask_sa_about_suspects(fabric, now_ns);
     LIST_EACH (node, fabric->nodes)
         is_suspect |= (*node)->suspect;
-    if (!pace_due(fabric->sa_read_ns, is_suspect ? period_ns / 6 : period_ns, now_ns) ||
+    if (!period_due(fabric->sa_read_ns, is_suspect ? period_ns / 6 : period_ns, now_ns) ||
         !backoff_allows(&fabric->sa_backoff, now_ns))
         return;
     LIST_EACH (node, fabric->nodes)

@@ -62,11 +62,11 @@ static const char *outer_netdev(const struct device *device, const struct port_s
 static bool has_no_link(const struct backend *backend, const char *member)
 {
     const char *status = file_name(backend->io, "%s/class/net/%s/bonding_slave/mii_status", backend->sysfs, member);
-    enum answer carrier = text_lists("down", status) ? ANSWER_NO : netdev_has_carrier(backend, member);
+    enum answer carrier = words_have("down", status) ? ANSWER_NO : netdev_has_carrier(backend, member);
 
     if (carrier || status)
         return carrier == ANSWER_NO;
-    return text_lists("-1", file_name(backend->io, "%s/class/net/%s/speed", backend->sysfs, member));
+    return words_have("-1", file_name(backend->io, "%s/class/net/%s/speed", backend->sysfs, member));
 }
 
 static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_status *port)
@@ -135,7 +135,7 @@ bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task
     uint64_t now_ns = io_now(backend->io), count;
     bool changed = false;
 
-    if (!task->poll.thorough && !pace_due(ethernet->carriers_ns, CARRIER_PERIOD, now_ns))
+    if (!task->poll.thorough && !period_due(ethernet->carriers_ns, CARRIER_PERIOD, now_ns))
         return false;
     ethernet->carriers_ns = now_ns;
     ethernet->carrier_ups = (struct counter){ 0 };
@@ -165,7 +165,7 @@ static bool classify_pause(const char *name, struct wanted_statistic *statistic)
     }
     for (size_t i = 0; i < ARRAY_LEN(pause_names); i++) {
         statistic->is_duration = pause_names[i].is_duration;
-        if (text_lists(pause_names[i].names, pattern))
+        if (words_have(pause_names[i].names, pattern))
             return true;
     }
     statistic->pause_of = -1;
@@ -248,7 +248,7 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
     uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
                                port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 
-    if (!task->poll.thorough && !task->poll.finish_ns && !pace_due(ethernet->statistics_ns, period_ns, started_ns))
+    if (!task->poll.thorough && !task->poll.finish_ns && !period_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
     for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
         memset(member->pauses, 0, sizeof(member->pauses));

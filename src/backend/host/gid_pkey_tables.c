@@ -67,10 +67,10 @@ static void add_table(struct address_table *table, struct device_task *task, con
     const struct port_status *before = &table->port;
 
     if (afresh || before->state != port->state || before->lid != port->lid || before->sm_lid != port->sm_lid ||
-        pace_due(table->read_ns, ADDRESS_PERIOD, task->poll.started_ns)) {
-        unsigned shortages = file_shortages();
+        period_due(table->read_ns, ADDRESS_PERIOD, task->poll.started_ns)) {
+        unsigned shortages = file_exhaustion_count();
         section_replace(&table->rows, read(task->device, port));
-        table->read_ns = shortages == file_shortages() ? task->poll.started_ns : 0;
+        table->read_ns = shortages == file_exhaustion_count() ? task->poll.started_ns : 0;
         table->port = *port;
     }
     struct section *part = task_part(task, table->rows->table);

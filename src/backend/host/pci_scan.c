@@ -59,7 +59,7 @@ static bool may_be_in_another_namespace(const struct function *function, bool ha
     const struct backend *backend = function->backend;
     const char *is_shared = file_name(backend->io, "%s/module/ib_core/parameters/netns_mode", backend->sysfs);
 
-    return is_shared ? !text_lists("Y 1", is_shared) : !is_rdma_class(function->class) && !has_netdev_here;
+    return is_shared ? !words_have("Y 1", is_shared) : !is_rdma_class(function->class) && !has_netdev_here;
 }
 
 /* For a function that has a driver. 0 if nothing need be said of it. */

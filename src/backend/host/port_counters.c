@@ -108,7 +108,7 @@ static void list_files(struct port_counters *raw_counters, const struct port_cou
 {
     /* The device's own counters go with its first port, so that nothing counts them twice. */
     bool first_port = turn->port->number == device_port_cached(turn->device, 0).number;
-    unsigned shortages = file_shortages();
+    unsigned shortages = file_exhaustion_count();
     char folder[PATH_SIZE];
     name_list names;
 
@@ -123,7 +123,7 @@ static void list_files(struct port_counters *raw_counters, const struct port_cou
         }
         name_list_free(&names);
     }
-    raw_counters->listed = shortages == file_shortages();
+    raw_counters->listed = shortages == file_exhaustion_count();
 }
 
 static bool counts_nothing(const struct port_counters_turn *turn, const struct raw_counter *raw)
@@ -131,9 +131,9 @@ static bool counts_nothing(const struct port_counters_turn *turn, const struct r
     const struct driver *driver = turn->device->driver;
     bool ethernet = port_is_ethernet(turn->port);
 
-    return raw->group == GROUP_COUNTERS && (text_lists(driver->always_zero, raw->name) ||
-                                            (ethernet && (text_lists(driver->always_zero_on_ethernet, raw->name) ||
-                                                          text_lists(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
+    return raw->group == GROUP_COUNTERS && (words_have(driver->always_zero, raw->name) ||
+                                            (ethernet && (words_have(driver->always_zero_on_ethernet, raw->name) ||
+                                                          words_have(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
 }
 
 /* Groups are in order of merit. But Ethernet's link failures are best counted by the interface, and by its PHY. */
@@ -149,7 +149,7 @@ static bool bind_role(struct port_counters *raw_counters, const struct port_coun
     bool found = false;
 
     LIST_EACH (raw, raw_counters->counters) {
-        if (raw->role != NO_ROLE || !text_lists(driver->counters[role], raw->name) || counts_nothing(turn, raw))
+        if (raw->role != NO_ROLE || !words_have(driver->counters[role], raw->name) || counts_nothing(turn, raw))
             continue;
         raw->role = role;
         /* The standard names and a driver's own are two ways to count the same, even in one folder. */
@@ -166,8 +166,8 @@ static void bind_roles(struct port_counters *raw_counters, const struct port_cou
 
     LIST_EACH (raw, raw_counters->counters) {
         raw->role = NO_ROLE;
-        raw->is_gauge = text_lists_prefix(own->gauges, raw->name);
-        raw->wraps = text_lists(own->wrapping, raw->name);
+        raw->is_gauge = words_have_prefix(own->gauges, raw->name);
+        raw->wraps = words_have(own->wrapping, raw->name);
     }
     for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++) {
         bind_role(raw_counters, turn, GENERIC_DRIVER, role);
@@ -212,7 +212,7 @@ bool port_counters_wants_statistic(const char *name)
     for (size_t i = 0; i < driver_count; i++)
         for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
             if ((role >= PAUSE_FRAMES || role == LINK_DOWNED || strstr(name, "rdma")) &&
-                text_lists(drivers[i].counters[role], name))
+                words_have(drivers[i].counters[role], name))
                 return true;
     return false;
 }
@@ -253,7 +253,7 @@ static bool is_due(const struct port_counters *raw_counters, const struct raw_co
         is_chosen(raw_counters, raw) && counter->known && !counter->has_rate && !counter->saturated;
 
     return !raw->netdev && raw->period_ns != NEVER && backoff_allows(&raw->backoff, now_ns) &&
-           (needs_second_sample || !counter->known || pace_due(raw->read_ns, raw->period_ns, now_ns));
+           (needs_second_sample || !counter->known || period_due(raw->read_ns, raw->period_ns, now_ns));
 }
 
 struct statistics {

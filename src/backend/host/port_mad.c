@@ -108,7 +108,7 @@ static void fill_infiniband(const struct port_mad *cable, const struct device_ta
         /* Going back to the narrow file for a moment would look like a reset. */
         row->link.counters[which] = port->link.counters[which];
         if (!fresh)
-            row->link.counters[which] = counter_at_rest(port->link.counters[which]);
+            row->link.counters[which] = counter_without_rate(port->link.counters[which]);
     }
     if (port->peer) {
         row->peer_node = node_label(port->peer->name, port->peer->guid, false);

@@ -150,10 +150,10 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     bool focused = focus->device == device->name && focus->port == port.number;
     table_set details = poll->thorough || focused || !focus->device ? poll->wanted : 0;
     if (poll->thorough || port.state != reader->link.state || port.netdev != reader->described_netdev ||
-        pace_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
-        unsigned shortages = file_shortages();
+        period_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
+        unsigned shortages = file_exhaustion_count();
         describe_link(reader, task, &port);
-        reader->described_ns = shortages == file_shortages() ? poll->started_ns : 0;
+        reader->described_ns = shortages == file_exhaustion_count() ? poll->started_ns : 0;
         reader->described_netdev = port.netdev;
     }
     struct port_counters_turn turn = { .device = device,

@@ -13,7 +13,7 @@ enum { HFI1_CHUNK_BYTES = 16 << 20, HFI1_MAX_BYTES = 256 << 20, LARGEST_MTU = 10
 static bool lacks_mtu(const struct qp_row *qp)
 {
     return !qp->mtu && qp->state >= QP_RTR && qp->type != QP_UD && qp->type != QP_SMI && qp->type != QP_GSI &&
-           !text_lists("REG_UMR", qp->subtype);
+           !words_have("REG_UMR", qp->subtype);
 }
 
 static void set_mtu(struct qp_row *qp, uint64_t bytes)
@@ -102,9 +102,9 @@ static int read_hfi1(const struct device *device, struct qp_row *qps, size_t cou
 
 int qp_mtus_read(const struct device *device, struct qp_row *qps, size_t count)
 {
-    if (text_lists("mlx5", device->driver->name) && device->bus_name)
+    if (words_have("mlx5", device->driver->name) && device->bus_name)
         return read_mlx5(device, qps, count);
-    return text_lists("hfi1", device->driver->name) ? read_hfi1(device, qps, count) : -EOPNOTSUPP;
+    return words_have("hfi1", device->driver->name) ? read_hfi1(device, qps, count) : -EOPNOTSUPP;
 }
 
 const char *qp_mtus_advice(int error)

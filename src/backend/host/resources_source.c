@@ -20,7 +20,7 @@ static void take_entry(void *context, const struct attributes *entry)
 
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         struct resource_row *row = &summary->kinds[kind];
-        if (!text_lists(resource_kind_names[kind], attribute_text(entry, NLDEV(RES_SUMMARY_ENTRY_NAME))) ||
+        if (!words_have(resource_kind_names[kind], attribute_text(entry, NLDEV(RES_SUMMARY_ENTRY_NAME))) ||
             !attribute_number(entry, NLDEV(RES_SUMMARY_ENTRY_CURR), &curr))
             continue;
         ROW_SET(row, curr, curr);

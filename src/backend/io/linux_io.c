@@ -193,10 +193,10 @@ struct io *io_system(void)
         .netlink_close = netlink_close,
         .verbs_query = verbs_query,
         .ethtool_query = ethtool_query,
-        .mad_open = umad_door_open,
-        .mad_send = umad_door_send,
-        .mad_receive = umad_door_receive,
-        .mad_close = umad_door_close,
+        .mad_open = umad_io_open,
+        .mad_send = umad_io_send,
+        .mad_receive = umad_io_receive,
+        .mad_close = umad_io_close,
     };
     return &system;
 }

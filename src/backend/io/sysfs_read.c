@@ -18,12 +18,12 @@
 
 static _Thread_local unsigned shortages;
 
-bool error_is_shortage(int error)
+bool error_is_exhaustion(int error)
 {
     return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ENOBUFS;
 }
 
-unsigned file_shortages(void)
+unsigned file_exhaustion_count(void)
 {
     return shortages;
 }
@@ -32,7 +32,7 @@ static int read_text(struct io *io, char *text, size_t size, const char *path)
 {
     ssize_t length = io->file_read(io, path, 0, text, size - 1);
 
-    shortages += error_is_shortage((int)length);
+    shortages += error_is_exhaustion((int)length);
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     text[MAX(length, 0)] = '\0';
@@ -92,7 +92,7 @@ int file_names(struct io *io, name_list *names, const char *path, ...)
     FORMAT_PATH(full, path);
     *names = (name_list){ 0 };
     int error = io->file_list(io, full, keep_name, names);
-    shortages += error_is_shortage(error);
+    shortages += error_is_exhaustion(error);
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), compare_names);
     return error;

@@ -22,9 +22,9 @@ PRINTF_LIKE(3) int file_names(struct io *io, name_list *names, const char *path,
 void name_list_free(name_list *names);
 
 /* Whether an error comes from a lack of descriptors or memory, and so says nothing about what was asked for. */
-bool error_is_shortage(int error);
+bool error_is_exhaustion(int error);
 /* Counts this thread's reads that failed so. What is read only once must be read again if it rose. */
-unsigned file_shortages(void);
+unsigned file_exhaustion_count(void);
 
 /* The last 64 bits of text such as "fe80:0000:0000:0000:0002:c903:00a1:b2c3"; 0 if it is not like that. */
 uint64_t guid_from_text(const char *text);

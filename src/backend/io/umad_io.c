@@ -32,7 +32,7 @@ static void make_room(struct channel *channel, int bytes)
     channel->incoming = reallocate(channel->incoming, sizeof(struct ib_user_mad) + bytes, 1);
 }
 
-int umad_door_open(struct io *io, const char *device, unsigned port, void **opened)
+int umad_io_open(struct io *io, const char *device, unsigned port, void **opened)
 {
     /* Opening sets the library's globals. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,8 +64,8 @@ static int agent_for(struct channel *channel, const struct umad_hdr *header)
     return id;
 }
 
-int umad_door_send(struct io *io, void *opened, const struct mad_address *to, const uint8_t *mad, size_t length,
-                   unsigned timeout_ms, unsigned retries)
+int umad_io_send(struct io *io, void *opened, const struct mad_address *to, const uint8_t *mad, size_t length,
+                 unsigned timeout_ms, unsigned retries)
 {
     struct channel *channel = opened;
     struct umad_hdr header;
@@ -89,7 +89,7 @@ int umad_door_send(struct io *io, void *opened, const struct mad_address *to, co
     return umad_send(channel->fd, agent, channel->outgoing, (int)length, (int)timeout_ms, (int)retries) < 0 ? -EIO : 0;
 }
 
-int umad_door_receive(struct io *io, void *opened, unsigned wait_ms, struct mad_packet *packet)
+int umad_io_receive(struct io *io, void *opened, unsigned wait_ms, struct mad_packet *packet)
 {
     struct channel *channel = opened;
     int length = channel->room;
@@ -111,7 +111,7 @@ int umad_door_receive(struct io *io, void *opened, unsigned wait_ms, struct mad_
     return 0;
 }
 
-void umad_door_close(struct io *io, void *opened)
+void umad_io_close(struct io *io, void *opened)
 {
     struct channel *channel = opened;
     umad_close_port(channel->fd);

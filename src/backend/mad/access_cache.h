@@ -1,7 +1,8 @@
 /* What each local port may ask of its fabric. Every source shares it, so that no refusal is provoked twice. */
 #pragma once
 
-#include "base/pace.h"
+#include "base/backoff.h"
+#include "base/thread.h"
 #include "model/mad_access.h"
 
 #include <pthread.h>

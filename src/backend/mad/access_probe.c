@@ -40,7 +40,7 @@ static void look_up_pkey(struct access_probe *probe)
 {
     const struct local_port *local = probe->local;
     enum membership membership = 0;
-    unsigned shortages = file_shortages();
+    unsigned shortages = file_exhaustion_count();
     uint16_t found_at = 0;
     uint64_t pkey;
 
@@ -55,7 +55,7 @@ static void look_up_pkey(struct access_probe *probe)
             found_at = index;
         }
     }
-    probe->entry->pkey_ns = shortages == file_shortages() ? io_now(io_of(probe)) : 0;
+    probe->entry->pkey_ns = shortages == file_exhaustion_count() ? io_now(io_of(probe)) : 0;
     if (!probe->entry->pkey_ns)
         return;
     probe->found.pkey_index = found_at;
@@ -224,7 +224,7 @@ static bool is_due(const struct access_probe *probe, uint64_t now_ns)
     const struct access_entry *entry = probe->entry;
     const struct access *access = &probe->found.access;
     uint64_t wall_ns = io_wall(io_of(probe));
-    bool needs_sa = access->smps != SMPS_OPEN && pace_due(entry->probed_ns, SILENT_SA_PERIOD, now_ns);
+    bool needs_sa = access->smps != SMPS_OPEN && period_due(entry->probed_ns, SILENT_SA_PERIOD, now_ns);
 
     return !access->smps || !entry->probed_ns || now_ns >= entry->probed_ns + REFUSAL_LIFETIME ||
            has_timeouts(entry, now_ns) || (!access->sa_tables && (entry->sa_answered || needs_sa)) ||
@@ -243,7 +243,7 @@ static void keep_pkey_fresh(struct access_probe *probe, uint64_t now_ns)
         entry->sa_reports_m_key = false;
     }
     if (changed || timed_out ||
-        pace_due(entry->pkey_ns, before == MEMBERSHIP_NONE ? PKEY_SEARCH_PERIOD : PKEY_PERIOD, now_ns))
+        period_due(entry->pkey_ns, before == MEMBERSHIP_NONE ? PKEY_SEARCH_PERIOD : PKEY_PERIOD, now_ns))
         look_up_pkey(probe);
     if (changed || before != probe->found.access.membership)
         entry->probed_ns = 0;
@@ -354,7 +354,7 @@ static void await_others(const struct access_probe *probes, size_t count)
         uint64_t until_ns = io_now(io_of(probe)) + longest_ns;
         pthread_mutex_lock(&entry->cache->lock);
         for (uint64_t now_ns; entry->is_being_probed && (now_ns = io_now(io_of(probe))) < until_ns;)
-            pace_wait(&entry->cache->probe_ended, &entry->cache->lock, now_ns, until_ns);
+            thread_wait(&entry->cache->probe_ended, &entry->cache->lock, now_ns, until_ns);
         pthread_mutex_unlock(&entry->cache->lock);
     }
 }

@@ -1,6 +1,6 @@
 #include "backend/mad/in_flight_limits.h"
 
-#include "base/pace.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 
@@ -66,7 +66,7 @@ void in_flight_limits_wait(struct in_flight_limits *limits)
 {
     pthread_mutex_lock(&limits->lock);
     limits->waiters++;
-    pace_wait(&limits->returned, &limits->lock, 0, 2 * MILLISECOND);
+    thread_wait(&limits->returned, &limits->lock, 0, 2 * MILLISECOND);
     limits->waiters--;
     pthread_mutex_unlock(&limits->lock);
 }

@@ -39,7 +39,7 @@ void local_ports_list(struct source_poll *poll, uint64_t max_age_ns, struct loca
         struct device *device = *each;
         bool is_named = poll->backend->settings->fabric_device;
         /* Functions come after their parent, and see the same subnet with fewer rights. */
-        if ((device->parent_address && has_physical && !is_named) || !device_describe_briefly(device))
+        if ((device->parent_address && has_physical && !is_named) || !device_describe_with_timeout(device))
             continue;
         /* The NVLink switches are a subnet of their own, which NVIDIA's fabric manager runs. */
         if (device->row.role == PORT_NVLINK_MANAGEMENT && !is_named)

@@ -2,9 +2,9 @@
 
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "model/fabric_rows.h"
 #include "model/host_rows.h"
+#include "model/typo_suggestions.h"
 
 #include <string.h>
 
@@ -23,9 +23,9 @@ pattern_list patterns_of(const struct options *options)
     LIST_EACH (glob, options->settings.include)
         *LIST_PUSH(patterns) = (struct pattern){ .option = "device", .text = *glob };
     LIST_EACH (given, options->taken) {
-        if (text_lists("silence", given->name))
+        if (words_have("silence", given->name))
             add_items(&patterns, given);
-        else if (text_lists("forget", given->name))
+        else if (words_have("forget", given->name))
             *LIST_PUSH(patterns) = (struct pattern){ .option = given->name, .text = given->value };
     }
     return patterns;
@@ -34,7 +34,7 @@ pattern_list patterns_of(const struct options *options)
 void patterns_forget(pattern_list *patterns, struct analysis *analysis)
 {
     LIST_EACH (pattern, *patterns)
-        if (text_lists("forget", pattern->option))
+        if (words_have("forget", pattern->option))
             analysis_forget(analysis, pattern->text, &pattern->matched);
 }
 
@@ -78,25 +78,25 @@ static bool is_part_of_a_name(const struct pattern *pattern, const struct snapsh
 
 static const char *nearest_name(const struct pattern *pattern, const struct snapshot *snapshot, bool of_nodes)
 {
-    struct guess guess = { .typed = pattern->text };
+    struct typo guess = { .typed = pattern->text };
 
     SECTION_EACH (const struct device_row, device, snapshot->sections[TABLE_DEVICES])
-        guess_offer(&guess, device->name);
+        typo_offer(&guess, device->name);
     SECTION_EACH (const struct port_row, port, of_nodes ? snapshot->sections[TABLE_PORTS] : NULL)
-        guess_offer(&guess, port->peer_node);
+        typo_offer(&guess, port->peer_node);
     SECTION_EACH (const struct node_row, node, of_nodes ? snapshot->sections[TABLE_FABRIC_NODES] : NULL)
-        guess_offer(&guess, node->name);
+        typo_offer(&guess, node->name);
     for (enum finding_kind kind = 1; of_nodes && kind < FINDING_KIND_END; kind++)
         if (spelled_alike(finding_kind_names[kind], pattern->text))
             return "; a kind of finding goes to --ignore";
-    return name_of(guess_hint(&guess, NULL));
+    return name_of(typo_hint(&guess, NULL));
 }
 
 void patterns_match(pattern_list *patterns, const struct snapshot *snapshot)
 {
     LIST_EACH (pattern, *patterns) {
-        bool silences = text_lists("silence", pattern->option);
-        if (pattern->matched || text_lists("forget", pattern->option))
+        bool silences = words_have("silence", pattern->option);
+        if (pattern->matched || words_have("forget", pattern->option))
             continue;
         pattern->matched =
             names_a_device(pattern->text, snapshot) ||
@@ -111,6 +111,6 @@ void patterns_warn_of_unmatched(const pattern_list *patterns)
     LIST_EACH (pattern, *patterns)
         if (!pattern->matched)
             cli_warn("--%s '%s' matches no %s%s", pattern->option, pattern->text,
-                     text_lists("device", pattern->option) ? "device" : "device, node or link that this check saw",
+                     words_have("device", pattern->option) ? "device" : "device, node or link that this check saw",
                      pattern->hint ? pattern->hint : "");
 }

@@ -87,7 +87,7 @@ static int run(struct options *options)
     static struct record_file file;
     table_set named = options->selection.tables;
 
-    choose_tables(options, tables_flagged(TABLE_USUAL) | TABLE(JOBS));
+    choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
     struct demand wanted = demand_of_selection(options, named);
     struct sampler sampler = { .demand = continuous_demand(wanted.live, options->fabric),
                                .interval_ns = options->settings.interval_ns };

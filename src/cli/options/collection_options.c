@@ -1,9 +1,9 @@
 /* The options that say what to read and how often, and opening the doors that they describe. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "cli/cli.h"
 #include "feed/live_feed.h"
+#include "model/typo_suggestions.h"
 #include "sim/sim.h"
 
 #include <ctype.h>
@@ -188,7 +188,7 @@ static struct io *open_io(struct options *options)
 }
 
 struct device_search {
-    struct guess guess; /* holds the glob */
+    struct typo guess; /* holds the glob */
     bool found;
 };
 
@@ -197,7 +197,7 @@ static void try_device(void *context, const char *name)
     struct device_search *search = context;
 
     search->found |= glob_matches(search->guess.typed, name, 0);
-    guess_offer(&search->guess, name);
+    typo_offer(&search->guess, name);
 }
 
 /* Only a warning, since a device may come later, and one command line may serve hosts that differ. */
@@ -213,7 +213,7 @@ static void warn_of_unmatched_devices(struct io *io, const struct options *optio
             continue;
         io->file_list(io, FORMAT(folder, "%s/class/infiniband", sysfs), try_device, &search);
         if (!search.found && *search.guess.offered)
-            cli_warn("--%s '%s' matches no device%s", option->name, glob, guess_hint_or_all(&search.guess, ""));
+            cli_warn("--%s '%s' matches no device%s", option->name, glob, typo_hint_or_all(&search.guess, ""));
     }
 }
 
@@ -224,7 +224,7 @@ struct io *options_open_io(struct options *options)
     struct io *io = open_io(options);
 
     for (size_t i = options->configured; i < options->taken.count; i++)
-        if (text_lists(names, options->taken.items[i].name))
+        if (words_have(names, options->taken.items[i].name))
             warn_of_unmatched_devices(io, options, &options->taken.items[i]);
     return io;
 }

@@ -32,12 +32,12 @@ static void write_trace(FILE *out, const struct snapshot *snapshot, const struct
 
 static table_set json_tables(void)
 {
-    return tables_flagged(TABLE_USUAL);
+    return tables_flagged(TABLE_DEFAULT);
 }
 
 static table_set plain_tables(void)
 {
-    return tables_flagged(TABLE_USUAL) & ~(TABLE(COUNTERS) | TABLE(GIDS) | TABLE(PKEYS));
+    return tables_flagged(TABLE_DEFAULT) & ~(TABLE(COUNTERS) | TABLE(GIDS) | TABLE(PKEYS));
 }
 
 static table_set trace_tables(void)
@@ -161,7 +161,7 @@ struct demand demand_of_selection(const struct options *options, table_set named
 
     /* Alone, the sources table would have nothing to tell of. */
     if (demand.live == TABLE(SOURCES))
-        demand.live = tables_flagged(TABLE_USUAL) & ~(options->fabric ? 0 : tables_flagged(TABLE_FABRIC));
+        demand.live = tables_flagged(TABLE_DEFAULT) & ~(options->fabric ? 0 : tables_flagged(TABLE_FABRIC));
     /* No source has episodes: they follow from these. */
     if (demand.live & TABLE(EPISODES))
         demand.live =

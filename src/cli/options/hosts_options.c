@@ -1,10 +1,10 @@
 /* --hosts: which hosts, how to reach them, and what to run there. */
 #include "remote/hosts_feed.h"
 
+#include "base/byte_buffer.h"
 #include "base/hostfile.h"
 #include "base/text.h"
 #include "cli/options/share.h"
-#include "recording/codec/bit_packing.h"
 #include "remote/connection.h"
 
 #include <errno.h>
@@ -39,7 +39,7 @@ static void read_host_file(struct hostlist *list, const char *path)
 
     if (!text)
         cli_refuse("%s", error);
-    size_t bad_line = host_file_parse(list, text);
+    size_t bad_line = hostfile_parse(list, text);
     if (bad_line)
         cli_refuse("%s:%zu: %s", path, bad_line, list->error);
     free(text);
@@ -76,13 +76,13 @@ static const struct option_spec specs[] = {
 };
 const struct option_group hosts_options = OPTION_GROUP("Other hosts", specs);
 
-static void add_text(struct bytes *command, const char *text)
+static void add_text(struct byte_buffer *command, const char *text)
 {
-    bytes_add(command, text, strlen(text));
+    byte_buffer_add(command, text, strlen(text));
 }
 
 /* Quoted, so that the remote's shell takes the value as it is. Nothing for NULL. */
-static void add_option(struct bytes *command, const char *name, const char *value)
+static void add_option(struct byte_buffer *command, const char *name, const char *value)
 {
     if (!value)
         return;
@@ -97,7 +97,7 @@ static void add_option(struct bytes *command, const char *name, const char *valu
 static const char *remote_command(const struct options *options)
 {
     const struct settings *settings = &options->settings;
-    static struct bytes command;
+    static struct byte_buffer command;
     char number[32];
 
     add_text(&command, program ? program : "rdmatop");
@@ -109,7 +109,7 @@ static const char *remote_command(const struct options *options)
     LIST_EACH (glob, settings->exclude)
         add_option(&command, "exclude", *glob);
     LIST_EACH (option, options->taken)
-        if (text_lists("threshold silence ignore mads", option->name))
+        if (words_have("threshold silence ignore mads", option->name))
             add_option(&command, option->name, option->value);
     /* The hosts need not have the file, and it may be too long for a command line. */
     add_option(&command, "node-name-map", options->name_map_text ? "/dev/stdin" : NULL);
@@ -120,7 +120,7 @@ static const char *remote_command(const struct options *options)
     add_option(&command, "demo", options->demo);
     /* With no pause, a host would go on sampling flat out while the slowest is waited for. */
     add_option(&command, "count", !settings->interval_ns && options->count == 1 ? "1" : NULL);
-    bytes_add(&command, "", 1);
+    byte_buffer_add(&command, "", 1);
     return (const char *)command.items;
 }
 
@@ -141,7 +141,7 @@ static void require_descriptors(void)
 static bool has_typed_exclusion(const struct options *options)
 {
     for (size_t i = options->configured; i < options->taken.count; i++)
-        if (text_lists("exclude", options->taken.items[i].name))
+        if (words_have("exclude", options->taken.items[i].name))
             return true;
     return false;
 }

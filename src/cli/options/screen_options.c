@@ -1,8 +1,8 @@
 /* The options of the screen, and starting it. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/typo_suggestions.h"
 #include "cli/cli.h"
+#include "model/typo_suggestions.h"
 #include "recording/live_rewind.h"
 #include "ui/dashboard.h"
 
@@ -54,7 +54,7 @@ static void take_rewind(struct options *options, const char *value)
 static void choose_column(enum table_id table, uint8_t choices[MAX_COLUMNS], const char *word)
 {
     const struct field *fields = tables[table]->fields;
-    struct guess guess = { .typed = word + (*word == '+' || *word == '-') };
+    struct typo guess = { .typed = word + (*word == '+' || *word == '-') };
     const struct field *named = field_as_typed(tables[table], 0, guess.typed);
     bool found = false;
 
@@ -64,9 +64,9 @@ static void choose_column(enum table_id table, uint8_t choices[MAX_COLUMNS], con
             found = true;
         }
     }
-    guess_offer_fields(&guess, TABLE_BIT(table));
+    typo_offer_fields(&guess, TABLE_BIT(table));
     if (!found)
-        cli_refuse("--columns: %s has no field '%s'%s", tables[table]->name, guess.typed, guess_hint(&guess, ""));
+        cli_refuse("--columns: %s has no field '%s'%s", tables[table]->name, guess.typed, typo_hint(&guess, ""));
 }
 
 /* "qps=+sq_psn,-job" adjusts the usual columns; "qps=qpn,state" names them all. */

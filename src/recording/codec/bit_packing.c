@@ -9,19 +9,6 @@
 /* What fits in a word beside the bits that are already in its first byte. */
 enum { BITS_AT_ONCE = 56 };
 
-void bytes_grow(struct bytes *bytes, size_t more)
-{
-    bytes->capacity = MAX(bytes->count + more, bytes->capacity + bytes->capacity / 2 + 64);
-    bytes->items = reallocate(bytes->items, bytes->capacity, 1);
-}
-
-void bytes_add(struct bytes *bytes, const void *more, size_t size)
-{
-    if (size)
-        memcpy(bytes_room(bytes, size), more, size);
-    bytes->count += size;
-}
-
 static uint64_t lowest_bits(uint64_t number, unsigned count)
 {
     return number & ((UINT64_C(1) << count) - 1);
@@ -29,7 +16,7 @@ static uint64_t lowest_bits(uint64_t number, unsigned count)
 
 static void put_bits(struct packer *packer, uint64_t number, unsigned count)
 {
-    uint8_t *end = bytes_room(&packer->bits, sizeof(uint64_t));
+    uint8_t *end = byte_buffer_room(&packer->bits, sizeof(uint64_t));
     uint64_t word = htole64(lowest_bits(number, count) << packer->spare_bits | (packer->spare_bits ? *end : 0));
 
     memcpy(end, &word, sizeof(word));
@@ -41,7 +28,7 @@ void pack_large(struct packer *packer, uint64_t number)
 {
     unsigned count = 63 - (unsigned)__builtin_clzll(number);
 
-    *bytes_room(&packer->symbols, 1) = (uint8_t)(PACK_DIRECT + count - PACK_DIRECT_BITS);
+    *byte_buffer_room(&packer->symbols, 1) = (uint8_t)(PACK_DIRECT + count - PACK_DIRECT_BITS);
     packer->symbols.count++;
     put_bits(packer, number, MIN(count, BITS_AT_ONCE));
     if (count > BITS_AT_ONCE)
@@ -53,7 +40,7 @@ void pack_text(struct packer *packer, const char *text)
     size_t length = text ? strlen(text) : 0;
 
     pack_number(packer, length);
-    bytes_add(&packer->symbols, text, length);
+    byte_buffer_add(&packer->symbols, text, length);
 }
 
 void pack_align(struct packer *packer)
@@ -68,8 +55,8 @@ void pack_part(struct packer *packer, struct packer *inner)
     pack_number(packer, inner->symbols.count);
     pack_number(packer, inner->bits.count);
     pack_align(packer);
-    bytes_add(&packer->symbols, inner->symbols.items, inner->symbols.count);
-    bytes_add(&packer->bits, inner->bits.items, inner->bits.count);
+    byte_buffer_add(&packer->symbols, inner->symbols.items, inner->symbols.count);
+    byte_buffer_add(&packer->bits, inner->bits.items, inner->bits.count);
     inner->symbols.count = inner->bits.count = 0;
 }
 

@@ -4,27 +4,11 @@
  */
 #pragma once
 
-#include "base/base.h"
-
-struct bytes {
-    uint8_t *items;
-    size_t count, capacity;
-};
-
-void bytes_grow(struct bytes *bytes, size_t more);
-void bytes_add(struct bytes *bytes, const void *more, size_t size);
-
-/* The end, with room for that many more; the caller adds what it wrote to `count`. */
-static inline uint8_t *bytes_room(struct bytes *bytes, size_t more)
-{
-    if (bytes->capacity - bytes->count < more)
-        bytes_grow(bytes, more);
-    return bytes->items + bytes->count;
-}
+#include "base/byte_buffer.h"
 
 /* Zeroed means empty. */
 struct packer {
-    struct bytes symbols, bits;
+    struct byte_buffer symbols, bits;
     uint8_t spare_bits; /* used in the byte after the last of `bits` */
 };
 
@@ -38,7 +22,7 @@ static inline void pack_number(struct packer *packer, uint64_t number)
     if (number >= PACK_DIRECT) {
         pack_large(packer, number);
     } else {
-        *bytes_room(&packer->symbols, 1) = (uint8_t)number;
+        *byte_buffer_room(&packer->symbols, 1) = (uint8_t)number;
         packer->symbols.count++;
     }
 }

@@ -15,7 +15,7 @@ enum { READ_BYTES_AT_ONCE = 32 << 10, SIZE_BYTES = 4, TABLE_NAME_SIZE = 64 };
 
 static void drop_used_input(struct decoder *decoder)
 {
-    struct bytes *input = &decoder->input;
+    struct byte_buffer *input = &decoder->input;
 
     if (decoder->input_at)
         memmove(input->items, input->items + decoder->input_at, input->count -= decoder->input_at);
@@ -25,13 +25,13 @@ static void drop_used_input(struct decoder *decoder)
 void decoder_add(struct decoder *decoder, const void *bytes, size_t size)
 {
     drop_used_input(decoder);
-    bytes_add(&decoder->input, bytes, size);
+    byte_buffer_add(&decoder->input, bytes, size);
 }
 
 ssize_t decoder_read(struct decoder *decoder, int fd)
 {
     drop_used_input(decoder);
-    ssize_t got = read(fd, bytes_room(&decoder->input, READ_BYTES_AT_ONCE), READ_BYTES_AT_ONCE);
+    ssize_t got = read(fd, byte_buffer_room(&decoder->input, READ_BYTES_AT_ONCE), READ_BYTES_AT_ONCE);
     decoder->input.count += (size_t)MAX(got, 0);
     return got;
 }
@@ -40,7 +40,7 @@ ssize_t decoder_read_at(struct decoder *decoder, int fd, uint64_t offset, uint64
 {
     drop_used_input(decoder);
     ssize_t got =
-        pread(fd, bytes_room(&decoder->input, READ_BYTES_AT_ONCE), MIN(most, READ_BYTES_AT_ONCE), (off_t)offset);
+        pread(fd, byte_buffer_room(&decoder->input, READ_BYTES_AT_ONCE), MIN(most, READ_BYTES_AT_ONCE), (off_t)offset);
     decoder->input.count += (size_t)MAX(got, 0);
     return got;
 }

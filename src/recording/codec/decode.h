@@ -1,7 +1,7 @@
 /* Turning the bytes of a recording into snapshots, as they arrive. The bytes may be cut, damaged or hostile. */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 #include "recording/codec/bit_packing.h"
 #include "recording/codec/frame.h"
 
@@ -25,7 +25,7 @@ struct decoder {
     bool begun;        /* the signature has been read */
     bool closed;       /* the last thing read was the closing mark */
 
-    struct bytes input;
+    struct byte_buffer input;
     size_t input_at;
     uint64_t next_key_distance; /* that a sample must have to build on `snapshot`; 0 if none can */
     bool lost;

@@ -22,8 +22,8 @@ void encoder_begin(struct encoder *encoder)
     uint8_t version[PREAMBLE_BYTES - SIGNATURE_BYTES];
 
     little_endian_put(version, RECORDING_VERSION, sizeof(version));
-    bytes_add(&encoder->out, RECORDING_SIGNATURE, SIGNATURE_BYTES);
-    bytes_add(&encoder->out, version, sizeof(version));
+    byte_buffer_add(&encoder->out, RECORDING_SIGNATURE, SIGNATURE_BYTES);
+    byte_buffer_add(&encoder->out, version, sizeof(version));
     encoder_forget(encoder);
 }
 
@@ -56,7 +56,7 @@ static size_t compress(struct encoder *encoder, size_t plain_bytes)
     const struct packer *sample = &encoder->sample;
     uint8_t symbol_count[SIZE_BYTES];
     size_t room = ZSTD_compressBound(plain_bytes) + 64;
-    ZSTD_outBuffer out = { bytes_room(&encoder->out, FRAME_HEADER_BYTES + room) + FRAME_HEADER_BYTES, room, 0 };
+    ZSTD_outBuffer out = { byte_buffer_room(&encoder->out, FRAME_HEADER_BYTES + room) + FRAME_HEADER_BYTES, room, 0 };
 
     if (!encoder->zstd && !(encoder->zstd = ZSTD_createCCtx()))
         fatal_out_of_memory();
@@ -108,7 +108,7 @@ bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot)
 
 void encoder_end(struct encoder *encoder)
 {
-    frame_put(bytes_room(&encoder->out, FRAME_HEADER_BYTES), &(struct frame){ 0 });
+    frame_put(byte_buffer_room(&encoder->out, FRAME_HEADER_BYTES), &(struct frame){ 0 });
     encoder->out.count += FRAME_HEADER_BYTES;
 }
 

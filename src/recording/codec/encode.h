@@ -1,14 +1,14 @@
 /* Turning snapshots into the bytes of a recording. It does no I/O. */
 #pragma once
 
-#include "model/table.h"
+#include "model/snapshot.h"
 #include "recording/codec/bit_packing.h"
 #include "recording/codec/frame.h"
 
 /* Zeroed means ready. */
 struct encoder {
-    struct bytes out;   /* the caller writes this away, and sets its count to 0 */
-    struct frame frame; /* of the last sample */
+    struct byte_buffer out; /* the caller writes this away, and sets its count to 0 */
+    struct frame frame;     /* of the last sample */
     struct snapshot last;
     unsigned since_key;    /* samples */
     uint32_t change_bytes; /* since the key */

@@ -13,7 +13,7 @@ struct lane {
 };
 
 struct column {
-    struct cell cell, leader;
+    struct stored_field stored, leader;
     struct lane lane;
 };
 
@@ -21,7 +21,7 @@ struct unpacking {
     struct section *section;
     const struct section *old;
     LIST(struct column) columns;
-    LIST(struct cell) lent; /* text that is kept outside the row, so that a copy of a row does not own it */
+    LIST(struct stored_field) lent; /* text that is kept outside the row, so that a copy of a row does not own it */
     struct lane origins, read_times, lifetimes;
     size_t expected;
     uint64_t step_ns;
@@ -56,13 +56,13 @@ static void open_columns(struct unpacking *unpacking, struct unpacker *in)
         uint64_t kind = unpack_number(in);
         const char *leader_key = unpack_text(in, key, sizeof(key));
         struct column column = { .leader = leader_named(table, leader_key), .lane = open_lane(in) };
-        if (field && (column.cell = cell_of(field)).kind == kind && kind && (!leader_key || column.leader.kind) &&
-            unpacking->columns.count < table->field_count)
+        if (field && (column.stored = stored_field_of(field)).kind == kind && kind &&
+            (!leader_key || column.leader.kind) && unpacking->columns.count < table->field_count)
             *LIST_PUSH(unpacking->columns) = column;
     }
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
-        if (field->restore && cell_of(field).storage == STORE_DERIVED && cell_of(field).kind)
-            *LIST_PUSH(unpacking->lent) = cell_of(field);
+        if (field->restore && stored_field_of(field).storage == STORE_DERIVED && stored_field_of(field).kind)
+            *LIST_PUSH(unpacking->lent) = stored_field_of(field);
 }
 
 static const void *find_old_row(struct unpacking *unpacking, size_t position)
@@ -90,8 +90,8 @@ static uint64_t difference_at(struct lane *lane, size_t position)
 
 static void unpack_counter(struct column *column, const struct row_pair *pair)
 {
-    struct counter *counter = cell_counter(&column->cell, pair->row);
-    const struct counter *old = cell_counter(&column->cell, pair->base);
+    struct counter *counter = stored_counter(&column->stored, pair->row);
+    const struct counter *old = stored_counter(&column->stored, pair->base);
     struct lane *lane = &column->lane;
 
     if (lane->flags & MARK_STATE) {
@@ -113,11 +113,11 @@ static struct value unpack_value(struct column *column, const struct row_pair *p
 
     if (column->lane.flags & MARK_ABSENT)
         return ABSENT;
-    if (column->cell.kind == CELL_TEXT)
-        return value_of_text(column->cell.storage == STORE_NAME ? unpack_name(values)
-                                                                : unpack_text(values, text, LONGEST_TEXT));
-    struct value old = cell_get(&column->cell, pair->base);
-    if (column->cell.kind == CELL_WHOLE)
+    if (column->stored.kind == STORED_TEXT)
+        return value_of_text(column->stored.storage == STORE_NAME ? unpack_name(values)
+                                                                  : unpack_text(values, text, LONGEST_TEXT));
+    struct value old = stored_get(&column->stored, pair->base);
+    if (column->stored.kind == STORED_WHOLE)
         return WHOLE(old.whole + unpack_difference(values));
     return REAL(float_of_bits(predict_real_bits(old, &column->leader, pair) + unpack_difference(values)));
 }
@@ -133,16 +133,16 @@ static void unpack_row(struct unpacking *unpacking, const struct row *above)
     row->read_ns += unpacking->step_ns += difference_at(&unpacking->read_times, position);
     row_set_lifetime(row, row_lifetime(base) + difference_at(&unpacking->lifetimes, position));
     if (section->lender || (unpacking->old && unpacking->old->lender))
-        LIST_EACH (cell, unpacking->lent)
-            cell_put(cell, section, row, cell_get(cell, base));
+        LIST_EACH (stored, unpacking->lent)
+            stored_put(stored, section, row, stored_get(stored, base));
     struct row_pair pair = row_pair_of(row, base, old != NULL);
     LIST_EACH (column, unpacking->columns) {
         if (column->lane.row != position)
             continue;
-        if (column->cell.kind == CELL_COUNTER)
+        if (column->stored.kind == STORED_COUNTER)
             unpack_counter(column, &pair);
         else
-            cell_put(&column->cell, section, row, unpack_value(column, &pair, text));
+            stored_put(&column->stored, section, row, unpack_value(column, &pair, text));
         read_mark(&column->lane, position + 1);
     }
 }
@@ -168,7 +168,7 @@ struct section *changes_unpack(struct unpacker *in, enum table_id table, const s
     free(unpacking.columns.items);
     free(unpacking.lent.items);
     free(blank);
-    if (!*in->failed && !section_lacks(unpacking.section))
+    if (!*in->failed && !section_missing_field(unpacking.section))
         return unpacking.section;
     section_release(unpacking.section);
     return NULL;

@@ -5,14 +5,14 @@
 
 #include <stdlib.h>
 
-/* The changes to one cell of every row: which rows, and their values. */
+/* The changes to one field of every row: which rows, and their values. */
 struct lane {
     struct packer marks, values;
     size_t next_row;
 };
 
 struct column {
-    struct cell cell, leader;
+    struct stored_field stored, leader;
     struct lane lane;
 };
 
@@ -53,17 +53,18 @@ static void list_columns(struct packing *packing)
     packing->columns = allocate(table->field_count, sizeof(*packing->columns));
     packing->words = allocate(table->field_count, sizeof(*packing->words));
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
-        struct cell cell = cell_of(field);
-        uint64_t words = cell.storage == STORE_DERIVED ? UINT64_MAX : words_of(cell.offset, MAX(cell.size, 1));
-        words |= cell.known_bit ? words_of(offsetof(struct row, known), 1) : 0;
+        struct stored_field stored = stored_field_of(field);
+        uint64_t words = stored.storage == STORE_DERIVED ? UINT64_MAX : words_of(stored.offset, MAX(stored.size, 1));
+        words |= stored.known_bit ? words_of(offsetof(struct row, known), 1) : 0;
         packing->key_words |= field->flags & FIELD_KEY ? words : 0;
-        bool wanted = cell.kind;
-        for (size_t i = 0; cell.kind == CELL_COUNTER && i < packing->column_count; i++)
-            wanted &= packing->columns[i].cell.kind != CELL_COUNTER || packing->columns[i].cell.offset != cell.offset;
+        bool wanted = stored.kind;
+        for (size_t i = 0; stored.kind == STORED_COUNTER && i < packing->column_count; i++)
+            wanted &=
+                packing->columns[i].stored.kind != STORED_COUNTER || packing->columns[i].stored.offset != stored.offset;
         if (wanted) {
             packing->words[packing->column_count] = words;
             packing->columns[packing->column_count++] =
-                (struct column){ .cell = cell, .leader = leader_named(table, field->follows) };
+                (struct column){ .stored = stored, .leader = leader_named(table, field->follows) };
         }
     }
 }
@@ -121,8 +122,8 @@ static void pack_head(struct packing *packing, const struct row *row, const stru
 
 static void pack_counter(struct column *column, const struct row_pair *pair, size_t position)
 {
-    const struct counter *counter = cell_counter(&column->cell, pair->row),
-                         *old = cell_counter(&column->cell, pair->base);
+    const struct counter *counter = stored_counter(&column->stored, pair->row),
+                         *old = stored_counter(&column->stored, pair->base);
     bool restated = counter_state(counter) != counter_state(old);
     uint64_t rate_bits = float_bits(counter->raw_per_s);
 
@@ -139,7 +140,7 @@ static void pack_counter(struct column *column, const struct row_pair *pair, siz
 
 static void pack_value(struct column *column, const struct row_pair *pair, size_t position)
 {
-    struct value value = cell_get(&column->cell, pair->row), old = cell_get(&column->cell, pair->base);
+    struct value value = stored_get(&column->stored, pair->row), old = stored_get(&column->stored, pair->base);
     struct packer *values = &column->lane.values;
 
     if (value.type == old.type &&
@@ -166,7 +167,7 @@ static void pack_row(struct packing *packing, const void *row, const void *above
     for (size_t i = 0; i < packing->column_count; i++) {
         if (!(differing & packing->words[i]))
             continue;
-        if (packing->columns[i].cell.kind == CELL_COUNTER)
+        if (packing->columns[i].stored.kind == STORED_COUNTER)
             pack_counter(&packing->columns[i], &pair, position);
         else
             pack_value(&packing->columns[i], &pair, position);
@@ -196,8 +197,8 @@ void changes_pack(struct packer *out, const struct section *section, const struc
     for (struct column *column = packing.columns; column < packing.columns + packing.column_count; column++) {
         if (!column->lane.marks.symbols.count)
             continue;
-        pack_text(out, column->cell.field->key);
-        pack_number(out, column->cell.kind);
+        pack_text(out, column->stored.field->key);
+        pack_number(out, column->stored.kind);
         pack_text(out, column->leader.kind ? column->leader.field->key : NULL);
         finish_lane(out, &column->lane);
     }

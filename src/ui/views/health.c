@@ -190,7 +190,7 @@ static void open_subject(struct ui *ui, int key)
     const char *kind = ui_field(ui, text, place->list.table, list_selected(&place->list), "kind");
     if (text_starts(kind, "sm_")) {
         ui_switch_tab(ui, TAB_SMS);
-    } else if (subject.pid && text_lists("qp_error", kind)) {
+    } else if (subject.pid && words_have("qp_error", kind)) {
         open_objects(ui, (struct scope){ .pid = subject.pid, .owner = ONE_OWNER }, RESOURCE_QP);
         list_use(&ui_place(ui)->list, TABLE_QPS, NULL, NULL);
         list_set_filter(&ui_place(ui)->list, "state=ERR");

@@ -10,21 +10,21 @@ enum role value_role(const struct field *field, struct value value)
     if (value.saturated || value.reset)
         return ROLE_WARNING;
     if (value.type == VALUE_TEXT && field->names) {
-        if (text_lists("ERR SQE DOWN silent cut-off unrouted denied critical", value.text))
+        if (words_have("ERR SQE DOWN silent cut-off unrouted denied critical", value.text))
             return ROLE_CRITICAL;
-        if (text_lists("ARMED stale unavailable implausible warning discovering", value.text))
+        if (words_have("ARMED stale unavailable implausible warning discovering", value.text))
             return ROLE_WARNING;
-        return text_lists("ACTIVE RTS master active ok on", value.text) ? ROLE_GOOD
-               : text_lists("idle RESET off info", value.text)          ? ROLE_DIM
+        return words_have("ACTIVE RTS master active ok on", value.text) ? ROLE_GOOD
+               : words_have("idle RESET off info", value.text)          ? ROLE_DIM
                                                                         : ROLE_TEXT;
     }
     if (!value.type || (field->unit >= UNIT_COUNT && value_number(value) == 0))
         return ROLE_DIM;
     if (field->flags & FIELD_ALARM)
         return ROLE_WARNING;
-    if (field->unit == UNIT_RATIO && text_lists("stall_ratio pause_ratio", field->key) && value.real >= 0.05)
+    if (field->unit == UNIT_RATIO && words_have("stall_ratio pause_ratio", field->key) && value.real >= 0.05)
         return heat_role((struct heat){ HEAT_STALL, (float)value.real });
-    return field->unit == UNIT_BIT_RATE && text_lists("tx_bps rx_bps", field->key) ? ROLE_TX + (*field->key == 'r')
+    return field->unit == UNIT_BIT_RATE && words_have("tx_bps rx_bps", field->key) ? ROLE_TX + (*field->key == 'r')
                                                                                    : ROLE_TEXT;
 }
 

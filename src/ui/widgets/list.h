@@ -3,6 +3,7 @@
 
 #include "model/columns.h"
 #include "model/row_query.h"
+#include "model/snapshot.h"
 #include "ui/widgets/box.h"
 
 struct ui;

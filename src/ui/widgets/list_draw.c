@@ -89,7 +89,7 @@ static void choose_columns(const struct ui *ui, struct list *list, int width)
     for (size_t i = 0; i < columns->count; i++) {
         uint8_t choice = ui->preferences->columns[list->table][i];
         columns->each[i].choice =
-            choice == COLUMN_AUTO && text_lists(list->hidden, columns->each[i].field->key) ? COLUMN_OFF : choice;
+            choice == COLUMN_AUTO && words_have(list->hidden, columns->each[i].field->key) ? COLUMN_OFF : choice;
         if (columns->each[i].field == list->essential && choice == COLUMN_AUTO)
             columns->each[i].choice = COLUMN_ON;
     }

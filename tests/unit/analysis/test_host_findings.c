@@ -207,7 +207,7 @@ static void calm_hosts_raise_no_alarm(void **state)
     char spec[64];
 
     for (const struct sim_scenario *scenario = sim_scenarios; scenario->name; scenario++) {
-        if (text_lists("huge qps", scenario->name))
+        if (words_have("huge qps", scenario->name))
             continue;
         struct judge judge = judge_open(FORMAT(spec, "%s,calm=1", scenario->name), HOST_TABLES | FABRIC_TABLES);
         for (unsigned sample = 0; sample < 14; sample++) {

@@ -67,7 +67,8 @@ static void a_field_follows_only_an_earlier_counter(void **state)
         const struct table *table = tables[id];
         for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
             const struct field *leader = field->follows ? table_field(table, field->follows) : NULL;
-            assert_true(!field->follows || (leader && leader < field && cell_of(leader).kind == CELL_COUNTER));
+            assert_true(!field->follows ||
+                        (leader && leader < field && stored_field_of(leader).kind == STORED_COUNTER));
         }
     }
 }

@@ -232,7 +232,7 @@ static void forged_rows_are_refused_or_harmless(void **state)
         pack_align(&packer);
         mutate(packer.symbols.items, packer.symbols.count, &luck);
         mutate(packer.bits.items, packer.bits.count, &luck);
-        struct unpacker in = { packer.symbols.items,  bytes_room(&packer.bits, 1) - packer.bits.count,
+        struct unpacker in = { packer.symbols.items,  byte_buffer_room(&packer.bits, 1) - packer.bits.count,
                                packer.symbols.count,  0,
                                packer.bits.count * 8, &failed };
         forged.sections[table] = changes_unpack(&in, table, before, &room_bytes);

@@ -1,4 +1,4 @@
-#include "base/pace.h"
+#include "base/thread.h"
 
 #include "base/fatal.h"
 
@@ -6,13 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-void backoff_fail(struct backoff *backoff, uint64_t now_ns, uint64_t longest_ns)
-{
-    backoff->failures++;
-    backoff->retry_ns = now_ns + MIN(SECOND << MIN(backoff->failures, 16), longest_ns);
-}
-
-void pace_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_ns, uint64_t until_ns)
+void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_ns, uint64_t until_ns)
 {
     struct timespec at;
 

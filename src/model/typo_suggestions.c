@@ -1,4 +1,4 @@
-#include "base/typo_suggestions.h"
+#include "model/typo_suggestions.h"
 
 #include "base/text.h"
 
@@ -80,7 +80,7 @@ static size_t distance_between(const char *typed, const char *word)
     return edits <= MAX(typed_length, length) / 3 ? SEVERAL_SLIPS + edits : NOT_NEAR;
 }
 
-void guess_offer(struct guess *guess, const char *word)
+void typo_offer(struct typo *guess, const char *word)
 {
     if (!word)
         return;
@@ -89,40 +89,40 @@ void guess_offer(struct guess *guess, const char *word)
         FORMAT(guess->nearest, "%s", word);
         guess->distance = distance;
     }
-    if (guess->offered_too_many || text_lists(guess->offered, word))
+    if (guess->offered_too_many || words_have(guess->offered, word))
         return;
     guess->offered_too_many = used + strlen(word) + 2 > sizeof(guess->offered);
     format_into(guess->offered + used, sizeof(guess->offered) - used, " %s", word);
 }
 
-void guess_offer_list(struct guess *guess, const char *words)
+void typo_offer_list(struct typo *guess, const char *words)
 {
     char word[LONGEST_COMPARED + 1];
 
     for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
-        guess_offer(guess, FORMAT(word, "%.*s", (int)length, words));
+        typo_offer(guess, FORMAT(word, "%.*s", (int)length, words));
 }
 
-const char *guess_hint(struct guess *guess, const char *otherwise)
+const char *typo_hint(struct typo *guess, const char *otherwise)
 {
     return *guess->nearest ? FORMAT(guess->hint, "; did you mean '%s'?", guess->nearest) : otherwise;
 }
 
-const char *guess_hint_or_all(struct guess *guess, const char *otherwise)
+const char *typo_hint_or_all(struct typo *guess, const char *otherwise)
 {
     if (*guess->nearest || !*guess->offered || guess->offered_too_many)
-        return guess_hint(guess, otherwise);
+        return typo_hint(guess, otherwise);
     return FORMAT(guess->hint, "; choose from%s", guess->offered);
 }
 
-enum table_id table_as_typed(struct guess *guess)
+enum table_id table_as_typed(struct typo *guess)
 {
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         if (tables[id]->flags & TABLE_INTERNAL)
             continue;
         if (spelled_alike(tables[id]->name, guess->typed))
             return id;
-        guess_offer(guess, tables[id]->name);
+        typo_offer(guess, tables[id]->name);
     }
     return TABLE_COUNT;
 }
@@ -165,14 +165,14 @@ const struct field *field_as_typed(const struct table *table, table_set among, c
     return best;
 }
 
-void guess_offer_fields(struct guess *guess, table_set among)
+void typo_offer_fields(struct typo *guess, table_set among)
 {
     for (int titles = 0; titles < 2; titles++) {
         for (enum table_id id = 0; id < TABLE_COUNT; id++) {
             for (size_t i = 0; among & TABLE_BIT(id) && i < tables[id]->field_count; i++) {
                 const struct field *field = &tables[id]->fields[i];
                 if (!(field->flags & FIELD_PRIVATE))
-                    guess_offer(guess, titles ? field->title : field->key);
+                    typo_offer(guess, titles ? field->title : field->key);
             }
         }
     }
