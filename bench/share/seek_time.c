@@ -26,9 +26,10 @@ static void write_day(const char *minute_path, const char *day_path)
     static struct record_file day;
     LIST(struct snapshot) samples = { 0 };
     char error[ERROR_SIZE];
-    struct feed *minute = file_feed_open(minute_path, error);
+    struct snapshot_file *file = snapshot_file_open(minute_path, error);
 
-    require(minute, error);
+    require(file, error);
+    struct sample_stream *minute = snapshot_file_stream(file);
     while (minute->next(minute, NULL, true, LIST_PUSH(samples)))
         continue;
     require(--samples.count && !minute->error, "the minute's recording cannot be read");
@@ -42,7 +43,7 @@ static void write_day(const char *minute_path, const char *day_path)
     LIST_EACH (sample, samples)
         snapshot_release(sample);
     free(samples.items);
-    file_feed_close(minute);
+    snapshot_file_close(file);
 }
 
 static double seek_seconds(const char *path)

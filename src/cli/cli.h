@@ -3,7 +3,7 @@
 
 #include "backend/io/io.h"
 #include "export/table_selection.h"
-#include "feed/feed.h"
+#include "feed/live_host.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -118,13 +118,22 @@ table_set option_tables(const char *option, const char *list); /* names and glob
 
 /* The doors to this host, or to the simulator that --demo names. Sets the host's name in the settings. */
 struct io *options_open_io(struct options *options);
-struct feed *options_open_live(struct options *options);
+struct live_host *options_open_live(struct options *options);
 
-/* Writes the feed's snapshots as the export options say, and returns the exit status. */
-int export_run(struct options *options, struct feed *feed);
+/* What an export reads. */
+struct export_input {
+    struct sample_stream *stream;
+    /* What is behind the stream. Both are NULL for this host. */
+    struct snapshot_file *file;
+    struct cluster *cluster;
+};
+struct dashboard_input;
+
+/* Writes the snapshots as the export options say, and returns the exit status. */
+int export_run(struct options *options, const struct export_input *input);
 /* Whether the options, or an output that is no terminal, call for that in place of the dashboard. */
 bool export_is_wanted(const struct options *options);
 /* Applies the command line's --columns and --bytes to the chosen tables. Settings must not change what scripts get. */
 void choose_plain_looks(struct options *options);
-/* Runs the dashboard on a feed, and returns the exit status. */
-int dashboard_run(struct options *options, struct feed *feed);
+/* Runs the dashboard, and returns the exit status. */
+int dashboard_run(struct options *options, const struct dashboard_input *input);

@@ -13,7 +13,7 @@
 #define WARM_UP (20 * SECOND)
 
 struct fast_demo {
-    struct feed feed;
+    struct sample_stream stream;
     struct sim *sim;
     struct settings settings;
     struct backend backend;
@@ -69,9 +69,9 @@ static void take_sample(struct fast_demo *demo, struct snapshot *snapshot)
     analysis_run(demo->analysis, snapshot);
 }
 
-static bool next(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot)
+static bool next(struct sample_stream *stream, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
-    struct fast_demo *demo = (struct fast_demo *)feed;
+    struct fast_demo *demo = stream->owner;
 
     if (demo->beat_ns >= demo->until_ns)
         return false;
@@ -81,7 +81,8 @@ static bool next(struct feed *feed, const struct demand *demand, bool more, stru
     return true;
 }
 
-struct feed *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uint64_t until_ns, char error[ERROR_SIZE])
+struct sample_stream *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uint64_t until_ns,
+                                     char error[ERROR_SIZE])
 {
     char manual[1024];
     struct sim *sim = sim_create(FORMAT(manual, "%s%sclock=manual", spec, *spec ? "," : ""), error, ERROR_SIZE);
@@ -89,7 +90,7 @@ struct feed *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uin
     if (!sim)
         return NULL;
     struct fast_demo *demo = NEW(struct fast_demo);
-    demo->feed = (struct feed){ .next = next, .title = "the demo", .is_replay = true };
+    demo->stream = (struct sample_stream){ .owner = demo, .next = next, .title = "the demo" };
     demo->sim = sim;
     demo->settings = (struct settings){
         .interval_ns = SECOND, .timeout_ns = 120 * SECOND, .host = name_of(sim_host_name(sim)), .fabric = fabric
@@ -105,12 +106,12 @@ struct feed *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uin
     demo->offset_ns = demo->beat_ns / DAY * DAY - io_now(sim_io(sim));
     sim_advance(sim, demo->beat_ns % DAY);
     backend_open(&demo->backend, sim_io(sim), &demo->settings);
-    return &demo->feed;
+    return &demo->stream;
 }
 
-void fast_demo_close(struct feed *feed)
+void fast_demo_close(struct sample_stream *stream)
 {
-    struct fast_demo *demo = (struct fast_demo *)feed;
+    struct fast_demo *demo = stream->owner;
 
     for (size_t i = 0; i < source_count; i++) {
         if (demo->turns[i].state)

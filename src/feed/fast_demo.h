@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/user_file.h"
-#include "feed/feed.h"
+#include "feed/sample_stream.h"
 
 /*
- * A feed with only `next`, which gives what a recorder would have seen each second between those wall times. The
+ * Gives what a recorder would have seen each second between those wall times. The
  * simulation starts anew each midnight UTC, so a time of day always shows the same. NULL, and why, if `spec` is wrong.
  */
-struct feed *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uint64_t until_ns, char error[ERROR_SIZE]);
-void fast_demo_close(struct feed *feed);
+struct sample_stream *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uint64_t until_ns,
+                                     char error[ERROR_SIZE]);
+void fast_demo_close(struct sample_stream *stream);

@@ -1,7 +1,7 @@
 feed = static_library(
   'feed',
   'fast_demo.c',
-  'live_feed.c',
+  'live_host.c',
   'sampler.c',
   include_directories: src,
   c_args: strict,

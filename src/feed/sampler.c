@@ -34,7 +34,7 @@ static table_set unchanged_tables(const struct snapshot *fresh, const struct sna
 /* A hung source must not hold up the recording, which then shows it going stale. */
 static void await_beat(struct sampler *sampler, struct snapshot *fresh)
 {
-    struct feed *feed = sampler->feed;
+    struct feed *feed = live_host_feed(sampler->live);
     struct pollfd wake = { .fd = feed->watch(feed, PACE_TABLES), .events = POLLIN };
     uint64_t until_ns = time_monotonic_ns() + 2 * sampler->interval_ns;
 
@@ -59,14 +59,14 @@ static void await_beat(struct sampler *sampler, struct snapshot *fresh)
 
 void sampler_next(struct sampler *sampler)
 {
-    struct feed *feed = sampler->feed;
+    struct feed *feed = live_host_feed(sampler->live);
     struct snapshot fresh = { 0 };
 
     if (!sampler->interval_ns || !sampler->snapshot.host) {
         struct demand everything = sampler->demand;
         everything.live |= everything.background;
         everything.background = 0;
-        feed->next(feed, &everything, false, &fresh);
+        live_host_stream(sampler->live)->next(live_host_stream(sampler->live), &everything, false, &fresh);
         sampler->beat_ns = time_monotonic_ns();
     } else {
         /* A new demand is served at once, so it is made only when the second sample is due. */

@@ -19,7 +19,7 @@ struct key {
     uint64_t offset, earliest_ns, latest_ns;
 };
 
-struct rewind {
+struct live_rewind {
     struct feed feed;
     struct feed *live;
     struct timeline timeline;
@@ -37,31 +37,26 @@ struct rewind {
     struct rewind_recording recording;
 };
 
-static struct rewind *rewind_of(struct feed *feed)
-{
-    return (struct rewind *)feed;
-}
-
 static void demand(struct feed *feed, const struct demand *wanted)
 {
-    rewind_of(feed)->live->demand(rewind_of(feed)->live, wanted);
+    struct live_rewind *rewind = feed->owner;
+    rewind->live->demand(rewind->live, wanted);
 }
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
-    timeline_latest(feed->timeline, snapshot);
+    struct live_rewind *rewind = feed->owner;
+    timeline_latest(&rewind->timeline, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
-    return rewind_of(feed)->live->watch(rewind_of(feed)->live, watched);
+    struct live_rewind *rewind = feed->owner;
+    return rewind->live->watch(rewind->live, watched);
 }
 
-static void set_interval(struct feed *feed, uint64_t interval_ns)
+void live_rewind_set_interval(struct live_rewind *rewind, uint64_t interval_ns)
 {
-    struct rewind *rewind = rewind_of(feed);
-
-    rewind->live->set_interval(rewind->live, interval_ns);
     pthread_mutex_lock(&rewind->lock);
     rewind->interval_ns = interval_ns;
     pthread_cond_signal(&rewind->wake);
@@ -69,7 +64,7 @@ static void set_interval(struct feed *feed, uint64_t interval_ns)
 }
 
 /* Discards the oldest samples, back to one that stands alone. The file keeps its offsets, and gives up its pages. */
-static void make_room(struct rewind *rewind, uint64_t bytes)
+static void make_room(struct live_rewind *rewind, uint64_t bytes)
 {
     struct seeker *seeker = &rewind->timeline.seeker;
     size_t dropped = 0;
@@ -86,7 +81,7 @@ static void make_room(struct rewind *rewind, uint64_t bytes)
 }
 
 /* If the clock was set back, the oldest sample is not the earliest, nor the newest the latest. */
-static void announce(struct rewind *rewind, const struct sample_position *last)
+static void announce(struct live_rewind *rewind, const struct sample_position *last)
 {
     struct key *own = &rewind->keys.items[rewind->keys.count - 1];
     uint64_t earliest_ns = NEVER, latest_ns = 0;
@@ -100,7 +95,7 @@ static void announce(struct rewind *rewind, const struct sample_position *last)
     timeline_grew(&rewind->timeline, earliest_ns, latest_ns, last);
 }
 
-static void remember(struct rewind *rewind, const struct snapshot *snapshot)
+static void remember(struct live_rewind *rewind, const struct snapshot *snapshot)
 {
     struct encoder *encoder = &rewind->encoder;
     struct byte_buffer *out = &encoder->out;
@@ -127,7 +122,7 @@ static void remember(struct rewind *rewind, const struct snapshot *snapshot)
 }
 
 /* With the file's lock held. */
-static void report_recording(struct rewind *rewind, bool active)
+static void report_recording(struct live_rewind *rewind, bool active)
 {
     pthread_mutex_lock(&rewind->lock);
     rewind->recording =
@@ -136,7 +131,7 @@ static void report_recording(struct rewind *rewind, bool active)
     pthread_mutex_unlock(&rewind->lock);
 }
 
-static void record(struct rewind *rewind, const struct snapshot *snapshot)
+static void record(struct live_rewind *rewind, const struct snapshot *snapshot)
 {
     pthread_mutex_lock(&rewind->file_lock);
     if (rewind->recording.active) {
@@ -149,7 +144,7 @@ static void record(struct rewind *rewind, const struct snapshot *snapshot)
 }
 
 /* Sources poll on the beat of the interval. Half-way between beats, each poll is seen once and whole. */
-static void await_sample(struct rewind *rewind)
+static void await_sample(struct live_rewind *rewind)
 {
     uint64_t since_ns = time_monotonic_ns() - rewind->origin_ns;
 
@@ -166,7 +161,7 @@ static void await_sample(struct rewind *rewind)
 
 static void *run(void *argument)
 {
-    struct rewind *rewind = argument;
+    struct live_rewind *rewind = argument;
     struct snapshot snapshot = { 0 };
 
     for (;;) {
@@ -178,20 +173,15 @@ static void *run(void *argument)
     return NULL;
 }
 
-struct feed *rewind_feed_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes)
+struct live_rewind *live_rewind_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes)
 {
     int fd = memfd_create("rewind", MFD_CLOEXEC);
     pthread_t thread;
 
     if (fd < 0)
-        return live;
-    struct rewind *rewind = NEW(struct rewind);
-    rewind->feed = (struct feed){ .demand = demand,
-                                  .latest = latest,
-                                  .watch = watch,
-                                  .set_interval = live->set_interval ? set_interval : NULL,
-                                  .title = live->title,
-                                  .timeline = &rewind->timeline };
+        return NULL;
+    struct live_rewind *rewind = NEW(struct live_rewind);
+    rewind->feed = (struct feed){ .owner = rewind, .demand = demand, .latest = latest, .watch = watch };
     rewind->live = rewind->timeline.present = live;
     rewind->timeline.seeker.fd = fd;
     rewind->timeline.wake_fd = live->watch(live, 0);
@@ -204,22 +194,22 @@ struct feed *rewind_feed_open(struct feed *live, uint64_t interval_ns, uint64_t 
     timeline_start(&rewind->timeline, 0);
     thread_start(&thread, run, rewind);
     pthread_detach(thread);
+    return rewind;
+}
+
+struct feed *live_rewind_feed(struct live_rewind *rewind)
+{
     return &rewind->feed;
 }
 
-static bool is_rewind(const struct feed *feed)
+struct timeline *live_rewind_timeline(struct live_rewind *rewind)
 {
-    return feed->timeline && feed->timeline->present;
+    return &rewind->timeline;
 }
 
-bool rewind_record_start(struct feed *feed, const char *path, char error[ERROR_SIZE])
+bool rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE])
 {
-    if (!is_rewind(feed)) {
-        format_into(error, ERROR_SIZE, "only this host, live, can be recorded");
-        return false;
-    }
-    struct rewind *rewind = rewind_of(feed);
-    rewind_record_stop(feed);
+    rewind_record_stop(rewind);
     pthread_mutex_lock(&rewind->file_lock);
     bool opened = record_file_open(&rewind->file, path, &(struct record_rules){ 0 });
     format_into(error, ERROR_SIZE, "%s", rewind->file.error);
@@ -229,12 +219,8 @@ bool rewind_record_start(struct feed *feed, const char *path, char error[ERROR_S
     return opened;
 }
 
-void rewind_record_stop(struct feed *feed)
+void rewind_record_stop(struct live_rewind *rewind)
 {
-    struct rewind *rewind = rewind_of(feed);
-
-    if (!is_rewind(feed))
-        return;
     pthread_mutex_lock(&rewind->file_lock);
     if (rewind->recording.active) {
         record_file_close(&rewind->file);
@@ -243,13 +229,8 @@ void rewind_record_stop(struct feed *feed)
     pthread_mutex_unlock(&rewind->file_lock);
 }
 
-void rewind_record_state(struct feed *feed, struct rewind_recording *state)
+void rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state)
 {
-    struct rewind *rewind = rewind_of(feed);
-
-    *state = (struct rewind_recording){ 0 };
-    if (!is_rewind(feed))
-        return;
     pthread_mutex_lock(&rewind->lock);
     *state = rewind->recording;
     pthread_mutex_unlock(&rewind->lock);

@@ -6,13 +6,17 @@
 
 #define REWIND_MAX_BYTES ((uint64_t)64 << 20)
 
+struct live_rewind;
+
 /*
  * Open it straight after the live feed, whose interval that is. The oldest samples go once there are `most_bytes`.
- * Returns `live` itself, with no timeline, if the system refuses the memory or the threads. It is never closed.
+ * Returns NULL if the system refuses the memory. It is never closed.
  */
-struct feed *rewind_feed_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes);
-
-/* The rest take any feed, and have nothing to record unless it came from above. */
+struct live_rewind *live_rewind_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes);
+/* The live feed, except that `latest` gives the sample at the timeline's position. */
+struct feed *live_rewind_feed(struct live_rewind *rewind);
+struct timeline *live_rewind_timeline(struct live_rewind *rewind);
+void live_rewind_set_interval(struct live_rewind *rewind, uint64_t interval_ns);
 
 struct rewind_recording {
     bool active;
@@ -21,7 +25,7 @@ struct rewind_recording {
 };
 
 /* Also writes the samples from now on to a new file. False, and why, if it exists or cannot be made. */
-bool rewind_record_start(struct feed *feed, const char *path, char error[ERROR_SIZE]);
+bool rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE]);
 /* Also before quitting, so that the file gets its closing mark. It waits for a sample that is being written. */
-void rewind_record_stop(struct feed *feed);
-void rewind_record_state(struct feed *feed, struct rewind_recording *state);
+void rewind_record_stop(struct live_rewind *rewind);
+void rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state);

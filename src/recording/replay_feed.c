@@ -18,11 +18,6 @@
 
 #define SPOOL_MAX_BYTES ((off_t)1 << 30)
 
-struct replay {
-    struct feed feed;
-    struct timeline timeline;
-};
-
 /* A file holds what it holds. */
 static void demand(struct feed *feed, const struct demand *wanted)
 {
@@ -30,16 +25,17 @@ static void demand(struct feed *feed, const struct demand *wanted)
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
-    timeline_latest(feed->timeline, snapshot);
+    timeline_latest(feed->owner, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
-    return feed->timeline->wake_fd;
+    const struct timeline *timeline = feed->owner;
+    return timeline->wake_fd;
 }
 
 /* Records the rest of the file in memory, starting with `snapshot`, so that one player serves every kind of input. */
-static void spool(struct timeline *timeline, struct feed *file, struct snapshot *snapshot)
+static void spool(struct timeline *timeline, struct sample_stream *file, struct snapshot *snapshot)
 {
     struct encoder encoder = { 0 };
     const char *problem = NULL;
@@ -62,16 +58,17 @@ static void spool(struct timeline *timeline, struct feed *file, struct snapshot 
     encoder_free(&encoder);
 }
 
-static const char *load(struct timeline *timeline, struct feed *file)
+static const char *load(struct timeline *timeline, struct snapshot_file *file)
 {
+    struct sample_stream *stream = snapshot_file_stream(file);
     struct snapshot snapshot = { 0 };
-    int fd = file_feed_seekable(file);
+    int fd = snapshot_file_seekable(file);
 
     if (timeline->followed && fd < 0)
         return FOLLOW_REFUSAL;
-    file_feed_judge(file);
-    if (!file->next(file, NULL, true, &snapshot))
-        return file->error ? file->error : "the recording holds no sample";
+    snapshot_file_judge(file);
+    if (!stream->next(stream, NULL, true, &snapshot))
+        return stream->error ? stream->error : "the recording holds no sample";
     timeline->shown.host = snapshot.host;
     timeline->shown.simulated = snapshot.simulated;
     timeline->shown.wall_ns = snapshot.wall_ns;
@@ -79,18 +76,18 @@ static const char *load(struct timeline *timeline, struct feed *file)
     timeline->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     const char *problem = timeline->seeker.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
     if (!problem && fd < 0)
-        spool(timeline, file, &snapshot);
+        spool(timeline, stream, &snapshot);
     else if (!problem)
-        file_feed_take_index(file, &timeline->seeker.index);
+        snapshot_file_take_index(file, &timeline->seeker.index);
     seeker_update_index(&timeline->seeker);
     snapshot_release(&snapshot);
     return problem;
 }
 
 /* A time before a recording's first sample opens the rotated file that has it. `path` is NULL if there can be none. */
-static bool find_start(struct replay *replay, const char *path, const char *from, uint64_t *from_ns)
+static bool find_start(struct replay_feed *replay, const char *path, const char *from, uint64_t *from_ns)
 {
-    struct seeker *seeker = &replay->timeline.seeker;
+    struct seeker *seeker = &replay->timeline->seeker;
     struct follower series = { 0 };
     numbered_path name;
 
@@ -102,16 +99,16 @@ static bool find_start(struct replay *replay, const char *path, const char *from
     if (is_time && seeker->older_ns && *from_ns < seeker->index.earliest_ns) {
         unsigned number = follower_move_back(&series, *from_ns);
         seeker_rebuild_index(seeker);
-        if (!replay->timeline.followed)
-            replay->feed.title = name_of(basename(rotation_name(name, series.path, number)));
+        if (!replay->timeline->followed)
+            replay->title = name_of(basename(rotation_name(name, series.path, number)));
     }
     seeker->older_ns = 0;
     return is_time;
 }
 
-static const char *start(struct replay *replay, const char *path, bool seekable, const char *from)
+static const char *start(struct replay_feed *replay, const char *path, bool seekable, const char *from)
 {
-    struct timeline *timeline = &replay->timeline;
+    struct timeline *timeline = replay->timeline;
     uint64_t from_ns = 0;
 
     if (from && !find_start(replay, seekable && strcmp(path, "-") != 0 ? path : NULL, from, &from_ns))
@@ -122,30 +119,27 @@ static const char *start(struct replay *replay, const char *path, bool seekable,
     return NULL;
 }
 
-struct feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE])
+struct replay_feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE])
 {
-    struct feed *file = file_feed_open(path, error);
+    struct snapshot_file *file = snapshot_file_open(path, error);
 
     if (!file)
         return NULL;
-    struct replay *replay = NEW(struct replay);
-    struct timeline *timeline = &replay->timeline;
-    replay->feed = (struct feed){ .demand = demand,
-                                  .latest = latest,
-                                  .watch = watch,
-                                  .title = basename(file->title),
-                                  .is_replay = true,
-                                  .timeline = timeline };
+    struct replay_feed *replay = NEW(struct replay_feed);
+    struct timeline *timeline = replay->timeline = NEW(struct timeline);
+    replay->feed = (struct feed){ .owner = timeline, .demand = demand, .latest = latest, .watch = watch };
+    replay->title = basename(snapshot_file_stream(file)->title);
     timeline->seeker.fd = timeline->wake_fd = -1;
     timeline->followed = follow ? path : NULL;
     const char *problem = load(timeline, file);
-    if (problem || (problem = start(replay, path, file_feed_seekable(file) >= 0, from))) {
+    if (problem || (problem = start(replay, path, snapshot_file_seekable(file) >= 0, from))) {
         format_into(error, ERROR_SIZE, "%s", problem);
         close(timeline->seeker.fd);
         sample_index_free(&timeline->seeker.index);
         close(timeline->wake_fd);
+        free(timeline);
         free(replay);
     }
-    file_feed_close(file);
-    return problem ? NULL : &replay->feed;
+    snapshot_file_close(file);
+    return problem ? NULL : replay;
 }

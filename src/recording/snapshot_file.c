@@ -13,10 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
-struct file {
-    struct feed feed;
+struct snapshot_file {
+    struct sample_stream stream;
     const char *path;
-    bool is_json, judging, begun, ended;
+    bool is_json, is_followed, is_silent, judging, begun, ended;
     struct analysis *analysis;
     const char *judged_host;
     struct json_reader json;
@@ -40,49 +40,49 @@ struct file {
     char error[ERROR_SIZE], note[2 * ERROR_SIZE];
 };
 
-#define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->feed.title, __VA_ARGS__), false)
+#define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->stream.title, __VA_ARGS__), false)
 
 /* Joins it to a note that the caller has not taken. */
-PRINTF_LIKE(2) static void add_note(struct file *file, const char *format, ...)
+PRINTF_LIKE(2) static void add_note(struct snapshot_file *file, const char *format, ...)
 {
     char text[ERROR_SIZE];
-    size_t used = file->feed.note ? strlen(file->note) : 0;
+    size_t used = file->stream.note ? strlen(file->note) : 0;
     va_list values;
 
     va_start(values, format);
     vformat_into(text, sizeof(text), format, values);
     va_end(values);
-    format_into(file->note + used, sizeof(file->note) - used, "%s%s%s", used ? "; " : "", file->feed.title, text);
-    file->feed.note = file->note;
+    format_into(file->note + used, sizeof(file->note) - used, "%s%s%s", used ? "; " : "", file->stream.title, text);
+    file->stream.note = file->note;
 }
 
 /* A follower that waited in silence would leave the last sample standing as the present. */
-static bool give_stale(struct file *file, struct snapshot *snapshot)
+static bool give_stale(struct snapshot_file *file, struct snapshot *snapshot)
 {
     const struct snapshot *last = &file->reader.decoder.snapshot;
     uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->heard_ns;
     char time[VALUE_TEXT_SIZE];
 
-    if (!file->feed.is_followed || file->feed.is_silent || !last->host || age_ns <= snapshot_life_ns(last))
+    if (!file->is_followed || file->is_silent || !last->host || age_ns <= snapshot_life_ns(last))
         return false;
     add_note(file, ": no sample since %s, so its rows are stale; is the recorder running?",
              time_format(time, last->wall_ns));
     snapshot_copy(snapshot, last);
     snapshot_expire(snapshot, age_ns);
-    return file->feed.is_silent = true;
+    return file->is_silent = true;
 }
 
-static bool take_recorded(struct file *file, struct snapshot *snapshot)
+static bool take_recorded(struct snapshot_file *file, struct snapshot *snapshot)
 {
     struct recording_reader *reader = &file->reader;
     uint64_t wall_ns = reader->decoder.snapshot.wall_ns;
 
     snapshot_copy(snapshot, &reader->decoder.snapshot);
-    if (!file->feed.is_followed)
+    if (!file->is_followed)
         return true;
     if (reader->follower.fell_behind)
         add_note(file, ": its oldest files were deleted before they could be read, so samples may be missing");
-    reader->follower.fell_behind = file->feed.is_silent = false;
+    reader->follower.fell_behind = file->is_silent = false;
     file->heard_ns = time_monotonic_ns();
     file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
     /* To start at the end is to ask for the present. */
@@ -91,7 +91,7 @@ static bool take_recorded(struct file *file, struct snapshot *snapshot)
     return true;
 }
 
-static bool end_recording(struct file *file)
+static bool end_recording(struct snapshot_file *file)
 {
     char time[VALUE_TEXT_SIZE];
 
@@ -104,7 +104,7 @@ static bool end_recording(struct file *file)
 }
 
 /* From a rotated file to the next, if the span goes on. A follower does that by itself. */
-static bool go_on_to_newer(struct file *file)
+static bool go_on_to_newer(struct snapshot_file *file)
 {
     struct seeker *seeker = &file->reader.seeker;
 
@@ -116,7 +116,7 @@ static bool go_on_to_newer(struct file *file)
     return true;
 }
 
-static bool read_recording(struct file *file, struct snapshot *snapshot)
+static bool read_recording(struct snapshot_file *file, struct snapshot *snapshot)
 {
     char time[VALUE_TEXT_SIZE];
 
@@ -136,7 +136,7 @@ static bool read_recording(struct file *file, struct snapshot *snapshot)
     }
 }
 
-static bool read_json(struct file *file, struct snapshot *snapshot)
+static bool read_json(struct snapshot_file *file, struct snapshot *snapshot)
 {
     bool read = json_read(&file->json, snapshot);
 
@@ -150,7 +150,7 @@ static bool read_json(struct file *file, struct snapshot *snapshot)
     return !file->samples && FAIL(file, ": %s", "holds no snapshot: it is empty, or was cut short");
 }
 
-static bool read_any(struct file *file, struct snapshot *snapshot)
+static bool read_any(struct snapshot_file *file, struct snapshot *snapshot)
 {
     if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, snapshot)))
         return false;
@@ -159,7 +159,7 @@ static bool read_any(struct file *file, struct snapshot *snapshot)
     return true;
 }
 
-static bool read_limit(struct file *file, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
+static bool read_limit(struct snapshot_file *file, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
 {
     const struct recording_reader *reader = &file->reader;
 
@@ -177,7 +177,7 @@ static bool read_limit(struct file *file, const char *text, uint64_t not_before_
     return true;
 }
 
-static bool read_limits(struct file *file)
+static bool read_limits(struct snapshot_file *file)
 {
     struct span *span = &file->span;
 
@@ -192,7 +192,7 @@ static bool read_limits(struct file *file)
            FAIL(file, ": '%s' is before the start, '%s'", file->until, file->from);
 }
 
-static bool plan_file(struct file *file)
+static bool plan_file(struct snapshot_file *file)
 {
     struct seeker *seeker = &file->reader.seeker;
     struct sample_position last = { 0 };
@@ -202,21 +202,21 @@ static bool plan_file(struct file *file)
         follower_start(&file->series, file->path, seeker->fd);
         seeker->older_ns = follower_oldest_ns(&file->series);
     }
-    file->from = file->feed.is_followed && !file->from ? "-0" : file->from;
+    file->from = file->is_followed && !file->from ? "-0" : file->from;
     if (!read_limits(file))
         return false;
-    file->feed.is_followed &= !seeker_last(seeker, &last) || last.frame.time_ns <= file->span.until_ns;
+    file->is_followed &= !seeker_last(seeker, &last) || last.frame.time_ns <= file->span.until_ns;
     if (seeker->older_ns && (file->from ? file->span.from_ns : file->span.until_ns) < seeker->index.earliest_ns)
         file->went_back = follower_move_back(&file->series, file->span.from_ns);
     if (file->went_back)
         seeker_rebuild_index(seeker);
     file->earliest_ns = seeker->index.earliest_ns;
-    recording_reader_plan(&file->reader, &file->span, file->feed.is_followed ? file->path : NULL);
+    recording_reader_plan(&file->reader, &file->span, file->is_followed ? file->path : NULL);
     return true;
 }
 
 /* The reader keeps to the span, but for the samples that come while it follows. */
-static bool read_from_file(struct file *file, struct snapshot *snapshot)
+static bool read_from_file(struct snapshot_file *file, struct snapshot *snapshot)
 {
     if (!read_any(file, snapshot))
         return false;
@@ -224,7 +224,7 @@ static bool read_from_file(struct file *file, struct snapshot *snapshot)
 }
 
 /* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
-static bool leave_out_lead(struct file *file, const struct snapshot *lead)
+static bool leave_out_lead(struct snapshot_file *file, const struct snapshot *lead)
 {
     if (!file->from || lead->wall_ns + snapshot_life_ns(lead) >= file->span.from_ns)
         return false;
@@ -233,14 +233,14 @@ static bool leave_out_lead(struct file *file, const struct snapshot *lead)
 }
 
 /* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
-static bool is_past_span(const struct file *file, const struct snapshot *snapshot, bool has_start)
+static bool is_past_span(const struct snapshot_file *file, const struct snapshot *snapshot, bool has_start)
 {
     return snapshot->wall_ns > file->span.until_ns &&
            (has_start || file->span.until_the_start || snapshot->wall_ns > file->opened_ns);
 }
 
 /* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
-static bool read_from_stream(struct file *file, struct snapshot *snapshot)
+static bool read_from_stream(struct snapshot_file *file, struct snapshot *snapshot)
 {
     const struct span *span = &file->span;
     struct snapshot start = { 0 };
@@ -267,7 +267,7 @@ static bool read_from_stream(struct file *file, struct snapshot *snapshot)
     return file->has_start = true;
 }
 
-static bool read_in_span(struct file *file, struct snapshot *snapshot)
+static bool read_in_span(struct snapshot_file *file, struct snapshot *snapshot)
 {
     if (!file->ahead.host)
         return (file->reader.seekable ? read_from_file : read_from_stream)(file, snapshot);
@@ -277,7 +277,7 @@ static bool read_in_span(struct file *file, struct snapshot *snapshot)
     return true;
 }
 
-static bool explain_empty_span(struct file *file)
+static bool explain_empty_span(struct snapshot_file *file)
 {
     const struct sample_position *start = sample_index_find(&file->reader.seeker.index, file->span.from_ns);
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
@@ -292,11 +292,11 @@ static bool explain_empty_span(struct file *file)
 }
 
 /* Says so if no sample that was given speaks for the time at which the span begins. */
-static void check_start(struct file *file)
+static void check_start(struct snapshot_file *file)
 {
     uint64_t from_ns = file->span.from_ns;
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], before[VALUE_TEXT_SIZE];
-    bool is_due = file->from && file->first_ns && !file->start_checked && !file->feed.is_silent;
+    bool is_due = file->from && file->first_ns && !file->start_checked && !file->is_silent;
 
     file->start_checked = true;
     if (!is_due || file->first_ns <= from_ns + file->first_life_ns)
@@ -309,7 +309,7 @@ static void check_start(struct file *file)
         add_note(file, " starts at %s, which is after %s", time, asked);
 }
 
-static void check_end(struct file *file)
+static void check_end(struct snapshot_file *file)
 {
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
 
@@ -319,7 +319,7 @@ static void check_end(struct file *file)
     file->given_ns = 0;
 }
 
-static bool read_first(struct file *file, const struct demand *demand, struct snapshot *snapshot)
+static bool read_first(struct snapshot_file *file, const struct demand *demand, struct snapshot *snapshot)
 {
     file->begun = true;
     if (demand && !file->judging)
@@ -328,14 +328,13 @@ static bool read_first(struct file *file, const struct demand *demand, struct sn
         return false;
     bool found = read_in_span(file, snapshot);
     /* A follower with nothing newer shows the last sample, which then goes stale. */
-    bool is_all =
-        file->feed.is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
+    bool is_all = file->is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
     if (found && !is_all && leave_out_lead(file, snapshot))
         found = read_in_span(file, snapshot);
     return found || explain_empty_span(file);
 }
 
-static void judge(struct file *file, struct snapshot *snapshot)
+static void judge(struct snapshot_file *file, struct snapshot *snapshot)
 {
     /* One host's history says nothing about the next. */
     if (file->analysis && file->judged_host != snapshot->host) {
@@ -348,15 +347,15 @@ static void judge(struct file *file, struct snapshot *snapshot)
     analysis_run(file->analysis, snapshot);
 }
 
-static bool next(struct feed *feed, const struct demand *demand, bool more, struct snapshot *snapshot)
+static bool next(struct sample_stream *stream, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
-    struct file *file = (struct file *)feed;
+    struct snapshot_file *file = stream->owner;
 
     if (!(file->begun ? read_in_span(file, snapshot) : read_first(file, demand, snapshot))) {
         check_start(file);
         check_end(file);
         file->ended = true;
-        feed->error = *file->error ? file->error : NULL;
+        stream->error = *file->error ? file->error : NULL;
         return false;
     }
     if (!file->first_ns || snapshot->wall_ns < file->first_ns) {
@@ -376,7 +375,7 @@ static bool next(struct feed *feed, const struct demand *demand, bool more, stru
     return true;
 }
 
-struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
+struct snapshot_file *snapshot_file_open(const char *path, char error[ERROR_SIZE])
 {
     bool piped = strcmp(path, "-") == 0;
     int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
@@ -388,8 +387,8 @@ struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
             close(fd);
         return NULL;
     }
-    struct file *file = NEW(struct file);
-    file->feed = (struct feed){ .next = next, .title = piped ? "standard input" : path, .is_replay = true };
+    struct snapshot_file *file = NEW(struct snapshot_file);
+    file->stream = (struct sample_stream){ .owner = file, .next = next, .title = piped ? "standard input" : path };
     file->path = path;
     file->reader.seeker.fd = fd;
     file->span.until_ns = NEVER;
@@ -398,43 +397,53 @@ struct feed *file_feed_open(const char *path, char error[ERROR_SIZE])
         json_reader_start(&file->json, fd, &first, 1);
     else if (!(file->reader.seekable = lseek(fd, 0, SEEK_CUR) == 1))
         decoder_add(&file->reader.decoder, &first, 1);
-    return &file->feed;
+    return file;
 }
 
-int file_feed_seekable(const struct feed *feed)
+struct sample_stream *snapshot_file_stream(struct snapshot_file *file)
 {
-    const struct file *file = (const struct file *)feed;
+    return &file->stream;
+}
+
+bool snapshot_file_is_followed(const struct snapshot_file *file)
+{
+    return file->is_followed;
+}
+
+bool snapshot_file_is_silent(const struct snapshot_file *file)
+{
+    return file->is_silent;
+}
+
+int snapshot_file_seekable(const struct snapshot_file *file)
+{
     return file->reader.seekable ? file->reader.seeker.fd : -1;
 }
 
-void file_feed_limit(struct feed *feed, const char *from, const char *until)
+void snapshot_file_limit(struct snapshot_file *file, const char *from, const char *until)
 {
-    ((struct file *)feed)->from = from;
-    ((struct file *)feed)->until = until;
+    file->from = from;
+    file->until = until;
 }
 
-void file_feed_follow(struct feed *feed)
+void snapshot_file_follow(struct snapshot_file *file)
 {
-    feed->is_followed = true;
+    file->is_followed = true;
 }
 
-void file_feed_judge(struct feed *feed)
+void snapshot_file_judge(struct snapshot_file *file)
 {
-    ((struct file *)feed)->judging = true;
+    file->judging = true;
 }
 
-void file_feed_take_index(struct feed *feed, struct sample_index *index)
+void snapshot_file_take_index(struct snapshot_file *file, struct sample_index *index)
 {
-    struct file *file = (struct file *)feed;
-
     *index = file->reader.seeker.index;
     file->reader.seeker.index = (struct sample_index){ 0 };
 }
 
-void file_feed_close(struct feed *feed)
+void snapshot_file_close(struct snapshot_file *file)
 {
-    struct file *file = (struct file *)feed;
-
     close(file->reader.seeker.fd);
     if (file->analysis)
         analysis_destroy(file->analysis);

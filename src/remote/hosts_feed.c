@@ -15,7 +15,7 @@
 #define CONNECTION_SOURCE "connection"
 
 struct hosts {
-    struct feed feed;
+    struct hosts_feed interfaces;
     struct cluster cluster;
     char title[32], note[4 * REMOTE_REASON_SIZE];
     size_t turn; /* of `next` */
@@ -136,17 +136,18 @@ static void start(struct cluster *cluster, table_set wanted, bool one_sample_eac
 
 static void demand(struct feed *feed, const struct demand *wanted)
 {
-    start(feed->cluster, 0, false);
+    start(feed->owner, 0, false);
 }
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
-    cluster_host(feed->cluster, cluster_chosen(feed->cluster), &(struct cluster_host){ 0 }, snapshot);
+    cluster_host(feed->owner, cluster_chosen(feed->owner), &(struct cluster_host){ 0 }, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
-    return feed->cluster->wake_fd;
+    const struct cluster *cluster = feed->owner;
+    return cluster->wake_fd;
 }
 
 /*
@@ -165,10 +166,10 @@ static bool await_sample(struct cluster *cluster, const struct member *member)
     return true;
 }
 
-static bool next(struct feed *feed, const struct demand *wanted, bool more, struct snapshot *snapshot)
+static bool next(struct sample_stream *stream, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
-    struct hosts *hosts = (struct hosts *)feed;
-    struct cluster *cluster = feed->cluster;
+    struct hosts *hosts = stream->owner;
+    struct cluster *cluster = &hosts->cluster;
     struct member *member = &cluster->members[hosts->turn];
 
     start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
@@ -188,7 +189,7 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
     hosts->round_was_silent &= !member->unread;
     member->unread = false;
     if (member->typos && cluster->plan.tells_of_typos)
-        feed->note = FORMAT(hosts->note, "%s: %s", member->name, member->typos);
+        stream->note = FORMAT(hosts->note, "%s: %s", member->name, member->typos);
     member->typos = NULL;
     if (cluster->one_sample_each)
         snapshot_release(&member->latest);
@@ -198,7 +199,7 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
     return true;
 }
 
-struct feed *hosts_feed_open(const struct hosts_plan *plan)
+struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
 {
     int epoll_fd = epoll_create1(EPOLL_CLOEXEC), wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
@@ -212,7 +213,11 @@ struct feed *hosts_feed_open(const struct hosts_plan *plan)
         cluster->members[i].name = name_of(plan->names[i]);
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->changed, NULL);
-    hosts->feed = (struct feed){ .demand = demand, .latest = latest, .watch = watch, .next = next, .cluster = cluster };
-    hosts->feed.title = FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");
-    return &hosts->feed;
+    FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");
+    hosts->interfaces = (struct hosts_feed){
+        .feed = { .owner = cluster, .demand = demand, .latest = latest, .watch = watch },
+        .stream = { .owner = hosts, .next = next, .title = hosts->title },
+        .cluster = cluster,
+    };
+    return &hosts->interfaces;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feed/feed.h"
+#include "feed/sample_stream.h"
 #include "remote/cluster.h"
 
 enum { CLUSTER_MAX_HOSTS = 4096 };
@@ -18,9 +19,15 @@ struct hosts_plan {
     bool tells_of_typos; /* an --exclude pattern that matches nothing on a host is a note */
 };
 
+struct hosts_feed {
+    struct feed feed;
+    struct sample_stream stream;
+    struct cluster *cluster;
+};
+
 /*
  * Connects at the first `demand` or `next`. That gives one snapshot for each host in turn, under the name in the plan;
  * see cluster_failure for those that cannot be reached. If the rounds have no end, a late host keeps no other waiting:
  * its last snapshot comes again, as stale. Returns NULL with errno set on failure. It is never closed.
  */
-struct feed *hosts_feed_open(const struct hosts_plan *plan);
+struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan);

@@ -21,7 +21,7 @@ static uint64_t slot_length(const struct ui *ui)
     const struct source_row *ports = source_named(&ui->snapshot, "ports");
 
     /* A recording or another host keeps a pace of its own. */
-    if (ui->feed->set_interval || !ports || !(ports->period_seconds > 0))
+    if (ui->input.live || !ports || !(ports->period_seconds > 0))
         return ui->preferences->interval_ns;
     return (uint64_t)(ports->period_seconds * 1000 + 0.5F) * MILLISECOND;
 }
@@ -29,7 +29,7 @@ static uint64_t slot_length(const struct ui *ui)
 /* After a jump in time, the graphs get their past from the timeline, a slice at a time so that keys still work. */
 static void recall_history(struct ui *ui, unsigned jumps_before)
 {
-    struct timeline *timeline = ui->feed->timeline;
+    struct timeline *timeline = ui->input.timeline;
     /* A large fabric's past takes seconds to decode, so it waits for a view that shows it. */
     bool of_fabric = ui_place(ui)->view->shows_fabric_past;
     table_set wanted = of_fabric ? TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS) : TABLE(PORTS);
@@ -58,17 +58,17 @@ static void take_snapshot(struct ui *ui)
     unsigned jumps = ui->timeline.jumps;
     const char *host = ui->snapshot.host;
 
-    if (ui->feed->timeline) {
-        timeline_state(ui->feed->timeline, &ui->timeline);
+    if (ui->input.timeline) {
+        timeline_state(ui->input.timeline, &ui->timeline);
         ui->paused = ui->timeline.paused;
     } else if (ui->paused) {
         return;
     }
-    ui->feed->latest(ui->feed, &ui->snapshot);
+    ui->input.feed->latest(ui->input.feed, &ui->snapshot);
     time_bar_update(ui);
     if (ui->snapshot.host != host)
         baseline_clear(&ui->baseline);
-    if (ui->feed->timeline)
+    if (ui->input.timeline)
         recall_history(ui, jumps);
     if (UI_ROWS(ui, PORTS) || UI_ROWS(ui, FABRIC_PORTS))
         history_take(&ui->history, &ui->snapshot, slot_length(ui));
@@ -98,9 +98,9 @@ static int send_demand(struct ui *ui)
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless difference only repeats the demand. */
     if (memcmp(&demand, &ui->demand, sizeof(demand)) != 0) {
         memcpy(&ui->demand, &demand, sizeof(demand));
-        ui->feed->demand(ui->feed, &demand);
+        ui->input.feed->demand(ui->input.feed, &demand);
     }
-    return ui->feed->watch(ui->feed, demand.live | TABLE(PROCESSES));
+    return ui->input.feed->watch(ui->input.feed, demand.live | TABLE(PROCESSES));
 }
 
 static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)
@@ -120,18 +120,21 @@ static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)
     return event == TERMINAL_TIMED_OUT ? terminal_wait(wake_fds, 0) : event;
 }
 
-bool dashboard_show(struct feed *feed, struct preferences *preferences, char error[ERROR_SIZE])
+bool dashboard_show(const struct dashboard_input *input, struct preferences *preferences, char error[ERROR_SIZE])
 {
     struct ui *ui = NEW(struct ui);
 
     setlocale(LC_CTYPE, "");
-    ui->live_feed = feed->cluster || feed->is_replay ? NULL : feed;
-    ui->feed = ui->live_feed && preferences->rewind_bytes
-                   ? rewind_feed_open(feed, preferences->interval_ns, preferences->rewind_bytes)
-                   : feed;
+    ui->input = *input;
+    if (input->live && preferences->rewind_bytes)
+        ui->rewind = live_rewind_open(input->feed, preferences->interval_ns, preferences->rewind_bytes);
+    if (ui->rewind) {
+        ui->input.feed = live_rewind_feed(ui->rewind);
+        ui->input.timeline = live_rewind_timeline(ui->rewind);
+    }
     ui->preferences = preferences;
-    ui->sweeping = preferences->sweep || feed->is_replay;
-    ui_switch_tab(ui, feed->cluster ? TAB_CLUSTER : preferences->sweep ? TAB_FABRIC : TAB_OVERVIEW);
+    ui->sweeping = preferences->sweep || input->replay;
+    ui_switch_tab(ui, input->cluster ? TAB_CLUSTER : preferences->sweep ? TAB_FABRIC : TAB_OVERVIEW);
     /* The first samples are taken while the terminal is being set up. */
     send_demand(ui);
     if (!terminal_open(preferences->mouse, error))

@@ -1,7 +1,7 @@
 /* The dashboard, as the command line sees it. */
 #pragma once
 
-#include "feed/feed.h"
+#include "feed/live_host.h"
 #include "model/columns.h"
 #include "ui/theme.h"
 
@@ -13,5 +13,16 @@ struct preferences {
     uint8_t columns[TABLE_COUNT][MAX_COLUMNS]; /* the user's choice for each field */
 };
 
-/* Runs until the user quits; a live feed gains a rewind. False, and why, if the terminal is of no use. */
-bool dashboard_show(struct feed *feed, struct preferences *preferences, char error[ERROR_SIZE]);
+/* What the dashboard shows. */
+struct dashboard_input {
+    struct feed *feed;
+    /* Exactly one of these three is behind the feed. */
+    struct live_host *live;
+    struct cluster *cluster;
+    struct replay_feed *replay;
+    struct timeline *timeline; /* NULL if there is only the present */
+    const char *title;         /* for the time bar; NULL for none */
+};
+
+/* Runs until the user quits; this host gains a rewind. False, and why, if the terminal is of no use. */
+bool dashboard_show(const struct dashboard_input *input, struct preferences *preferences, char error[ERROR_SIZE]);

@@ -114,7 +114,7 @@ static void run_search(const struct ui *ui, struct search *search)
     search->is_number = text_to_number(search->text, &search->number);
     for (int pass = 0; *search->text && pass < 2; pass++) {
         search->exact = !pass;
-        search_cluster(ui->feed->cluster, search);
+        search_cluster(ui->input.cluster, search);
         search_host(ui, search);
         search_fabric(ui, search);
         search_qps(ui, search);

@@ -54,11 +54,12 @@ static void draw_alarms(const struct ui *ui, struct pen *pen, bool stale)
 void header_draw(const struct ui *ui, struct pen pen)
 {
     struct summary total = summary_of(ui, NULL);
-    struct rewind_recording recording;
+    struct rewind_recording recording = { 0 };
     char text[VALUE_TEXT_SIZE];
     size_t devices = section_count(UI_ROWS(ui, DEVICES));
 
-    rewind_record_state(ui->feed, &recording);
+    if (ui->rewind)
+        rewind_record_state(ui->rewind, &recording);
     pen_at_end(&pen, ROLE_TEXT, "  %s ", ui->snapshot.wall_ns ? ui_clock(text, ui->snapshot.wall_ns, false) : "");
     if (recording.active || *recording.error)
         pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");

@@ -1,5 +1,6 @@
 #include "ui/keys.h"
 
+#include "recording/live_rewind.h"
 #include "ui/canvas.h"
 #include "ui/moving_average.h"
 #include "ui/save_keys.h"
@@ -26,7 +27,7 @@ static bool can_go_back(const struct ui *ui)
 
 static bool sets_pace(const struct ui *ui)
 {
-    return ui->feed->set_interval;
+    return ui->input.live;
 }
 
 static void switch_view(struct ui *ui, int key)
@@ -113,7 +114,9 @@ static void change_interval(struct ui *ui, int key)
         if (key == '-' ? step_ns < before_ns : step_ns > before_ns)
             *interval_ns = step_ns;
     }
-    ui->feed->set_interval(ui->feed, *interval_ns);
+    live_host_set_interval(ui->input.live, *interval_ns);
+    if (ui->rewind)
+        live_rewind_set_interval(ui->rewind, *interval_ns);
     ui_say(ui, ROLE_TEXT, "Sampling every %s", value_format(text, REAL(to_seconds(*interval_ns)), UNIT_SECONDS));
 }
 
@@ -209,7 +212,7 @@ void keys_each(const struct ui *ui, const struct view *view, void (*each)(const 
                void *context)
 {
     /* In a replay the keys for time matter most. */
-    bool timely = ui->feed->is_replay || ui->paused;
+    bool timely = ui->input.replay || ui->paused;
     const struct binding *const groups[] = { view->bindings, timely ? time_bindings : general_bindings,
                                              timely ? general_bindings : time_bindings };
 

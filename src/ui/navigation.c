@@ -16,7 +16,7 @@ const struct view *ui_tab_view(enum tab tab)
 
 size_t ui_tab_count(const struct ui *ui)
 {
-    return ui->feed->cluster ? TAB_COUNT : TAB_CLUSTER;
+    return ui->input.cluster ? TAB_COUNT : TAB_CLUSTER;
 }
 
 /* A place out of sight must not keep large sections alive. */

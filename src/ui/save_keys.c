@@ -17,7 +17,7 @@ enum { NAME_SIZE = 160, MAX_NAME_TRIES = 100 };
 static struct {
     pthread_mutex_t lock; /* held while a file is written, so that quitting waits for that */
     pthread_cond_t done;
-    struct feed *feed;
+    struct sample_stream *stream;
     struct demand demand;
     atomic_bool pending, reportable;
     int fd, error;
@@ -63,7 +63,7 @@ static void *sample_and_write(void *unused)
 {
     struct snapshot snapshot = { 0 };
 
-    saving.feed->next(saving.feed, &saving.demand, false, &snapshot);
+    saving.stream->next(saving.stream, &saving.demand, false, &snapshot);
     pthread_mutex_lock(&saving.lock);
     if (saving.pending)
         write_snapshot(&snapshot);
@@ -84,7 +84,7 @@ static void write_latest(struct feed *feed)
 
 void saving_snapshot(struct ui *ui, int key)
 {
-    bool is_now = ui->live_feed && (!ui->feed->timeline || ui->timeline.live);
+    bool is_now = ui->input.live && (!ui->input.timeline || ui->timeline.live);
     pthread_t thread;
 
     if (saving.pending) {
@@ -93,17 +93,17 @@ void saving_snapshot(struct ui *ui, int key)
     }
     pthread_mutex_lock(&saving.lock);
     saving.fd = saving.fd < 0 ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : saving.fd;
-    saving.feed = ui->live_feed;
     saving.demand =
         (struct demand){ .live = tables_flagged(TABLE_DEFAULT) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
     saving.demand.live |= is_now ? ui->demand.live : ~(table_set)0;
     saving.pending = true;
     if (is_now) {
+        saving.stream = live_host_stream(ui->input.live);
         thread_start(&thread, sample_and_write, NULL);
         pthread_detach(thread);
         ui_say(ui, ROLE_TEXT, "Collecting a complete snapshot...");
     } else {
-        write_latest(ui->feed);
+        write_latest(ui->input.feed);
     }
     pthread_mutex_unlock(&saving.lock);
 }
@@ -114,15 +114,19 @@ void saving_toggle_recording(struct ui *ui, int key)
     char name[NAME_SIZE], error[ERROR_SIZE];
     unsigned attempt = 0;
 
-    rewind_record_state(ui->feed, &recording);
+    if (!ui->rewind) {
+        ui_say(ui, ROLE_CRITICAL, "Cannot record: only this host, live, can be recorded");
+        return;
+    }
+    rewind_record_state(ui->rewind, &recording);
     if (recording.active) {
-        rewind_record_stop(ui->feed);
+        rewind_record_stop(ui->rewind);
         ui_say(ui, ROLE_GOOD, "Recording stopped after %ju samples", (uintmax_t)recording.samples);
         return;
     }
     while (attempt < MAX_NAME_TRIES && access(file_name(name, &ui->snapshot, attempt, "rec"), F_OK) == 0)
         attempt++;
-    if (rewind_record_start(ui->feed, name, error))
+    if (rewind_record_start(ui->rewind, name, error))
         ui_say(ui, ROLE_GOOD, "Recording to %s", name);
     else
         ui_say(ui, ROLE_CRITICAL, "Cannot record: %s", error);
@@ -145,11 +149,12 @@ void saving_report(struct ui *ui)
 
 void saving_finish(struct ui *ui)
 {
-    rewind_record_stop(ui->feed);
+    if (ui->rewind)
+        rewind_record_stop(ui->rewind);
     pthread_mutex_lock(&saving.lock);
     if (saving.pending)
         thread_wait(&saving.done, &saving.lock, 0, QUIT_PATIENCE);
     if (saving.pending)
-        write_latest(ui->feed);
+        write_latest(ui->input.feed);
     pthread_mutex_unlock(&saving.lock);
 }

@@ -21,7 +21,7 @@ static void draw_modes(const struct ui *ui, struct pen *pen)
         pen_at_end(pen, ROLE_ACCENT, " base ");
     if (ui->average_seconds)
         pen_at_end(pen, ROLE_ACCENT, " avg %s ", span_text(ui, text, average_slots(&ui->history, ui->average_seconds)));
-    if (ui->feed->set_interval && ui->preferences->interval_ns != SECOND)
+    if (ui->input.live && ui->preferences->interval_ns != SECOND)
         pen_at_end(pen, ROLE_DIM, " every %s ",
                    value_format(text, REAL(to_seconds(ui->preferences->interval_ns)), UNIT_SECONDS));
 }

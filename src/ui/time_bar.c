@@ -10,15 +10,15 @@ enum { NARROWEST_BAR = 10 };
 
 bool time_bar_is_shown(const struct ui *ui)
 {
-    return ui->paused || ui->feed->is_replay || (ui->feed->timeline && !ui->timeline.live && ui->timeline.current_ns);
+    return ui->paused || ui->input.replay || (ui->input.timeline && !ui->timeline.live && ui->timeline.current_ns);
 }
 
 bool time_bar_go(struct ui *ui, uint64_t wall_ns)
 {
-    if (!ui->feed->timeline || wall_ns < ui->timeline.first_ns)
+    if (!ui->input.timeline || wall_ns < ui->timeline.first_ns)
         return false;
-    timeline_pause(ui->feed->timeline, true);
-    timeline_seek(ui->feed->timeline, wall_ns);
+    timeline_pause(ui->input.timeline, true);
+    timeline_seek(ui->input.timeline, wall_ns);
     ui->time_bar.aimed_ns = wall_ns;
     ui->time_bar.aimed_jumps = ui->timeline.jumps;
     return true;
@@ -45,7 +45,7 @@ void time_bar_leap(struct ui *ui, bool forwards)
     uint64_t from_ns = is_under_way ? bar->aimed_ns : ui->timeline.current_ns;
 
     if (!bar->scan) {
-        timeline_seek_event(ui->feed->timeline, forwards);
+        timeline_seek_event(ui->input.timeline, forwards);
         return;
     }
     bool is_complete = episode_scan_is_complete(bar->scan);
@@ -61,7 +61,7 @@ void time_bar_leap(struct ui *ui, bool forwards)
     bar->waiting_leap = is_complete || (forwards && to_ns) ? 0 : forwards ? 1 : -1;
     bar->waiting_jumps = ui->timeline.jumps;
     if (bar->waiting_leap)
-        timeline_pause(ui->feed->timeline, true);
+        timeline_pause(ui->input.timeline, true);
     else if (!to_ns || !time_bar_go(ui, to_ns))
         ui_say(ui, ROLE_WARNING, "No %s episode or event", forwards ? "later" : "earlier");
     else if (episode)
@@ -74,8 +74,8 @@ void time_bar_update(struct ui *ui)
     struct time_bar *bar = &ui->time_bar;
     const struct timeline_state *state = &ui->timeline;
 
-    if (ui->feed->timeline && !bar->scan)
-        bar->scan = episode_scan_start(ui->feed->timeline);
+    if (ui->input.timeline && !bar->scan)
+        bar->scan = episode_scan_start(ui->input.timeline);
     if (!bar->scan) {
         host_episodes_attach(&bar->shown, &ui->snapshot);
         return;
@@ -141,12 +141,12 @@ void time_bar_draw(const struct ui *ui, struct pen pen)
     char text[VALUE_TEXT_SIZE];
 
     pen_format(&pen, ROLE_WARNING, " %s", ui->paused ? "PAUSED" : state->live ? "FOLLOWING" : "PLAYING");
-    if (!ui->feed->timeline || !state->current_ns)
+    if (!ui->input.timeline || !state->current_ns)
         return;
-    pen_format(&pen, ROLE_TEXT, " %s", ui_clock(text, state->current_ns, ui->feed->is_replay));
+    pen_format(&pen, ROLE_TEXT, " %s", ui_clock(text, state->current_ns, ui->input.replay));
     if (state->speed != 1)
         pen_whole(&pen, ROLE_ACCENT, " x%g", state->speed);
-    pen_whole(&pen, *note ? ROLE_WARNING : ROLE_DIM, "  %.50s", *note ? note : ui->feed->title ? ui->feed->title : "");
+    pen_whole(&pen, *note ? ROLE_WARNING : ROLE_DIM, "  %.50s", *note ? note : ui->input.title ? ui->input.title : "");
     if (state->has_live_edge) {
         pen_whole(&pen, ROLE_DIM, " history reaches back to %s ", ui_clock(text, state->first_ns, false));
         pen.end--;

@@ -7,7 +7,7 @@ enum { SAMPLES_A_LEAP = 30 };
 
 static bool has_timeline(const struct ui *ui)
 {
-    return ui->feed->timeline;
+    return ui->input.timeline;
 }
 
 static bool is_in_the_past(const struct ui *ui)
@@ -17,7 +17,7 @@ static bool is_in_the_past(const struct ui *ui)
 
 static bool can_record(const struct ui *ui)
 {
-    return has_timeline(ui) && !ui->feed->is_replay;
+    return has_timeline(ui) && !ui->input.replay;
 }
 
 /* From a pause of a live feed, people expect the present back. Playing on from there has its own key. */
@@ -25,15 +25,15 @@ static void pause_or_resume(struct ui *ui, int key)
 {
     if (!has_timeline(ui))
         ui->paused = !ui->paused;
-    else if (ui->paused && !ui->feed->is_replay && key == ' ')
-        timeline_go_live(ui->feed->timeline);
+    else if (ui->paused && !ui->input.replay && key == ' ')
+        timeline_go_live(ui->input.timeline);
     else
-        timeline_pause(ui->feed->timeline, !ui->paused);
+        timeline_pause(ui->input.timeline, !ui->paused);
 }
 
 static void step(struct ui *ui, int key)
 {
-    timeline_step(ui->feed->timeline, key == ',' ? -1 : key == '.' ? 1 : key == '<' ? -SAMPLES_A_LEAP : SAMPLES_A_LEAP);
+    timeline_step(ui->input.timeline, key == ',' ? -1 : key == '.' ? 1 : key == '<' ? -SAMPLES_A_LEAP : SAMPLES_A_LEAP);
 }
 
 static void leap(struct ui *ui, int key)
@@ -43,12 +43,12 @@ static void leap(struct ui *ui, int key)
 
 static void change_speed(struct ui *ui, int key)
 {
-    timeline_set_speed(ui->feed->timeline, ui->timeline.speed * (key == '}' ? 2 : 0.5));
+    timeline_set_speed(ui->input.timeline, ui->timeline.speed * (key == '}' ? 2 : 0.5));
 }
 
 static void go_live(struct ui *ui, int key)
 {
-    timeline_go_live(ui->feed->timeline);
+    timeline_go_live(ui->input.timeline);
 }
 
 static void take_time(struct ui *ui, bool done)
@@ -58,7 +58,7 @@ static void take_time(struct ui *ui, bool done)
 
     *ui->prompt.problem = '\0';
     if (done && time_parse_within(ui->prompt.text, state->first_ns, state->last_ns, &wall_ns))
-        timeline_seek(ui->feed->timeline, wall_ns);
+        timeline_seek(ui->input.timeline, wall_ns);
     else if (done)
         FORMAT(ui->prompt.problem, "try " TIME_EXAMPLES);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/time_parse.h"
-#include "feed/feed.h"
 #include "model/object_rows.h"
 #include "recording/timeline.h"
 #include "ui/counter_baseline.h"
@@ -94,8 +93,8 @@ struct hotspot {
 };
 
 struct ui {
-    struct feed *feed;
-    struct feed *live_feed; /* beneath the rewind; NULL unless it is this host */
+    struct dashboard_input input;
+    struct live_rewind *rewind; /* NULL unless this host's past is kept */
     struct preferences *preferences;
     struct snapshot snapshot; /* less the baseline, and averaged */
     struct timeline_state timeline;

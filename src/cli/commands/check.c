@@ -7,9 +7,8 @@
 #include "cli/commands/check_text.h"
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
-#include "feed/live_feed.h"
 #include "model/units.h"
-#include "remote/cluster.h"
+#include "remote/hosts_feed.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -152,16 +151,17 @@ static void conclude(struct check *check)
 static void check_live(struct check *check, struct options *options)
 {
     struct io *io = options_open_io(options);
-    struct feed *feed = live_feed_open(io, &options->settings);
+    struct live_host *live = live_host_open(io, &options->settings);
+    struct sample_stream *stream = live_host_stream(live);
     struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS), .only_for_verdict = true };
     uint64_t started_ns = io_now(io), deadline_ns = started_ns + options->settings.timeout_ns;
 
     demand.live |= options->fabric ? ANALYSIS_FABRIC_INPUTS : 0;
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
-    check->analysis = live_feed_analysis(feed);
+    check->analysis = live_host_analysis(live);
     recall(check, options->settings.host);
     for (;;) {
-        feed->next(feed, &demand, false, &check->snapshot);
+        stream->next(stream, &demand, false, &check->snapshot);
         check->snapshot.at.since_ns = started_ns;
         conclude(check);
         if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
@@ -183,8 +183,9 @@ static void judge_recorded(struct snapshot *snapshot, void *context)
 }
 
 /* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
-static enum health check_hosts(struct check *check, struct feed *feed, struct answer_output *report)
+static enum health check_hosts(struct check *check, struct hosts_feed *hosts, struct answer_output *report)
 {
+    struct sample_stream *stream = &hosts->stream;
     static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
     struct demand demand = { .live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) };
     enum health worst = HEALTH_OK;
@@ -193,9 +194,9 @@ static enum health check_hosts(struct check *check, struct feed *feed, struct an
         cli_refuse("--hosts goes with neither --state nor a file");
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
     check->answer.names_host = true;
-    for (size_t left = cluster_count(feed->cluster); left--;) {
-        if (!feed->next(feed, &demand, left, &check->snapshot))
-            cli_fail(HEALTH_UNKNOWN, "%s", feed->error ? feed->error : "the hosts' answers ended early");
+    for (size_t left = cluster_count(hosts->cluster); left--;) {
+        if (!stream->next(stream, &demand, left, &check->snapshot))
+            cli_fail(HEALTH_UNKNOWN, "%s", stream->error ? stream->error : "the hosts' answers ended early");
         const char *failure = cluster_failure(&check->snapshot);
         struct verdict *verdict = &check->answer.verdict;
         *verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
@@ -230,7 +231,7 @@ static int run(struct options *options)
     check.answer.whole_fabric = options->fabric;
     keep_chosen_devices(&options->settings, &expected_snapshot);
     answer_open(&report, options, HEALTH_UNKNOWN);
-    struct feed *hosts = hosts_open(options);
+    struct hosts_feed *hosts = hosts_open(options);
     if (hosts)
         return (int)check_hosts(&check, hosts, &report);
     if (options->argument_count) {

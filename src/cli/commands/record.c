@@ -93,8 +93,8 @@ static int run(struct options *options)
                                .interval_ns = options->settings.interval_ns };
     sampler.demand.fabric_vls = wanted.fabric_vls;
     sampler.demand.every_mtu = true;
-    sampler.feed = options_open_live(options);
-    struct gaps gaps = { .options = options, .feed = sampler.feed, .named = named & ~TABLE(SOURCES) };
+    sampler.live = options_open_live(options);
+    struct gaps gaps = { .options = options, .named = named & ~TABLE(SOURCES) };
     rules.interval_ns = sampler.interval_ns;
     open_file(&file, options->arguments[0]);
     frame_put(closing_mark, &(struct frame){ 0 });

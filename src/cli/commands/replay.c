@@ -6,6 +6,7 @@
 #include "model/units.h"
 #include "recording/snapshot_file.h"
 #include "recording/timeline.h"
+#include "ui/dashboard.h"
 
 #include <stdlib.h>
 
@@ -53,20 +54,21 @@ static const struct option_group replay_options = OPTION_GROUP("Replay", specs);
 static int export_file(struct options *options, const char *path)
 {
     char error[ERROR_SIZE];
-    struct feed *feed = file_feed_open(path, error);
+    struct snapshot_file *file = snapshot_file_open(path, error);
 
-    if (!feed)
+    if (!file)
         cli_fail(EXIT_FAILURE, "%s", error);
     if (speed > 0)
         cli_refuse("--speed is for the dashboard; an export is not paced");
-    if (follow && file_feed_seekable(feed) < 0)
+    if (follow && snapshot_file_seekable(file) < 0)
         cli_refuse(FOLLOW_REFUSAL);
     if (follow)
-        file_feed_follow(feed);
-    file_feed_limit(feed, from, until);
+        snapshot_file_follow(file);
+    snapshot_file_limit(file, from, until);
     if (excerpt || options->selection.tables & (ANALYSIS_TABLES | TABLE(EPISODES)))
-        file_feed_judge(feed);
-    return excerpt ? excerpt_run(feed, excerpt) : export_run(options, feed);
+        snapshot_file_judge(file);
+    struct export_input input = { .stream = snapshot_file_stream(file), .file = file };
+    return excerpt ? excerpt_run(input.stream, excerpt) : export_run(options, &input);
 }
 
 static int run(struct options *options)
@@ -78,12 +80,15 @@ static int run(struct options *options)
                    follow ? "--follow" : "an export option");
     if (until || excerpt || export_is_wanted(options))
         return export_file(options, options->arguments[0]);
-    struct feed *feed = replay_feed_open(options->arguments[0], from, follow, error);
-    if (!feed)
+    struct replay_feed *replay = replay_feed_open(options->arguments[0], from, follow, error);
+    if (!replay)
         cli_fail(EXIT_FAILURE, "%s", error);
     if (speed > 0)
-        timeline_set_speed(feed->timeline, speed);
-    return dashboard_run(options, feed);
+        timeline_set_speed(replay->timeline, speed);
+    struct dashboard_input input = {
+        .feed = &replay->feed, .replay = replay, .timeline = replay->timeline, .title = replay->title
+    };
+    return dashboard_run(options, &input);
 }
 
 const struct command replay_command = {

@@ -54,7 +54,7 @@ static uint64_t demo_time(const char *text, uint64_t day_ns, uint64_t now_ns)
     return wall_ns;
 }
 
-static struct feed *open_demo(const struct options *options)
+static struct sample_stream *open_demo(const struct options *options)
 {
     uint64_t now_ns = time_wall_ns() / SECOND * SECOND, yesterday_ns = now_ns - DAY + 1;
     uint64_t from_ns = from ? demo_time(from, yesterday_ns, now_ns) : 0;
@@ -65,41 +65,41 @@ static struct feed *open_demo(const struct options *options)
     from_ns = from ? from_ns : until_ns - MIN(USUAL_DEMO_PERIOD, until_ns);
     if (until_ns < from_ns || until_ns - from_ns > LONGEST_DEMO_PERIOD)
         cli_refuse("with --demo, --until must be within an hour after --from");
-    struct feed *feed = fast_demo_open(options->demo, options->fabric, from_ns, until_ns, error);
-    if (!feed)
+    struct sample_stream *stream = fast_demo_open(options->demo, options->fabric, from_ns, until_ns, error);
+    if (!stream)
         cli_refuse("--demo: %s", error);
-    return feed;
+    return stream;
 }
 
-static struct feed *open_file(const char *path)
+static struct snapshot_file *open_file(const char *path)
 {
     char error[ERROR_SIZE];
-    struct feed *feed = file_feed_open(path, error);
+    struct snapshot_file *file = snapshot_file_open(path, error);
 
-    if (!feed)
+    if (!file)
         cli_fail(EXIT_FAILURE, "%s", error);
-    file_feed_limit(feed, from, until);
+    snapshot_file_limit(file, from, until);
     /* A recording always has findings, and judging would decode all of its tables. */
-    if (file_feed_seekable(feed) < 0)
-        file_feed_judge(feed);
-    return feed;
+    if (snapshot_file_seekable(file) < 0)
+        snapshot_file_judge(file);
+    return file;
 }
 
-static void read_all(struct report *report, struct feed *feed)
+static void read_all(struct report *report, struct sample_stream *stream)
 {
     struct snapshot snapshot = { 0 };
 
-    while (feed->next(feed, &(struct demand){ .live = REPORT_INPUTS }, true, &snapshot)) {
+    while (stream->next(stream, &(struct demand){ .live = REPORT_INPUTS }, true, &snapshot)) {
         if (report->samples && report->last.host != snapshot.host)
-            cli_fail(EXIT_FAILURE, "%s holds several hosts (%s, %s); give one file for each", feed->title,
+            cli_fail(EXIT_FAILURE, "%s holds several hosts (%s, %s); give one file for each", stream->title,
                      report->last.host, snapshot.host);
         report_add_sample(report, &snapshot);
     }
     snapshot_release(&snapshot);
-    if (feed->error && !report->samples)
-        cli_fail(EXIT_FAILURE, "%s", feed->error);
+    if (stream->error && !report->samples)
+        cli_fail(EXIT_FAILURE, "%s", stream->error);
     if (!report->episodes.samples)
-        cli_fail(EXIT_FAILURE, "%s has no findings, and no ports to judge", feed->title);
+        cli_fail(EXIT_FAILURE, "%s has no findings, and no ports to judge", stream->title);
 }
 
 static void write_text(FILE *out, const struct snapshot *snapshot, const void *report)
@@ -122,18 +122,22 @@ static int run(struct options *options)
     if (options->fabric && !options->demo)
         cli_refuse("--fabric is for record; a report shows the fabric if its file has it");
     answer_open(&destination, options, EXIT_FAILURE);
-    struct feed *feed = options->demo ? open_demo(options) : open_file(options->arguments[0]);
-    read_all(&report, feed);
-    report.file_name = name_of(basename(feed->title));
-    report.warning = name_of(feed->error ? feed->error : feed->note);
+    struct snapshot_file *file = options->demo ? NULL : open_file(options->arguments[0]);
+    struct sample_stream *stream = file ? snapshot_file_stream(file) : open_demo(options);
+    read_all(&report, stream);
+    report.file_name = name_of(basename(stream->title));
+    report.warning = name_of(stream->error ? stream->error : stream->note);
     report_finish(&report);
     answer_write(&destination, &report.last, TABLE(EPISODES) | TABLE(EVENTS), options->output ? write_page : write_text,
                  &report);
     if (report.warning)
         cli_warn("%s", report.warning);
-    int status = feed->error ? EXIT_FAILURE : EXIT_SUCCESS;
+    int status = stream->error ? EXIT_FAILURE : EXIT_SUCCESS;
     report_free(&report);
-    (options->demo ? fast_demo_close : file_feed_close)(feed);
+    if (file)
+        snapshot_file_close(file);
+    else
+        fast_demo_close(stream);
     return status;
 }
 

@@ -81,8 +81,8 @@ static int run(struct options *options)
 
     options->fabric = true;
     answer_open(&destination, options, EXIT_USAGE);
-    struct feed *feed = options_open_live(options);
-    feed->next(feed, &demand, false, &snapshot);
+    struct sample_stream *stream = live_host_stream(options_open_live(options));
+    stream->next(stream, &demand, false, &snapshot);
     const struct section *nodes = snapshot.sections[TABLE_FABRIC_NODES];
     const char *failure = failure_of(&snapshot, "fabric");
     if (failure)
@@ -91,7 +91,7 @@ static int run(struct options *options)
     resolve(nodes, options->arguments[1], &focus->route_to, &focus->route_to_lid);
 
     demand.live = TABLE(HOPS);
-    feed->next(feed, &demand, false, &snapshot);
+    stream->next(stream, &demand, false, &snapshot);
     failure = failure_of(&snapshot, "fabric");
     failure = failure ? failure : failure_of(&snapshot, "route");
     const struct source_row *route = source_named(&snapshot, "route");

@@ -56,7 +56,7 @@ static int run(struct options *options)
     /* Without the health of the sources, a missing series could not be told from a quiet one. */
     options->selection.tables |= TABLE(SOURCES);
     options->selection.unfiltered = TABLE(SOURCES) & ~named;
-    struct feed *feed = options_open_live(options);
+    struct feed *feed = live_host_feed(options_open_live(options));
     int socket_fd = endpoint_listen(address, where);
     if (socket_fd < 0)
         cli_refuse("%s", where);
@@ -72,7 +72,7 @@ static int run(struct options *options)
     if (!endpoint_start(socket_fd, &plan, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     cli_warn("serving http://%s/metrics", where);
-    explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .feed = feed, .named = named });
+    explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .named = named });
     return EXIT_SUCCESS;
 }
 

@@ -63,12 +63,13 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
                     void (*each)(struct snapshot *snapshot, void *context), void *context)
 {
     char error[ERROR_SIZE];
-    struct feed *feed = file_feed_open(path, error);
+    struct snapshot_file *file = snapshot_file_open(path, error);
     const char *host = NULL;
 
-    if (!feed)
+    if (!file)
         cli_fail(failure_exit, "%s", error);
-    for (struct snapshot next = { 0 }; feed->next(feed, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
+    struct sample_stream *stream = snapshot_file_stream(file);
+    for (struct snapshot next = { 0 }; stream->next(stream, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
         /* The last host would stand for all, and one's counters would pass for the history of the next. */
         if (host && host != next.host)
             cli_fail(failure_exit, "%s holds several hosts (%s, %s); give one file for each", path, host, next.host);
@@ -80,7 +81,7 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
         *snapshot = next;
         next = (struct snapshot){ 0 };
     }
-    if (feed->error)
-        cli_fail(failure_exit, "%s", feed->error);
-    file_feed_close(feed);
+    if (stream->error)
+        cli_fail(failure_exit, "%s", stream->error);
+    snapshot_file_close(file);
 }

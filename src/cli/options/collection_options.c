@@ -2,7 +2,6 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "feed/live_feed.h"
 #include "model/typo_suggestions.h"
 #include "sim/sim.h"
 
@@ -229,8 +228,8 @@ struct io *options_open_io(struct options *options)
     return io;
 }
 
-struct feed *options_open_live(struct options *options)
+struct live_host *options_open_live(struct options *options)
 {
     struct io *io = options_open_io(options);
-    return live_feed_open(io, &options->settings);
+    return live_host_open(io, &options->settings);
 }

@@ -7,6 +7,7 @@
 #include "export/perfetto.h"
 #include "export/plain_text.h"
 #include "export/prometheus.h"
+#include "recording/snapshot_file.h"
 #include "remote/cluster.h"
 
 #include <stdlib.h>
@@ -264,46 +265,47 @@ static table_set replayed_tables(const struct snapshot *snapshot)
     return snapshot->sections[TABLE_PROCESSES] ? all & ~TABLE(JOBS) : all;
 }
 
-static void check_format(const struct options *options, const struct feed *feed)
+static void check_format(const struct options *options, const struct export_input *input)
 {
     table_set named = options->selection.tables;
 
     if (options->format == &csv_format && named & (named - 1))
         cli_refuse("--csv writes one table");
-    if (options->format == &prometheus_format && feed->cluster)
+    if (options->format == &prometheus_format && input->cluster)
         cli_refuse("--prometheus describes one host; run rdmatop serve on each");
 }
 
 /* At once, since a follower has no end at which to tell of it. */
-static void tell_note(struct feed *feed)
+static void tell_note(struct sample_stream *stream)
 {
-    if (feed->note)
-        cli_warn("%s", feed->note);
-    feed->note = NULL;
+    if (stream->note)
+        cli_warn("%s", stream->note);
+    stream->note = NULL;
 }
 
-int export_run(struct options *options, struct feed *feed)
+int export_run(struct options *options, const struct export_input *input)
 {
+    struct sample_stream *stream = input->stream;
     struct exporter exporter = { .format = options->format ? options->format : &plain_format };
     table_set named = options->selection.tables;
-    uint64_t round = feed->cluster ? cluster_count(feed->cluster) : 1, count = options->count * round;
-    struct gaps gaps = { .options = options, .feed = feed, .named = named };
+    uint64_t round = input->cluster ? cluster_count(input->cluster) : 1, count = options->count * round;
+    struct gaps gaps = { .options = options, .input = *input, .named = named };
     struct snapshot snapshot = { 0 };
     const char *first_host = NULL;
 
-    check_format(options, feed);
-    options->fabric |= feed->is_replay;
+    check_format(options, input);
+    options->fabric |= input->file != NULL;
     choose_tables(options, exporter.format->usual_tables());
     choose_plain_looks(options);
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
-    demand.live |= feed->is_replay ? named : 0; /* a report's JSON has episodes, and no findings */
+    demand.live |= input->file ? named : 0; /* a report's JSON has episodes, and no findings */
     int error = output_prepare(&exporter.output, options->output, false);
-    bool hands_on_all = feed->is_replay && !named && exporter.format == &json_format;
-    if (feed->is_replay && !options->count_given && !exporter.format->stands_alone)
+    bool hands_on_all = input->file && !named && exporter.format == &json_format;
+    if (input->file && !options->count_given && !exporter.format->stands_alone)
         count = 0;
     while (!error && (!count || exporter.written < count) &&
-           feed->next(feed, hands_on_all ? NULL : &demand, exporter.written + 1 != count, &snapshot)) {
+           stream->next(stream, hands_on_all ? NULL : &demand, exporter.written + 1 != count, &snapshot)) {
         /* Metrics have no label for the host, so another host's would pass for the first's. */
         first_host = first_host ? first_host : snapshot.host;
         if (exporter.format == &prometheus_format && snapshot.host != first_host)
@@ -313,24 +315,24 @@ int export_run(struct options *options, struct feed *feed)
         if (named & TABLE(EPISODES))
             host_episodes_attach(&exporter.episodes, &snapshot);
         error = write_snapshot(&exporter, &snapshot);
-        if (!feed->cluster || !cluster_failure(&snapshot))
+        if (!input->cluster || !cluster_failure(&snapshot))
             weigh_hint(&exporter, &snapshot);
         /* An export with no end can only speak of its first round. */
-        if (!count && (!feed->is_replay || feed->is_followed) && exporter.written == round)
+        if (!count && (!input->file || snapshot_file_is_followed(input->file)) && exporter.written == round)
             tell_hint(&exporter);
-        if (feed->cluster)
+        if (input->cluster)
             note_failure(&exporter, &snapshot);
-        if ((!feed->is_replay || exporter.written == 1) && !(feed->cluster && cluster_failure(&snapshot)))
+        if ((!input->file || exporter.written == 1) && !(input->cluster && cluster_failure(&snapshot)))
             gaps_explain(&gaps, &snapshot);
-        tell_note(feed);
+        tell_note(stream);
     }
     if (error || (error = write_ending(&exporter)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
     tell_hint(&exporter);
-    if (feed->error)
-        cli_fail(EXIT_FAILURE, "%s", feed->error);
-    tell_note(feed);
+    if (stream->error)
+        cli_fail(EXIT_FAILURE, "%s", stream->error);
+    tell_note(stream);
     map_clear(&gaps.told);
     bool complete = !exporter.down.count;
     map_clear(&exporter.down);

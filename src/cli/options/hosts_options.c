@@ -146,7 +146,7 @@ static bool has_typed_exclusion(const struct options *options)
     return false;
 }
 
-struct feed *hosts_open(const struct options *options)
+struct hosts_feed *hosts_open(const struct options *options)
 {
     const struct settings *settings = &options->settings;
 
@@ -159,15 +159,15 @@ struct feed *hosts_open(const struct options *options)
     if (!settings->interval_ns && options->count != 1)
         cli_refuse("--interval 0 with --hosts gives one snapshot of each");
     require_descriptors();
-    struct feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
-                                                              .count = names.count,
-                                                              .shell = shell ? shell : USUAL_SHELL,
-                                                              .command = remote_command(options),
-                                                              .input = options->name_map_text,
-                                                              .interval_ns = settings->interval_ns,
-                                                              .timeout_ns = settings->timeout_ns,
-                                                              .rounds = options->count,
-                                                              .tells_of_typos = has_typed_exclusion(options) });
+    struct hosts_feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
+                                                                    .count = names.count,
+                                                                    .shell = shell ? shell : USUAL_SHELL,
+                                                                    .command = remote_command(options),
+                                                                    .input = options->name_map_text,
+                                                                    .interval_ns = settings->interval_ns,
+                                                                    .timeout_ns = settings->timeout_ns,
+                                                                    .rounds = options->count,
+                                                                    .tells_of_typos = has_typed_exclusion(options) });
     if (!feed)
         cli_refuse("--hosts: %s", strerror(errno));
     return feed;

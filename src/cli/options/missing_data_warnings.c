@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/options/share.h"
 #include "model/host_rows.h"
+#include "recording/snapshot_file.h"
 
 /* Not by the words of the reason, which may hold a count that changes with every sample. */
 static bool is_news(struct gaps *gaps, const struct snapshot *snapshot, const char *subject, enum source_status status)
@@ -17,7 +18,7 @@ static bool is_news(struct gaps *gaps, const struct snapshot *snapshot, const ch
 static void tell(struct gaps *gaps, const struct snapshot *snapshot, const char *subject, enum source_status status,
                  const char *reason)
 {
-    bool of_many = gaps->feed->cluster;
+    bool of_many = gaps->input.cluster;
 
     if (is_news(gaps, snapshot, subject, status))
         cli_warn("%s%s%s: %s", of_many ? snapshot->host : "", of_many ? ": " : "", subject, reason);
@@ -57,22 +58,22 @@ static void tell_of_patterns(struct gaps *gaps, const struct snapshot *snapshot)
 
 void gaps_explain(struct gaps *gaps, const struct snapshot *snapshot)
 {
-    const struct feed *feed = gaps->feed;
+    const struct export_input *input = &gaps->input;
     const struct source_row *devices = source_named(snapshot, "devices");
     bool is_first = is_news(gaps, snapshot, "", SOURCE_OK), shows_sources = gaps->named & TABLE(SOURCES);
     table_set asked = gaps->named;
 
-    for (enum table_id table = 0; is_first && feed->is_replay && table < TABLE_COUNT; table++)
+    for (enum table_id table = 0; is_first && input->file && table < TABLE_COUNT; table++)
         if (gaps->named & TABLE_BIT(table) && !snapshot->sections[table])
-            cli_warn("%s has no table %s", feed->title, tables[table]->name);
-    if (shows_sources || feed->is_silent)
+            cli_warn("%s has no table %s", input->stream->title, tables[table]->name);
+    if (shows_sources || (input->file && snapshot_file_is_silent(input->file)))
         return;
-    if (!feed->is_replay) {
+    if (!input->file) {
         /* With no device, every other source would only say the same. */
         if (devices && tell_of_source(gaps, snapshot, devices, TABLE(DEVICES), 0))
             return;
         /* For this host, that is said when the options are read. */
-        if (feed->cluster)
+        if (input->cluster)
             tell_of_patterns(gaps, snapshot);
         asked |= TABLE(PORTS) | (gaps->options->fabric ? TABLE(FABRIC_PORTS) : 0);
     }

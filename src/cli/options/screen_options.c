@@ -147,7 +147,7 @@ static const struct option_limit limits[] = {
 };
 const struct option_group screen_options = LIMITED_OPTION_GROUP("The screen", specs, limits);
 
-int dashboard_run(struct options *options, struct feed *feed)
+int dashboard_run(struct options *options, const struct dashboard_input *input)
 {
     const char *no_color = getenv("NO_COLOR");
     char error[ERROR_SIZE];
@@ -158,7 +158,7 @@ int dashboard_run(struct options *options, struct feed *feed)
         take_theme(options, no_color && *no_color ? "monochrome" : "default");
     preferences.interval_ns = options->settings.interval_ns;
     preferences.sweep = options->fabric;
-    if (!dashboard_show(feed, &preferences, error))
+    if (!dashboard_show(input, &preferences, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     return EXIT_SUCCESS;
 }

@@ -8,7 +8,7 @@
 extern const struct option_group hosts_options;
 
 /* The feed of the hosts that --hosts names, or NULL if that was not given. It refuses what cannot work. */
-struct feed *hosts_open(const struct options *options);
+struct hosts_feed *hosts_open(const struct options *options);
 
 /* Options that several groups list. */
 void take_count(struct options *options, const char *value);
@@ -23,9 +23,9 @@ struct demand demand_of_selection(const struct options *options, table_set named
 /* Zero all but the first three. */
 struct gaps {
     const struct options *options;
-    const struct feed *feed;
-    table_set named; /* by --tables or --csv */
-    struct map told; /* for the caller to clear */
+    struct export_input input; /* may be zeroed for this host */
+    table_set named;           /* by --tables or --csv */
+    struct map told;           /* for the caller to clear */
 };
 /*
  * Warns of what the options ask for and this snapshot could not see: any device, a --device pattern, the fabric, or a
@@ -33,8 +33,8 @@ struct gaps {
  */
 void gaps_explain(struct gaps *gaps, const struct snapshot *snapshot);
 
-/* Writes the feed's snapshots as a new recording, and returns the exit status. */
-int excerpt_run(struct feed *feed, const char *path);
+/* Writes the stream's snapshots as a new recording, and returns the exit status. */
+int excerpt_run(struct sample_stream *stream, const char *path);
 /* For an output that is not text. */
 void refuse_terminal(const struct output *output);
 /* Whether any export option was given. */

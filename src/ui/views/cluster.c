@@ -35,7 +35,7 @@ static void read_host(const struct ui *ui, size_t index, struct host *host)
     struct snapshot snapshot = { 0 };
 
     *host = (struct host){ .index = index, .tx_bps = NAN };
-    cluster_host(ui->feed->cluster, index, &host->about, &snapshot);
+    cluster_host(ui->input.cluster, index, &host->about, &snapshot);
     SECTION_EACH (const struct port_row, port, snapshot.sections[TABLE_PORTS]) {
         const struct counter *sent = &port->link.counters[TX_BYTES];
         if (sent->has_rate && port->role != PORT_NVLINK_MANAGEMENT && !row_is_stale(port, &snapshot.at))
@@ -131,7 +131,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 
     if (!ui->paused || !shown.hosts.count) {
         shown.hosts.count = 0;
-        for (size_t index = 0; index < cluster_count(ui->feed->cluster); index++)
+        for (size_t index = 0; index < cluster_count(ui->input.cluster); index++)
             read_host(ui, index, LIST_PUSH(shown.hosts));
         rank_hosts();
     }
@@ -170,8 +170,8 @@ void open_host(struct ui *ui, size_t index)
 
     shown.followed_index = index;
     shown.follows = true;
-    cluster_choose(ui->feed->cluster, index);
-    cluster_host(ui->feed->cluster, index, &host, NULL);
+    cluster_choose(ui->input.cluster, index);
+    cluster_host(ui->input.cluster, index, &host, NULL);
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
     ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", host.name);

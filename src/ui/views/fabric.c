@@ -230,7 +230,7 @@ static bool is_idle(const struct ui *ui)
 
 static bool can_stop(const struct ui *ui)
 {
-    return ui->sweeping && !ui->feed->is_replay;
+    return ui->sweeping && !ui->input.replay;
 }
 
 static bool shows_map(const struct ui *ui)

@@ -22,7 +22,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     bool broken = route && route->status != SOURCE_OK;
     struct box box = box_draw(area, "Hops");
 
-    if (!place->asked_ns && !ui->paused && !ui->feed->is_replay && (!ui->feed->timeline || ui->timeline.live))
+    if (!place->asked_ns && !ui->paused && !ui->input.replay && (!ui->input.timeline || ui->timeline.live))
         place->asked_ns = ui->snapshot.at.now_ns;
     list_use(&place->list, TABLE_HOPS, NULL, NULL);
     if (leads_elsewhere(UI_ROWS(ui, HOPS), route, place)) {

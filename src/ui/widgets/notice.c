@@ -32,7 +32,7 @@ static const char *source_complaint(const struct ui *ui, enum table_id table)
 
 void notice_draw_unread(const struct ui *ui, struct rect area)
 {
-    if (ui->feed->is_replay || ui->paused || ui->feed->cluster)
+    if (ui->input.replay || ui->paused || ui->input.cluster)
         notice_draw(area, "Not collected", "This was not being read at that time.");
     else
         notice_draw(area, "Reading...", "");
@@ -42,7 +42,7 @@ void notice_draw_empty(const struct ui *ui, struct rect area, enum table_id tabl
 {
     const char *complaint = source_complaint(ui, table);
 
-    if (ui->feed->cluster && cluster_failure(&ui->snapshot))
+    if (ui->input.cluster && cluster_failure(&ui->snapshot))
         notice_draw(area, "This host cannot be reached", cluster_failure(&ui->snapshot));
     else if (UI_ROWS(ui, DEVICES) && !UI_ROWS(ui, DEVICES)->count && (complaint = source_complaint(ui, TABLE_DEVICES)))
         notice_draw(area, "No RDMA device", complaint);

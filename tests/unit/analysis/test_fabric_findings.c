@@ -1,7 +1,7 @@
 /* Findings and events about the simulated fabric, and the feed that publishes them. */
 #include "analysis/history/event_log.h"
 #include "analysis/judge.h"
-#include "feed/live_feed.h"
+#include "feed/live_host.h"
 #include "model/fabric_rows.h"
 
 #include <poll.h>
@@ -207,12 +207,13 @@ static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
 {
     static struct settings settings = { .interval_ns = 100 * MILLISECOND, .timeout_ns = 60 * SECOND, .host = "here" };
     static struct rig view;
-    static struct feed *feed;
+    static struct live_host *live;
     struct demand demand = { .live = TABLE(FINDINGS) | ANALYSIS_FABRIC_INPUTS };
     char error[ERROR_SIZE];
     eventfd_t count;
 
-    feed = live_feed_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings);
+    live = live_host_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings);
+    struct feed *feed = live_host_feed(live);
     struct pollfd wake = { feed->watch(feed, TABLE(FINDINGS) | TABLE(FABRIC_NODES) | TABLE(HOPS)), .events = POLLIN };
     for (int turn = 0; !section_count(view.snapshot.sections[TABLE_HOPS]); turn++) {
         assert_true(turn < 1000);
@@ -226,7 +227,7 @@ static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
         }
     }
     assert_text(&view, HOPS, "hop=1", "node", "gpu-017 mlx5_0");
-    feed->next(feed, &demand, false, &view.snapshot);
+    live_host_stream(live)->next(live_host_stream(live), &demand, false, &view.snapshot);
     assert_rows(&view, FINDINGS, "kind=qp_error", 1);
     feed->demand(feed, &(struct demand){ 0 });
     feed->latest(feed, &view.snapshot);

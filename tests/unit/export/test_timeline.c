@@ -58,17 +58,17 @@ static uint64_t number_of(const struct snapshot *snapshot)
     return first_row(snapshot) ? first_row(snapshot)->counter.raw : NEVER;
 }
 
-static uint64_t shown(struct feed *feed)
+static uint64_t shown(struct replay_feed *feed)
 {
     struct snapshot snapshot = { 0 };
 
-    feed->latest(feed, &snapshot);
+    feed->feed.latest(&feed->feed, &snapshot);
     uint64_t number = number_of(&snapshot);
     snapshot_release(&snapshot);
     return number;
 }
 
-static struct timeline_state state_of(struct feed *feed)
+static struct timeline_state state_of(struct replay_feed *feed)
 {
     struct timeline_state state;
     timeline_state(feed->timeline, &state);
@@ -76,21 +76,21 @@ static struct timeline_state state_of(struct feed *feed)
 }
 
 /* Sleeps only on the eventfd, so a change that does not fire it fails the test. */
-static void await_news(struct feed *feed)
+static void await_news(struct replay_feed *feed)
 {
-    struct pollfd wake = { .fd = feed->watch(feed, EVERY_TABLE), .events = POLLIN };
+    struct pollfd wake = { .fd = feed->feed.watch(&feed->feed, EVERY_TABLE), .events = POLLIN };
 
     assert_int_equal(poll(&wake, 1, PATIENCE_MS), 1);
     eventfd_read(wake.fd, &(eventfd_t){ 0 });
 }
 
-static void await_sample(struct feed *feed, uint64_t number)
+static void await_sample(struct replay_feed *feed, uint64_t number)
 {
     while (shown(feed) != number)
         await_news(feed);
 }
 
-static void await_note(struct feed *feed, const char *note)
+static void await_note(struct replay_feed *feed, const char *note)
 {
     while (!strstr(state_of(feed).note, note))
         await_news(feed);
@@ -108,7 +108,7 @@ static void add_samples(struct record_file *file, uint64_t from, uint64_t until,
 }
 
 /* Feeds are never closed, and stay reachable through their threads. */
-static struct feed *open_replay(const char *from, off_t damage_at, off_t cut_bytes)
+static struct replay_feed *open_replay(const char *from, off_t damage_at, off_t cut_bytes)
 {
     struct record_file file;
 
@@ -120,7 +120,7 @@ static struct feed *open_replay(const char *from, off_t damage_at, off_t cut_byt
     if (damage_at && fseek(bytes, damage_at, SEEK_SET) == 0)
         fputs("damage", bytes);
     fclose(bytes);
-    struct feed *feed = replay_feed_open(path, from, false, error);
+    struct replay_feed *feed = replay_feed_open(path, from, false, error);
     assert_non_null(feed);
     timeline_pause(feed->timeline, true);
     return feed;
@@ -128,7 +128,7 @@ static struct feed *open_replay(const char *from, off_t damage_at, off_t cut_byt
 
 static void seeks_and_steps_land_on_the_sample(void **state)
 {
-    struct feed *feed = open_replay("+90s", 0, 0);
+    struct replay_feed *feed = open_replay("+90s", 0, 0);
 
     await_sample(feed, 90);
     assert_int_equal(state_of(feed).first_ns, START_NS);
@@ -153,7 +153,7 @@ static void seeks_and_steps_land_on_the_sample(void **state)
 
 static void events_are_found_both_ways(void **state)
 {
-    struct feed *feed = open_replay(NULL, 0, 0);
+    struct replay_feed *feed = open_replay(NULL, 0, 0);
 
     await_sample(feed, 0);
     timeline_seek_event(feed->timeline, true);
@@ -171,7 +171,7 @@ static void events_are_found_both_ways(void **state)
 
 static void play_keeps_its_speed_and_stops_at_a_cut(void **state)
 {
-    struct feed *feed = open_replay(NULL, 0, FRAME_HEADER_BYTES + 1);
+    struct replay_feed *feed = open_replay(NULL, 0, FRAME_HEADER_BYTES + 1);
     uint64_t start_ns = time_monotonic_ns();
 
     timeline_set_speed(feed->timeline, 1000);
@@ -188,7 +188,7 @@ static void play_keeps_its_speed_and_stops_at_a_cut(void **state)
 
 static void a_seek_into_damage_goes_on_to_what_is_sound(void **state)
 {
-    struct feed *feed = open_replay(NULL, 1500, 0);
+    struct replay_feed *feed = open_replay(NULL, 1500, 0);
 
     timeline_seek(feed->timeline, START_NS + 50 * SECOND);
     await_sample(feed, 60);
@@ -214,7 +214,7 @@ static void large_samples_stand_alone_sooner(void **state)
 
 static void history_is_recalled_oldest_first(void **state)
 {
-    struct feed *feed = open_replay(NULL, 0, 0);
+    struct replay_feed *feed = open_replay(NULL, 0, 0);
     struct snapshot snapshot = { 0 };
     uint64_t expected = 50;
 
@@ -234,7 +234,7 @@ static void history_is_recalled_oldest_first(void **state)
 
 static void a_step_forward_does_not_end_a_recall(void **state)
 {
-    struct feed *feed = open_replay(NULL, 0, 0);
+    struct replay_feed *feed = open_replay(NULL, 0, 0);
     struct snapshot snapshot = { 0 };
     uint64_t count = 0;
 
@@ -257,7 +257,7 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     remove_files();
     assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = 1 }));
     add_samples(&file, 0, 5, true);
-    struct feed *feed = replay_feed_open(path, NULL, true, error);
+    struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
     await_sample(feed, 4);
     assert_true(state_of(feed).live);
     add_samples(&file, 5, 7, true);
@@ -266,7 +266,7 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     await_sample(feed, 12);
     assert_true(record_file_close(&file));
     poll(NULL, 0, 1100);
-    feed->latest(feed, &snapshot);
+    feed->feed.latest(&feed->feed, &snapshot);
     assert_true(row_is_stale(first_row(&snapshot), &snapshot.at));
     snapshot_release(&snapshot);
 }
@@ -278,7 +278,7 @@ static void play_goes_through_the_files_that_it_fell_behind_on(void **state)
     remove_files();
     assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = KEPT }));
     add_samples(&file, 0, 5, false);
-    struct feed *feed = replay_feed_open(path, NULL, true, error);
+    struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
     await_sample(feed, 4);
     timeline_step(feed->timeline, -1);
     await_sample(feed, 3);
@@ -307,7 +307,7 @@ static void moves_keep_to_the_order_of_recording_when_the_clock_is_set_back(void
         assert_true(record_file_add(&file, &snapshot));
     }
     assert_true(record_file_close(&file));
-    struct feed *feed = replay_feed_open(path, "+80s", false, error);
+    struct replay_feed *feed = replay_feed_open(path, "+80s", false, error);
     timeline_pause(feed->timeline, true);
     await_sample(feed, 80);
     timeline_seek_event(feed->timeline, true);
@@ -343,11 +343,11 @@ static void a_span_that_is_not_over_is_not_taken_for_yesterdays(void **state)
         assert_true(record_file_add(&file, &snapshot));
     }
     assert_true(record_file_close(&file));
-    struct feed *feed = file_feed_open(path, error);
-    file_feed_limit(feed, "08:00Z", "08:10Z");
-    assert_true(feed->next(feed, NULL, true, &snapshot));
+    struct snapshot_file *opened = snapshot_file_open(path, error);
+    snapshot_file_limit(opened, "08:00Z", "08:10Z");
+    assert_true(snapshot_file_stream(opened)->next(snapshot_file_stream(opened), NULL, true, &snapshot));
     assert_int_equal(number_of(&snapshot), 2);
-    file_feed_close(feed);
+    snapshot_file_close(opened);
     snapshot_release(&snapshot);
 }
 
@@ -369,19 +369,21 @@ static int present_watch(struct feed *feed, table_set watched)
 static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
 {
     static struct feed live = { .latest = present_latest, .watch = present_watch };
-    struct feed *feed = rewind_feed_open(&live, 100 * MILLISECOND, REWIND_BYTES);
+    struct live_rewind *rewind = live_rewind_open(&live, 100 * MILLISECOND, REWIND_BYTES);
+    struct replay_feed *feed =
+        &(struct replay_feed){ .feed = *live_rewind_feed(rewind), .timeline = live_rewind_timeline(rewind) };
     struct rewind_recording recording;
     struct snapshot snapshot = { 0 };
     struct stat seeker;
 
-    assert_false(rewind_record_start(feed, path, error));
+    assert_false(rewind_record_start(rewind, path, error));
     assert_non_null(strstr(error, "exists"));
     unlink(path);
-    assert_true(rewind_record_start(feed, path, error));
+    assert_true(rewind_record_start(rewind, path, error));
     while (present < 14)
         poll(NULL, 0, 20);
-    rewind_record_stop(feed);
-    rewind_record_state(feed, &recording);
+    rewind_record_stop(rewind);
+    rewind_record_state(rewind, &recording);
     assert_true(!recording.active && recording.bytes > REWIND_BYTES);
     assert_int_equal(fstat(feed->timeline->seeker.fd, &seeker), 0);
     assert_in_range(seeker.st_blocks * 512, REWIND_BYTES / 2, REWIND_BYTES + 2 * sysconf(_SC_PAGESIZE));
@@ -405,11 +407,12 @@ static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
     held = shown(feed);
     assert_true(state_of(feed).live && shown(feed) > held);
 
-    struct feed *file = file_feed_open(path, error);
+    struct snapshot_file *recorded = snapshot_file_open(path, error);
+    struct sample_stream *file = snapshot_file_stream(recorded);
     for (uint64_t left = recording.samples; left; left--)
         assert_true(file->next(file, NULL, true, &snapshot));
     assert_false(file->next(file, NULL, true, &snapshot) || file->error || file->note);
-    file_feed_close(file);
+    snapshot_file_close(recorded);
     snapshot_release(&snapshot);
 }
 

@@ -1,4 +1,4 @@
-#include "feed/live_feed.h"
+#include "feed/live_host.h"
 
 #include "analysis/analysis.h"
 #include "backend/collector.h"
@@ -15,8 +15,9 @@
 /* Sources that keep to the interval publish within this time of each other, and are judged together. */
 enum { GATHER_MS = 5 };
 
-struct live {
+struct live_host {
     struct feed feed;
+    struct sample_stream stream;
     struct collector *collector;
     struct store *store;
     const struct settings *settings;
@@ -34,11 +35,6 @@ struct live {
     struct analysis *analysis;
     struct snapshot relayed; /* what the dashboard was last woken for */
 };
-
-static struct live *live_of(struct feed *feed)
-{
-    return (struct live *)feed;
-}
 
 static table_set changed_tables(const struct snapshot *before, const struct snapshot *now)
 {
@@ -62,7 +58,7 @@ static bool say_the_same(const struct section *a, const struct section *b)
 }
 
 /* Called with the lock held, as are the next two. */
-static void judge_and_publish(struct live *live, struct snapshot *snapshot)
+static void judge_and_publish(struct live_host *live, struct snapshot *snapshot)
 {
     analysis_run(live->analysis, snapshot);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
@@ -78,12 +74,12 @@ static void judge_and_publish(struct live *live, struct snapshot *snapshot)
     }
 }
 
-static int watch_store(struct live *live)
+static int watch_store(struct live_host *live)
 {
     return store_watch(live->store, (live->watched & ~ANALYSIS_TABLES) | (live->demanded ? JUDGED_TABLES : 0));
 }
 
-static bool relay_changes(struct live *live)
+static bool relay_changes(struct live_host *live)
 {
     struct snapshot snapshot = { 0 };
 
@@ -98,7 +94,7 @@ static bool relay_changes(struct live *live)
 
 static void *relay(void *argument)
 {
-    struct live *live = argument;
+    struct live_host *live = argument;
     eventfd_t count;
 
     pthread_mutex_lock(&live->lock);
@@ -115,7 +111,7 @@ static void *relay(void *argument)
     return NULL;
 }
 
-static void steer_relay(struct live *live, table_set *setting, table_set value)
+static void steer_relay(struct live_host *live, table_set *setting, table_set value)
 {
     pthread_mutex_lock(&live->lock);
     *setting = value;
@@ -128,7 +124,7 @@ static void steer_relay(struct live *live, table_set *setting, table_set value)
 
 static void demand(struct feed *feed, const struct demand *wanted)
 {
-    struct live *live = live_of(feed);
+    struct live_host *live = feed->owner;
     table_set judged = (wanted->live | wanted->background) & ANALYSIS_TABLES;
     struct demand inputs = { .live = ANALYSIS_LIVE_INPUTS,
                              .background = ANALYSIS_SLOW_INPUTS | ANALYSIS_FOLLOW_UP | ANALYSIS_TABLES };
@@ -143,27 +139,28 @@ static void demand(struct feed *feed, const struct demand *wanted)
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
-    collector_snapshot(live_of(feed)->collector, snapshot);
+    struct live_host *live = feed->owner;
+    collector_snapshot(live->collector, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
-    struct live *live = live_of(feed);
+    struct live_host *live = feed->owner;
 
     steer_relay(live, &live->watched, watched);
     return live->wake_fd;
 }
 
-static void set_interval(struct feed *feed, uint64_t interval_ns)
+void live_host_set_interval(struct live_host *live, uint64_t interval_ns)
 {
-    collector_set_interval(live_of(feed)->collector, interval_ns);
+    collector_set_interval(live->collector, interval_ns);
 }
 
 /*
  * The first sample waits for all that findings rest on. After it, what is costly is read at a slow pace, unless
  * `sources` is wanted: a source that was not read for this sample would be stale there.
  */
-static void request(struct live *live, const struct demand *wanted)
+static void request(struct live_host *live, const struct demand *wanted)
 {
     struct demand all = *wanted;
 
@@ -179,7 +176,7 @@ static void request(struct live *live, const struct demand *wanted)
     collector_request(live->collector, &all);
 }
 
-static void judge_export(struct live *live, struct snapshot *snapshot)
+static void judge_export(struct live_host *live, struct snapshot *snapshot)
 {
     uint64_t since_ns = snapshot->at.since_ns;
 
@@ -193,9 +190,9 @@ static void judge_export(struct live *live, struct snapshot *snapshot)
     pthread_mutex_unlock(&live->lock);
 }
 
-static bool next(struct feed *feed, const struct demand *wanted, bool more, struct snapshot *snapshot)
+static bool next(struct sample_stream *stream, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
-    struct live *live = live_of(feed);
+    struct live_host *live = stream->owner;
 
     snapshot_release(snapshot);
     if (!live->requested)
@@ -209,12 +206,12 @@ static bool next(struct feed *feed, const struct demand *wanted, bool more, stru
     return true;
 }
 
-struct feed *live_feed_open(struct io *io, const struct settings *settings)
+struct live_host *live_host_open(struct io *io, const struct settings *settings)
 {
-    struct live *live = NEW(struct live);
+    struct live_host *live = NEW(struct live_host);
 
-    live->feed =
-        (struct feed){ .demand = demand, .latest = latest, .watch = watch, .set_interval = set_interval, .next = next };
+    live->feed = (struct feed){ .owner = live, .demand = demand, .latest = latest, .watch = watch };
+    live->stream = (struct sample_stream){ .owner = live, .next = next, .title = "this host" };
     live->collector = collector_create(io, settings);
     live->store = collector_backend(live->collector)->store;
     live->settings = settings;
@@ -223,10 +220,20 @@ struct feed *live_feed_open(struct io *io, const struct settings *settings)
     if (live->wake_fd < 0)
         fatal("cannot make an eventfd: %s", strerror(errno));
     pthread_mutex_init(&live->lock, NULL);
+    return live;
+}
+
+struct feed *live_host_feed(struct live_host *live)
+{
     return &live->feed;
 }
 
-struct analysis *live_feed_analysis(struct feed *feed)
+struct sample_stream *live_host_stream(struct live_host *live)
 {
-    return live_of(feed)->analysis;
+    return &live->stream;
+}
+
+struct analysis *live_host_analysis(struct live_host *live)
+{
+    return live->analysis;
 }
