@@ -226,7 +226,7 @@ const struct field *json_row_end(struct json_rows *rows, const char **word)
     }
     for (struct member *member = rows->members; member < rows->members + rows->count; member++) {
         if (member->given.type)
-            member->stored.field->restore(rows->section, rows->row, member->given, rows->at);
+            member->stored.field->restore((char *)rows->row + member->stored.field->offset, member->given, rows->at);
         member->given = ABSENT;
     }
     return unknown;

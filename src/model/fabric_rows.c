@@ -78,7 +78,7 @@ static struct value sm_silence(const void *row, const struct moment *at)
     return row_age_value(&(struct row){ .read_ns = ((const struct sm_row *)row)->answered_ns }, at);
 }
 
-static void restore_sm_silence(struct section *section, void *row, struct value age, const struct moment *at)
+static void restore_sm_silence(void *row, struct value age, const struct moment *at)
 {
     ((struct sm_row *)row)->answered_ns = moment_before(at, age);
 }

@@ -20,7 +20,7 @@ struct value row_age_value(const void *row, const struct moment *at)
     return read_ns ? REAL(to_seconds(at->now_ns - MIN(read_ns, at->now_ns))) : ABSENT;
 }
 
-void row_restore_stale(struct section *section, void *row, struct value stale, const struct moment *at)
+void row_restore_stale(void *row, struct value stale, const struct moment *at)
 {
     ((struct row *)row)->stale_ns = stale.type && stale.whole ? 0 : NEVER;
 }
@@ -31,7 +31,7 @@ uint64_t moment_before(const struct moment *at, struct value age)
     return age.type && age_ns >= 0 && age_ns < (double)at->now_ns ? at->now_ns - (uint64_t)age_ns : 0;
 }
 
-void row_restore_age(struct section *section, void *row, struct value age, const struct moment *at)
+void row_restore_age(void *row, struct value age, const struct moment *at)
 {
     ((struct row *)row)->read_ns = moment_before(at, age);
 }
@@ -91,6 +91,7 @@ struct value field_value(const struct field *field, const void *row, const struc
     case STORE_BOOL:
         return BOOLEAN(*(const bool *)member);
     case STORE_NAME:
+    case STORE_OWNED_TEXT:
         return value_of_text(*(const char *const *)member);
     case STORE_CHARS:
         return value_of_text(member);
@@ -109,7 +110,8 @@ struct value field_value(const struct field *field, const void *row, const struc
 
 bool field_is_text(const struct field *field)
 {
-    return field->names || field->flags & FIELD_TEXT || field->storage == STORE_NAME || field->storage == STORE_CHARS;
+    return field->names || field->flags & FIELD_TEXT || field->storage == STORE_NAME || field->storage == STORE_CHARS ||
+           field->storage == STORE_OWNED_TEXT;
 }
 
 bool field_is_boolean(const struct field *field)

@@ -77,6 +77,11 @@ enum unit {
     UNIT_SECONDS,
 };
 
+/* Text that few rows have and that changes too often to intern. The row's section owns it. NULL is absent. */
+struct owned_text {
+    const char *text;
+};
+
 /* How a member is kept, and so how its absence shows. */
 enum storage {
     STORE_U8, /* 0 is absent */
@@ -87,6 +92,7 @@ enum storage {
     STORE_BOOL,
     STORE_NAME,  /* NULL is absent */
     STORE_CHARS, /* empty is absent */
+    STORE_OWNED_TEXT,
     STORE_TOTAL,
     STORE_RATE,
     STORE_DERIVED,
@@ -103,8 +109,6 @@ enum field_flags {
     FIELD_REQUIRED = 1 << 7,    /* a name that readers may count on, so input without it is refused */
     FIELD_RANKED = 1 << 8,      /* its `names` rise in order, and so sort and compare by that, not by alphabet */
 };
-
-struct section;
 
 struct field {
     const char *key; /* the name in sorts, filters and exports; never renamed */
@@ -128,7 +132,7 @@ struct field {
         size_t offset, size;
         enum storage storage;
     } kept;
-    void (*restore)(struct section *section, void *row, struct value value, const struct moment *at);
+    void (*restore)(void *member, struct value value, const struct moment *at);
     const char *follows; /* the key of an earlier counter that it rises and falls with, which shortens recordings */
     const char *metric;  /* its name in Prometheus, where the key breaks that system's conventions */
     double metric_scale; /* to Prometheus's base unit; 0 for none */
@@ -146,7 +150,7 @@ struct value field_rank(const struct field *field, struct value value);
     .offset = offsetof(ROW, member), .size = sizeof(((ROW *)0)->member), \
     .storage = _Generic(((ROW *)0)->member, uint8_t: STORE_U8, uint16_t: STORE_U16, uint32_t: STORE_U32, \
                         uint64_t: STORE_U64, float: STORE_REAL, bool: STORE_BOOL, const char *: STORE_NAME, \
-                        char *: STORE_CHARS, struct counter: STORE_TOTAL)
+                        char *: STORE_CHARS, struct owned_text: STORE_OWNED_TEXT, struct counter: STORE_TOTAL)
 #define KEPT_IN(member) .kept = { STORED(member) }
 /* clang-format on */
 #define MEMBER_AS(name, member) STORED(member), .key = (name)
@@ -159,8 +163,8 @@ struct value field_rank(const struct field *field, struct value value);
 
 struct value row_stale_value(const void *row, const struct moment *at);
 struct value row_age_value(const void *row, const struct moment *at);
-void row_restore_stale(struct section *section, void *row, struct value stale, const struct moment *at);
-void row_restore_age(struct section *section, void *row, struct value age, const struct moment *at);
+void row_restore_stale(void *row, struct value stale, const struct moment *at);
+void row_restore_age(void *row, struct value age, const struct moment *at);
 /* The time that was `age` seconds ago; 0 if that is absent or out of reach. */
 uint64_t moment_before(const struct moment *at, struct value age);
 #define STALE_FIELD \

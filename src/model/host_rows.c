@@ -55,7 +55,7 @@ static struct value source_tables(const void *row, const struct moment *at)
     return value_of_text(name_of(words));
 }
 
-static void restore_source_tables(struct section *section, void *row, struct value words, const struct moment *at)
+static void restore_source_tables(void *row, struct value words, const struct moment *at)
 {
     struct source_row *source = row;
 

@@ -1,7 +1,5 @@
 #include "model/link_end.h"
 
-#include "model/table.h"
-
 #include <math.h>
 
 const char *const port_state_names[] = { NULL, "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER" };
@@ -143,11 +141,6 @@ struct value link_error_rate_value(const void *link, const struct moment *at)
     return counter_rate_value(&errors);
 }
 
-static struct link *link_in(const struct section *section, void *row)
-{
-    return (struct link *)((char *)row + table_field(tables[section->table], "tx_ratio")->offset);
-}
-
 /* How far a number may be from its export, which has 7 digits. */
 static double rounding_of(double number)
 {
@@ -170,24 +163,23 @@ static void restore_load(struct link *link, enum link_counter bytes, double load
         counter->raw_per_s = (float)ldexp((low + high) / 2 / 8, -counter->shift);
 }
 
-void link_restore_tx_load(struct section *section, void *row, struct value load, const struct moment *at)
+void link_restore_tx_load(void *link, struct value load, const struct moment *at)
 {
-    restore_load(link_in(section, row), TX_BYTES, value_number(load));
+    restore_load(link, TX_BYTES, value_number(load));
 }
 
-void link_restore_rx_load(struct section *section, void *row, struct value load, const struct moment *at)
+void link_restore_rx_load(void *link, struct value load, const struct moment *at)
 {
-    restore_load(link_in(section, row), RX_BYTES, value_number(load));
+    restore_load(link, RX_BYTES, value_number(load));
 }
 
 /* Only the sum of the rates is exported. It goes to the counter with the highest total, the likeliest to be rising. */
-void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at)
+void link_restore_error_rate(void *link, struct value rate, const struct moment *at)
 {
-    struct link *link = link_in(section, row);
     struct counter *highest = NULL;
 
     for (int i = SYMBOL_ERRORS; rate.type && i <= BUFFER_OVERRUNS; i++) {
-        struct counter *counter = &link->counters[i];
+        struct counter *counter = &((struct link *)link)->counters[i];
         counter->has_rate = counter->known && !counter->saturated && !counter->reset;
         if (counter->has_rate && (!highest || counter->raw > highest->raw))
             highest = counter;

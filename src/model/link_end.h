@@ -87,9 +87,9 @@ struct value link_tx_load_value(const void *link, const struct moment *at);
 struct value link_rx_load_value(const void *link, const struct moment *at);
 struct value link_errors_value(const void *link, const struct moment *at);
 struct value link_error_rate_value(const void *link, const struct moment *at);
-void link_restore_tx_load(struct section *section, void *row, struct value load, const struct moment *at);
-void link_restore_rx_load(struct section *section, void *row, struct value load, const struct moment *at);
-void link_restore_error_rate(struct section *section, void *row, struct value rate, const struct moment *at);
+void link_restore_tx_load(void *link, struct value load, const struct moment *at);
+void link_restore_rx_load(void *link, struct value load, const struct moment *at);
+void link_restore_error_rate(void *link, struct value rate, const struct moment *at);
 
 #define LINK_TOTAL(name, counter) MEMBER_AS(name, link.counters[counter])
 #define LINK_RATE(name, counter) RATE_OF(name, link.counters[counter])

@@ -37,57 +37,6 @@ static struct value qp_port_key(const void *row, const struct moment *at)
     return WHOLE(qp_key(row));
 }
 
-static struct value qp_local_address(const void *row, const struct moment *at)
-{
-    const struct qp_row *qp = row;
-    return qp->connection ? value_of_text(qp->connection->local_address) : ABSENT;
-}
-
-static struct value qp_remote_address(const void *row, const struct moment *at)
-{
-    const struct qp_row *qp = row;
-    return qp->connection ? value_of_text(qp->connection->remote_address) : ABSENT;
-}
-
-/* A restored QP has no cm_ids table to point into. Its lender is a chain of blocks that never grow, so never move. */
-static struct cm_id_row *lend_connection(struct section *qps, struct qp_row *qp)
-{
-    enum { BLOCK_ROWS = 64 };
-    struct section *block = (struct section *)qps->lender;
-
-    if (!block || block->count == block->capacity) {
-        block = section_create(TABLE_CM_IDS, BLOCK_ROWS);
-        block->lender = qps->lender;
-        qps->lender = block;
-    }
-    struct cm_id_row *connection = section_add(block);
-    if (qp->connection)
-        *connection = *qp->connection;
-    qp->connection = connection;
-    return connection;
-}
-
-static void restore_address(struct section *qps, struct qp_row *qp, struct value address, bool remote)
-{
-    if (!address.type && !qp->connection)
-        return;
-    struct cm_id_row *connection = lend_connection(qps, qp);
-    format_into(remote ? connection->remote_address : connection->local_address, sizeof(connection->local_address),
-                "%s", address.type == VALUE_TEXT ? address.text : "");
-    if (!*connection->local_address && !*connection->remote_address)
-        qp->connection = NULL;
-}
-
-static void restore_local_address(struct section *section, void *row, struct value address, const struct moment *at)
-{
-    restore_address(section, row, address, false);
-}
-
-static void restore_remote_address(struct section *section, void *row, struct value address, const struct moment *at)
-{
-    restore_address(section, row, address, true);
-}
-
 #define ROW struct qp_row
 static const struct field qp_fields[] = {
     { DEVICE_FIELD },
@@ -111,10 +60,8 @@ static const struct field qp_fields[] = {
     { MEMBER(rq_psn), "RQ PSN", "Next sequence number expected", 8, 9 },
     { MEMBER(pdn), "PDN", "Its protection domain", 5, 10 },
     OWNER_FIELDS,
-    { DERIVED("local_address", head, qp_local_address), "LOCAL", "Local address of its cm_id", 21, 8,
-      .flags = FIELD_TEXT, .restore = restore_local_address },
-    { DERIVED("remote_address", head, qp_remote_address), "PEER", "Remote address of its cm_id", 21, 6,
-      .flags = FIELD_TEXT, .restore = restore_remote_address },
+    { MEMBER(local_address), "LOCAL", "Local address of its cm_id", 21, 8 },
+    { MEMBER(remote_address), "PEER", "Remote address of its cm_id", 21, 6 },
 };
 const struct table qps_table = { "qps", "Queue pairs", TABLE_DEFAULT | TABLE_RATES, FIELDS(qp_fields) };
 const struct table watched_qps_table = { "watched_qps", "The QPs on screen, fresher than the last dump", TABLE_INTERNAL,

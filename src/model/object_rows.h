@@ -38,7 +38,7 @@ struct qp_row {
     uint32_t type, state, remote_qpn, sq_psn, rq_psn, pdn;
     float packets_per_s;
     const char *subtype;
-    const struct cm_id_row *connection; /* in the section's lender */
+    struct owned_text local_address, remote_address; /* of its cm_id, if it has one */
 };
 
 /* Any object's row, seen through the members that all share. */

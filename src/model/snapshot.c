@@ -45,6 +45,7 @@ size_t snapshot_bytes(const struct snapshot *snapshot)
     size_t bytes = sizeof(*snapshot);
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        bytes += section_count(snapshot->sections[table]) * tables[table]->row_size;
+        if (snapshot->sections[table])
+            bytes += snapshot->sections[table]->count * tables[table]->row_size + snapshot->sections[table]->text_bytes;
     return bytes;
 }

@@ -48,6 +48,7 @@ struct value stored_get(const struct stored_field *stored, const void *row)
     case STORE_DERIVED:
         return field->derive(member, &any_moment);
     case STORE_NAME:
+    case STORE_OWNED_TEXT:
         return value_of_text(*(const char *const *)member);
     case STORE_CHARS:
         return value_of_text(member);
@@ -98,10 +99,13 @@ void stored_put(const struct stored_field *stored, struct section *section, void
 
     switch (stored->storage) {
     case STORE_DERIVED:
-        stored->field->restore(section, row, value, &any_moment);
+        stored->field->restore(member, value, &any_moment);
         break;
     case STORE_NAME:
         *(const char **)member = value.type ? value.text : NULL;
+        break;
+    case STORE_OWNED_TEXT:
+        *(struct owned_text *)member = section_own_text(section, value.type ? value.text : NULL);
         break;
     case STORE_CHARS:
         format_into(member, stored->size, "%s", value.type ? value.text : "");
@@ -120,7 +124,7 @@ const struct field *section_missing_field(const struct section *section)
 {
     const struct table *table = tables[section->table];
 
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
+    TABLE_EACH_FIELD (field, table)
         for (size_t i = 0; field->flags & FIELD_REQUIRED && i < section->count; i++)
             if (!field_value(field, section_row(section, i), &any_moment).type)
                 return field;

@@ -77,7 +77,7 @@ uint64_t table_identity(const struct table *table, const void *row)
 {
     uint64_t identity = 0;
 
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+    TABLE_EACH_FIELD (field, table) {
         if (!(field->flags & FIELD_KEY))
             continue;
         struct value value = field_value(field, row, &(struct moment){ 0 });
@@ -86,6 +86,13 @@ uint64_t table_identity(const struct table *table, const void *row)
     }
     return identity;
 }
+
+/* Blocks never move, since rows point into them. */
+struct text_block {
+    struct text_block *next;
+    size_t used;
+    char bytes[4080];
+};
 
 static void reserve(struct section *section, size_t capacity)
 {
@@ -99,6 +106,12 @@ struct section *section_create(enum table_id table, size_t expected_rows)
     atomic_init(&section->references, 1);
     section->table = table;
     reserve(section, expected_rows);
+    TABLE_EACH_FIELD (field, tables[table]) {
+        if (field->storage == STORE_OWNED_TEXT) {
+            section->first_owned = section->first_owned ? section->first_owned : field;
+            section->end_owned = field + 1;
+        }
+    }
     return section;
 }
 
@@ -108,14 +121,47 @@ void *section_add(struct section *section)
     return section_row(section, section->count++);
 }
 
+struct owned_text section_own_text(struct section *section, const char *text)
+{
+    struct text_block *block = section->text_blocks;
+
+    if (!text || !*text)
+        return (struct owned_text){ NULL };
+    if (!block || block->used + OWNED_TEXT_SIZE > sizeof(block->bytes)) {
+        block = NEW(struct text_block);
+        block->next = section->text_blocks;
+        section->text_blocks = block;
+        section->text_bytes += sizeof(*block);
+    }
+    char *copy = format_into(block->bytes + block->used, OWNED_TEXT_SIZE, "%s", text);
+    block->used += strlen(copy) + 1;
+    return (struct owned_text){ copy };
+}
+
+static void *copy_owned_text(struct section *section, char *row)
+{
+    for (const struct field *field = section->first_owned; field != section->end_owned; field++) {
+        struct owned_text *owned = field->storage == STORE_OWNED_TEXT ? (void *)(row + field->offset) : NULL;
+        if (owned && owned->text)
+            *owned = section_own_text(section, owned->text);
+    }
+    return row;
+}
+
+void *section_add_copy(struct section *section, const void *row)
+{
+    void *copy = section->count < section->capacity ? section_row(section, section->count++) : section_add(section);
+    return copy_owned_text(section, memcpy(copy, row, tables[section->table]->row_size));
+}
+
 void section_append(struct section *section, const struct section *more)
 {
     if (!section_count(more))
         return;
     if (section->count + more->count > section->capacity)
         reserve(section, MAX(section->count + more->count, section->capacity * 2));
-    memcpy(section_row(section, section->count), more->rows, more->count * tables[section->table]->row_size);
-    section->count += more->count;
+    for (size_t i = 0; i < more->count; i++)
+        section_add_copy(section, section_row(more, i));
 }
 
 /* Only the reference count changes after publication, hence the casts. */
@@ -128,12 +174,14 @@ const struct section *section_hold(const struct section *section)
 
 void section_release(const struct section *section)
 {
-    while (section && atomic_fetch_sub(&((struct section *)section)->references, 1) == 1) {
-        const struct section *lender = section->lender;
-        free(section->rows);
-        free((struct section *)section);
-        section = lender;
+    if (!section || atomic_fetch_sub(&((struct section *)section)->references, 1) != 1)
+        return;
+    for (struct text_block *block = section->text_blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
     }
+    free(section->rows);
+    free((struct section *)section);
 }
 
 void section_replace(const struct section **place, const struct section *fresh)

@@ -64,6 +64,10 @@ struct table {
     size_t field_count;
 };
 #define FIELDS(array) .row_size = sizeof(ROW), .fields = (array), .field_count = ARRAY_LEN(array)
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a declarator. */
+#define TABLE_EACH_FIELD(each, table) \
+    for (const struct field *each = (table)->fields; each < (table)->fields + (table)->field_count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 extern const struct table *const tables[TABLE_COUNT];
 
@@ -74,18 +78,27 @@ const struct field *table_field(const struct table *table, const char *key);
 /* Equal for the same object in any section. */
 uint64_t table_identity(const struct table *table, const void *row);
 
+/* Fits "[IPv6 address]:port". The limit also bounds what a row from a file can cost. */
+enum { OWNED_TEXT_SIZE = 56 };
+
 struct section {
     atomic_uint references;
     enum table_id table;
     size_t count, capacity;
     void *rows;
-    const struct section *lender; /* kept alive because rows point at its text */
+    const struct field *first_owned, *end_owned; /* every field of owned text lies in this range */
+    struct text_block *text_blocks;
+    size_t text_bytes;
 };
 
 struct section *section_create(enum table_id table, size_t expected_rows);
 /* Appends a zeroed row; earlier rows may move. Only before the section is shared. */
 void *section_add(struct section *section);
-/* Copies in another section's rows, if there is one. */
+/* Appends a copy of a row and of its owned text. After a plain assignment, the text would die with the original. */
+void *section_add_copy(struct section *section, const void *row);
+/* Copies text into the section, cut to OWNED_TEXT_SIZE. NULL or empty text gives an absent value. */
+struct owned_text section_own_text(struct section *section, const char *text);
+/* Appends copies of all rows of `more`, which may be NULL. */
 void section_append(struct section *section, const struct section *more);
 /* Both accept NULL. */
 const struct section *section_hold(const struct section *section);

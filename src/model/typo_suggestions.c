@@ -155,7 +155,7 @@ const struct field *field_as_typed(const struct table *table, table_set among, c
     bool titles = !is_key_among(among, word);
     int best_fitness = 0;
 
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+    TABLE_EACH_FIELD (field, table) {
         int fitness = fitness_of(field, word, titles);
         if (fitness > best_fitness) {
             best = field;

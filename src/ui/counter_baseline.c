@@ -94,7 +94,6 @@ static struct section *adjust(struct baseline_table *base, const struct section 
     struct section *copy = section_create(raw->table, raw->count);
 
     section_append(copy, raw);
-    copy->lender = section_hold(raw->lender);
     base->latest_since_ns = 0;
     for (size_t i = 0; i < copy->count; i++) {
         void *row = section_row(copy, i);

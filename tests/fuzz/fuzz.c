@@ -79,10 +79,8 @@ struct section *fuzz_copy_section(const struct section *section)
 {
     struct section *copy = section ? section_create(section->table, 0) : NULL;
 
-    if (copy) {
+    if (copy)
         section_append(copy, section);
-        copy->lender = section_hold(section);
-    }
     return copy;
 }
 

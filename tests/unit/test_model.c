@@ -320,6 +320,35 @@ static void every_field_is_within_the_limits_of_a_table(void **state)
     }
 }
 
+/* Enough rows for several blocks of text. A sanitizer also catches a copy that points into the released original. */
+static void a_copied_row_keeps_its_text_when_the_original_is_released(void **state)
+{
+    const struct field *peer = table_field(&qps_table, "remote_address");
+    struct section *original = section_create(TABLE_QPS, 0), *whole = section_create(TABLE_QPS, 0),
+                   *part = section_create(TABLE_QPS, 0);
+    char address[100];
+
+    for (unsigned i = 0; i < 1000; i++)
+        ((struct qp_row *)section_add(original))->remote_address =
+            section_own_text(original, i % 2 ? FORMAT(address, "192.0.2.1:%u", i) : "");
+    section_append(whole, original);
+    const struct qp_row *last = section_row(original, 999), *copy = section_add_copy(part, last);
+    assert_ptr_not_equal(copy->remote_address.text, last->remote_address.text);
+    SECTION_EACH (struct qp_row, qp, original)
+        if (qp->remote_address.text)
+            *(char *)qp->remote_address.text = '?';
+    section_release(original);
+
+    assert_string_equal(copy->remote_address.text, "192.0.2.1:999");
+    for (unsigned i = 0; i < 1000; i++) {
+        struct value value = field_value(peer, section_row(whole, i), &(struct moment){ 0 });
+        assert_string_equal(value.type ? value.text : "none", i % 2 ? FORMAT(address, "192.0.2.1:%u", i) : "none");
+    }
+    assert_int_equal(strlen(section_own_text(part, FORMAT(address, "%090d", 0)).text), OWNED_TEXT_SIZE - 1);
+    section_release(whole);
+    section_release(part);
+}
+
 static void filters_partition_the_rows(void **state)
 {
     struct rig *rig = rig_open("ndr");
@@ -423,6 +452,7 @@ int main(void)
         cmocka_unit_test(speeds_and_severities_go_by_rank),
         cmocka_unit_test(a_missing_number_is_not_zero),
         cmocka_unit_test(every_field_is_within_the_limits_of_a_table),
+        cmocka_unit_test(a_copied_row_keeps_its_text_when_the_original_is_released),
         cmocka_unit_test(filters_partition_the_rows),
         cmocka_unit_test(every_field_sorts_both_ways_with_absent_values_last),
         cmocka_unit_test(columns_fit_any_width_without_cutting_a_number),

@@ -104,20 +104,28 @@ static void resolve_kind(struct census *census, enum resource_kind kind)
     }
 }
 
-static void attach_connections(struct section *qps, const struct section *cm_ids)
+static uint64_t key_of_qp(const char *device, uint32_t qpn)
+{
+    return hash_mix((uintptr_t)device) ^ qpn;
+}
+
+static void copy_cm_addresses(struct section *qps, const struct section *cm_ids)
 {
     struct map by_qp = { 0 };
 
-    SECTION_EACH (const struct cm_id_row, cm_id, cm_ids)
-        if (cm_id->object.qpn)
-            map_put(&by_qp, hash_mix((uintptr_t)cm_id->object.device) ^ cm_id->object.qpn,
-                    (size_t)(cm_id - (const struct cm_id_row *)cm_ids->rows));
-    SECTION_EACH (struct qp_row, qp, by_qp.count ? qps : NULL) {
-        uint32_t at = map_get(&by_qp, hash_mix((uintptr_t)qp->device) ^ qp->id);
-        qp->connection = at == MAP_MISSING ? NULL : section_row(cm_ids, at);
+    for (size_t i = 0; i < section_count(cm_ids); i++) {
+        const struct object_row *cm_id = section_row(cm_ids, i);
+        if (cm_id->qpn)
+            map_put(&by_qp, key_of_qp(cm_id->device, cm_id->qpn), i);
     }
-    if (by_qp.count && qps)
-        qps->lender = section_hold(cm_ids);
+    SECTION_EACH (struct qp_row, qp, by_qp.count ? qps : NULL) {
+        uint32_t at = map_get(&by_qp, key_of_qp(qp->device, qp->id));
+        if (at == MAP_MISSING)
+            continue;
+        const struct cm_id_row *cm_id = section_row(cm_ids, at);
+        qp->local_address = section_own_text(qps, cm_id->local_address);
+        qp->remote_address = section_own_text(qps, cm_id->remote_address);
+    }
     map_clear(&by_qp);
 }
 
@@ -145,7 +153,7 @@ void owners_resolve(struct owner_history *history, const struct device_pool *poo
         census.processes = section_create(TABLE_PROCESSES, 0);
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         resolve_kind(&census, kind);
-    attach_connections(joined[TABLE_QPS], joined[TABLE_CM_IDS]);
+    copy_cm_addresses(joined[TABLE_QPS], joined[TABLE_CM_IDS]);
     section_release(joined[TABLE_PROCESSES]);
     section_release(joined[TABLE_JOBS]);
     joined[TABLE_PROCESSES] = census.processes;

@@ -113,8 +113,7 @@ static void take_single(void *context, size_t index, const struct attributes *re
     if (reply) {
         take_qp(dump, reply);
     } else if (error == -EAGAIN && dump->missed.count) {
-        struct qp_row *kept = section_add(dump->rows);
-        *kept = *dump->missed.items[index];
+        struct qp_row *kept = section_add_copy(dump->rows, dump->missed.items[index]);
         kept->head.read_ns = dump->batch_ns;
     } else if (error == -EAGAIN) {
         dump->unreadable++;

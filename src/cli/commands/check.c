@@ -121,11 +121,10 @@ static void keep_chosen_devices(const struct settings *settings, struct snapshot
         if (!all || !device)
             continue;
         struct section *kept = section_create(table, 0);
-        kept->lender = section_hold(all->lender);
         for (size_t i = 0; i < all->count; i++) {
             const char *name = field_value(device, section_row(all, i), &snapshot->at).text;
             if (!name || device_is_chosen(settings, name))
-                memcpy(section_add(kept), section_row(all, i), tables[table]->row_size);
+                section_add_copy(kept, section_row(all, i));
         }
         section_replace(&snapshot->sections[table], kept);
     }

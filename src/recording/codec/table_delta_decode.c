@@ -21,7 +21,6 @@ struct unpacking {
     struct section *section;
     const struct section *old;
     LIST(struct column) columns;
-    LIST(struct stored_field) lent; /* text that is kept outside the row, so that a copy of a row does not own it */
     struct lane origins, read_times, lifetimes;
     size_t expected;
     uint64_t step_ns;
@@ -60,9 +59,6 @@ static void open_columns(struct unpacking *unpacking, struct unpacker *in)
             (!leader_key || column.leader.kind) && unpacking->columns.count < table->field_count)
             *LIST_PUSH(unpacking->columns) = column;
     }
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++)
-        if (field->restore && stored_field_of(field).storage == STORE_DERIVED && stored_field_of(field).kind)
-            *LIST_PUSH(unpacking->lent) = stored_field_of(field);
 }
 
 static const void *find_old_row(struct unpacking *unpacking, size_t position)
@@ -125,16 +121,13 @@ static struct value unpack_value(struct column *column, const struct row_pair *p
 static void unpack_row(struct unpacking *unpacking, const struct row *above)
 {
     struct section *section = unpacking->section;
-    size_t position = section->count++;
+    size_t position = section->count;
     const struct row *old = find_old_row(unpacking, position), *base = old ? old : above;
-    struct row *row = memcpy(section_row(section, position), base, tables[section->table]->row_size);
+    struct row *row = section_add_copy(section, base);
     char text[LONGEST_TEXT];
 
     row->read_ns += unpacking->step_ns += difference_at(&unpacking->read_times, position);
     row_set_lifetime(row, row_lifetime(base) + difference_at(&unpacking->lifetimes, position));
-    if (section->lender || (unpacking->old && unpacking->old->lender))
-        LIST_EACH (stored, unpacking->lent)
-            stored_put(stored, section, row, stored_get(stored, base));
     struct row_pair pair = row_pair_of(row, base, old != NULL);
     LIST_EACH (column, unpacking->columns) {
         if (column->lane.row != position)
@@ -166,7 +159,6 @@ struct section *changes_unpack(struct unpacker *in, enum table_id table, const s
     for (size_t i = 0; i < count && !*in->failed; i++)
         unpack_row(&unpacking, i ? section_row(unpacking.section, i - 1) : blank);
     free(unpacking.columns.items);
-    free(unpacking.lent.items);
     free(blank);
     if (!*in->failed && !section_missing_field(unpacking.section))
         return unpacking.section;

@@ -50,7 +50,8 @@ static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
         merged->comm = dumped->comm;
         merged->job = dumped->job;
         merged->port_mtu = dumped->port_mtu;
-        merged->connection = dumped->connection;
+        merged->local_address = dumped->local_address;
+        merged->remote_address = dumped->remote_address;
         merged->mtu = watched->mtu ? watched->mtu : dumped->mtu;
         merged->activity = merged->activity ? merged->activity : dumped->activity;
         return merged;
@@ -96,7 +97,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
     list_update(list, &ui->snapshot, is_in_scope, place);
     const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
-    if (qp && qp->connection && box.inside.height > 4)
+    if (qp && (qp->local_address.text || qp->remote_address.text) && box.inside.height > 4)
         facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
     list_draw(ui, list, &box, pages[place->page].when_empty);
     draw_notes(ui, list, &box);
