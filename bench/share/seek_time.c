@@ -23,7 +23,7 @@ static void require(bool condition, const char *problem)
 
 static void write_day(const char *minute_path, const char *day_path)
 {
-    static struct record_file day;
+    static struct file_writer day;
     LIST(struct snapshot) samples = { 0 };
     char error[ERROR_SIZE];
     struct snapshot_file *file = snapshot_file_open(minute_path, error);
@@ -33,13 +33,13 @@ static void write_day(const char *minute_path, const char *day_path)
     while (minute->next(minute, NULL, true, LIST_PUSH(samples)))
         continue;
     require(--samples.count && !minute->error, "the minute's recording cannot be read");
-    require(record_file_open(&day, day_path, &(struct record_rules){ .overwrite = true }), day.error);
+    require(file_writer_open(&day, day_path, &(struct rotation_rules){ .overwrite = true }), day.error);
     for (uint64_t second = 0; second < DAY_SAMPLES; second++) {
         struct snapshot sample = samples.items[second % samples.count];
         sample.wall_ns = samples.items[0].wall_ns + second * SECOND;
-        require(record_file_add(&day, &sample), day.error);
+        require(file_writer_add(&day, &sample), day.error);
     }
-    require(record_file_close(&day), day.error);
+    require(file_writer_close(&day), day.error);
     LIST_EACH (sample, samples)
         snapshot_release(sample);
     free(samples.items);

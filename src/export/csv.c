@@ -34,7 +34,7 @@ static void put_text(struct writer *writer, const char *text)
     writer_put(writer, "\"", quoted);
 }
 
-static void put_cell(struct writer *writer, struct value value, enum unit unit)
+static void put_field(struct writer *writer, struct value value, enum unit unit)
 {
     PUT(writer, ",");
     if (value.type == VALUE_TEXT)
@@ -63,12 +63,12 @@ static void put_row(struct writer *writer, const struct table *table, const void
     bool flagged = false;
 
     writer_put_value(writer, WHOLE(snapshot->wall_ns), UNIT_TIME);
-    put_cell(writer, value_of_text(snapshot->host), UNIT_PLAIN);
+    put_field(writer, value_of_text(snapshot->host), UNIT_PLAIN);
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
         if (!is_column(field))
             continue;
         struct value value = field_value(field, row, &snapshot->at);
-        put_cell(writer, value, field->unit);
+        put_field(writer, value, field->unit);
         flagged |= value.saturated || value.reset;
     }
     for (int column = 0; table->flags & TABLE_COUNTED && column < 2; column++) {

@@ -68,7 +68,7 @@ bool file_is_open_for_writing(const char *path)
     return is_open;
 }
 
-bool file_has_name(int fd, const char *path)
+bool file_is_at_path(int fd, const char *path)
 {
     struct stat held, named;
 
@@ -82,7 +82,7 @@ void file_remove_abandoned(const char *path)
 
     if (fd < 0)
         return;
-    if (take_lock(fd, FILE_TEMPORARY) && file_has_name(fd, path))
+    if (take_lock(fd, FILE_TEMPORARY) && file_is_at_path(fd, path))
         unlink(path);
     close(fd);
 }

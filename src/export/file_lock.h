@@ -14,6 +14,6 @@ bool file_is_claimed(const char *path, enum file_role role);
 /* Finds a writer that takes no lock. Only the owner or root can tell, and not on NFS or SMB; otherwise it is false. */
 bool file_is_open_for_writing(const char *path);
 /* Whether the path, taken without following a last link, leads to that open file. */
-bool file_has_name(int fd, const char *path);
+bool file_is_at_path(int fd, const char *path);
 /* Removes a temporary file, but only if its writer is known to be gone. */
 void file_remove_abandoned(const char *path);

@@ -18,7 +18,7 @@ void permissions_read(struct file_permissions *permissions, const char *path)
     permissions->acl_bytes = getxattr(path, ACL_ATTRIBUTE, permissions->acl, sizeof(permissions->acl));
 }
 
-void permissions_give(const struct file_permissions *permissions, int fd)
+void permissions_apply(const struct file_permissions *permissions, int fd)
 {
     mode_t mode = permissions->mode;
     struct stat made;

@@ -18,4 +18,4 @@ struct file_permissions {
 /* Leaves them as they were if there is no such file. */
 void permissions_read(struct file_permissions *permissions, const char *path);
 /* Gives as much as this user may. A group that cannot be kept does not pass its rights on to another. */
-void permissions_give(const struct file_permissions *permissions, int fd);
+void permissions_apply(const struct file_permissions *permissions, int fd);

@@ -6,45 +6,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct member {
+struct json_field {
     const struct field *field;
     size_t length;
     char label[48]; /* ,"key": */
     bool saturated, reset;
 };
 
-static void put_flagged(struct writer *writer, const struct member *members, size_t count, bool saturated)
+static void put_flagged(struct writer *writer, const struct json_field *columns, size_t count, bool saturated)
 {
     bool first = true;
 
-    for (const struct member *member = members; member < members + count; member++) {
-        if (saturated ? member->saturated : member->reset) {
-            writer_put(writer, member->label + first, member->length - first - 1);
+    for (const struct json_field *column = columns; column < columns + count; column++) {
+        if (saturated ? column->saturated : column->reset) {
+            writer_put(writer, column->label + first, column->length - first - 1);
             first = false;
         }
     }
 }
 
-static void put_row(struct writer *writer, const struct table *table, struct member *members, size_t count,
+static void put_row(struct writer *writer, const struct table *table, struct json_field *columns, size_t count,
                     const void *row, const struct moment *at)
 {
     bool flagged = false;
 
-    for (struct member *member = members; member < members + count; member++) {
-        struct value value = field_value(member->field, row, at);
-        char *label = memcpy(writer_room(writer), member->label, sizeof(member->label));
-        *label = member == members ? '{' : ',';
-        writer->used += member->length;
-        writer_put_json(writer, value, member->field->unit);
-        member->saturated = value.saturated;
-        member->reset = value.reset;
+    for (struct json_field *column = columns; column < columns + count; column++) {
+        struct value value = field_value(column->field, row, at);
+        char *label = memcpy(writer_room(writer), column->label, sizeof(column->label));
+        *label = column == columns ? '{' : ',';
+        writer->used += column->length;
+        writer_put_json(writer, value, column->field->unit);
+        column->saturated = value.saturated;
+        column->reset = value.reset;
         flagged |= value.saturated || value.reset;
     }
     if (table->flags & TABLE_COUNTED) {
         PUT(writer, ",\"saturated\":[");
-        put_flagged(writer, members, flagged ? count : 0, true);
+        put_flagged(writer, columns, flagged ? count : 0, true);
         PUT(writer, "],\"reset\":[");
-        put_flagged(writer, members, flagged ? count : 0, false);
+        put_flagged(writer, columns, flagged ? count : 0, false);
         PUT(writer, "]");
     }
     PUT(writer, "}");
@@ -54,14 +54,14 @@ static void put_table(struct writer *writer, const struct section *section, cons
                       const struct moment *at)
 {
     const struct table *table = tables[section->table];
-    struct member *members = allocate(table->field_count, sizeof(*members));
+    struct json_field *columns = allocate(table->field_count, sizeof(*columns));
     size_t count = 0;
 
     for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
         if (field->flags & FIELD_SCREEN_ONLY)
             continue;
-        members[count].field = field;
-        members[count].length = strlen(FORMAT(members[count].label, ",\"%s\":", field->key));
+        columns[count].field = field;
+        columns[count].length = strlen(FORMAT(columns[count].label, ",\"%s\":", field->key));
         count++;
     }
     PUT(writer, ",");
@@ -70,10 +70,10 @@ static void put_table(struct writer *writer, const struct section *section, cons
     LIST_EACH (position, *order) {
         if (position != order->items)
             PUT(writer, ",");
-        put_row(writer, table, members, count, section_row(section, *position), at);
+        put_row(writer, table, columns, count, section_row(section, *position), at);
     }
     PUT(writer, "]");
-    free(members);
+    free(columns);
 }
 
 void json_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)

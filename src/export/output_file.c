@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 /* A few names are used again and again, so that what a killed writer left is found without listing the folder. */
-enum { USUAL_TEMPORARIES = 8, MOST_ATTEMPTS = 100 };
+enum { FIXED_TEMPORARY_NAMES = 8, MAX_ATTEMPTS = 100 };
 
 static const char *name_temporary(struct output *output, unsigned attempt)
 {
     const char *name = basename(output->path);
-    unsigned tag = attempt < USUAL_TEMPORARIES ? attempt : (unsigned)hash_mix((uint64_t)getpid() << 8 | attempt);
+    unsigned tag = attempt < FIXED_TEMPORARY_NAMES ? attempt : (unsigned)hash_mix((uint64_t)getpid() << 8 | attempt);
 
     /* Hidden, so that `cat FILE*` and FILE*.prom do not match it. */
     return FORMAT(output->temporary, "%.*s.%s.tmp%x~", (int)(name - output->path), output->path, name, tag);
@@ -26,13 +26,13 @@ static const char *name_temporary(struct output *output, unsigned attempt)
 /* Not mkstemp, whose mode 0600 would ignore the umask. O_EXCL follows no planted link. */
 static int open_temporary(struct output *output)
 {
-    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         int fd = open(name_temporary(output, attempt), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
                       output->permissions.known ? 0600 : 0666);
         if (fd < 0 && errno != EEXIST)
             return -errno;
         /* Until it is claimed, another writer may take it for abandoned. */
-        if (fd >= 0 && file_claim(fd, FILE_TEMPORARY) && file_has_name(fd, output->temporary))
+        if (fd >= 0 && file_claim(fd, FILE_TEMPORARY) && file_is_at_path(fd, output->temporary))
             return fd;
         if (fd >= 0)
             close(fd);
@@ -48,7 +48,7 @@ static int create_temporary(struct output *output)
     output->stream = fd < 0 ? NULL : fdopen(fd, "w");
     output->whole_bytes = 0;
     if (output->stream) {
-        permissions_give(&output->permissions, fd);
+        permissions_apply(&output->permissions, fd);
         return 0;
     }
     *output->temporary = '\0';
@@ -56,7 +56,7 @@ static int create_temporary(struct output *output)
 }
 
 /* In a shared folder, another user's link or pipe could steer root's output anywhere. */
-static bool is_planted(const char *path)
+static bool has_foreign_link(const char *path)
 {
     char walked[PATH_MAX];
     struct stat found;
@@ -82,7 +82,7 @@ int output_prepare(struct output *output, const char *path, bool keep_existing)
     }
     if (!*path || strlen(path) >= sizeof(output->path))
         return *path ? -ENAMETOOLONG : -ENOENT;
-    if (is_planted(path))
+    if (has_foreign_link(path))
         return -ELOOP;
     if (stat(path, &found) == 0 && !S_ISREG(found.st_mode))
         return (output->stream = fopen(path, "we")) ? 0 : -errno;
@@ -95,7 +95,7 @@ int output_prepare(struct output *output, const char *path, bool keep_existing)
     else if (access(output->path, W_OK) != 0)
         return -errno;
     output->is_file = true;
-    for (unsigned attempt = 0; attempt < USUAL_TEMPORARIES; attempt++)
+    for (unsigned attempt = 0; attempt < FIXED_TEMPORARY_NAMES; attempt++)
         file_remove_abandoned(name_temporary(output, attempt));
     int error = create_temporary(output);
     output_close(output);
@@ -117,7 +117,7 @@ int output_begin(struct output *output)
     return error;
 }
 
-static int give_name(struct output *output)
+static int rename_temporary(struct output *output)
 {
     if (file_is_claimed(output->path, FILE_RECORDED))
         return -EBUSY;
@@ -158,7 +158,7 @@ int output_end(struct output *output)
     int error = output_sync(output);
 
     if (!error && *output->temporary)
-        error = give_name(output);
+        error = rename_temporary(output);
     if (error)
         return output_abandon(output, error);
     if (output->is_file)

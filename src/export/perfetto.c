@@ -8,24 +8,24 @@
 
 enum { NAME_SIZE = 512, MICROSECOND = 1000 };
 
-struct tracing {
-    struct trace *trace;
+struct trace_context {
+    struct perfetto_trace *trace;
     struct writer *writer;
     const struct snapshot *snapshot;
     size_t pid;
 };
 
 /* Leaves the object open, for the event's phase and arguments. */
-static void begin_event(const struct tracing *tracing, const char *name, uint64_t wall_ns)
+static void begin_event(const struct trace_context *context, const char *name, uint64_t wall_ns)
 {
-    struct writer *writer = tracing->writer;
+    struct writer *writer = context->writer;
 
     PUT(writer, "\n{\"name\":");
     writer_put_json(writer, value_of_text(name), UNIT_PLAIN);
     PUT(writer, ",\"ts\":");
     writer_put_json(writer, WHOLE(wall_ns / MICROSECOND), UNIT_PLAIN);
     PUT(writer, ",\"pid\":");
-    writer_put_json(writer, WHOLE(tracing->pid), UNIT_PLAIN);
+    writer_put_json(writer, WHOLE(context->pid), UNIT_PLAIN);
 }
 
 /* The row's keys, as in "ports mlx5_0/1". A node's label stands for its GUID. */
@@ -48,10 +48,10 @@ static void name_row(char name[NAME_SIZE], const struct table *table, const void
 }
 
 /* Perfetto makes a track of each argument, and names it after the event and the key. */
-static void put_tracks(const struct tracing *tracing, const struct table *table, const void *row)
+static void put_tracks(const struct trace_context *context, const struct table *table, const void *row)
 {
-    const struct moment *at = &tracing->snapshot->at;
-    struct writer *writer = tracing->writer;
+    const struct moment *at = &context->snapshot->at;
+    struct writer *writer = context->writer;
     char name[NAME_SIZE];
     bool begun = false;
 
@@ -65,7 +65,7 @@ static void put_tracks(const struct tracing *tracing, const struct table *table,
         PUT(writer, ",");
         if (!begun) {
             name_row(name, table, row, at);
-            begin_event(tracing, name, tracing->snapshot->wall_ns);
+            begin_event(context, name, context->snapshot->wall_ns);
             PUT(writer, ",\"ph\":\"C\",\"args\":{");
             begun = true;
         }
@@ -78,23 +78,25 @@ static void put_tracks(const struct tracing *tracing, const struct table *table,
 }
 
 /* Events and findings stay in their tables from one snapshot to the next, and need not appear in order of time. */
-static bool is_news(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
+static bool is_new_instant(const struct trace_context *context, const struct table *table, const void *row,
+                           uint64_t wall_ns)
 {
-    uint64_t key = hash_mix(hash_mix(table_identity(table, row) ^ wall_ns) ^ tracing->pid);
-    bool told = map_get(&tracing->trace->instants, key) != MAP_MISSING;
+    uint64_t key = hash_mix(hash_mix(table_identity(table, row) ^ wall_ns) ^ context->pid);
+    bool written = map_get(&context->trace->instants, key) != MAP_MISSING;
 
-    map_put(&tracing->trace->instants, key, 0);
-    return !told;
+    map_put(&context->trace->instants, key, 0);
+    return !written;
 }
 
-static void put_instant(const struct tracing *tracing, const struct table *table, const void *row, uint64_t wall_ns)
+static void put_instant(const struct trace_context *context, const struct table *table, const void *row,
+                        uint64_t wall_ns)
 {
-    const struct moment *at = &tracing->snapshot->at;
+    const struct moment *at = &context->snapshot->at;
     struct value kind = field_value(table_field(table, "kind"), row, at);
-    struct writer *writer = tracing->writer;
+    struct writer *writer = context->writer;
 
     PUT(writer, ",");
-    begin_event(tracing, kind.type ? kind.text : table->name, wall_ns);
+    begin_event(context, kind.type ? kind.text : table->name, wall_ns);
     PUT(writer, ",\"ph\":\"i\",\"s\":\"p\",\"cat\":");
     writer_put_json(writer, value_of_text(table->name), UNIT_PLAIN);
     PUT(writer, ",\"args\":{\"message\":");
@@ -102,7 +104,7 @@ static void put_instant(const struct tracing *tracing, const struct table *table
     PUT(writer, "}}");
 }
 
-static void put_table(const struct tracing *tracing, const struct section *section, const row_order *order)
+static void put_table(const struct trace_context *context, const struct section *section, const row_order *order)
 {
     const struct table *table = tables[section->table];
     const struct field *time = section->table == TABLE_EVENTS     ? table_field(table, "time")
@@ -111,45 +113,46 @@ static void put_table(const struct tracing *tracing, const struct section *secti
 
     LIST_EACH (position, *order) {
         const void *row = section_row(section, *position);
-        uint64_t wall_ns = time ? field_value(time, row, &tracing->snapshot->at).whole : 0;
+        uint64_t wall_ns = time ? field_value(time, row, &context->snapshot->at).whole : 0;
         if (!time)
-            put_tracks(tracing, table, row);
-        else if (wall_ns && is_news(tracing, table, row, wall_ns))
-            put_instant(tracing, table, row, wall_ns);
+            put_tracks(context, table, row);
+        else if (wall_ns && is_new_instant(context, table, row, wall_ns))
+            put_instant(context, table, row, wall_ns);
     }
 }
 
-static void introduce_host(struct tracing *tracing)
+static void put_host_once(struct trace_context *context)
 {
-    struct map *hosts = &tracing->trace->hosts;
-    const char *host = tracing->snapshot->host;
+    struct map *hosts = &context->trace->hosts;
+    const char *host = context->snapshot->host;
     uint32_t at = map_get(hosts, text_hash(host));
 
-    tracing->pid = 1 + (at == MAP_MISSING ? hosts->count : at);
+    context->pid = 1 + (at == MAP_MISSING ? hosts->count : at);
     if (at != MAP_MISSING)
         return;
-    writer_put_text(tracing->writer, hosts->count ? "," : "{\"traceEvents\":[");
+    writer_put_text(context->writer, hosts->count ? "," : "{\"traceEvents\":[");
     map_put(hosts, text_hash(host), hosts->count);
-    begin_event(tracing, "process_name", tracing->snapshot->wall_ns);
-    PUT(tracing->writer, ",\"ph\":\"M\",\"args\":{\"name\":");
-    writer_put_json(tracing->writer, value_of_text(host), UNIT_PLAIN);
-    PUT(tracing->writer, "}}");
+    begin_event(context, "process_name", context->snapshot->wall_ns);
+    PUT(context->writer, ",\"ph\":\"M\",\"args\":{\"name\":");
+    writer_put_json(context->writer, value_of_text(host), UNIT_PLAIN);
+    PUT(context->writer, "}}");
 }
 
-void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace)
+void perfetto_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection,
+                    struct perfetto_trace *trace)
 {
-    struct tracing tracing = { .trace = trace, .writer = writer_open(out), .snapshot = snapshot };
+    struct trace_context context = { .trace = trace, .writer = writer_open(out), .snapshot = snapshot };
     row_order order = { 0 };
 
-    introduce_host(&tracing);
+    put_host_once(&context);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
-            put_table(&tracing, snapshot->sections[table], &order);
+            put_table(&context, snapshot->sections[table], &order);
     free(order.items);
-    writer_close(tracing.writer);
+    writer_close(context.writer);
 }
 
-void trace_free(struct trace *trace)
+void perfetto_free(struct perfetto_trace *trace)
 {
     map_clear(&trace->hosts);
     map_clear(&trace->instants);

@@ -10,12 +10,13 @@
 #include <stdio.h>
 
 /* Zeroed means that nothing has been written. */
-struct trace {
+struct perfetto_trace {
     struct map hosts;    /* each one's number, by name */
     struct map instants; /* the set of those written */
 };
 
-void trace_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection, struct trace *trace);
+void perfetto_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection,
+                    struct perfetto_trace *trace);
 /* What follows the last snapshot. */
-#define TRACE_ENDING "\n]}\n"
-void trace_free(struct trace *trace);
+#define PERFETTO_ENDING "\n]}\n"
+void perfetto_free(struct perfetto_trace *trace);

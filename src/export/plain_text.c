@@ -12,7 +12,7 @@ static void write_line(FILE *out, const struct columns *columns, const void *row
 {
     char buffer[VALUE_TEXT_SIZE];
     struct value value;
-    int owed = 0;
+    int pending_spaces = 0;
 
     for (const struct column *column = columns->each; column < columns->each + columns->count; column++) {
         if (!column->width)
@@ -23,8 +23,8 @@ static void write_line(FILE *out, const struct columns *columns, const void *row
             text = byte_rate_format(buffer, value_number(value));
         int padding = column->width - (int)text_width(text);
         bool left = field_is_text(column->field);
-        fprintf(out, "%*s%s", owed + (left ? 0 : padding), "", text);
-        owed = 2 + (left ? padding : 0);
+        fprintf(out, "%*s%s", pending_spaces + (left ? 0 : padding), "", text);
+        pending_spaces = 2 + (left ? padding : 0);
     }
     fputs(row && row_is_stale(row, at) ? "  (stale)\n" : "\n", out);
 }
@@ -51,7 +51,7 @@ static void write_table(FILE *out, const struct section *section, const row_orde
         write_line(out, &columns, section_row(section, *position), at, selection->rates_in_bytes);
 }
 
-void plain_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
+void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
 {
     char time[VALUE_TEXT_SIZE];
     row_order order = { 0 };

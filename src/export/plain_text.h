@@ -5,4 +5,4 @@
 #include <stdio.h>
 
 /* Aligned tables for people to read. Errors stay in the stream. */
-void plain_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);
+void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);

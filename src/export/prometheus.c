@@ -130,7 +130,7 @@ static void put_sample(struct exposition *exposition, const struct series *serie
 
 static void put_field(struct exposition *exposition, const struct field *field, enum metric_role role)
 {
-    bool tells_staleness = field->derive == row_stale_value;
+    bool is_stale_flag = field->derive == row_stale_value;
     char help[200];
 
     metric_name(exposition->name, exposition->table, field);
@@ -138,7 +138,7 @@ static void put_field(struct exposition *exposition, const struct field *field, 
     begin_metric(exposition, role == METRIC_COUNTER ? "counter" : "gauge", help);
     LIST_EACH (series, exposition->rows) {
         struct value value =
-            series->stale && !tells_staleness ? ABSENT : metric_value(field, series->row, exposition->at);
+            series->stale && !is_stale_flag ? ABSENT : metric_value(field, series->row, exposition->at);
         if (value.saturated && role == METRIC_COUNTER)
             *LIST_PUSH(exposition->saturations) = (struct saturation){ series, field };
         if (!value.type || value.saturated)

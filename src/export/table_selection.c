@@ -45,10 +45,10 @@ static bool check_filter(const struct selection *selection, char error[ERROR_SIZ
         if (!result)
             return true;
         /* A table that has the field knows best what is wrong. */
-        int insight = result == -EINVAL ? 3 : result == -ENOENT ? 2 : 1;
-        if (insight > best)
+        int rank = result == -EINVAL ? 3 : result == -ENOENT ? 2 : 1;
+        if (rank > best)
             format_into(error, ERROR_SIZE, "--filter: %s", filter.error);
-        best = MAX(best, insight);
+        best = MAX(best, rank);
     }
     return false;
 }

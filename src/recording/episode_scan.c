@@ -45,7 +45,7 @@ static void take_sample(struct episode_scan *scan)
 }
 
 /* A followed file may have been rotated or cut, and a rewind discards its oldest samples. */
-static void find_place(struct episode_scan *scan)
+static void check_offset(struct episode_scan *scan)
 {
     const struct seeker *seeker = &scan->timeline->seeker;
     struct stat file;
@@ -65,7 +65,7 @@ static bool read_more(struct episode_scan *scan)
     uint8_t chunk[CHUNK_BYTES];
     enum decoder_step step;
 
-    find_place(scan);
+    check_offset(scan);
     ssize_t got = pread(scan->timeline->seeker.fd, chunk, sizeof(chunk), (off_t)scan->offset);
     if (got <= 0)
         return false;
@@ -84,9 +84,9 @@ static void *run(void *argument)
     struct episode_scan *scan = argument;
     const struct timeline *timeline = scan->timeline;
 
-    for (uint64_t told_ns = time_monotonic_ns(); read_more(scan);) {
-        if (time_monotonic_ns() - told_ns > PROGRESS_PERIOD) {
-            told_ns = time_monotonic_ns();
+    for (uint64_t woken_ns = time_monotonic_ns(); read_more(scan);) {
+        if (time_monotonic_ns() - woken_ns > PROGRESS_PERIOD) {
+            woken_ns = time_monotonic_ns();
             eventfd_write(timeline->wake_fd, 1);
         }
     }

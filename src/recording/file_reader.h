@@ -14,15 +14,15 @@ enum reading {
 };
 
 /* Zero all but the tape's descriptor, which the caller closes, and `seekable`. */
-struct recording_reader {
+struct file_reader {
     struct seeker seeker;
     bool seekable;
     struct decoder decoder;
     bool cut_short; /* its end was reached, and has no closing mark */
 
-    stretch_list stretches;
-    size_t stretches_begun;
-    struct stretch stretch;
+    byte_range_list ranges;
+    size_t ranges_begun;
+    struct byte_range range;
     uint64_t at;         /* the offset of the next read */
     uint64_t sample_end; /* and after the last sample */
 
@@ -33,8 +33,8 @@ struct recording_reader {
 };
 
 /* For a seekable file, after its survey and before its first read. With a path, it goes on to follow that. */
-void recording_reader_plan(struct recording_reader *reader, const struct span *span, const char *followed);
-enum reading recording_reader_next(struct recording_reader *reader);
+void file_reader_plan(struct file_reader *reader, const struct time_range *span, const char *followed);
+enum reading file_reader_next(struct file_reader *reader);
 /* Whether it has come to the samples that were written after the plan was made. */
-bool recording_reader_is_live(const struct recording_reader *reader);
-void recording_reader_free(struct recording_reader *reader);
+bool file_reader_is_live(const struct file_reader *reader);
+void file_reader_free(struct file_reader *reader);

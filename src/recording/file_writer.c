@@ -9,14 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool lacks_room(const struct record_file *file, int error)
+static bool lacks_room(const struct file_writer *file, int error)
 {
     /* A single file that has reached the system's limit on size can never go on. */
     return file->output.is_file &&
-           (error == -ENOSPC || error == -EDQUOT || (error == -EFBIG && rules_rotate(&file->rules)));
+           (error == -ENOSPC || error == -EDQUOT || (error == -EFBIG && rotation_is_on(&file->rules)));
 }
 
-static bool fail(struct record_file *file, const char *path, int error)
+static bool fail(struct file_writer *file, const char *path, int error)
 {
     file->out_of_room = lacks_room(file, error);
     if ((file->in_the_way = error == -EEXIST))
@@ -27,7 +27,7 @@ static bool fail(struct record_file *file, const char *path, int error)
 }
 
 /* On failure, the file still ends with a whole sample. */
-static int append(struct record_file *file, const uint8_t *bytes, size_t size)
+static int append(struct file_writer *file, const uint8_t *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written = write(file->fd, bytes + done, size - done);
@@ -42,7 +42,7 @@ static int append(struct record_file *file, const uint8_t *bytes, size_t size)
 }
 
 /* Readers take a file without its mark as cut short, and lose nothing, so a full disk is no error here. */
-static int append_mark(struct record_file *file, const struct frame *mark)
+static int append_mark(struct file_writer *file, const struct frame *mark)
 {
     uint8_t bytes[FRAME_HEADER_BYTES];
 
@@ -51,7 +51,7 @@ static int append_mark(struct record_file *file, const struct frame *mark)
     return lacks_room(file, error) ? 0 : error;
 }
 
-static void let_go(struct record_file *file)
+static void release_file(struct file_writer *file)
 {
     if (file->fd >= 0)
         close(file->fd);
@@ -60,14 +60,14 @@ static void let_go(struct record_file *file)
 }
 
 /* Opens and claims the file that has the name now, if there is one. */
-static int take_over(struct record_file *file)
+static int claim_existing(struct file_writer *file)
 {
     const char *path = file->output.path;
     enum file_kind kind = file_kind_of(path);
 
     if (kind == FILE_MISSING)
         return 0;
-    if (kind == FILE_FOREIGN && !(file->rules.overwrite && rules_rotate(&file->rules)))
+    if (kind == FILE_FOREIGN && !(file->rules.overwrite && rotation_is_on(&file->rules)))
         return -EEXIST;
     /* A recorder of release 0.1.0 takes no lock, and would write over our samples. */
     if (kind == FILE_RECORDING && file_is_open_for_writing(path))
@@ -75,21 +75,21 @@ static int take_over(struct record_file *file)
     if ((file->fd = open(path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
         return -errno;
     /* If it has lost its name meanwhile, a recorder has just rotated it. */
-    if (file_claim(file->fd, FILE_RECORDED) && file_has_name(file->fd, path))
+    if (file_claim(file->fd, FILE_RECORDED) && file_is_at_path(file->fd, path))
         return 0;
-    let_go(file);
+    release_file(file);
     return -EBUSY;
 }
 
-bool record_file_open(struct record_file *file, const char *path, const struct record_rules *rules)
+bool file_writer_open(struct file_writer *file, const char *path, const struct rotation_rules *rules)
 {
     numbered_path name;
 
-    *file = (struct record_file){ .rules = *rules, .fd = -1 };
-    int error = output_prepare(&file->output, path, !rules->overwrite && !rules_rotate(rules));
+    *file = (struct file_writer){ .rules = *rules, .fd = -1 };
+    int error = output_prepare(&file->output, path, !rules->overwrite && !rotation_is_on(rules));
     if (error && !lacks_room(file, error))
         return fail(file, path, error);
-    if (!rules_rotate(rules))
+    if (!rotation_is_on(rules))
         return true;
     if (!file->output.is_file) {
         FORMAT(file->error, "%s is not a regular file, so it cannot be rotated", path);
@@ -102,11 +102,11 @@ bool record_file_open(struct record_file *file, const char *path, const struct r
     if (!file->output.permissions.known)
         permissions_read(&file->output.permissions, rotation_name(name, file->output.path, 1));
     file->output.keep_existing = true;
-    return !(error = take_over(file)) || fail(file, file->output.path, error);
+    return !(error = claim_existing(file)) || fail(file, file->output.path, error);
 }
 
 /* A sample that was written just after a truncation is all that the file holds, with no start of a recording. */
-static bool holds_only_last_sample(const struct record_file *file, uint64_t size)
+static bool holds_only_last_sample(const struct file_writer *file, uint64_t size)
 {
     const struct byte_buffer *last = &file->encoder.out;
     uint8_t header[FRAME_HEADER_BYTES];
@@ -116,7 +116,7 @@ static bool holds_only_last_sample(const struct record_file *file, uint64_t size
 }
 
 /* Notices what logrotate or a person has done to the file since the last sample. */
-static void check_file(struct record_file *file)
+static void check_file(struct file_writer *file)
 {
     char own_path[32];
     struct stat held;
@@ -124,14 +124,15 @@ static void check_file(struct record_file *file)
     if (fstat(file->fd, &held) != 0)
         return;
     bool resized = file->examined && (uint64_t)held.st_size != file->bytes;
-    if (!file_has_name(file->fd, file->output.path)) {
-        file->mishap = held.st_nlink ? "was moved" : "was removed";
+    if (!file_is_at_path(file->fd, file->output.path)) {
+        file->outside_change = held.st_nlink ? "was moved" : "was removed";
         permissions_read(&file->output.permissions, FORMAT(own_path, "/proc/self/fd/%d", file->fd));
         if (!resized)
             append_mark(file, &(struct frame){ 0 });
-        let_go(file);
+        release_file(file);
     } else if (resized) {
-        file->mishap = (uint64_t)held.st_size < file->bytes ? "was truncated" : "was written to by another program";
+        file->outside_change =
+            (uint64_t)held.st_size < file->bytes ? "was truncated" : "was written to by another program";
         file->examined = false;
         if (holds_only_last_sample(file, (uint64_t)held.st_size))
             (void)!ftruncate(file->fd, 0);
@@ -139,7 +140,7 @@ static void check_file(struct record_file *file)
 }
 
 /* Whether it is a recording of this version and host, or holds no sample. */
-static bool may_continue(const struct record_file *file, const struct snapshot *snapshot)
+static bool may_continue(const struct file_writer *file, const struct snapshot *snapshot)
 {
     struct decoder decoder = { .unwanted = ~(table_set)0 };
     enum decoder_step step = DECODER_NEEDS_INPUT;
@@ -159,7 +160,7 @@ static bool may_continue(const struct record_file *file, const struct snapshot *
 }
 
 /* Finds how full the file is. If our samples may follow, it cuts off the closing mark, or half of a sample. */
-static int examine(struct record_file *file, const struct snapshot *snapshot)
+static int examine(struct file_writer *file, const struct snapshot *snapshot)
 {
     struct sample_index index = { 0 };
 
@@ -171,25 +172,25 @@ static int examine(struct record_file *file, const struct snapshot *snapshot)
     file->bytes = file->continues ? index.end : (uint64_t)lseek(file->fd, 0, SEEK_END);
     file->begun_ns = snapshot->at.now_ns - rotation_age_ns(&index, &file->rules);
     sample_index_free(&index);
-    encoder_forget(&file->encoder);
+    encoder_force_key(&file->encoder);
     if (file->continues && ftruncate(file->fd, (off_t)file->bytes) != 0)
         return -errno;
     file->examined = true;
-    return file->continues || rules_rotate(&file->rules) ? 0 : -EEXIST;
+    return file->continues || rotation_is_on(&file->rules) ? 0 : -EEXIST;
 }
 
-static int find_file(struct record_file *file, const struct snapshot *snapshot)
+static int find_file(struct file_writer *file, const struct snapshot *snapshot)
 {
     int error = 0;
 
     if (file->fd >= 0)
         check_file(file);
-    if (file->fd < 0 && (file->samples || rules_rotate(&file->rules)))
-        error = take_over(file);
+    if (file->fd < 0 && (file->samples || rotation_is_on(&file->rules)))
+        error = claim_existing(file);
     return error || file->fd < 0 || file->examined ? error : examine(file, snapshot);
 }
 
-static bool encode(struct record_file *file, const struct snapshot *snapshot, bool is_first)
+static bool encode(struct file_writer *file, const struct snapshot *snapshot, bool is_first)
 {
     file->encoder.out.count = 0;
     if (is_first)
@@ -200,7 +201,7 @@ static bool encode(struct record_file *file, const struct snapshot *snapshot, bo
     return false;
 }
 
-static int write_stream(struct record_file *file)
+static int write_stream(struct file_writer *file)
 {
     int error = output_begin(&file->output);
 
@@ -210,7 +211,7 @@ static int write_stream(struct record_file *file)
     return output_end(&file->output);
 }
 
-static int retire(struct record_file *file, const struct frame *mark)
+static int rotate_out(struct file_writer *file, const struct frame *mark)
 {
     int error = append_mark(file, mark);
 
@@ -221,7 +222,7 @@ static int retire(struct record_file *file, const struct frame *mark)
 }
 
 /* The new file is whole on disk before the full one moves, and has its name before anything is deleted. */
-static int begin_file(struct record_file *file, const struct snapshot *snapshot, const struct frame *mark)
+static int begin_file(struct file_writer *file, const struct snapshot *snapshot, const struct frame *mark)
 {
     struct output *output = &file->output;
     bool rotates = file->fd >= 0;
@@ -233,7 +234,7 @@ static int begin_file(struct record_file *file, const struct snapshot *snapshot,
     fwrite(file->encoder.out.items, 1, file->encoder.out.count, output->stream);
     error = fd < 0 ? -errno : !file_claim(fd, FILE_RECORDED) ? -EBUSY : output_sync(output);
     if (!error && rotates)
-        error = retire(file, mark);
+        error = rotate_out(file, mark);
     error = error ? output_abandon(output, error) : output_end(output);
     output_close(output);
     if (error) {
@@ -241,7 +242,7 @@ static int begin_file(struct record_file *file, const struct snapshot *snapshot,
             close(fd);
         return error;
     }
-    let_go(file);
+    release_file(file);
     fcntl(fd, F_SETFL, O_APPEND);
     file->fd = fd;
     file->examined = file->continues = output->keep_existing = true;
@@ -252,9 +253,9 @@ static int begin_file(struct record_file *file, const struct snapshot *snapshot,
     return 0;
 }
 
-static bool add_to_file(struct record_file *file, const struct snapshot *snapshot)
+static bool add_to_file(struct file_writer *file, const struct snapshot *snapshot)
 {
-    const struct record_rules *rules = &file->rules;
+    const struct rotation_rules *rules = &file->rules;
     int error = find_file(file, snapshot);
 
     if (error)
@@ -276,7 +277,7 @@ static bool add_to_file(struct record_file *file, const struct snapshot *snapsho
     return !error || fail(file, file->output.path, error);
 }
 
-static bool add_to_stream(struct record_file *file, const struct snapshot *snapshot)
+static bool add_to_stream(struct file_writer *file, const struct snapshot *snapshot)
 {
     if (!encode(file, snapshot, !file->samples))
         return false;
@@ -285,27 +286,27 @@ static bool add_to_stream(struct record_file *file, const struct snapshot *snaps
     return !error || fail(file, "", error);
 }
 
-bool record_file_add(struct record_file *file, const struct snapshot *snapshot)
+bool file_writer_add(struct file_writer *file, const struct snapshot *snapshot)
 {
     *file->error = '\0';
     file->in_the_way = file->out_of_room = false;
-    file->mishap = NULL;
+    file->outside_change = NULL;
     bool written = (file->output.is_file ? add_to_file : add_to_stream)(file, snapshot);
     file->samples += written;
     /* The next sample cannot build on one that is not in the file. */
     if (!written)
-        encoder_forget(&file->encoder);
+        encoder_force_key(&file->encoder);
     return written;
 }
 
-int record_file_descriptor(const struct record_file *file)
+int file_writer_descriptor(const struct file_writer *file)
 {
     if (!file->output.is_file)
         return fileno(file->output.stream);
     return file->examined && file->continues && file->bytes ? file->fd : -1;
 }
 
-bool record_file_close(struct record_file *file)
+bool file_writer_close(struct file_writer *file)
 {
     int error = 0;
 
@@ -320,7 +321,7 @@ bool record_file_close(struct record_file *file)
     }
     if (error && !*file->error)
         fail(file, file->output.path, error);
-    let_go(file);
+    release_file(file);
     encoder_free(&file->encoder);
     return !*file->error;
 }

@@ -6,9 +6,9 @@
 #include "recording/codec/encode.h"
 #include "recording/rotation.h"
 
-struct record_file {
+struct file_writer {
     struct output output; /* writes a pipe, and the first sample of each file */
-    struct record_rules rules;
+    struct rotation_rules rules;
     struct encoder encoder;
     int fd;                   /* the file that is being added to, or -1 */
     bool examined, continues; /* whether what it held has been looked at, and our samples may follow that */
@@ -17,19 +17,19 @@ struct record_file {
 
     /* About the last call. */
     char error[ERROR_SIZE];
-    bool in_the_way;    /* the error is a file that `overwrite` would replace */
-    bool out_of_room;   /* the error may pass: nothing but this sample is lost, and later ones may be added */
-    const char *mishap; /* what someone else did to the file, such as "was truncated"; recording went on */
+    bool in_the_way;            /* the error is a file that `overwrite` would replace */
+    bool out_of_room;           /* the error may pass: nothing but this sample is lost, and later ones may be added */
+    const char *outside_change; /* what someone else did to the file, such as "was truncated"; recording went on */
 };
 
 /*
  * These return false with `error` set. A file is not touched until its first sample is whole. With rotation, a
  * recording of the same host that is already there is continued.
  */
-bool record_file_open(struct record_file *file, const char *path, const struct record_rules *rules);
-bool record_file_add(struct record_file *file, const struct snapshot *snapshot);
+bool file_writer_open(struct file_writer *file, const char *path, const struct rotation_rules *rules);
+bool file_writer_add(struct file_writer *file, const struct snapshot *snapshot);
 /* Also after a failure, to free it. */
-bool record_file_close(struct record_file *file);
+bool file_writer_close(struct file_writer *file);
 
 /* Where a closing mark would go now, or -1. */
-int record_file_descriptor(const struct record_file *file);
+int file_writer_descriptor(const struct file_writer *file);

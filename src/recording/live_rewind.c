@@ -30,7 +30,7 @@ struct live_rewind {
     uint64_t end, most_bytes, origin_ns;
 
     pthread_mutex_t file_lock; /* held while the file is written; taken before the other */
-    struct record_file file;
+    struct file_writer file;
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t wake;
     uint64_t interval_ns;
@@ -102,23 +102,23 @@ static void remember(struct live_rewind *rewind, const struct snapshot *snapshot
 
     /* Room is made a run at a time, so no run may be a large part of the whole. */
     if (encoder->frame.key_distance > rewind->most_bytes / 4)
-        encoder_forget(encoder);
+        encoder_force_key(encoder);
     out->count = 0;
     if (!encoder_add(encoder, snapshot) || out->count > rewind->most_bytes / 4) {
-        encoder_forget(encoder);
+        encoder_force_key(encoder);
         return;
     }
-    struct sample_position place = { .offset = rewind->end, .frame = encoder->frame };
+    struct sample_position sample = { .offset = rewind->end, .frame = encoder->frame };
     if (!encoder->frame.key_distance)
-        *LIST_PUSH(rewind->keys) = (struct key){ .offset = place.offset, .earliest_ns = NEVER };
+        *LIST_PUSH(rewind->keys) = (struct key){ .offset = sample.offset, .earliest_ns = NEVER };
     make_room(rewind, out->count);
     if (pwrite(rewind->timeline.seeker.fd, out->items, out->count, (off_t)rewind->end) != (ssize_t)out->count) {
         rewind->keys.count -= !encoder->frame.key_distance;
-        encoder_forget(encoder);
+        encoder_force_key(encoder);
         return;
     }
     rewind->end += out->count;
-    announce(rewind, &place);
+    announce(rewind, &sample);
 }
 
 /* With the file's lock held. */
@@ -135,9 +135,9 @@ static void record(struct live_rewind *rewind, const struct snapshot *snapshot)
 {
     pthread_mutex_lock(&rewind->file_lock);
     if (rewind->recording.active) {
-        bool written = record_file_add(&rewind->file, snapshot);
+        bool written = file_writer_add(&rewind->file, snapshot);
         if (!written)
-            record_file_close(&rewind->file);
+            file_writer_close(&rewind->file);
         report_recording(rewind, written);
     }
     pthread_mutex_unlock(&rewind->file_lock);
@@ -211,7 +211,7 @@ bool rewind_record_start(struct live_rewind *rewind, const char *path, char erro
 {
     rewind_record_stop(rewind);
     pthread_mutex_lock(&rewind->file_lock);
-    bool opened = record_file_open(&rewind->file, path, &(struct record_rules){ 0 });
+    bool opened = file_writer_open(&rewind->file, path, &(struct rotation_rules){ 0 });
     format_into(error, ERROR_SIZE, "%s", rewind->file.error);
     if (opened)
         report_recording(rewind, true);
@@ -223,7 +223,7 @@ void rewind_record_stop(struct live_rewind *rewind)
 {
     pthread_mutex_lock(&rewind->file_lock);
     if (rewind->recording.active) {
-        record_file_close(&rewind->file);
+        file_writer_close(&rewind->file);
         report_recording(rewind, false);
     }
     pthread_mutex_unlock(&rewind->file_lock);

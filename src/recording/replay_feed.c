@@ -53,7 +53,7 @@ static void spool(struct timeline *timeline, struct sample_stream *file, struct 
             problem = "cut short: too large to hold in memory";
     } while (!problem && file->next(file, NULL, true, snapshot));
     problem = problem ? problem : file->error ? file->error : file->note;
-    FORMAT(timeline->standing_note, "%s%s%s", several_hosts ? "only the first of its hosts" : "",
+    FORMAT(timeline->permanent_note, "%s%s%s", several_hosts ? "only the first of its hosts" : "",
            several_hosts && problem ? "; " : "", problem ? problem : "");
     encoder_free(&encoder);
 }
@@ -114,7 +114,7 @@ static const char *start(struct replay_feed *replay, const char *path, bool seek
     if (from && !find_start(replay, seekable && strcmp(path, "-") != 0 ? path : NULL, from, &from_ns))
         return "the start must be a time such as " TIME_EXAMPLES;
     if (seekable && !timeline->followed && !seeker_is_closed(&timeline->seeker))
-        FORMAT(timeline->standing_note, "cut short");
+        FORMAT(timeline->permanent_note, "cut short");
     timeline_start(timeline, from_ns);
     return NULL;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A gap counts for at most this part of the age limit: an hour of a day. */
-enum { GAP_PARTS = 24 };
+enum { GAP_DIVISOR = 24 };
 
 typedef LIST(unsigned) number_list;
 
@@ -38,12 +38,12 @@ enum file_kind file_kind_of(const char *path)
                                                                                               : FILE_FOREIGN;
 }
 
-uint64_t rotation_age_ns(const struct sample_index *index, const struct record_rules *rules)
+uint64_t rotation_age_ns(const struct sample_index *index, const struct rotation_rules *rules)
 {
-    uint64_t longest_gap_ns = MAX(rules->longest_ns / GAP_PARTS, 2 * rules->interval_ns), age_ns = 0;
+    uint64_t longest_gap_ns = MAX(rules->longest_ns / GAP_DIVISOR, 2 * rules->interval_ns), age_ns = 0;
 
-    for (size_t i = 1; i < index->places.count; i++) {
-        uint64_t before_ns = index->places.items[i - 1].frame.time_ns, time_ns = index->places.items[i].frame.time_ns;
+    for (size_t i = 1; i < index->samples.count; i++) {
+        uint64_t before_ns = index->samples.items[i - 1].frame.time_ns, time_ns = index->samples.items[i].frame.time_ns;
         /* A step back takes away what the step forward before it added. */
         if (time_ns >= before_ns)
             age_ns += MIN(time_ns - before_ns, longest_gap_ns);
@@ -54,7 +54,7 @@ uint64_t rotation_age_ns(const struct sample_index *index, const struct record_r
 }
 
 /* The numbers in use, from 1 up, then the first free one. Other people's files are passed over. */
-static number_list numbers_in_use(const char *path, const struct record_rules *rules)
+static number_list numbers_in_use(const char *path, const struct rotation_rules *rules)
 {
     number_list numbers = { 0 };
     enum file_kind kind = FILE_RECORDING;
@@ -69,7 +69,7 @@ static number_list numbers_in_use(const char *path, const struct record_rules *r
 }
 
 /* A kill part-way leaves one number free, which the next rotation fills. */
-int rotation_shift(const char *path, const struct record_rules *rules)
+int rotation_shift(const char *path, const struct rotation_rules *rules)
 {
     number_list numbers = numbers_in_use(path, rules);
     numbered_path from, to;
@@ -85,7 +85,7 @@ int rotation_shift(const char *path, const struct record_rules *rules)
 }
 
 /* From 0 to 1. A file that was rotated for being full has its age and size in its closing mark. */
-static double fullness(int fd, uint64_t size, const struct record_rules *rules)
+static double fullness(int fd, uint64_t size, const struct rotation_rules *rules)
 {
     uint8_t last[FRAME_HEADER_BYTES];
     struct frame mark = { 0 };
@@ -104,7 +104,7 @@ static double fullness(int fd, uint64_t size, const struct record_rules *rules)
 }
 
 /* How many of the first `count` files are within the retention. */
-static size_t count_kept(const char *path, const struct record_rules *rules, const number_list *numbers, size_t count)
+static size_t count_kept(const char *path, const struct rotation_rules *rules, const number_list *numbers, size_t count)
 {
     double full_files = 0, bytes = 0, most_bytes = (double)rules->most_bytes * rules->keep;
     numbered_path name;
@@ -126,7 +126,7 @@ static size_t count_kept(const char *path, const struct record_rules *rules, con
     return kept;
 }
 
-void rotation_prune(const char *path, const struct record_rules *rules)
+void rotation_prune(const char *path, const struct rotation_rules *rules)
 {
     number_list numbers = numbers_in_use(path, rules);
     size_t count = numbers.count - 1;

@@ -9,14 +9,14 @@
  * With either limit, a full FILE becomes FILE.1, that becomes FILE.2, and so on. An older file is deleted once the
  * files newer than it hold as much as `keep` full ones.
  */
-struct record_rules {
+struct rotation_rules {
     uint64_t most_bytes, longest_ns; /* of one file; 0 for no limit */
     unsigned keep;
     bool overwrite;       /* files that are in the way */
     uint64_t interval_ns; /* between samples, if known */
 };
 
-static inline bool rules_rotate(const struct record_rules *rules)
+static inline bool rotation_is_on(const struct rotation_rules *rules)
 {
     return rules->most_bytes || rules->longest_ns;
 }
@@ -29,9 +29,9 @@ enum file_kind { FILE_MISSING, FILE_EMPTY, FILE_RECORDING, FILE_FOREIGN };
 enum file_kind file_kind_of(const char *path);
 
 /* The time that a file's samples cover. A gap counts for little, since it may be a step of the clock. */
-uint64_t rotation_age_ns(const struct sample_index *index, const struct record_rules *rules);
+uint64_t rotation_age_ns(const struct sample_index *index, const struct rotation_rules *rules);
 
 /* Moves FILE to FILE.1, and the others up as far as needed. It deletes nothing. Returns 0 or a negative errno. */
-int rotation_shift(const char *path, const struct record_rules *rules);
+int rotation_shift(const char *path, const struct rotation_rules *rules);
 /* Deletes the files that are beyond the retention. */
-void rotation_prune(const char *path, const struct record_rules *rules);
+void rotation_prune(const char *path, const struct rotation_rules *rules);

@@ -11,7 +11,7 @@ struct sample_position {
 };
 
 /* One of the recordings that a file was joined from. */
-struct part {
+struct segment {
     uint64_t begin, end; /* offsets */
     size_t first, count; /* of its places */
     uint64_t earliest_ns;
@@ -19,8 +19,8 @@ struct part {
 
 /* Zeroed means empty. */
 struct sample_index {
-    LIST(struct sample_position) places;
-    LIST(struct part) parts;
+    LIST(struct sample_position) samples;
+    LIST(struct segment) segments;
     uint64_t earliest_ns, latest_ns; /* 0 while there is no sample */
     uint64_t end;                    /* the offset after the file's last whole sample */
     uint64_t header_ns;              /* the time in that sample's header */
@@ -40,13 +40,13 @@ const struct sample_position *sample_index_at(const struct sample_index *index, 
 const struct sample_position *sample_index_find(const struct sample_index *index, uint64_t time_ns);
 void sample_index_free(struct sample_index *index);
 
-static inline uint64_t sample_end_offset(const struct sample_position *place)
+static inline uint64_t sample_end_offset(const struct sample_position *sample)
 {
-    return place->offset + frame_bytes(&place->frame);
+    return sample->offset + frame_bytes(&sample->frame);
 }
 
 /* The offset from which it can be decoded. */
-static inline uint64_t sample_key_offset(const struct sample_position *place)
+static inline uint64_t sample_key_offset(const struct sample_position *sample)
 {
-    return place->offset - MIN(place->frame.key_distance, place->offset);
+    return sample->offset - MIN(sample->frame.key_distance, sample->offset);
 }

@@ -16,51 +16,52 @@ void seeker_rebuild_index(struct seeker *seeker)
     seeker_update_index(seeker);
 }
 
-static bool give(const struct sample_position *found, struct sample_position *place)
+static bool copy_if_found(const struct sample_position *found, struct sample_position *sample)
 {
     if (found)
-        *place = *found;
+        *sample = *found;
     return found;
 }
 
 bool seeker_first(const struct seeker *seeker, struct sample_position *first)
 {
-    return give(sample_index_at(&seeker->index, seeker->index.discarded), first);
+    return copy_if_found(sample_index_at(&seeker->index, seeker->index.discarded), first);
 }
 
 bool seeker_last(const struct seeker *seeker, struct sample_position *last)
 {
-    return give(sample_index_at(&seeker->index, seeker->index.discarded + seeker->index.places.count - 1), last);
+    return copy_if_found(sample_index_at(&seeker->index, seeker->index.discarded + seeker->index.samples.count - 1),
+                         last);
 }
 
-bool seeker_next(const struct seeker *seeker, struct sample_position *place)
+bool seeker_next(const struct seeker *seeker, struct sample_position *sample)
 {
-    return give(sample_index_at(&seeker->index, MAX(place->number + 1, seeker->index.discarded)), place);
+    return copy_if_found(sample_index_at(&seeker->index, MAX(sample->number + 1, seeker->index.discarded)), sample);
 }
 
-bool seeker_previous(const struct seeker *seeker, struct sample_position *place)
+bool seeker_previous(const struct seeker *seeker, struct sample_position *sample)
 {
-    return give(sample_index_at(&seeker->index, place->number - 1), place);
+    return copy_if_found(sample_index_at(&seeker->index, sample->number - 1), sample);
 }
 
 bool seeker_find(const struct seeker *seeker, uint64_t time_ns, struct sample_position *found)
 {
-    return give(sample_index_find(&seeker->index, time_ns), found);
+    return copy_if_found(sample_index_find(&seeker->index, time_ns), found);
 }
 
 bool seeker_find_offset(const struct seeker *seeker, uint64_t offset, struct sample_position *found)
 {
-    for (size_t i = seeker->index.places.count; i--;)
-        if (seeker->index.places.items[i].offset == offset)
-            return give(&seeker->index.places.items[i], found);
+    for (size_t i = seeker->index.samples.count; i--;)
+        if (seeker->index.samples.items[i].offset == offset)
+            return copy_if_found(&seeker->index.samples.items[i], found);
     return seeker_first(seeker, found);
 }
 
-bool seeker_find_event(const struct seeker *seeker, bool forwards, struct sample_position *place)
+bool seeker_find_event(const struct seeker *seeker, bool forwards, struct sample_position *sample)
 {
-    for (struct sample_position probe = *place; (forwards ? seeker_next : seeker_previous)(seeker, &probe);)
+    for (struct sample_position probe = *sample; (forwards ? seeker_next : seeker_previous)(seeker, &probe);)
         if (probe.frame.event_ns)
-            return give(&probe, place);
+            return copy_if_found(&probe, sample);
     return false;
 }
 

@@ -19,14 +19,14 @@ void seeker_rebuild_index(struct seeker *seeker);
 /* These are false, and leave the result alone, if there is no such sample. */
 bool seeker_first(const struct seeker *seeker, struct sample_position *first);
 bool seeker_last(const struct seeker *seeker, struct sample_position *last);
-bool seeker_next(const struct seeker *seeker, struct sample_position *place);
-bool seeker_previous(const struct seeker *seeker, struct sample_position *place);
+bool seeker_next(const struct seeker *seeker, struct sample_position *sample);
+bool seeker_previous(const struct seeker *seeker, struct sample_position *sample);
 /* The sample with the latest time at or before that one, or else the earliest. */
 bool seeker_find(const struct seeker *seeker, uint64_t time_ns, struct sample_position *found);
 /* The sample at that offset, or else the first. */
 bool seeker_find_offset(const struct seeker *seeker, uint64_t offset, struct sample_position *found);
 /* The nearest sample after or before `place` that brought an event. */
-bool seeker_find_event(const struct seeker *seeker, bool forwards, struct sample_position *place);
+bool seeker_find_event(const struct seeker *seeker, bool forwards, struct sample_position *sample);
 /* Whether a closing mark follows the last sample. */
 bool seeker_is_closed(const struct seeker *seeker);
 

@@ -20,23 +20,23 @@ struct snapshot_file {
     struct analysis *analysis;
     const char *judged_host;
     struct json_reader json;
-    struct recording_reader reader;
+    struct file_reader reader;
     uint64_t samples, last_ns; /* that were read */
     bool json_warned;
 
     const char *from, *until;
-    struct span span;
+    struct time_range span;
     struct follower series; /* leads through the rotated files */
     bool went_back;         /* the span begins in one of those */
     uint64_t opened_ns, earliest_ns;
     bool has_start; /* in a stream, the last sample at or before `from` has been found */
     bool start_checked;
-    uint64_t lead_ns;                 /* of the last sample before `from`, if it was too old to be given */
+    uint64_t before_start_ns;         /* of the last sample before `from`, if it was too old to be given */
     uint64_t first_ns, first_life_ns; /* of the earliest sample that was given */
     struct snapshot ahead;            /* read to learn something about the one before it */
     uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
 
-    uint64_t heard_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
+    uint64_t read_at_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
     char error[ERROR_SIZE], note[2 * ERROR_SIZE];
 };
 
@@ -57,10 +57,10 @@ PRINTF_LIKE(2) static void add_note(struct snapshot_file *file, const char *form
 }
 
 /* A follower that waited in silence would leave the last sample standing as the present. */
-static bool give_stale(struct snapshot_file *file, struct snapshot *snapshot)
+static bool repeat_as_stale(struct snapshot_file *file, struct snapshot *snapshot)
 {
     const struct snapshot *last = &file->reader.decoder.snapshot;
-    uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->heard_ns;
+    uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->read_at_ns;
     char time[VALUE_TEXT_SIZE];
 
     if (!file->is_followed || file->is_silent || !last->host || age_ns <= snapshot_life_ns(last))
@@ -74,7 +74,7 @@ static bool give_stale(struct snapshot_file *file, struct snapshot *snapshot)
 
 static bool take_recorded(struct snapshot_file *file, struct snapshot *snapshot)
 {
-    struct recording_reader *reader = &file->reader;
+    struct file_reader *reader = &file->reader;
     uint64_t wall_ns = reader->decoder.snapshot.wall_ns;
 
     snapshot_copy(snapshot, &reader->decoder.snapshot);
@@ -83,11 +83,11 @@ static bool take_recorded(struct snapshot_file *file, struct snapshot *snapshot)
     if (reader->follower.fell_behind)
         add_note(file, ": its oldest files were deleted before they could be read, so samples may be missing");
     reader->follower.fell_behind = file->is_silent = false;
-    file->heard_ns = time_monotonic_ns();
-    file->silent_ns = recording_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
+    file->read_at_ns = time_monotonic_ns();
+    file->silent_ns = file_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
     /* To start at the end is to ask for the present. */
     if (!file->samples && !file->went_back && reader->sample_end == reader->seeker.index.end)
-        give_stale(file, snapshot);
+        repeat_as_stale(file, snapshot);
     return true;
 }
 
@@ -112,7 +112,7 @@ static bool go_on_to_newer(struct snapshot_file *file)
         !follower_move_on(&file->series, seeker->index.latest_ns))
         return false;
     seeker_rebuild_index(seeker);
-    recording_reader_plan(&file->reader, &file->span, NULL);
+    file_reader_plan(&file->reader, &file->span, NULL);
     return true;
 }
 
@@ -121,14 +121,14 @@ static bool read_recording(struct snapshot_file *file, struct snapshot *snapshot
     char time[VALUE_TEXT_SIZE];
 
     for (;;) {
-        enum reading reading = recording_reader_next(&file->reader);
+        enum reading reading = file_reader_next(&file->reader);
         if (reading == READING_SAMPLE)
             return take_recorded(file, snapshot);
         if (reading == READING_END && !go_on_to_newer(file))
             return end_recording(file);
         if (reading == READING_FAILED)
             return FAIL(file, ": %s", file->reader.decoder.problem);
-        if (reading == READING_IDLE && give_stale(file, snapshot))
+        if (reading == READING_IDLE && repeat_as_stale(file, snapshot))
             return true;
         if (reading == READING_DAMAGED && !*file->error)
             (void)FAIL(file, ": damaged after %s; the samples that could not be read are left out",
@@ -161,7 +161,7 @@ static bool read_any(struct snapshot_file *file, struct snapshot *snapshot)
 
 static bool read_limit(struct snapshot_file *file, const char *text, uint64_t not_before_ns, uint64_t *time_ns)
 {
-    const struct recording_reader *reader = &file->reader;
+    const struct file_reader *reader = &file->reader;
 
     if (!text)
         return true;
@@ -179,7 +179,7 @@ static bool read_limit(struct snapshot_file *file, const char *text, uint64_t no
 
 static bool read_limits(struct snapshot_file *file)
 {
-    struct span *span = &file->span;
+    struct time_range *span = &file->span;
 
     span->from_the_end = file->from && *file->from == '-';
     span->until_the_start = file->until && *file->until == '+';
@@ -211,7 +211,7 @@ static bool plan_file(struct snapshot_file *file)
     if (file->went_back)
         seeker_rebuild_index(seeker);
     file->earliest_ns = seeker->index.earliest_ns;
-    recording_reader_plan(&file->reader, &file->span, file->is_followed ? file->path : NULL);
+    file_reader_plan(&file->reader, &file->span, file->is_followed ? file->path : NULL);
     return true;
 }
 
@@ -220,15 +220,15 @@ static bool read_from_file(struct snapshot_file *file, struct snapshot *snapshot
 {
     if (!read_any(file, snapshot))
         return false;
-    return !(file->ended = recording_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
+    return !(file->ended = file_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
 }
 
 /* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
-static bool leave_out_lead(struct snapshot_file *file, const struct snapshot *lead)
+static bool is_too_old_for_start(struct snapshot_file *file, const struct snapshot *previous)
 {
-    if (!file->from || lead->wall_ns + snapshot_life_ns(lead) >= file->span.from_ns)
+    if (!file->from || previous->wall_ns + snapshot_life_ns(previous) >= file->span.from_ns)
         return false;
-    file->lead_ns = MAX(file->lead_ns, lead->wall_ns);
+    file->before_start_ns = MAX(file->before_start_ns, previous->wall_ns);
     return true;
 }
 
@@ -242,7 +242,7 @@ static bool is_past_span(const struct snapshot_file *file, const struct snapshot
 /* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
 static bool read_from_stream(struct snapshot_file *file, struct snapshot *snapshot)
 {
-    const struct span *span = &file->span;
+    const struct time_range *span = &file->span;
     struct snapshot start = { 0 };
     bool found = false;
 
@@ -256,7 +256,7 @@ static bool read_from_stream(struct snapshot_file *file, struct snapshot *snapsh
         else if (!file->has_start && snapshot->wall_ns >= start.wall_ns && snapshot->wall_ns <= span->until_ns)
             snapshot_copy(&start, snapshot);
     }
-    if (!start.host || leave_out_lead(file, &start)) {
+    if (!start.host || is_too_old_for_start(file, &start)) {
         snapshot_release(&start);
         return found;
     }
@@ -282,9 +282,9 @@ static bool explain_empty_span(struct snapshot_file *file)
     const struct sample_position *start = sample_index_find(&file->reader.seeker.index, file->span.from_ns);
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
 
-    if (!*file->error && file->lead_ns)
+    if (!*file->error && file->before_start_ns)
         return FAIL(file, " has no sample at %s; the last before that is from %s",
-                    time_format(asked, file->span.from_ns), time_format(time, file->lead_ns));
+                    time_format(asked, file->span.from_ns), time_format(time, file->before_start_ns));
     if (*file->error || !file->until || (!start && !file->samples))
         return false;
     return FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
@@ -303,8 +303,9 @@ static void check_start(struct snapshot_file *file)
         return;
     time_format(time, file->first_ns);
     time_format(asked, from_ns);
-    if (file->lead_ns)
-        add_note(file, " has no sample at %s; it goes from %s to %s", asked, time_format(before, file->lead_ns), time);
+    if (file->before_start_ns)
+        add_note(file, " has no sample at %s; it goes from %s to %s", asked, time_format(before, file->before_start_ns),
+                 time);
     else
         add_note(file, " starts at %s, which is after %s", time, asked);
 }
@@ -329,7 +330,7 @@ static bool read_first(struct snapshot_file *file, const struct demand *demand, 
     bool found = read_in_span(file, snapshot);
     /* A follower with nothing newer shows the last sample, which then goes stale. */
     bool is_all = file->is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
-    if (found && !is_all && leave_out_lead(file, snapshot))
+    if (found && !is_all && is_too_old_for_start(file, snapshot))
         found = read_in_span(file, snapshot);
     return found || explain_empty_span(file);
 }
@@ -448,7 +449,7 @@ void snapshot_file_close(struct snapshot_file *file)
     if (file->analysis)
         analysis_destroy(file->analysis);
     json_reader_free(&file->json);
-    recording_reader_free(&file->reader);
+    file_reader_free(&file->reader);
     snapshot_release(&file->ahead);
     free(file);
 }

@@ -3,21 +3,21 @@
 
 #include "recording/sample_index.h"
 
-struct span {
+struct time_range {
     uint64_t from_ns, until_ns; /* 0 and NEVER for no limit */
     bool from_the_end;          /* `from_ns` was counted back from the last sample */
     bool until_the_start;       /* `until_ns` was counted on from the first */
 };
 
 /* Offsets in a file. Samples are decoded from `begin`, and wanted from `first` up to `end`. */
-struct stretch {
+struct byte_range {
     uint64_t begin, first, end;
     bool is_last; /* a closing mark should end it */
 };
-typedef LIST(struct stretch) stretch_list;
+typedef LIST(struct byte_range) byte_range_list;
 
 /*
  * Adds the stretches that hold the span, in the order of play. It starts with the last sample at or before `from_ns`.
  * With one limit, it has all that was recorded after or before that moment, whatever the clock then showed.
  */
-void span_find(const struct span *span, const struct sample_index *index, stretch_list *stretches);
+void time_range_find(const struct time_range *span, const struct sample_index *index, byte_range_list *ranges);

@@ -15,8 +15,8 @@ void timeline_start(struct timeline *timeline, uint64_t from_ns)
     timeline->state.has_live_edge = timeline->present || timeline->followed;
     timeline->state.live = timeline->state.has_live_edge && !from_ns;
     if (!timeline->state.live)
-        timeline->orders = (struct orders){ .move = MOVE_TO_TIME, .time_ns = from_ns };
-    thread_start(&thread, player_run, timeline);
+        timeline->request = (struct timeline_request){ .move = MOVE_TO_TIME, .time_ns = from_ns };
+    thread_start(&thread, timeline_thread_run, timeline);
     pthread_detach(thread);
 }
 
@@ -54,19 +54,19 @@ void timeline_state(struct timeline *timeline, struct timeline_state *state)
     pthread_mutex_lock(&timeline->lock);
     *state = timeline->state;
     state->current_ns = state->live ? timeline->edge.frame.time_ns : timeline->shown.wall_ns;
-    state->recalling |= timeline->recalled_taken < timeline->recalled.count;
+    state->loading_history |= timeline->history_taken < timeline->history.count;
     if (!*state->note)
-        FORMAT(state->note, "%s", timeline->standing_note);
+        FORMAT(state->note, "%s", timeline->permanent_note);
     pthread_mutex_unlock(&timeline->lock);
 }
 
-static void begin_order(struct timeline *timeline)
+static void begin_request(struct timeline *timeline)
 {
     pthread_mutex_lock(&timeline->lock);
-    timeline->order_count++;
+    timeline->request_count++;
 }
 
-static void end_order(struct timeline *timeline)
+static void end_request(struct timeline *timeline)
 {
     pthread_cond_signal(&timeline->wake);
     pthread_mutex_unlock(&timeline->lock);
@@ -85,36 +85,36 @@ static void leave_live_edge(struct timeline *timeline)
 
 static void begin_move(struct timeline *timeline)
 {
-    begin_order(timeline);
+    begin_request(timeline);
     leave_live_edge(timeline);
     *timeline->state.note = '\0';
 }
 
-static void order_seek(struct timeline *timeline, uint64_t wall_ns)
+static void request_seek(struct timeline *timeline, uint64_t wall_ns)
 {
-    timeline->orders = (struct orders){ .move = MOVE_TO_TIME, .time_ns = wall_ns };
+    timeline->request = (struct timeline_request){ .move = MOVE_TO_TIME, .time_ns = wall_ns };
 }
 
 void timeline_pause(struct timeline *timeline, bool paused)
 {
     struct timeline_state *state = &timeline->state;
 
-    begin_order(timeline);
+    begin_request(timeline);
     if (paused)
         leave_live_edge(timeline);
     else if (state->paused && !state->has_live_edge && timeline->position == timeline->edge.offset &&
-             !timeline->orders.move && !timeline->orders.steps)
-        order_seek(timeline, 0);
+             !timeline->request.move && !timeline->request.steps)
+        request_seek(timeline, 0);
     state->paused = paused;
     *state->note = '\0';
-    end_order(timeline);
+    end_request(timeline);
 }
 
 void timeline_set_speed(struct timeline *timeline, double speed)
 {
-    begin_order(timeline);
+    begin_request(timeline);
     timeline->state.speed = CLAMP(speed, TIMELINE_SLOWEST, TIMELINE_FASTEST);
-    end_order(timeline);
+    end_request(timeline);
 }
 
 void timeline_step(struct timeline *timeline, int samples)
@@ -122,24 +122,24 @@ void timeline_step(struct timeline *timeline, int samples)
     enum { MOST_STEPS = 1 << 20 };
 
     begin_move(timeline);
-    timeline->orders.steps = (int)CLAMP((int64_t)timeline->orders.steps + samples, -MOST_STEPS, MOST_STEPS);
+    timeline->request.steps = (int)CLAMP((int64_t)timeline->request.steps + samples, -MOST_STEPS, MOST_STEPS);
     timeline->state.paused = true;
-    end_order(timeline);
+    end_request(timeline);
 }
 
 void timeline_seek(struct timeline *timeline, uint64_t wall_ns)
 {
     begin_move(timeline);
-    order_seek(timeline, wall_ns);
-    end_order(timeline);
+    request_seek(timeline, wall_ns);
+    end_request(timeline);
 }
 
 void timeline_seek_event(struct timeline *timeline, bool forwards)
 {
     begin_move(timeline);
-    timeline->orders = (struct orders){ .move = forwards ? MOVE_TO_NEXT_EVENT : MOVE_TO_PREVIOUS_EVENT };
+    timeline->request = (struct timeline_request){ .move = forwards ? MOVE_TO_NEXT_EVENT : MOVE_TO_PREVIOUS_EVENT };
     timeline->state.paused = true;
-    end_order(timeline);
+    end_request(timeline);
 }
 
 void timeline_go_live(struct timeline *timeline)
@@ -147,39 +147,39 @@ void timeline_go_live(struct timeline *timeline)
     struct timeline_state *state = &timeline->state;
 
     begin_move(timeline);
-    timeline->orders = (struct orders){ 0 };
+    timeline->request = (struct timeline_request){ 0 };
     state->live = state->has_live_edge;
     state->paused = !state->has_live_edge;
     if (timeline->present) {
         state->jumps++;
-        player_drop_recalled(timeline);
+        timeline_drop_history(timeline);
         snapshot_release(&timeline->shown);
     } else {
-        order_seek(timeline, NEVER);
+        request_seek(timeline, NEVER);
     }
-    end_order(timeline);
+    end_request(timeline);
 }
 
-void timeline_recall(struct timeline *timeline, uint64_t span_ns, table_set wanted)
+void timeline_request_history(struct timeline *timeline, uint64_t span_ns, table_set wanted)
 {
-    begin_order(timeline);
-    player_drop_recalled(timeline);
-    timeline->orders.recall_tables = wanted;
-    timeline->orders.recall_span_ns = span_ns;
-    timeline->state.recalling = wanted;
-    end_order(timeline);
+    begin_request(timeline);
+    timeline_drop_history(timeline);
+    timeline->request.history_tables = wanted;
+    timeline->request.history_span_ns = span_ns;
+    timeline->state.loading_history = wanted;
+    end_request(timeline);
 }
 
-bool timeline_recalled(struct timeline *timeline, struct snapshot *snapshot)
+bool timeline_next_history(struct timeline *timeline, struct snapshot *snapshot)
 {
     struct snapshot old = { 0 };
 
     pthread_mutex_lock(&timeline->lock);
-    bool ready = timeline->recalled_taken < timeline->recalled.count;
+    bool ready = timeline->history_taken < timeline->history.count;
     if (ready) {
         old = *snapshot;
-        *snapshot = timeline->recalled.items[timeline->recalled_taken++];
-        timeline->recalled_bytes -= snapshot_bytes(snapshot);
+        *snapshot = timeline->history.items[timeline->history_taken++];
+        timeline->history_bytes -= snapshot_bytes(snapshot);
         pthread_cond_signal(&timeline->wake);
     }
     pthread_mutex_unlock(&timeline->lock);

@@ -16,8 +16,8 @@ struct timeline_state {
     double speed;
     unsigned
         jumps; /* rises whenever the position moves other than by play or one step on: history is then out of date */
-    bool recalling; /* timeline_recalled has more to give, now or later */
-    char note[160]; /* such as "cut short" or "no later event"; often empty */
+    bool loading_history; /* timeline_next_history has more to give, now or later */
+    char note[160];       /* such as "cut short" or "no later event"; often empty */
 };
 
 void timeline_state(struct timeline *timeline, struct timeline_state *state);
@@ -44,6 +44,6 @@ void timeline_go_live(struct timeline *timeline);
  * Asks for the samples of the `span_ns` up to and including the position, with only those tables, in place of any
  * earlier request. Play waits until all have been taken; any other move ends the request.
  */
-void timeline_recall(struct timeline *timeline, uint64_t span_ns, table_set wanted);
+void timeline_request_history(struct timeline *timeline, uint64_t span_ns, table_set wanted);
 /* Replaces the snapshot with the oldest not yet taken. False if none is ready: the eventfd fires when more are. */
-bool timeline_recalled(struct timeline *timeline, struct snapshot *snapshot);
+bool timeline_next_history(struct timeline *timeline, struct snapshot *snapshot);

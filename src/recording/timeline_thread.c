@@ -10,11 +10,11 @@
 #include <sys/stat.h>
 
 /* Play skips samples rather than show more often than this, and does not sit through gaps longer than that. */
-#define SHORTEST_SHOWING (40 * MILLISECOND)
+#define MIN_FRAME_TIME (40 * MILLISECOND)
 #define LONGEST_GAP (15 * SECOND)
-#define RECALLED_MAX_BYTES ((size_t)16 << 20)
+#define HISTORY_MAX_BYTES ((size_t)16 << 20)
 
-struct reader {
+struct cursor {
     struct decoder decoder;
     struct sample_position loaded;
 };
@@ -23,15 +23,15 @@ struct player {
     struct timeline *timeline;
     struct seeker *seeker;
     struct follower follower;
-    struct reader screen, past;
-    struct sample_position recall_next;
-    size_t recall_until;            /* the number of the last sample to recall */
+    struct cursor screen, history;
+    struct sample_position history_next;
+    size_t history_until;           /* the number of the last sample to recall */
     uint64_t play_ns, played_at_ns; /* how far play is past the position, and when that was; 0 unless playing */
 };
 
 /* One turn: what the player saw at its start, and what it found. */
-struct turn {
-    struct orders orders;
+struct pass {
+    struct timeline_request request;
     struct timeline_state state;
     uint64_t offset;                 /* of the position, as the timeline has it; NEVER once that is in another file */
     struct sample_position position; /* zeroed if the tape is empty */
@@ -40,73 +40,73 @@ struct turn {
     uint64_t wake_ns;
 };
 
-void player_drop_recalled(struct timeline *timeline)
+void timeline_drop_history(struct timeline *timeline)
 {
-    while (timeline->recalled_taken < timeline->recalled.count)
-        snapshot_release(&timeline->recalled.items[timeline->recalled_taken++]);
-    timeline->recalled.count = timeline->recalled_taken = timeline->recalled_bytes = 0;
-    timeline->orders.recall_tables = 0;
-    timeline->state.recalling = false;
+    while (timeline->history_taken < timeline->history.count)
+        snapshot_release(&timeline->history.items[timeline->history_taken++]);
+    timeline->history.count = timeline->history_taken = timeline->history_bytes = 0;
+    timeline->request.history_tables = 0;
+    timeline->state.loading_history = false;
 }
 
-static void begin_file(struct player *player, struct turn *turn)
+static void begin_file(struct player *player, struct pass *pass)
 {
     sample_index_free(&player->seeker->index);
-    player->screen.loaded = player->past.loaded = player->recall_next = (struct sample_position){ 0 };
-    turn->offset = NEVER;
-    turn->changed_file = true;
+    player->screen.loaded = player->history.loaded = player->history_next = (struct sample_position){ 0 };
+    pass->offset = NEVER;
+    pass->changed_file = true;
 }
 
 /* To the file that was written after this one. */
-static bool move_on(struct player *player, struct turn *turn)
+static bool move_on(struct player *player, struct pass *pass)
 {
     struct sample_position last = { 0 };
 
     seeker_last(player->seeker, &last);
     if (!follower_move_on(&player->follower, last.frame.time_ns))
         return false;
-    begin_file(player, turn);
+    begin_file(player, pass);
     return true;
 }
 
 /* Whether a followed file has had its last sample. */
-static bool survey(struct player *player, struct turn *turn)
+static bool update_index(struct player *player, struct pass *pass)
 {
     bool followed = player->timeline->followed, finished = followed && follower_is_left_behind(&player->follower);
     struct stat file;
 
     if (followed && !finished && fstat(player->seeker->fd, &file) == 0 &&
         (uint64_t)file.st_size < player->seeker->index.end)
-        begin_file(player, turn);
-    while (finished && turn->state.live && move_on(player, turn))
+        begin_file(player, pass);
+    while (finished && pass->state.live && move_on(player, pass))
         finished = follower_is_left_behind(&player->follower);
     if (!followed || follower_is_intact(&player->follower))
         seeker_update_index(player->seeker);
-    seeker_find_offset(player->seeker, turn->offset, &turn->position);
+    seeker_find_offset(player->seeker, pass->offset, &pass->position);
     return finished;
 }
 
 /* From a damaged sample, it goes on to the next that stands alone. */
-static void move_to(struct player *player, struct turn *turn, struct sample_position place)
+static void move_to(struct player *player, struct pass *pass, struct sample_position sample)
 {
-    while (!seeker_load(player->seeker, &place, &player->screen.decoder, &player->screen.loaded)) {
-        turn->note = "damaged samples were passed over";
+    while (!seeker_load(player->seeker, &sample, &player->screen.decoder, &player->screen.loaded)) {
+        pass->note = "damaged samples were passed over";
         do {
-            if (!seeker_next(player->seeker, &place)) {
-                turn->at_end = true;
+            if (!seeker_next(player->seeker, &sample)) {
+                pass->at_end = true;
                 return;
             }
-        } while (place.frame.key_distance);
+        } while (sample.frame.key_distance);
     }
-    turn->position = place;
-    turn->moved = true;
+    pass->position = sample;
+    pass->moved = true;
 }
 
-static bool find_time(const struct seeker *seeker, uint64_t time_ns, struct sample_position *place)
+static bool find_time(const struct seeker *seeker, uint64_t time_ns, struct sample_position *sample)
 {
-    return !time_ns           ? seeker_first(seeker, place)
-           : time_ns == NEVER ? seeker_last(seeker, place)
-                              : seeker_find(seeker, time_ns, place);
+    return !time_ns           ? seeker_first(seeker, sample)
+           : time_ns == NEVER ? seeker_last(seeker, sample)
+                              : seeker_find(seeker, time_ns, sample);
 }
 
 static const char *explain_miss(const struct player *player, uint64_t time_ns)
@@ -118,173 +118,175 @@ static const char *explain_miss(const struct player *player, uint64_t time_ns)
     return missed && time_ns && time_ns != NEVER ? "no sample at that time" : NULL;
 }
 
-static void obey(struct player *player, struct turn *turn)
+static void do_request(struct player *player, struct pass *pass)
 {
-    const struct orders *orders = &turn->orders;
-    struct sample_position place = turn->position;
+    const struct timeline_request *request = &pass->request;
+    struct sample_position sample = pass->position;
 
-    if (orders->move == MOVE_TO_TIME ? !find_time(player->seeker, orders->time_ns, &place) : !place.frame.body_bytes)
+    if (request->move == MOVE_TO_TIME ? !find_time(player->seeker, request->time_ns, &sample)
+                                      : !sample.frame.body_bytes)
         return;
-    if (orders->move > MOVE_TO_TIME && !seeker_find_event(player->seeker, orders->move == MOVE_TO_NEXT_EVENT, &place)) {
-        turn->note = orders->move == MOVE_TO_NEXT_EVENT ? "no later event" : "no earlier event";
-        if (!orders->steps)
+    if (request->move > MOVE_TO_TIME &&
+        !seeker_find_event(player->seeker, request->move == MOVE_TO_NEXT_EVENT, &sample)) {
+        pass->note = request->move == MOVE_TO_NEXT_EVENT ? "no later event" : "no earlier event";
+        if (!request->steps)
             return;
     }
-    for (int left = orders->steps; left > 0 && seeker_next(player->seeker, &place); left--)
+    for (int left = request->steps; left > 0 && seeker_next(player->seeker, &sample); left--)
         continue;
-    for (int left = -orders->steps; left > 0 && seeker_previous(player->seeker, &place); left--)
+    for (int left = -request->steps; left > 0 && seeker_previous(player->seeker, &sample); left--)
         continue;
-    move_to(player, turn, place);
-    if (orders->move == MOVE_TO_TIME && !orders->steps && turn->moved && !turn->note)
-        turn->note = explain_miss(player, orders->time_ns);
+    move_to(player, pass, sample);
+    if (request->move == MOVE_TO_TIME && !request->steps && pass->moved && !pass->note)
+        pass->note = explain_miss(player, request->time_ns);
 }
 
 /* How long play stays on a sample. If the clock was set back, not at all. */
-static uint64_t gap_ns(const struct sample_position *place, const struct sample_position *next)
+static uint64_t gap_ns(const struct sample_position *sample, const struct sample_position *next)
 {
-    return MIN(next->frame.time_ns - MIN(place->frame.time_ns, next->frame.time_ns), LONGEST_GAP);
+    return MIN(next->frame.time_ns - MIN(sample->frame.time_ns, next->frame.time_ns), LONGEST_GAP);
 }
 
-static void play_past_end(struct player *player, struct turn *turn, bool finished)
+static void play_past_end(struct player *player, struct pass *pass, bool finished)
 {
     struct sample_position first;
 
-    turn->at_end = !finished || !move_on(player, turn);
-    if (turn->at_end)
+    pass->at_end = !finished || !move_on(player, pass);
+    if (pass->at_end)
         return;
     seeker_update_index(player->seeker);
     if (seeker_first(player->seeker, &first))
-        move_to(player, turn, first);
+        move_to(player, pass, first);
 }
 
-static void play(struct player *player, struct turn *turn, uint64_t now_ns, bool finished)
+static void play(struct player *player, struct pass *pass, uint64_t now_ns, bool finished)
 {
-    struct sample_position place = turn->position, next = place;
+    struct sample_position sample = pass->position, next = sample;
 
     if (!seeker_next(player->seeker, &next)) {
-        play_past_end(player, turn, finished);
+        play_past_end(player, pass, finished);
         return;
     }
     player->play_ns = player->played_at_ns
-                          ? player->play_ns + (uint64_t)((double)(now_ns - player->played_at_ns) * turn->state.speed)
+                          ? player->play_ns + (uint64_t)((double)(now_ns - player->played_at_ns) * pass->state.speed)
                           : 0;
     player->played_at_ns = now_ns;
-    if (player->play_ns < gap_ns(&place, &next)) {
-        turn->wake_ns = now_ns + (uint64_t)((double)(gap_ns(&place, &next) - player->play_ns) / turn->state.speed) + 1;
+    if (player->play_ns < gap_ns(&sample, &next)) {
+        pass->wake_ns = now_ns + (uint64_t)((double)(gap_ns(&sample, &next) - player->play_ns) / pass->state.speed) + 1;
         return;
     }
     do {
-        player->play_ns -= gap_ns(&place, &next);
-        place = next;
-    } while (seeker_next(player->seeker, &next) && player->play_ns >= gap_ns(&place, &next));
-    move_to(player, turn, place);
-    turn->wake_ns = now_ns + SHORTEST_SHOWING;
+        player->play_ns -= gap_ns(&sample, &next);
+        sample = next;
+    } while (seeker_next(player->seeker, &next) && player->play_ns >= gap_ns(&sample, &next));
+    move_to(player, pass, sample);
+    pass->wake_ns = now_ns + MIN_FRAME_TIME;
 }
 
 /* History goes back no further than a step of the clock, since it is drawn against time. */
-static void begin_recall(struct player *player, const struct turn *turn)
+static void begin_history(struct player *player, const struct pass *pass)
 {
-    struct sample_position place = turn->position;
+    struct sample_position sample = pass->position;
 
-    if (turn->state.live)
-        seeker_last(player->seeker, &place);
-    uint64_t from_ns = place.frame.time_ns - MIN(turn->orders.recall_span_ns, place.frame.time_ns);
-    player->recall_until = place.number;
-    decoder_free(&player->past.decoder);
-    player->past = (struct reader){ .decoder.unwanted = ~turn->orders.recall_tables };
-    for (struct sample_position before = place; place.frame.time_ns > from_ns &&
-                                                seeker_previous(player->seeker, &before) &&
-                                                before.frame.time_ns <= place.frame.time_ns;)
-        place = before;
-    player->recall_next = place;
+    if (pass->state.live)
+        seeker_last(player->seeker, &sample);
+    uint64_t from_ns = sample.frame.time_ns - MIN(pass->request.history_span_ns, sample.frame.time_ns);
+    player->history_until = sample.number;
+    decoder_free(&player->history.decoder);
+    player->history = (struct cursor){ .decoder.unwanted = ~pass->request.history_tables };
+    for (struct sample_position before = sample; sample.frame.time_ns > from_ns &&
+                                                 seeker_previous(player->seeker, &before) &&
+                                                 before.frame.time_ns <= sample.frame.time_ns;)
+        sample = before;
+    player->history_next = sample;
 }
 
 /* Called with the lock held, and drops it meanwhile. */
-static void recall_one(struct player *player)
+static void load_history_sample(struct player *player)
 {
     struct timeline *timeline = player->timeline;
-    struct sample_position *next = &player->recall_next;
+    struct sample_position *next = &player->history_next;
 
     pthread_mutex_unlock(&timeline->lock);
-    bool due = next->frame.body_bytes && next->number <= player->recall_until;
-    bool loaded = due && seeker_load(player->seeker, next, &player->past.decoder, &player->past.loaded);
-    bool more = due && seeker_next(player->seeker, next) && next->number <= player->recall_until;
+    bool due = next->frame.body_bytes && next->number <= player->history_until;
+    bool loaded = due && seeker_load(player->seeker, next, &player->history.decoder, &player->history.loaded);
+    bool more = due && seeker_next(player->seeker, next) && next->number <= player->history_until;
     pthread_mutex_lock(&timeline->lock);
-    if (!timeline->state.recalling || timeline->orders.recall_tables)
+    if (!timeline->state.loading_history || timeline->request.history_tables)
         return;
     if (loaded) {
-        snapshot_copy(LIST_PUSH(timeline->recalled), &player->past.decoder.snapshot);
-        timeline->recalled_bytes += snapshot_bytes(&player->past.decoder.snapshot);
+        snapshot_copy(LIST_PUSH(timeline->history), &player->history.decoder.snapshot);
+        timeline->history_bytes += snapshot_bytes(&player->history.decoder.snapshot);
     }
-    timeline->state.recalling = more;
-    if (!more || timeline->recalled_bytes >= RECALLED_MAX_BYTES)
+    timeline->state.loading_history = more;
+    if (!more || timeline->history_bytes >= HISTORY_MAX_BYTES)
         eventfd_write(timeline->wake_fd, 1);
 }
 
-static void work(struct player *player, struct turn *turn, bool history_pending)
+static void work(struct player *player, struct pass *pass, bool history_pending)
 {
     uint64_t now_ns = time_monotonic_ns();
-    bool ordered = turn->orders.move || turn->orders.steps;
-    bool playing = !turn->state.paused && !turn->state.live && !history_pending;
-    bool finished = survey(player, turn);
+    bool requested = pass->request.move || pass->request.steps;
+    bool playing = !pass->state.paused && !pass->state.live && !history_pending;
+    bool finished = update_index(player, pass);
     struct sample_position last;
 
-    if (ordered || !playing)
+    if (requested || !playing)
         player->played_at_ns = 0;
-    if (ordered)
-        obey(player, turn);
+    if (requested)
+        do_request(player, pass);
     else if (playing)
-        play(player, turn, now_ns, finished);
-    else if (turn->state.live && player->timeline->followed && seeker_last(player->seeker, &last) &&
-             turn->offset != last.offset)
-        move_to(player, turn, last);
-    if (ordered)
-        turn->wake_ns = now_ns;
+        play(player, pass, now_ns, finished);
+    else if (pass->state.live && player->timeline->followed && seeker_last(player->seeker, &last) &&
+             pass->offset != last.offset)
+        move_to(player, pass, last);
+    if (requested)
+        pass->wake_ns = now_ns;
     else if (player->timeline->followed)
-        turn->wake_ns = MIN(turn->wake_ns, now_ns + FOLLOW_PERIOD);
-    if (turn->orders.recall_tables)
-        begin_recall(player, turn);
-    turn->at_end &= playing;
+        pass->wake_ns = MIN(pass->wake_ns, now_ns + FOLLOW_PERIOD);
+    if (pass->request.history_tables)
+        begin_history(player, pass);
+    pass->at_end &= playing;
 }
 
-static void publish(struct player *player, const struct turn *turn, bool overtaken)
+static void publish(struct player *player, const struct pass *pass, bool superseded)
 {
     struct timeline *timeline = player->timeline;
     struct timeline_state *state = &timeline->state;
-    bool ordered = turn->orders.move || turn->orders.steps;
+    bool requested = pass->request.move || pass->request.steps;
 
     if (!timeline->present) {
         state->first_ns = player->seeker->index.earliest_ns;
         state->last_ns = player->seeker->index.latest_ns;
         seeker_last(player->seeker, &timeline->edge);
     }
-    if (turn->changed_file)
+    if (pass->changed_file)
         timeline->position = NEVER;
     /* A pause that came meanwhile must hold the sample that it was meant for. */
-    if ((overtaken && !ordered) || (state->live && timeline->present))
+    if ((superseded && !requested) || (state->live && timeline->present))
         return;
-    if (turn->moved) {
+    if (pass->moved) {
         snapshot_copy(&timeline->shown, &player->screen.decoder.snapshot);
         timeline->shown_at_ns = time_monotonic_ns();
-        timeline->position = turn->position.offset;
-        bool jumped = turn->orders.move || (turn->orders.steps && turn->orders.steps != 1);
+        timeline->position = pass->position.offset;
+        bool jumped = pass->request.move || (pass->request.steps && pass->request.steps != 1);
         state->jumps += jumped;
         /* A recall that was under way is of no use after a jump. After a step forward, it goes on to the new place. */
-        if (jumped && !turn->orders.recall_tables && !timeline->orders.recall_tables)
-            player_drop_recalled(timeline);
-        player->recall_until = turn->position.number;
+        if (jumped && !pass->request.history_tables && !timeline->request.history_tables)
+            timeline_drop_history(timeline);
+        player->history_until = pass->position.number;
     }
-    if (turn->note)
-        FORMAT(state->note, "%s", turn->note);
-    if (turn->at_end && !overtaken) {
+    if (pass->note)
+        FORMAT(state->note, "%s", pass->note);
+    if (pass->at_end && !superseded) {
         state->live = state->has_live_edge;
         state->paused = !state->has_live_edge;
     }
-    if (turn->moved || turn->note || turn->at_end)
+    if (pass->moved || pass->note || pass->at_end)
         eventfd_write(timeline->wake_fd, 1);
 }
 
-void *player_run(void *argument)
+void *timeline_thread_run(void *argument)
 {
     struct timeline *timeline = argument;
     struct player player = { .timeline = timeline, .seeker = &timeline->seeker };
@@ -293,20 +295,20 @@ void *player_run(void *argument)
         follower_start(&player.follower, timeline->followed, timeline->seeker.fd);
     pthread_mutex_lock(&timeline->lock);
     for (;;) {
-        struct turn turn = { timeline->orders, timeline->state, timeline->position, .wake_ns = NEVER };
-        unsigned order_count = timeline->order_count;
-        bool history_pending = turn.state.recalling || timeline->recalled_bytes;
-        timeline->orders = (struct orders){ 0 };
+        struct pass pass = { timeline->request, timeline->state, timeline->position, .wake_ns = NEVER };
+        unsigned request_count = timeline->request_count;
+        bool history_pending = pass.state.loading_history || timeline->history_bytes;
+        timeline->request = (struct timeline_request){ 0 };
         pthread_mutex_unlock(&timeline->lock);
-        work(&player, &turn, history_pending);
+        work(&player, &pass, history_pending);
         pthread_mutex_lock(&timeline->lock);
-        publish(&player, &turn, order_count != timeline->order_count);
-        while (order_count == timeline->order_count && timeline->state.recalling &&
-               timeline->recalled_bytes < RECALLED_MAX_BYTES)
-            recall_one(&player);
-        bool history_done = history_pending && !timeline->state.recalling && !timeline->recalled_bytes;
-        if (order_count == timeline->order_count && !history_done && !turn.at_end)
-            thread_wait(&timeline->wake, &timeline->lock, time_monotonic_ns(), turn.wake_ns);
+        publish(&player, &pass, request_count != timeline->request_count);
+        while (request_count == timeline->request_count && timeline->state.loading_history &&
+               timeline->history_bytes < HISTORY_MAX_BYTES)
+            load_history_sample(&player);
+        bool history_done = history_pending && !timeline->state.loading_history && !timeline->history_bytes;
+        if (request_count == timeline->request_count && !history_done && !pass.at_end)
+            thread_wait(&timeline->wake, &timeline->lock, time_monotonic_ns(), pass.wake_ns);
     }
     return NULL;
 }

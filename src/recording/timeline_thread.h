@@ -7,12 +7,12 @@
 
 #include <pthread.h>
 
-struct orders {
+struct timeline_request {
     enum { MOVE_NONE, MOVE_TO_TIME, MOVE_TO_NEXT_EVENT, MOVE_TO_PREVIOUS_EVENT } move;
     uint64_t time_ns;
-    int steps;               /* after the move */
-    table_set recall_tables; /* 0 for no new request */
-    uint64_t recall_span_ns;
+    int steps;                /* after the move */
+    table_set history_tables; /* 0 for no new request */
+    uint64_t history_span_ns;
 };
 
 struct timeline {
@@ -21,19 +21,19 @@ struct timeline {
     int wake_fd;
     struct feed *present; /* what is shown at the live edge, if not the tape's last sample */
     const char *followed; /* the path of a recording that is still being written */
-    char standing_note[160];
+    char permanent_note[160];
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t wake;
-    struct orders orders;
-    unsigned order_count; /* rises with every call, so that the player can tell that it has been overtaken */
+    struct timeline_request request;
+    unsigned request_count; /* rises with every call, so that the player can tell that it has been overtaken */
     struct timeline_state state;
     struct snapshot shown;
     uint64_t shown_at_ns;        /* when it was read, on the monotonic clock */
     uint64_t position;           /* the offset of its sample on the tape */
     struct sample_position edge; /* the last sample; its number is not known */
-    LIST(struct snapshot) recalled;
-    size_t recalled_taken, recalled_bytes;
+    LIST(struct snapshot) history;
+    size_t history_taken, history_bytes;
 };
 
 /* Starts at the live edge if there is one, or else plays from `from_ns`. */
@@ -44,6 +44,6 @@ void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
 void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns,
                    const struct sample_position *last);
 
-void *player_run(void *argument);
+void *timeline_thread_run(void *argument);
 /* With the lock held. */
-void player_drop_recalled(struct timeline *timeline);
+void timeline_drop_history(struct timeline *timeline);

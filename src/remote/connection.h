@@ -4,23 +4,24 @@
 #include "recording/codec/decode.h"
 #include "remote/shell_launcher.h"
 
-enum { REMOTE_REASON_SIZE = 200, REMOTE_FD_COUNT = 2 };
+enum { CONNECTION_REASON_SIZE = 200, CONNECTION_FD_COUNT = 2 };
 
-struct remote {
+struct connection {
     int out_fd, error_fd; /* neither blocks */
     struct decoder decoder;
-    char said[REMOTE_REASON_SIZE]; /* its last line on standard error */
-    bool said_is_whole;
-    char typos[2 * REMOTE_REASON_SIZE]; /* its warnings of --exclude patterns that match nothing */
+    char last_line[CONNECTION_REASON_SIZE]; /* its last line on standard error */
+    bool last_line_ended;
+    char exclude_warnings[2 * CONNECTION_REASON_SIZE]; /* its warnings of --exclude patterns that match nothing */
 };
 
 /* Whether a name is safe to hand to a remote shell: it can be neither an option nor a command. */
-bool remote_name_is_safe(const char *host);
+bool connection_host_is_safe(const char *host);
 /* Has the launcher start the shell for that host. Returns 0 or a negative errno; -EAGAIN if the launcher is busy. */
-int remote_open(struct remote *remote, int launcher_fd, size_t host);
+int connection_open(struct connection *connection, int launcher_fd, size_t host);
 /* Takes what is waiting on standard error. False once that has ended. */
-bool remote_hear(struct remote *remote);
+bool connection_read_stderr(struct connection *connection);
 /* Keeps only what it said. The caller has the launcher stop the shell. */
-void remote_close(struct remote *remote);
+void connection_close(struct connection *connection);
 /* The shell's own account of why it ended. Returns `reason`. */
-char *remote_account(const struct remote *remote, const struct shell_end *end, char reason[REMOTE_REASON_SIZE]);
+char *connection_exit_reason(const struct connection *connection, const struct shell_exit *end,
+                             char reason[CONNECTION_REASON_SIZE]);

@@ -11,7 +11,7 @@
 #include <sys/eventfd.h>
 
 /* Logins are spread out, for the sake of jump hosts and directory servers. */
-enum { LOGINS_A_TICK = 16, EVENTS_AT_ONCE = 64 };
+enum { LOGINS_PER_TICK = 16, EVENTS_AT_ONCE = 64 };
 /* An event's data is this, or else twice the member's index, plus one for its standard error. */
 #define LAUNCHER_EVENT UINT64_MAX
 #define TICK (50 * MILLISECOND)
@@ -19,15 +19,15 @@ enum { LOGINS_A_TICK = 16, EVENTS_AT_ONCE = 64 };
 #define LONGEST_BACKOFF (30 * SECOND)
 
 /* The first sample takes an interval, and may take the remote's whole time-out on top. */
-static uint64_t patience_ns(const struct cluster *cluster)
+static uint64_t sample_timeout_ns(const struct cluster *cluster)
 {
     return 2 * cluster->plan.interval_ns + cluster->plan.timeout_ns + SECOND;
 }
 
 /* Drops the lock, and tells those who wait. The screen hears of the hosts that it does not show in batches. */
-static void end_change(struct cluster *cluster, const struct member *member)
+static void end_change(struct cluster *cluster, const struct remote_host *remote)
 {
-    bool shown = member == &cluster->members[cluster->chosen];
+    bool shown = remote == &cluster->hosts[cluster->chosen];
 
     pthread_cond_signal(&cluster->changed);
     pthread_mutex_unlock(&cluster->lock);
@@ -35,93 +35,93 @@ static void end_change(struct cluster *cluster, const struct member *member)
         eventfd_write(cluster->wake_fd, 1);
 }
 
-static void mark_down(struct cluster *cluster, struct member *member, const char *reason)
+static void mark_down(struct cluster *cluster, struct remote_host *remote, const char *reason)
 {
-    backoff_fail(&member->backoff, time_monotonic_ns(), LONGEST_BACKOFF);
+    backoff_fail(&remote->backoff, time_monotonic_ns(), LONGEST_BACKOFF);
     pthread_mutex_lock(&cluster->lock);
-    FORMAT(member->failure, "%s", reason);
-    end_change(cluster, member);
+    FORMAT(remote->failure, "%s", reason);
+    end_change(cluster, remote);
 }
 
-static void stop_shell(struct cluster *cluster, struct member *member)
+static void stop_shell(struct cluster *cluster, struct remote_host *remote)
 {
-    if (launcher_stop(cluster->launcher_fd, (size_t)(member - cluster->members)))
-        member->state = CONNECTION_STOPPING;
+    if (launcher_stop(cluster->launcher_fd, (size_t)(remote - cluster->hosts)))
+        remote->state = CONNECTION_STOPPING;
 }
 
-static void disconnect(struct cluster *cluster, struct member *member)
+static void disconnect(struct cluster *cluster, struct remote_host *remote)
 {
-    remote_close(&member->remote);
-    member->state = CONNECTION_CLOSED;
-    member->awaits_account = false;
-    stop_shell(cluster, member);
+    connection_close(&remote->connection);
+    remote->state = CONNECTION_CLOSED;
+    remote->awaits_exit_status = false;
+    stop_shell(cluster, remote);
 }
 
 /* With no `problem`, the shell's own account is the reason. */
-static void fail(struct cluster *cluster, struct member *member, const char *problem)
+static void fail(struct cluster *cluster, struct remote_host *remote, const char *problem)
 {
-    disconnect(cluster, member);
-    member->awaits_account = !problem;
+    disconnect(cluster, remote);
+    remote->awaits_exit_status = !problem;
     if (problem)
-        mark_down(cluster, member, problem);
+        mark_down(cluster, remote, problem);
 }
 
-static void hear_launcher(struct cluster *cluster)
+static void read_launcher(struct cluster *cluster)
 {
-    char reason[REMOTE_REASON_SIZE];
+    char reason[CONNECTION_REASON_SIZE];
 
-    for (struct shell_end end; launcher_receive(cluster->launcher_fd, &end);) {
-        struct member *member = &cluster->members[end.host];
-        member->state = CONNECTION_NONE;
-        if (member->awaits_account)
-            mark_down(cluster, member, remote_account(&member->remote, &end, reason));
+    for (struct shell_exit end; launcher_receive(cluster->launcher_fd, &end);) {
+        struct remote_host *remote = &cluster->hosts[end.host];
+        remote->state = CONNECTION_NONE;
+        if (remote->awaits_exit_status)
+            mark_down(cluster, remote, connection_exit_reason(&remote->connection, &end, reason));
     }
 }
 
-static void deliver(struct cluster *cluster, struct member *member)
+static void deliver(struct cluster *cluster, struct remote_host *remote)
 {
     struct snapshot fresh = { 0 };
     uint64_t now_ns = time_monotonic_ns();
 
-    snapshot_copy(&fresh, &member->remote.decoder.snapshot);
-    fresh.host = member->name;
-    member->backoff = (struct backoff){ 0 };
-    member->deadline_ns = now_ns + patience_ns(cluster);
+    snapshot_copy(&fresh, &remote->connection.decoder.snapshot);
+    fresh.host = remote->name;
+    remote->backoff = (struct backoff){ 0 };
+    remote->deadline_ns = now_ns + sample_timeout_ns(cluster);
     /* It warns before its first sample, but down another pipe. */
-    if (!member->received_ns)
-        remote_hear(&member->remote);
-    const char *typos = *member->remote.typos ? name_of(member->remote.typos) : NULL;
-    *member->remote.said = *member->remote.typos = '\0';
+    if (!remote->received_ns)
+        connection_read_stderr(&remote->connection);
+    const char *warnings = *remote->connection.exclude_warnings ? name_of(remote->connection.exclude_warnings) : NULL;
+    *remote->connection.last_line = *remote->connection.exclude_warnings = '\0';
     pthread_mutex_lock(&cluster->lock);
-    member->typos = typos ? typos : member->typos;
-    struct snapshot old = member->latest;
-    member->latest = fresh;
-    member->received_ns = now_ns;
-    member->unread = true;
-    *member->failure = '\0';
-    end_change(cluster, member);
+    remote->exclude_warnings = warnings ? warnings : remote->exclude_warnings;
+    struct snapshot old = remote->latest;
+    remote->latest = fresh;
+    remote->received_ns = now_ns;
+    remote->unread = true;
+    *remote->failure = '\0';
+    end_change(cluster, remote);
     snapshot_release(&old);
 }
 
-static void receive(struct cluster *cluster, struct member *member)
+static void receive(struct cluster *cluster, struct remote_host *remote)
 {
-    struct decoder *decoder = &member->remote.decoder;
-    ssize_t got = decoder_read(decoder, member->remote.out_fd);
-    char problem[REMOTE_REASON_SIZE];
+    struct decoder *decoder = &remote->connection.decoder;
+    ssize_t got = decoder_read(decoder, remote->connection.out_fd);
+    char problem[CONNECTION_REASON_SIZE];
     enum decoder_step step;
 
     while ((step = decoder_next(decoder)) == DECODER_SAMPLE) {
-        deliver(cluster, member);
+        deliver(cluster, remote);
         if (cluster->one_sample_each) {
-            member->backoff.retry_ns = NEVER;
-            disconnect(cluster, member);
+            remote->backoff.retry_ns = NEVER;
+            disconnect(cluster, remote);
             return;
         }
     }
     if (step != DECODER_NEEDS_INPUT)
-        fail(cluster, member, FORMAT(problem, "its output is refused: %s", decoder->problem));
+        fail(cluster, remote, FORMAT(problem, "its output is refused: %s", decoder->problem));
     else if (!got || (got < 0 && errno != EAGAIN))
-        fail(cluster, member, NULL);
+        fail(cluster, remote, NULL);
 }
 
 static void watch_fd(struct cluster *cluster, int fd, uint64_t data)
@@ -131,45 +131,45 @@ static void watch_fd(struct cluster *cluster, int fd, uint64_t data)
 }
 
 /* False if the launcher is busy. */
-static bool connect_member(struct cluster *cluster, size_t index, uint64_t now_ns)
+static bool connect_host(struct cluster *cluster, size_t index, uint64_t now_ns)
 {
-    struct member *member = &cluster->members[index];
-    int error = remote_open(&member->remote, cluster->launcher_fd, index);
+    struct remote_host *remote = &cluster->hosts[index];
+    int error = connection_open(&remote->connection, cluster->launcher_fd, index);
 
     if (error && error != -EAGAIN)
-        mark_down(cluster, member, strerror(-error));
+        mark_down(cluster, remote, strerror(-error));
     if (error)
         return error != -EAGAIN;
-    watch_fd(cluster, member->remote.out_fd, 2 * index);
-    watch_fd(cluster, member->remote.error_fd, 2 * index + 1);
-    member->remote.decoder.unwanted = cluster->unwanted;
-    member->state = CONNECTION_OPEN;
-    member->deadline_ns = now_ns + patience_ns(cluster);
+    watch_fd(cluster, remote->connection.out_fd, 2 * index);
+    watch_fd(cluster, remote->connection.error_fd, 2 * index + 1);
+    remote->connection.decoder.unwanted = cluster->unwanted;
+    remote->state = CONNECTION_OPEN;
+    remote->deadline_ns = now_ns + sample_timeout_ns(cluster);
     pthread_mutex_lock(&cluster->lock);
-    member->login_ns = now_ns;
-    end_change(cluster, member);
+    remote->login_ns = now_ns;
+    end_change(cluster, remote);
     return true;
 }
 
 /* `*turn` goes round, so that hosts which keep failing cannot keep later ones from their first try. */
-static void tend(struct cluster *cluster, uint64_t now_ns, size_t *turn)
+static void check_connections(struct cluster *cluster, uint64_t now_ns, size_t *turn)
 {
-    char problem[REMOTE_REASON_SIZE];
+    char problem[CONNECTION_REASON_SIZE];
 
     for (size_t i = 0, start = *turn, logins = 0; i < cluster->plan.count; i++) {
         size_t index = (start + i) % cluster->plan.count;
-        struct member *member = &cluster->members[index];
-        if (member->state == CONNECTION_OPEN && now_ns > member->deadline_ns) {
+        struct remote_host *remote = &cluster->hosts[index];
+        if (remote->state == CONNECTION_OPEN && now_ns > remote->deadline_ns) {
             /* If we were stopped or starved ourselves, its samples may be waiting in the pipe. */
-            receive(cluster, member);
-            if (member->state == CONNECTION_OPEN && now_ns > member->deadline_ns)
-                fail(cluster, member, FORMAT(problem, "no sample for %.0f s", to_seconds(patience_ns(cluster))));
-        } else if (member->state == CONNECTION_CLOSED) {
-            stop_shell(cluster, member);
-        } else if (member->state == CONNECTION_NONE && logins < LOGINS_A_TICK &&
-                   backoff_allows(&member->backoff, now_ns)) {
-            bool taken = connect_member(cluster, index, now_ns);
-            logins = taken ? logins + 1 : LOGINS_A_TICK;
+            receive(cluster, remote);
+            if (remote->state == CONNECTION_OPEN && now_ns > remote->deadline_ns)
+                fail(cluster, remote, FORMAT(problem, "no sample for %.0f s", to_seconds(sample_timeout_ns(cluster))));
+        } else if (remote->state == CONNECTION_CLOSED) {
+            stop_shell(cluster, remote);
+        } else if (remote->state == CONNECTION_NONE && logins < LOGINS_PER_TICK &&
+                   backoff_allows(&remote->backoff, now_ns)) {
+            bool taken = connect_host(cluster, index, now_ns);
+            logins = taken ? logins + 1 : LOGINS_PER_TICK;
             *turn = index + taken;
         }
     }
@@ -178,28 +178,28 @@ static void tend(struct cluster *cluster, uint64_t now_ns, size_t *turn)
 static void handle_event(struct cluster *cluster, uint64_t data)
 {
     if (data == LAUNCHER_EVENT) {
-        hear_launcher(cluster);
+        read_launcher(cluster);
         return;
     }
-    struct member *member = &cluster->members[data / 2];
-    if (member->state == CONNECTION_OPEN && data % 2 == 0)
-        receive(cluster, member);
-    else if (member->state == CONNECTION_OPEN && !remote_hear(&member->remote))
-        epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, member->remote.error_fd, NULL);
+    struct remote_host *remote = &cluster->hosts[data / 2];
+    if (remote->state == CONNECTION_OPEN && data % 2 == 0)
+        receive(cluster, remote);
+    else if (remote->state == CONNECTION_OPEN && !connection_read_stderr(&remote->connection))
+        epoll_ctl(cluster->epoll_fd, EPOLL_CTL_DEL, remote->connection.error_fd, NULL);
 }
 
-void *connections_run(void *argument)
+void *connection_loop_run(void *argument)
 {
     struct cluster *cluster = argument;
     struct epoll_event events[EVENTS_AT_ONCE];
-    uint64_t tended_ns = 0, drawn_ns = 0;
+    uint64_t checked_ns = 0, drawn_ns = 0;
     size_t turn = 0;
 
     watch_fd(cluster, cluster->launcher_fd, LAUNCHER_EVENT);
     for (;;) {
         uint64_t now_ns = time_monotonic_ns();
-        if (period_due(tended_ns, TICK, now_ns))
-            tend(cluster, tended_ns = now_ns, &turn);
+        if (period_due(checked_ns, TICK, now_ns))
+            check_connections(cluster, checked_ns = now_ns, &turn);
         if (period_due(drawn_ns, REDRAW_PERIOD, now_ns)) {
             eventfd_write(cluster->wake_fd, 1);
             drawn_ns = now_ns;

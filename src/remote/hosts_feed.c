@@ -17,13 +17,14 @@
 struct hosts {
     struct hosts_feed interfaces;
     struct cluster cluster;
-    char title[32], note[4 * REMOTE_REASON_SIZE];
+    char title[32], note[4 * CONNECTION_REASON_SIZE];
     size_t turn; /* of `next` */
     bool round_was_silent;
 };
 
 /* A host's own sources know nothing of the connection, so this row takes their place. */
-static void blame_connection(struct snapshot *snapshot, const char *host, enum source_status status, const char *reason)
+static void set_connection_status(struct snapshot *snapshot, const char *host, enum source_status status,
+                                  const char *reason)
 {
     struct section *sources = section_create(TABLE_SOURCES, 1);
     struct source_row *source = section_add(sources);
@@ -62,16 +63,16 @@ size_t cluster_count(const struct cluster *cluster)
 
 void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
 {
-    const struct member *member = &cluster->members[index];
+    const struct remote_host *remote = &cluster->hosts[index];
     struct snapshot copy = { 0 };
 
-    *host = (struct cluster_host){ .name = member->name, .status = HOST_OK };
+    *host = (struct cluster_host){ .name = remote->name, .status = HOST_OK };
     pthread_mutex_lock(&cluster->lock);
-    uint64_t silent_ns = time_monotonic_ns() - member->received_ns;
-    if (*member->failure) {
+    uint64_t silent_ns = time_monotonic_ns() - remote->received_ns;
+    if (*remote->failure) {
         host->status = HOST_DOWN;
-        FORMAT(host->reason, "%s", member->failure);
-    } else if (!member->received_ns) {
+        FORMAT(host->reason, "%s", remote->failure);
+    } else if (!remote->received_ns) {
         host->status = HOST_CONNECTING;
         FORMAT(host->reason, "waiting for its first sample");
     } else if (silent_ns > stale_after_ns(cluster)) {
@@ -79,14 +80,14 @@ void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *ho
         FORMAT(host->reason, "no sample for %.0f s", to_seconds(silent_ns));
     }
     if (snapshot)
-        snapshot_copy(&copy, &member->latest);
+        snapshot_copy(&copy, &remote->latest);
     pthread_mutex_unlock(&cluster->lock);
     if (!snapshot)
         return;
     snapshot_age(&copy, silent_ns);
     if (host->status != HOST_OK)
-        blame_connection(&copy, host->name, host->status == HOST_DOWN ? SOURCE_UNAVAILABLE : SOURCE_STALE,
-                         host->reason);
+        set_connection_status(&copy, host->name, host->status == HOST_DOWN ? SOURCE_UNAVAILABLE : SOURCE_STALE,
+                              host->reason);
     snapshot_release(snapshot);
     *snapshot = copy;
 }
@@ -130,7 +131,7 @@ static void start(struct cluster *cluster, table_set wanted, bool one_sample_eac
         cluster->unwanted |= TABLE_BIT(resource_tables[kind]) & ~wanted;
     cluster->started = true;
     cluster->one_sample_each = one_sample_each;
-    thread_start(&thread, connections_run, cluster);
+    thread_start(&thread, connection_loop_run, cluster);
     pthread_detach(thread);
 }
 
@@ -154,11 +155,11 @@ static int watch(struct feed *feed, table_set watched)
  * Called with the lock held. False if an endless export is to go on without the host. That gives every host the same
  * time from its last sign of life, so many silent hosts cost no more than one.
  */
-static bool await_sample(struct cluster *cluster, const struct member *member)
+static bool await_sample(struct cluster *cluster, const struct remote_host *remote)
 {
-    while (!member->unread && !*member->failure) {
-        uint64_t now_ns = time_monotonic_ns(), heard_ns = MAX(member->login_ns, member->received_ns);
-        uint64_t until_ns = !cluster->plan.rounds && heard_ns ? heard_ns + stale_after_ns(cluster) : NEVER;
+    while (!remote->unread && !*remote->failure) {
+        uint64_t now_ns = time_monotonic_ns(), active_ns = MAX(remote->login_ns, remote->received_ns);
+        uint64_t until_ns = !cluster->plan.rounds && active_ns ? active_ns + stale_after_ns(cluster) : NEVER;
         if (now_ns > until_ns)
             return false;
         thread_wait(&cluster->changed, &cluster->lock, now_ns, until_ns);
@@ -170,7 +171,7 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
 {
     struct hosts *hosts = stream->owner;
     struct cluster *cluster = &hosts->cluster;
-    struct member *member = &cluster->members[hosts->turn];
+    struct remote_host *remote = &cluster->hosts[hosts->turn];
 
     start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
     /* Samples set the pace, so a round without any must not turn into a flood. */
@@ -181,21 +182,21 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
     snapshot_release(snapshot);
     *snapshot = (struct snapshot){ 0 };
     pthread_mutex_lock(&cluster->lock);
-    bool is_late = !await_sample(cluster, member);
-    if (member->unread)
-        snapshot_copy(snapshot, &member->latest);
+    bool is_late = !await_sample(cluster, remote);
+    if (remote->unread)
+        snapshot_copy(snapshot, &remote->latest);
     else if (!is_late)
-        blame_connection(snapshot, member->name, SOURCE_UNAVAILABLE, member->failure);
-    hosts->round_was_silent &= !member->unread;
-    member->unread = false;
-    if (member->typos && cluster->plan.tells_of_typos)
-        stream->note = FORMAT(hosts->note, "%s: %s", member->name, member->typos);
-    member->typos = NULL;
+        set_connection_status(snapshot, remote->name, SOURCE_UNAVAILABLE, remote->failure);
+    hosts->round_was_silent &= !remote->unread;
+    remote->unread = false;
+    if (remote->exclude_warnings && cluster->plan.tells_of_typos)
+        stream->note = FORMAT(hosts->note, "%s: %s", remote->name, remote->exclude_warnings);
+    remote->exclude_warnings = NULL;
     if (cluster->one_sample_each)
-        snapshot_release(&member->latest);
+        snapshot_release(&remote->latest);
     pthread_mutex_unlock(&cluster->lock);
     if (is_late)
-        cluster_host(cluster, (size_t)(member - cluster->members), &(struct cluster_host){ 0 }, snapshot);
+        cluster_host(cluster, (size_t)(remote - cluster->hosts), &(struct cluster_host){ 0 }, snapshot);
     return true;
 }
 
@@ -208,9 +209,9 @@ struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
     struct hosts *hosts = NEW(struct hosts);
     struct cluster *cluster = &hosts->cluster;
     *cluster = (struct cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
-    cluster->members = allocate(plan->count, sizeof(*cluster->members));
+    cluster->hosts = allocate(plan->count, sizeof(*cluster->hosts));
     for (size_t i = 0; i < plan->count; i++)
-        cluster->members[i].name = name_of(plan->names[i]);
+        cluster->hosts[i].name = name_of(plan->names[i]);
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->changed, NULL);
     FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");

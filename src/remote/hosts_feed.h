@@ -1,9 +1,9 @@
 /* The feed of many hosts, each of which sends a recording through a remote shell. */
 #pragma once
 
+#include "feed/cluster.h"
 #include "feed/feed.h"
 #include "feed/sample_stream.h"
-#include "remote/cluster.h"
 
 enum { CLUSTER_MAX_HOSTS = 4096 };
 

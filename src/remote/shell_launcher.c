@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { OUTPUT_COUNT = 2, TIDY_MS = 20 };
+enum { OUTPUT_COUNT = 2, REAP_MS = 20 };
 
 /* A start comes with the shell's standard output and standard error. */
 struct request {
@@ -25,19 +25,19 @@ union attachment {
     struct cmsghdr header;
 };
 
-static void send_end(const struct shell_end *end, void *socket_fd)
+static void send_exit(const struct shell_exit *end, void *socket_fd)
 {
     send(*(int *)socket_fd, end, sizeof(*end), MSG_NOSIGNAL);
 }
 
 /* False once rdmatop has ended. */
-static bool obey_request(int socket_fd, struct shells *shells)
+static bool handle_request(int socket_fd, struct shells *shells)
 {
     struct request request;
     union attachment attachment;
-    struct iovec part = { &request, sizeof(request) };
+    struct iovec data = { &request, sizeof(request) };
     struct msghdr message = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &attachment, .msg_controllen = sizeof(attachment)
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &attachment, .msg_controllen = sizeof(attachment)
     };
     int fds[OUTPUT_COUNT] = { -1, -1 };
 
@@ -79,9 +79,9 @@ _Noreturn static void run_launcher(int socket_fd, struct shells *shells)
 
     detach();
     for (;;) {
-        bool busy = shells_tidy(shells, send_end, &socket_fd);
-        if (poll(&requests, 1, busy ? TIDY_MS : -1) > 0 &&
-            (requests.revents & POLLHUP || !obey_request(socket_fd, shells)))
+        bool busy = shells_reap(shells, send_exit, &socket_fd);
+        if (poll(&requests, 1, busy ? REAP_MS : -1) > 0 &&
+            (requests.revents & POLLHUP || !handle_request(socket_fd, shells)))
             break;
     }
     shells_kill_all(shells);
@@ -106,8 +106,8 @@ int launcher_open(const struct launch_plan *plan)
 static bool send_request(int launcher_fd, struct request request, const int *fds)
 {
     union attachment attachment = { 0 };
-    struct iovec part = { &request, sizeof(request) };
-    struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+    struct iovec data = { &request, sizeof(request) };
+    struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
 
     if (fds) {
         attachment.header.cmsg_len = CMSG_LEN(OUTPUT_COUNT * sizeof(*fds));
@@ -134,7 +134,7 @@ bool launcher_stop(int launcher_fd, size_t host)
     return send_request(launcher_fd, (struct request){ host, REQUEST_STOP }, NULL);
 }
 
-bool launcher_receive(int launcher_fd, struct shell_end *end)
+bool launcher_receive(int launcher_fd, struct shell_exit *end)
 {
     ssize_t got = recv(launcher_fd, end, sizeof(*end), MSG_DONTWAIT);
 

@@ -17,7 +17,7 @@ struct launch_plan {
 };
 
 /* The answer to launcher_stop. */
-struct shell_end {
+struct shell_exit {
     size_t host;
     int error;  /* an errno if the shell could not be started */
     int status; /* its exit status, or 0 if it was killed */
@@ -32,4 +32,4 @@ int launcher_open(const struct launch_plan *plan);
  */
 bool launcher_start(int launcher_fd, size_t host, int out_fd, int error_fd);
 bool launcher_stop(int launcher_fd, size_t host);
-bool launcher_receive(int launcher_fd, struct shell_end *end);
+bool launcher_receive(int launcher_fd, struct shell_exit *end);

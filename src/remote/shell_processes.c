@@ -20,7 +20,7 @@
 enum { EXIT_CANNOT_RUN = 127 };
 #define CHECK_PERIOD (10 * MILLISECOND)
 /* A sweep looks at every process of this machine, so one serves all the shells that have ended since the last. */
-#define SWEEP_PERIOD SECOND
+#define SCAN_PERIOD SECOND
 
 struct shell {
     pid_t pid; /* 0 if there is none */
@@ -34,7 +34,7 @@ struct shells {
     struct shell *by_host;
     LIST(size_t) stopping; /* hosts whose shells have been killed, but not yet reported */
     LIST(pid_t) ended;     /* left as zombies until the sweep, so that no stranger can get their session's id */
-    uint64_t checked_ns, swept_ns;
+    uint64_t checked_ns, scanned_ns;
 };
 
 struct shells *shells_create(const struct launch_plan *plan)
@@ -106,7 +106,7 @@ void shells_stop(struct shells *shells, size_t host)
 }
 
 /* Wrappers such as timeout(1) leave the shell's process group, and no system call signals a whole session. */
-static void sweep_sessions(const struct shells *shells)
+static void kill_sessions(const struct shells *shells)
 {
     DIR *processes = opendir("/proc");
     struct map sessions = { 0 };
@@ -123,7 +123,7 @@ static void sweep_sessions(const struct shells *shells)
 }
 
 /* It does not wait, since a process that is stuck in the kernel must not hold up other hosts. */
-static bool has_ended(struct shells *shells, struct shell_end *end)
+static bool has_ended(struct shells *shells, struct shell_exit *end)
 {
     struct shell *shell = &shells->by_host[end->host];
     siginfo_t exit = { 0 };
@@ -138,13 +138,13 @@ static bool has_ended(struct shells *shells, struct shell_end *end)
     return true;
 }
 
-bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *end, void *context), void *context)
+bool shells_reap(struct shells *shells, void (*report)(const struct shell_exit *end, void *context), void *context)
 {
     uint64_t now_ns = time_monotonic_ns();
 
     if (period_due(shells->checked_ns, CHECK_PERIOD, now_ns)) {
         for (size_t i = shells->stopping.count; i--;) {
-            struct shell_end end = { .host = shells->stopping.items[i] };
+            struct shell_exit end = { .host = shells->stopping.items[i] };
             if (has_ended(shells, &end)) {
                 shells->stopping.items[i] = shells->stopping.items[--shells->stopping.count];
                 report(&end, context);
@@ -152,11 +152,11 @@ bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *e
         }
         shells->checked_ns = now_ns;
     }
-    if (shells->ended.count && period_due(shells->swept_ns, SWEEP_PERIOD, now_ns)) {
-        sweep_sessions(shells);
+    if (shells->ended.count && period_due(shells->scanned_ns, SCAN_PERIOD, now_ns)) {
+        kill_sessions(shells);
         while (shells->ended.count)
             waitpid(shells->ended.items[--shells->ended.count], NULL, 0);
-        shells->swept_ns = now_ns;
+        shells->scanned_ns = now_ns;
     }
     return shells->stopping.count || shells->ended.count;
 }
@@ -169,5 +169,5 @@ void shells_kill_all(struct shells *shells)
             *LIST_PUSH(shells->ended) = shell->pid;
         }
     }
-    sweep_sessions(shells);
+    kill_sessions(shells);
 }

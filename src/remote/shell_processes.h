@@ -12,5 +12,5 @@ void shells_free(struct shells *shells);
 void shells_start(struct shells *shells, size_t host, int out_fd, int error_fd);
 void shells_stop(struct shells *shells, size_t host);
 /* Reports each stopped shell that has ended, and clears up after it. True while it needs to be called again. */
-bool shells_tidy(struct shells *shells, void (*report)(const struct shell_end *end, void *context), void *context);
+bool shells_reap(struct shells *shells, void (*report)(const struct shell_exit *end, void *context), void *context);
 void shells_kill_all(struct shells *shells);

@@ -41,13 +41,13 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
     if (ui->unrecalled & wanted)
         gap_ns = history_gap_ns(&ui->history, &ui->snapshot, slot_length(ui), reach_ns, of_fabric);
     /* One recall ends another. */
-    ui->unrecalled = (gap_ns && ui->timeline.recalling ? HISTORY_TABLES : ui->unrecalled) & ~wanted;
+    ui->unrecalled = (gap_ns && ui->timeline.loading_history ? HISTORY_TABLES : ui->unrecalled) & ~wanted;
     if (gap_ns)
-        timeline_recall(timeline, gap_ns, wanted | TABLE(PORTS));
-    if (!gap_ns && !ui->timeline.recalling)
+        timeline_request_history(timeline, gap_ns, wanted | TABLE(PORTS));
+    if (!gap_ns && !ui->timeline.loading_history)
         return;
     for (uint64_t until_ns = time_monotonic_ns() + RECALL_SLICE;
-         time_monotonic_ns() < until_ns && timeline_recalled(timeline, &past);)
+         time_monotonic_ns() < until_ns && timeline_next_history(timeline, &past);)
         history_take(&ui->history, &past, slot_length(ui));
     snapshot_release(&past);
     timeline_state(timeline, &ui->timeline);
@@ -109,9 +109,9 @@ static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)
     bool moving = !ui->paused || ui->message_until_ns;
     uint64_t drawn_ns = time_monotonic_ns();
     /* A little over a second, so that new rows, when they come each second, are what moves the clock. */
-    enum terminal_event event = terminal_wait(wake_fds, ui->timeline.recalling ? SHORTEST_FRAME
-                                                        : moving               ? SECOND + 4 * SHORTEST_FRAME
-                                                                               : NEVER);
+    enum terminal_event event = terminal_wait(wake_fds, ui->timeline.loading_history ? SHORTEST_FRAME
+                                                        : moving                     ? SECOND + 4 * SHORTEST_FRAME
+                                                                                     : NEVER);
     uint64_t slept_ns = time_monotonic_ns() - drawn_ns;
 
     if (event != TERMINAL_WOKEN || slept_ns >= SHORTEST_FRAME || !UI_ROWS(ui, PORTS))

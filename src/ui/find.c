@@ -1,6 +1,6 @@
 /* One search for everything that has a name or a number. */
 #include "base/text.h"
-#include "remote/cluster.h"
+#include "feed/cluster.h"
 #include "ui/keys.h"
 #include "ui/widgets/box.h"
 

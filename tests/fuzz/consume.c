@@ -51,11 +51,11 @@ static void show_section(const struct section *section, const struct moment *at)
 
 static void write_trace(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
 {
-    struct trace trace = { 0 };
+    struct perfetto_trace trace = { 0 };
 
-    trace_write(out, snapshot, selection, &trace);
-    fputs(TRACE_ENDING, out);
-    trace_free(&trace);
+    perfetto_write(out, snapshot, selection, &trace);
+    fputs(PERFETTO_ENDING, out);
+    perfetto_free(&trace);
 }
 
 static void write_csv(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
@@ -69,8 +69,8 @@ static const struct format {
     void (*write)(FILE *, const struct snapshot *, const struct selection *);
     bool is_json;
 } formats[] = {
-    { json_write, true },        { write_trace, true },  { write_csv, false },
-    { prometheus_write, false }, { plain_write, false },
+    { json_write, true },        { write_trace, true },       { write_csv, false },
+    { prometheus_write, false }, { plain_text_write, false },
 };
 
 static void export_as(const struct format *format, const struct snapshot *snapshot)

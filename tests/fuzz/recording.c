@@ -32,8 +32,8 @@ static bool has_long_table(const uint8_t *plain, size_t size)
     while (in.symbols_left && !failed) {
         unpack_text(&in, text, sizeof(text));
         unpack_number(&in);
-        struct unpacker part = unpack_part(&in);
-        uint64_t rows = part.symbols_left ? unpack_number(&part) : 0;
+        struct unpacker segment = unpack_nested(&in);
+        uint64_t rows = segment.symbols_left ? unpack_number(&segment) : 0;
         if (rows > MAX_ROWS && rows <= UINT32_MAX)
             return true;
     }

@@ -10,7 +10,7 @@
 
 enum { SMALLEST_FILE_BYTES = 4096, USUAL_KEEP = 7, MOST_KEPT = 10000 };
 
-static struct record_rules rules;
+static struct rotation_rules rules;
 
 static void take_size(struct options *options, const char *value)
 {
@@ -52,12 +52,12 @@ void refuse_terminal(const struct output *output)
         cli_refuse("a recording is not text; give it a file or a pipe");
 }
 
-static void open_file(struct record_file *file, const char *path)
+static void open_file(struct file_writer *file, const char *path)
 {
-    if (rules.keep && !rules_rotate(&rules))
+    if (rules.keep && !rotation_is_on(&rules))
         cli_refuse("--keep needs --max-size or --max-age");
     rules.keep = rules.keep ? rules.keep : USUAL_KEEP;
-    if (!record_file_open(file, path, &rules))
+    if (!file_writer_open(file, path, &rules))
         cli_fail(EXIT_FAILURE, "%s%s", file->error, file->in_the_way ? "; --force replaces it" : "");
     refuse_terminal(&file->output);
     /* The file is looked at before each sample, so a request to reopen it needs no more than to be survived. */
@@ -66,12 +66,12 @@ static void open_file(struct record_file *file, const char *path)
 }
 
 /* False if recording cannot go on. `missed` counts the samples since the disk was last found to have room. */
-static bool add_sample(struct record_file *file, const struct snapshot *snapshot, uint64_t *missed)
+static bool add_sample(struct file_writer *file, const struct snapshot *snapshot, uint64_t *missed)
 {
-    bool written = record_file_add(file, snapshot);
+    bool written = file_writer_add(file, snapshot);
 
-    if (file->mishap && (written || file->out_of_room))
-        cli_warn("%s %s; recording goes on under that name", file->output.path, file->mishap);
+    if (file->outside_change && (written || file->out_of_room))
+        cli_warn("%s %s; recording goes on under that name", file->output.path, file->outside_change);
     if (file->out_of_room && !(*missed)++)
         cli_warn("%s; recording is paused until there is room", file->error);
     if (written && *missed)
@@ -84,7 +84,7 @@ static bool add_sample(struct record_file *file, const struct snapshot *snapshot
 static int run(struct options *options)
 {
     static uint8_t closing_mark[FRAME_HEADER_BYTES];
-    static struct record_file file;
+    static struct file_writer file;
     table_set named = options->selection.tables;
 
     choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
@@ -104,11 +104,11 @@ static int run(struct options *options)
         ending_hold(&file.output);
         if (!add_sample(&file, &sampler.snapshot, &missed))
             break;
-        ending_offer(record_file_descriptor(&file), closing_mark, sizeof(closing_mark));
+        ending_offer(file_writer_descriptor(&file), closing_mark, sizeof(closing_mark));
     }
     ending_hold(&file.output);
     map_clear(&gaps.told);
-    if (!record_file_close(&file))
+    if (!file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     return EXIT_SUCCESS;
 }

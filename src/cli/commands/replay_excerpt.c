@@ -6,17 +6,17 @@
 
 int excerpt_run(struct sample_stream *stream, const char *path)
 {
-    static struct record_file file;
+    static struct file_writer file;
     struct snapshot snapshot = { 0 };
 
-    if (!record_file_open(&file, path, &(struct record_rules){ 0 }))
+    if (!file_writer_open(&file, path, &(struct rotation_rules){ 0 }))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     refuse_terminal(&file.output);
-    while (stream->next(stream, NULL, true, &snapshot) && record_file_add(&file, &snapshot))
+    while (stream->next(stream, NULL, true, &snapshot) && file_writer_add(&file, &snapshot))
         continue;
     snapshot_release(&snapshot);
     /* Without its closing mark, whoever is handed it is told that it was cut short. */
-    if (*file.error || !record_file_close(&file))
+    if (*file.error || !file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     if (stream->error)
         cli_fail(EXIT_FAILURE, "%s", stream->error);

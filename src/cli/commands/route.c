@@ -68,7 +68,7 @@ static const char *failure_of(const struct snapshot *snapshot, const char *name)
 
 static void write_text(FILE *out, const struct snapshot *snapshot, const void *context)
 {
-    plain_write(out, snapshot, &(struct selection){ .tables = TABLE(HOPS) });
+    plain_text_write(out, snapshot, &(struct selection){ .tables = TABLE(HOPS) });
     fputs("\n" ROUTE_CAVEAT "\n", out);
 }
 

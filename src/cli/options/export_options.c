@@ -7,8 +7,8 @@
 #include "export/perfetto.h"
 #include "export/plain_text.h"
 #include "export/prometheus.h"
+#include "feed/cluster.h"
 #include "recording/snapshot_file.h"
-#include "remote/cluster.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,8 +27,8 @@ struct format {
 
 static void write_trace(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
 {
-    static struct trace trace;
-    trace_write(out, snapshot, selection, &trace);
+    static struct perfetto_trace trace;
+    perfetto_write(out, snapshot, selection, &trace);
 }
 
 static table_set json_tables(void)
@@ -47,11 +47,11 @@ static table_set trace_tables(void)
 }
 
 static const struct format json_format = { "--json", json_write, .usual_tables = json_tables };
-static const struct format plain_format = { .write = plain_write, .usual_tables = plain_tables };
+static const struct format plain_format = { .write = plain_text_write, .usual_tables = plain_tables };
 static const struct format csv_format = { "--csv", csv_write, json_tables, .write_header = csv_write_header };
 static const struct format prometheus_format = { "--prometheus", prometheus_write, prometheus_usual_tables,
                                                  .stands_alone = true };
-static const struct format trace_format = { "--trace", write_trace, trace_tables, .ending = TRACE_ENDING };
+static const struct format trace_format = { "--trace", write_trace, trace_tables, .ending = PERFETTO_ENDING };
 
 static void choose_format(struct options *options, const struct format *format)
 {

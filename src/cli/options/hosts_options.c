@@ -23,7 +23,7 @@ static void add_hosts(const struct hostlist *list, const char *origin)
     if (!list->names.count)
         cli_refuse("%s names no host", origin);
     LIST_EACH (name, list->names) {
-        if (!remote_name_is_safe(*name))
+        if (!connection_host_is_safe(*name))
             cli_refuse("%s: '%s' is not a host name", origin, *name);
         if (map_get(&named, text_hash(*name)) == MAP_MISSING)
             *LIST_PUSH(names) = name_of(*name);
@@ -128,7 +128,7 @@ static const char *remote_command(const struct options *options)
 static void require_descriptors(void)
 {
     enum { OTHER_FDS = 16 };
-    size_t needed = REMOTE_FD_COUNT * names.count + OTHER_FDS;
+    size_t needed = CONNECTION_FD_COUNT * names.count + OTHER_FDS;
     struct rlimit files;
 
     allow_many_files();

@@ -49,7 +49,7 @@ void pack_align(struct packer *packer)
     packer->spare_bits = 0;
 }
 
-void pack_part(struct packer *packer, struct packer *inner)
+void pack_nested(struct packer *packer, struct packer *inner)
 {
     pack_align(inner);
     pack_number(packer, inner->symbols.count);
@@ -67,7 +67,7 @@ void packer_free(struct packer *packer)
 }
 
 /* Returns 0, for what could not be read. */
-static uint64_t give_up(struct unpacker *unpacker)
+static uint64_t fail(struct unpacker *unpacker)
 {
     *unpacker->failed = true;
     unpacker->symbols_left = 0;
@@ -80,7 +80,7 @@ static uint64_t get_bits(struct unpacker *unpacker, unsigned count)
     uint64_t word = 0;
 
     if (count > left)
-        return give_up(unpacker);
+        return fail(unpacker);
     if (left >= 64)
         memcpy(&word, unpacker->bits + at / 8, sizeof(word));
     else
@@ -92,11 +92,11 @@ static uint64_t get_bits(struct unpacker *unpacker, unsigned count)
 uint64_t unpack_large(struct unpacker *unpacker)
 {
     if (!unpacker->symbols_left)
-        return give_up(unpacker);
+        return fail(unpacker);
     unpacker->symbols_left--;
     unsigned count = *unpacker->symbols++ - PACK_DIRECT + PACK_DIRECT_BITS;
     if (count > 63)
-        return give_up(unpacker);
+        return fail(unpacker);
     uint64_t number = UINT64_C(1) << count | get_bits(unpacker, MIN(count, BITS_AT_ONCE));
     return count > BITS_AT_ONCE ? number | get_bits(unpacker, count - BITS_AT_ONCE) << BITS_AT_ONCE : number;
 }
@@ -106,7 +106,7 @@ static const char *take_symbols(struct unpacker *unpacker, uint64_t *count)
     const uint8_t *start = unpacker->symbols;
 
     if (*count > unpacker->symbols_left)
-        *count = give_up(unpacker);
+        *count = fail(unpacker);
     unpacker->symbols += *count;
     unpacker->symbols_left -= *count;
     return (const char *)start;
@@ -128,13 +128,13 @@ const char *unpack_name(struct unpacker *unpacker)
     return name_from_bytes(raw, length);
 }
 
-struct unpacker unpack_part(struct unpacker *unpacker)
+struct unpacker unpack_nested(struct unpacker *unpacker)
 {
     uint64_t symbol_count = unpack_number(unpacker), byte_count = unpack_number(unpacker);
     size_t byte_at = (unpacker->bit_at + 7) / 8;
 
     if (byte_count > unpacker->bit_count / 8 - byte_at)
-        symbol_count = byte_count = give_up(unpacker);
+        symbol_count = byte_count = fail(unpacker);
     unpacker->bit_at = (byte_at + byte_count) * 8;
     const uint8_t *symbols = (const uint8_t *)take_symbols(unpacker, &symbol_count);
     return (struct unpacker){ symbols, unpacker->bits + byte_at, symbol_count, 0, byte_count * 8, unpacker->failed };

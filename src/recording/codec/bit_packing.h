@@ -36,7 +36,7 @@ static inline void pack_difference(struct packer *packer, uint64_t difference)
 /* NULL is the empty text. */
 void pack_text(struct packer *packer, const char *text);
 /* Moves everything from `inner`, as a part that a reader can pass over. */
-void pack_part(struct packer *packer, struct packer *inner);
+void pack_nested(struct packer *packer, struct packer *inner);
 /* Pads the bits to a whole byte. */
 void pack_align(struct packer *packer);
 void packer_free(struct packer *packer);
@@ -68,4 +68,4 @@ static inline uint64_t unpack_difference(struct unpacker *unpacker)
 const char *unpack_text(struct unpacker *unpacker, char *out, size_t size);
 /* The same, as a name that lives for ever. */
 const char *unpack_name(struct unpacker *unpacker);
-struct unpacker unpack_part(struct unpacker *unpacker);
+struct unpacker unpack_nested(struct unpacker *unpacker);

@@ -11,7 +11,7 @@
 
 enum { READ_BYTES_AT_ONCE = 32 << 10, SIZE_BYTES = 4, TABLE_NAME_SIZE = 64 };
 
-#define SAY(step, ...) (FORMAT(decoder->problem, __VA_ARGS__), step)
+#define PROBLEM(step, ...) (FORMAT(decoder->problem, __VA_ARGS__), step)
 
 static void drop_used_input(struct decoder *decoder)
 {
@@ -49,7 +49,7 @@ void decoder_jump(struct decoder *decoder)
 {
     decoder->input.count = decoder->input_at = 0;
     decoder->begun = true;
-    decoder->lost = false;
+    decoder->in_damage = false;
 }
 
 void decoder_free(struct decoder *decoder)
@@ -67,15 +67,15 @@ static void unpack_tables(const struct decoder *decoder, struct unpacker *in, st
     while (in->symbols_left && !*in->failed) {
         enum table_id table = unpack_text(in, name, sizeof(name)) ? table_named(name) : TABLE_COUNT;
         uint64_t form = unpack_number(in);
-        struct unpacker part = unpack_part(in);
+        struct unpacker nested = unpack_nested(in);
         if (table == TABLE_COUNT || decoder->unwanted & TABLE_BIT(table))
             continue;
         const struct section *old = form == FORM_WHOLE ? NULL : decoder->snapshot.sections[table];
-        bool sound = !fresh->sections[table] && form <= FORM_CHANGES && (old || form == FORM_WHOLE);
-        if (sound)
+        bool valid = !fresh->sections[table] && form <= FORM_CHANGES && (old || form == FORM_WHOLE);
+        if (valid)
             fresh->sections[table] =
-                form == FORM_UNCHANGED ? section_hold(old) : changes_unpack(&part, table, old, room_bytes);
-        *in->failed |= !sound || !fresh->sections[table];
+                form == FORM_UNCHANGED ? section_hold(old) : table_delta_decode(&nested, table, old, room_bytes);
+        *in->failed |= !valid || !fresh->sections[table];
     }
 }
 
@@ -124,9 +124,9 @@ static enum decoder_step unpack_sample(struct decoder *decoder, struct unpacker 
     unpack_tables(decoder, &in, &fresh, &room_bytes);
     if (*in.failed || !fresh.host) {
         snapshot_release(&fresh);
-        return room_bytes
-                   ? DECODER_DAMAGED
-                   : SAY(DECODER_REFUSED, "a sample's rows are beyond the limit of %zu MiB", SNAPSHOT_MAX_BYTES >> 20);
+        return room_bytes ? DECODER_DAMAGED
+                          : PROBLEM(DECODER_REFUSED, "a sample's rows are beyond the limit of %zu MiB",
+                                    SNAPSHOT_MAX_BYTES >> 20);
     }
     snapshot_release(&decoder->snapshot);
     decoder->snapshot = fresh;
@@ -135,7 +135,7 @@ static enum decoder_step unpack_sample(struct decoder *decoder, struct unpacker 
 
 static enum decoder_step refuse_size(struct decoder *decoder)
 {
-    return SAY(DECODER_REFUSED, "a sample is beyond the limit of %zu MiB", FRAME_MAX_BYTES >> 20);
+    return PROBLEM(DECODER_REFUSED, "a sample is beyond the limit of %zu MiB", FRAME_MAX_BYTES >> 20);
 }
 
 static enum decoder_step decode(struct decoder *decoder, const struct frame *frame, const uint8_t *body)
@@ -154,19 +154,19 @@ static enum decoder_step decode(struct decoder *decoder, const struct frame *fra
 }
 
 /* Sets `begun` once the signature and a known version have been read. */
-static enum decoder_step begin(struct decoder *decoder, const uint8_t *bytes, size_t size)
+static enum decoder_step read_preamble(struct decoder *decoder, const uint8_t *bytes, size_t size)
 {
     size_t reach = decoder->noise_bytes + SIGNATURE_BYTES;
     const uint8_t *start = memmem(bytes, MIN(size, reach), RECORDING_SIGNATURE, SIGNATURE_BYTES);
 
     if (!start && size >= reach)
-        return SAY(DECODER_REFUSED, "not an rdmatop recording");
+        return PROBLEM(DECODER_REFUSED, "not an rdmatop recording");
     if (!start || start + PREAMBLE_BYTES > bytes + size)
         return DECODER_NEEDS_INPUT;
     uint64_t version = little_endian_get(start + SIGNATURE_BYTES, PREAMBLE_BYTES - SIGNATURE_BYTES);
     if (version != RECORDING_VERSION)
-        return SAY(DECODER_REFUSED, "a version %ju recording, %s than this rdmatop reads (%d)", (uintmax_t)version,
-                   version ? "newer" : "older", RECORDING_VERSION);
+        return PROBLEM(DECODER_REFUSED, "a version %ju recording, %s than this rdmatop reads (%d)", (uintmax_t)version,
+                       version ? "newer" : "older", RECORDING_VERSION);
     decoder->input_at += (size_t)(start - bytes) + PREAMBLE_BYTES;
     decoder->begun = true;
     decoder->closed = false;
@@ -174,7 +174,7 @@ static enum decoder_step begin(struct decoder *decoder, const uint8_t *bytes, si
 }
 
 /* Takes one thing from the input, if it is all there. */
-static enum decoder_step take(struct decoder *decoder)
+static enum decoder_step decode_item(struct decoder *decoder)
 {
     size_t size = decoder_unused(decoder);
     struct frame frame;
@@ -184,7 +184,7 @@ static enum decoder_step take(struct decoder *decoder)
     const uint8_t *bytes = decoder->input.items + decoder->input_at;
     /* Recordings may be joined end to end. */
     if (!decoder->begun || (size >= SIGNATURE_BYTES && memcmp(bytes, RECORDING_SIGNATURE, SIGNATURE_BYTES) == 0))
-        return begin(decoder, bytes, size);
+        return read_preamble(decoder, bytes, size);
     decoder->closed = false;
     if (size < FRAME_HEADER_BYTES)
         return DECODER_NEEDS_INPUT;
@@ -212,16 +212,16 @@ enum decoder_step decoder_next(struct decoder *decoder)
 {
     for (;;) {
         size_t before = decoder->input_at;
-        enum decoder_step step = take(decoder);
+        enum decoder_step step = decode_item(decoder);
         if (step == DECODER_DAMAGED) {
             decoder->next_key_distance = 0;
             /* One stretch of damage is told once. */
-            if (decoder->lost)
+            if (decoder->in_damage)
                 continue;
-            decoder->lost = true;
-            return SAY(step, "damaged");
+            decoder->in_damage = true;
+            return PROBLEM(step, "damaged");
         }
-        decoder->lost &= step != DECODER_SAMPLE;
+        decoder->in_damage &= step != DECODER_SAMPLE;
         if (step != DECODER_NEEDS_INPUT || decoder->input_at == before)
             return step;
     }

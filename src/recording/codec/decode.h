@@ -28,7 +28,7 @@ struct decoder {
     struct byte_buffer input;
     size_t input_at;
     uint64_t next_key_distance; /* that a sample must have to build on `snapshot`; 0 if none can */
-    bool lost;
+    bool in_damage;
 };
 
 void decoder_add(struct decoder *decoder, const void *bytes, size_t size);

@@ -9,9 +9,9 @@
 #include <zstd.h>
 
 /* A seek decodes up to this many samples, or bytes of changes, and damage loses as much. */
-enum { SAMPLES_A_KEY = 60, CHANGE_BYTES_A_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
+enum { SAMPLES_PER_KEY = 60, DELTA_BYTES_PER_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
 
-void encoder_forget(struct encoder *encoder)
+void encoder_force_key(struct encoder *encoder)
 {
     snapshot_release(&encoder->last);
     encoder->since_key = encoder->change_bytes = 0;
@@ -24,7 +24,7 @@ void encoder_begin(struct encoder *encoder)
     little_endian_put(version, RECORDING_VERSION, sizeof(version));
     byte_buffer_add(&encoder->out, RECORDING_SIGNATURE, SIGNATURE_BYTES);
     byte_buffer_add(&encoder->out, version, sizeof(version));
-    encoder_forget(encoder);
+    encoder_force_key(encoder);
 }
 
 static void pack_snapshot(struct encoder *encoder, const struct snapshot *snapshot)
@@ -44,8 +44,8 @@ static void pack_snapshot(struct encoder *encoder, const struct snapshot *snapsh
         pack_text(out, tables[table]->name);
         pack_number(out, section == old ? FORM_UNCHANGED : old ? FORM_CHANGES : FORM_WHOLE);
         if (section != old)
-            changes_pack(&encoder->table, section, old);
-        pack_part(out, &encoder->table);
+            table_delta_encode(&encoder->table, section, old);
+        pack_nested(out, &encoder->table);
     }
     pack_align(out);
 }
@@ -74,7 +74,7 @@ static size_t compress(struct encoder *encoder, size_t plain_bytes)
     return out.pos;
 }
 
-static bool brings_event(struct encoder *encoder, const struct section *events)
+static bool has_new_event(struct encoder *encoder, const struct section *events)
 {
     uint64_t before_ns = encoder->newest_event_ns;
 
@@ -88,8 +88,8 @@ bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot)
     struct frame *frame = &encoder->frame;
     uint64_t key_distance = frame->key_distance + frame_bytes(frame);
 
-    if (encoder->since_key == SAMPLES_A_KEY || encoder->change_bytes > CHANGE_BYTES_A_KEY)
-        encoder_forget(encoder);
+    if (encoder->since_key == SAMPLES_PER_KEY || encoder->change_bytes > DELTA_BYTES_PER_KEY)
+        encoder_force_key(encoder);
     pack_snapshot(encoder, snapshot);
     size_t plain_bytes = SIZE_BYTES + encoder->sample.symbols.count + encoder->sample.bits.count;
     if (ZSTD_compressBound(plain_bytes) > FRAME_MAX_BYTES)
@@ -98,7 +98,7 @@ bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot)
     frame->key_distance = encoder->since_key++ ? (uint32_t)key_distance : 0;
     encoder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
     frame->time_ns = snapshot->wall_ns;
-    if (brings_event(encoder, snapshot->sections[TABLE_EVENTS]))
+    if (has_new_event(encoder, snapshot->sections[TABLE_EVENTS]))
         frame->event_ns = frame->time_ns;
     frame_put(encoder->out.items + encoder->out.count, frame);
     encoder->out.count += frame_bytes(frame);

@@ -27,5 +27,5 @@ bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot);
 void encoder_end(struct encoder *encoder);
 
 /* Makes the next sample stand alone. */
-void encoder_forget(struct encoder *encoder);
+void encoder_force_key(struct encoder *encoder);
 void encoder_free(struct encoder *encoder);

@@ -65,46 +65,47 @@ static inline float float_of_bits(uint64_t bits)
     return number >= -FLT_MAX && number <= FLT_MAX ? number : 0;
 }
 
-static inline uint64_t whole_of(double number)
+static inline uint64_t clamp_to_integer(double number)
 {
     return number > 0 && number < 0x1p63 ? (uint64_t)(int64_t)number : 0;
 }
 
 /* `leader` is the counter that a field follows; of kind STORED_NONE if there is none. */
-static inline double follow_rate(double old, const struct stored_field *leader, const struct row_pair *pair)
+static inline double scale_by_reference(double old, const struct stored_field *reference, const struct row_pair *pair)
 {
-    float old_rate = leader->kind ? stored_counter(leader, pair->base)->raw_per_s : 0;
-    return old_rate > 0 ? old * stored_counter(leader, pair->row)->raw_per_s / old_rate : old;
+    float old_rate = reference->kind ? stored_counter(reference, pair->base)->raw_per_s : 0;
+    return old_rate > 0 ? old * stored_counter(reference, pair->row)->raw_per_s / old_rate : old;
 }
 
-static inline uint64_t predict_total(const struct counter *old, const struct stored_field *leader,
+static inline uint64_t predict_total(const struct counter *old, const struct stored_field *reference,
                                      const struct row_pair *pair)
 {
     if (pair->seconds > 0)
-        return old->raw + whole_of(follow_rate(old->raw_per_s, leader, pair) * pair->seconds);
-    uint64_t old_total = leader->kind ? stored_counter(leader, pair->base)->raw : 0;
-    return old_total ? whole_of((double)old->raw * (double)stored_counter(leader, pair->row)->raw / (double)old_total)
+        return old->raw + clamp_to_integer(scale_by_reference(old->raw_per_s, reference, pair) * pair->seconds);
+    uint64_t old_total = reference->kind ? stored_counter(reference, pair->base)->raw : 0;
+    return old_total ? clamp_to_integer((double)old->raw * (double)stored_counter(reference, pair->row)->raw /
+                                        (double)old_total)
                      : old->raw;
 }
 
 /* Given all of `counter` but its rate. */
 static inline uint64_t predict_rate_bits(const struct counter *counter, const struct counter *old,
-                                         const struct stored_field *leader, const struct row_pair *pair)
+                                         const struct stored_field *reference, const struct row_pair *pair)
 {
     if (!counter->has_rate)
         return 0;
     return real_bits(pair->seconds > 0 ? (double)(counter->raw - old->raw) / pair->seconds
-                                       : follow_rate(old->raw_per_s, leader, pair));
+                                       : scale_by_reference(old->raw_per_s, reference, pair));
 }
 
-static inline uint64_t predict_real_bits(struct value old, const struct stored_field *leader,
+static inline uint64_t predict_real_bits(struct value old, const struct stored_field *reference,
                                          const struct row_pair *pair)
 {
-    return real_bits(follow_rate(value_number(old), leader, pair));
+    return real_bits(scale_by_reference(value_number(old), reference, pair));
 }
 
 /* The counter of that key, or one of kind STORED_NONE. */
-static inline struct stored_field leader_named(const struct table *table, const char *key)
+static inline struct stored_field reference_counter(const struct table *table, const char *key)
 {
     const struct field *field = key ? table_field(table, key) : NULL;
     return field && stored_field_of(field).kind == STORED_COUNTER ? stored_field_of(field) : (struct stored_field){ 0 };

@@ -6,108 +6,107 @@
 
 enum { KEY_SIZE = 64, LARGEST_SHIFT = 8, LONGEST_TEXT = 1024 };
 
-struct lane {
+struct delta_stream {
     struct unpacker marks, values;
     uint64_t row; /* that the next change is for; NEVER after the last */
     unsigned flags;
 };
 
 struct column {
-    struct stored_field stored, leader;
-    struct lane lane;
+    struct stored_field stored, reference;
+    struct delta_stream stream;
 };
 
-struct unpacking {
+struct delta_decoder {
     struct section *section;
     const struct section *old;
     LIST(struct column) columns;
-    struct lane origins, read_times, lifetimes;
+    struct delta_stream origins, read_times, lifetimes;
     size_t expected;
     uint64_t step_ns;
 };
 
-static void read_mark(struct lane *lane, uint64_t from_row)
+static void read_mark(struct delta_stream *stream, uint64_t from_row)
 {
-    bool more = lane->marks.symbols_left;
-    uint64_t mark = more ? unpack_number(&lane->marks) : 0;
+    bool more = stream->marks.symbols_left;
+    uint64_t mark = more ? unpack_number(&stream->marks) : 0;
 
-    lane->row = more ? from_row + (mark >> MARK_FLAG_BITS) : NEVER;
-    lane->flags = mark & ((1 << MARK_FLAG_BITS) - 1);
+    stream->row = more ? from_row + (mark >> MARK_FLAG_BITS) : NEVER;
+    stream->flags = mark & ((1 << MARK_FLAG_BITS) - 1);
 }
 
-static struct lane open_lane(struct unpacker *in)
+static struct delta_stream open_stream(struct unpacker *in)
 {
-    struct lane lane = { .marks = unpack_part(in) };
+    struct delta_stream stream = { .marks = unpack_nested(in) };
 
-    lane.values = unpack_part(in);
-    read_mark(&lane, 0);
-    return lane;
+    stream.values = unpack_nested(in);
+    read_mark(&stream, 0);
+    return stream;
 }
 
 /* Columns that this version lacks, or keeps in another way, are passed over. */
-static void open_columns(struct unpacking *unpacking, struct unpacker *in)
+static void open_columns(struct delta_decoder *delta, struct unpacker *in)
 {
-    const struct table *table = tables[unpacking->section->table];
+    const struct table *table = tables[delta->section->table];
     char key[KEY_SIZE];
 
     while (in->symbols_left) {
         const struct field *field = unpack_text(in, key, sizeof(key)) ? table_field(table, key) : NULL;
         uint64_t kind = unpack_number(in);
-        const char *leader_key = unpack_text(in, key, sizeof(key));
-        struct column column = { .leader = leader_named(table, leader_key), .lane = open_lane(in) };
+        const char *reference_key = unpack_text(in, key, sizeof(key));
+        struct column column = { .reference = reference_counter(table, reference_key), .stream = open_stream(in) };
         if (field && (column.stored = stored_field_of(field)).kind == kind && kind &&
-            (!leader_key || column.leader.kind) && unpacking->columns.count < table->field_count)
-            *LIST_PUSH(unpacking->columns) = column;
+            (!reference_key || column.reference.kind) && delta->columns.count < table->field_count)
+            *LIST_PUSH(delta->columns) = column;
     }
 }
 
-static const void *find_old_row(struct unpacking *unpacking, size_t position)
+static const void *find_old_row(struct delta_decoder *delta, size_t position)
 {
-    struct lane *lane = &unpacking->origins;
+    struct delta_stream *stream = &delta->origins;
 
-    if (lane->row == position) {
-        bool is_new = lane->flags & MARK_ABSENT;
-        read_mark(lane, position + 1);
+    if (stream->row == position) {
+        bool is_new = stream->flags & MARK_ABSENT;
+        read_mark(stream, position + 1);
         if (is_new)
             return NULL;
-        unpacking->expected += unpack_difference(&lane->values);
+        delta->expected += unpack_difference(&stream->values);
     }
-    return unpacking->expected < section_count(unpacking->old) ? section_row(unpacking->old, unpacking->expected++)
-                                                               : NULL;
+    return delta->expected < section_count(delta->old) ? section_row(delta->old, delta->expected++) : NULL;
 }
 
-static uint64_t difference_at(struct lane *lane, size_t position)
+static uint64_t difference_at(struct delta_stream *stream, size_t position)
 {
-    if (lane->row != position)
+    if (stream->row != position)
         return 0;
-    read_mark(lane, position + 1);
-    return unpack_difference(&lane->values);
+    read_mark(stream, position + 1);
+    return unpack_difference(&stream->values);
 }
 
 static void unpack_counter(struct column *column, const struct row_pair *pair)
 {
     struct counter *counter = stored_counter(&column->stored, pair->row);
     const struct counter *old = stored_counter(&column->stored, pair->base);
-    struct lane *lane = &column->lane;
+    struct delta_stream *stream = &column->stream;
 
-    if (lane->flags & MARK_STATE) {
-        uint64_t state = unpack_number(&lane->marks);
+    if (stream->flags & MARK_STATE) {
+        uint64_t state = unpack_number(&stream->marks);
         *counter = (struct counter){ .known = state & 1,
                                      .has_rate = state & 2,
                                      .saturated = state & 4,
                                      .reset = state & 8,
                                      .shift = (uint8_t)MIN(state >> 4, LARGEST_SHIFT) };
     }
-    counter->raw = predict_total(old, &column->leader, pair) + unpack_difference(&lane->values);
-    uint64_t surprise = lane->flags & MARK_RATE ? unpack_difference(&lane->values) : 0;
-    counter->raw_per_s = float_of_bits(predict_rate_bits(counter, old, &column->leader, pair) + surprise);
+    counter->raw = predict_total(old, &column->reference, pair) + unpack_difference(&stream->values);
+    uint64_t rate_residual = stream->flags & MARK_RATE ? unpack_difference(&stream->values) : 0;
+    counter->raw_per_s = float_of_bits(predict_rate_bits(counter, old, &column->reference, pair) + rate_residual);
 }
 
 static struct value unpack_value(struct column *column, const struct row_pair *pair, char text[LONGEST_TEXT])
 {
-    struct unpacker *values = &column->lane.values;
+    struct unpacker *values = &column->stream.values;
 
-    if (column->lane.flags & MARK_ABSENT)
+    if (column->stream.flags & MARK_ABSENT)
         return ABSENT;
     if (column->stored.kind == STORED_TEXT)
         return value_of_text(column->stored.storage == STORE_NAME ? unpack_name(values)
@@ -115,32 +114,33 @@ static struct value unpack_value(struct column *column, const struct row_pair *p
     struct value old = stored_get(&column->stored, pair->base);
     if (column->stored.kind == STORED_WHOLE)
         return WHOLE(old.whole + unpack_difference(values));
-    return REAL(float_of_bits(predict_real_bits(old, &column->leader, pair) + unpack_difference(values)));
+    return REAL(float_of_bits(predict_real_bits(old, &column->reference, pair) + unpack_difference(values)));
 }
 
-static void unpack_row(struct unpacking *unpacking, const struct row *above)
+static void unpack_row(struct delta_decoder *delta, const struct row *above)
 {
-    struct section *section = unpacking->section;
+    struct section *section = delta->section;
     size_t position = section->count;
-    const struct row *old = find_old_row(unpacking, position), *base = old ? old : above;
+    const struct row *old = find_old_row(delta, position), *base = old ? old : above;
     struct row *row = section_add_copy(section, base);
     char text[LONGEST_TEXT];
 
-    row->read_ns += unpacking->step_ns += difference_at(&unpacking->read_times, position);
-    row_set_lifetime(row, row_lifetime(base) + difference_at(&unpacking->lifetimes, position));
+    row->read_ns += delta->step_ns += difference_at(&delta->read_times, position);
+    row_set_lifetime(row, row_lifetime(base) + difference_at(&delta->lifetimes, position));
     struct row_pair pair = row_pair_of(row, base, old != NULL);
-    LIST_EACH (column, unpacking->columns) {
-        if (column->lane.row != position)
+    LIST_EACH (column, delta->columns) {
+        if (column->stream.row != position)
             continue;
         if (column->stored.kind == STORED_COUNTER)
             unpack_counter(column, &pair);
         else
             stored_put(&column->stored, section, row, unpack_value(column, &pair, text));
-        read_mark(&column->lane, position + 1);
+        read_mark(&column->stream, position + 1);
     }
 }
 
-struct section *changes_unpack(struct unpacker *in, enum table_id table, const struct section *old, size_t *room_bytes)
+struct section *table_delta_decode(struct unpacker *in, enum table_id table, const struct section *old,
+                                   size_t *room_bytes)
 {
     size_t row_size = tables[table]->row_size;
     uint64_t count = unpack_number(in);
@@ -150,18 +150,18 @@ struct section *changes_unpack(struct unpacker *in, enum table_id table, const s
         return NULL;
     }
     *room_bytes -= count * row_size;
-    struct unpacking unpacking = { .section = section_create(table, count), .old = old };
+    struct delta_decoder delta = { .section = section_create(table, count), .old = old };
     void *blank = allocate(1, row_size);
-    unpacking.origins = open_lane(in);
-    unpacking.read_times = open_lane(in);
-    unpacking.lifetimes = open_lane(in);
-    open_columns(&unpacking, in);
+    delta.origins = open_stream(in);
+    delta.read_times = open_stream(in);
+    delta.lifetimes = open_stream(in);
+    open_columns(&delta, in);
     for (size_t i = 0; i < count && !*in->failed; i++)
-        unpack_row(&unpacking, i ? section_row(unpacking.section, i - 1) : blank);
-    free(unpacking.columns.items);
+        unpack_row(&delta, i ? section_row(delta.section, i - 1) : blank);
+    free(delta.columns.items);
     free(blank);
-    if (!*in->failed && !section_missing_field(unpacking.section))
-        return unpacking.section;
-    section_release(unpacking.section);
+    if (!*in->failed && !section_missing_field(delta.section))
+        return delta.section;
+    section_release(delta.section);
     return NULL;
 }

@@ -1,5 +1,5 @@
 /* Many hosts against their rails, with those in trouble first. */
-#include "remote/cluster.h"
+#include "feed/cluster.h"
 #include "base/text.h"
 #include "model/finding_rows.h"
 #include "ui/keys.h"

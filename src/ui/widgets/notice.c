@@ -1,7 +1,7 @@
 #include "ui/widgets/notice.h"
 
 #include "base/text.h"
-#include "remote/cluster.h"
+#include "feed/cluster.h"
 #include "ui/ui.h"
 
 void notice_draw(struct rect area, const char *headline, const char *text)

@@ -113,7 +113,7 @@ static void command_lines_are_not_recorded(void **state)
 
     process->comm = name_of("trainer");
     FORMAT(process->command, "trainer --token=hunter2");
-    changes_pack(&packer, snapshot.sections[TABLE_PROCESSES], NULL);
+    table_delta_encode(&packer, snapshot.sections[TABLE_PROCESSES], NULL);
     assert_non_null(memmem(packer.symbols.items, packer.symbols.count, "trainer", 7));
     assert_null(memmem(packer.symbols.items, packer.symbols.count, "hunter2", 7));
     packer_free(&packer);
@@ -196,7 +196,7 @@ static void damage_is_told_once_and_costs_one_run_of_samples(void **state)
 static void export_all(const struct snapshot *snapshot)
 {
     free(text_of(json_write, snapshot));
-    free(text_of(plain_write, snapshot));
+    free(text_of(plain_text_write, snapshot));
     free(text_of(prometheus_write, snapshot));
 }
 
@@ -228,14 +228,14 @@ static void forged_rows_are_refused_or_harmless(void **state)
         bool failed = false;
         if (!section_count(fresh->sections[table]))
             continue;
-        changes_pack(&packer, fresh->sections[table], before);
+        table_delta_encode(&packer, fresh->sections[table], before);
         pack_align(&packer);
         mutate(packer.symbols.items, packer.symbols.count, &luck);
         mutate(packer.bits.items, packer.bits.count, &luck);
         struct unpacker in = { packer.symbols.items,  byte_buffer_room(&packer.bits, 1) - packer.bits.count,
                                packer.symbols.count,  0,
                                packer.bits.count * 8, &failed };
-        forged.sections[table] = changes_unpack(&in, table, before, &room_bytes);
+        forged.sections[table] = table_delta_decode(&in, table, before, &room_bytes);
         ++*(forged.sections[table] ? &accepted : &refused);
         export_all(&forged);
         snapshot_release(&forged);

@@ -96,13 +96,13 @@ static void await_note(struct replay_feed *feed, const char *note)
         await_news(feed);
 }
 
-static void add_samples(struct record_file *file, uint64_t from, uint64_t until, bool now)
+static void add_samples(struct file_writer *file, uint64_t from, uint64_t until, bool now)
 {
     struct snapshot snapshot = { 0 };
 
     for (uint64_t number = from; number < until; number++) {
         make_sample(&snapshot, number, now ? time_wall_ns() : START_NS + number * SECOND, 0);
-        assert_true(record_file_add(file, &snapshot));
+        assert_true(file_writer_add(file, &snapshot));
     }
     snapshot_release(&snapshot);
 }
@@ -110,11 +110,11 @@ static void add_samples(struct record_file *file, uint64_t from, uint64_t until,
 /* Feeds are never closed, and stay reachable through their threads. */
 static struct replay_feed *open_replay(const char *from, off_t damage_at, off_t cut_bytes)
 {
-    struct record_file file;
+    struct file_writer file;
 
-    assert_true(record_file_open(&file, path, &(struct record_rules){ .overwrite = true }));
+    assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .overwrite = true }));
     add_samples(&file, 0, SAMPLES, false);
-    assert_true(record_file_close(&file));
+    assert_true(file_writer_close(&file));
     assert_int_equal(truncate(path, (off_t)file.bytes - cut_bytes), 0);
     FILE *bytes = fopen(path, "r+e");
     if (damage_at && fseek(bytes, damage_at, SEEK_SET) == 0)
@@ -219,10 +219,10 @@ static void history_is_recalled_oldest_first(void **state)
     uint64_t expected = 50;
 
     timeline_seek(feed->timeline, START_NS + 125 * SECOND);
-    timeline_recall(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
-    while (state_of(feed).recalling) {
+    timeline_request_history(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
+    while (state_of(feed).loading_history) {
         await_news(feed);
-        for (; timeline_recalled(feed->timeline, &snapshot); expected++) {
+        for (; timeline_next_history(feed->timeline, &snapshot); expected++) {
             assert_int_equal(number_of(&snapshot), expected);
             assert_false(row_is_stale(first_row(&snapshot), &snapshot.at));
             assert_null(snapshot.sections[TABLE_EVENTS]);
@@ -240,10 +240,10 @@ static void a_step_forward_does_not_end_a_recall(void **state)
 
     timeline_seek(feed->timeline, START_NS + 125 * SECOND);
     await_sample(feed, 125);
-    timeline_recall(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
+    timeline_request_history(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
     timeline_step(feed->timeline, 1);
-    while (state_of(feed).recalling)
-        for (await_news(feed); timeline_recalled(feed->timeline, &snapshot);)
+    while (state_of(feed).loading_history)
+        for (await_news(feed); timeline_next_history(feed->timeline, &snapshot);)
             count++;
     assert_in_range(count, 76, 77);
     snapshot_release(&snapshot);
@@ -252,10 +252,10 @@ static void a_step_forward_does_not_end_a_recall(void **state)
 static void following_crosses_rotations_and_goes_stale(void **state)
 {
     struct snapshot snapshot = { 0 };
-    struct record_file file;
+    struct file_writer file;
 
     remove_files();
-    assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = 1 }));
+    assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .longest_ns = 10 * SECOND, .keep = 1 }));
     add_samples(&file, 0, 5, true);
     struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
     await_sample(feed, 4);
@@ -264,7 +264,7 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     await_sample(feed, 6);
     add_samples(&file, 7, 13, true);
     await_sample(feed, 12);
-    assert_true(record_file_close(&file));
+    assert_true(file_writer_close(&file));
     poll(NULL, 0, 1100);
     feed->feed.latest(&feed->feed, &snapshot);
     assert_true(row_is_stale(first_row(&snapshot), &snapshot.at));
@@ -273,17 +273,17 @@ static void following_crosses_rotations_and_goes_stale(void **state)
 
 static void play_goes_through_the_files_that_it_fell_behind_on(void **state)
 {
-    struct record_file file;
+    struct file_writer file;
 
     remove_files();
-    assert_true(record_file_open(&file, path, &(struct record_rules){ .longest_ns = 10 * SECOND, .keep = KEPT }));
+    assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .longest_ns = 10 * SECOND, .keep = KEPT }));
     add_samples(&file, 0, 5, false);
     struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
     await_sample(feed, 4);
     timeline_step(feed->timeline, -1);
     await_sample(feed, 3);
     add_samples(&file, 5, 35, false);
-    assert_true(record_file_close(&file));
+    assert_true(file_writer_close(&file));
     /* At this speed, each sample stays for 16 s. */
     timeline_set_speed(feed->timeline, 0);
     for (uint64_t first = 10; first <= 30; first += 10) {
@@ -298,24 +298,24 @@ static void play_goes_through_the_files_that_it_fell_behind_on(void **state)
 static void moves_keep_to_the_order_of_recording_when_the_clock_is_set_back(void **state)
 {
     struct snapshot snapshot = { 0 };
-    struct record_file file;
+    struct file_writer file;
     uint64_t expected = 100;
 
-    assert_true(record_file_open(&file, path, &(struct record_rules){ .overwrite = true }));
+    assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .overwrite = true }));
     for (uint64_t number = 0; number < SAMPLES; number++) {
         make_sample(&snapshot, number, START_NS + (number + (number < 100 ? 3600 : 0)) * SECOND, 0);
-        assert_true(record_file_add(&file, &snapshot));
+        assert_true(file_writer_add(&file, &snapshot));
     }
-    assert_true(record_file_close(&file));
+    assert_true(file_writer_close(&file));
     struct replay_feed *feed = replay_feed_open(path, "+80s", false, error);
     timeline_pause(feed->timeline, true);
     await_sample(feed, 80);
     timeline_seek_event(feed->timeline, true);
     await_sample(feed, SECOND_EVENT);
     assert_in_range(state_of(feed).current_ns, state_of(feed).first_ns, state_of(feed).last_ns);
-    timeline_recall(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
-    while (state_of(feed).recalling)
-        for (await_news(feed); timeline_recalled(feed->timeline, &snapshot); expected++)
+    timeline_request_history(feed->timeline, 75 * SECOND, TABLE(COUNTERS));
+    while (state_of(feed).loading_history)
+        for (await_news(feed); timeline_next_history(feed->timeline, &snapshot); expected++)
             assert_int_equal(number_of(&snapshot), expected);
     assert_int_equal(expected, SECOND_EVENT + 1);
     timeline_step(feed->timeline, -31);
@@ -335,14 +335,14 @@ static void moves_keep_to_the_order_of_recording_when_the_clock_is_set_back(void
 static void a_span_that_is_not_over_is_not_taken_for_yesterdays(void **state)
 {
     struct snapshot snapshot = { 0 };
-    struct record_file file;
+    struct file_writer file;
 
-    assert_true(record_file_open(&file, path, &(struct record_rules){ .overwrite = true }));
+    assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .overwrite = true }));
     for (uint64_t day = 0; day < 3; day++) {
         make_sample(&snapshot, day, START_NS + day * 86400 * SECOND, 0);
-        assert_true(record_file_add(&file, &snapshot));
+        assert_true(file_writer_add(&file, &snapshot));
     }
-    assert_true(record_file_close(&file));
+    assert_true(file_writer_close(&file));
     struct snapshot_file *opened = snapshot_file_open(path, error);
     snapshot_file_limit(opened, "08:00Z", "08:10Z");
     assert_true(snapshot_file_stream(opened)->next(snapshot_file_stream(opened), NULL, true, &snapshot));
