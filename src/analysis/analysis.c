@@ -114,6 +114,7 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
     analysis->snapshot = snapshot;
     analysis->first_run_ns = analysis->active.has_closed ? analysis->first_run_ns : snapshot->at.now_ns;
     analysis->event_log.wall_ns = snapshot->wall_ns;
+    analysis->event_log.host = snapshot->host;
     follow_clock(analysis, snapshot);
     graph_update(analysis);
     note_device_changes(analysis);
@@ -141,4 +142,5 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
     section_replace(&snapshot->sections[TABLE_EVENTS], event_log_close(&analysis->event_log, &snapshot->at));
     section_replace(&snapshot->sections[TABLE_FINDINGS], active_findings_close(&analysis->active, analysis->thresholds,
                                                                                snapshot->at.now_ns, snapshot->wall_ns));
+    findings_set_host(snapshot);
 }

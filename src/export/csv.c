@@ -6,7 +6,7 @@
 
 static bool is_column(const struct field *field)
 {
-    return !(field->flags & FIELD_SCREEN_ONLY);
+    return !(field->flags & (FIELD_SCREEN_ONLY | FIELD_HOST));
 }
 
 static enum table_id table_of(const struct selection *selection)

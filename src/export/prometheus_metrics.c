@@ -35,7 +35,7 @@ static bool has_total(const struct table *table, const struct field *rate)
 
 enum metric_role metric_role_of(enum table_id table, const struct field *field)
 {
-    if (field->flags & FIELD_PRIVATE)
+    if (field->flags & (FIELD_PRIVATE | FIELD_HOST))
         return METRIC_NONE;
     if (field->flags & FIELD_KEY || words_have(styles[table].more_labels, field->key))
         return METRIC_LABEL;

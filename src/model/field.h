@@ -108,6 +108,7 @@ enum field_flags {
     FIELD_CLOCK = 1 << 6,       /* derived from a member that holds a time on the rows' clock */
     FIELD_REQUIRED = 1 << 7,    /* a name that readers may count on, so input without it is refused */
     FIELD_RANKED = 1 << 8,      /* its `names` rise in order, and so sort and compare by that, not by alphabet */
+    FIELD_HOST = 1 << 9,        /* names the snapshot's host, which CSV and Prometheus already tell in their own way */
 };
 
 struct field {

@@ -26,6 +26,7 @@ const char *const finding_kind_names[] = {
     [FINDING_QP_ERROR] = "qp_error",
     [FINDING_LINK_DISCARDS] = "link_discards",
     [FINDING_RAIL_SLOW] = "rail_slow",
+    [FINDING_HOST_SLOW] = "host_slow",
     [FINDING_SM_NO_STANDBY] = "sm_no_standby",
     [FINDING_FEWER_UPLINKS] = "fewer_uplinks",
     [FINDING_FEWER_RAILS] = "fewer_rails",
@@ -58,6 +59,34 @@ static const char *const event_kind_names[EVENT_KIND_END] = {
 const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "moved", "slower",
                                               "faster", "changed", "errors", "growth" };
 
+/* Sections are shared, so the first row that must change causes a copy. */
+static void set_host_in(struct snapshot *snapshot, enum table_id table, size_t subject_offset)
+{
+    const struct section *rows = snapshot->sections[table];
+    struct section *copy = NULL;
+
+    for (size_t i = 0; i < section_count(rows); i++) {
+        const char *row = section_row(rows, i);
+        const struct subject *subject = (const void *)(row + subject_offset);
+        bool is_own_fault = table == TABLE_FINDINGS && ((const struct finding_row *)row)->own_fault;
+        if (subject->host == snapshot->host || !(is_own_fault || subject_is_on_host(subject)))
+            continue;
+        if (!copy) {
+            copy = section_create(table, rows->count);
+            section_append(copy, rows);
+        }
+        ((struct subject *)((char *)section_row(copy, i) + subject_offset))->host = snapshot->host;
+    }
+    if (copy)
+        section_replace(&snapshot->sections[table], copy);
+}
+
+void findings_set_host(struct snapshot *snapshot)
+{
+    set_host_in(snapshot, TABLE_FINDINGS, offsetof(struct finding_row, subject));
+    set_host_in(snapshot, TABLE_EVENTS, offsetof(struct event_row, subject));
+}
+
 #define ABOUT(member) MEMBER_AS(#member, subject.member)
 /* clang-format off */
 #define SUBJECT_FIELDS \
@@ -69,6 +98,7 @@ const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "mo
     { ABOUT(peer_node), "PEER", "The node at the far end of that port's cable" }, \
     { ABOUT(peer_port), "AT", "Its port" }, \
     { ABOUT(pid), "PID", "The process that it is about" }
+#define HOST_FIELD { ABOUT(host), "HOST", "The host that it is about; absent for the fabric", .flags = FIELD_HOST }
 /* clang-format on */
 
 #define ROW struct finding_row
@@ -76,6 +106,7 @@ static const struct field finding_fields[] = {
     { MEMBER(severity), "SEVERITY", "How bad it is", 8, RANKS(severity_names) },
     { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
     { MEMBER(cause), "CAUSE", "Why a root is congested, or why nodes are out of reach", NAMES(cause_names) },
+    HOST_FIELD,
     SUBJECT_FIELDS,
     { MEMBER_AS("since", since_ns), "SINCE", "When it was first seen", 15, 2, UNIT_TIME },
     { MEMBER(message), "FINDING", "What is wrong", 40 },
@@ -95,6 +126,7 @@ const struct table findings_table = { "findings", "What is wrong, worst first", 
 static const struct field event_fields[] = {
     { MEMBER_AS("time", time_ns), "TIME", "When it was seen", 15, 0, UNIT_TIME },
     { MEMBER(kind), "KIND", "What kind of change it is", 10, 1, NAMES(event_kind_names) },
+    HOST_FIELD,
     SUBJECT_FIELDS,
     { MEMBER(count), "COUNT", "Flaps, QPs or further events that it stands for", .unit = UNIT_COUNT },
     { MEMBER(message), "EVENT", "What happened", 40 },
@@ -108,6 +140,7 @@ static const struct field episode_fields[] = {
     { MEMBER(severity), "SEVERITY", "How bad it was at its worst", 8, RANKS(severity_names) },
     { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
     { MEMBER(cause), "CAUSE", "Why a root was congested, or why nodes were out of reach", NAMES(cause_names) },
+    HOST_FIELD,
     SUBJECT_FIELDS,
     { MEMBER_AS("start", start_ns), "START", "When it was first seen", 15, 0, UNIT_TIME },
     { MEMBER_AS("end", end_ns), "END", "When it was over; absent while it lasts", 15, 2, UNIT_TIME },

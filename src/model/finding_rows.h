@@ -29,6 +29,7 @@ enum finding_kind {
     FINDING_QP_ERROR,
     FINDING_LINK_DISCARDS,
     FINDING_RAIL_SLOW,
+    FINDING_HOST_SLOW,
     FINDING_SM_NO_STANDBY,
     FINDING_FEWER_UPLINKS,
     FINDING_FEWER_RAILS,
@@ -54,9 +55,9 @@ enum cause {
     CAUSE_END
 };
 
-/* What a finding or event is about: a `device` of this host, or a `node` of the fabric. Zero means none. */
+/* What a finding or event is about: a `host` and its `device`, or a `node` of the fabric. Zero means none. */
 struct subject {
-    const char *subnet, *device, *node, *peer_node;
+    const char *subnet, *device, *node, *peer_node, *host;
     uint64_t guid;
     uint32_t port, pid;
     uint8_t peer_port;
@@ -79,6 +80,20 @@ struct finding_row {
     const char *plural; /* only while it is being judged: "ports are down", by which like faults are gathered */
     char message[240], evidence[280], advice[200];
 };
+
+/* Whether it comes from comparing hosts. Such a finding never counts against its host's verdict. */
+static inline bool finding_is_cross_host(const struct finding_row *finding)
+{
+    return finding->kind == FINDING_HOST_SLOW;
+}
+
+static inline bool subject_is_on_host(const struct subject *subject)
+{
+    return subject->host || subject->device || subject->pid;
+}
+
+/* Puts the snapshot's host in those of its findings and events that are about that host, and not about the fabric. */
+void findings_set_host(struct snapshot *snapshot);
 
 enum event_kind {
     EVENT_LINK_DOWN = 1,

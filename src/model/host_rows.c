@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *const protocol_names[] = { NULL, "InfiniBand", "Omni-Path", "RoCE", "iWARP", "other" };
@@ -187,6 +188,18 @@ enum port_role port_role_in(const struct snapshot *snapshot, const struct port_r
 bool port_is_counted(const struct snapshot *snapshot, const struct port_row *port)
 {
     return port->counted ? port->counted == ANSWER_YES : port_role_in(snapshot, port) == PORT_PHYSICAL;
+}
+
+double host_tx_bps(const struct snapshot *snapshot)
+{
+    double sum = NAN;
+
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
+        const struct counter *sent = &port->link.counters[TX_BYTES];
+        if (sent->has_rate && port->role != PORT_NVLINK_MANAGEMENT && !row_is_stale(port, &snapshot->at))
+            sum = (isnan(sum) ? 0 : sum) + 8 * counter_rate(sent);
+    }
+    return sum;
 }
 
 const char *link_name(enum protocol protocol, unsigned lanes, enum speed speed, uint64_t rate_bps)

@@ -150,6 +150,8 @@ const struct port_row *port_find(const struct section *ports, const char *device
 enum port_role port_role_in(const struct snapshot *snapshot, const struct port_row *port);
 /* Whether totals and expectations count it: a physical link, or a function that stands for one that is out of view. */
 bool port_is_counted(const struct snapshot *snapshot, const struct port_row *port);
+/* What all of a host's ports send; NAN if none has a fresh rate. */
+double host_tx_bps(const struct snapshot *snapshot);
 
 static inline bool protocol_is_ethernet(enum protocol protocol)
 {

@@ -1,6 +1,6 @@
 #include "recording/snapshot_file.h"
 
-#include "analysis/analysis.h"
+#include "analysis/cluster/file_analysis.h"
 #include "base/time_parse.h"
 #include "export/json_read.h"
 #include "model/snapshot.h"
@@ -16,9 +16,8 @@
 struct snapshot_file {
     struct sample_stream stream;
     const char *path;
-    bool is_json, is_followed, is_silent, judging, begun, ended;
-    struct analysis *analysis;
-    const char *judged_host;
+    bool is_json, is_followed, is_silent, begun, ended;
+    struct file_analysis *analysis; /* NULL unless findings are wanted */
     struct json_reader json;
     struct file_reader reader;
     uint64_t samples, last_ns; /* that were read */
@@ -323,7 +322,7 @@ static void check_end(struct snapshot_file *file)
 static bool read_first(struct snapshot_file *file, const struct demand *demand, struct snapshot *snapshot)
 {
     file->begun = true;
-    if (demand && !file->judging)
+    if (demand && !file->analysis)
         file->reader.decoder.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
     if (file->reader.seekable && !plan_file(file))
         return false;
@@ -333,19 +332,6 @@ static bool read_first(struct snapshot_file *file, const struct demand *demand, 
     if (found && !is_all && is_too_old_for_start(file, snapshot))
         found = read_in_span(file, snapshot);
     return found || explain_empty_span(file);
-}
-
-static void judge(struct snapshot_file *file, struct snapshot *snapshot)
-{
-    /* One host's history says nothing about the next. */
-    if (file->analysis && file->judged_host != snapshot->host) {
-        analysis_destroy(file->analysis);
-        file->analysis = NULL;
-    }
-    if (!file->analysis)
-        file->analysis = analysis_create(NULL, SECOND);
-    file->judged_host = snapshot->host;
-    analysis_run(file->analysis, snapshot);
 }
 
 static bool next(struct sample_stream *stream, const struct demand *demand, bool more, struct snapshot *snapshot)
@@ -370,9 +356,8 @@ static bool next(struct sample_stream *stream, const struct demand *demand, bool
         file->given_ns = snapshot->wall_ns;
         file->given_life_ns = snapshot_life_ns(snapshot);
     }
-    if (file->judging && !snapshot->sections[TABLE_FINDINGS] &&
-        (snapshot->sections[TABLE_PORTS] || snapshot->sections[TABLE_FABRIC_PORTS]))
-        judge(file, snapshot);
+    if (file->analysis)
+        file_analysis_add(file->analysis, snapshot);
     return true;
 }
 
@@ -434,7 +419,7 @@ void snapshot_file_follow(struct snapshot_file *file)
 
 void snapshot_file_judge(struct snapshot_file *file)
 {
-    file->judging = true;
+    file->analysis = file_analysis_create(NULL, SECOND);
 }
 
 void snapshot_file_take_index(struct snapshot_file *file, struct sample_index *index)
@@ -446,8 +431,7 @@ void snapshot_file_take_index(struct snapshot_file *file, struct sample_index *i
 void snapshot_file_close(struct snapshot_file *file)
 {
     close(file->reader.seeker.fd);
-    if (file->analysis)
-        analysis_destroy(file->analysis);
+    file_analysis_destroy(file->analysis);
     json_reader_free(&file->json);
     file_reader_free(&file->reader);
     snapshot_release(&file->ahead);

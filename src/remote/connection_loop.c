@@ -3,6 +3,7 @@
 #include "base/fatal.h"
 #include "base/text.h"
 #include "base/time_parse.h"
+#include "model/finding_rows.h"
 #include "model/snapshot.h"
 
 #include <errno.h>
@@ -85,6 +86,7 @@ static void deliver(struct cluster *cluster, struct remote_host *remote)
 
     snapshot_copy(&fresh, &remote->connection.decoder.snapshot);
     fresh.host = remote->name;
+    findings_set_host(&fresh);
     remote->backoff = (struct backoff){ 0 };
     remote->deadline_ns = now_ns + sample_timeout_ns(cluster);
     /* It warns before its first sample, but down another pipe. */

@@ -32,6 +32,10 @@ struct cluster {
     int epoll_fd, wake_fd, launcher_fd;
     struct remote_host *hosts;
 
+    /* Only for the thread that reads the feed. */
+    struct cluster_analysis *analysis;
+    uint64_t analyzed_ns;
+
     pthread_mutex_t lock; /* guards the choice, and what members share */
     pthread_cond_t changed;
     size_t chosen;

@@ -1,3 +1,4 @@
+#include "analysis/cluster/cluster_analysis.h"
 #include "base/text.h"
 #include "base/time_parse.h"
 #include "model/host_rows.h"
@@ -13,12 +14,14 @@
 #include <sys/eventfd.h>
 
 #define CONNECTION_SOURCE "connection"
+#define ANALYSIS_PERIOD (500 * MILLISECOND)
 
 struct hosts {
     struct hosts_feed interfaces;
     struct cluster cluster;
     char title[32], note[4 * CONNECTION_REASON_SIZE];
-    size_t turn; /* of `next` */
+    struct snapshot *round; /* one for each host; those from `turn` on have yet to be given */
+    size_t turn;
     bool round_was_silent;
 };
 
@@ -61,7 +64,7 @@ size_t cluster_count(const struct cluster *cluster)
     return cluster->plan.count;
 }
 
-void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+static void read_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
 {
     const struct remote_host *remote = &cluster->hosts[index];
     struct snapshot copy = { 0 };
@@ -90,6 +93,31 @@ void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *ho
                               host->reason);
     snapshot_release(snapshot);
     *snapshot = copy;
+}
+
+static void analyze_latest(struct cluster *cluster, uint64_t now_ns)
+{
+    struct snapshot *snapshots = allocate(cluster->plan.count, sizeof(*snapshots));
+
+    for (size_t i = 0; i < cluster->plan.count; i++)
+        read_host(cluster, i, &(struct cluster_host){ 0 }, &snapshots[i]);
+    cluster_analysis_run(cluster->analysis, snapshots, cluster->plan.count, now_ns);
+    cluster->analyzed_ns = now_ns;
+    for (size_t i = 0; i < cluster->plan.count; i++)
+        snapshot_release(&snapshots[i]);
+    free(snapshots);
+}
+
+void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+{
+    uint64_t now_ns = time_monotonic_ns();
+
+    read_host(cluster, index, host, snapshot);
+    if (!snapshot)
+        return;
+    if (now_ns >= cluster->analyzed_ns + ANALYSIS_PERIOD)
+        analyze_latest(cluster, now_ns);
+    cluster_analysis_attach(cluster->analysis, snapshot);
 }
 
 void cluster_choose(struct cluster *cluster, size_t index)
@@ -167,6 +195,40 @@ static bool await_sample(struct cluster *cluster, const struct remote_host *remo
     return true;
 }
 
+/* `snapshot` must be empty. Returns whether the host had a new sample. */
+static bool take_sample(struct cluster *cluster, size_t index, struct snapshot *snapshot)
+{
+    struct remote_host *remote = &cluster->hosts[index];
+
+    pthread_mutex_lock(&cluster->lock);
+    bool is_late = !await_sample(cluster, remote), is_new = remote->unread;
+    if (is_new)
+        snapshot_copy(snapshot, &remote->latest);
+    else if (!is_late)
+        set_connection_status(snapshot, remote->name, SOURCE_UNAVAILABLE, remote->failure);
+    remote->unread = false;
+    if (cluster->one_sample_each)
+        snapshot_release(&remote->latest);
+    pthread_mutex_unlock(&cluster->lock);
+    if (is_late)
+        read_host(cluster, index, &(struct cluster_host){ 0 }, snapshot);
+    return is_new;
+}
+
+/* The first host's findings depend on the last host's sample, so a whole round is read before any of it is given. */
+static void take_round(struct hosts *hosts)
+{
+    struct cluster *cluster = &hosts->cluster;
+
+    /* Samples set the pace, so a round without any must not turn into a flood. */
+    if (hosts->round_was_silent)
+        poll(NULL, 0, (int)(cluster->plan.interval_ns / MILLISECOND));
+    hosts->round_was_silent = true;
+    for (size_t i = 0; i < cluster->plan.count; i++)
+        hosts->round_was_silent &= !take_sample(cluster, i, &hosts->round[i]);
+    cluster_analysis_run(cluster->analysis, hosts->round, cluster->plan.count, time_monotonic_ns());
+}
+
 static bool next(struct sample_stream *stream, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
     struct hosts *hosts = stream->owner;
@@ -174,29 +236,18 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
     struct remote_host *remote = &cluster->hosts[hosts->turn];
 
     start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
-    /* Samples set the pace, so a round without any must not turn into a flood. */
-    if (!hosts->turn && hosts->round_was_silent)
-        poll(NULL, 0, (int)(cluster->plan.interval_ns / MILLISECOND));
-    hosts->round_was_silent |= !hosts->turn;
-    hosts->turn = (hosts->turn + 1) % cluster->plan.count;
+    if (!hosts->turn)
+        take_round(hosts);
     snapshot_release(snapshot);
-    *snapshot = (struct snapshot){ 0 };
+    *snapshot = hosts->round[hosts->turn];
+    hosts->round[hosts->turn] = (struct snapshot){ 0 };
+    hosts->turn = (hosts->turn + 1) % cluster->plan.count;
+    cluster_analysis_attach(cluster->analysis, snapshot);
     pthread_mutex_lock(&cluster->lock);
-    bool is_late = !await_sample(cluster, remote);
-    if (remote->unread)
-        snapshot_copy(snapshot, &remote->latest);
-    else if (!is_late)
-        set_connection_status(snapshot, remote->name, SOURCE_UNAVAILABLE, remote->failure);
-    hosts->round_was_silent &= !remote->unread;
-    remote->unread = false;
     if (remote->exclude_warnings && cluster->plan.tells_of_typos)
         stream->note = FORMAT(hosts->note, "%s: %s", remote->name, remote->exclude_warnings);
     remote->exclude_warnings = NULL;
-    if (cluster->one_sample_each)
-        snapshot_release(&remote->latest);
     pthread_mutex_unlock(&cluster->lock);
-    if (is_late)
-        cluster_host(cluster, (size_t)(remote - cluster->hosts), &(struct cluster_host){ 0 }, snapshot);
     return true;
 }
 
@@ -212,6 +263,8 @@ struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
     cluster->hosts = allocate(plan->count, sizeof(*cluster->hosts));
     for (size_t i = 0; i < plan->count; i++)
         cluster->hosts[i].name = name_of(plan->names[i]);
+    cluster->analysis = cluster_analysis_create(plan->thresholds);
+    hosts->round = allocate(plan->count, sizeof(*hosts->round));
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->changed, NULL);
     FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");

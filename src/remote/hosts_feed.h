@@ -7,13 +7,16 @@
 
 enum { CLUSTER_MAX_HOSTS = 4096 };
 
+struct thresholds;
+
 /* All of it must outlive the feed. */
 struct hosts_plan {
     const char *const *names; /* at least one, and each safe for a remote shell */
     size_t count;
     const char *shell;
-    const char *command; /* runs `rdmatop record -`; an export adds its --tables */
-    const char *input;   /* what each host gets on standard input, or NULL */
+    const char *command;                 /* runs `rdmatop record -`; an export adds its --tables */
+    const char *input;                   /* what each host gets on standard input, or NULL */
+    const struct thresholds *thresholds; /* for the findings that compare hosts */
     uint64_t interval_ns, timeout_ns;
     uint64_t rounds;     /* that `next` will be asked for; 0 for no end */
     bool tells_of_typos; /* an --exclude pattern that matches nothing on a host is a note */

@@ -63,6 +63,7 @@ static void add_findings(struct snapshot *snapshot, finding_list *more, const st
     }
     findings_finish(findings, thresholds);
     section_replace(&snapshot->sections[TABLE_FINDINGS], findings);
+    findings_set_host(snapshot);
     free(more->items);
 }
 

@@ -27,5 +27,5 @@ struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *s
 
 static inline bool verdict_counts(const struct finding_row *finding, bool whole_fabric)
 {
-    return whole_fabric || finding->own_fault;
+    return !finding_is_cross_host(finding) && (whole_fabric || finding->own_fault);
 }

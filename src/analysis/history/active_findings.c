@@ -48,6 +48,8 @@ static const struct {
     [FINDING_QP_ERROR] = { PROMPT, "Look in the program's log for the first failed completion; often its peer died." },
     [FINDING_LINK_DISCARDS] = { PROMPT, "Look for congestion at the far end, and check that both ends' MTUs agree." },
     [FINDING_RAIL_SLOW] = { HOLDS, "Check this rail's GPU and NUMA affinity, and its route: rdmatop route" },
+    [FINDING_HOST_SLOW] = { HOLDS, "If it runs the same job as the others, check its ranks, GPUs and rails. "
+                                   "Otherwise leave it out of --hosts, or name it in --silence." },
     [FINDING_SM_NO_STANDBY] = { PROMPT, "Run a second subnet manager, with a lower priority, on another node." },
     [FINDING_FEWER_UPLINKS] = { SETTLES, "Unless that is by design, look for a cable that is unplugged or dead." },
     [FINDING_FEWER_RAILS] = { SETTLES, "Unless that is by design, run rdmatop check on that host." },
@@ -127,7 +129,10 @@ static void merge_twins(finding_list *raised)
 
 static void apply_silence(struct finding_row *row, const struct thresholds *thresholds)
 {
-    row->silenced = thresholds_ignores(thresholds, row->kind) || thresholds_silences(thresholds, &row->subject);
+    /* A host's name silences only what other hosts show about it, never the host's own faults. */
+    row->silenced =
+        thresholds_ignores(thresholds, row->kind) || thresholds_silences(thresholds, &row->subject) ||
+        (finding_is_cross_host(row) && thresholds_silences(thresholds, &(struct subject){ .node = row->subject.host }));
     if (row->silenced) {
         row->severity = SEVERITY_INFO;
         row->provisional = false;
@@ -217,11 +222,16 @@ static int compare_findings(const void *left, const void *right)
     return strverscmp(a->message, b->message);
 }
 
+void findings_sort(struct section *findings)
+{
+    qsort(findings->rows, findings->count, sizeof(struct finding_row), compare_findings);
+}
+
 void findings_finish(struct section *findings, const struct thresholds *thresholds)
 {
     SECTION_EACH (struct finding_row, row, findings)
         apply_silence(row, thresholds);
-    qsort(findings->rows, findings->count, sizeof(struct finding_row), compare_findings);
+    findings_sort(findings);
     findings_gather(findings);
 }
 

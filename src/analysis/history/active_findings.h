@@ -51,5 +51,7 @@ void active_findings_free(struct active_findings *active);
 
 /* Leaves the worst of each kind up to a limit, and one more finding that counts the rest. */
 void findings_cap(finding_list *list, const struct thresholds *thresholds);
+/* Puts the worst first, in a findings table that is not shared yet. */
+void findings_sort(struct section *findings);
 /* Silences, orders and gathers the rows of a findings table that is not shared yet. */
 void findings_finish(struct section *findings, const struct thresholds *thresholds);

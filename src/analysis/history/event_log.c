@@ -33,6 +33,8 @@ static struct event_row *write_entry(struct event_log *event_log, const struct h
                                        .key = happening->key,
                                        .witness = happening->witness };
     SUBJECT_SET(row, &happening->subject);
+    if (subject_is_on_host(&happening->subject))
+        row->subject.host = event_log->host;
     ROW_SET(row, serial, event_log->written);
     ROW_SET(row, time_ns, event_log->wall_ns);
     if (happening->count)

@@ -14,6 +14,7 @@ struct event_log_entry {
 struct event_log {
     struct event_log_entry *ring;
     uint64_t written;
+    const char *host;
     uint64_t wall_ns;                /* of the current sample */
     uint32_t counts[EVENT_KIND_END]; /* in it */
     const struct section *events;

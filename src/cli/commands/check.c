@@ -1,4 +1,5 @@
 /* rdmatop check [FILE] */
+#include "analysis/cluster/file_analysis.h"
 #include "analysis/graph/graph.h"
 #include "backend/device/inventory.h"
 #include "backend/mad/access_cache.h"
@@ -7,6 +8,7 @@
 #include "cli/commands/check_text.h"
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
+#include "model/snapshot.h"
 #include "model/units.h"
 #include "remote/hosts_feed.h"
 
@@ -67,7 +69,8 @@ static const struct option_group check_options = OPTION_GROUP("For check", specs
 
 struct check {
     const struct options *options;
-    struct analysis *analysis;
+    struct analysis *analysis; /* the one that --state loads and saves */
+    struct file_analysis *file;
     struct output state;
     char state_problem[ERROR_SIZE]; /* the check goes on without its state, so that no fault is hidden */
     bool has_history;
@@ -143,11 +146,22 @@ static void conclude(struct check *check)
     };
 
     check->answer.verdict = verdict_reach(&terms, &check->snapshot);
-    patterns_match(&check->patterns, &check->snapshot);
+    patterns_match(&check->patterns, &check->snapshot, check->answer.names_host);
+}
+
+/* Writes the verdict of a check that has only one host. */
+static enum health answer_alone(struct check *check, struct answer_output *output)
+{
+    enum health health = check->answer.verdict.health;
+
+    remember(check);
+    output->failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
+    answer_write(output, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+    return health;
 }
 
 /* What is within its grace period is watched until it passes or counts. Objects are dumped only for the first look. */
-static void check_live(struct check *check, struct options *options)
+static enum health check_live(struct check *check, struct options *options, struct answer_output *output)
 {
     struct io *io = options_open_io(options);
     struct live_host *live = live_host_open(io, &options->settings);
@@ -164,49 +178,84 @@ static void check_live(struct check *check, struct options *options)
         check->snapshot.at.since_ns = started_ns;
         conclude(check);
         if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
-            return;
+            return answer_alone(check, output);
         sleep(1);
     }
 }
 
-static void judge_recorded(struct snapshot *snapshot, void *context)
+static void analyze_recorded(struct snapshot *snapshot, void *context)
 {
     struct check *check = context;
+    struct analysis *analysis = file_analysis_of_host(check->file, snapshot->host);
 
+    if (!analysis)
+        cli_fail(HEALTH_UNKNOWN, "%s holds more than %d hosts", check->options->arguments[0], FILE_MAX_HOSTS);
     if (!check->analysis) {
-        check->analysis = analysis_create(check->options->settings.thresholds, check->options->settings.interval_ns);
-        recall(check, snapshot->host ? snapshot->host : "");
+        check->analysis = analysis;
+        recall(check, snapshot->host);
     }
+    if (state_path && analysis != check->analysis)
+        cli_refuse("%s holds several hosts, and --state is for one", check->options->arguments[0]);
     keep_chosen_devices(&check->options->settings, snapshot);
-    analysis_run(check->analysis, snapshot);
+    /* The file's own findings were made with other thresholds and devices, so they are made again. */
+    section_replace(&snapshot->sections[TABLE_FINDINGS], NULL);
+    if (!cluster_failure(snapshot))
+        analysis_run(analysis, snapshot);
+    file_analysis_add(check->file, snapshot);
 }
 
-/* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
-static enum health check_hosts(struct check *check, struct hosts_feed *hosts, struct answer_output *report)
+/* Writes the verdict on the host in `check->snapshot`, as one of several, and returns the worst health so far. */
+static enum health answer_for_host(struct check *check, struct answer_output *output, enum health worst)
+{
+    /* A host that is certainly broken outranks one that cannot be reached, and that outranks a warning. */
+    static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
+    const char *failure = cluster_failure(&check->snapshot);
+    struct verdict *verdict = &check->answer.verdict;
+
+    check->answer.names_host = true;
+    *verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
+    if (failure)
+        FORMAT(verdict->summary, "%s", failure);
+    else
+        conclude(check);
+    answer_write(output, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+    return ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
+}
+
+static enum health check_hosts(struct check *check, struct hosts_feed *hosts, struct answer_output *output)
 {
     struct sample_stream *stream = &hosts->stream;
-    static const int ranks[] = { [HEALTH_OK] = 0, [HEALTH_WARNING] = 1, [HEALTH_UNKNOWN] = 2, [HEALTH_CRITICAL] = 3 };
     struct demand demand = { .live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) };
     enum health worst = HEALTH_OK;
 
     if (state_path || check->options->argument_count)
         cli_refuse("--hosts goes with neither --state nor a file");
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
-    check->answer.names_host = true;
     for (size_t left = cluster_count(hosts->cluster); left--;) {
         if (!stream->next(stream, &demand, left, &check->snapshot))
             cli_fail(HEALTH_UNKNOWN, "%s", stream->error ? stream->error : "the hosts' answers ended early");
-        const char *failure = cluster_failure(&check->snapshot);
-        struct verdict *verdict = &check->answer.verdict;
-        *verdict = (struct verdict){ .health = HEALTH_UNKNOWN };
-        if (failure)
-            FORMAT(verdict->summary, "%s", failure);
-        else
-            conclude(check);
-        answer_write(report, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
-        worst = ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
+        worst = answer_for_host(check, output, worst);
     }
-    patterns_warn_of_unmatched(&check->patterns);
+    return worst;
+}
+
+static enum health check_file(struct check *check, const char *path, struct answer_output *output)
+{
+    const struct settings *settings = &check->options->settings;
+    enum health worst = HEALTH_OK;
+    size_t count;
+
+    check->file = file_analysis_create(settings->thresholds, settings->interval_ns);
+    read_snapshots(path, &check->snapshot, HEALTH_UNKNOWN, analyze_recorded, check);
+    const struct snapshot *last = file_analysis_finish(check->file, &count);
+    if (count == 1) {
+        conclude(check);
+        return answer_alone(check, output);
+    }
+    for (size_t i = 0; i < count; i++) {
+        snapshot_copy(&check->snapshot, &last[i]);
+        worst = answer_for_host(check, output, worst);
+    }
     return worst;
 }
 
@@ -221,7 +270,7 @@ static void refuse_contradictions(const struct options *options)
 static int run(struct options *options)
 {
     static struct check check;
-    struct answer_output report;
+    struct answer_output output;
 
     refuse_contradictions(options);
     options->settings.access_cache = access_cache_create();
@@ -229,21 +278,12 @@ static int run(struct options *options)
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;
     keep_chosen_devices(&options->settings, &expected_snapshot);
-    answer_open(&report, options, HEALTH_UNKNOWN);
+    answer_open(&output, options, HEALTH_UNKNOWN);
     struct hosts_feed *hosts = hosts_open(options);
-    if (hosts)
-        return (int)check_hosts(&check, hosts, &report);
-    if (options->argument_count) {
-        read_snapshots(options->arguments[0], &check.snapshot, HEALTH_UNKNOWN, judge_recorded, &check);
-        conclude(&check);
-    } else {
-        check_live(&check, options);
-    }
-    remember(&check);
+    enum health health = hosts                     ? check_hosts(&check, hosts, &output)
+                         : options->argument_count ? check_file(&check, options->arguments[0], &output)
+                                                   : check_live(&check, options, &output);
     patterns_warn_of_unmatched(&check.patterns);
-    enum health health = check.answer.verdict.health;
-    report.failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
-    answer_write(&report, &check.snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check.answer);
     return (int)health;
 }
 

@@ -92,7 +92,7 @@ static const char *nearest_name(const struct pattern *pattern, const struct snap
     return name_of(typo_hint(&guess, NULL));
 }
 
-void patterns_match(pattern_list *patterns, const struct snapshot *snapshot)
+void patterns_match(pattern_list *patterns, const struct snapshot *snapshot, bool among_hosts)
 {
     LIST_EACH (pattern, *patterns) {
         bool silences = words_have("silence", pattern->option);
@@ -100,6 +100,7 @@ void patterns_match(pattern_list *patterns, const struct snapshot *snapshot)
             continue;
         pattern->matched =
             names_a_device(pattern->text, snapshot) ||
+            (silences && among_hosts && subject_matches(&(struct subject){ .node = snapshot->host }, pattern->text)) ||
             (silences && (names_a_link(pattern->text, snapshot) || is_part_of_a_name(pattern, snapshot)));
         if (!pattern->matched && !pattern->hint)
             pattern->hint = nearest_name(pattern, snapshot, silences);

@@ -16,6 +16,6 @@ typedef LIST(struct pattern) pattern_list;
 pattern_list patterns_of(const struct options *options);
 /* Hands those of --forget to the analysis, which marks them itself. */
 void patterns_forget(pattern_list *patterns, struct analysis *analysis);
-/* Marks the others that name something in the snapshot. */
-void patterns_match(pattern_list *patterns, const struct snapshot *snapshot);
+/* Marks the others that name something in the snapshot. Among several hosts, --silence may name its host. */
+void patterns_match(pattern_list *patterns, const struct snapshot *snapshot, bool among_hosts);
 void patterns_warn_of_unmatched(const pattern_list *patterns);

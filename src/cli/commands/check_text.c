@@ -9,9 +9,10 @@ static void write_finding(FILE *out, const struct finding_row *finding, bool who
 
     fprintf(out, "\n%-8s  %s: %s%s\n          Evidence: %s\n", severity_names[finding->severity],
             finding_kind_names[finding->kind], finding->message,
-            finding->silenced ? " (silenced)"
-            : is_excused      ? " (not this host's fault, so not counted)"
-                              : "",
+            finding->silenced                              ? " (silenced)"
+            : is_excused && finding_is_cross_host(finding) ? " (a comparison with other hosts, so not counted)"
+            : is_excused                                   ? " (not this host's fault, so not counted)"
+                                                           : "",
             finding->evidence);
     fprintf(out, "          Next: %s\n", finding->advice);
 }
@@ -51,11 +52,13 @@ void check_write_text(FILE *out, const struct snapshot *snapshot, const void *an
         fprintf(out, "%s: ", snapshot->host);
     fprintf(out, "%s: %s%s\n", healths[check->verdict.health], check->verdict.summary,
             snapshot->simulated ? " [SIMULATED]" : "");
-    /* Among many hosts, a healthy one gets one line. */
-    if (check->names_host && check->verdict.health == HEALTH_OK)
-        return;
+    /* Among many hosts, a healthy one gets one line, and only the warnings that come from comparing it with others. */
+    bool is_brief = check->names_host && check->verdict.health == HEALTH_OK;
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
-        write_finding(out, finding, check->whole_fabric);
+        if (!is_brief || (finding_is_cross_host(finding) && finding->severity > SEVERITY_INFO))
+            write_finding(out, finding, check->whole_fabric);
+    if (is_brief)
+        return;
     SECTION_EACH (const struct event_row, event, snapshot->sections[TABLE_EVENTS])
         fprintf(out, "%s%s  %s\n", event == snapshot->sections[TABLE_EVENTS]->rows ? "\n" : "",
                 time_format(time, event->time_ns), event->message);

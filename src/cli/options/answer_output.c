@@ -70,8 +70,8 @@ void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exi
         cli_fail(failure_exit, "%s", error);
     struct sample_stream *stream = snapshot_file_stream(file);
     for (struct snapshot next = { 0 }; stream->next(stream, &(struct demand){ .live = ~(table_set)0 }, true, &next);) {
-        /* The last host would stand for all, and one's counters would pass for the history of the next. */
-        if (host && host != next.host)
+        /* The last host would stand for all. */
+        if (!each && host && host != next.host)
             cli_fail(failure_exit, "%s holds several hosts (%s, %s); give one file for each", path, host, next.host);
         host = next.host;
         require_device_names(path, &next, failure_exit);

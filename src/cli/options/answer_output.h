@@ -23,7 +23,7 @@ void answer_write(struct answer_output *destination, const struct snapshot *snap
 
 /*
  * Leaves the last snapshot of a file in `snapshot`, after handing each one to `each` unless that is NULL. Exits
- * with `failure_exit` if the file is not wholly readable, or holds several hosts.
+ * with `failure_exit` if the file is not wholly readable, or if it holds several hosts and there is no `each`.
  */
 void read_snapshots(const char *path, struct snapshot *snapshot, int failure_exit,
                     void (*each)(struct snapshot *snapshot, void *context), void *context);

@@ -34,12 +34,12 @@ static void read_host(const struct ui *ui, size_t index, struct host *host)
 {
     struct snapshot snapshot = { 0 };
 
-    *host = (struct host){ .index = index, .tx_bps = NAN };
+    *host = (struct host){ .index = index };
     cluster_host(ui->input.cluster, index, &host->about, &snapshot);
+    host->tx_bps = host_tx_bps(&snapshot);
+    SECTION_EACH (const struct finding_row, finding, snapshot.sections[TABLE_FINDINGS])
+        host->straggles |= finding->kind == FINDING_HOST_SLOW && !finding->silenced;
     SECTION_EACH (const struct port_row, port, snapshot.sections[TABLE_PORTS]) {
-        const struct counter *sent = &port->link.counters[TX_BYTES];
-        if (sent->has_rate && port->role != PORT_NVLINK_MANAGEMENT && !row_is_stale(port, &snapshot.at))
-            host->tx_bps = (isnan(host->tx_bps) ? 0 : host->tx_bps) + 8 * counter_rate(sent);
         if (host->rail_count < MAX_RAILS && port_is_counted(&snapshot, port))
             host->rails[host->rail_count++] = heat_of(ui->metric, port, &port->link, &snapshot.at, false);
     }
@@ -49,37 +49,22 @@ static void read_host(const struct ui *ui, size_t index, struct host *host)
     snapshot_release(&snapshot);
 }
 
-static int compare_rates(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static int compare_hosts(const void *first, const void *second)
 {
     const struct host *a = first, *b = second;
     return a->trouble != b->trouble ? COMPARE(b->trouble, a->trouble) : COMPARE(a->index, b->index);
 }
 
-/* A straggler sends under half of what the middle host does, while that one is really working. */
 static void rank_hosts(void)
 {
-    double *rates = allocate(shown.hosts.count, sizeof(*rates));
-    size_t count = 0;
-
-    LIST_EACH (host, shown.hosts)
-        if (!isnan(host->tx_bps))
-            rates[count++] = host->tx_bps;
-    qsort(rates, count, sizeof(*rates), compare_rates);
     LIST_EACH (host, shown.hosts) {
         int level = 0;
         for (int rail = 0; rail < host->rail_count; rail++)
             level = MAX(level, heat_level(host->rails[rail]));
-        host->straggles = count >= 3 && rates[count / 2] > 1e9 && host->tx_bps < rates[count / 2] / 2;
         /* Each bit outranks those below it. */
         host->trouble = (host->about.status > HOST_OK) << 8 | (host->severity == SEVERITY_CRITICAL) << 7 |
                         host->straggles << 6 | (host->severity == SEVERITY_WARNING) << 5 | (level > 2 ? level : 0);
     }
-    free(rates);
     if (shown.hosts.count)
         qsort(shown.hosts.items, shown.hosts.count, sizeof(*shown.hosts.items), compare_hosts);
 }
