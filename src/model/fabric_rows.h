@@ -68,9 +68,6 @@ struct discard_row {
     struct counter reasons[DISCARD_COUNT];
 };
 
-extern const struct table sms_table, switch_ports_table, fabric_nodes_table, fabric_ports_table, node_details_table,
-    discards_table;
-
 const struct fabric_port_row *fabric_port_find(const struct section *ports, uint64_t guid, uint32_t number);
 /* A name, with the end of the GUID if other nodes share it. */
 const char *node_label(const char *name, uint64_t guid, bool shared);

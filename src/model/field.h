@@ -97,6 +97,7 @@ enum storage {
     STORE_RATE,
     STORE_DERIVED,
 };
+#define NEEDS_KNOWN_BIT(storage) ((storage) >= STORE_U32 && (storage) <= STORE_REAL)
 
 enum field_flags {
     FIELD_KEY = 1 << 0,         /* part of the row's identity */
@@ -145,20 +146,33 @@ bool field_is_boolean(const struct field *field);
 /* For a ranked field, the position of a name, or absent if it has no such name. For any other, the value itself. */
 struct value field_rank(const struct field *field, struct value value);
 
-/* For tables of fields. Each defines ROW as its row's type, and lists title, help, width and drop after these. */
+/*
+ * The macros below make tables of fields. Each table defines ROW as the type of its rows. An entry names its member,
+ * then gives a title and help, then whatever else applies:
+ *
+ *     { MEMBER(entries), "ENTRIES", "Capacity of the CQ", WIDTH(9), DROP(2), UNIT(COUNT) }
+ */
 /* clang-format off */
+#define STORAGE_OF(member) \
+    _Generic(((ROW *)0)->member, uint8_t: STORE_U8, uint16_t: STORE_U16, uint32_t: STORE_U32, uint64_t: STORE_U64, \
+             float: STORE_REAL, bool: STORE_BOOL, const char *: STORE_NAME, char *: STORE_CHARS, \
+             struct owned_text: STORE_OWNED_TEXT, struct counter: STORE_TOTAL)
 #define STORED(member) \
-    .offset = offsetof(ROW, member), .size = sizeof(((ROW *)0)->member), \
-    .storage = _Generic(((ROW *)0)->member, uint8_t: STORE_U8, uint16_t: STORE_U16, uint32_t: STORE_U32, \
-                        uint64_t: STORE_U64, float: STORE_REAL, bool: STORE_BOOL, const char *: STORE_NAME, \
-                        char *: STORE_CHARS, struct owned_text: STORE_OWNED_TEXT, struct counter: STORE_TOTAL)
+    .offset = offsetof(ROW, member), .storage = STORAGE_OF(member), .size = sizeof(((ROW *)0)->member)
 #define KEPT_IN(member) .kept = { STORED(member) }
+/* Always 0. It stops the build if a member needs a bit in `known` but lies too far into its row to have one. */
+#define REQUIRE_KNOWN_BIT(member) (0 * sizeof(struct { \
+    _Static_assert(!NEEDS_KNOWN_BIT(STORAGE_OF(member)) || offsetof(ROW, member) < sizeof(struct row) + 256, \
+                   "move " #member " into the first 256 bytes of its row"); char unused; }))
 /* clang-format on */
-#define MEMBER_AS(name, member) STORED(member), .key = (name)
+#define MEMBER_AS(name, member) STORED(member) + REQUIRE_KNOWN_BIT(member), .key = (name)
 #define MEMBER(member) MEMBER_AS(#member, member)
 #define RATE_OF(name, member) .offset = offsetof(ROW, member), .storage = STORE_RATE, .key = (name)
 #define DERIVED(name, member, function) \
     .offset = offsetof(ROW, member), .storage = STORE_DERIVED, .derive = (function), .key = (name)
+#define WIDTH(columns) .width = (columns)
+#define DROP(order) .drop = (order)
+#define UNIT(name) .unit = UNIT_##name
 #define NAMES(array) .names = (array), .name_count = ARRAY_LEN(array)
 #define RANKS(array) NAMES(array), .flags = FIELD_RANKED
 

@@ -171,4 +171,3 @@ struct difference_row {
 
 extern const char *const difference_kind_names[DIFFERENCE_KIND_END];
 extern const char *const severity_names[SEVERITY_END], *const finding_kind_names[FINDING_KIND_END];
-extern const struct table findings_table, events_table, episodes_table, congestion_table, differences_table;

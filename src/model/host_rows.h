@@ -212,8 +212,5 @@ struct pkey_row {
     bool full_member;
 };
 
-extern const struct table sources_table, devices_table, pci_functions_table, resources_table, ports_table,
-    counters_table, vls_table, priorities_table, gids_table, pkeys_table;
-
-#define DEVICE_FIELD MEMBER(device), "DEVICE", "RDMA device", 10, .flags = FIELD_KEY | FIELD_REQUIRED
-#define PORT_FIELD MEMBER(port), "PORT", "Port number", 4, .flags = FIELD_KEY
+#define DEVICE_FIELD MEMBER(device), "DEVICE", "RDMA device", WIDTH(10), .flags = FIELD_KEY | FIELD_REQUIRED
+#define PORT_FIELD MEMBER(port), "PORT", "Port number", WIDTH(4), .flags = FIELD_KEY

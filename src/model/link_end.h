@@ -93,62 +93,67 @@ void link_restore_error_rate(void *link, struct value rate, const struct moment 
 
 #define LINK_TOTAL(name, counter) MEMBER_AS(name, link.counters[counter])
 #define LINK_RATE(name, counter) RATE_OF(name, link.counters[counter])
-#define ERROR_COUNT .unit = UNIT_COUNT, .flags = FIELD_ALARM
-#define ERROR_RATE .unit = UNIT_PER_SECOND, .flags = FIELD_ALARM
+#define ERROR_COUNT UNIT(COUNT), .flags = FIELD_ALARM
+#define ERROR_RATE UNIT(PER_SECOND), .flags = FIELD_ALARM
 
-/* The fields of a row whose member `link` is a struct link. `form_width` is that of the columns for lanes and speed. */
+/* The fields of a row whose member `link` is a struct link. `columns` is that of the columns for lanes and speed. */
 /* clang-format off */
 #define LINK_STATE_FIELDS \
-    { MEMBER_AS("state", link.state), "STATE", "Logical state of the port", 6, NAMES(port_state_names) }, \
+    { MEMBER_AS("state", link.state), "STATE", "Logical state of the port", WIDTH(6), NAMES(port_state_names) }, \
     { MEMBER_AS("physical_state", link.physical_state), "PHYS", "Physical state of the port", \
       NAMES(physical_state_names) }
-#define LINK_FIELDS(form_width) \
-    { MEMBER_AS("width", link.lanes), "LANES", "Active lanes", form_width, 7 }, \
-    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", form_width, 7, RANKS(speed_names) }, \
+#define LINK_FIELDS(columns) \
+    { MEMBER_AS("width", link.lanes), "LANES", "Active lanes", WIDTH(columns), DROP(7) }, \
+    { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", WIDTH(columns), DROP(7), \
+      RANKS(speed_names) }, \
     { MEMBER_AS("enabled_width", link.enabled_lanes), "MAXLANES", "The most lanes that this end enables" }, \
     { MEMBER_AS("enabled_speed", link.enabled_speed), "MAXSPEED", "The highest speed that this end enables", \
       RANKS(speed_names) }, \
     { MEMBER_AS("supported_speed", link.supported_speed), "SUPPORTS", "The highest speed that this end supports", \
       RANKS(speed_names) }, \
-    { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", 9, 5, UNIT_BIT_RATE, \
-      KEPT_IN(link.rate_bps), .metric = "rate_bytes_per_second", .metric_scale = 1.0 / 8 }, \
-    { MEMBER_AS("mtu", link.mtu), "MTU", "Active MTU of the port, in bytes", 5, 8 }, \
-    { LINK_TOTAL("tx_bytes", TX_BYTES), "TXTOTAL", "Data sent", .unit = UNIT_BYTES }, \
-    { LINK_TOTAL("rx_bytes", RX_BYTES), "RXTOTAL", "Data received", .unit = UNIT_BYTES }, \
-    { LINK_RATE("tx_bps", TX_BYTES), "TX", "Rate of data sent", 9, 1, UNIT_BIT_RATE }, \
-    { LINK_RATE("rx_bps", RX_BYTES), "RX", "Rate of data received", 9, 3, UNIT_BIT_RATE }, \
-    { DERIVED("tx_ratio", link, link_tx_load_value), "TX%", "Share of the link's rate used for sending", 5, 6, \
-      UNIT_RATIO, FIELD_LIVE, .restore = link_restore_tx_load }, \
-    { DERIVED("rx_ratio", link, link_rx_load_value), "RX%", "Share of the link's rate used for receiving", 5, 9, \
-      UNIT_RATIO, FIELD_LIVE, .restore = link_restore_rx_load }, \
-    { LINK_TOTAL("tx_packets", TX_PACKETS), "TXPKTS", "Packets sent", .unit = UNIT_COUNT, .follows = "tx_bytes" }, \
-    { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", .unit = UNIT_COUNT, .follows = "rx_bytes" }, \
-    { LINK_RATE("tx_packets_per_s", TX_PACKETS), "TXPKT/s", "Rate of packets sent", 8, 8, UNIT_PER_SECOND }, \
-    { LINK_RATE("rx_packets_per_s", RX_PACKETS), "RXPKT/s", "Rate of packets received", 8, 9, UNIT_PER_SECOND }, \
+    { DERIVED("rate_bps", link, link_rate_value), "RATE", "Data rate of the link, each way", WIDTH(9), DROP(5), \
+      UNIT(BIT_RATE), KEPT_IN(link.rate_bps), .metric = "rate_bytes_per_second", .metric_scale = 1.0 / 8 }, \
+    { MEMBER_AS("mtu", link.mtu), "MTU", "Active MTU of the port, in bytes", WIDTH(5), DROP(8) }, \
+    { LINK_TOTAL("tx_bytes", TX_BYTES), "TXTOTAL", "Data sent", UNIT(BYTES) }, \
+    { LINK_TOTAL("rx_bytes", RX_BYTES), "RXTOTAL", "Data received", UNIT(BYTES) }, \
+    { LINK_RATE("tx_bps", TX_BYTES), "TX", "Rate of data sent", WIDTH(9), DROP(1), UNIT(BIT_RATE) }, \
+    { LINK_RATE("rx_bps", RX_BYTES), "RX", "Rate of data received", WIDTH(9), DROP(3), UNIT(BIT_RATE) }, \
+    { DERIVED("tx_ratio", link, link_tx_load_value), "TX%", "Share of the link's rate used for sending", WIDTH(5), \
+      DROP(6), UNIT(RATIO), FIELD_LIVE, .restore = link_restore_tx_load }, \
+    { DERIVED("rx_ratio", link, link_rx_load_value), "RX%", "Share of the link's rate used for receiving", WIDTH(5), \
+      DROP(9), UNIT(RATIO), FIELD_LIVE, .restore = link_restore_rx_load }, \
+    { LINK_TOTAL("tx_packets", TX_PACKETS), "TXPKTS", "Packets sent", UNIT(COUNT), .follows = "tx_bytes" }, \
+    { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", UNIT(COUNT), .follows = "rx_bytes" }, \
+    { LINK_RATE("tx_packets_per_s", TX_PACKETS), "TXPKT/s", "Rate of packets sent", WIDTH(8), DROP(8), \
+      UNIT(PER_SECOND) }, \
+    { LINK_RATE("rx_packets_per_s", RX_PACKETS), "RXPKT/s", "Rate of packets received", WIDTH(8), DROP(9), \
+      UNIT(PER_SECOND) }, \
     { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAITTOTAL", "Ticks in which the port had data but could not send", \
-      .unit = UNIT_COUNT }, \
-    { LINK_RATE("xmit_wait_per_s", XMIT_WAIT), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, \
-      UNIT_PER_SECOND }, \
+      UNIT(COUNT) }, \
+    { LINK_RATE("xmit_wait_per_s", XMIT_WAIT), "WAIT/s", "Rate of ticks in which the port could not send", WIDTH(7), \
+      DROP(2), UNIT(PER_SECOND) }, \
     { DERIVED("stall_ratio", link, link_stall_value), "STALL", \
-      "Share of time in which the port had data but the far end let it send none", 6, 0, UNIT_RATIO, FIELD_LIVE, \
+      "Share of time in which the port had data but flow control stopped it", WIDTH(6), UNIT(RATIO), FIELD_LIVE, \
       KEPT_IN(link.stall_ratio), .follows = "xmit_wait" }, \
     { MEMBER_AS("stall_basis", link.stall_basis), "BASIS", \
-      "What the stall ratio rests on: a known tick, an estimate, an implausible estimate, or pause time", \
+      "How the stall ratio was derived: from a known tick, an estimate, an implausible estimate, or pause time", \
       .flags = FIELD_LIVE, NAMES(stall_basis_names) }, \
-    { LINK_TOTAL("xmit_discards", XMIT_DISCARDS), "DISCARDS", "Packets dropped on their way out", 8, 4, ERROR_COUNT }, \
-    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISC/s", "Rate of packets dropped on their way out", \
-      ERROR_RATE }, \
+    { LINK_TOTAL("xmit_discards", XMIT_DISCARDS), "DISCARDS", "Outbound packets dropped", WIDTH(8), DROP(4), \
+      ERROR_COUNT }, \
+    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISC/s", "Rate of outbound packets dropped", ERROR_RATE }, \
     { DERIVED("errors", link, link_errors_value), "ERRORS", \
-      "Symbol, receive, integrity and overrun errors, recoveries and link failures together", 7, 4, ERROR_COUNT }, \
-    { DERIVED("errors_per_s", link, link_error_rate_value), "ERR/s", "Rate of those errors", \
-      .unit = UNIT_PER_SECOND, .flags = FIELD_ALARM | FIELD_LIVE, .restore = link_restore_error_rate }, \
+      "Symbol, receive, integrity and overrun errors, recoveries and link failures together", WIDTH(7), DROP(4), \
+      ERROR_COUNT }, \
+    { DERIVED("errors_per_s", link, link_error_rate_value), "ERR/s", "Rate of link errors of all kinds", \
+      UNIT(PER_SECOND), .flags = FIELD_ALARM | FIELD_LIVE, .restore = link_restore_error_rate }, \
     { LINK_TOTAL("symbol_errors", SYMBOL_ERRORS), "SYMBOL", "Bit errors on a lane", ERROR_COUNT }, \
-    { LINK_TOTAL("link_downed", LINK_DOWNED), "DOWNED", "Times the link failed and went down", 6, 10, ERROR_COUNT }, \
+    { LINK_TOTAL("link_downed", LINK_DOWNED), "DOWNED", "Times the link failed and went down", WIDTH(6), DROP(10), \
+      ERROR_COUNT }, \
     { LINK_TOTAL("link_recoveries", LINK_RECOVERIES), "RECOVER", "Times the link retrained without going down", \
       ERROR_COUNT }, \
     { LINK_TOTAL("rcv_errors", RCV_ERRORS), "RCVERR", "Damaged packets received", ERROR_COUNT }, \
     { LINK_TOTAL("link_integrity_errors", LINK_INTEGRITY_ERRORS), "INTEGRITY", \
-      "Times physical errors passed their threshold", ERROR_COUNT }, \
+      "Times that physical errors exceeded their threshold", ERROR_COUNT }, \
     { LINK_TOTAL("buffer_overruns", BUFFER_OVERRUNS), "OVERRUN", "Times the receive buffer overran", ERROR_COUNT }, \
     { LINK_TOTAL("rcv_remote_errors", RCV_REMOTE_ERRORS), "REMOTE", "Packets that an earlier hop marked as bad", \
       ERROR_COUNT }, \

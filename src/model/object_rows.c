@@ -18,17 +18,17 @@ static const char *const cm_state_names[] = { "IDLE",           "ADDR_QUERY",   
                                               "ROUTE_RESOLVED", "CONNECT",        "DISCONNECT",    "ADDR_BOUND",
                                               "LISTEN",         "DEVICE_REMOVAL", "DESTROYING" };
 
-#define OWNER_HELP "A process, the kernel, or hidden: in another pid namespace, or made by a thread that has ended"
+#define OWNER_HELP "Kind of owner; hidden means in another pid namespace, or a thread that has ended"
 #define JOB_HELP "Slurm job, Kubernetes pod or container, from the cgroup"
 #define JOB_METRIC .metric = "job_id" /* Prometheus has a label `job` of its own */
-#define ID_FIELD(name, title, help) MEMBER_AS(name, id), title, help, 8, .flags = FIELD_KEY
+#define ID_FIELD(name, title, help) MEMBER_AS(name, id), title, help, WIDTH(8), .flags = FIELD_KEY
 /* clang-format off */
 #define OWNER_FIELDS \
-    { MEMBER(pid), "PID", "The owning process", 7, 1 }, \
-    { MEMBER(comm), "OWNER", "Name of that process, or of the kernel module", 12 }, \
+    { MEMBER(pid), "PID", "Id of the owning process", WIDTH(7), DROP(1) }, \
+    { MEMBER(comm), "OWNER", "Name of the owning process or kernel module", WIDTH(12) }, \
     { MEMBER(owner), "KIND", OWNER_HELP, NAMES(owner_names) }, \
     { MEMBER_AS("tid", thread), "TID", "The thread that made the object" }, \
-    { MEMBER(job), "JOB", JOB_HELP, 12, 5, JOB_METRIC }, \
+    { MEMBER(job), "JOB", JOB_HELP, WIDTH(12), DROP(5), JOB_METRIC }, \
     { STALE_FIELD }
 /* clang-format on */
 
@@ -40,42 +40,42 @@ static struct value qp_port_key(const void *row, const struct moment *at)
 #define ROW struct qp_row
 static const struct field qp_fields[] = {
     { DEVICE_FIELD },
-    { MEMBER(port), "PORT", "Port number; none until the QP leaves RESET", 4, 4 },
-    { MEMBER_AS("qpn", id), "QPN", "QP number", 8 },
+    { MEMBER(port), "PORT", "Port number; none until the QP leaves RESET", WIDTH(4), DROP(4) },
+    { MEMBER_AS("qpn", id), "QPN", "QP number", WIDTH(8) },
     { DERIVED("key", head, qp_port_key), "KEY", "QP number, with the port for QP 0 and 1",
       .flags = FIELD_KEY | FIELD_SCREEN_ONLY },
-    { MEMBER(type), "TYPE", "Transport", 4, NAMES(qp_type_names) },
-    { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", 7, 7 },
-    { MEMBER(state), "STATE", "State; ERR means that its work is being flushed", 5, NAMES(qp_state_names) },
+    { MEMBER(type), "TYPE", "Transport of the QP", WIDTH(4), NAMES(qp_type_names) },
+    { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", WIDTH(7), DROP(7) },
+    { MEMBER(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
-      6, .fallback = "port_mtu" },
-    { MEMBER(mtu_source), "MTUFROM", "Where the MTU came from", NAMES(mtu_source_names) },
-    { MEMBER(port_mtu), "PORTMTU", "MTU of its port: an upper bound" },
-    { MEMBER(remote_qpn), "REMOTE", "The QP at the other end", 8, 2 },
-    { MEMBER(activity), "MOVING", "Whether its sequence numbers moved between the last two samples", 6, 3,
+      WIDTH(6), .fallback = "port_mtu" },
+    { MEMBER(mtu_source), "MTUFROM", "Where the QP's MTU was read", NAMES(mtu_source_names) },
+    { MEMBER(port_mtu), "PORTMTU", "MTU of the QP's port, which bounds the QP's own" },
+    { MEMBER(remote_qpn), "REMOTE", "Number of the remote QP", WIDTH(8), DROP(2) },
+    { MEMBER(activity), "MOVING", "Whether the QP's PSNs advanced between the last two samples", WIDTH(6), DROP(3),
       .flags = FIELD_LIVE, NAMES(activity_names) },
-    { MEMBER(packets_per_s), "PKT/s", "Packets sent and received, where a 24-bit wrap is ruled out", 6, 3,
-      UNIT_PER_SECOND, FIELD_LIVE },
-    { MEMBER(sq_psn), "SQ PSN", "Next sequence number to send", 8, 9 },
-    { MEMBER(rq_psn), "RQ PSN", "Next sequence number expected", 8, 9 },
-    { MEMBER(pdn), "PDN", "Its protection domain", 5, 10 },
+    { MEMBER(packets_per_s), "PKT/s", "Rate of packets sent and received; none if the 24-bit PSN may have wrapped",
+      WIDTH(6), DROP(3), UNIT(PER_SECOND), FIELD_LIVE },
+    { MEMBER(sq_psn), "SQ PSN", "Next packet sequence number to send", WIDTH(8), DROP(9) },
+    { MEMBER(rq_psn), "RQ PSN", "Next packet sequence number expected", WIDTH(8), DROP(9) },
+    { MEMBER(pdn), "PDN", "Number of the object's protection domain", WIDTH(5), DROP(10) },
     OWNER_FIELDS,
-    { MEMBER(local_address), "LOCAL", "Local address of its cm_id", 21, 8 },
-    { MEMBER(remote_address), "PEER", "Remote address of its cm_id", 21, 6 },
+    { MEMBER(local_address), "LOCAL", "Local address of the QP's cm_id", WIDTH(21), DROP(8) },
+    { MEMBER(remote_address), "PEER", "Remote address of the QP's cm_id", WIDTH(21), DROP(6) },
 };
 const struct table qps_table = { "qps", "Queue pairs", TABLE_DEFAULT | TABLE_RATES, FIELDS(qp_fields) };
-const struct table watched_qps_table = { "watched_qps", "The QPs on screen, fresher than the last dump", TABLE_INTERNAL,
-                                         FIELDS(qp_fields) };
+const struct table watched_qps_table = { "watched_qps", "The QPs on screen, read again since the last dump",
+                                         TABLE_INTERNAL, FIELDS(qp_fields) };
 #undef ROW
 
 #define ROW struct object_row
-#define CTXN_FIELD MEMBER(ctxn), "CTXN", "Its context", 6, 3
-#define PDN_FIELD MEMBER(pdn), "PDN", "Its protection domain", 6, 3
-#define USERS_FIELD MEMBER(users), "USERS", "Objects that use it", 7, 2, UNIT_COUNT
+#define CTXN_FIELD MEMBER(ctxn), "CTXN", "Number of the object's verbs context", WIDTH(6), 3
+#define PDN_FIELD MEMBER(pdn), "PDN", "Number of the object's protection domain", WIDTH(6), 3
+#define USERS_FIELD MEMBER(users), "USERS", "Number of objects that use this one", WIDTH(7), DROP(2), UNIT_COUNT
 static const struct field cq_fields[] = {
     { DEVICE_FIELD },
     { ID_FIELD("cqn", "CQN", "CQ number") },
-    { MEMBER_AS("cqe", entries), "ENTRIES", "Its capacity, not its fill", 9, 0, UNIT_COUNT },
+    { MEMBER_AS("cqe", entries), "ENTRIES", "Capacity of the CQ", WIDTH(9), UNIT(COUNT) },
     { USERS_FIELD },
     { CTXN_FIELD },
     OWNER_FIELDS,
@@ -85,7 +85,7 @@ const struct table cqs_table = { "cqs", "Completion queues", FIELDS(cq_fields) }
 static const struct field mr_fields[] = {
     { DEVICE_FIELD },
     { ID_FIELD("mrn", "MRN", "MR number") },
-    { MEMBER(bytes), "SIZE", "Memory registered", 9, 0, UNIT_BYTES },
+    { MEMBER(bytes), "SIZE", "Memory registered", WIDTH(9), UNIT(BYTES) },
     { PDN_FIELD },
     OWNER_FIELDS,
 };
@@ -99,10 +99,10 @@ const struct table pds_table = { "pds", "Protection domains", FIELDS(pd_fields) 
 static const struct field srq_fields[] = {
     { DEVICE_FIELD },
     { ID_FIELD("srqn", "SRQN", "SRQ number") },
-    { MEMBER(type), "TYPE", "Kind of SRQ", 5, NAMES(srq_type_names) },
-    { MEMBER_AS("qps", users), "QPS", "QPs that receive through it", 7, 0, UNIT_COUNT },
+    { MEMBER(type), "TYPE", "Kind of SRQ", WIDTH(5), NAMES(srq_type_names) },
+    { MEMBER_AS("qps", users), "QPS", "QPs that use the SRQ", WIDTH(7), UNIT(COUNT) },
     { PDN_FIELD },
-    { MEMBER(cqn), "CQN", "Its completion queue", 6, 4 },
+    { MEMBER(cqn), "CQN", "Number of the SRQ's completion queue", WIDTH(6), DROP(4) },
     OWNER_FIELDS,
 };
 const struct table srqs_table = { "srqs", "Shared receive queues", FIELDS(srq_fields) };
@@ -119,14 +119,14 @@ const struct table ctxs_table = { "ctxs", "Verbs contexts: one for each time a p
     .offset = offsetof(struct cm_id_row, member), .size = CM_ADDRESS_SIZE, .storage = STORE_CHARS, .key = #member
 static const struct field cm_id_fields[] = {
     { DEVICE_FIELD },
-    { MEMBER(port), "PORT", "Port number", 4, 4 },
-    { ID_FIELD("cm_idn", "CM_IDN", "cm_id number"), .drop = 3 },
-    { MEMBER(state), "STATE", "State of the connection", 7, NAMES(cm_state_names) },
-    { MEMBER(port_space), "SPACE", "Port space", 5, 6, NAMES(port_space_names) },
-    { MEMBER(qpn), "QPN", "Its QP", 8, 2 },
-    { MEMBER_AS("qp_type", type), "TYPE", "Transport of that QP", 4, 6, NAMES(qp_type_names) },
-    { ADDRESS(local_address), "LOCAL", "Local address", 18, 1 },
-    { ADDRESS(remote_address), "PEER", "Remote address", 18 },
+    { MEMBER(port), "PORT", "Port number", WIDTH(4), DROP(4) },
+    { ID_FIELD("cm_idn", "CM_IDN", "cm_id number"), DROP(3) },
+    { MEMBER(state), "STATE", "State of the connection", WIDTH(7), NAMES(cm_state_names) },
+    { MEMBER(port_space), "SPACE", "Port space", WIDTH(5), DROP(6), NAMES(port_space_names) },
+    { MEMBER(qpn), "QPN", "Number of the cm_id's QP", WIDTH(8), DROP(2) },
+    { MEMBER_AS("qp_type", type), "TYPE", "Transport of the cm_id's QP", WIDTH(4), DROP(6), NAMES(qp_type_names) },
+    { ADDRESS(local_address), "LOCAL", "Local address", WIDTH(18), DROP(1) },
+    { ADDRESS(remote_address), "PEER", "Remote address", WIDTH(18) },
     OWNER_FIELDS,
 };
 #undef ROW
@@ -138,12 +138,12 @@ const struct table cm_ids_table = { "cm_ids", "Connection manager ids", FIELDS(c
 static const struct field counter_set_fields[] = {
     { DEVICE_FIELD },
     { PORT_FIELD },
-    { MEMBER(id), "SET", "Number of the set", 5, .flags = FIELD_KEY },
-    { MEMBER(mode), "MODE", "How QPs are bound to it", 6, 2, NAMES(counter_mode_names) },
-    { MEMBER(qps), "QPS", "QPs bound to it", 6, 1, UNIT_COUNT },
-    { MEMBER(name), "COUNTER", "The driver's name for the counter", 20, .flags = FIELD_KEY },
-    { MEMBER_AS("value", counter), "VALUE", "Total", 9, 0, UNIT_COUNT },
-    { RATE_OF("per_s", counter), "PER s", "Its rate", 7, 0, UNIT_PER_SECOND },
+    { MEMBER(id), "SET", "Number of the counter set", WIDTH(5), .flags = FIELD_KEY },
+    { MEMBER(mode), "MODE", "How QPs are bound to the counter set", WIDTH(6), DROP(2), NAMES(counter_mode_names) },
+    { MEMBER(qps), "QPS", "QPs bound to the counter set", WIDTH(6), DROP(1), UNIT(COUNT) },
+    { MEMBER(name), "COUNTER", "The driver's name for the counter", WIDTH(20), .flags = FIELD_KEY },
+    { MEMBER_AS("value", counter), "VALUE", "Value of the counter", WIDTH(9), UNIT(COUNT) },
+    { RATE_OF("per_s", counter), "PER s", "Rate of the counter", WIDTH(7), UNIT(PER_SECOND) },
     { STALE_FIELD },
 };
 const struct table counter_sets_table = { "counter_sets", "Counters that an administrator has bound to QPs",
@@ -162,52 +162,56 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
 #define QPS_IN(name, state) MEMBER_AS(name, held.qps_in[state])
 /* clang-format off */
 #define HOLDINGS_FIELDS \
-    { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", 7, 0, UNIT_COUNT }, \
-    { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose sequence numbers moved", 7, 6, UNIT_COUNT, \
+    { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", WIDTH(7), UNIT(COUNT) }, \
+    { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose PSNs advanced", WIDTH(7), DROP(6), UNIT(COUNT), \
       FIELD_LIVE }, \
-    { QPS_IN("qps_reset", QP_RESET), "RESET", "QPs in RESET", 6, 11, UNIT_COUNT }, \
-    { QPS_IN("qps_init", QP_INIT), "INIT", "QPs in INIT", 6, 11, UNIT_COUNT }, \
-    { QPS_IN("qps_rtr", QP_RTR), "RTR", "QPs ready to receive", 6, 11, UNIT_COUNT }, \
-    { QPS_IN("qps_rts", QP_RTS), "RTS", "QPs ready to send", 7, 7, UNIT_COUNT }, \
-    { QPS_IN("qps_sqd", QP_SQD), "SQD", "QPs whose send queue is drained", .unit = UNIT_COUNT }, \
+    { QPS_IN("qps_reset", QP_RESET), "RESET", "QPs in RESET", WIDTH(6), DROP(11), UNIT(COUNT) }, \
+    { QPS_IN("qps_init", QP_INIT), "INIT", "QPs in INIT", WIDTH(6), DROP(11), UNIT(COUNT) }, \
+    { QPS_IN("qps_rtr", QP_RTR), "RTR", "QPs ready to receive", WIDTH(6), DROP(11), UNIT(COUNT) }, \
+    { QPS_IN("qps_rts", QP_RTS), "RTS", "QPs ready to send", WIDTH(7), DROP(7), UNIT(COUNT) }, \
+    { QPS_IN("qps_sqd", QP_SQD), "SQD", "QPs whose send queue is drained", UNIT(COUNT) }, \
     { QPS_IN("qps_sqe", QP_SQE), "SQE", "QPs whose send queue has failed", ERROR_COUNT }, \
-    { QPS_IN("qps_err", QP_ERR), "ERR", "QPs in ERR", 5, 1, ERROR_COUNT }, \
-    { HELD("cqs", RESOURCE_CQ), "CQS", "Completion queues", 6, 5, UNIT_COUNT }, \
-    { HELD("pds", RESOURCE_PD), "PDS", "Protection domains", 5, 8, UNIT_COUNT }, \
-    { HELD("mrs", RESOURCE_MR), "MRS", "Memory regions", 6, 3, UNIT_COUNT }, \
-    { HELD("srqs", RESOURCE_SRQ), "SRQS", "Shared receive queues", 4, 12, UNIT_COUNT }, \
-    { HELD("cm_ids", RESOURCE_CM_ID), "CM_IDS", "Connection manager ids", 6, 12, UNIT_COUNT }, \
-    { HELD("ctxs", RESOURCE_CTX), "CTXS", "Verbs contexts", 4, 12, UNIT_COUNT }, \
-    { MEMBER_AS("mr_bytes", held.mr_bytes), "MEMORY", "Memory registered", 9, 0, UNIT_BYTES }
+    { QPS_IN("qps_err", QP_ERR), "ERR", "QPs in ERR", WIDTH(5), DROP(1), ERROR_COUNT }, \
+    { HELD("cqs", RESOURCE_CQ), "CQS", "Completion queues", WIDTH(6), DROP(5), UNIT(COUNT) }, \
+    { HELD("pds", RESOURCE_PD), "PDS", "Protection domains", WIDTH(5), DROP(8), UNIT(COUNT) }, \
+    { HELD("mrs", RESOURCE_MR), "MRS", "Memory regions", WIDTH(6), DROP(3), UNIT(COUNT) }, \
+    { HELD("srqs", RESOURCE_SRQ), "SRQS", "Shared receive queues", WIDTH(4), DROP(12), UNIT(COUNT) }, \
+    { HELD("cm_ids", RESOURCE_CM_ID), "CM_IDS", "Connection manager ids", WIDTH(6), DROP(12), UNIT(COUNT) }, \
+    { HELD("ctxs", RESOURCE_CTX), "CTXS", "Verbs contexts", WIDTH(4), DROP(12), UNIT(COUNT) }, \
+    { MEMBER_AS("mr_bytes", held.mr_bytes), "MEMORY", "Memory registered", WIDTH(9), UNIT(BYTES) }
 /* clang-format on */
 static const struct field process_fields[] = {
-    { MEMBER(pid), "PID", "Process id", 7, .flags = FIELD_KEY },
-    { MEMBER(comm), "NAME", "Name of the process, or of the kernel module", 10, .flags = FIELD_KEY },
+    { MEMBER(pid), "PID", "Process id", WIDTH(7), .flags = FIELD_KEY },
+    { MEMBER(comm), "NAME", "Name of the process, or of the kernel module", WIDTH(10), .flags = FIELD_KEY },
     { MEMBER(owner), "KIND", OWNER_HELP, NAMES(owner_names) },
-    { MEMBER(started_ticks), "STARTED", "When it started, in clock ticks since boot", .flags = FIELD_KEY },
-    { MEMBER(user), "USER", "Its user", 6, 4 },
-    { MEMBER(job), "JOB", JOB_HELP, 12, 2, JOB_METRIC },
+    { MEMBER(started_ticks), "STARTED", "Start of the process, in clock ticks since boot", .flags = FIELD_KEY },
+    { MEMBER(user), "USER", "User of the process", WIDTH(6), DROP(4) },
+    { MEMBER(job), "JOB", JOB_HELP, WIDTH(12), DROP(2), JOB_METRIC },
     { DEVICE_FIELD },
     HOLDINGS_FIELDS,
-    { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", 9, 9, UNIT_BYTES },
-    { MEMBER(memlock_limit_bytes), "MEMLOCK", "Its memlock limit; none when unlimited", 9, 10, UNIT_BYTES },
+    { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", WIDTH(9), DROP(9),
+      UNIT(BYTES) },
+    { MEMBER(memlock_limit_bytes), "MEMLOCK", "Memlock limit of the process, if any", WIDTH(9), DROP(10), UNIT(BYTES) },
     { DERIVED("memlock_ratio", head, memlock_ratio), "LOCK%",
-      "Share of that limit in use; none if the process is exempt", 5, 6, UNIT_RATIO },
-    { MEMBER(memlock_exempt), "EXEMPT", "Whether CAP_IPC_LOCK or an unlimited limit lets it pin any amount" },
-    { MEMBER(cgroup_objects), "CG OBJ", "Objects charged to its tightest rdma cgroup", 7, 10, UNIT_COUNT },
-    { MEMBER(cgroup_max_objects), "CG MAX", "That cgroup's limit on objects", 7, 10, UNIT_COUNT },
-    { MEMBER(cgroup_handles), "CG CTX", "Contexts charged to its tightest rdma cgroup", .unit = UNIT_COUNT },
-    { MEMBER(cgroup_max_handles), "CG MAXCTX", "That cgroup's limit on contexts", .unit = UNIT_COUNT },
-    { MEMBER(command), "COMMAND", "Its command line", 20, 13, .flags = FIELD_SCREEN_ONLY | FIELD_PRIVATE },
+      "Share of the memlock limit in use; none if the process is exempt", WIDTH(5), DROP(6), UNIT(RATIO) },
+    { MEMBER(memlock_exempt), "EXEMPT", "Whether the process may pin any amount, by CAP_IPC_LOCK or no limit" },
+    { MEMBER(cgroup_objects), "CG OBJ", "Objects in the process's fullest rdma cgroup", WIDTH(7), DROP(10),
+      UNIT(COUNT) },
+    { MEMBER(cgroup_max_objects), "CG MAX", "Limit on objects in the process's fullest rdma cgroup", WIDTH(7), DROP(10),
+      UNIT(COUNT) },
+    { MEMBER(cgroup_handles), "CG CTX", "Contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
+    { MEMBER(cgroup_max_handles), "CG MAXCTX", "Limit on contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
+    { MEMBER(command), "COMMAND", "Command line of the process", WIDTH(20), DROP(13),
+      .flags = FIELD_SCREEN_ONLY | FIELD_PRIVATE },
     { STALE_FIELD },
 };
 const struct table processes_table = { "processes", "What each process holds on each device",
                                        TABLE_DEFAULT | TABLE_RATES, FIELDS(process_fields) };
 
 static const struct field job_fields[] = {
-    { MEMBER(job), "JOB", JOB_HELP, 14, .flags = FIELD_KEY, JOB_METRIC },
-    { MEMBER(user), "USER", "Its user, if all its processes share one", 8, 2 },
-    { MEMBER(processes), "PROCS", "Its processes that use RDMA", 5, 0, UNIT_COUNT },
+    { MEMBER(job), "JOB", JOB_HELP, WIDTH(14), .flags = FIELD_KEY, JOB_METRIC },
+    { MEMBER(user), "USER", "User of the job, if all its processes share one", WIDTH(8), DROP(2) },
+    { MEMBER(processes), "PROCS", "Processes of the job that use RDMA", WIDTH(5), UNIT(COUNT) },
     HOLDINGS_FIELDS,
     { STALE_FIELD },
 };

@@ -82,8 +82,5 @@ struct process_row {
 
 struct section *jobs_of_processes(const struct section *processes);
 
-extern const struct table qps_table, watched_qps_table, cqs_table, mrs_table, pds_table, srqs_table, ctxs_table,
-    cm_ids_table, counter_sets_table, processes_table, jobs_table;
-
 /* The table that lists one kind of resource. */
 extern const enum table_id resource_tables[RESOURCE_KIND_COUNT];

@@ -34,5 +34,3 @@ struct forwarding_row {
     uint32_t block;
     uint8_t ports[LIDS_A_BLOCK];
 };
-
-extern const struct table hops_table, dead_ends_table, forwarding_table;

@@ -15,7 +15,7 @@ struct stored_field stored_field_of(const struct field *field)
     if (field->kept.size)
         stored =
             (struct stored_field){ field, STORED_NONE, field->kept.storage, field->kept.offset, field->kept.size, 0 };
-    else if (stored.storage == STORE_U32 || stored.storage == STORE_U64 || stored.storage == STORE_REAL)
+    else if (NEEDS_KNOWN_BIT(stored.storage))
         stored.known_bit = ROW_BIT_AT(stored.offset);
 
     if (stored.storage == STORE_DERIVED) {

@@ -1,52 +1,12 @@
 #include "model/table.h"
 
 #include "base/text.h"
-#include "model/fabric_rows.h"
-#include "model/finding_rows.h"
-#include "model/host_rows.h"
-#include "model/object_rows.h"
-#include "model/route_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-const struct table *const tables[TABLE_COUNT] = {
-    [TABLE_SOURCES] = &sources_table,
-    [TABLE_DEVICES] = &devices_table,
-    [TABLE_PCI_FUNCTIONS] = &pci_functions_table,
-    [TABLE_RESOURCES] = &resources_table,
-    [TABLE_PORTS] = &ports_table,
-    [TABLE_COUNTERS] = &counters_table,
-    [TABLE_VLS] = &vls_table,
-    [TABLE_PRIORITIES] = &priorities_table,
-    [TABLE_GIDS] = &gids_table,
-    [TABLE_PKEYS] = &pkeys_table,
-    [TABLE_QPS] = &qps_table,
-    [TABLE_CQS] = &cqs_table,
-    [TABLE_MRS] = &mrs_table,
-    [TABLE_PDS] = &pds_table,
-    [TABLE_SRQS] = &srqs_table,
-    [TABLE_CTXS] = &ctxs_table,
-    [TABLE_CM_IDS] = &cm_ids_table,
-    [TABLE_COUNTER_SETS] = &counter_sets_table,
-    [TABLE_PROCESSES] = &processes_table,
-    [TABLE_JOBS] = &jobs_table,
-    [TABLE_SMS] = &sms_table,
-    [TABLE_SWITCH_PORTS] = &switch_ports_table,
-    [TABLE_FABRIC_NODES] = &fabric_nodes_table,
-    [TABLE_FABRIC_PORTS] = &fabric_ports_table,
-    [TABLE_NODE_DETAILS] = &node_details_table,
-    [TABLE_DISCARDS] = &discards_table,
-    [TABLE_DEAD_ENDS] = &dead_ends_table,
-    [TABLE_HOPS] = &hops_table,
-    [TABLE_CONGESTION] = &congestion_table,
-    [TABLE_FINDINGS] = &findings_table,
-    [TABLE_EVENTS] = &events_table,
-    [TABLE_EPISODES] = &episodes_table,
-    [TABLE_WATCHED_QPS] = &watched_qps_table,
-    [TABLE_FORWARDING] = &forwarding_table,
-    [TABLE_DIFFERENCES] = &differences_table,
-};
+#define TABLE_ADDRESS(id, name) [id] = &(name),
+const struct table *const tables[TABLE_COUNT] = { ALL_TABLES(TABLE_ADDRESS) };
 
 enum table_id table_named(const char *name)
 {

@@ -5,44 +5,46 @@
 
 #include <stdatomic.h>
 
-enum table_id {
-    TABLE_SOURCES,
-    TABLE_DEVICES,
-    TABLE_PCI_FUNCTIONS,
-    TABLE_RESOURCES,
-    TABLE_PORTS,
-    TABLE_COUNTERS,
-    TABLE_VLS,
-    TABLE_PRIORITIES,
-    TABLE_GIDS,
-    TABLE_PKEYS,
-    TABLE_QPS,
-    TABLE_CQS,
-    TABLE_MRS,
-    TABLE_PDS,
-    TABLE_SRQS,
-    TABLE_CTXS,
-    TABLE_CM_IDS,
-    TABLE_COUNTER_SETS,
-    TABLE_PROCESSES,
-    TABLE_JOBS,
-    TABLE_SMS,
-    TABLE_SWITCH_PORTS,
-    TABLE_FABRIC_NODES,
-    TABLE_FABRIC_PORTS,
-    TABLE_NODE_DETAILS,
-    TABLE_DISCARDS,
-    TABLE_DEAD_ENDS,
-    TABLE_HOPS,
-    TABLE_CONGESTION,
-    TABLE_FINDINGS,
-    TABLE_EVENTS,
-    TABLE_EPISODES,
-    TABLE_WATCHED_QPS,
-    TABLE_FORWARDING,
-    TABLE_DIFFERENCES,
-    TABLE_COUNT
-};
+/* Every table: its id, and the `struct table` that one of the *_rows.c files defines. */
+#define ALL_TABLES(X) \
+    X(TABLE_SOURCES, sources_table) \
+    X(TABLE_DEVICES, devices_table) \
+    X(TABLE_PCI_FUNCTIONS, pci_functions_table) \
+    X(TABLE_RESOURCES, resources_table) \
+    X(TABLE_PORTS, ports_table) \
+    X(TABLE_COUNTERS, counters_table) \
+    X(TABLE_VLS, vls_table) \
+    X(TABLE_PRIORITIES, priorities_table) \
+    X(TABLE_GIDS, gids_table) \
+    X(TABLE_PKEYS, pkeys_table) \
+    X(TABLE_QPS, qps_table) \
+    X(TABLE_CQS, cqs_table) \
+    X(TABLE_MRS, mrs_table) \
+    X(TABLE_PDS, pds_table) \
+    X(TABLE_SRQS, srqs_table) \
+    X(TABLE_CTXS, ctxs_table) \
+    X(TABLE_CM_IDS, cm_ids_table) \
+    X(TABLE_COUNTER_SETS, counter_sets_table) \
+    X(TABLE_PROCESSES, processes_table) \
+    X(TABLE_JOBS, jobs_table) \
+    X(TABLE_SMS, sms_table) \
+    X(TABLE_SWITCH_PORTS, switch_ports_table) \
+    X(TABLE_FABRIC_NODES, fabric_nodes_table) \
+    X(TABLE_FABRIC_PORTS, fabric_ports_table) \
+    X(TABLE_NODE_DETAILS, node_details_table) \
+    X(TABLE_DISCARDS, discards_table) \
+    X(TABLE_DEAD_ENDS, dead_ends_table) \
+    X(TABLE_HOPS, hops_table) \
+    X(TABLE_CONGESTION, congestion_table) \
+    X(TABLE_FINDINGS, findings_table) \
+    X(TABLE_EVENTS, events_table) \
+    X(TABLE_EPISODES, episodes_table) \
+    X(TABLE_WATCHED_QPS, watched_qps_table) \
+    X(TABLE_FORWARDING, forwarding_table) \
+    X(TABLE_DIFFERENCES, differences_table)
+
+#define TABLE_ID(id, name) id,
+enum table_id { ALL_TABLES(TABLE_ID) TABLE_COUNT };
 
 typedef uint64_t table_set;
 #define TABLE_BIT(id) ((table_set)1 << (id))
@@ -64,11 +66,9 @@ struct table {
     size_t field_count;
 };
 #define FIELDS(array) .row_size = sizeof(ROW), .fields = (array), .field_count = ARRAY_LEN(array)
-/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a declarator. */
-#define TABLE_EACH_FIELD(each, table) \
-    for (const struct field *each = (table)->fields; each < (table)->fields + (table)->field_count; each++)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
+#define TABLE_DECLARATION(id, name) extern const struct table name;
+ALL_TABLES(TABLE_DECLARATION)
 extern const struct table *const tables[TABLE_COUNT];
 
 /* TABLE_COUNT if there is none of that name. */
@@ -117,8 +117,10 @@ static inline void *section_row(const struct section *section, size_t index)
 }
 
 /* Loops over the rows of a section that may be NULL. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `type` and `row` are parts of a declaration. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type`, `row` and `each` are parts of a declaration. */
 #define SECTION_EACH(type, row, section) \
     for (type *row = (section) ? (section)->rows : NULL, *row##_end = row ? row + (section)->count : NULL; \
          row != row##_end; row++)
+#define TABLE_EACH_FIELD(each, table) \
+    for (const struct field *each = (table)->fields; each < (table)->fields + (table)->field_count; each++)
 /* NOLINTEND(bugprone-macro-parentheses) */
