@@ -18,6 +18,7 @@ backend = static_library(
   'fabric/node_access.c',
   'fabric/route_trace.c',
   'fabric/routine_checks.c',
+  'fabric/slow_reads.c',
   'fabric/subnet_managers.c',
   'fabric/subnet_managers_source.c',
   'fabric/topology.c',

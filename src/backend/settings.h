@@ -17,6 +17,7 @@ struct settings {
     enum mads mads;
     struct access_cache *access_cache; /* of a caller that keeps refusals between runs; else NULL */
     struct name_map node_names;
+    double stall_lowered_by;       /* how far the `stall` threshold lies below its default, as a share of that */
     bool fabric;                   /* --fabric: exported findings cover the subnet even if its tables are left out */
     struct thresholds *thresholds; /* for findings; NULL for the defaults */
 };

@@ -17,6 +17,7 @@ unit_tests = files(
   'test_objects.c',
   'test_pacing.c',
   'test_permissions.c',
+  'test_slow_reads.c',
 )
 subdir('analysis')
 subdir('export')

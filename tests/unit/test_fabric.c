@@ -237,7 +237,19 @@ static void details_are_read_only_for_what_is_in_focus(void **state)
     rig_close(rig);
 }
 
-static void omni_path_lanes_agree_by_mad_and_from_sysfs(void **state)
+static void forwarding_tables_are_read_sooner_when_the_stall_threshold_is_lowered(void **state)
+{
+    for (int lowered = 0; lowered < 2; lowered++) {
+        /* A calm fabric stalls for at most 0.05% of the time. */
+        struct rig *rig = swept("ndr,hosts=32,radix=16,calm=1");
+        rig->settings.stall_lowered_by = lowered ? 0.999 : 0;
+        run_for(rig, FABRIC | TABLE(FORWARDING), 3);
+        assert_int_equal(rig_count(rig, TABLE_FORWARDING, "") > 0, lowered);
+        rig_close(rig);
+    }
+}
+
+static void omni_path_vls_agree_by_mad_and_from_sysfs(void **state)
 {
     struct rig *rigs[] = { rig_open("opa"), rig_open("opa,user=plain") };
 
@@ -318,7 +330,8 @@ int main(void)
         cmocka_unit_test(a_large_fabric_follows_a_cut_within_seconds),
         cmocka_unit_test(the_subnet_stays_in_view_through_another_port),
         cmocka_unit_test(details_are_read_only_for_what_is_in_focus),
-        cmocka_unit_test(omni_path_lanes_agree_by_mad_and_from_sysfs),
+        cmocka_unit_test(forwarding_tables_are_read_sooner_when_the_stall_threshold_is_lowered),
+        cmocka_unit_test(omni_path_vls_agree_by_mad_and_from_sysfs),
         cmocka_unit_test(omni_path_discards_agree_in_both_attributes_and_sysfs),
         cmocka_unit_test(local_wait_uses_the_wide_counter_when_it_may),
     };

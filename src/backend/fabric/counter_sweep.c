@@ -120,6 +120,7 @@ static void take_counters(void *context, const struct mad_request *request, cons
         node_access_note_counters(context, node, port);
     if (!port || node->contact == NODE_NOT_PERMITTED)
         return;
+    ((struct fabric *)context)->counter_mads++;
     uint64_t *read_ns = extended ? &port->extended_ns : &port->basic_ns;
     uint64_t span_ns = span_of(reply, *read_ns, &port->waited_ms[extended]);
     struct counter *counters = port->link.counters;
@@ -145,7 +146,7 @@ static void take_counters(void *context, const struct mad_request *request, cons
     if (went_back || (has_bytes && (outruns_link(&port->link, TX_BYTES) || outruns_link(&port->link, RX_BYTES))))
         discovery_confirm_lid(context, node, request->port);
     node->needs_follow_up |= counter_moving(&counters[LINK_DOWNED]) || counter_moving(&counters[XMIT_DISCARDS]) ||
-                             (node->type == NODE_SWITCH && port_is_stalling(port));
+                             (node->type == NODE_SWITCH && port_is_stalling(context, port));
 }
 
 #define COUNTER_KIND(id, function) \
@@ -163,8 +164,7 @@ static void take_tick(void *context, const struct mad_request *request, const st
     if (!reply->error)
         node->agent.tick = (struct wait_tick){ (uint16_t)(field_of(reply->data, IB_PSC_TICK_F) + 1), true, true };
 }
-static const struct mad_kind tick_kind = { IB_PERFORMANCE_CLASS, IB_GSI_PORT_SAMPLES_CONTROL, .background = true,
-                                           .done = take_tick };
+static const struct mad_kind tick_kind = { IB_PERFORMANCE_CLASS, IB_GSI_PORT_SAMPLES_CONTROL, .done = take_tick };
 
 static void take_agent(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
@@ -190,16 +190,16 @@ static void take_agent(void *context, const struct mad_request *request, const s
     agent->supports_pm_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;
     /* Adapters' firmware may scale its counts, so their tick would mislead. */
     if (!agent->tick.bytes && (agent->wait || agent->all_extended) && node->type == NODE_SWITCH)
-        mad_submit(((struct fabric *)context)->engine,
-                   &(struct mad_request){ &tick_kind, node, .lid = request->lid, .port = request->port });
+        mad_submit(
+            ((struct fabric *)context)->engine,
+            &(struct mad_request){ &tick_kind, node, .background = true, .lid = request->lid, .port = request->port });
 }
-static const struct mad_kind agent_kind = { IB_PERFORMANCE_CLASS, CLASS_PORT_INFO, .done = take_agent };
-static const struct mad_kind retry_kind = { IB_PERFORMANCE_CLASS, CLASS_PORT_INFO, .background = true,
-                                            .done = take_agent };
 
-static bool ask_agent(struct fabric *fabric, const struct mad_kind *kind, struct node *node)
+/* A silent node is probably dead, so the sweep does not wait for it. */
+static bool ask_agent(struct fabric *fabric, struct node *node)
 {
-    struct mad_request request = { .kind = kind, .subject = node };
+    static const struct mad_kind kind = { IB_PERFORMANCE_CLASS, CLASS_PORT_INFO, .done = take_agent };
+    struct mad_request request = { .kind = &kind, .subject = node, .background = contact_is_lost(node->contact) };
 
     request.lid = node->pending ? 0 : sweep_node_address(fabric, node, &request.port);
     if (request.lid)
@@ -212,15 +212,14 @@ void sweep_identify(struct fabric *fabric)
     node_access_apply(fabric);
     LIST_EACH (node, fabric->nodes)
         if (!(*node)->agent.known && (*node)->contact == NODE_ANSWERING)
-            ask_agent(fabric, &agent_kind, *node);
+            ask_agent(fabric, *node);
 }
 
 static void retry_silent_nodes(struct fabric *fabric, uint64_t now_ns)
 {
     for (size_t visited = 0, retried = 0; visited < fabric->nodes.count && retried < MAX_RETRIES_PER_SWEEP; visited++) {
         struct node *node = fabric->nodes.items[fabric->retry_cursor++ % fabric->nodes.count];
-        if (contact_is_lost(node->contact) && backoff_allows(&node->backoff, now_ns) &&
-            ask_agent(fabric, &retry_kind, node)) {
+        if (contact_is_lost(node->contact) && backoff_allows(&node->backoff, now_ns) && ask_agent(fabric, node)) {
             backoff_fail(&node->backoff, now_ns, LONGEST_AGENT_RETRY);
             retried++;
         }

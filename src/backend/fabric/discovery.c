@@ -178,9 +178,6 @@ static const struct mad_kind probe_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .ob
 static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = smp_is_out_of_reach,
                                               .done = take_neighbour };
 
-static const struct mad_kind retry_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true,
-                                            .obsolete = smp_is_out_of_reach, .done = take_neighbour };
-
 static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct fabric *fabric = context;
@@ -228,8 +225,7 @@ void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, 
     struct mad_request request = { probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, from, &from->route,
                                    .port = (uint8_t)probe, .via = (uint8_t)number };
 
-    if (probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps)
-        request.kind = &retry_kind;
+    request.background = probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps;
     request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
     if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
         mad_submit(fabric->engine, &request);
@@ -273,7 +269,7 @@ static void take_test_smp(void *context, const struct mad_request *request, cons
 /* Our own port has no key here, so the silence may have been a switch that was still booting. */
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true, .done = take_test_smp };
+    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_test_smp };
     struct node *self = fabric_self(fabric);
 
     if (fabric->access.smps != SMPS_OPEN || !backoff_allows(&fabric->smp_backoff, now_ns) ||
@@ -282,5 +278,5 @@ void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
     fabric->smp_backoff.failures++;
     backoff_fail(&fabric->smp_backoff, now_ns, REFUSAL_LIFETIME);
     mad_submit(fabric->engine, &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number,
-                                                      .no_retry = true });
+                                                      .background = true, .no_retry = true });
 }

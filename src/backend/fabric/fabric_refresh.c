@@ -99,6 +99,7 @@ void fabric_queue_sweep(struct fabric *fabric, bool counters)
     topology_changes_follow(fabric, fabric_now(fabric));
     node_access_query_membership(fabric);
     node_access_apply(fabric);
+    fabric->counter_mads = 0;
     if (counters)
         sweep_counters(fabric, fabric_now(fabric));
 }

@@ -16,7 +16,7 @@
 
 struct fabric_list {
     LIST(struct fabric *) fabrics;
-    size_t port_rows;
+    size_t port_rows, first;
     bool reported_denial;
 };
 
@@ -31,13 +31,20 @@ static bool serves_details(const struct source_poll *poll)
     return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
 }
 
+/* The tables whose slow reads roll between sweeps. Without counters there is no budget, and no sweep to delay. */
+static table_set rolling_tables(const struct source_poll *poll)
+{
+    return scope_of(poll) == SCOPE_SUBNET && poll->wanted & TABLE(FABRIC_PORTS) && !poll->thorough ? poll->wanted : 0;
+}
+
 static void publish_details(const struct fabric_list *list, struct source_poll *poll)
 {
     struct detail_rows rows = { .nodes = section_create(TABLE_NODE_DETAILS, 0),
                                 .vls = section_create(TABLE_VLS, 0),
                                 .discards = section_create(TABLE_DISCARDS, 0),
                                 .since_ns = poll->started_ns,
-                                .period_ns = poll_period(poll) };
+                                .period_ns = poll_period(poll),
+                                .rolling = rolling_tables(poll) };
 
     LIST_EACH (fabric, list->fabrics)
         topology_rows_add_details(*fabric, &rows);
@@ -135,6 +142,7 @@ static bool open_fabrics(struct fabric_list *list, const struct local_ports *loc
             struct fabric *fabric = fabric_open(local->device, &local->status, scope_of(poll), error);
             if (!fabric)
                 continue;
+            slow_reads_add(fabric, &mellanox_general_info);
             if (known) {
                 fabric->name = (*known)->name;
                 fabric_close(*known);
@@ -153,12 +161,12 @@ static bool queue_details(struct fabric *fabric, const struct source_poll *poll)
     const struct focus *focus = &poll->demand.focus;
     struct node *focused = focus->node_guid ? topology_find(fabric, focus->node_guid) : NULL;
     bool every = fabric->scope == SCOPE_SUBNET && (poll->wanted & DETAIL_TABLES || poll->demand.fabric_vls);
+    table_set complete = fabric->scope == SCOPE_SUBNET && !rolling_tables(poll) ? poll->wanted : 0;
 
+    slow_reads_queue_now(fabric, complete, focused, focus->port);
     LIST_EACH (each, fabric->nodes) {
         struct node *node = *each;
         bool is_focused = focused && node == focused;
-        if (is_focused || (every && poll->wanted & TABLE(NODE_DETAILS)))
-            mellanox_read_details(fabric, node, poll->started_ns);
         for (unsigned number = 1; (every || is_focused) && number <= node->port_count; number++) {
             bool in_focus = is_focused && number == focus->port;
             if (in_focus || (every && poll->demand.fabric_vls))
@@ -294,8 +302,13 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_TIMEOUT, period_ns / 2),
                                .return_ns = poll->started_ns + period_ns,
                                .cancelled = poll->interrupted };
-    LIST_EACH (fabric, list->fabrics)
-        fabric_run(*fabric, rest);
+    /* One subnet's dead nodes can use up that time, so the subnets take turns to be first. */
+    list->first++;
+    for (size_t i = 0; i < list->fabrics.count; i++) {
+        struct fabric *fabric = list->fabrics.items[(list->first + i) % list->fabrics.count];
+        slow_reads_roll(fabric, rolling_tables(poll), rest);
+        fabric_run(fabric, rest);
+    }
 }
 
 static void poll_fabrics(void *state, struct source_poll *poll)

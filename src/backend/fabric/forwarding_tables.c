@@ -64,13 +64,13 @@ static uint64_t oldest_trusted(const struct fabric *fabric, uint64_t now_ns)
     return MAX(now_ns - MIN(now_ns, TABLE_LIFETIME), fabric->recomputed_ns);
 }
 
-static bool has_several_busy_ports(const struct node *node)
+static bool has_several_busy_ports(const struct fabric *fabric, const struct node *node)
 {
     unsigned busy = 0;
 
     for (unsigned number = 1; number <= node->port_count; number++) {
         const struct port *port = node_port(node, number);
-        busy += port_is_stalling(port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
+        busy += port_is_stalling(fabric, port) || link_raw_load(&port->link, TX_BYTES) >= NOTABLE_LOAD;
     }
     return busy > 1;
 }
@@ -80,8 +80,8 @@ unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, cons
     uint64_t since_ns = oldest_trusted(fabric, now_ns);
     unsigned asked = 0;
 
-    if (!port_is_stalling(port) || node->type != NODE_SWITCH || !port->peer || port->peer->type != NODE_SWITCH ||
-        !has_several_busy_ports(port->peer))
+    if (!port_is_stalling(fabric, port) || node->type != NODE_SWITCH || !port->peer ||
+        port->peer->type != NODE_SWITCH || !has_several_busy_ports(fabric, port->peer))
         return 0;
     for (unsigned lid = 0; lid <= fabric->highest_lid; lid += LIDS_A_BLOCK) {
         asked += forwarding_read(fabric, node, (uint16_t)lid, since_ns);

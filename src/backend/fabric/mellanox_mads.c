@@ -113,6 +113,9 @@ static void take_general_info(void *context, const struct mad_request *request, 
         backoff_fail(&node->details_backoff, reply->at_ns, LONGEST_RETRY);
         return;
     }
+    /* The node's LID may have gone to another since the request was sent. */
+    if (port_lid(node, request->port) != request->lid)
+        return;
     struct node_detail_row *row = node->details = node->details ? node->details : NEW(struct node_detail_row);
     *row = (struct node_detail_row){ .head.read_ns = reply->at_ns };
     ROW_SET(row, device_id, (uint32_t)bytes_get(data, DEVICE_ID_AT, 2));
@@ -138,13 +141,25 @@ bool mellanox_details_are_permitted(const struct fabric *fabric)
     return fabric->access.smps != SMPS_PROTECTED;
 }
 
-void mellanox_read_details(struct fabric *fabric, struct node *node, uint64_t now_ns)
+static unsigned general_info_cost(const struct fabric *fabric, const struct node *node, unsigned port)
 {
-    static const struct mad_kind kind = { MELLANOX_CLASS, GENERAL_INFO, .done = take_general_info };
-    struct mad_request request = { .kind = &kind, .subject = node };
-
-    request.lid = sweep_node_address(fabric, node, &request.port);
-    if (request.lid && mellanox_details_are_permitted(fabric) && node_is_mellanox(node) &&
-        node->contact == NODE_ANSWERING && backoff_allows(&node->details_backoff, now_ns))
-        mad_submit(fabric->engine, &request);
+    return mellanox_details_are_permitted(fabric) && node_is_mellanox(node) &&
+           backoff_allows(&node->details_backoff, fabric_now(fabric));
 }
+
+static void queue_general_info(struct fabric *fabric, struct mad_request request)
+{
+    static const struct mad_kind kind = { .class = MELLANOX_CLASS,
+                                          .attribute = GENERAL_INFO,
+                                          .done = take_general_info };
+
+    request.kind = &kind;
+    mad_submit(fabric->engine, &request);
+}
+
+const struct slow_read mellanox_general_info = {
+    .tables = TABLE(NODE_DETAILS),
+    .shortest_cycle_ns = 30 * SECOND,
+    .cost = general_info_cost,
+    .queue = queue_general_info,
+};

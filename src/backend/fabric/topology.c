@@ -374,6 +374,7 @@ void topology_free(struct fabric *fabric)
     free(fabric->nodes.items);
     free(fabric->listed.items);
     free(fabric->sa_links.items);
+    free(fabric->slow_cursors.items);
     map_clear(&fabric->by_guid);
     map_clear(&fabric->by_lid);
 }

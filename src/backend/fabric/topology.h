@@ -113,6 +113,14 @@ struct sa_link {
     uint8_t from_port, to_port;
 };
 
+struct slow_cursor {
+    const struct slow_read *kind;
+    uint64_t started_ns; /* of this pass */
+    size_t node;
+    unsigned port, highest_port; /* `port` is 0 between passes */
+    double budget, needed;       /* MADs that it may send, and that its next read costs */
+};
+
 struct fabric {
     struct device *device;
     struct port_status local;
@@ -138,6 +146,11 @@ struct fabric {
         unsigned port;
         double budget; /* SMPs that it may spend */
     } checks[CHECK_COUNT];
+
+    /* For slow_reads.c. */
+    unsigned counter_mads; /* answered in this sweep */
+    size_t slow_turn;
+    LIST(struct slow_cursor) slow_cursors;
 
     /* Signs of a PM_Key. */
     bool keyed_agent_answered;
@@ -205,11 +218,13 @@ static inline struct link node_link(const struct node *node, unsigned number)
     return link;
 }
 
-/* Well below what analysis calls held up, so that its questions are answered by the time that it does. */
-static inline bool port_is_stalling(const struct port *port)
+/* Starts well below the user's `stall` threshold, so that forwarding tables are cached before analysis needs them. */
+static inline bool port_is_stalling(const struct fabric *fabric, const struct port *port)
 {
     const struct link *link = &port->link;
-    return link->stall_basis ? link->stall_ratio >= 0.02F : counter_moving(&link->counters[XMIT_WAIT]);
+    double from_ratio = 0.02 * (1 - fabric->device->backend->settings->stall_lowered_by);
+
+    return link->stall_basis ? link->stall_ratio >= from_ratio : counter_moving(&link->counters[XMIT_WAIT]);
 }
 
 static inline uint16_t port_lid(const struct node *node, unsigned number)

@@ -41,8 +41,7 @@ static void take_route_test(void *context, const struct mad_request *request, co
     if (contact_is_lost(node->contact))
         node->contact = node->is_unrouted ? NODE_UNROUTED : NODE_SILENT;
 }
-static const struct mad_kind route_test_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .background = true,
-                                                 .done = take_route_test };
+static const struct mad_kind route_test_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_route_test };
 
 static void check_cables(struct fabric *fabric, struct node *node)
 {
@@ -76,7 +75,7 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
                    route_tests++ < MAX_ROUTE_TESTS_PER_SWEEP) {
             uint16_t lid = port_lid(node, node_port(node->parent, node->parent_port)->peer_port);
             check_node(fabric, node, now_ns);
-            mad_submit(fabric->engine, &(struct mad_request){ &route_test_kind, node, .lid = lid });
+            mad_submit(fabric->engine, &(struct mad_request){ &route_test_kind, node, .lid = lid, .background = true });
         }
     }
 }

@@ -141,14 +141,18 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
 
 void topology_rows_add_details(const struct fabric *fabric, const struct detail_rows *rows)
 {
+    bool is_rolling = rows->rolling & mellanox_general_info.tables;
+    uint64_t period_ns =
+        is_rolling ? slow_reads_period(fabric, &mellanox_general_info, rows->period_ns) : rows->period_ns;
+
     LIST_EACH (each, fabric->listed) {
         const struct node *node = *each;
         if (node->lid_unconfirmed)
             continue;
-        if (node->details && node->details->head.read_ns >= rows->since_ns) {
+        if (node->details && (is_rolling || node->details->head.read_ns >= rows->since_ns)) {
             struct node_detail_row *row = section_add(rows->nodes);
             *row = *node->details;
-            stamp(&row->head, node, row->head.read_ns, rows->period_ns);
+            stamp(&row->head, node, row->head.read_ns, period_ns);
             row->subnet = fabric->name;
             row->node = node->name;
             ROW_SET(row, guid, node->guid);

@@ -11,6 +11,7 @@ void topology_rows_add_dead_ends(const struct fabric *fabric, struct section *de
 struct detail_rows {
     struct section *nodes, *vls, *discards;
     uint64_t since_ns, period_ns;
+    table_set rolling; /* tables of slow reads whose older rows are kept too */
 };
 void topology_rows_add_details(const struct fabric *fabric, const struct detail_rows *rows);
 void topology_rows_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,

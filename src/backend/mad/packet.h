@@ -22,6 +22,7 @@ struct mad_request {
     uint8_t port;         /* PortSelect, or whatever the kind makes of it */
     uint8_t via;          /* one more hop after the route, or 0 */
     bool is_whole_subnet; /* a table of the whole subnet, which the SA must not be made to build twice */
+    bool background;      /* mad_run does not wait for it */
     bool no_retry;        /* it may be refused, which raises a trap, so it is sent once and never again */
 };
 
@@ -38,7 +39,6 @@ struct mad_kind {
     uint16_t attribute;
     bool table;           /* GetTable in place of Get */
     bool omnipath;        /* its own base version and layout */
-    bool background;      /* not waited for: the node is probably dead */
     bool is_access_probe; /* sent to learn what is permitted, so not itself subject to that */
     void (*fill)(const struct mad_request *request, uint8_t *mad, uint8_t *data);
     bool (*obsolete)(const struct mad_request *request); /* asked just before sending */

@@ -140,13 +140,18 @@ static struct mad_request pop(struct queue *queue)
 
 void mad_submit(struct mad_engine *engine, const struct mad_request *request)
 {
-    engine->awaited += !request->kind->background;
+    engine->awaited += !request->background;
     push(&engine->queues[mad_is_smp(request->kind)], request);
+}
+
+bool mad_has_unsent(const struct mad_engine *engine)
+{
+    return engine->queues[true].count || engine->queues[false].count;
 }
 
 static void complete(struct mad_engine *engine, const struct mad_request *request, struct mad_reply reply)
 {
-    engine->awaited -= !request->kind->background;
+    engine->awaited -= !request->background;
     reply.at_ns = reply.at_ns ? reply.at_ns : io_now(engine->io);
     request->kind->done(engine->context, request, &reply);
 }
@@ -343,7 +348,7 @@ static void handle_due_slots(struct mad_engine *engine, bool socket_is_empty)
 static void receive(struct mad_engine *engine)
 {
     bool two_channels = engine->channels[true] != engine->channels[false];
-    bool queued = engine->queues[true].count || engine->queues[false].count;
+    bool queued = mad_has_unsent(engine);
     bool both = two_channels && engine->queues[true].in_flight && engine->queues[false].in_flight;
     unsigned wait_ms = both || engine->deferred ? 1 : queued ? 5 : 20;
     struct mad_packet packet;
@@ -394,7 +399,7 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
             send_queued(engine, false);
         }
         bool in_flight = engine->queues[true].in_flight || engine->queues[false].in_flight;
-        bool queued = engine->queues[true].count || engine->queues[false].count;
+        bool queued = mad_has_unsent(engine);
         if (limits.send_until_ns ? !in_flight && !(queued && sending) : !engine->awaited)
             return !engine->awaited;
         if ((cancelled && !in_flight) || (has_stepped && limits.return_ns && now_ns >= limits.return_ns) ||

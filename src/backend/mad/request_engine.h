@@ -28,6 +28,7 @@ void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid)
 
 /* Queues a request; its `done` is called exactly once, from mad_run. */
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
+bool mad_has_unsent(const struct mad_engine *engine);
 
 /* Zeroed limits mean: until every request but the background ones is done. */
 struct mad_limits {

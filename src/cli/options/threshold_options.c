@@ -18,6 +18,8 @@ static void set_threshold(struct options *options, const char *setting)
     if (!thresholds_set(&options->settings.thresholds, text_trim(name), text_trim(FORMAT(value, "%s", equals + 1)),
                         error))
         cli_refuse("--threshold: %s", error);
+    double stall = thresholds_get(options->settings.thresholds, THRESHOLD_STALL);
+    options->settings.stall_lowered_by = MAX(1 - stall / thresholds_get(NULL, THRESHOLD_STALL), 0);
 }
 
 static void take_threshold(struct options *options, const char *settings)
