@@ -12,6 +12,7 @@ const struct lane_speed sim_speeds[] = {
 #define OLDEST .tick = 31, .wait_bytes = 32, .wait_per_lane = true
 #define FLITS .pma_mask = PMA_EXTENDED, .wait_bytes = 8
 
+/* Device id, driver, speed, firmware version, PSID and performance agent. */
 const struct chip sim_quantum = { 0xd2f0, DRIVER_NONE, SPEED_HDR, { 27, 2012, 1010 }, "MT_0000000062", RECENT };
 const struct chip sim_quantum2 = { 0xd2f2, DRIVER_NONE, SPEED_NDR, { 31, 2012, 4036 }, "MT_0000000579", RECENT };
 const struct chip sim_quantum3 = { 0xd2f4, DRIVER_NONE, SPEED_XDR, { 35, 2014, 2012 }, "MT_0000001108", RECENT };

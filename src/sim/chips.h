@@ -25,8 +25,8 @@ struct chip {
     uint16_t pma_mask;
     bool has_wide_errors; /* 64-bit errors and XmitWait */
     uint8_t tick;
-    uint8_t wait_bytes; /* link bytes lost for each XmitWait count... */
-    bool wait_per_lane; /* ...on the whole link, or on each lane */
+    uint8_t wait_bytes; /* the link bytes that one XmitWait count stands for */
+    bool wait_per_lane; /* `wait_bytes` is for each lane, not for the whole link */
 };
 
 extern const struct chip sim_quantum, sim_quantum2, sim_quantum3, sim_switchx, sim_is3, sim_opa_switch;

@@ -1,4 +1,4 @@
-/* Scenarios and their keys. */
+/* Parses the text of --demo=SCENARIO,KEY=VALUE. */
 #include "sim/scenario.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ const struct sim_scenario sim_scenarios[] = {
     [SCENARIO_COUNT] = { NULL, NULL },
 };
 
-static const struct spec defaults[SCENARIO_COUNT] = {
+static const struct scenario_spec defaults[SCENARIO_COUNT] = {
     [NDR] = { .rails = 8, .hosts = 128, .radix = 64 },
     [HUGE_TREE] = { .rails = 1, .hosts = 10000, .radix = 40 },
     [IS3] = { .rails = 1, .hosts = 96, .radix = 24 },
@@ -28,7 +28,7 @@ static const struct spec defaults[SCENARIO_COUNT] = {
     [SECURED] = { .rails = 8, .hosts = 128, .radix = 64, .smp = SMP_KEYED, .pkey = PKEY_LIMITED },
 };
 
-#define AT(member) offsetof(struct spec, member)
+#define AT(member) offsetof(struct scenario_spec, member)
 static const struct key {
     const char *name;
     size_t offset;
@@ -93,7 +93,7 @@ static bool parse_seconds(const char *text, uint64_t *ns)
     return !*text;
 }
 
-static bool parse_key(struct spec *spec, char *item, char *error, size_t error_size)
+static bool parse_key(struct scenario_spec *spec, char *item, char *error, size_t error_size)
 {
     char *value = strchrnul(item, '=');
     if (*value)
@@ -119,7 +119,7 @@ static bool parse_key(struct spec *spec, char *item, char *error, size_t error_s
     return false;
 }
 
-static bool parse_scenario(struct spec *spec, const char *name, char *error, size_t error_size)
+static bool parse_scenario(struct scenario_spec *spec, const char *name, char *error, size_t error_size)
 {
     char known[80] = "";
     for (enum scenario scenario = NDR; scenario < SCENARIO_COUNT; scenario++) {
@@ -137,7 +137,7 @@ static bool parse_scenario(struct spec *spec, const char *name, char *error, siz
     return false;
 }
 
-static const char *find_conflict(const struct spec *spec)
+static const char *find_conflict(const struct scenario_spec *spec)
 {
     if (spec->subnets > 1 && spec->rails < 2)
         return "subnets=2 needs a scenario with several InfiniBand adapters";
@@ -150,7 +150,7 @@ static const char *find_conflict(const struct spec *spec)
     return NULL;
 }
 
-bool sim_spec_parse(struct spec *spec, const char *text, char *error, size_t error_size)
+bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, size_t error_size)
 {
     size_t size = text ? strlen(text) + 1 : 1;
     char *copy = format_into(allocate(size, 1), size, "%s", text ? text : "");

@@ -12,7 +12,7 @@ enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT, PMA_KEYED };
 enum { SMP_OPEN, SMP_BARRED, SMP_KEYED };
 enum { PKEY_FULL, PKEY_TENANT_FIRST, PKEY_LIMITED, PKEY_ALL_LIMITED };
 
-struct spec {
+struct scenario_spec {
     enum scenario scenario;
     unsigned rails; /* adapters that each host has on the fabric; 0 without a fabric */
     uint64_t freeze_ns;
@@ -22,4 +22,4 @@ struct spec {
     unsigned manual_clock, plain_user, container, sa_strict, needs_grh, smi_absent, narrow_counters, odd, churn, calm;
 };
 
-bool sim_spec_parse(struct spec *spec, const char *text, char *error, size_t error_size);
+bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, size_t error_size);

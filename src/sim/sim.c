@@ -1,4 +1,4 @@
-/* The simulator's life, its clocks and its lock. */
+/* Creates the simulator, and provides its clocks and its lock. */
 #include "sim/fabric/mad.h"
 #include "sim/host/file_tree.h"
 #include "sim/host/netlink.h"
@@ -67,12 +67,12 @@ uint64_t sim_hash(const struct sim *sim, uint64_t subject, uint64_t turn)
     return hash_mix(hash_mix(subject ^ (uint64_t)sim->spec.seed << 32) + turn);
 }
 
-float sim_chance(const struct sim *sim, uint64_t subject, uint64_t turn)
+float sim_random_fraction(const struct sim *sim, uint64_t subject, uint64_t turn)
 {
     return (float)(sim_hash(sim, subject, turn) >> 40) / (float)(1 << 24);
 }
 
-static const struct io doors = {
+static const struct io io_calls = {
     .simulated = true,
     .now_ns = now_ns,
     .wall_ns = wall_ns,
@@ -101,7 +101,7 @@ struct sim *sim_create(const char *spec, char *error, size_t error_size)
     }
     sim_host_build(sim);
     pthread_mutex_init(&sim->lock, NULL);
-    sim->io = doors;
+    sim->io = io_calls;
     sim->io.clock_is_manual = sim->spec.manual_clock;
     atomic_init(&sim->manual_ns, MANUAL_START_NS);
     sim->start_ns = now_ns(&sim->io);

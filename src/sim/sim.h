@@ -1,6 +1,6 @@
 /*
- * A simulated host and fabric behind the doors. It answers with netlink messages, file contents and
- * MAD bytes under /sys and /proc, so the real decoders run. Everything follows from the seed and the clock.
+ * A simulated host and fabric, as an I/O backend. It answers with netlink messages, files under /sys and /proc, and MAD
+ * bytes, so the real decoders run. Everything follows from the seed and the clock.
  */
 #pragma once
 
@@ -66,7 +66,7 @@ struct sim_root {
     uint64_t guid;
     unsigned port;
 };
-/* Starts lasting congestion at a place chosen by `seed`, away from other causes; -ENOENT if there is no room. */
+/* Starts lasting congestion at a link chosen by `seed`, away from other causes; -ENOENT if there is none. */
 int sim_plant_cause(struct sim *sim, enum sim_cause cause, uint64_t seed, struct sim_root *root);
 
 /* What the simulator has been asked since its start. */
@@ -76,6 +76,6 @@ struct sim_statistics {
     uint64_t file_reads, netlink_requests, verbs_queries;
     uint64_t driver_queries;    /* calls into a driver that files and netlink would have caused */
     uint64_t firmware_commands; /* the same, but a port query on mlx5 InfiniBand costs five */
-    size_t memory_bytes;        /* held now, apart from replies that wait in a channel */
+    size_t memory_bytes;        /* allocated now, not counting replies that are queued */
 };
 struct sim_statistics sim_statistics(struct sim *sim);

@@ -1,4 +1,4 @@
-/* The simulator's state. Every door holds its one lock, between sim_enter and sim_leave. */
+/* The simulator's state. Every I/O call holds its one lock, between sim_enter and sim_leave. */
 #pragma once
 
 #include "sim/fabric/fabric.h"
@@ -12,14 +12,14 @@
 enum { UPTIME_S = 19 * 24 * 3600 };
 
 struct sim {
-    struct io io; /* first, so that a door finds its simulator */
-    struct spec spec;
+    struct io io; /* first, so that sim_of can cast */
+    struct scenario_spec spec;
     uint64_t start_ns;
     _Atomic uint64_t manual_ns;
 
     pthread_mutex_t lock;
     uint64_t running_ns; /* since the start, as of sim_enter */
-    double seconds;      /* the moment that counters and objects show: the same, unless frozen */
+    double seconds;      /* the time that counters and objects reflect; freeze= stops it */
     struct fabric fabric;
     struct host host;
     struct sim_statistics statistics;
@@ -39,9 +39,9 @@ void sim_wait_until(struct sim *sim, uint64_t until_ns);
 /* Seeded noise: the same seed, subject and turn always give the same number. */
 uint64_t sim_hash(const struct sim *sim, uint64_t subject, uint64_t turn);
 /* The same, from 0 to 1. */
-float sim_chance(const struct sim *sim, uint64_t subject, uint64_t turn);
+float sim_random_fraction(const struct sim *sim, uint64_t subject, uint64_t turn);
 
-/* A usual number of objects, within what `objects=` allows. */
+/* Caps a number of objects at what `objects=` allows. */
 static inline unsigned sim_at_most(const struct sim *sim, unsigned count)
 {
     return sim->spec.objects ? MIN(count, sim->spec.objects) : count;

@@ -1,6 +1,6 @@
 /*
- * Lets Debian's own diagnostic tools question the simulator, so that they can judge it and rdmatop alike.
- * Preloaded, it replaces the calls of libibumad that would reach the kernel. RDMATOP_SIM holds the spec.
+ * Lets Debian's diagnostic tools query the simulator, as a check on both it and rdmatop. When preloaded, it replaces
+ * the libibumad calls that would reach the kernel. RDMATOP_SIM holds the scenario.
  */
 #include "sim/sim.h"
 
@@ -14,14 +14,14 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MOST_PORTS = 16, MOST_PKEYS = 8, MAD_CLASS = 1, FOREVER_MS = 60000 };
+enum { MAX_PORTS = 16, MAX_PKEYS = 8, MAD_CLASS = 1, FOREVER_MS = 60000 };
 
-/* What the tool knows as a port id is a position here. */
+/* A libibumad port id is an index into this array. */
 static struct open_port {
     void *channel;
     struct mad_packet packet; /* kept while the tool finds a larger buffer */
     ib_mad_addr_t last_address;
-} ports[MOST_PORTS];
+} ports[MAX_PORTS];
 
 static struct io *io;
 
@@ -94,8 +94,8 @@ int umad_get_port(const char *ca_name, int portnum, umad_port_t *port)
     inet_pton(AF_INET6, port_text(port, "gids/0"), &gid);
     port->gid_prefix = gid.global.subnet_prefix;
     port->port_guid = gid.global.interface_id;
-    port->pkeys = allocate(MOST_PKEYS, sizeof(*port->pkeys)); /* umad_release_port frees it */
-    for (char file[16]; port->pkeys_size < MOST_PKEYS; port->pkeys_size++)
+    port->pkeys = allocate(MAX_PKEYS, sizeof(*port->pkeys)); /* umad_release_port frees it */
+    for (char file[16]; port->pkeys_size < MAX_PKEYS; port->pkeys_size++)
         port->pkeys[port->pkeys_size] = (uint16_t)port_number(port, FORMAT(file, "pkeys/%u", port->pkeys_size));
     return 0;
 }
@@ -118,7 +118,7 @@ int umad_get_ca(const char *ca_name, umad_ca_t *ca)
 int umad_open_port(const char *ca_name, int portnum)
 {
     char name[UMAD_CA_NAME_LEN];
-    for (int id = 0; id < MOST_PORTS; id++) {
+    for (int id = 0; id < MAX_PORTS; id++) {
         if (ports[id].channel)
             continue;
         int result = io->mad_open(io, choose_device(ca_name, name), MAX(portnum, 1), &ports[id].channel);

@@ -10,7 +10,7 @@
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1, HAS_PM_KEY = 1 << 0 };
 enum { MAX_RETRIES_PER_SWEEP = 16, WORD_SHIFT = 2 };
 #define LONGEST_AGENT_RETRY (30 * SECOND)
-/* Uneven replies can make a true rate look somewhat faster than its link. */
+/* Jitter in the replies can make a true rate look somewhat faster than its link. */
 #define MAX_CREDIBLE_LOAD 1.5
 #define LATE_AFTER (200 * MILLISECOND)
 
@@ -70,7 +70,7 @@ static void submit(struct fabric *fabric, const struct mad_request *request)
     mad_submit(fabric->engine, request);
 }
 
-/* Counters travel on a data lane, where a congested switch may hold them for a second. So one miss is not silence. */
+/* Counter MADs use a data VL, where congestion can delay them. So a node is silent only after two sweeps. */
 static bool note_reply(const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
@@ -93,7 +93,7 @@ static struct port *answered_port(const struct mad_request *request, const struc
     return good ? node_port(request->subject, request->port) : NULL;
 }
 
-/* The time between two readings, or 0 if the first came so late that a rate would be too high. */
+/* The time between two readings, or 0 if the first reply was so delayed that the rate would come out too high. */
 static uint64_t span_of(const struct mad_reply *reply, uint64_t read_ns, uint16_t *waited_ms)
 {
     uint64_t span_ns = reply->at_ns - read_ns;
@@ -149,22 +149,20 @@ static void take_counters(void *context, const struct mad_request *request, cons
                              (node->type == NODE_SWITCH && port_is_stalling(context, port));
 }
 
-#define COUNTER_KIND(id, function) \
-    { \
-        IB_PERFORMANCE_CLASS, id, .obsolete = sweep_node_is_silent, .done = (function) \
-    }
-static const struct mad_kind basic_kind = COUNTER_KIND(IB_GSI_PORT_COUNTERS, take_counters);
-static const struct mad_kind extended_kind = COUNTER_KIND(IB_GSI_PORT_COUNTERS_EXT, take_counters);
+static const struct mad_kind basic_kind = { PMA_GET(IB_GSI_PORT_COUNTERS), .obsolete = sweep_node_is_silent,
+                                            .done = take_counters };
+static const struct mad_kind extended_kind = { PMA_GET(IB_GSI_PORT_COUNTERS_EXT), .obsolete = sweep_node_is_silent,
+                                               .done = take_counters };
 
 static void take_tick(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
 
-    /* The attribute is optional, and some nodes drop it in silence. */
+    /* The attribute is optional, and some nodes do not answer it at all. */
     if (!reply->error)
         node->agent.tick = (struct wait_tick){ (uint16_t)(field_of(reply->data, IB_PSC_TICK_F) + 1), true, true };
 }
-static const struct mad_kind tick_kind = { IB_PERFORMANCE_CLASS, IB_GSI_PORT_SAMPLES_CONTROL, .done = take_tick };
+static const struct mad_kind tick_kind = { PMA_GET(IB_GSI_PORT_SAMPLES_CONTROL), .done = take_tick };
 
 static void take_agent(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
@@ -180,7 +178,7 @@ static void take_agent(void *context, const struct mad_request *request, const s
     node->backoff = (struct backoff){ 0 };
     if (agent->known)
         return;
-    /* An agent too old to describe itself has only the basic counters. */
+    /* An agent that refuses ClassPortInfo has only the basic counters. */
     unsigned mask = reply->error ? 0 : field_of(reply->data, IB_CPI_CAPMASK_F);
     agent->known = true;
     agent->extended = mask & HAS_EXTENDED;
@@ -192,13 +190,14 @@ static void take_agent(void *context, const struct mad_request *request, const s
     if (!agent->tick.bytes && (agent->wait || agent->all_extended) && node->type == NODE_SWITCH)
         mad_submit(
             ((struct fabric *)context)->engine,
-            &(struct mad_request){ &tick_kind, node, .background = true, .lid = request->lid, .port = request->port });
+            &(struct mad_request){
+                .kind = &tick_kind, .subject = node, .background = true, .lid = request->lid, .port = request->port });
 }
 
 /* A silent node is probably dead, so the sweep does not wait for it. */
 static bool ask_agent(struct fabric *fabric, struct node *node)
 {
-    static const struct mad_kind kind = { IB_PERFORMANCE_CLASS, CLASS_PORT_INFO, .done = take_agent };
+    static const struct mad_kind kind = { PMA_GET(CLASS_PORT_INFO), .done = take_agent };
     struct mad_request request = { .kind = &kind, .subject = node, .background = contact_is_lost(node->contact) };
 
     request.lid = node->pending ? 0 : sweep_node_address(fabric, node, &request.port);
@@ -228,7 +227,9 @@ static void retry_silent_nodes(struct fabric *fabric, uint64_t now_ns)
 
 static void ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
 {
-    struct mad_request request = { kind, node, .lid = sweep_address(fabric, node, number), .port = (uint8_t)number };
+    struct mad_request request = {
+        .kind = kind, .subject = node, .lid = sweep_address(fabric, node, number), .port = (uint8_t)number
+    };
     if (request.lid)
         submit(fabric, &request);
 }
@@ -238,7 +239,7 @@ void sweep_counters(struct fabric *fabric, uint64_t now_ns)
     struct node **nodes = allocate(fabric->nodes.count, sizeof(*nodes));
     size_t count = 0;
 
-    /* A node that has not finished the last sweep is left to do so. */
+    /* Skip nodes that still have requests outstanding from the last sweep. */
     LIST_EACH (node, fabric->nodes) {
         if ((*node)->contact != NODE_ANSWERING || (*node)->pending)
             continue;
@@ -331,12 +332,12 @@ static bool detail_is_missing(const struct mad_request *request)
 void sweep_details(struct fabric *fabric, struct node *node, unsigned number, bool vls)
 {
     static const struct mad_kind kinds[] = {
-        { IB_PERFORMANCE_CLASS, IB_GSI_PORT_XMIT_DISCARD_DETAILS, .obsolete = detail_is_missing, .done = take_details },
-        { IB_PERFORMANCE_CLASS, IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS, .obsolete = detail_is_missing,
-          .done = take_details },
+        { PMA_GET(IB_GSI_PORT_XMIT_DISCARD_DETAILS), .obsolete = detail_is_missing, .done = take_details },
+        { PMA_GET(IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS), .obsolete = detail_is_missing, .done = take_details },
     };
-    struct mad_request request = { &kinds[vls], node, .lid = sweep_address(fabric, node, number),
-                                   .port = (uint8_t)number };
+    struct mad_request request = {
+        .kind = &kinds[vls], .subject = node, .lid = sweep_address(fabric, node, number), .port = (uint8_t)number
+    };
     struct optional_attribute *attribute = attribute_of(&request);
 
     if (attribute->is_missing && backoff_allows(&attribute->backoff, fabric_now(fabric)))

@@ -6,10 +6,12 @@
 
 enum { MELLANOX_PORT_INFO = 0xff90, FDR10_ACTIVE = 1, MAX_READS_PER_PORT_AND_SWEEP = 8 };
 
-/* Replies prompt further requests, so nodes that keep contradicting each other are left for the next round. */
+/* Replies trigger further requests. Cap them, so that nodes that contradict each other cannot cause a loop. */
 static bool ask_port(struct fabric *fabric, const struct mad_kind *kind, struct node *node, unsigned number)
 {
-    struct mad_request request = { kind, node, &node->route, .modifier = number, .port = (uint8_t)number };
+    struct mad_request request = {
+        .kind = kind, .subject = node, .route = &node->route, .modifier = number, .port = (uint8_t)number
+    };
     const struct port *port = number ? node_port(node, number) : NULL;
 
     if (node->port_reads >= MAX_READS_PER_PORT_AND_SWEEP * (node->port_count + 1)) {
@@ -42,7 +44,7 @@ static void take_description(void *context, const struct mad_request *request, c
     if (!reply->error)
         topology_take_description(context, request->subject, reply->data);
 }
-static const struct mad_kind description_kind = { IB_SMI_CLASS, IB_ATTR_NODE_DESC, .done = take_description };
+static const struct mad_kind description_kind = { SMP_GET(IB_ATTR_NODE_DESC), .done = take_description };
 
 static void take_vendor_speed(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
@@ -53,14 +55,14 @@ static void take_vendor_speed(void *context, const struct mad_request *request, 
         link_set_speed(link, link->lanes, fdr10 ? SPEED_FDR10 : SPEED_QDR);
     }
 }
-static const struct mad_kind vendor_speed_kind = { IB_SMI_CLASS, MELLANOX_PORT_INFO, .obsolete = smp_is_out_of_reach,
+static const struct mad_kind vendor_speed_kind = { SMP_GET(MELLANOX_PORT_INFO), .obsolete = smp_is_out_of_reach,
                                                    .done = take_vendor_speed };
 
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
-static const struct mad_kind port_info_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
+static const struct mad_kind port_info_kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
                                                 .done = take_port_info };
 
-static const struct mad_kind address_kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
+static const struct mad_kind address_kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
                                               .done = take_port_info };
 
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number)
@@ -71,7 +73,7 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
         port->checking = ask_port(fabric, &port_info_kind, node, number);
 }
 
-/* Whoever had this port's LID until now has lost it, though its counters may give no sign of that. */
+/* The previous holder of this LID has lost it, even if its counters give no sign of that. */
 static void claim_lid(struct fabric *fabric, const struct node *node, unsigned number, bool confirm_previous)
 {
     uint16_t lid = port_lid(node, number);
@@ -92,7 +94,7 @@ static void take_confirmation(void *context, const struct mad_request *request, 
     node->lid_unconfirmed = false;
     if (!reply->error) {
         topology_take_port_info(fabric, node, request->port, reply->data);
-        /* Two nodes that both insist on one LID would otherwise be asked in turn for ever. */
+        /* Follow up only a changed LID. Otherwise two nodes with a duplicate LID would be asked in turn for ever. */
         claim_lid(fabric, node, request->port, port_lid(node, request->port) != lid);
     } else if (holder && holder != node) {
         topology_take_lid(fabric, node, request->port, 0);
@@ -102,7 +104,7 @@ static void take_confirmation(void *context, const struct mad_request *request, 
 
 void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_PORT_INFO, .obsolete = smp_is_out_of_reach,
+    static const struct mad_kind kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
                                           .done = take_confirmation };
 
     if (fabric->uses_sa) {
@@ -152,7 +154,7 @@ static void take_port_info(void *context, const struct mad_request *request, con
 
 static void read_node(struct fabric *fabric, struct node *node, bool with_ports)
 {
-    mad_submit(fabric->engine, &(struct mad_request){ &description_kind, node, &node->route, .lid = node->lid });
+    MAD_SUBMIT(fabric->engine, .kind = &description_kind, .subject = node, .route = &node->route, .lid = node->lid);
     if (node->type == NODE_SWITCH && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
         ask_port(fabric, with_ports ? &port_info_kind : &address_kind, node, 0);
 }
@@ -173,9 +175,8 @@ static bool is_probed(const struct mad_request *request)
 {
     return smp_is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
 }
-static const struct mad_kind probe_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = is_probed,
-                                            .done = take_neighbour };
-static const struct mad_kind recheck_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .obsolete = smp_is_out_of_reach,
+static const struct mad_kind probe_kind = { SMP_GET(IB_ATTR_NODE_INFO), .obsolete = is_probed, .done = take_neighbour };
+static const struct mad_kind recheck_kind = { SMP_GET(IB_ATTR_NODE_INFO), .obsolete = smp_is_out_of_reach,
                                               .done = take_neighbour };
 
 static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -186,7 +187,7 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     size_t known = fabric->nodes.count;
 
     if (reply->error) {
-        /* The cable is as likely at fault as the node, unless it is up and is the node's own route. */
+        /* Blame the node only if the link is up and is the node's own directed route. Otherwise it may be the cable. */
         port->suspect |= port->peer && port_is_up(port) && reply->error == -ETIMEDOUT && !port->peer->ignores_smps;
         if (port->peer && port_is_up(port) && port->peer->parent == from && port->peer->parent_port == request->via)
             note_silence(fabric, port->peer, reply);
@@ -214,7 +215,7 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     bool whole = is_new || returned || request->port == PROBE_WHOLE;
     if (whole || request->port == PROBE_IDENTITY)
         read_node(fabric, node, whole);
-    /* A switch that is being read as a whole gets to this port by itself. */
+    /* If the whole switch is being read, that covers this port. */
     if (node->type != NODE_SWITCH || (!whole && node_port(node, number)->link.state == PORT_DOWN))
         discovery_check_port(fabric, node, number);
 }
@@ -222,8 +223,11 @@ static void take_neighbour(void *context, const struct mad_request *request, con
 void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, enum probe probe)
 {
     const struct port *port = node_port(from, number);
-    struct mad_request request = { probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, from, &from->route,
-                                   .port = (uint8_t)probe, .via = (uint8_t)number };
+    struct mad_request request = { .kind = probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind,
+                                   .subject = from,
+                                   .route = &from->route,
+                                   .port = (uint8_t)probe,
+                                   .via = (uint8_t)number };
 
     request.background = probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps;
     request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
@@ -246,12 +250,12 @@ static void take_self(void *context, const struct mad_request *request, const st
     read_node(fabric, self, true);
     discovery_check_port(fabric, self, fabric->local.number);
 }
-static const struct mad_kind self_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_self };
+static const struct mad_kind self_kind = { SMP_GET(IB_ATTR_NODE_INFO), .done = take_self };
 
 void discovery_start(struct fabric *fabric)
 {
     struct node *self = fabric_self(fabric);
-    mad_submit(fabric->engine, &(struct mad_request){ &self_kind, self, &self->route, .lid = fabric->local.lid });
+    MAD_SUBMIT(fabric->engine, .kind = &self_kind, .subject = self, .route = &self->route, .lid = fabric->local.lid);
 }
 
 static void take_test_smp(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -266,10 +270,10 @@ static void take_test_smp(void *context, const struct mad_request *request, cons
     discovery_start(fabric);
 }
 
-/* Our own port has no key here, so the silence may have been a switch that was still booting. */
+/* Our own port has no M_Key, so the earlier timeout may have come from a switch that was still booting. */
 void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_test_smp };
+    static const struct mad_kind kind = { SMP_GET(IB_ATTR_NODE_INFO), .done = take_test_smp };
     struct node *self = fabric_self(fabric);
 
     if (fabric->access.smps != SMPS_OPEN || !backoff_allows(&fabric->smp_backoff, now_ns) ||
@@ -277,6 +281,6 @@ void discovery_try_smps_again(struct fabric *fabric, uint64_t now_ns)
         return;
     fabric->smp_backoff.failures++;
     backoff_fail(&fabric->smp_backoff, now_ns, REFUSAL_LIFETIME);
-    mad_submit(fabric->engine, &(struct mad_request){ &kind, self, &self->route, .via = (uint8_t)fabric->local.number,
-                                                      .background = true, .no_retry = true });
+    MAD_SUBMIT(fabric->engine, .kind = &kind, .subject = self, .route = &self->route,
+               .via = (uint8_t)fabric->local.number, .background = true, .no_retry = true);
 }

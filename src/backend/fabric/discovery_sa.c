@@ -5,8 +5,8 @@ enum { LINK_RECORD_BYTES = 6 };
 static void ask(struct fabric *fabric, const struct mad_kind *kind, uint16_t about_lid)
 {
     fabric->sa_pending++;
-    mad_submit(fabric->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = fabric->local.sm_lid,
-                                                      .is_whole_subnet = !about_lid });
+    MAD_SUBMIT(fabric->engine, .kind = kind, .modifier = about_lid, .lid = fabric->local.sm_lid,
+               .is_whole_subnet = !about_lid);
 }
 
 /* Returns whether this was the last reply of its step, and all were good. */
@@ -41,7 +41,7 @@ static void take_cabled_port(void *context, const uint8_t *record)
 
 static void take_port_records(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    /* Port 0 says how to read the speeds of a switch's other ports. */
+    /* Take port 0 first, since its capability mask says how to decode the speeds of the switch's other ports. */
     sa_each_record(reply, SA_PORT_RECORD_BYTES, take_management_port, context);
     sa_each_record(reply, SA_PORT_RECORD_BYTES, take_cabled_port, context);
 }
@@ -61,7 +61,7 @@ static void find_hidden_ports(struct fabric *fabric)
     LIST_EACH (node, fabric->nodes) {
         for (unsigned number = 1; topology_explores(fabric, *node) && number <= (*node)->port_count; number++) {
             struct port *port = node_port(*node, number);
-            /* A host passes out of sight when it stops being the master's, which is always a full member. */
+            /* The master SM's host is always a full member. After a failover it may become hidden, but is still up. */
             if (may_be_hidden && (*node)->is_listed && !port->is_listed && port->peer &&
                 port->peer->type != NODE_SWITCH)
                 forget_cable(port);
@@ -87,8 +87,7 @@ static void take_ports(void *context, const struct mad_request *request, const s
     topology_recompute(fabric);
     find_hidden_ports(fabric);
 }
-static const struct mad_kind ports_kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
-                                            .done = take_ports };
+static const struct mad_kind ports_kind = { SA_TABLE_BY_LID(IB_SA_ATTR_PORTINFORECORD), .done = take_ports };
 
 static void take_node(void *context, const uint8_t *record)
 {
@@ -125,8 +124,7 @@ static void take_nodes(void *context, const struct mad_request *request, const s
     if (fabric->scope != SCOPE_SUBNET && fabric->sa_links.count)
         ask(fabric, &ports_kind, fabric->sa_links.items[0].to_lid);
 }
-static const struct mad_kind nodes_kind = { IB_SA_CLASS, IB_SA_ATTR_NODERECORD, .table = true, .fill = sa_fill_lid,
-                                            .done = take_nodes };
+static const struct mad_kind nodes_kind = { SA_TABLE_BY_LID(IB_SA_ATTR_NODERECORD), .done = take_nodes };
 
 static void take_link(void *context, const uint8_t *record)
 {
@@ -158,8 +156,7 @@ static void take_links(void *context, const struct mad_request *request, const s
     }
     map_clear(&asked);
 }
-static const struct mad_kind links_kind = { IB_SA_CLASS, IB_SA_ATTR_LINKRECORD, .table = true, .fill = sa_fill_lid,
-                                            .done = take_links };
+static const struct mad_kind links_kind = { SA_TABLE_BY_LID(IB_SA_ATTR_LINKRECORD), .done = take_links };
 
 static void ask_for_links(struct fabric *fabric)
 {
@@ -173,7 +170,7 @@ static void take_sa_ping(void *context, const struct mad_request *request, const
     if (step_done(context, reply))
         ask_for_links(context);
 }
-static const struct mad_kind sa_ping_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_sa_ping };
+static const struct mad_kind sa_ping_kind = { SA_GET(CLASS_PORT_INFO), .done = take_sa_ping };
 
 void discovery_sa_read(struct fabric *fabric)
 {
@@ -183,7 +180,7 @@ void discovery_sa_read(struct fabric *fabric)
     fabric->sa_failed = !fabric->local.sm_lid || !fabric->local.lid || fabric->access.sa_tables != SA_TABLES_GIVEN;
     if (fabric->sa_failed)
         return;
-    /* A whole table is waited for a long time, so it is asked only of an SA that has just shown life. */
+    /* Queries for the whole subnet have a long timeout, so check first that the SA is alive. */
     if (fabric->scope == SCOPE_SUBNET && fabric->discovered)
         ask(fabric, &sa_ping_kind, fabric->local.lid);
     else
@@ -192,9 +189,8 @@ void discovery_sa_read(struct fabric *fabric)
 
 void discovery_sa_read_ports(struct fabric *fabric, const struct node *node)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS, IB_SA_ATTR_PORTINFORECORD, .table = true, .fill = sa_fill_lid,
-                                          .done = take_port_records };
+    static const struct mad_kind kind = { SA_TABLE_BY_LID(IB_SA_ATTR_PORTINFORECORD), .done = take_port_records };
 
     if (node->lid && !fabric->sa_pending && !fabric->sa_failed)
-        mad_submit(fabric->engine, &(struct mad_request){ &kind, .modifier = node->lid, .lid = fabric->local.sm_lid });
+        MAD_SUBMIT(fabric->engine, .kind = &kind, .modifier = node->lid, .lid = fabric->local.sm_lid);
 }

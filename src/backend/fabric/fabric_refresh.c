@@ -57,7 +57,7 @@ void fabric_set_local(struct fabric *fabric, const struct port_status *local)
             topology_lose_cable(fabric, port);
     }
     struct access access = mad_permissions(fabric->engine).access;
-    /* What was out of reach may be read now, or the other way round. */
+    /* Access has changed, so read the SA again without waiting. */
     if (memcmp(&access, &fabric->access, sizeof(access)) != 0 || before->sm_lid != local->sm_lid ||
         before->state != local->state) {
         fabric->sa_backoff = (struct backoff){ 0 };
@@ -84,7 +84,7 @@ bool fabric_discover(struct fabric *fabric, struct mad_limits limits)
         topology_recompute(fabric);
         if (fabric->walked && node_access_query_membership(fabric))
             fabric->walked = mad_run(fabric->engine, limits);
-        /* Only once: an agent that is slow to refuse would hold up discovery for ever. Sweeps ask it again. */
+        /* Ask only once, or an agent that times out would hold up discovery for ever. Sweeps ask it again. */
         if (fabric->walked)
             sweep_identify(fabric);
     }
@@ -118,7 +118,7 @@ bool fabric_queue_follow_ups(struct fabric *fabric)
             if (counter_moving(&port->link.counters[LINK_DOWNED]) && !fabric->uses_sa &&
                 failures++ < MAX_PORTS_PER_SWEEP)
                 discovery_check_port(fabric, node, number);
-            /* Only switches keep reasons, and an optional attribute can upset an agent that runs on a host. */
+            /* Only switches count discards by reason, and an optional attribute can upset a host's agent. */
             if (counter_moving(&port->link.counters[XMIT_DISCARDS]) && node->type == NODE_SWITCH &&
                 drops++ < MAX_PORTS_PER_SWEEP)
                 sweep_details(fabric, node, number, false);

@@ -1,4 +1,4 @@
-/* A view of the subnet from one local port: opening it, and keeping it fresh. */
+/* Opens a subnet through one local port, discovers it, and keeps its topology and counters up to date. */
 #pragma once
 
 #include "backend/fabric/topology.h"
@@ -9,15 +9,15 @@ struct fabric *fabric_open(struct device *device, const struct port_status *loca
 /* Accepts NULL. */
 void fabric_close(struct fabric *fabric);
 
-/* Tells it the state of the local port, whose permit must be settled, before each of the calls below. */
+/* Passes on the local port's state. Call it before each of the functions below, after probing the port's access. */
 void fabric_set_local(struct fabric *fabric, const struct port_status *local);
-/* Goes on with the first walk, within the limits. Returns whether that is complete. */
+/* Continues the first discovery, within the limits. Returns whether that is complete. */
 bool fabric_discover(struct fabric *fabric, struct mad_limits limits);
-/* Queues one round of following changes and, if asked, of reading counters. */
+/* Queues the checks for topology changes and, if `counters`, a read of all counters. */
 void fabric_queue_sweep(struct fabric *fabric, bool counters);
 /*
- * Queues what a round's counters leave open: whether a link that failed is still down, why a port drops packets, and
- * where waiting traffic is going. Returns whether any reasons for drops are asked for.
+ * Queues what the last counters call for: the state of links that went down, the reasons for discards, and the
+ * forwarding tables around stalled ports. Returns whether it queued any reasons for discards.
  */
 bool fabric_queue_follow_ups(struct fabric *fabric);
 /* Runs what is queued, and brings routes up to date. */

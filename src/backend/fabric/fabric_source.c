@@ -1,4 +1,4 @@
-/* Two sources on one body: the whole of each subnet, and just the switch that each local port is cabled to. */
+/* Two sources share this code: `fabric` reads whole subnets, and `switches` only the neighbouring switches. */
 #include "backend/fabric/counter_sweep.h"
 #include "backend/fabric/fabric_refresh.h"
 #include "backend/fabric/forwarding_tables.h"
@@ -25,7 +25,7 @@ static enum fabric_scope scope_of(const struct source_poll *poll)
     return poll->source == &fabric_source ? SCOPE_SUBNET : SCOPE_SWITCH;
 }
 
-/* One source answers for details: the wider one if it is running. */
+/* Only one source publishes details: `fabric` if it is running, and otherwise `switches`. */
 static bool serves_details(const struct source_poll *poll)
 {
     return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
@@ -87,7 +87,7 @@ static bool discover(struct fabric_list *list, struct fabric *fabric, struct sou
         uint64_t paused_ns = poll_now(poll);
         bool given_up = *poll->cancelled || paused_ns >= finish_ns;
         source_say(&poll->report, SOURCE_STALE, "discovering: %zu nodes so far", fabric->nodes.count);
-        /* Partial results are for somebody who is watching, or whose time is up. */
+        /* Publish partial results for the dashboard, or for an export that has timed out. */
         if (given_up || !poll->thorough) {
             poll->started_ns = paused_ns;
             poll_report(poll);
@@ -102,7 +102,7 @@ static bool discover(struct fabric_list *list, struct fabric *fabric, struct sou
     return true;
 }
 
-/* The view that already shows a local port's subnet, among the first `count`. */
+/* Finds the fabric that already covers a local port's subnet, among the first `count`. */
 static struct fabric **find_fabric(const struct fabric_list *list, size_t count, const struct local_port *local)
 {
     for (struct fabric **fabric = list->fabrics.items; count--; fabric++)
@@ -137,7 +137,7 @@ static bool open_fabrics(struct fabric_list *list, const struct local_ports *loc
         struct fabric **known = find_fabric(list, list->fabrics.count, local);
         if (local->status.state <= PORT_DOWN)
             continue;
-        /* If our way into a subnet has gone down, go on through another port, under the same name. */
+        /* If the local port into a subnet has gone down, switch to another and keep the subnet's name. */
         if (!known || (*known)->local.state <= PORT_DOWN) {
             struct fabric *fabric = fabric_open(local->device, &local->status, scope_of(poll), error);
             if (!fabric)
@@ -203,7 +203,7 @@ static void explain_sa_discovery(const struct fabric *fabric, struct source_poll
                    no_smps);
 }
 
-/* These have rows of their own, since the rest of the source works. */
+/* Denials get their own rows in the sources table, since the rest of the source works. */
 static void explain_denials(struct fabric_list *list, const struct source_poll *poll)
 {
     const char *name = scope_of(poll) == SCOPE_SUBNET ? "fabric_counters" : "switch_counters";
@@ -296,7 +296,7 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     explain(list, poll);
     if (poll->thorough)
         return;
-    /* Slow and dead nodes get the rest of the interval, and must be out of the way before the next sweep. */
+    /* Slow reads and dead nodes get the rest of the period, and must finish before the next sweep. */
     poll_report(poll);
     uint64_t period_ns = poll_period(poll);
     struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_TIMEOUT, period_ns / 2),

@@ -17,7 +17,7 @@ static void take_block(void *context, const struct mad_request *request, const s
     if (block->is_known)
         memcpy(block->ports, reply->data + ports_at, sizeof(block->ports));
 }
-static const struct mad_kind block_kind = { IB_SMI_CLASS, IB_ATTR_LINEARFORWTBL, .obsolete = smp_is_out_of_reach,
+static const struct mad_kind block_kind = { SMP_GET(IB_ATTR_LINEARFORWTBL), .obsolete = smp_is_out_of_reach,
                                             .done = take_block };
 
 static void fill_record(const struct mad_request *request, uint8_t *mad, uint8_t *data)
@@ -26,8 +26,7 @@ static void fill_record(const struct mad_request *request, uint8_t *mad, uint8_t
     bytes_put(data, 0, 2, ((const struct node *)request->subject)->lid);
     bytes_put(data, RECORD_BLOCK_AT, 2, request->modifier);
 }
-static const struct mad_kind record_kind = { IB_SA_CLASS, IB_SA_ATTR_LFTRECORD, .fill = fill_record,
-                                             .done = take_block };
+static const struct mad_kind record_kind = { SA_GET(IB_SA_ATTR_LFTRECORD), .fill = fill_record, .done = take_block };
 
 bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uint64_t since_ns)
 {
@@ -43,10 +42,11 @@ bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uin
         return false;
     block->is_asked = true;
     if (fabric->uses_sa)
-        mad_submit(fabric->engine,
-                   &(struct mad_request){ &record_kind, node, NULL, number, .lid = fabric->local.sm_lid });
+        MAD_SUBMIT(fabric->engine, .kind = &record_kind, .subject = node, .modifier = number,
+                   .lid = fabric->local.sm_lid);
     else
-        mad_submit(fabric->engine, &(struct mad_request){ &block_kind, node, &node->route, number, .lid = node->lid });
+        MAD_SUBMIT(fabric->engine, .kind = &block_kind, .subject = node, .route = &node->route, .modifier = number,
+                   .lid = node->lid);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Switches' linear forwarding tables, read block by block and only where somebody has a question. */
+/* Switches' linear forwarding tables (LFTs), read block by block for route traces and congestion analysis. */
 #pragma once
 
 #include "backend/fabric/topology.h"
@@ -8,7 +8,7 @@ bool forwarding_read(struct fabric *fabric, struct node *node, uint16_t lid, uin
 /* The port by which a switch sends packets for a LID; NO_PORT if it drops them; -1 if that has not been read. */
 int forwarding_port(const struct node *node, uint16_t lid);
 
-/* Queues the tables that would tell which of several busy ports a waiting one feeds. Returns how many blocks. */
+/* Queues the LFTs that show which busy port downstream a stalled port feeds. Returns the number of blocks. */
 unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, const struct port *port, uint64_t now_ns);
 /* Adds the tables that are whole and recent. */
 void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns);

@@ -83,15 +83,15 @@ static void take_registers(void *context, const struct mad_request *request, con
 
 void mellanox_read_is3_wait(struct fabric *fabric, struct node *node)
 {
-    static const struct mad_kind kind = { MELLANOX_CLASS, CONFIG_SPACE_ACCESS, .fill = fill_registers,
+    static const struct mad_kind kind = { MELLANOX_GET(CONFIG_SPACE_ACCESS), .fill = fill_registers,
                                           .obsolete = sweep_node_is_silent, .done = take_registers };
 
     /* These addresses mean something else, or nothing, on any other chip. */
     if (!mellanox_is_is3(node) || !node->lid || !node->reachable ||
         !backoff_allows(&node->registers_backoff, fabric_now(fabric)))
         return;
-    mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = 1 });
-    mad_submit(fabric->engine, &(struct mad_request){ &kind, node, .lid = node->lid, .port = IS3_FIRST_BATCH + 1 });
+    MAD_SUBMIT(fabric->engine, .kind = &kind, .subject = node, .lid = node->lid, .port = 1);
+    MAD_SUBMIT(fabric->engine, .kind = &kind, .subject = node, .lid = node->lid, .port = IS3_FIRST_BATCH + 1);
 }
 
 static void put_version(char *out, size_t size, const uint8_t *data, size_t at, size_t part_bytes)
@@ -128,7 +128,7 @@ static void take_general_info(void *context, const struct mad_request *request, 
     if (data[MONTH_AT])
         FORMAT(row->firmware_date, "%04x-%02x-%02x", (unsigned)bytes_get(data, YEAR_AT, 2), data[MONTH_AT],
                data[DAY_AT]);
-    /* Any list of the chips with the later layout goes out of date, so tell by its content. */
+    /* A list of the chips with the newer layout would go out of date, so detect the layout from the reply. */
     if (row->device_id != IS3_DEVICE_ID)
         put_version(row->firmware, sizeof(row->firmware), data, WIDE_FIRMWARE_AT, 4);
     put_version(row->software, sizeof(row->software), data, *row->firmware ? SOFTWARE_AT : IS3_SOFTWARE_AT, 1);
@@ -149,9 +149,7 @@ static unsigned general_info_cost(const struct fabric *fabric, const struct node
 
 static void queue_general_info(struct fabric *fabric, struct mad_request request)
 {
-    static const struct mad_kind kind = { .class = MELLANOX_CLASS,
-                                          .attribute = GENERAL_INFO,
-                                          .done = take_general_info };
+    static const struct mad_kind kind = { MELLANOX_GET(GENERAL_INFO), .done = take_general_info };
 
     request.kind = &kind;
     mad_submit(fabric->engine, &request);

@@ -10,5 +10,5 @@ void mellanox_read_is3_wait(struct fabric *fabric, struct node *node);
 unsigned mellanox_is3_slot(unsigned port);
 /* Fills a node's `details`. */
 extern const struct slow_read mellanox_general_info;
-/* A fabric with an M_Key usually has a VS_Key too, and nothing but a trap would tell. */
+/* A fabric with an M_Key usually has a VS_Key too, and testing for that would raise a security trap. */
 bool mellanox_details_are_permitted(const struct fabric *fabric);

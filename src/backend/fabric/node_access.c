@@ -37,9 +37,9 @@ static void take_path(void *context, const struct mad_request *request, const st
 
 bool node_access_query_membership(struct fabric *fabric)
 {
-    static const struct mad_kind by_smp = { IB_SMI_CLASS, IB_ATTR_PKEY_TBL, .obsolete = smp_is_out_of_reach,
+    static const struct mad_kind by_smp = { SMP_GET(IB_ATTR_PKEY_TBL), .obsolete = smp_is_out_of_reach,
                                             .done = take_pkeys };
-    static const struct mad_kind by_sa = { IB_SA_CLASS, IB_SA_ATTR_PATHRECORD, .fill = fill_path, .done = take_path };
+    static const struct mad_kind by_sa = { SA_GET(IB_SA_ATTR_PATHRECORD), .fill = fill_path, .done = take_path };
     uint64_t now_ns = fabric_now(fabric);
     bool asked = false;
 
@@ -48,9 +48,11 @@ bool node_access_query_membership(struct fabric *fabric)
         if (node->type != NODE_SWITCH || node->is_full_member || node->is_asked_for_membership || !node->reachable ||
             !node->lid || !topology_sweeps(fabric, node) || !backoff_allows(&node->membership_backoff, now_ns))
             continue;
-        struct mad_request request = { &by_smp, node, &node->route, .lid = node->lid };
+        struct mad_request request = { .kind = &by_smp, .subject = node, .route = &node->route, .lid = node->lid };
         if (fabric->uses_sa)
-            request = (struct mad_request){ &by_sa, node, .modifier = fabric->local.lid, .lid = fabric->local.sm_lid };
+            request = (struct mad_request){
+                .kind = &by_sa, .subject = node, .modifier = fabric->local.lid, .lid = fabric->local.sm_lid
+            };
         mad_submit(fabric->engine, &request);
         asked = node->is_asked_for_membership = true;
     }
@@ -68,7 +70,7 @@ static bool needs_pm_key(const struct fabric *fabric)
            refusal_holds(refusals_of(fabric).counters_ns, io_wall(fabric->device->backend->io));
 }
 
-/* Limited members cannot talk to each other. Hosts are taken to be like us, since the switches' ends tell the same. */
+/* Limited members cannot talk to each other. Assume that hosts are limited too; switch ports cover their cables. */
 static bool is_denied(const struct fabric *fabric, const struct node *node, bool is_keyed)
 {
     if (fabric->access.membership == MEMBERSHIP_LIMITED && node->is_full_member != ANSWER_YES)
@@ -92,7 +94,7 @@ void node_access_apply(struct fabric *fabric)
     }
 }
 
-/* An agent that holds a PM_Key describes itself, and then drops every request for counters. */
+/* An agent with a PM_Key answers ClassPortInfo, but drops every request for counters. */
 void node_access_note_counters(struct fabric *fabric, struct node *node, bool answered)
 {
     fabric->keyed_agent_answered |= answered && node->agent.supports_pm_key;
@@ -102,7 +104,7 @@ void node_access_note_counters(struct fabric *fabric, struct node *node, bool an
         return;
     fabric->keyed_misses = 0;
     fabric->keyed_until_ns = fabric_now(fabric) + REFUSAL_LIFETIME;
-    /* One silent node is too little evidence for the other views, and for later runs. */
+    /* Only a sweep of the whole subnet is enough evidence to share with other sources and later runs. */
     if (fabric->scope == SCOPE_SUBNET && fabric->local.guid) {
         struct refusals refusals = refusals_of(fabric);
         refusals.counters_ns = io_wall(fabric->device->backend->io);
@@ -125,7 +127,7 @@ const char *node_access_reason(const struct fabric *fabric)
     if (fabric->access.membership == MEMBERSHIP_NONE)
         return access_why_no_tables(&fabric->access);
     if (needs_pm_key(fabric))
-        return "counters are not permitted: the nodes want a PM_Key, which rdmatop never uses";
+        return "counters are not permitted: the nodes require a PM_Key, which rdmatop never uses";
     return any_switch ? "counters are not permitted: this port and the switches are all limited members; "
                         "ALL_SWITCHES=full in the default partition would permit them"
                       : "hosts' counters are not permitted; a limited member reads only the switches' ends, and a "

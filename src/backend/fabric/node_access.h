@@ -1,13 +1,13 @@
-/* Which nodes' counters we may not read. Asking them would raise a security trap, and must not pass for silence. */
+/* Which nodes' counters we may not read. Asking would raise a security trap, and make the node look dead. */
 #pragma once
 
 #include "backend/fabric/topology.h"
 
-/* Queues what tells a limited member which switches it may talk to. Returns whether it queued anything. */
+/* On a limited member, queues queries for the switches' P_Key membership. Returns whether it queued any. */
 bool node_access_query_membership(struct fabric *fabric);
-/* Gives each node the contact NODE_NOT_PERMITTED, or takes it away. */
+/* Sets or clears NODE_NOT_PERMITTED on every node. */
 void node_access_apply(struct fabric *fabric);
-/* Tells it that a request for a node's counters was answered, or was not. */
+/* Records whether a request for counters was answered, in order to detect a PM_Key. */
 void node_access_note_counters(struct fabric *fabric, struct node *node, bool answered);
-/* What is barred in this view and what would lift that, as a sentence; NULL if nothing is. */
+/* A sentence that says what is not permitted and how to permit it; NULL if everything is. */
 const char *node_access_reason(const struct fabric *fabric);

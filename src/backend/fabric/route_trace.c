@@ -15,7 +15,7 @@ static const char *label_of(const struct node *node)
     return node_label(node->name, node->guid, node->name_shared);
 }
 
-/* By GUID, by LID or by both; with neither, our own port. Of an adapter's ports, one that is up is preferred. */
+/* Finds a port by GUID, LID or both, and prefers one that is up. With neither, it is our own port. */
 static struct endpoint find_endpoint(const struct fabric *fabric, uint64_t guid, uint16_t lid)
 {
     struct endpoint found = { 0 };
@@ -45,8 +45,8 @@ static unsigned egress_port(struct route_trace *trace, struct node *node, uint16
     int port = forwarding_port(node, lid);
     if (port < 0)
         source_say(&trace->report, trace->fabric->uses_sa ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
-                   trace->fabric->uses_sa ? "SMPs are barred, and the SA does not give the forwarding table of %s"
-                                          : "%s does not give its forwarding table",
+                   trace->fabric->uses_sa ? "SMPs cannot be used, and the SA gives no forwarding table for %s"
+                                          : "cannot read the forwarding table of %s",
                    label_of(node));
     else if (!node_has_port(node, (unsigned)port))
         source_say(&trace->report, SOURCE_UNAVAILABLE, "%s has no route to LID %u", label_of(node), lid);
@@ -95,7 +95,7 @@ void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics
         source_say(&trace->report, SOURCE_UNAVAILABLE, "no route was named; use rdmatop route FROM TO");
         return;
     }
-    source_say(&trace->report, SOURCE_UNAVAILABLE, "no subnet in view has both of those nodes");
+    source_say(&trace->report, SOURCE_UNAVAILABLE, "those two nodes are not on one subnet that this host can see");
     for (size_t i = 0; i < count && !trace->fabric; i++) {
         struct endpoint from = find_endpoint(fabrics[i], focus->route_from, focus->route_from_lid);
         struct endpoint to = find_endpoint(fabrics[i], focus->route_to, focus->route_to_lid);

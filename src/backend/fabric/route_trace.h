@@ -1,4 +1,4 @@
-/* The way from one node to another, as the switches' forwarding tables have it. */
+/* Traces the route from one node to another through the switches' forwarding tables. */
 #pragma once
 
 #include "backend/fabric/topology.h"
@@ -11,12 +11,12 @@ struct route_trace {
         struct node *node;
         uint8_t port;
     } hops[MAX_HOPS];
-    struct source_row report; /* how far it got */
+    struct source_row report; /* why the trace stopped, if it did */
 };
 
 /* Follows the focus's route in the first fabric that has both of its ends, reading the tables on the way. */
 void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics, size_t count,
                         const struct focus *focus, struct mad_limits limits, uint64_t since_ns);
-/* Queues the counters of its own ports, for when the whole subnet is not being swept. */
+/* Queues the counters of the ports on the route, for when the whole subnet is not being swept. */
 void route_trace_queue_counters(const struct route_trace *trace);
 struct section *route_trace_rows(const struct route_trace *trace, uint64_t period_ns);

@@ -8,12 +8,16 @@
 enum { IDENTITY_COST = 3 };
 enum { SHORTEST_LAP_SECONDS = 3 };
 
-/* Sibling views share these. Within 30 a second, that leaves room for the managers and our own cables. */
+/* All subnets share these rates. They leave room, within 30 SMPs a second, for the SMs and our own cables. */
 static const struct pace {
     double smps_per_s, shortest_cycle_seconds;
-} paces[] = { [SCOPE_CABLE] = { 0.25, 120 }, [SCOPE_SWITCH] = { 5, 15 }, [SCOPE_SUBNET] = { 18, 3 } };
+} paces[] = {
+    [SCOPE_CABLE] = { .smps_per_s = 0.25, .shortest_cycle_seconds = 120 },
+    [SCOPE_SWITCH] = { .smps_per_s = 5, .shortest_cycle_seconds = 15 },
+    [SCOPE_SUBNET] = { .smps_per_s = 18, .shortest_cycle_seconds = 3 },
+};
 
-/* Each round may spend this part of the allowance, and whatever the rounds before it have left. */
+/* Each check may spend this share of the budget, plus whatever the checks before it have left. */
 static const double shares[CHECK_COUNT] = {
     [CHECK_FORWARDING] = 0.2, [CHECK_LOST_CABLES] = 0.15, [CHECK_NEWLY_IDLE] = 0.3,
     [CHECK_IDLE] = 0.1,       [CHECK_UNCABLED] = 0.1,     [CHECK_EVERYTHING] = 0.15,
@@ -24,8 +28,7 @@ static bool is_in_scope(const struct fabric *fabric, const struct node *node, un
     return topology_explores(fabric, node) || (!node->depth && number == fabric->local.number);
 }
 
-/* A cable that delivers packets is up, and so is that of a host that answers. Of two ends that could be asked, one is
- * enough. */
+/* A link needs no check if it receives packets, if its host answers, or if its other end is being checked. */
 static bool is_idle(const struct fabric *fabric, const struct node *node, const struct port *port)
 {
     const struct port *far = node_port(port->peer, port->peer_port);
@@ -76,7 +79,7 @@ static unsigned visit(struct fabric *fabric, enum routine_check check, struct no
     return 1 + node_has_vendor_speed(node, port);
 }
 
-/* Goes on from where it last stopped, and at most once around. */
+/* Continues from where the cursor last stopped, for at most `positions` nodes and ports. */
 static void advance_cursor(struct fabric *fabric, enum routine_check check, size_t positions)
 {
     struct port_cursor *cursor = &fabric->checks[check];
@@ -113,12 +116,12 @@ void routine_checks_queue(struct fabric *fabric, double seconds)
         if (check == CHECK_EVERYTHING)
             earned = MIN(earned, seconds * (double)cycle_cost / pace->shortest_cycle_seconds);
         cursor->budget += earned;
-        /* On a small fabric these two would otherwise repeat each second, and leave little for the last round. */
+        /* On a small fabric these two would otherwise repeat each second, and leave little for the last check. */
         bool is_low_priority = check == CHECK_IDLE || check == CHECK_UNCABLED;
         double laps = is_low_priority ? MIN(seconds / SHORTEST_LAP_SECONDS, 1) : 1;
         if (check != CHECK_FORWARDING)
             advance_cursor(fabric, check, (size_t)ceil(laps * (double)positions));
-        /* Forwarding tables are read in bursts, when congestion appears, so that round saves up. */
+        /* Forwarding tables are read in bursts when congestion appears, so their budget accumulates. */
         left = MAX(cursor->budget - (check == CHECK_FORWARDING ? MAX_LFT_BLOCKS_PER_SWEEP : 1), 0);
         cursor->budget -= left;
     }

@@ -22,7 +22,7 @@ static struct manager *manager_at(struct subnet *subnet, uint16_t lid)
     return manager;
 }
 
-/* The key that follows the GUID may be the real one, and is never read. */
+/* SMInfo may hold the real SM_Key after the GUID. It is never read. */
 static void take_info(struct manager *manager, const uint8_t *info)
 {
     struct sm_row *row = &manager->row;
@@ -56,7 +56,7 @@ static void take_record(void *context, const uint8_t *record)
     if (!manager)
         return;
     manager->listed = true;
-    /* Records of standbys are the master's old copies: what a manager says of itself counts for more. */
+    /* The SA's records of standbys are old copies, so an SM's own answer takes precedence. */
     if (!manager->answered && (!manager->row.answered_ns || listing->subnet->smps_blocked)) {
         take_info(manager, record + SM_INFO_AT);
         take_activity(manager, record + SM_INFO_AT, listing->at_ns);
@@ -120,23 +120,21 @@ static void take_name(void *context, const struct mad_request *request, const st
         manager->row.name = name_from_bytes((const char *)reply->data, DESCRIPTION_BYTES);
 }
 
-static const struct mad_kind table_kind = { IB_SA_CLASS, IB_SA_ATTR_SMINFORECORD, .table = true, .done = take_table };
-static const struct mad_kind sa_ping_kind = { IB_SA_CLASS, CLASS_PORT_INFO, .done = take_table };
-static const struct mad_kind info_kind = { IB_SMI_CLASS, IB_ATTR_SMINFO, .done = take_answer };
-static const struct mad_kind description_kind = { IB_SMI_CLASS, IB_ATTR_NODE_DESC, .done = take_name };
-static const struct mad_kind node_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_name };
-static const struct mad_kind record_kind = { IB_SA_CLASS, IB_SA_ATTR_NODERECORD, .table = true, .fill = sa_fill_lid,
-                                             .done = take_name };
+static const struct mad_kind table_kind = { SA_GET(IB_SA_ATTR_SMINFORECORD), .table = true, .done = take_table };
+static const struct mad_kind sa_ping_kind = { SA_GET(CLASS_PORT_INFO), .done = take_table };
+static const struct mad_kind info_kind = { SMP_GET(IB_ATTR_SMINFO), .done = take_answer };
+static const struct mad_kind description_kind = { SMP_GET(IB_ATTR_NODE_DESC), .done = take_name };
+static const struct mad_kind node_kind = { SMP_GET(IB_ATTR_NODE_INFO), .done = take_name };
+static const struct mad_kind record_kind = { SA_TABLE_BY_LID(IB_SA_ATTR_NODERECORD), .done = take_name };
 
 static void ask(struct subnet *subnet, const struct mad_kind *kind, struct manager *manager)
 {
     bool to_sa = kind->class == IB_SA_CLASS;
-    mad_submit(subnet->engine,
-               &(struct mad_request){ kind, manager, .modifier = to_sa && manager ? manager->row.lid : 0,
-                                      .lid = to_sa ? subnet->via.status.sm_lid : manager->row.lid });
+    MAD_SUBMIT(subnet->engine, .kind = kind, .subject = manager, .modifier = to_sa && manager ? manager->row.lid : 0,
+               .lid = to_sa ? subnet->via.status.sm_lid : manager->row.lid);
 }
 
-/* Asks the managers from position `first` on how they are. */
+/* Asks the SMs from position `first` on for their SMInfo. */
 static void ask_managers(struct subnet *subnet, size_t first, uint64_t now_ns)
 {
     bool may_ask = subnet->access.smps == SMPS_OPEN && backoff_allows(&subnet->smp_backoff, now_ns);
@@ -169,7 +167,7 @@ static void update_contact(struct subnet *subnet, struct manager *manager, uint6
     struct sm_row *row = &manager->row;
     bool is_listed_by_sa = subnet->smps_blocked && subnet->sa_answered && manager->listed && !manager->has_exited;
     bool runs_sa = is_listed_by_sa && row->lid == subnet->via.status.sm_lid;
-    /* While the SA is away, nothing new is known of a standby that only the SA can see. */
+    /* While the SA does not answer, keep the last state of a standby that only the SA can see. */
     bool is_awaited =
         row->contact == SM_LISTED && !subnet->sa_answered && now_ns < manager->listed_ns + SM_FAST_POLL_DURATION;
 
@@ -196,7 +194,7 @@ static void update_contact(struct subnet *subnet, struct manager *manager, uint6
 static bool has_departed(const struct subnet *subnet, const struct manager *manager, bool is_elsewhere, uint64_t now_ns)
 {
     bool moved = false;
-    /* With neither SMPs nor a list, only the master can be seen, and the one before it may have handed over. */
+    /* Without SMPs or SMInfoRecords only the master is visible, and its predecessor may have handed over cleanly. */
     bool is_out_of_sight =
         subnet->access.smps != SMPS_OPEN && manager->row.others_unknown && manager->silent_since_ns == now_ns;
 
@@ -235,7 +233,7 @@ struct manager *subnet_managers_ask_known(struct subnet *subnet, uint64_t now_ns
     return master;
 }
 
-/* An SA that drops our request for its table still shows by ClassPortInfo that its master lives. */
+/* If the SA drops the query for SMInfoRecords, ClassPortInfo still shows whether the master is alive. */
 static void ask_sa(struct subnet *subnet, const struct manager *master)
 {
     bool has_table = subnet->access.sa_tables == SA_TABLES_GIVEN, was_alive = subnet->sa_answered;
@@ -259,7 +257,7 @@ void subnet_managers_update(struct subnet *subnet, struct manager *master, const
         (master->has_exited || !period_due(MAX(subnet->table_ns, master->row.answered_ns), SM_POLL_PERIOD / 2, now_ns));
     bool is_suspect = master && (!master->answered || !master->listed || !subnet->sa_answered);
 
-    /* A dead master's SA would keep the news of its death waiting. It is asked later, in case SMPs were just barred. */
+    /* Waiting for a dead master's SA would delay the report. Ask it later, in case only SMPs were blocked. */
     if (master && !master_is_dead && subnet->via.status.state >= PORT_ARMED &&
         (is_suspect || period_due(subnet->table_ns, poll->live ? WATCHED_TABLE_PERIOD : SM_POLL_PERIOD / 2, now_ns)))
         ask_sa(subnet, master);
@@ -270,7 +268,7 @@ void subnet_managers_update(struct subnet *subnet, struct manager *master, const
         subnet->smp_backoff = (struct backoff){ 0 };
     } else if (master && subnet->sa_answered && backoff_allows(&subnet->smp_backoff, now_ns)) {
         subnet->smps_blocked = true;
-        /* If the master's port alone has a key, each try raises a trap, so the pauses grow sixteenfold. */
+        /* If only the master's port has an M_Key, each try raises a trap, so back off by a factor of 16. */
         subnet->smp_backoff.failures += 3;
         backoff_fail(&subnet->smp_backoff, now_ns, REFUSAL_LIFETIME);
     }

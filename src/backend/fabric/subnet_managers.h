@@ -1,4 +1,4 @@
-/* The managers of one subnet: the SA says who they are, and each is then asked for itself. */
+/* The subnet managers (SMs) of one subnet. The SA lists them, and each is then asked for its own SMInfo. */
 #pragma once
 
 #include "backend/mad/local_ports.h"
@@ -6,14 +6,14 @@
 #include "model/fabric_rows.h"
 
 #define SM_POLL_PERIOD (30 * SECOND)
-/* For this long after a manager goes quiet, it is asked in every round. */
+/* After an SM stops answering, it is polled more often for this long. */
 #define SM_FAST_POLL_DURATION (60 * SECOND)
 
 struct manager {
     struct sm_row row;
     uint64_t node_guid, counted_ns;
     uint64_t silent_since_ns, listed_ns;
-    bool listed, answered, has_exited; /* in this round; the port of a manager that has exited says so */
+    bool listed, answered, has_exited; /* in this poll; the kernel refuses SMInfo for an SM that has exited */
     bool named;
     struct backoff backoff;
 };
@@ -23,11 +23,11 @@ struct subnet {
     struct local_port via;
     struct mad_engine *engine; /* its context is this subnet */
     LIST(struct manager *) managers;
-    LIST(const char *) local_ports; /* the local ports on it */
+    LIST(const char *) local_ports; /* by name */
     struct access access;
-    uint64_t table_ns; /* when the SA was last asked, for its table or else for a sign of life */
+    uint64_t table_ns; /* when the SA was last asked, for SMInfoRecords or ClassPortInfo */
     bool sa_answered;
-    bool smps_blocked; /* by the port's permit, or because a live master ignores them */
+    bool smps_blocked; /* the port may not send them, or a live master ignores them */
     bool was_unplugged, is_usable;
     struct backoff smp_backoff;
 };

@@ -61,7 +61,7 @@ static struct subnet *same_subnet(const struct subnets *subnets, const struct su
     return NULL;
 }
 
-/* While no manager gives its GUID there is no telling subnets apart, and asking through every port would take long. */
+/* Without an SM's GUID, subnets cannot be told apart. Match by prefix and SM LID, to avoid a timeout on each port. */
 static bool matches_subnet_without_guids(const struct subnets *subnets, const struct local_port *local)
 {
     struct access access = access_cache_read(access_cache_entry(local->device, &local->status)).access;
@@ -118,7 +118,7 @@ static void watch_known_subnets(struct subnets *subnets, const struct local_port
         subnet->was_unplugged |= !usable;
         if (usable)
             subnet_managers_update(subnet, subnet_managers_ask_known(subnet, poll_now(poll)), poll);
-        /* Its managers are kept for when the cable is back, since there may be none left to list them. */
+        /* Remember the SMs while the cable is out, since there may be no SA to list them when it is back. */
         if (usable ? !same_subnet(subnets, subnet) : is_unplugged)
             subnets->all.items[subnets->all.count++] = subnet;
         else
@@ -126,7 +126,7 @@ static void watch_known_subnets(struct subnets *subnets, const struct local_port
     }
 }
 
-/* Slow, and different on every host, unless somebody is watching or a manager has just gone quiet. */
+/* Poll slowly unless the SMs are on screen or one has just gone silent. Jitter keeps hosts from polling in step. */
 static uint64_t next_period(const struct subnets *subnets, const struct source_poll *poll)
 {
     uint64_t now_ns = poll_now(poll);
@@ -142,7 +142,7 @@ static uint64_t next_period(const struct subnets *subnets, const struct source_p
     return MAX(MAX(period_ns, poll->interval_ns), 1);
 }
 
-/* Then nothing is known, which must not pass for a subnet without a manager. */
+/* A port that can query nothing must not be reported as a subnet without an SM. */
 static bool cannot_be_asked(const struct subnet *subnet)
 {
     const struct access *access = &subnet->access;
@@ -187,7 +187,7 @@ static void publish(const struct subnets *subnets, struct source_poll *poll)
             *row = (*manager)->row;
             row->subnet = (*subnet)->name;
             row->name = mapped ? mapped : row->name;
-            /* A round with time-outs in it takes seconds. */
+            /* A poll with timeouts in it takes longer. */
             row_stamp(&row->head, now_ns, poll->period_ns + SECOND);
             if (row->contact == SM_SILENT)
                 row->head.stale_ns = 0;

@@ -110,7 +110,7 @@ static void take_speeds(const struct node *node, struct link *link, const uint8_
                                field_of(info, IB_PORT_LINK_SPEED_EXT_ACTIVE_F), info[XDR_AT] >> XDR_ACTIVE_SHIFT & 3);
     unsigned extended_enabled = field_of(info, IB_PORT_LINK_SPEED_EXT_ENABLED_F);
 
-    /* Only a vendor attribute tells FDR10 from QDR; what it said holds until it is asked again. */
+    /* Only a vendor attribute tells FDR10 from QDR, so keep FDR10 until that attribute is read again. */
     if (speed == SPEED_QDR && link->speed == SPEED_FDR10)
         speed = SPEED_FDR10;
     link_set_speed(link, widest(field_of(info, IB_PORT_LINK_WIDTH_ACTIVE_F)), speed);
@@ -152,7 +152,7 @@ void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number
     node->lid_unconfirmed = false;
     if (*kept == lid)
         return;
-    /* If LIDs are being dealt anew, the last readings may be another node's. */
+    /* If the SM is reassigning LIDs, the last readings may have come from another node. */
     for (struct port *port = node->ports; *kept && port < node->ports + node->port_count; port++) {
         link_forget_counters(&port->link);
         free(port->detail);
@@ -244,7 +244,7 @@ static void reroute(struct fabric *fabric, struct node *node, struct node *paren
     topology_attach(node, parent, parent_port);
     if (before.hops == node->route.hops && memcmp(before.ports, node->route.ports, before.hops) == 0)
         return;
-    /* Its silence may have been the old route's fault. */
+    /* The node's timeouts may have been caused by the old route. */
     node->ignores_smps = false;
     node->smp_backoff = (struct backoff){ 0 };
     fabric->rerouted_ns = fabric_now(fabric);
@@ -286,7 +286,7 @@ static void find_routes(struct fabric *fabric, struct node **queue)
     queue[0] = fabric_self(fabric);
     queue[0]->reachable = true;
     spread_routes(fabric, queue, spread_routes(fabric, queue, 1, false), true);
-    /* Counters go by LID, so they need no cable that we know of. The SA hides some from a limited member. */
+    /* Counters are read by LID, so the node is reachable even if the SA hides its cable from a limited member. */
     for (size_t i = 1; fabric->uses_sa && i < fabric->nodes.count; i++) {
         struct node *node = fabric->nodes.items[i];
         node->depth = node->reachable ? node->depth : UNKNOWN_DEPTH;
@@ -407,7 +407,7 @@ bool node_is_mellanox(const struct node *node)
     enum { MELLANOX = 0x0002c9, BULL = 0x00119f, VOLTAIRE = 0x0008f1, CISCO = 0x0005ad, SILVERSTORM = 0x00066a };
     uint32_t vendor = node->vendor_id;
 
-    /* Others sold its chips under their own id, and all but Bull sold other chips too. */
+    /* These vendors sold Mellanox chips under their own id. All except Bull sold other chips too. */
     return vendor == MELLANOX || vendor == BULL ||
            ((vendor == VOLTAIRE || vendor == CISCO || vendor == SILVERSTORM) && chip_name(node->device_id));
 }

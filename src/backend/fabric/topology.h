@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum fabric_scope {
-    SCOPE_CABLE,  /* both ends of our own cable; counters of ours */
+    SCOPE_CABLE,  /* both ends of our own cable, with counters for our end only */
     SCOPE_SWITCH, /* every port of the node that we are cabled to */
     SCOPE_SUBNET,
 };
@@ -26,7 +26,7 @@ enum routine_check {
     CHECK_EVERYTHING,
     CHECK_COUNT
 };
-/* What does not answer is asked again at growing intervals, up to this. */
+/* Requests that fail are retried with exponential backoff, up to this interval. */
 #define LONGEST_RETRY (300 * SECOND)
 
 struct port_detail {
@@ -35,29 +35,29 @@ struct port_detail {
 };
 
 struct port {
-    struct node *peer; /* kept while the link is down, so that a lost cable stays in view */
+    struct node *peer; /* kept while the link is down, so that a lost cable keeps its rows */
     struct port_detail *detail;
     uint64_t basic_ns, extended_ns, vendor_ns; /* when each attribute was last read */
     struct backoff probe_backoff;              /* the link is up but the far end ignores SMPs */
-    uint16_t waited_ms[2];                     /* for the last basic and extended counters */
+    uint16_t waited_ms[2];                     /* how long the last basic and extended counters took to arrive */
     uint16_t lid;
     uint8_t peer_port;
     bool probed;    /* its far end has been identified since the link last came up */
     bool suspect;   /* its counters hint that the link has dropped */
     bool went_idle; /* it was receiving, and has stopped */
-    bool is_listed; /* in the reading of the SA that is under way */
+    bool is_listed; /* seen in the SA query that is under way */
     bool is_hidden; /* the SA lists its switch, but nothing of this port */
     bool checking;  /* a PortInfo request is under way */
     struct link link;
 };
 
-/* An attribute that a node may refuse, or drop in silence. A reply that was merely lost looks the same. */
+/* An attribute that a node may refuse or ignore. A lost reply looks the same, so it is retried. */
 struct optional_attribute {
     bool is_missing; /* until the backoff allows another try */
     struct backoff backoff;
 };
 
-/* What a node's performance agent offers. */
+/* What a node's performance management agent (PMA) supports. */
 struct performance_agent {
     bool known, extended, all_extended, wait;
     bool supports_pm_key; /* it can be made to require a PM_Key */
@@ -78,7 +78,7 @@ struct node {
     uint16_t device_id, capabilities2;
     uint16_t lid; /* a switch's; an adapter has one for each port */
     uint8_t type, port_count;
-    bool name_shared, is_aggregation_node; /* a switch's built-in adapter, not a host */
+    bool name_shared, is_aggregation_node; /* the latter is a switch's built-in SHARP adapter, not a host */
 
     /* How SMPs get here. */
     struct node *parent;
@@ -87,21 +87,21 @@ struct node {
     bool reachable; /* over cables that are up; or, where the SA is in use, listed by it */
     bool is_listed;
     bool ignores_smps, behind_silent_switch, had_dead_end;
-    uint16_t port_reads; /* in this round */
+    uint16_t port_reads; /* in this sweep */
     struct backoff smp_backoff;
 
     struct performance_agent agent;
     enum node_contact contact;
     struct backoff backoff;
     bool missed_last_sweep, missed_this_sweep;
-    bool is_unrouted;       /* since it was missed, an SMP to its LID has failed too */
-    uint8_t is_full_member; /* an answer; asked only about switches, and only by a limited member */
+    bool is_unrouted;       /* its counters timed out, and so did a LID-routed SMP */
+    uint8_t is_full_member; /* an enum answer; only a limited member asks, and only about switches */
     bool is_asked_for_membership;
     struct backoff membership_backoff;
     unsigned pending;     /* counter requests under way */
     bool suspect;         /* something hints that its links have changed */
     bool lid_unconfirmed; /* its LID may have gone to another node, and has not been read since */
-    bool needs_follow_up; /* since the last round of questions, a port failed, dropped packets or waited */
+    bool needs_follow_up; /* since the last follow-up, a port went down, discarded packets or stalled */
     struct node_detail_row *details;
     struct backoff details_backoff, registers_backoff;
     LIST(struct forwarding_block) forwarding;
@@ -126,21 +126,21 @@ struct fabric {
     struct port_status local;
     struct access access;
     enum fabric_scope scope;
-    unsigned siblings; /* other views of the same scope, which share its allowance of SMPs */
+    unsigned siblings; /* other subnets of the same scope, which share the budget of SMPs */
     const char *name;
     struct mad_engine *engine;
 
     LIST(struct node *) nodes;  /* our own first */
-    LIST(struct node *) listed; /* the same by GUID, as of the last retrace: the order of rows */
+    LIST(struct node *) listed; /* the same nodes sorted by GUID, which is the order of rows */
     struct map by_guid;
-    struct map by_lid; /* to the node that last said so */
+    struct map by_lid; /* to the node that last reported that LID */
     uint16_t highest_lid;
     bool started, walked, discovered, changed;
 
     /* Following changes. */
     uint64_t followed_ns, rerouted_ns, recomputed_ns;
     size_t urgent_cursor, retry_cursor;
-    size_t urgent_nodes; /* left to check as a whole, since LIDs may have changed */
+    size_t urgent_nodes; /* how many remain to be read again, because LIDs may have changed */
     struct port_cursor {
         size_t node;
         unsigned port;
@@ -157,7 +157,7 @@ struct fabric {
     unsigned keyed_misses;
     uint64_t keyed_until_ns;
 
-    /* Where SMPs are barred. */
+    /* For discovery through the SA, where SMPs do not work. */
     bool uses_sa, sa_failed;
     unsigned sa_pending;
     uint64_t sa_read_ns, lost_cables_ns;
@@ -208,7 +208,7 @@ static inline void link_forget_counters(struct link *link)
     link->stall_basis = 0;
 }
 
-/* For a row: without counters that may be another node's. */
+/* A port's link for use in a row. Counters that may be another node's are left out. */
 static inline struct link node_link(const struct node *node, unsigned number)
 {
     struct link link = node_port(node, number)->link;
@@ -254,7 +254,7 @@ void topology_attach(struct node *node, struct node *parent, unsigned parent_por
 void topology_recompute(struct fabric *fabric);
 void topology_free(struct fabric *fabric);
 
-/* Whether the scope includes what lies behind a node's ports, and its counters. */
+/* Whether the scope includes a node's neighbours, and whether it includes the node's counters. */
 bool topology_explores(const struct fabric *fabric, const struct node *node);
 bool topology_sweeps(const struct fabric *fabric, const struct node *node);
 /* Whether a port has a row: it has a cable, or the SA hides whether it has. */

@@ -30,7 +30,7 @@ static void check_urgent_nodes(struct fabric *fabric, double seconds, uint64_t n
     }
 }
 
-/* The node's counters are out of reach. If this gets through, the routes are fine and only its agent is dead. */
+/* The node's counters timed out. If this LID-routed SMP is answered, the routes work and only its agent is dead. */
 static void take_route_test(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct node *node = request->subject;
@@ -41,7 +41,7 @@ static void take_route_test(void *context, const struct mad_request *request, co
     if (contact_is_lost(node->contact))
         node->contact = node->is_unrouted ? NODE_UNROUTED : NODE_SILENT;
 }
-static const struct mad_kind route_test_kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .done = take_route_test };
+static const struct mad_kind route_test_kind = { SMP_GET(IB_ATTR_NODE_INFO), .done = take_route_test };
 
 static void check_cables(struct fabric *fabric, struct node *node)
 {
@@ -75,7 +75,7 @@ static void check_suspects(struct fabric *fabric, uint64_t now_ns)
                    route_tests++ < MAX_ROUTE_TESTS_PER_SWEEP) {
             uint16_t lid = port_lid(node, node_port(node->parent, node->parent_port)->peer_port);
             check_node(fabric, node, now_ns);
-            mad_submit(fabric->engine, &(struct mad_request){ &route_test_kind, node, .lid = lid, .background = true });
+            MAD_SUBMIT(fabric->engine, .kind = &route_test_kind, .subject = node, .lid = lid, .background = true);
         }
     }
 }
@@ -100,7 +100,7 @@ static void check_suspect_ports(struct fabric *fabric)
     }
 }
 
-/* One switch's records are a small question, so a cut need not wait for the next reading of the whole subnet. */
+/* One switch's records are cheap, so a cut cable need not wait for the next query of the whole subnet. */
 static void ask_sa_about_suspects(struct fabric *fabric, uint64_t now_ns)
 {
     bool lost_are_due = period_due(fabric->lost_cables_ns, LOST_CABLES_PERIOD, now_ns);
@@ -112,12 +112,12 @@ static void ask_sa_about_suspects(struct fabric *fabric, uint64_t now_ns)
         bool is_suspect = false;
         for (unsigned number = 1; node->type == NODE_SWITCH && number <= node->port_count; number++) {
             struct port *port = node_port(node, number);
-            /* The SA learns of a cut a moment after we do, so it is asked for as long as a neighbour is missed. */
+            /* The SA learns of a cut a moment after we do, so keep asking while a neighbour times out. */
             is_suspect |= port->suspect || (port->peer && port_is_up(port) && port->peer->missed_last_sweep &&
                                             port->peer->contact == NODE_ANSWERING);
             bool is_lost = port->peer && !port_is_up(port);
             is_suspect |= is_lost && (lost_are_due || counter_moving(&port->link.counters[RX_BYTES]));
-            /* A cable that is back may lead elsewhere, which only the whole list tells. */
+            /* A cable that is back may lead elsewhere, which only the link records show. */
             node->suspect |= port->suspect || (port->peer && !port->probed && port_is_up(port));
             port->suspect = false;
         }
@@ -158,7 +158,7 @@ void topology_changes_follow(struct fabric *fabric, uint64_t now_ns)
             (*node)->is_listed = (*node)->reachable;
     }
     if (fabric->uses_sa) {
-        /* Forwarding records cost the SA as much as blocks cost the switches. */
+        /* Reading LFT blocks from the SA needs a budget, just as reading them from the switches does. */
         struct port_cursor *blocks = &fabric->checks[CHECK_FORWARDING];
         blocks->budget = MIN(blocks->budget + seconds * MAX_SA_QUERIES_PER_SWEEP, MAX_LFT_BLOCKS_PER_SWEEP);
         discovery_try_smps_again(fabric, now_ns);

@@ -21,7 +21,7 @@ static void stamp(struct row *row, const struct node *node, uint64_t read_ns, ui
 void topology_rows_stamp_port(struct row *row, const struct fabric *fabric, const struct node *node, unsigned number,
                               uint64_t period_ns)
 {
-    /* A port whose counters are barred still has a state and a rate, which are kept current. */
+    /* A port whose counters are not permitted still has a state and a rate, which are kept current. */
     stamp(row, node,
           node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric) : sweep_read_time(node, node_port(node, number)),
           period_ns);
@@ -116,7 +116,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
     const struct port_detail *detail = node_port(node, number)->detail;
 
     for (uint32_t vl = 0; detail && detail->vls_read_ns >= rows->since_ns && vl < VL_COUNT; vl++) {
-        /* Most lanes are never used. */
+        /* Most VLs are never used. */
         if (vl && !detail->vl_wait[vl].raw)
             continue;
         struct vl_row *row = section_add(rows->vls);

@@ -1,4 +1,4 @@
-/* What is known of a subnet, as rows. `period_ns` is always the time until the next sweep. */
+/* Turns a subnet's topology and counters into table rows. `period_ns` is the time until the next sweep. */
 #pragma once
 
 #include "backend/fabric/topology.h"

@@ -26,7 +26,7 @@ void access_cache_destroy(struct access_cache *cache)
 
 bool refusal_holds(uint64_t refused_ns, uint64_t wall_ns)
 {
-    /* Either way, since the clock may have been stepped back. */
+    /* The clock may have been stepped back, so take the distance in either direction. */
     return refused_ns && MAX(refused_ns, wall_ns) - MIN(refused_ns, wall_ns) < REFUSAL_LIFETIME;
 }
 

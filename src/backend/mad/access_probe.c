@@ -35,7 +35,7 @@ static void publish(struct access_probe *probe)
         mad_permissions(probe->engine);
 }
 
-/* Management packets need the default partition's key, and a tenant's may come first. Each entry costs a query. */
+/* MADs need the default partition's P_Key, which may not be at index 0. Each entry read is a driver query. */
 static void look_up_pkey(struct access_probe *probe)
 {
     const struct local_port *local = probe->local;
@@ -65,7 +65,7 @@ static void look_up_pkey(struct access_probe *probe)
 
 static void ask_sa(struct access_probe *probe, const struct mad_kind *kind, uint16_t about_lid)
 {
-    mad_submit(probe->engine, &(struct mad_request){ kind, .modifier = about_lid, .lid = probe->local->status.sm_lid });
+    MAD_SUBMIT(probe->engine, .kind = kind, .modifier = about_lid, .lid = probe->local->status.sm_lid);
 }
 
 static void take_manager(void *context, const uint8_t *record)
@@ -80,13 +80,12 @@ static void take_manager_record(void *context, const struct mad_request *request
 
 static void conclude(struct access_probe *probe, enum smp_access smps)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS,         IB_SA_ATTR_NODERECORD,
-                                          .table = true,       .is_access_probe = true,
-                                          .fill = sa_fill_lid, .done = take_manager_record };
+    static const struct mad_kind kind = { SA_TABLE_BY_LID(IB_SA_ATTR_NODERECORD), .is_access_probe = true,
+                                          .done = take_manager_record };
 
     probe->found.access.smps = (uint8_t)smps;
     publish(probe);
-    /* The SA may hide our own cable, and then only its own node tells which of our ports share a subnet. */
+    /* The SA may hide our own cable. Then only the SM's node GUID shows which of our ports share a subnet. */
     if (smps != SMPS_OPEN && probe->sa_gave_record)
         ask_sa(probe, &kind, probe->local->status.sm_lid);
 }
@@ -107,11 +106,10 @@ static void take_test_smp(void *context, const struct mad_request *request, cons
     conclude(probe, smps);
 }
 
-/* The trial goes to our own adapter, which checks the key as any node does. No cable can lose it. */
+/* The test SMP goes to our own adapter. It checks the M_Key like any node, and no bad cable can lose the SMP. */
 static void probe_smps(struct access_probe *probe)
 {
-    static const struct mad_kind kind = { IB_SMI_CLASS, IB_ATTR_NODE_INFO, .is_access_probe = true,
-                                          .done = take_test_smp };
+    static const struct mad_kind kind = { SMP_GET(IB_ATTR_NODE_INFO), .is_access_probe = true, .done = take_test_smp };
     static const struct route own_adapter = { 0 };
 
     if (probe->local->device->backend->settings->mads == MADS_NO_SMP)
@@ -120,10 +118,10 @@ static void probe_smps(struct access_probe *probe)
              refusal_holds(probe->refusals.smps_ns, io_wall(io_of(probe))))
         conclude(probe, SMPS_PROTECTED);
     else
-        mad_submit(probe->engine, &(struct mad_request){ &kind, .route = &own_adapter, .no_retry = true });
+        MAD_SUBMIT(probe->engine, .kind = &kind, .route = &own_adapter, .no_retry = true);
 }
 
-/* Silence is a refusal only if the SA was alive both before and after. */
+/* A timeout counts as a refusal only if the SA answered both before and after it. */
 static void take_second_sa_ping(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     struct access_probe *probe = context;
@@ -144,7 +142,7 @@ static void take_protection(void *context, const uint8_t *record)
 
 static void take_own_record(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_access_probe = true,
+    static const struct mad_kind kind = { SA_GET(CLASS_PORT_INFO), .is_access_probe = true,
                                           .done = take_second_sa_ping };
     struct access_probe *probe = context;
 
@@ -164,9 +162,8 @@ static void take_own_record(void *context, const struct mad_request *request, co
 /* ClassPortInfo is the one request that every trust model lets through. */
 static void take_sa_ping(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS,         IB_SA_ATTR_PORTINFORECORD,
-                                          .table = true,       .is_access_probe = true,
-                                          .fill = sa_fill_lid, .done = take_own_record };
+    static const struct mad_kind kind = { SA_TABLE_BY_LID(IB_SA_ATTR_PORTINFORECORD), .is_access_probe = true,
+                                          .done = take_own_record };
     struct access_probe *probe = context;
     const struct port_status *port = &probe->local->status;
 
@@ -182,15 +179,14 @@ static void take_sa_ping(void *context, const struct mad_request *request, const
         probe->found.access.sa_tables = SA_TABLES_CANNOT_ASK;
     }
     if (reply->mad && probe->found.access.sa_tables != SA_TABLES_REFUSED)
-        mad_submit(probe->engine,
-                   &(struct mad_request){ &kind, .modifier = port->lid, .lid = port->sm_lid, .no_retry = true });
+        MAD_SUBMIT(probe->engine, .kind = &kind, .modifier = port->lid, .lid = port->sm_lid, .no_retry = true);
     else
         probe_smps(probe);
 }
 
 static void begin(struct access_probe *probe)
 {
-    static const struct mad_kind kind = { IB_SA_CLASS, CLASS_PORT_INFO, .is_access_probe = true, .done = take_sa_ping };
+    static const struct mad_kind kind = { SA_GET(CLASS_PORT_INFO), .is_access_probe = true, .done = take_sa_ping };
     const struct port_status *port = &probe->local->status;
     struct access *access = &probe->found.access;
 
@@ -212,7 +208,7 @@ static bool port_has_changed(const struct access_entry *entry, const struct port
            entry->guid != port->guid;
 }
 
-/* Requests that go unanswered may mean that keys were just turned on. */
+/* Timeouts may mean that management keys were just turned on. */
 static bool has_timeouts(const struct access_entry *entry, uint64_t now_ns)
 {
     return (entry->smp_timeouts >= SMP_TIMEOUTS_FOR_A_REPROBE || entry->table_timeouts) &&
@@ -270,7 +266,7 @@ static void start_if_due(struct access_probe *probe, bool may_wait)
     probe->found = access_cache_read(entry);
     probe->refusals = access_cache_refusals_of(entry->cache, identity_of(local));
     keep_pkey_fresh(probe, now_ns);
-    /* Answers from before a change must not be acted on, so then even a caller in a hurry waits. */
+    /* Results from before the port changed are invalid, so even a caller without `may_wait` must probe. */
     may_wait |= probe->found.access.smps && !entry->probed_ns;
     if (!may_wait || !entry->pkey_ns || local->status.protocol != PROTOCOL_IB || !is_due(probe, now_ns) ||
         !(probe->engine = mad_open(local->device, &local->status, probe, &error)))
@@ -312,10 +308,10 @@ static bool claim(struct access_entry *entry)
     return is_ours;
 }
 
-/* Settles those that no other thread is at, and returns whether that was all. */
+/* Probes the ports that no other thread is probing. Returns whether that was all of them. */
 static bool probe_unclaimed(struct access_probe *probes, size_t count, bool may_wait)
 {
-    /* The engines take turns, since one may be waiting for the budget that another holds. */
+    /* The engines run one step each in turn, since one may be waiting for a slot that another holds. */
     const struct mad_limits one_step = { .return_ns = 1 };
     bool is_all = true;
 
@@ -342,7 +338,7 @@ static bool probe_unclaimed(struct access_probe *probes, size_t count, bool may_
     return is_all;
 }
 
-/* The other thread may be stuck in its driver, so the wait has an end. */
+/* The other thread may be stuck in its driver, so the wait is limited. */
 static void await_others(const struct access_probe *probes, size_t count)
 {
     const uint64_t longest_ns = 8 * SECOND;
@@ -364,8 +360,8 @@ void access_probe_ports(const struct local_port *ports, size_t count, bool may_w
     struct access_probe *probes = allocate(count, sizeof(*probes));
 
     for (size_t i = 0; i < count; i++)
-        probes[i] = (struct access_probe){ &ports[i], .is_done = ports[i].status.state <= PORT_DOWN };
-    /* The other thread may only have looked up the P_Key, so those ports get a second turn. */
+        probes[i] = (struct access_probe){ .local = &ports[i], .is_done = ports[i].status.state <= PORT_DOWN };
+    /* The other thread may only have looked up the P_Key, so try its ports again afterwards. */
     for (int turn = 0; turn < 3 && !probe_unclaimed(probes, count, may_wait) && may_wait; turn++)
         await_others(probes, count);
     free(probes);

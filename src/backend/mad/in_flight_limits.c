@@ -8,7 +8,7 @@ struct in_flight_limits {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     unsigned in_flight[2], waiters;
-    /* By LID. Subnets share these, which errs on the gentle side. */
+    /* Indexed by LID. Separate subnets share these counts, which can only make the limit stricter. */
     uint8_t at_node[UINT16_MAX + 1], probes_at_node[UINT16_MAX + 1];
 };
 
@@ -36,7 +36,7 @@ enum mad_grant in_flight_limits_acquire(struct in_flight_limits *limits, const s
 
     pthread_mutex_lock(&limits->lock);
     unsigned reserved = holds_slots && limits->waiters;
-    /* Each of a host's ports sends an inquiry to the same SA, and they must not wait for each other's time-outs. */
+    /* All of a host's ports probe the same SA, and one probe must not wait for another's timeout. */
     unsigned ahead = limits->at_node[lid] - (is_access_probe ? limits->probes_at_node[lid] : 0);
     if (limits->in_flight[smp] + reserved >= (smp ? MAX_SMPS_IN_FLIGHT : MAX_GMPS_IN_FLIGHT)) {
         grant = MAD_ALL_BUSY;

@@ -20,7 +20,7 @@ static const char *why_none(const struct source_poll *poll, const struct local_p
         return "no InfiniBand port is up";
     if (protocols & 1 << PROTOCOL_IB)
         return settings->fabric_device || settings->fabric_port ? "-C and -P match no InfiniBand port"
-                                                                : "a captured sysfs leads to no fabric";
+                                                                : "a copy of sysfs cannot send MADs";
     if (protocols & 1 << PROTOCOL_OPA)
         return "Omni-Path's fabric manager and switches use a protocol that rdmatop does not speak";
     if (protocols & 1 << PROTOCOL_ROCE)
@@ -38,7 +38,7 @@ void local_ports_list(struct source_poll *poll, uint64_t max_age_ns, struct loca
     LIST_EACH (each, list->devices.devices) {
         struct device *device = *each;
         bool is_named = poll->backend->settings->fabric_device;
-        /* Functions come after their parent, and see the same subnet with fewer rights. */
+        /* Virtual functions are listed after their parent, and see the same subnet with fewer rights. */
         if ((device->parent_address && has_physical && !is_named) || !device_describe_with_timeout(device))
             continue;
         /* The NVLink switches are a subnet of their own, which NVIDIA's fabric manager runs. */

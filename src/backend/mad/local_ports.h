@@ -15,8 +15,8 @@ struct local_ports {
     LIST(struct local_port) ports;
 };
 /*
- * The InfiniBand ports that may send MADs, up or not. If none is up, the poll's report says why.
- * Their permits are settled, which can take seconds.
+ * Lists the InfiniBand ports that may send MADs, up or not. If none is up, the poll's report says why. It also probes
+ * what each may send, which can take seconds.
  */
 void local_ports_list(struct source_poll *poll, uint64_t max_age_ns, struct local_ports *list);
 const struct local_port *local_ports_find(const struct local_ports *list, const struct device *device, uint32_t number);

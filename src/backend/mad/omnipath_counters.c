@@ -11,20 +11,20 @@ enum { ERRORS_LOW_PORTS_AT = 24, ERRORS_VL_MASK_AT = 32, ERRORS_VLS_AT = 136, ER
 static const struct {
     uint8_t status_at, errors_at, bytes;
 } layouts[LINK_COUNTER_COUNT] = {
-    [TX_BYTES] = { 8, 0, 8 },
-    [RX_BYTES] = { 16, 0, 8 },
-    [TX_PACKETS] = { 24, 0, 8 },
-    [RX_PACKETS] = { 32, 0, 8 },
-    [XMIT_WAIT] = { 56, 0, 8 },
-    [RCV_CONSTRAINT_ERRORS] = { 128, 48, 8 },
-    [XMIT_DISCARDS] = { 144, 64, 8 },
-    [XMIT_CONSTRAINT_ERRORS] = { 152, 72, 8 },
-    [RCV_REMOTE_ERRORS] = { 160, 80, 8 },
-    [LINK_INTEGRITY_ERRORS] = { 168, 88, 8 },
-    [RCV_ERRORS] = { 176, 96, 8 },
-    [BUFFER_OVERRUNS] = { 184, 104, 8 },
-    [LINK_RECOVERIES] = { 200, 120, 4 },
-    [LINK_DOWNED] = { 204, 124, 4 },
+    [TX_BYTES] = { .status_at = 8, .bytes = 8 },
+    [RX_BYTES] = { .status_at = 16, .bytes = 8 },
+    [TX_PACKETS] = { .status_at = 24, .bytes = 8 },
+    [RX_PACKETS] = { .status_at = 32, .bytes = 8 },
+    [XMIT_WAIT] = { .status_at = 56, .bytes = 8 },
+    [RCV_CONSTRAINT_ERRORS] = { .status_at = 128, .errors_at = 48, .bytes = 8 },
+    [XMIT_DISCARDS] = { .status_at = 144, .errors_at = 64, .bytes = 8 },
+    [XMIT_CONSTRAINT_ERRORS] = { .status_at = 152, .errors_at = 72, .bytes = 8 },
+    [RCV_REMOTE_ERRORS] = { .status_at = 160, .errors_at = 80, .bytes = 8 },
+    [LINK_INTEGRITY_ERRORS] = { .status_at = 168, .errors_at = 88, .bytes = 8 },
+    [RCV_ERRORS] = { .status_at = 176, .errors_at = 96, .bytes = 8 },
+    [BUFFER_OVERRUNS] = { .status_at = 184, .errors_at = 104, .bytes = 8 },
+    [LINK_RECOVERIES] = { .status_at = 200, .errors_at = 120, .bytes = 4 },
+    [LINK_DOWNED] = { .status_at = 204, .errors_at = 124, .bytes = 4 },
 };
 
 struct reading {
@@ -89,14 +89,14 @@ int omnipath_counters_read(struct mad_engine *engine, const struct port_status *
                            struct omnipath_counters *counters)
 {
     static const struct mad_kind kinds[] = {
-        { IB_PERFORMANCE_CLASS, PORT_STATUS, .omnipath = true, .fill = fill_status, .done = take_reply },
-        { IB_PERFORMANCE_CLASS, ERROR_PORT_COUNTERS, .omnipath = true, .fill = fill_errors, .done = take_reply },
+        { PMA_GET(PORT_STATUS), .omnipath = true, .fill = fill_status, .done = take_reply },
+        { PMA_GET(ERROR_PORT_COUNTERS), .omnipath = true, .fill = fill_errors, .done = take_reply },
     };
-    struct reading reading = { counters, .error = -EREMOTEIO };
+    struct reading reading = { .counters = counters, .error = -EREMOTEIO };
 
     for (size_t i = 0; i < ARRAY_LEN(kinds) && reading.error == -EREMOTEIO; i++) {
-        mad_submit(engine, &(struct mad_request){ &kinds[i], &reading, .modifier = ONE_PORT, .lid = port->lid,
-                                                  .port = (uint8_t)port->number });
+        MAD_SUBMIT(engine, .kind = &kinds[i], .subject = &reading, .modifier = ONE_PORT, .lid = port->lid,
+                   .port = (uint8_t)port->number);
         mad_run(engine, (struct mad_limits){ 0 });
     }
     return reading.error;

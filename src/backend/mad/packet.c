@@ -36,7 +36,7 @@ static bool put_route(uint8_t *mad, const struct mad_request *request)
     return hops <= MAX_HOPS;
 }
 
-/* Every key field stays 0: we hold no key. Where one is required, the engine sends nothing. */
+/* Every key field stays 0, because we hold no key. The engine sends nothing that would require one. */
 bool packet_build(uint8_t mad[IB_MAD_SIZE], const struct mad_request *request, uint32_t transaction)
 {
     const struct mad_kind *kind = request->kind;

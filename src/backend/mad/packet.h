@@ -16,34 +16,40 @@ struct route {
 struct mad_request {
     const struct mad_kind *kind;
     void *subject;
-    const struct route *route; /* makes an SMP directed; it must outlive the request */
+    const struct route *route; /* makes an SMP directed-route; it must outlive the request */
     uint32_t modifier;
-    uint16_t lid;         /* for a directed SMP, only to spread the load; 0 if unknown */
-    uint8_t port;         /* PortSelect, or whatever the kind makes of it */
+    uint16_t lid;         /* a directed-route SMP uses it only for the limit per node; 0 if unknown */
+    uint8_t port;         /* PortSelect, or any value that the kind's callbacks need */
     uint8_t via;          /* one more hop after the route, or 0 */
-    bool is_whole_subnet; /* a table of the whole subnet, which the SA must not be made to build twice */
+    bool is_whole_subnet; /* the SA is slow to build such a table, so wait long and never resend */
     bool background;      /* mad_run does not wait for it */
-    bool no_retry;        /* it may be refused, which raises a trap, so it is sent once and never again */
+    bool no_retry;        /* a refusal would raise a security trap, so send it only once */
 };
 
 struct mad_reply {
-    int error; /* -ETIMEDOUT; -EREMOTEIO if the node refused; -ECANCELED if obsolete; -EPERM if not permitted; or the
-                  door's */
+    int error; /* -ETIMEDOUT, -EREMOTEIO (refused), -ECANCELED (obsolete), -EPERM (not permitted), or an I/O error */
     const uint8_t *mad, *data;
     size_t data_length;
-    uint64_t at_ns, waited_ns; /* the node answered at some time within that wait */
+    uint64_t at_ns, waited_ns; /* when the reply arrived, and how long after the request */
 };
 
 struct mad_kind {
     uint8_t class;
     uint16_t attribute;
     bool table;           /* GetTable in place of Get */
-    bool omnipath;        /* its own base version and layout */
-    bool is_access_probe; /* sent to learn what is permitted, so not itself subject to that */
+    bool omnipath;        /* Omni-Path has its own base version and layout */
+    bool is_access_probe; /* it finds out what is permitted, so it is always sent */
     void (*fill)(const struct mad_request *request, uint8_t *mad, uint8_t *data);
-    bool (*obsolete)(const struct mad_request *request); /* asked just before sending */
+    bool (*obsolete)(const struct mad_request *request); /* checked just before sending; true cancels the request */
     void (*done)(void *context, const struct mad_request *request, const struct mad_reply *reply);
 };
+
+/* These start the initialiser of a mad_kind. */
+#define SMP_GET(id) .class = IB_SMI_CLASS, .attribute = (id)
+#define PMA_GET(id) .class = IB_PERFORMANCE_CLASS, .attribute = (id)
+#define MELLANOX_GET(id) .class = MELLANOX_CLASS, .attribute = (id)
+#define SA_GET(id) .class = IB_SA_CLASS, .attribute = (id)
+#define SA_TABLE_BY_LID(id) SA_GET(id), .table = true, .fill = sa_fill_lid
 
 static inline bool mad_is_smp(const struct mad_kind *kind)
 {
@@ -52,7 +58,7 @@ static inline bool mad_is_smp(const struct mad_kind *kind)
 
 /* False if the route is too long. */
 bool packet_build(uint8_t mad[IB_MAD_SIZE], const struct mad_request *request, uint32_t transaction);
-/* Whether these bytes answer that request and are whole. Then sets the reply's bytes and `*status`. */
+/* Checks that these bytes are a complete reply to the request. If so, fills in `reply` and `*status`. */
 bool packet_accept(const struct mad_request *request, const uint8_t *mad, size_t length, struct mad_reply *reply,
                    unsigned *status);
 uint32_t packet_transaction(const uint8_t *mad);

@@ -16,7 +16,7 @@ enum { STATUS_BUSY = 1, STATUS_REDIRECT = 2, MAX_RESENDS = 4, RETRIES = 1, LOOK_
 #define STARVED_AFTER (3 * SECOND)
 
 struct slot {
-    struct mad_request request; /* no kind when free */
+    struct mad_request request; /* its kind is NULL if the slot is free */
     uint32_t transaction;
     unsigned resends;
     bool deferred; /* the node was busy: send again at `due_ns` */
@@ -33,8 +33,8 @@ struct mad_engine {
     struct io *io;
     struct in_flight_limits *in_flight_limits;
     void *context;
-    void *channels[2];      /* by whether they carry SMPs; the same but on multi-plane cards */
-    struct queue queues[2]; /* likewise */
+    void *channels[2];      /* for GMPs and for SMPs; they differ only on multi-plane cards */
+    struct queue queues[2]; /* for GMPs and for SMPs */
     struct slot slots[SLOTS];
     size_t awaited;
     unsigned deferred;
@@ -44,7 +44,7 @@ struct mad_engine {
     uint64_t subnet_prefix, *port_guids; /* by LID; only where a global route header is needed */
     uint8_t sm_sl;
     uint64_t timely_reply_ns;
-    uint64_t starved_ns;   /* spent waiting for the budget with nothing in flight, over all runs */
+    uint64_t starved_ns;   /* time spent waiting for a slot with nothing in flight, over all runs */
     struct map redirected; /* class and LID to a position in `redirects` */
     LIST(struct mad_address) redirects;
 };
@@ -231,7 +231,7 @@ static void transmit(struct mad_engine *engine, struct slot *slot)
 
     slot->transaction = ++engine->serial << SLOT_BITS | (uint32_t)(slot - engine->slots);
     slot->sent_ns = io_now(engine->io);
-    /* The kernel reports time-outs; this is for when even that is lost. */
+    /* The kernel reports timeouts. This deadline covers the case where that report is lost. */
     slot->due_ns = slot->sent_ns + timeout_ns + SECOND;
     int error = packet_build(mad, request, slot->transaction)
                     ? engine->io->mad_send(engine->io, engine->channels[mad_is_smp(request->kind)], &to, mad,
@@ -241,7 +241,7 @@ static void transmit(struct mad_engine *engine, struct slot *slot)
         finish(engine, slot, (struct mad_reply){ .error = error });
 }
 
-/* Sends what the budget allows. A request to a node that has enough goes to the back. */
+/* Sends what the in-flight limits allow. A request to a node that is at its limit goes to the back of the queue. */
 static void send_queued(struct mad_engine *engine, bool smp)
 {
     struct queue *queue = &engine->queues[smp];
@@ -369,7 +369,7 @@ static void receive(struct mad_engine *engine)
         handle_due_slots(engine, error);
 }
 
-/* Other threads hold the whole budget. One of them may be stuck, so this wait has an end. */
+/* Other threads hold every slot. One of them may be stuck, so the queued requests fail after a while. */
 static void wait_for_slot(struct mad_engine *engine, uint64_t since_ns)
 {
     in_flight_limits_wait(engine->in_flight_limits);
@@ -390,7 +390,7 @@ bool mad_run(struct mad_engine *engine, struct mad_limits limits)
     uint64_t now_ns = engine->timely_reply_ns = io_now(engine->io);
 
     mad_permissions(engine);
-    /* Even a run that is late from the start takes one step, so that short runs make progress. */
+    /* Take one step even if the deadline has passed, so that short runs make progress. */
     for (bool has_stepped = false;; has_stepped = true, now_ns = io_now(engine->io)) {
         bool cancelled = limits.cancelled && *limits.cancelled;
         bool sending = !cancelled && (!limits.send_until_ns || now_ns < limits.send_until_ns);

@@ -1,4 +1,4 @@
-/* Keeps many MADs in flight through one local port, within the shared budget. One thread at a time uses it. */
+/* Keeps many MADs in flight through one local port, within the shared limits. One thread at a time uses it. */
 #pragma once
 
 #include "backend/device/device.h"
@@ -18,24 +18,25 @@ struct mad_engine *mad_open(struct device *device, const struct port_status *por
 void mad_close(struct mad_engine *engine);
 /* Whether the user's choice of adapter and port, and the device itself, allow MADs from this port. */
 bool mad_allowed(const struct device *device, const struct port_status *port);
-/* Words for the sources table about an error from mad_open. */
+/* Explains an error from mad_open, for the sources table. */
 const char *mad_open_advice(int error);
 
-/* What the port may ask, as the last inquiry found. Any other request fails with -EPERM, and is not sent. */
+/* What the port may send, according to the last probe. Any other request fails with -EPERM without being sent. */
 struct permissions mad_permissions(struct mad_engine *engine);
 /* A port that needs a global route header must know the GUID of each port that it sends to. */
 void mad_learn_guid(struct mad_engine *engine, uint16_t lid, uint64_t port_guid);
 
 /* Queues a request; its `done` is called exactly once, from mad_run. */
 void mad_submit(struct mad_engine *engine, const struct mad_request *request);
+#define MAD_SUBMIT(engine, ...) mad_submit(engine, &(struct mad_request){ __VA_ARGS__ })
 bool mad_has_unsent(const struct mad_engine *engine);
 
-/* Zeroed limits mean: until every request but the background ones is done. */
+/* With zeroed limits, mad_run returns when every request except the background ones is done. */
 struct mad_limits {
-    uint64_t return_ns;     /* return by then */
+    uint64_t return_ns;     /* if set: return by this time */
     uint64_t send_until_ns; /* if set: wait for background requests too, but send nothing after then */
     bool skip_stragglers;   /* return once only slow nodes are left */
     const atomic_bool *cancelled;
 };
-/* Returns whether everything waited for is done. */
+/* Returns whether every request except the background ones is done. */
 bool mad_run(struct mad_engine *engine, struct mad_limits limits);

@@ -1,21 +1,21 @@
-/* Places causes of congestion: extra flows that meet at one link, and whatever is wrong with that link. */
+/* Creates congestion: extra flows that meet at one link, and any fault of that link. */
 #include "sim/state.h"
 
 #include <errno.h>
 
-enum { ATTEMPTS = 64, MOST_FLOWS = 4, HOSTS_PER_SCRIPTED_CAUSE = 600 };
+enum { ATTEMPTS = 64, MAX_FLOWS = 4, HOSTS_PER_SCRIPTED_CAUSE = 600 };
 
-/* A cause in the making. */
+/* The flows and the root link chosen so far for a new cause. */
 struct plan {
     struct sim *sim;
     uint64_t random;
     struct node *anchor; /* the first sender */
     struct port *root;
-    struct node *from[MOST_FLOWS], *to[MOST_FLOWS];
+    struct node *from[MAX_FLOWS], *to[MAX_FLOWS];
     unsigned count;
 };
 
-static unsigned roll(struct plan *plan, unsigned sides)
+static unsigned random_below(struct plan *plan, unsigned sides)
 {
     plan->random = hash_mix(plan->random);
     return (unsigned)(plan->random % sides);
@@ -29,7 +29,7 @@ static bool is_free(const struct plan *plan, struct node *host)
     return host != plan->anchor && !host->in_cause && !host->is_local && !host->pma_dead && node_switch(host);
 }
 
-/* The `step`th host of a round through the subnet that starts within the anchor's rail. */
+/* Visits every host of the subnet as `step` rises, starting with those on the anchor's rail. */
 static struct node *host_at(const struct plan *plan, unsigned start, unsigned step)
 {
     const struct subnet *subnet = plan->anchor->subnet;
@@ -40,7 +40,7 @@ static struct node *host_at(const struct plan *plan, unsigned start, unsigned st
 /* A free host that is, or is not, on this leaf. */
 static struct node *pick_host(struct plan *plan, const struct node *leaf, bool on_leaf)
 {
-    unsigned start = roll(plan, plan->sim->spec.hosts);
+    unsigned start = random_below(plan, plan->sim->spec.hosts);
     for (unsigned step = 0; step < plan->anchor->subnet->host_count; step++) {
         struct node *host = host_at(plan, start, step);
         if (is_free(plan, host) && (node_switch(host) == leaf) == on_leaf)
@@ -74,23 +74,23 @@ static bool plan_host_link(struct plan *plan, unsigned neighbours)
     return true;
 }
 
-/* The flows part right after the uplink, so that no later link is as full. */
+/* The flows diverge right after the uplink, so that no later link is as full. */
 static bool plan_uplink(struct plan *plan, unsigned least_flows, unsigned most_flows)
 {
     struct fabric *fabric = &plan->sim->fabric;
     struct node *leaf = node_switch(plan->anchor);
-    unsigned half = plan->sim->spec.radix / 2, start = roll(plan, plan->sim->spec.hosts);
-    plan->root = &leaf->ports[half + 1 + roll(plan, half)];
-    const struct port *onward[MOST_FLOWS] = { NULL };
+    unsigned half = plan->sim->spec.radix / 2, start = random_below(plan, plan->sim->spec.hosts);
+    plan->root = &leaf->ports[half + 1 + random_below(plan, half)];
+    const struct port *onward[MAX_FLOWS] = { NULL };
     for (unsigned step = 0; step < leaf->subnet->host_count && plan->count < most_flows; step++) {
         struct node *receiver = host_at(plan, start, step);
         if (!is_free(plan, receiver) || sim_route_next(fabric, leaf, receiver) != plan->root)
             continue;
-        bool parts = true;
+        bool diverges = true;
         onward[plan->count] = sim_route_next(fabric, plan->root->peer->node, receiver);
         for (unsigned i = 0; i < plan->count; i++)
-            parts &= onward[i] != onward[plan->count];
-        if (parts && !add_flow(plan, plan->count ? pick_host(plan, leaf, true) : plan->anchor, receiver))
+            diverges &= onward[i] != onward[plan->count];
+        if (diverges && !add_flow(plan, plan->count ? pick_host(plan, leaf, true) : plan->anchor, receiver))
             break;
     }
     return plan->count >= least_flows;
@@ -100,12 +100,12 @@ static bool make_plan(struct plan *plan, enum sim_cause kind)
 {
     if (kind == SIM_OVERLOADED_LINK)
         return plan_uplink(plan, 2, 3);
-    if (kind == SIM_DEGRADED_LINK && roll(plan, 2))
+    if (kind == SIM_DEGRADED_LINK && random_below(plan, 2))
         return plan_uplink(plan, 1, 2);
     return plan_host_link(plan, kind == SIM_MANY_SENDERS ? 2 : 0);
 }
 
-/* A root that is starved or held up by another cause is a victim, which no analysis could name as a root. */
+/* Checks that no root is starved or stalled by another cause. It would then be a victim, and not a root. */
 static bool roots_stand_alone(const struct fabric *fabric)
 {
     for (size_t i = 0; i < fabric->causes.count; i++) {
@@ -117,8 +117,8 @@ static bool roots_stand_alone(const struct fabric *fabric)
     return true;
 }
 
-/* Scripted causes may overlap. A lasting one is tried, and taken back if it blurs any lasting one. */
-static bool carry_out(const struct plan *plan, enum sim_cause kind, struct schedule schedule)
+/* Scripted causes may overlap. A lasting one is undone if it turns any lasting root into a victim. */
+static bool apply_plan(const struct plan *plan, enum sim_cause kind, struct schedule schedule)
 {
     struct fabric *fabric = &plan->sim->fabric;
     struct port *root = plan->root;
@@ -145,18 +145,18 @@ static bool carry_out(const struct plan *plan, enum sim_cause kind, struct sched
     return true;
 }
 
-/* Returns the root, or NULL if no place was found. A NULL sender is chosen by the seed. */
+/* Returns the root, or NULL if no link suits. If `sender` is NULL, the seed chooses one. */
 static struct port *add_cause(struct sim *sim, enum sim_cause kind, uint64_t seed, struct node *sender,
                               struct schedule schedule)
 {
     for (unsigned attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct plan plan = { .sim = sim, .random = sim_hash(sim, seed, attempt) };
-        const struct subnet *subnet = &sim->fabric.subnets[roll(&plan, sim->spec.subnets)];
-        struct node *anchor = sender ? sender : &subnet->nodes[roll(&plan, subnet->host_count)];
+        const struct subnet *subnet = &sim->fabric.subnets[random_below(&plan, sim->spec.subnets)];
+        struct node *anchor = sender ? sender : &subnet->nodes[random_below(&plan, subnet->host_count)];
         if (!sender && !is_free(&plan, anchor))
             continue;
         plan.anchor = anchor;
-        if (make_plan(&plan, kind) && !plan.root->node->in_cause && carry_out(&plan, kind, schedule))
+        if (make_plan(&plan, kind) && !plan.root->node->in_cause && apply_plan(&plan, kind, schedule))
             return plan.root;
     }
     return NULL;
@@ -169,9 +169,9 @@ void sim_causes_script(struct sim *sim)
         unsigned rail;
         struct schedule schedule;
     } local[] = {
-        { SIM_SLOW_RECEIVER, 1, { 0, 40, 70 } },
-        { SIM_MANY_SENDERS, 4, { 14, 18, 55 } },
-        { SIM_OVERLOADED_LINK, 6, { 44, 20, 85 } },
+        { SIM_SLOW_RECEIVER, .rail = 1, .schedule = { .first_s = 0, .on_s = 40, .period_s = 70 } },
+        { SIM_MANY_SENDERS, .rail = 4, .schedule = { .first_s = 14, .on_s = 18, .period_s = 55 } },
+        { SIM_OVERLOADED_LINK, .rail = 6, .schedule = { .first_s = 44, .on_s = 20, .period_s = 85 } },
     };
     struct fabric *fabric = &sim->fabric;
     for (unsigned i = 0; i < ARRAY_LEN(local); i++) {

@@ -13,9 +13,9 @@ enum { PKEY_COUNT = 8, OPA_LIMITED_PKEY_INDEX = 1, OPA_FULL_PKEY_INDEX = 2 };
 enum tier { TIER_HOST, TIER_LEAF, TIER_SPINE, TIER_CORE };
 enum { PORT_DOWN = 1, PORT_INIT = 2, PORT_ACTIVE = 4, PHYSICAL_POLLING = 2, PHYSICAL_LINK_UP = 5 };
 
-/* A port's part in working out one epoch's rates. Loads are in bytes a second. */
+/* Working values for computing one epoch's rates at a port. Loads are in bytes a second. */
 struct load {
-    float background, planted; /* what each kind of flow would like to send */
+    float background, planted; /* the demand of jobs, and of congestion causes */
     float offered;             /* what reaches the port */
     float capacity;            /* what the far end takes */
     float held, worst_hold;    /* back-pressure from the next links: weighted by load, and the strongest */
@@ -42,11 +42,10 @@ struct node {
     struct subnet *subnet;
     struct port *ports; /* by number; a host's port 0 is unused */
     uint64_t guid;
-    uint64_t changed_until_ns; /* a switch reports a port's change until then */
 
     uint8_t *hops;          /* to this switch from every other; NULL until a route needs it */
     uint16_t switch_index;  /* in fabric.switches; 0 for a host */
-    uint16_t route_divisor; /* a switch spreads destinations by their ordinal over this */
+    uint16_t route_divisor; /* a switch picks among equal ports by the destination's ordinal / this */
     uint32_t ordinal;
 
     uint8_t requests; /* to its performance agent */
@@ -106,7 +105,7 @@ static inline bool node_is_switch(const struct node *node)
     return node->tier != TIER_HOST;
 }
 
-/* A switch is itself; a host has its leaf, or NULL while its cable is cut. */
+/* Returns a switch itself, or a host's leaf switch. NULL while the host's cable is cut. */
 static inline struct node *node_switch(struct node *node)
 {
     if (node_is_switch(node))
@@ -157,12 +156,12 @@ struct flow *sim_flow_add(struct fabric *fabric, struct node *from, struct node 
 struct port_totals sim_port_totals(const struct sim *sim, const struct port *port);
 void sim_port_add_errors(struct port *port, enum sim_error error, uint64_t amount);
 
-/* causes.c */
+/* congestion_causes.c */
 void sim_causes_script(struct sim *sim);
 
-/* managers.c */
+/* subnet_managers.c and partitions_and_keys.c */
 enum { SM_STANDBY = 2, SM_MASTER = 3 };
-void sim_managers_place(struct sim *sim, struct subnet *subnet, struct node *embedded);
+void sim_managers_create(struct sim *sim, struct subnet *subnet, struct node *embedded);
 void sim_managers_catch_up(struct sim *sim);
 /* The living subnet manager on a node, or NULL. */
 struct manager *sim_manager_at(const struct node *node);
@@ -171,21 +170,21 @@ uint16_t sim_pkey(const struct sim *sim, const struct node *node, unsigned index
 bool sim_share_default_partition(const struct sim *sim, const struct node *first, const struct node *second);
 uint16_t sim_master_lid(const struct subnet *subnet);
 
-/* performance.c */
-/* Each error's place in PortCounters, and the sysfs file that the kernel cuts from there. */
+/* performance_agent.c */
+/* Each error counter's position in PortCounters, and its name in sysfs. */
 struct error_field {
     const char *file;
     uint8_t offset, bits;
 };
 extern const struct error_field sim_error_fields[SIM_ERROR_COUNT];
 
-/* opa.c */
+/* omnipath_agent.c */
 enum { OPA_VL_COUNT = 9, FLIT_BYTES = 8 }; /* VL 0 to 7, then VL 15 */
 static inline unsigned vl_at(unsigned position)
 {
     return position == OPA_VL_COUNT - 1 ? 15 : position;
 }
-/* One VL's part of a port's total. */
+/* One VL's share of a port's total. */
 uint64_t sim_vl_part(uint64_t total, unsigned position);
 
 /* smp.c */

@@ -4,10 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* How long a switch reports a change before the subnet manager's sweep clears the flag. */
-#define PORT_CHANGE_NS (2 * SECOND)
-
-/* These two take the lock, which `finish` gives back. */
+/* enter_node and enter_cable take the lock, and finish releases it. */
 static struct node *enter_node(struct sim *sim, const char *name)
 {
     sim_enter(&sim->io);
@@ -36,7 +33,6 @@ static int set_cable(struct sim *sim, const char *node, unsigned number, bool up
         struct port *ends[] = { port, port->peer };
         for (size_t i = 0; i < ARRAY_LEN(ends); i++) {
             ends[i]->up = up;
-            ends[i]->node->changed_until_ns = sim->running_ns + PORT_CHANGE_NS;
             sim_port_add_errors(ends[i], SIM_LINK_DOWNED, !up);
         }
         sim_routes_reset(&sim->fabric);
@@ -62,7 +58,6 @@ int sim_narrow_link(struct sim *sim, const char *node, unsigned port, unsigned l
     struct port *end = enter_cable(sim, node, port);
     if (end) {
         end->lanes = end->peer->lanes = (uint8_t)lanes;
-        end->node->changed_until_ns = end->peer->node->changed_until_ns = sim->running_ns + PORT_CHANGE_NS;
         sim_traffic_changed(sim);
     }
     return finish(sim, end);

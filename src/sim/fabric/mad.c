@@ -7,7 +7,7 @@
 
 #define GSI_QKEY UINT32_C(0x80010000)
 enum { PERMISSIVE_LID = 0xffff, SHORTEST_MAD_BYTES = 36, RESPONSE_TIME = 18 };
-enum { DIRECTED_HOP_COUNT = 7, DIRECTED_LIDS = 32, DIRECTED_PATH = 128, DIRECTED_RETURN_PATH = 192, MOST_HOPS = 63 };
+enum { DIRECTED_HOP_COUNT = 7, DIRECTED_LIDS = 32, DIRECTED_PATH = 128, DIRECTED_RETURN_PATH = 192, MAX_HOPS = 63 };
 enum { DIRECTION_RETURNING = 0x8000 };
 
 struct packet {
@@ -30,11 +30,11 @@ struct channel {
 static void queue_add(struct queue *queue, struct packet *packet)
 {
     bool goes_last = queue->first && queue->last->due_ns <= packet->due_ns;
-    struct packet **place = goes_last ? &queue->last->next : &queue->first;
-    while (*place && (*place)->due_ns <= packet->due_ns)
-        place = &(*place)->next;
-    packet->next = *place;
-    *place = packet;
+    struct packet **link_to = goes_last ? &queue->last->next : &queue->first;
+    while (*link_to && (*link_to)->due_ns <= packet->due_ns)
+        link_to = &(*link_to)->next;
+    packet->next = *link_to;
+    *link_to = packet;
     if (!packet->next)
         queue->last = packet;
 }
@@ -76,7 +76,7 @@ static bool follow_lid(struct exchange *exchange)
     if (!node || !sim_route_exists(fabric, exchange->source, node))
         return false;
     exchange->node = node;
-    /* Only SMPs tell which port they came in by; take the one that leads back. */
+    /* Only SMPs report the port that they arrived on. Use the port on the route back. */
     if ((exchange->request[MAD_CLASS] & ~0x80) == CLASS_SMP && node_is_switch(node))
         exchange->arrival_port = sim_route_next(fabric, node, exchange->source)->number;
     return true;
@@ -85,10 +85,10 @@ static bool follow_lid(struct exchange *exchange)
 static bool follow_path(struct exchange *exchange)
 {
     unsigned hops = exchange->request[DIRECTED_HOP_COUNT];
-    if (hops > MOST_HOPS || (exchange->address->lid != PERMISSIVE_LID && !follow_lid(exchange)))
+    if (hops > MAX_HOPS || (exchange->address->lid != PERMISSIVE_LID && !follow_lid(exchange)))
         return false;
     memcpy(exchange->bytes + DIRECTED_LIDS, exchange->request + DIRECTED_LIDS, 4);
-    memcpy(exchange->bytes + DIRECTED_PATH, exchange->request + DIRECTED_PATH, MOST_HOPS + 1);
+    memcpy(exchange->bytes + DIRECTED_PATH, exchange->request + DIRECTED_PATH, MAX_HOPS + 1);
     for (unsigned hop = 1; hop <= hops; hop++) {
         const struct node *node = exchange->node;
         unsigned number = exchange->request[DIRECTED_PATH + hop];
@@ -100,7 +100,7 @@ static bool follow_path(struct exchange *exchange)
     return true;
 }
 
-static bool names_a_queue(const struct exchange *exchange, bool is_smp)
+static bool has_valid_qp(const struct exchange *exchange, bool is_smp)
 {
     const struct mad_address *to = exchange->address;
     if (is_smp)
@@ -108,7 +108,7 @@ static bool names_a_queue(const struct exchange *exchange, bool is_smp)
     return (to->qpn == 1 && to->qkey == GSI_QKEY) || (to->qpn == REDIRECT_QPN && to->qkey == REDIRECT_QKEY);
 }
 
-static bool is_addressed_rightly(const struct exchange *exchange, bool is_smp)
+static bool has_valid_gid(const struct exchange *exchange, bool is_smp)
 {
     const uint64_t sa_guid = UINT64_C(0x0200000000000002);
     const struct mad_address *to = exchange->address;
@@ -122,14 +122,14 @@ static int answer(struct exchange *exchange, bool is_smp)
 {
     const uint8_t *request = exchange->request;
     unsigned class = request[MAD_CLASS];
-    if (!exchange->source || !names_a_queue(exchange, is_smp) ||
+    if (!exchange->source || !has_valid_qp(exchange, is_smp) ||
         !(class == CLASS_DIRECTED ? follow_path(exchange) : follow_lid(exchange)) || exchange->node->silent)
         return NO_ANSWER;
     if (sim_refuses(exchange, is_smp)) {
         exchange->sim->statistics.refused_mads += exchange->tries;
         return NO_ANSWER;
     }
-    if (!is_addressed_rightly(exchange, is_smp))
+    if (!has_valid_gid(exchange, is_smp))
         return NO_ANSWER;
     if (request[MAD_BASE_VERSION] == OPA_VERSION)
         return chip_is_opa(exchange->node->chip) && class == CLASS_PERFORMANCE ? sim_opa_answer(exchange) : NO_ANSWER;
@@ -189,7 +189,7 @@ int sim_mad_send(struct io *io, void *channel, const struct mad_address *to, con
     int status = answer(&exchange, is_smp);
     sim_leave(sim);
 
-    /* Our own adapter is asked within the call that sends. */
+    /* The kernel handles an SMP to the local adapter synchronously, so a refusal fails the send. */
     if (class == CLASS_DIRECTED && !mad[DIRECTED_HOP_COUNT] && sim->spec.smp == SMP_KEYED) {
         free(exchange.reply);
         return -EIO;

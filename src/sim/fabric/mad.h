@@ -1,4 +1,4 @@
-/* Management datagrams: the doors, and what the agents of each class share. */
+/* MADs in the simulator: the I/O calls, and what the agents of all classes share. */
 #pragma once
 
 #include "sim/state.h"
@@ -36,7 +36,7 @@ struct exchange {
     uint8_t *bytes;       /* the reply's; sim_reply_resize moves them */
 };
 
-/* Bytes that a reply gains are zero. */
+/* Any added bytes are zero. */
 void sim_reply_resize(struct exchange *exchange, size_t length);
 /* Fills in the part of ClassPortInfo that all classes share. */
 int sim_class_port_info(const struct exchange *exchange, uint8_t *data, uint16_t mask, uint32_t mask2);

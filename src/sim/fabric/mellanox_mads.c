@@ -47,11 +47,11 @@ static uint64_t read_is3_register(const struct exchange *exchange, uint64_t addr
 
 static int answer_config_space(const struct exchange *exchange, uint8_t *data)
 {
-    enum { RECORDS = 8, RECORD_BYTES = 12, VALUE = 4, MOST_RECORDS = 18, MODE_ADDRESS_LIST = 2 };
+    enum { RECORDS = 8, RECORD_BYTES = 12, VALUE = 4, MAX_RECORDS = 18, MODE_ADDRESS_LIST = 2 };
     unsigned count = exchange->modifier >> 16 & 0x3f;
     if (exchange->node->chip != &sim_is3)
         return STATUS_BAD_ATTRIBUTE;
-    if (exchange->modifier >> 22 != MODE_ADDRESS_LIST || count > MOST_RECORDS)
+    if (exchange->modifier >> 22 != MODE_ADDRESS_LIST || count > MAX_RECORDS)
         return STATUS_BAD_FIELD;
     memcpy(data + RECORDS, exchange->request + VENDOR_DATA + RECORDS, count * RECORD_BYTES);
     for (uint8_t *record = data + RECORDS; count--; record += RECORD_BYTES)

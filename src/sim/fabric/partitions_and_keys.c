@@ -35,7 +35,7 @@ bool sim_refuses(const struct exchange *exchange, bool is_smp)
 {
     const struct sim *sim = exchange->sim;
     unsigned class = exchange->request[MAD_CLASS];
-    bool is_greeting = exchange->attribute == CLASS_PORT_INFO;
+    bool is_class_port_info = exchange->attribute == CLASS_PORT_INFO;
 
     if (chip_is_opa(exchange->node->chip))
         return false;
@@ -44,6 +44,6 @@ bool sim_refuses(const struct exchange *exchange, bool is_smp)
     if (!accepts_pkey(sim, exchange->node, sim_pkey(sim, exchange->source, exchange->address->pkey_index)))
         return true;
     if (class == CLASS_SA)
-        return sim->spec.sa_strict && !is_greeting;
-    return class == CLASS_VENDOR ? sim->spec.smp == SMP_KEYED : sim->spec.pma == PMA_KEYED && !is_greeting;
+        return sim->spec.sa_strict && !is_class_port_info;
+    return class == CLASS_VENDOR ? sim->spec.smp == SMP_KEYED : sim->spec.pma == PMA_KEYED && !is_class_port_info;
 }

@@ -1,7 +1,7 @@
 /* Each node's InfiniBand performance agent. */
 #include "sim/fabric/mad.h"
 
-enum { PERFORMANCE_DATA = 64, PORT_SELECT = 1, CAN2_WIDE_ERRORS = 1 << 1 };
+enum { PERFORMANCE_DATA = 64, PORT_SELECT = 1, CAP2_WIDE_ERRORS = 1 << 1 };
 enum { SAMPLES_CONTROL = 0x10, COUNTERS = 0x12, DISCARD_DETAILS = 0x16, VL_WAIT = 0x1c, COUNTERS_EXTENDED = 0x1d };
 
 const struct error_field sim_error_fields[SIM_ERROR_COUNT] = {
@@ -102,19 +102,19 @@ static int redirect(const struct exchange *exchange, uint8_t *data)
 
 int sim_performance_answer(struct exchange *exchange)
 {
-    enum { CAN2_PM_KEY = 1 };
+    enum { CAP2_PM_KEY = 1 };
     struct node *node = exchange->node;
     uint8_t *data = exchange->bytes + PERFORMANCE_DATA;
-    unsigned manner = node->lid % 5 == 0 ? exchange->sim->spec.pma : PMA_NORMAL;
+    unsigned behaviour = node->lid % 5 == 0 ? exchange->sim->spec.pma : PMA_NORMAL;
     if (node->pma_dead)
         return NO_ANSWER;
-    if (manner == PMA_BUSY && node->requests++ % 8 == 0)
+    if (behaviour == PMA_BUSY && node->requests++ % 8 == 0)
         return STATUS_BUSY;
-    if (manner == PMA_REDIRECT && exchange->address->qpn != REDIRECT_QPN)
+    if (behaviour == PMA_REDIRECT && exchange->address->qpn != REDIRECT_QPN)
         return redirect(exchange, data);
     if (exchange->attribute == CLASS_PORT_INFO)
         return sim_class_port_info(exchange, data, node->chip->pma_mask,
-                                   (has_wide_errors(exchange) ? CAN2_WIDE_ERRORS : 0) |
-                                       (node->chip->speed >= SPEED_NDR ? CAN2_PM_KEY : 0));
+                                   (has_wide_errors(exchange) ? CAP2_WIDE_ERRORS : 0) |
+                                       (node->chip->speed >= SPEED_NDR ? CAP2_PM_KEY : 0));
     return answer_port(exchange, data);
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Recognisable, so that tests can prove that they go no further than the decoder. */
+/* These are easy to search for, so that tests can prove that no output contains them. */
 #define SM_KEY UINT64_C(0x5ec2e75ec2e70001)
 #define M_KEY UINT64_C(0x5ec2e75ec2e70002)
 
@@ -17,21 +17,21 @@ enum {
     SM_INFO = 0x20,
     MELLANOX_PORT_INFO = 0xff90,
 };
-enum { CAN_IS_SM = 0x2, CAN_EXTENDED_SPEEDS = 0x4000, CAN_MASK2 = 0x8000 };
-enum { CAN2_WIDTH_2X = 0x10, CAN2_HDR = 0x20, CAN2_NDR = 0x400, CAN2_EXTENDED_SPEEDS2 = 0x800, CAN2_XDR = 0x1000 };
+enum { CAP_IS_SM = 0x2, CAP_EXTENDED_SPEEDS = 0x4000, CAP_MASK2 = 0x8000 };
+enum { CAP2_WIDTH_2X = 0x10, CAP2_HDR = 0x20, CAP2_NDR = 0x400, CAP2_EXTENDED_SPEEDS2 = 0x800, CAP2_XDR = 0x1000 };
 
 uint32_t sim_capability_mask(const struct node *node)
 {
     uint32_t usual = node_is_switch(node) ? 0x40500848 : 0x02510848;
-    return usual | (sim_manager_at(node) ? CAN_IS_SM : 0) | (node->chip->speed >= SPEED_FDR ? CAN_EXTENDED_SPEEDS : 0) |
-           (node->chip->speed >= SPEED_HDR ? CAN_MASK2 : 0);
+    return usual | (sim_manager_at(node) ? CAP_IS_SM : 0) | (node->chip->speed >= SPEED_FDR ? CAP_EXTENDED_SPEEDS : 0) |
+           (node->chip->speed >= SPEED_HDR ? CAP_MASK2 : 0);
 }
 
 uint16_t sim_capability_mask2(const struct node *node)
 {
     enum speed speed = node->chip->speed;
-    return (uint16_t)((speed >= SPEED_HDR ? CAN2_WIDTH_2X | CAN2_HDR : 0) | (speed >= SPEED_NDR ? CAN2_NDR : 0) |
-                      (speed >= SPEED_XDR ? CAN2_EXTENDED_SPEEDS2 | CAN2_XDR : 0));
+    return (uint16_t)((speed >= SPEED_HDR ? CAP2_WIDTH_2X | CAP2_HDR : 0) | (speed >= SPEED_NDR ? CAP2_NDR : 0) |
+                      (speed >= SPEED_XDR ? CAP2_EXTENDED_SPEEDS2 | CAP2_XDR : 0));
 }
 
 void sim_put_description(uint8_t *data, const struct node *node)
@@ -181,7 +181,7 @@ void sim_put_forwarding(uint8_t *data, struct sim *sim, struct node *node, unsig
 
 static int answer_switch(const struct exchange *exchange, uint8_t *data)
 {
-    enum { TABLE_CAPACITY = 0, TABLE_TOP = 6, LIFETIME_AND_CHANGE = 11, LIFETIME = 18 << 3, CHANGED = 0x04 };
+    enum { TABLE_CAPACITY = 0, TABLE_TOP = 6, LIFETIME = 11 };
     enum { UNICAST_LIDS = 0xc000 };
     struct node *node = exchange->node;
     if (!node_is_switch(node))
@@ -189,7 +189,7 @@ static int answer_switch(const struct exchange *exchange, uint8_t *data)
     if (exchange->attribute == SWITCH_INFO) {
         put_field(data + TABLE_CAPACITY, 2, UNICAST_LIDS);
         put_field(data + TABLE_TOP, 2, node->subnet->node_count);
-        data[LIFETIME_AND_CHANGE] = LIFETIME | (exchange->sim->running_ns < node->changed_until_ns ? CHANGED : 0);
+        data[LIFETIME] = 18 << 3;
         return STATUS_OK;
     }
     if (exchange->modifier >= UNICAST_LIDS / FORWARDING_BLOCK)

@@ -3,14 +3,15 @@
 
 enum { TOP_PRIORITY = 15 };
 
-void sim_managers_place(struct sim *sim, struct subnet *subnet, struct node *embedded)
+void sim_managers_create(struct sim *sim, struct subnet *subnet, struct node *embedded)
 {
     /* An embedded manager that came up first stays master, in spite of its low priority. */
     if (embedded)
-        subnet->managers[subnet->manager_count++] = (struct manager){ embedded, 0, NEVER };
+        subnet->managers[subnet->manager_count++] = (struct manager){ .node = embedded, .forgotten_ns = NEVER };
     for (unsigned i = 0; i < sim->spec.sms; i++) {
         uint8_t priority = (uint8_t)(TOP_PRIORITY - MIN(i, TOP_PRIORITY - 1));
-        subnet->managers[subnet->manager_count++] = (struct manager){ &subnet->nodes[i], priority, NEVER };
+        subnet->managers[subnet->manager_count++] =
+            (struct manager){ .node = &subnet->nodes[i], .priority = priority, .forgotten_ns = NEVER };
     }
     subnet->master = subnet->manager_count ? &subnet->managers[0] : NULL;
 }

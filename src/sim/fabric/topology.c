@@ -24,7 +24,7 @@ static unsigned divide_up(unsigned number, unsigned by)
     return (number + by - 1) / by;
 }
 
-static struct shape shape_for(const struct spec *spec)
+static struct shape shape_for(const struct scenario_spec *spec)
 {
     struct shape shape = { .rails = spec->rails / spec->subnets, .half = spec->radix / 2 };
     shape.leaves_per_rail = divide_up(spec->hosts, shape.half);
@@ -88,7 +88,7 @@ static void add_host(struct builder *builder, unsigned rail, unsigned host)
         [OPA] = &sim_hfi1,      [QPS] = &sim_connectx7,       [XDR] = &sim_connectx8,
     };
     struct sim *sim = builder->sim;
-    const struct spec *spec = &sim->spec;
+    const struct scenario_spec *spec = &sim->spec;
     const struct shape *shape = &builder->shape;
     unsigned local = MIN(LOCAL_HOST, spec->hosts - 1);
     bool is_old = spec->scenario == IS3 && host != local && !is_newer(host / shape->half, shape->leaves);
@@ -119,7 +119,7 @@ static struct node *add_switches(struct builder *builder, enum tier tier, unsign
         [NDR] = &sim_quantum2,   [HUGE_TREE] = &sim_quantum, [IS3] = &sim_is3,
         [OPA] = &sim_opa_switch, [QPS] = &sim_quantum2,      [XDR] = &sim_quantum3,
     };
-    const struct spec *spec = &builder->sim->spec;
+    const struct scenario_spec *spec = &builder->sim->spec;
     struct node *first = builder->subnet->nodes + builder->subnet->node_count;
     for (unsigned i = 0; i < count; i++) {
         bool is_switchx = spec->scenario == IS3 && is_newer(i, count);
@@ -131,7 +131,7 @@ static struct node *add_switches(struct builder *builder, enum tier tier, unsign
     return first;
 }
 
-/* Deals the uplinks of every `stride`th lower switch out to the upper ones in turn. */
+/* Connects the uplinks of every `stride`th lower switch to the upper switches, round robin. */
 static void join_tiers(const struct shape *shape, struct node *lower, unsigned lower_count, unsigned stride,
                        struct node *upper, unsigned upper_count)
 {
@@ -170,7 +170,7 @@ static void add_tree(struct builder *builder)
         join_tiers(shape, spines + plane, shape->pods, half, cores + plane * group, group);
 }
 
-/* Things that have broken other monitors. Returns the switch that runs its own subnet manager. */
+/* Adds the odd cases that have broken other monitors. Returns the switch that runs an embedded SM. */
 static struct node *add_oddities(struct builder *builder)
 {
     struct subnet *subnet = builder->subnet;
@@ -200,7 +200,7 @@ static struct node *add_oddities(struct builder *builder)
 
 bool sim_fabric_build(struct sim *sim, char *error, size_t error_size)
 {
-    const struct spec *spec = &sim->spec;
+    const struct scenario_spec *spec = &sim->spec;
     struct fabric *fabric = &sim->fabric;
     if (!spec->rails)
         return true;
@@ -213,7 +213,7 @@ bool sim_fabric_build(struct sim *sim, char *error, size_t error_size)
         return false;
     }
 
-    /* Nodes and ports point at each other, so they get all their room at once. */
+    /* Nodes and ports point at each other, so their arrays are allocated once and never move. */
     size_t most_ports = hosts * 2 + switches * (MAX(spec->radix, SWITCHX_PORTS) + 2) + ODD_SWITCH_PORTS;
     fabric->nodes = allocate(spec->subnets * (hosts + switches), sizeof(struct node));
     fabric->ports = allocate(spec->subnets * most_ports, sizeof(struct port));
@@ -222,7 +222,7 @@ bool sim_fabric_build(struct sim *sim, char *error, size_t error_size)
         builder.subnet = &fabric->subnets[i];
         builder.subnet->nodes = fabric->nodes + fabric->node_count;
         add_tree(&builder);
-        sim_managers_place(sim, builder.subnet, spec->odd && i == 0 ? add_oddities(&builder) : NULL);
+        sim_managers_create(sim, builder.subnet, spec->odd && i == 0 ? add_oddities(&builder) : NULL);
     }
     fabric->neighbours = allocate(fabric->port_count, sizeof(*fabric->neighbours));
     sim_routes_reset(fabric);

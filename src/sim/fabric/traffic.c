@@ -4,12 +4,12 @@
  */
 #include "sim/state.h"
 
-enum { EPOCH_S = 1, MOST_EPOCHS_AT_ONCE = 32, FLOWS_PER_HOST = 2, JOBS = 6 };
+enum { EPOCH_S = 1, MAX_EPOCHS_AT_ONCE = 32, FLOWS_PER_HOST = 2, JOBS = 6 };
 
 /* Shares of a link's rate. */
 static const float JOB_DEMAND = 0.80F, CAUSE_DEMAND = 0.70F;
-static const float JOB_CEILING = 0.90F; /* jobs fill a link no further... */
-static const float JOB_FLOOR = 0.15F;   /* ...and keep this much beside a cause, as its victims */
+static const float JOB_CEILING = 0.90F; /* jobs fill a link no further than this */
+static const float JOB_FLOOR = 0.15F;   /* jobs keep this much of a link that they share with a cause */
 static const float BACKGROUND_STALL = 0.002F;
 /* A blocked packet also holds up those queued behind it, so a flow blocks more than its share of a link. */
 static const float HEAD_OF_LINE = 2.0F;
@@ -30,7 +30,7 @@ static float job_level(const struct sim *sim, unsigned job)
         return 1 - 0.05F * (float)job;
     double period_s = 40 + 9 * job;
     struct schedule pause = { .first_s = 24 - 7.0 * job, .on_s = 5 + 3 * job, .period_s = period_s };
-    if (schedule_holds(pause, sim->fabric.epoch_s))
+    if (schedule_is_on(pause, sim->fabric.epoch_s))
         return sim->spec.calm ? 0.6F : 0.12F;
     return 1 - 0.07F * (float)job;
 }
@@ -46,8 +46,8 @@ static void gather_demand(struct sim *sim)
     LIST_EACH (flow, fabric->flows) {
         float share = levels[flow->job];
         if (flow->cause)
-            share = schedule_holds(fabric->causes.items[flow->cause - 1].schedule, fabric->epoch_s) ? CAUSE_DEMAND : 0;
-        float jitter = 0.9F + 0.2F * sim_chance(sim, flow->from->guid, epoch);
+            share = schedule_is_on(fabric->causes.items[flow->cause - 1].schedule, fabric->epoch_s) ? CAUSE_DEMAND : 0;
+        float jitter = 0.9F + 0.2F * sim_random_fraction(sim, flow->from->guid, epoch);
         flow->demand = flow->path[0] ? share * jitter * flow->path[0]->load.capacity : 0;
         for (int stage = 0; stage < STAGE_COUNT; stage++) {
             struct port *link = flow->path[stage];
@@ -78,7 +78,7 @@ static void slow_receivers(struct sim *sim)
 {
     double epoch_s = sim->fabric.epoch_s;
     LIST_EACH (cause, sim->fabric.causes)
-        if (cause->kind == SIM_SLOW_RECEIVER && schedule_holds(cause->schedule, epoch_s))
+        if (cause->kind == SIM_SLOW_RECEIVER && schedule_is_on(cause->schedule, epoch_s))
             cause->root->load.capacity *= 0.42F + 0.12F * (float)sin(epoch_s / 4 + cause->root->number);
 }
 
@@ -94,8 +94,8 @@ static float share_blocked(const struct load *load)
     return load->held > 0 ? MIN(load->worst_hold, HEAD_OF_LINE * load->held / load->offered) : 0;
 }
 
-/* From the senders on: a full link thins every flow, so less reaches the links beyond. */
-static void push_forward(struct fabric *fabric, int stage)
+/* Works downstream: a full link scales down every flow, so less reaches the links beyond. */
+static void apply_link_capacity(struct fabric *fabric, int stage)
 {
     LIST_EACH (flow, fabric->flows)
         if (flow->path[stage])
@@ -105,8 +105,8 @@ static void push_forward(struct fabric *fabric, int stage)
             flow->arriving *= share_fitting(&flow->path[stage]->load);
 }
 
-/* From the receivers back: a link whose flows are held up ahead holds up all its flows, victims included. */
-static void press_back(struct fabric *fabric, int stage)
+/* Works upstream: back-pressure on some of a link's flows stalls all of them, victims included. */
+static void apply_back_pressure(struct fabric *fabric, int stage)
 {
     LIST_EACH (flow, fabric->flows) {
         if (flow->next_pass == 1 || flow->demand == 0 || !flow->path[stage])
@@ -131,7 +131,7 @@ static void set_wait(const struct sim *sim, struct port *port)
     float rate = port_bytes_per_s(port), busy = MIN(port->bytes_per_s / rate, 1);
     float refused = port->load.capacity < rate ? 1 - share_fitting(&port->load) : 0;
     float pressure = 1.5F * MAX(share_blocked(&port->load), refused);
-    float noise = sim_chance(sim, port->node->guid + port->number, (uint64_t)sim->fabric.epoch_s);
+    float noise = sim_random_fraction(sim, port->node->guid + port->number, (uint64_t)sim->fabric.epoch_s);
     float stall = (1 - busy) * MIN(pressure + BACKGROUND_STALL * busy * noise, 0.97F);
     port->wait_per_s = stall * rate / (float)(chip->wait_bytes * (chip->wait_per_lane ? port->lanes : 1));
 }
@@ -157,9 +157,9 @@ static void start_epoch(struct sim *sim, double start_s)
     pace_jobs(fabric);
     slow_receivers(sim);
     for (int stage = 0; stage < STAGE_COUNT; stage++)
-        push_forward(fabric, stage);
+        apply_link_capacity(fabric, stage);
     for (int stage = STAGE_COUNT - 1; stage >= 0; stage--)
-        press_back(fabric, stage);
+        apply_back_pressure(fabric, stage);
     LIST_EACH (flow, fabric->flows)
         for (int stage = 0; stage < STAGE_COUNT; stage++)
             if (flow->path[stage])
@@ -169,24 +169,24 @@ static void start_epoch(struct sim *sim, double start_s)
             set_wait(sim, port);
 }
 
-/* A bad cable, and packets that grow too old in front of the first slow receiver. */
+/* Adds symbol errors on one bad cable, and head-of-queue discards in front of the first slow receiver. */
 static void script_errors(struct sim *sim)
 {
     struct fabric *fabric = &sim->fabric;
     if (!fabric->noisy_port)
         return;
-    uint64_t luck = sim_hash(sim, fabric->noisy_port->number, (uint64_t)fabric->epoch_s);
-    sim_port_add_errors(fabric->noisy_port, SIM_SYMBOL_ERRORS, luck % 4);
-    if (fabric->causes.count && schedule_holds(fabric->causes.items[0].schedule, fabric->epoch_s))
-        sim_port_add_errors(fabric->causes.items[0].root, SIM_XMIT_DISCARDS, luck / 4 % 3);
+    uint64_t noise = sim_hash(sim, fabric->noisy_port->number, (uint64_t)fabric->epoch_s);
+    sim_port_add_errors(fabric->noisy_port, SIM_SYMBOL_ERRORS, noise % 4);
+    if (fabric->causes.count && schedule_is_on(fabric->causes.items[0].schedule, fabric->epoch_s))
+        sim_port_add_errors(fabric->causes.items[0].root, SIM_XMIT_DISCARDS, noise / 4 % 3);
 }
 
 void sim_traffic_catch_up(struct sim *sim)
 {
     struct fabric *fabric = &sim->fabric;
     while (fabric->node_count && sim->seconds >= floor(fabric->epoch_s) + EPOCH_S) {
-        /* After a long silence the old rates stand for most of it, which bounds the work. */
-        double earliest_s = floor(sim->seconds) - MOST_EPOCHS_AT_ONCE * EPOCH_S;
+        /* After a long gap, only the last epochs are simulated. That bounds the work. */
+        double earliest_s = floor(sim->seconds) - MAX_EPOCHS_AT_ONCE * EPOCH_S;
         start_epoch(sim, fmax(floor(fabric->epoch_s) + EPOCH_S, earliest_s));
         script_errors(sim);
     }
@@ -217,10 +217,11 @@ void sim_traffic_start(struct sim *sim)
         add_jobs(sim, &fabric->subnets[i]);
     if (!sim->spec.calm)
         sim_causes_script(sim);
-    /* Cables have a past, except where it would have filled a 32-bit counter before the start. */
+    /* Start the counters above zero, except where they have only 32 bits and would be saturated. */
     for (struct port *port = fabric->ports; port < fabric->ports + fabric->port_count; port++)
         if (port->up && port->node->chip->pma_mask && port->peer->node->chip->pma_mask)
-            port->sent_bytes = 2e4 * port_bytes_per_s(port) * (1 + sim_chance(sim, port->node->guid, port->number));
+            port->sent_bytes =
+                2e4 * port_bytes_per_s(port) * (1 + sim_random_fraction(sim, port->node->guid, port->number));
     start_epoch(sim, 0);
 }
 

@@ -21,12 +21,12 @@ static struct word transport_of(const struct object *object)
         [QP_SMI] = { "QP0", 7 }, [QP_GSI] = { "QP1", 8 }, [QP_RC] = { "RC", 0 },
         [QP_UC] = { "C", 1 },    [QP_UD] = { "UD", 2 },
     };
-    if (object->role->qp_type != QP_DRIVER)
-        return words[object->role->qp_type];
+    if (object->group->qp_type != QP_DRIVER)
+        return words[object->group->qp_type];
     return object->owner_id ? (struct word){ "Invalid transport type", 5 } : (struct word){ "REG_UMR", 0xc };
 }
 
-static void describe_mlx5_qp(struct place at, const struct device *device, const struct object *object)
+static void describe_mlx5_qp(struct path_cursor at, const struct device *device, const struct object *object)
 {
     static const char *const states[] = { "RST", "INIT", "RTR", "RTS", [QP_ERR] = "ERR" };
     struct sim *sim = at.walk->sim;
@@ -57,17 +57,17 @@ static void describe_mlx5_qp(struct place at, const struct device *device, const
     }
 }
 
-static struct place qp_folder(struct place qps, const struct object *object)
+static struct path_cursor qp_folder(struct path_cursor qps, const struct object *object)
 {
     char name[16];
     return sim_folder(qps, FORMAT(name, "0x%x", object->id <= QP_GSI ? HARDWARE_QP0 + object->id : object->id));
 }
 
-static void describe_mlx5_qps(struct place qps, const struct device *device)
+static void describe_mlx5_qps(struct path_cursor qps, const struct device *device)
 {
     const struct sim *sim = qps.walk->sim;
     struct object object;
-    for (size_t i = 0; place_is_listed(qps) && sim_object_at(sim, device, KIND_QP, i, &object); i++)
+    for (size_t i = 0; is_being_listed(qps) && sim_object_at(sim, device, KIND_QP, i, &object); i++)
         qp_folder(qps, &object);
     if (!qps.rest || !*qps.rest)
         return;
@@ -76,7 +76,7 @@ static void describe_mlx5_qps(struct place qps, const struct device *device)
         describe_mlx5_qp(qp_folder(qps, &object), device, &object);
 }
 
-static void print_hfi1_qps(struct place at, const struct device *device)
+static void print_hfi1_qps(struct path_cursor at, const struct device *device)
 {
     static const char *const types[] = { "SMI", "GSI", "RC", "UC", "UD" };
     const struct sim *sim = at.walk->sim;
@@ -96,7 +96,7 @@ static void print_hfi1_qps(struct place at, const struct device *device)
     }
 }
 
-void sim_debugfs_describe(struct place debug)
+void sim_debugfs_describe(struct path_cursor debug)
 {
     struct sim *sim = debug.walk->sim;
     if (!debug.rest || sim->spec.debugfs == DEBUGFS_NONE)

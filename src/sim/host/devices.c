@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { VF_SCENARIO_ADAPTERS = 4, VF_SCENARIO_DEVICES = 300, EFA_DEVICES = 4, PLANES = 4, JUMBO_MTU = 9000 };
-enum { CAN_SM_DISABLED = 0x400, ROCE_CAPABILITIES = 0x04010000, ROCE_HEADER_BYTES = 96, MLX5_PORT_COMMANDS = 5 };
+enum { CAP_SM_DISABLED = 0x400, ROCE_CAPABILITIES = 0x04010000, ROCE_HEADER_BYTES = 96, MLX5_PORT_COMMANDS = 5 };
 
 /* The pointer holds until the next device is added. */
 static struct device *add_device(struct sim *sim, const struct chip *chip, const char *prefix, unsigned number)
@@ -36,11 +36,13 @@ static struct netdev *add_netdev(struct sim *sim, struct device *device, unsigne
     return netdev;
 }
 
-static void set_traffic(const struct sim *sim, struct device *device, double peak_gbps, bool has_trouble)
+static void set_traffic(const struct sim *sim, struct device *device, double peak_gbps, bool is_congested)
 {
     device->peak_bytes_per_s = peak_gbps * 1e9 / 8;
-    if (has_trouble && !sim->spec.calm)
-        device->trouble = (struct schedule){ 11.0 * device->position, 24 - 2.0 * device->position, 56 };
+    if (is_congested && !sim->spec.calm)
+        device->congestion = (struct schedule){ .first_s = 11.0 * device->position,
+                                                .on_s = 24 - 2.0 * device->position,
+                                                .period_s = 56 };
 }
 
 static void add_fabric_adapters(struct sim *sim)
@@ -67,12 +69,12 @@ static void add_smi_device(struct sim *sim)
     FORMAT(smi->pci, "%s", parent->pci);
 }
 
-/* As in the kernel, the device names its first member, and its GIDs name the bond. */
+/* As in the kernel, the device reports the bond's first member as its netdev, and its GIDs report the bond. */
 static void add_bond(struct sim *sim, struct device *device)
 {
     for (int member = 0; member < 2; member++) {
         struct netdev *netdev = add_netdev(sim, device, JUMBO_MTU);
-        netdev->is_member = true;
+        netdev->is_bond_member = true;
         netdev->share = 0.5;
     }
     struct netdev *bond = add_netdev(sim, device, JUMBO_MTU);
@@ -135,7 +137,7 @@ void sim_host_build(struct sim *sim)
     LIST_EACH (device, sim->host.devices)
         sim->host.adapter_count += device->parent == NO_DEVICE;
     LIST_EACH (device, sim->host.devices)
-        sim_workload_place(sim, device);
+        sim_workload_create(sim, device);
 }
 
 struct device *sim_device_named(const struct sim *sim, const char *name)
@@ -161,7 +163,7 @@ struct link sim_device_link(const struct device *device)
     const struct port *port = &device->node->ports[1];
     link.lid = device->node->lid;
     link.sm_lid = sim_master_lid(device->node->subnet);
-    link.capabilities = sim_capability_mask(device->node) | (sim_device_has_qp0(device) ? 0 : CAN_SM_DISABLED);
+    link.capabilities = sim_capability_mask(device->node) | (sim_device_has_qp0(device) ? 0 : CAP_SM_DISABLED);
     link.lanes = device->is_smi ? 1 : port->lanes;
     link.speed = port->up ? port->speed : SPEED_SDR;
     if (!port->up) {

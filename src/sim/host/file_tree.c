@@ -1,4 +1,4 @@
-/* The file doors, and the walk through the tree. */
+/* The file I/O calls, and the lookup of a path in the simulated tree. */
 #include "sim/host/file_tree.h"
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Paths that share their first components name them one after another, so a repeat is dropped. */
+/* Paths with a common prefix are described one after another, so comparing with the last name removes duplicates. */
 static void list_name(struct walk *walk, const char *name, size_t length)
 {
     const char *last = walk->names.count ? walk->names.items + walk->last_name : "";
@@ -19,21 +19,21 @@ static void list_name(struct walk *walk, const char *name, size_t length)
     *LIST_PUSH(walk->names) = '\0';
 }
 
-/* Steps into an entry. If the path ends there, the walk's result is the one that suits its purpose. */
-static struct place step(struct place at, const char *name, size_t length, const int results[WALK_LINK + 1])
+/* Descends into an entry. If the path ends there, `results` gives the result for each kind of access. */
+static struct path_cursor step(struct path_cursor at, const char *name, size_t length, const int results[WALK_LINK + 1])
 {
-    if (place_is_listed(at))
+    if (is_being_listed(at))
         list_name(at.walk, name, length);
     if (!at.rest || *at.rest != *name || strncmp(at.rest, name, length) != 0 ||
         (at.rest[length] && at.rest[length] != '/'))
-        return (struct place){ at.walk, NULL };
+        return (struct path_cursor){ at.walk, NULL };
     at.rest += length + strspn(at.rest + length, "/");
     if (!*at.rest)
         at.walk->result = results[at.walk->purpose];
     return at;
 }
 
-struct place sim_folder(struct place at, const char *path)
+struct path_cursor sim_folder(struct path_cursor at, const char *path)
 {
     static const int results[] = { [WALK_READ] = -EISDIR, [WALK_LIST] = 0, [WALK_LINK] = -EINVAL };
     while (at.rest && *(path += strspn(path, "/"))) {
@@ -44,13 +44,13 @@ struct place sim_folder(struct place at, const char *path)
     return at;
 }
 
-struct place sim_numbered_folder(struct place at, unsigned number)
+struct path_cursor sim_numbered_folder(struct path_cursor at, unsigned number)
 {
     char name[16];
     return at.rest ? sim_folder(at, FORMAT(name, "%u", number)) : at;
 }
 
-struct place sim_link(struct place at, const char *name, const char *prefix, const char *last)
+struct path_cursor sim_link(struct path_cursor at, const char *name, const char *prefix, const char *last)
 {
     static const int results[] = { [WALK_READ] = -EISDIR, [WALK_LIST] = 0, [WALK_LINK] = 0 };
     at = step(at, name, strlen(name), results);
@@ -59,7 +59,7 @@ struct place sim_link(struct place at, const char *name, const char *prefix, con
     return at;
 }
 
-bool sim_file(struct place at, const char *name)
+bool sim_file(struct path_cursor at, const char *name)
 {
     static const int results[] = { [WALK_READ] = 0, [WALK_LIST] = -ENOTDIR, [WALK_LINK] = -EINVAL };
     at = step(at, name, strlen(name), results);
@@ -72,7 +72,7 @@ __attribute__((format(printf, 2, 0))) static void add_text(struct walk *walk, co
     walk->length = MIN(walk->length + (size_t)MAX(length, 0), FILE_BYTES - 1);
 }
 
-void sim_print(struct place at, const char *format, ...)
+void sim_print(struct path_cursor at, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
@@ -80,7 +80,7 @@ void sim_print(struct place at, const char *format, ...)
     va_end(values);
 }
 
-bool sim_text_file(struct place at, const char *name, const char *format, ...)
+bool sim_text_file(struct path_cursor at, const char *name, const char *format, ...)
 {
     if (!sim_file(at, name))
         return false;
@@ -91,9 +91,9 @@ bool sim_text_file(struct place at, const char *name, const char *format, ...)
     return true;
 }
 
-static void describe_system(struct place root, bool with_counters)
+static void describe_system(struct path_cursor root, bool with_counters)
 {
-    struct place sys = sim_folder(root, "sys"), proc = sim_folder(root, "proc");
+    struct path_cursor sys = sim_folder(root, "sys"), proc = sim_folder(root, "proc");
     if (sys.rest) {
         sim_sysfs_describe(sys, with_counters);
         sim_debugfs_describe(sim_folder(sys, "kernel/debug"));
@@ -106,7 +106,7 @@ static void describe_system(struct place root, bool with_counters)
 static void walk_to(struct io *io, const char *path, struct walk *walk)
 {
     struct sim *sim = walk->sim = sim_enter(io);
-    struct place root = { walk, *path == '/' ? path + strspn(path, "/") : NULL };
+    struct path_cursor root = { walk, *path == '/' ? path + strspn(path, "/") : NULL };
     walk->result = -ENOENT;
     sim->statistics.file_reads += walk->purpose == WALK_READ;
     describe_system(root, !sim->spec.container);
@@ -127,7 +127,7 @@ ssize_t sim_file_read(struct io *io, const char *path, uint64_t offset, char *bu
     return (ssize_t)length;
 }
 
-/* Calls back without the lock, so that `each` may use the doors. */
+/* Calls back without the lock, so that `each` may make I/O calls. */
 int sim_file_list(struct io *io, const char *path, io_entry_fn *each, void *context)
 {
     struct walk walk = { .purpose = WALK_LIST };

@@ -3,7 +3,7 @@
 
 #include "sim/fabric/fabric.h"
 
-enum { MAX_ROLES = 20, GID_COUNT = 8, NO_DEVICE = -1 };
+enum { MAX_GROUPS = 20, GID_COUNT = 8, NO_DEVICE = -1 };
 enum kind { KIND_PD, KIND_CQ, KIND_QP, KIND_CM_ID, KIND_MR, KIND_CTX, KIND_SRQ, KIND_COUNT };
 
 struct netdev {
@@ -11,7 +11,7 @@ struct netdev {
     unsigned device; /* position in host.devices */
     unsigned mtu_bytes, speed_mbps;
     double share; /* of the device's traffic */
-    bool is_bond, is_member;
+    bool is_bond, is_bond_member;
 };
 
 struct device {
@@ -24,13 +24,13 @@ struct device {
     bool is_smi;       /* carries only SMPs, for a parent without QP0 */
     struct node *node; /* on the fabric; NULL for Ethernet and EFA */
 
-    /* Off the fabric, traffic and trouble are functions of time. */
+    /* For devices without a simulated fabric, traffic and congestion are functions of time. */
     int netdev; /* position in host.netdevs, or NO_DEVICE */
     double peak_bytes_per_s;
-    struct schedule trouble;
+    struct schedule congestion;
 
-    uint32_t limits[KIND_COUNT];          /* 0 where there is none */
-    uint32_t held[MAX_ROLES][KIND_COUNT]; /* while each role's process runs */
+    uint32_t limits[KIND_COUNT];           /* 0 where there is none */
+    uint32_t held[MAX_GROUPS][KIND_COUNT]; /* while each group's process runs */
     uint32_t active_qps, churn_steps;
     bool has_counter_set;
     uint64_t counters_fresh_until_ns;
@@ -64,7 +64,7 @@ bool sim_device_has_qp0(const struct device *device);
 struct link sim_device_link(const struct device *device);
 const char *sim_device_firmware(const struct device *device, char *text, size_t size);
 uint32_t sim_device_ipv4(const struct device *device);
-/* Counts calls into the driver; a port query has its own price. */
+/* These count calls into the driver. A port query costs more firmware commands. */
 void sim_charge_queries(struct sim *sim, unsigned count);
 void sim_charge_port_query(struct sim *sim, const struct device *device);
 int sim_verbs_query(struct io *io, const char *device, struct verbs_limits *limits);
@@ -100,13 +100,13 @@ struct program {
 extern const struct program sim_programs[];
 extern const size_t sim_program_count;
 
-/* Objects of one owner that are alike, on each device where the role applies. */
-struct role {
-    const struct program *program; /* or... */
-    const char *module;            /* ...the kernel */
+/* A group of similar objects with one owner. It exists on each device that has the traits in `needs`. */
+struct object_group {
+    const struct program *program; /* NULL if the kernel is the owner */
+    const char *module;            /* the kernel module that is the owner */
     const char *subtype;           /* of a driver QP, if the driver names it */
     uint64_t mr_bytes, first_mr_bytes;
-    unsigned needs;                   /* what a device must be */
+    unsigned needs;
     unsigned first_adapter, adapters; /* 0 adapters for all */
     uint32_t counts[KIND_COUNT];
     unsigned mtu_bytes;    /* 0 for the port's */
@@ -119,10 +119,10 @@ struct role {
 };
 
 struct object {
-    const struct role *role;
-    unsigned index; /* within the role */
+    const struct object_group *group;
+    unsigned index; /* within the group */
     uint32_t id;
-    uint32_t first_id; /* of the role's objects of any kind, such as the PD that this one belongs to */
+    uint32_t first_id; /* of the group's objects of any kind, such as the PD that this one belongs to */
     uint32_t owner_id; /* of the creating thread; 0 for the kernel */
 };
 
@@ -133,17 +133,17 @@ struct qp {
 };
 
 /* What a process holds on a device. */
-struct holdings {
+struct resource_usage {
     uint32_t contexts, objects;
     uint64_t mr_bytes;
 };
 
-void sim_workload_place(struct sim *sim, struct device *device);
+void sim_workload_create(struct sim *sim, struct device *device);
 /* The id of a program's process for an adapter, or 0 if it does not run now. */
 uint32_t sim_program_pid(const struct sim *sim, const struct program *program, unsigned adapter);
 /* Of one process, or with pid 0, of all that run the program. */
-struct holdings sim_program_holdings(const struct sim *sim, const struct program *program, uint32_t pid,
-                                     const struct device *device);
+struct resource_usage sim_program_usage(const struct sim *sim, const struct program *program, uint32_t pid,
+                                        const struct device *device);
 uint32_t sim_object_count(const struct sim *sim, const struct device *device, enum kind kind, bool with_driver_qps);
 /* Objects are in order of id. These are false past the last one, or if there is no such QP. */
 bool sim_object_at(const struct sim *sim, const struct device *device, enum kind kind, size_t ordinal,

@@ -1,4 +1,4 @@
-/* Netlink sockets: queued replies, errors, and dumps that make their next batch when one is read. */
+/* Netlink sockets: queued replies, errors, and dumps that generate each batch when the last one is read. */
 #include "sim/host/netlink.h"
 
 #include <errno.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { LARGEST_BATCH_BYTES = 32768 - 320, SCRATCH_BYTES = 48 * 1024, ECHOED_BYTES = 1024 };
-enum { MOST_QUEUED = 128 }; /* more replies than this overflow the receive buffer */
+enum { MAX_QUEUED = 128 }; /* more replies than this overflow the receive buffer */
 
 struct queued {
     char *bytes;
@@ -15,7 +15,7 @@ struct queued {
 
 struct channel {
     int protocol;
-    struct queued queue[MOST_QUEUED];
+    struct queued queue[MAX_QUEUED];
     size_t first, count;
     bool overflowed, dumping;
     struct request dump;
@@ -43,17 +43,17 @@ bool sim_message_end(struct datagram *out, const struct nlmsghdr *message)
 
 static void enqueue(struct channel *self, const struct datagram *datagram)
 {
-    if (self->count == MOST_QUEUED)
+    if (self->count == MAX_QUEUED)
         self->overflowed = true;
     else
-        self->queue[(self->first + self->count++) % MOST_QUEUED] =
+        self->queue[(self->first + self->count++) % MAX_QUEUED] =
             (struct queued){ memcpy(allocate(datagram->length, 1), datagram->bytes, datagram->length),
                              datagram->length };
 }
 
 static void acknowledge(struct channel *self, const struct nlmsghdr *request, int error)
 {
-    struct datagram out = { self->scratch, 0, SMALL_DATAGRAM_BYTES };
+    struct datagram out = { .bytes = self->scratch, .limit = SMALL_DATAGRAM_BYTES };
     struct nlmsghdr *message = sim_message_start(&out, request, NLMSG_ERROR, false);
     size_t echoed = error ? MIN(request->nlmsg_len, ECHOED_BYTES) : sizeof(*request);
     memcpy(mnl_nlmsg_put_extra_header(message, sizeof(error)), &error, sizeof(error));
@@ -64,7 +64,7 @@ static void acknowledge(struct channel *self, const struct nlmsghdr *request, in
 
 static void continue_dump(struct channel *self)
 {
-    struct datagram out = { self->scratch, 0, self->batch_bytes };
+    struct datagram out = { .bytes = self->scratch, .limit = self->batch_bytes };
     int error = sim_nldev_answer(&self->dump, &out);
     self->dumping = out.length > 0;
     if (!self->dumping) {
@@ -77,7 +77,7 @@ static void continue_dump(struct channel *self)
 
 static void handle(struct sim *sim, struct channel *self, const struct nlmsghdr *message)
 {
-    struct datagram out = { self->scratch, 0, SMALL_DATAGRAM_BYTES };
+    struct datagram out = { .bytes = self->scratch, .limit = SMALL_DATAGRAM_BYTES };
     struct request request = { 0 };
     sim->statistics.netlink_requests++;
     int error =
@@ -117,7 +117,7 @@ ssize_t sim_netlink_receive(struct io *io, void *channel, void *buffer, size_t s
     if (!self->count)
         return -EAGAIN;
     struct queued next = self->queue[self->first];
-    self->first = (self->first + 1) % MOST_QUEUED;
+    self->first = (self->first + 1) % MAX_QUEUED;
     self->count--;
     size_t length = MIN(size, next.length);
     memcpy(buffer, next.bytes, length);
@@ -149,6 +149,6 @@ void sim_netlink_close(struct io *io, void *channel)
     (void)io;
     struct channel *self = channel;
     for (size_t i = 0; i < self->count; i++)
-        free(self->queue[(self->first + i) % MOST_QUEUED].bytes);
+        free(self->queue[(self->first + i) % MAX_QUEUED].bytes);
     free(self);
 }

@@ -1,4 +1,4 @@
-/* Netlink: the doors, and what the answering code shares. */
+/* Netlink in the simulator: the I/O calls, and what the request handlers share. */
 #pragma once
 
 #include "sim/state.h"
@@ -22,7 +22,7 @@ struct request {
     size_t ordinal;        /* where a dump resumes */
 };
 
-/* A datagram in the making. One entry may run past `limit`, to be taken back; the buffer has room for that. */
+/* A datagram being built. One entry may overrun `limit` and then be removed; the buffer has room for that. */
 struct datagram {
     char *bytes;
     size_t length, limit;

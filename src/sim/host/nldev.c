@@ -191,18 +191,9 @@ static int answer_statistics(struct request *request, struct datagram *out)
     return sim_message_end(out, message) ? 0 : -EMSGSIZE;
 }
 
-static int answer_system(struct request *request, struct datagram *out)
-{
-    struct nlmsghdr *message = sim_message_start(out, &request->header, request->header.nlmsg_type, false);
-    mnl_attr_put_u8(message, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, 1);
-    sim_message_end(out, message);
-    return 0;
-}
-
 static int (*const answers[])(struct request *, struct datagram *) = {
     [RDMA_NLDEV_CMD_GET] = answer_get,
     [RDMA_NLDEV_CMD_PORT_GET] = answer_ports,
-    [RDMA_NLDEV_CMD_SYS_GET] = answer_system,
     [RDMA_NLDEV_CMD_RES_GET] = answer_usage,
     [RDMA_NLDEV_CMD_STAT_GET] = answer_statistics,
     [RDMA_NLDEV_CMD_RES_QP_GET] = sim_resources_answer,
@@ -218,11 +209,8 @@ int sim_nldev_parse(struct sim *sim, const struct nlmsghdr *message, struct requ
 {
     unsigned command = RDMA_NL_GET_OP(message->nlmsg_type);
     *request = (struct request){ sim, *message, .is_dump = message->nlmsg_flags & NLM_F_DUMP };
-    if (command == RDMA_NLDEV_CMD_RES_QP_GET_RAW)
-        return sim->spec.plain_user ? -EPERM : -EOPNOTSUPP;
     if (RDMA_NL_GET_CLIENT(message->nlmsg_type) != RDMA_NL_NLDEV || command >= ARRAY_LEN(answers) ||
-        !answers[command] || (command == RDMA_NLDEV_CMD_SYS_GET && request->is_dump) ||
-        mnl_attr_parse(message, 0, parse_attribute, request) == MNL_CB_ERROR)
+        !answers[command] || mnl_attr_parse(message, 0, parse_attribute, request) == MNL_CB_ERROR)
         return -EINVAL;
     if (request->device_index >= 1 && request->device_index <= sim->host.devices.count)
         request->device = &sim->host.devices.items[request->device_index - 1];

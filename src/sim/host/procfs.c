@@ -21,18 +21,18 @@ static uint64_t pinned_bytes(const struct sim *sim, const struct program *progra
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < sim->host.devices.count; i++)
-        bytes += sim_program_holdings(sim, program, pid, &sim->host.devices.items[i]).mr_bytes;
+        bytes += sim_program_usage(sim, program, pid, &sim->host.devices.items[i]).mr_bytes;
     return bytes;
 }
 
 static uint64_t start_ticks(const struct sim *sim, const struct program *program)
 {
     struct schedule schedule = program->schedule;
-    double start_s = schedule.first_s + schedule_rounds(schedule, sim->seconds) * schedule.period_s;
+    double start_s = schedule.first_s + schedule_periods(schedule, sim->seconds) * schedule.period_s;
     return (uint64_t)((UPTIME_S + (schedule.period_s > 0 ? start_s : -JOB_AGE_S)) * TICKS_PER_S);
 }
 
-static void print_limits(struct place at, const struct program *program)
+static void print_limits(struct path_cursor at, const struct program *program)
 {
     char memlock[24] = "unlimited";
     if (program->memlock_bytes)
@@ -47,9 +47,9 @@ static void print_limits(struct place at, const struct program *program)
         sim_print(at, "%-25s %-20s %-20s %-10s\n", rows[i][0], rows[i][1], rows[i][2], rows[i][3]);
 }
 
-static void describe_task(struct place proc, const struct program *program, uint32_t pid, uint32_t id)
+static void describe_task(struct path_cursor proc, const struct program *program, uint32_t pid, uint32_t id)
 {
-    struct place at = sim_numbered_folder(proc, id);
+    struct path_cursor at = sim_numbered_folder(proc, id);
     if (!at.rest)
         return;
     const struct sim *sim = at.walk->sim;
@@ -74,7 +74,7 @@ static void describe_task(struct place proc, const struct program *program, uint
                 at.walk->text[i] = '\0';
 }
 
-void sim_procfs_describe(struct place proc)
+void sim_procfs_describe(struct path_cursor proc)
 {
     const struct sim *sim = proc.walk->sim;
     for (const struct program *program = sim_programs; program < sim_programs + sim_program_count; program++) {
@@ -83,21 +83,21 @@ void sim_procfs_describe(struct place proc)
             if (!pid)
                 continue;
             describe_task(proc, program, pid, pid);
-            if (!place_is_listed(proc)) /* a thread's folder can be opened, but is not listed */
+            if (!is_being_listed(proc)) /* a thread's folder can be opened, but is not listed */
                 describe_task(proc, program, pid, pid + THREAD_OFFSET);
         }
     }
 }
 
-static void describe_cgroup(struct place at, const struct program *program)
+static void describe_cgroup(struct path_cursor at, const struct program *program)
 {
     const struct sim *sim = at.walk->sim;
     bool wants_limits = sim_file(at, "rdma.max"), wants_usage = sim_file(at, "rdma.current");
     for (size_t i = 0; (wants_limits || wants_usage) && i < sim->host.devices.count; i++) {
         const struct device *device = &sim->host.devices.items[i];
-        struct holdings holdings = sim_program_holdings(sim, program, 0, device);
+        struct resource_usage usage = sim_program_usage(sim, program, 0, device);
         if (wants_usage)
-            sim_print(at, "%s hca_handle=%u hca_object=%u \n", device->name, holdings.contexts, holdings.objects);
+            sim_print(at, "%s hca_handle=%u hca_object=%u \n", device->name, usage.contexts, usage.objects);
         else if (program->cgroup_objects)
             sim_print(at, "%s hca_handle=8 hca_object=%u \n", device->name, program->cgroup_objects);
         else
@@ -105,7 +105,7 @@ static void describe_cgroup(struct place at, const struct program *program)
     }
 }
 
-void sim_cgroups_describe(struct place root)
+void sim_cgroups_describe(struct path_cursor root)
 {
     for (size_t i = 0; root.rest && i < sim_program_count; i++)
         describe_cgroup(sim_folder(root, sim_programs[i].cgroup), &sim_programs[i]);

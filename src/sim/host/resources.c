@@ -5,11 +5,11 @@
 #include <netinet/in.h>
 #include <string.h>
 
-/* Recognisable, so that tests can prove that it goes no further than the decoder. */
+/* This is easy to search for, so that tests can prove that no output contains it. */
 enum { MEMORY_KEY = 0x5ec2e703 };
 enum { PORT_SPACE_TCP = 0x0106, CM_CONNECT = 5, CM_LISTEN = 8, POLL_WORKQUEUE = 1, COUNTER_SET_ID = 4 };
 
-/* One object on its way into a message. */
+/* An object, and the message to which it is being added. */
 struct entry {
     struct sim *sim;
     const struct device *device;
@@ -39,7 +39,7 @@ static void put_owner(const struct entry *entry)
     if (entry->object.owner_id)
         put_u32(entry, RDMA_NLDEV_ATTR_RES_PID, entry->object.owner_id);
     else
-        mnl_attr_put_strz(entry->message, RDMA_NLDEV_ATTR_RES_KERN_NAME, entry->object.role->module);
+        mnl_attr_put_strz(entry->message, RDMA_NLDEV_ATTR_RES_KERN_NAME, entry->object.group->module);
 }
 
 static void put_qp(const struct entry *entry)
@@ -57,12 +57,12 @@ static void put_qp(const struct entry *entry)
     if (qp.is_connected)
         mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, 0);
     /* mlx5 keeps its UMR QP under a reserved type, and then corrects that with a second attribute. */
-    bool has_subtype = entry->object.role->subtype;
+    bool has_subtype = entry->object.group->subtype;
     mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_TYPE, has_subtype && !entry->object.owner_id ? 0 : qp.type);
     mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_STATE, qp.state);
     put_user_u32(entry, RDMA_NLDEV_ATTR_RES_PDN, entry->object.first_id);
     if (has_subtype) {
-        mnl_attr_put_strz(entry->message, ATTR_SUBTYPE, entry->object.role->subtype);
+        mnl_attr_put_strz(entry->message, ATTR_SUBTYPE, entry->object.group->subtype);
         mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_TYPE, qp.type);
     }
 }
@@ -90,10 +90,10 @@ static void put_cm_id(const struct entry *entry)
     }
     put_u32(entry, RDMA_NLDEV_ATTR_RES_PS, PORT_SPACE_TCP);
     mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_STATE, listens ? CM_LISTEN : CM_CONNECT);
-    put_address(entry, RDMA_NLDEV_ATTR_RES_SRC_ADDR, ipv4, listens ? object->role->service_port : 40000 + object->id);
+    put_address(entry, RDMA_NLDEV_ATTR_RES_SRC_ADDR, ipv4, listens ? object->group->service_port : 40000 + object->id);
     if (!listens)
         put_address(entry, RDMA_NLDEV_ATTR_RES_DST_ADDR, (ipv4 & ~0xffU) + 200 + object->index % 16,
-                    object->role->service_port);
+                    object->group->service_port);
     put_u32(entry, RDMA_NLDEV_ATTR_RES_CM_IDN, object->id);
 }
 
@@ -121,7 +121,7 @@ static void put_mr(const struct entry *entry)
 
 static void put_pd(const struct entry *entry)
 {
-    const uint32_t *counts = entry->object.role->counts;
+    const uint32_t *counts = entry->object.group->counts;
     if (!entry->sim->spec.plain_user)
         put_u32(entry, RDMA_NLDEV_ATTR_RES_LOCAL_DMA_LKEY, MEMORY_KEY);
     mnl_attr_put_u64(entry->message, RDMA_NLDEV_ATTR_RES_USECNT,
@@ -171,7 +171,7 @@ static bool is_on_port(const struct request *request, const struct object *qp)
 static bool is_listed(const struct request *request, enum kind kind, const struct object *object)
 {
     return kind != KIND_QP ||
-           ((object->role->qp_type != QP_DRIVER || request->with_driver_qps) && is_on_port(request, object));
+           ((object->group->qp_type != QP_DRIVER || request->with_driver_qps) && is_on_port(request, object));
 }
 
 /* Like the kernel it resumes by position, so QPs that come and go between batches make it skip or repeat others. */
@@ -246,7 +246,7 @@ int sim_counter_sets_dump(struct request *request, struct datagram *out)
     put_u32(&entry, RDMA_NLDEV_ATTR_STAT_MODE, RDMA_COUNTER_MODE_MANUAL);
     struct nlattr *qps = mnl_attr_nest_start(entry.message, RDMA_NLDEV_ATTR_RES_QP);
     for (size_t i = 0; sim_object_at(entry.sim, entry.device, KIND_QP, i, &entry.object); i++)
-        if (entry.object.role->is_counted)
+        if (entry.object.group->is_counted)
             put_qp_range(&entry, entry.object.id, entry.object.id);
     mnl_attr_nest_end(entry.message, qps);
     sim_nldev_put_counters(request, entry.message, 0.1);

@@ -16,25 +16,25 @@ static const struct pci_driver {
     [DRIVER_IRDMA] = { "ice", 0x8086 },      [DRIVER_EFA] = { "efa", 0x1d0f },
 };
 
-static void number_file(struct place at, const char *name, uint64_t value)
+static void number_file(struct path_cursor at, const char *name, uint64_t value)
 {
     sim_text_file(at, name, "%" PRIu64 "\n", value);
 }
 
-static void print_groups(struct place at, uint64_t value, char end)
+static void print_groups(struct path_cursor at, uint64_t value, char end)
 {
     for (int shift = 48; shift >= 0; shift -= 16)
         sim_print(at, "%04x%c", (unsigned)(value >> shift & 0xffff), shift ? ':' : end);
 }
 
-static void describe_pci_function(struct place at, const struct device *device)
+static void describe_pci_function(struct path_cursor at, const struct device *device)
 {
     static const char *const speeds[] = {
         [SPEED_FDR] = "8.0", [SPEED_EDR] = "16.0", [SPEED_HDR] = "16.0", [SPEED_NDR] = "32.0", [SPEED_XDR] = "64.0",
     };
     const struct pci_driver *driver = &pci_drivers[device->chip->driver];
     bool is_vf = device_is_vf(device);
-    /* A bond needs both its members' worth of bus. */
+    /* A bond needs enough PCIe bandwidth for both its members. */
     const char *speed = speeds[device->peak_bytes_per_s > 25e9 ? SPEED_NDR : device->chip->speed];
     unsigned width = device->chip->driver == DRIVER_MLX4 ? 8 : 16;
     sim_link(at, "driver", "../../../bus/pci/drivers/", driver->name);
@@ -48,7 +48,7 @@ static void describe_pci_function(struct place at, const struct device *device)
     number_file(at, "current_link_width", is_vf ? 0 : width);
 }
 
-static void describe_pci(struct place at, const struct device *device)
+static void describe_pci(struct path_cursor at, const struct device *device)
 {
     if (!at.rest)
         return;
@@ -59,7 +59,7 @@ static void describe_pci(struct place at, const struct device *device)
     }
 }
 
-static void describe_pma_counters(struct place at, const struct device *device)
+static void describe_pma_counters(struct path_cursor at, const struct device *device)
 {
     if (!at.rest)
         return;
@@ -84,13 +84,14 @@ static void describe_pma_counters(struct place at, const struct device *device)
 
 static void counter_file(void *context, const char *name, uint64_t value)
 {
-    number_file(*(struct place *)context, name, value);
+    number_file(*(struct path_cursor *)context, name, value);
 }
 
-static void describe_hw_counters(struct place parent, struct device *device, enum counter_set set)
+static void describe_hw_counters(struct path_cursor parent, struct device *device, enum counter_set set)
 {
     struct sim *sim = parent.walk->sim;
-    struct place at = sim_device_has_counters(device, set) ? sim_folder(parent, "hw_counters") : (struct place){ 0 };
+    struct path_cursor at =
+        sim_device_has_counters(device, set) ? sim_folder(parent, "hw_counters") : (struct path_cursor){ 0 };
     if (!at.rest)
         return;
     sim_counters_each(sim, device, set, 1, counter_file, &at);
@@ -103,18 +104,18 @@ static void describe_hw_counters(struct place parent, struct device *device, enu
     number_file(at, "lifespan", LIFESPAN_MS);
 }
 
-/* A bond follows its members in the list. Any other netdev stands for itself. */
+/* Returns a bond member's bond, which follows its members in the list, or any other netdev itself. */
 static const struct netdev *netdev_bond(const struct netdev *netdev)
 {
-    while (netdev->is_member)
+    while (netdev->is_bond_member)
         netdev++;
     return netdev;
 }
 
-static void describe_gids(struct place port, const struct device *device)
+static void describe_gids(struct path_cursor port, const struct device *device)
 {
-    struct place gids = sim_folder(port, "gids"), attributes = sim_folder(port, "gid_attrs");
-    struct place types = sim_folder(attributes, "types"), netdevs = sim_folder(attributes, "ndevs");
+    struct path_cursor gids = sim_folder(port, "gids"), attributes = sim_folder(port, "gid_attrs");
+    struct path_cursor types = sim_folder(attributes, "types"), netdevs = sim_folder(attributes, "ndevs");
     bool is_roce = device_is_roce(device);
     const char *netdev = is_roce ? netdev_bond(&port.walk->sim->host.netdevs.items[device->netdev])->name : "";
     for (unsigned i = 0; i < GID_COUNT && (gids.rest || attributes.rest); i++) {
@@ -135,7 +136,7 @@ static void describe_gids(struct place port, const struct device *device)
     }
 }
 
-static void describe_pkeys(struct place at, const struct device *device)
+static void describe_pkeys(struct path_cursor at, const struct device *device)
 {
     static const uint16_t opa[PKEY_COUNT] = {
         0x8001, [OPA_LIMITED_PKEY_INDEX] = 0x7fff, [OPA_FULL_PKEY_INDEX] = 0xffff
@@ -150,7 +151,7 @@ static void describe_pkeys(struct place at, const struct device *device)
     }
 }
 
-static void describe_link(struct place at, const struct device *device)
+static void describe_link(struct path_cursor at, const struct device *device)
 {
     struct link link = sim_device_link(device);
     bool is_up = link.state != PORT_DOWN;
@@ -168,7 +169,7 @@ static void describe_link(struct place at, const struct device *device)
         sim_charge_port_query(at.walk->sim, device);
 }
 
-static void describe_port(struct place at, struct device *device, bool with_counters)
+static void describe_port(struct path_cursor at, struct device *device, bool with_counters)
 {
     if (!at.rest)
         return;
@@ -186,7 +187,7 @@ static void describe_port(struct place at, struct device *device, bool with_coun
     describe_hw_counters(at, device, PORT_COUNTERS);
 }
 
-static void describe_device(struct place at, struct device *device, bool with_counters)
+static void describe_device(struct path_cursor at, struct device *device, bool with_counters)
 {
     const struct chip *chip = device->chip;
     char firmware[32];
@@ -206,45 +207,45 @@ static void describe_device(struct place at, struct device *device, bool with_co
     describe_pci(sim_link(at, "device", "../../../", device->pci), device);
     if (with_counters)
         describe_hw_counters(at, device, DEVICE_COUNTERS);
-    struct place ports = sim_folder(at, "ports");
+    struct path_cursor ports = sim_folder(at, "ports");
     for (unsigned port = 1; port <= device->port_count; port++)
         describe_port(sim_numbered_folder(ports, port), device, with_counters);
 }
 
 /* RDMA bypasses the network stack, so a netdev's statistics show only a trickle of other traffic. */
-static void describe_netdev(struct place at, const struct netdev *netdev)
+static void describe_netdev(struct path_cursor at, const struct netdev *netdev)
 {
     if (!at.rest)
         return;
     const struct sim *sim = at.walk->sim;
-    struct place statistics = sim_folder(at, "statistics");
+    struct path_cursor statistics = sim_folder(at, "statistics");
     number_file(at, "mtu", netdev->mtu_bytes);
     number_file(at, "speed", netdev->speed_mbps);
     number_file(statistics, "tx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 21000 * netdev->share));
     number_file(statistics, "rx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 34000 * netdev->share));
     if (netdev->is_bond) {
-        struct place bonding = sim_folder(at, "bonding");
+        struct path_cursor bonding = sim_folder(at, "bonding");
         sim_text_file(bonding, "slaves", "%s %s\n", netdev[-2].name, netdev[-1].name);
         sim_text_file(bonding, "mode", "802.3ad 4\n");
     }
 }
 
-void sim_sysfs_describe(struct place sys, bool with_counters)
+void sim_sysfs_describe(struct path_cursor sys, bool with_counters)
 {
     struct host *host = &sys.walk->sim->host;
-    struct place classes = sim_folder(sys, "class");
-    struct place devices = sim_folder(classes, "infiniband"), net = sim_folder(classes, "net");
+    struct path_cursor classes = sim_folder(sys, "class");
+    struct path_cursor devices = sim_folder(classes, "infiniband"), net = sim_folder(classes, "net");
     for (size_t i = 0; devices.rest && i < host->devices.count; i++) {
         struct device *device = &host->devices.items[i];
-        struct place at = sim_link(devices, device->name, "../../devices/infiniband/", device->name);
+        struct path_cursor at = sim_link(devices, device->name, "../../devices/infiniband/", device->name);
         if (at.rest)
             describe_device(at, device, with_counters);
     }
     for (size_t i = 0; net.rest && i < host->netdevs.count; i++) {
         const struct netdev *netdev = &host->netdevs.items[i], *bond = netdev_bond(netdev);
-        struct place at = sim_link(net, netdev->name, "../../devices/net/", netdev->name);
+        struct path_cursor at = sim_link(net, netdev->name, "../../devices/net/", netdev->name);
         describe_netdev(at, netdev);
-        if (netdev->is_member)
+        if (netdev->is_bond_member)
             describe_netdev(sim_link(at, "master", "../", bond->name), bond);
     }
 }

@@ -1,4 +1,4 @@
-/* Processes and their RDMA objects. No object is stored: each follows from its role, its index and the seed. */
+/* Processes and their RDMA objects. No object is stored: each follows from its group, its index and the seed. */
 #include "sim/state.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -8,25 +8,34 @@
     "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod7f3c2a10_5b1e_4d8a_9c47_2e6f0b8d1a35.slice/" \
     "cri-containerd-4be1c0a97d2f48e3b5a6c7d8e9f00112233445566778899aabbccddeeff01234.scope"
 
-enum { IDS_PER_ROLE = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192 };
-enum { TRAINER, SOLVER, VISITOR, STORAGE, SERVER, CHURNER, FORMULA }; /* neighbouring cgroups together */
+enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192 };
+enum {
+    TRAINER,
+    SOLVER,
+    BENCHMARK,
+    STORAGE,
+    SERVER,
+    CHURNER,
+    FORMULA
+}; /* sorted so that cgroups with a common prefix are adjacent */
 
 const struct program sim_programs[] = {
     [TRAINER] = { "python3", "nccl-proxy", "python3 -u train.py --config llm-70b.yaml --token=s3cr3t-argument",
-                  SLURM_JOB(48213), 41200, 1001, .one_per_adapter = true },
-    [SOLVER] = { "gmx_mpi", "ucx-progress", "gmx_mpi mdrun -deffnm membrane", SLURM_JOB(48377), 52310, .uid = 1002 },
-    [VISITOR] = { "all_reduce_perf", "nccl-proxy", "all_reduce_perf -b 1G -e 8G", SLURM_JOB(48402), 60400, 1003,
-                  .schedule = { 20, 35, 65 } },
-    [SERVER] = { "vllm", "kv-transfer", "vllm serve /models/chat --port 8000", POD, 23877, 1000,
+                  SLURM_JOB(48213), .pid = 41200, .uid = 1001, .one_per_adapter = true },
+    [SOLVER] = { "gmx_mpi", "ucx-progress", "gmx_mpi mdrun -deffnm membrane", SLURM_JOB(48377), .pid = 52310,
+                 .uid = 1002 },
+    [BENCHMARK] = { "all_reduce_perf", "nccl-proxy", "all_reduce_perf -b 1G -e 8G", SLURM_JOB(48402), .pid = 60400,
+                    .uid = 1003, .schedule = { .first_s = 20, .on_s = 35, .period_s = 65 } },
+    [SERVER] = { "vllm", "kv-transfer", "vllm serve /models/chat --port 8000", POD, .pid = 23877, .uid = 1000,
                  .memlock_bytes = 192 * GIB, .cgroup_objects = 2000 },
-    [STORAGE] = { "daos_agent", "daos-progress", "/usr/bin/daos_agent start", "/system.slice/daos_agent.service", 2114,
-                  .memlock_bytes = 8 * MIB, .can_lock_memory = true },
-    [CHURNER] = { "qp-churn", "qp-churn", "qp-churn", "/user.slice/churn.scope", 7001, .uid = 1002 },
-    [FORMULA] = { "=cmd()", "a) b (c", "=cmd()", "/user.slice/odd.scope", 6660, .uid = 1003 },
+    [STORAGE] = { "daos_agent", "daos-progress", "/usr/bin/daos_agent start", "/system.slice/daos_agent.service",
+                  .pid = 2114, .memlock_bytes = 8 * MIB, .can_lock_memory = true },
+    [CHURNER] = { "qp-churn", "qp-churn", "qp-churn", "/user.slice/churn.scope", .pid = 7001, .uid = 1002 },
+    [FORMULA] = { "=cmd()", "a) b (c", "=cmd()", "/user.slice/odd.scope", .pid = 6660, .uid = 1003 },
 };
 const size_t sim_program_count = ARRAY_LEN(sim_programs);
 
-/* What a role needs of a device or of the scenario. */
+/* What a group needs of a device or of the scenario. */
 enum {
     QP0 = 1 << 0,
     QP1 = 1 << 1,
@@ -48,8 +57,8 @@ enum {
 #define CONTEXT .counts[KIND_CTX] = 1
 #define ON(first, count) .first_adapter = (first), .adapters = (count)
 
-/* The first two hold QP 0 and QP 1. The last may outgrow IDS_PER_ROLE, and takes what `qps=` leaves over. */
-static const struct role roles[] = {
+/* The first two groups hold QP 0 and QP 1. The last may exceed IDS_PER_GROUP, and gets the rest of `qps=`. */
+static const struct object_group groups[] = {
     { .module = "ib_core", .needs = QP0, QPS_OF(QP_SMI, QP_RTS, 1), .mtu_bytes = 256 },
     { .module = "ib_core", .needs = QP1, QPS_OF(QP_GSI, QP_RTS, 1), WITH(1, 1, 0), .mtu_bytes = 256 },
     { .module = "mlx5_ib", .needs = MLX5, QPS_OF(QP_DRIVER, QP_RTS, 1), WITH(2, 2, 0), .subtype = "REG_UMR" },
@@ -78,19 +87,19 @@ static const struct role roles[] = {
       .mr_bytes = 64 * MIB, .first_mr_bytes = 95 * GIB, .active_every = 4, .by_thread = true },
     { BY(SERVER), .needs = BUSY_VF, QPS_OF(QP_RC, QP_RTS, 4), WITH(1, 2, 2), CONTEXT, .mr_bytes = 8 * MIB,
       .active_every = 1 },
-    { BY(VISITOR), .needs = RELIABLE | FREE_TOTAL, ON(4, 2), QPS_OF(QP_RC, QP_RTS, 320), WITH(1, 160, 64), CONTEXT,
+    { BY(BENCHMARK), .needs = RELIABLE | FREE_TOTAL, ON(4, 2), QPS_OF(QP_RC, QP_RTS, 320), WITH(1, 160, 64), CONTEXT,
       .mr_bytes = 128 * MIB, .active_every = 8 },
     { BY(FORMULA), .needs = ADAPTER | ODD, ON(0, 1), QPS_OF(QP_UD, QP_INIT, 1), WITH(1, 1, 0), CONTEXT },
     { BY(STORAGE), .needs = RELIABLE, ON(0, 1), QPS_OF(QP_RC, QP_RTS, 2400), WITH(4, 640, 1800), CONTEXT,
       .counts[KIND_SRQ] = 32, .counts[KIND_CM_ID] = 240, .mr_bytes = MIB, .active_every = 64, .service_port = 31416,
       .is_mixed = true },
 };
-enum { ROLE_COUNT = ARRAY_LEN(roles), LAST_ROLE = ROLE_COUNT - 1 };
-_Static_assert(ARRAY_LEN(roles) <= MAX_ROLES, "a device keeps counts for every role");
+enum { GROUP_COUNT = ARRAY_LEN(groups), LAST_GROUP = GROUP_COUNT - 1 };
+_Static_assert(ARRAY_LEN(groups) <= MAX_GROUPS, "a device keeps counts for every role");
 
 static unsigned traits_of(const struct sim *sim, const struct device *device)
 {
-    const struct spec *spec = &sim->spec;
+    const struct scenario_spec *spec = &sim->spec;
     if (device->is_smi)
         return QP0;
     unsigned traits = device->chip->driver == DRIVER_EFA ? SRD : QP1;
@@ -100,65 +109,66 @@ static unsigned traits_of(const struct sim *sim, const struct device *device)
     return traits | (!device_is_vf(device) ? ADAPTER : device->peak_bytes_per_s > 0 ? BUSY_VF : 0);
 }
 
-static bool role_applies(const struct sim *sim, const struct role *role, const struct device *device)
+static bool group_applies(const struct sim *sim, const struct object_group *group, const struct device *device)
 {
     unsigned count = sim->host.adapter_count;
-    unsigned from_first = (device->position + count - role->first_adapter % count) % count;
-    return !(role->needs & ~traits_of(sim, device)) && (!role->adapters || from_first < role->adapters);
+    unsigned from_first = (device->position + count - group->first_adapter % count) % count;
+    return !(group->needs & ~traits_of(sim, device)) && (!group->adapters || from_first < group->adapters);
 }
 
-/* Shares `qps=` out evenly: roles fill in order, and the last takes the rest. */
+/* Divides `qps=` evenly among the adapters. Groups are filled in order, and the last gets the rest. */
 static void fit_qp_total(const struct sim *sim, struct device *device)
 {
     unsigned adapters = sim->host.adapter_count;
     uint32_t left = device->position >= adapters ? 0 : (sim->spec.qps + adapters - 1 - device->position) / adapters;
     while (device->limits[KIND_QP] < 2 * left)
         device->limits[KIND_QP] *= 2;
-    for (unsigned i = 0; i < ROLE_COUNT; i++) {
+    for (unsigned i = 0; i < GROUP_COUNT; i++) {
         uint32_t *held = device->held[i];
-        held[KIND_QP] = i == LAST_ROLE ? left : MIN(held[KIND_QP], left);
+        held[KIND_QP] = i == LAST_GROUP ? left : MIN(held[KIND_QP], left);
         held[KIND_CM_ID] = MIN(held[KIND_CM_ID], held[KIND_QP]);
         left -= held[KIND_QP];
     }
-    for (enum kind kind = 0; kind < KIND_COUNT && device->held[LAST_ROLE][KIND_QP]; kind++)
+    for (enum kind kind = 0; kind < KIND_COUNT && device->held[LAST_GROUP][KIND_QP]; kind++)
         if (kind == KIND_CTX || kind == KIND_PD || kind == KIND_CQ)
-            device->held[LAST_ROLE][kind] = sim_at_most(sim, roles[LAST_ROLE].counts[kind]);
+            device->held[LAST_GROUP][kind] = sim_at_most(sim, groups[LAST_GROUP].counts[kind]);
 }
 
-void sim_workload_place(struct sim *sim, struct device *device)
+void sim_workload_create(struct sim *sim, struct device *device)
 {
     static const uint32_t limits[KIND_COUNT] = {
         [KIND_PD] = 1024, [KIND_CQ] = 4096, [KIND_QP] = USUAL_MAX_QP, [KIND_MR] = 16384, [KIND_SRQ] = 512,
     };
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         device->limits[kind] = kind == KIND_SRQ && device->chip->driver == DRIVER_EFA ? 0 : limits[kind];
-        for (unsigned i = 0; i < ROLE_COUNT; i++)
-            device->held[i][kind] = role_applies(sim, &roles[i], device) ? sim_at_most(sim, roles[i].counts[kind]) : 0;
+        for (unsigned i = 0; i < GROUP_COUNT; i++)
+            device->held[i][kind] =
+                group_applies(sim, &groups[i], device) ? sim_at_most(sim, groups[i].counts[kind]) : 0;
     }
     if (sim->spec.qps)
         fit_qp_total(sim, device);
-    for (unsigned i = 0; i < ROLE_COUNT; i++) {
-        uint32_t qps = device->held[i][KIND_QP], every = roles[i].active_every;
+    for (unsigned i = 0; i < GROUP_COUNT; i++) {
+        uint32_t qps = device->held[i][KIND_QP], every = groups[i].active_every;
         device->active_qps += every ? (qps + every - 1) / every : 0;
-        device->has_counter_set |= roles[i].is_counted && qps && device->chip->driver == DRIVER_MLX5 &&
-                                   device->position == roles[i].first_adapter % sim->host.adapter_count;
+        device->has_counter_set |= groups[i].is_counted && qps && device->chip->driver == DRIVER_MLX5 &&
+                                   device->position == groups[i].first_adapter % sim->host.adapter_count;
     }
 }
 
 uint32_t sim_program_pid(const struct sim *sim, const struct program *program, unsigned adapter)
 {
-    if (!schedule_holds(program->schedule, sim->seconds))
+    if (!schedule_is_on(program->schedule, sim->seconds))
         return 0;
-    unsigned rank = program->one_per_adapter ? adapter : (unsigned)schedule_rounds(program->schedule, sim->seconds);
+    unsigned rank = program->one_per_adapter ? adapter : (unsigned)schedule_periods(program->schedule, sim->seconds);
     return program->pid + rank * PIDS_PER_PROCESS;
 }
 
-static uint32_t held_now(const struct sim *sim, const struct device *device, unsigned role, enum kind kind)
+static uint32_t held_now(const struct sim *sim, const struct device *device, unsigned group, enum kind kind)
 {
-    uint32_t count = device->held[role][kind];
-    if (!count || (roles[role].program && !schedule_holds(roles[role].program->schedule, sim->seconds)))
+    uint32_t count = device->held[group][kind];
+    if (!count || (groups[group].program && !schedule_is_on(groups[group].program->schedule, sim->seconds)))
         return 0;
-    if (kind == KIND_QP && roles[role].needs & CHURN)
+    if (kind == KIND_QP && groups[group].needs & CHURN)
         return 1 + (uint32_t)(sim_hash(sim, device->guid, device->churn_steps) % count);
     return count;
 }
@@ -166,24 +176,24 @@ static uint32_t held_now(const struct sim *sim, const struct device *device, uns
 uint32_t sim_object_count(const struct sim *sim, const struct device *device, enum kind kind, bool with_driver_qps)
 {
     uint32_t count = 0;
-    for (unsigned i = 0; i < ROLE_COUNT; i++)
-        if (kind != KIND_QP || with_driver_qps || roles[i].qp_type != QP_DRIVER)
+    for (unsigned i = 0; i < GROUP_COUNT; i++)
+        if (kind != KIND_QP || with_driver_qps || groups[i].qp_type != QP_DRIVER)
             count += held_now(sim, device, i, kind);
     return count;
 }
 
 static struct object make_object(const struct sim *sim, const struct device *device, unsigned position, unsigned index)
 {
-    const struct role *role = &roles[position];
-    uint32_t first_id = position <= QP_GSI ? position : (position - 1) * IDS_PER_ROLE;
-    uint32_t pid = role->program ? sim_program_pid(sim, role->program, device->position) : 0;
-    return (struct object){ role, index, first_id + index, first_id, pid + (role->by_thread ? THREAD_OFFSET : 0) };
+    const struct object_group *group = &groups[position];
+    uint32_t first_id = position <= QP_GSI ? position : (position - 1) * IDS_PER_GROUP;
+    uint32_t pid = group->program ? sim_program_pid(sim, group->program, device->position) : 0;
+    return (struct object){ group, index, first_id + index, first_id, pid + (group->by_thread ? THREAD_OFFSET : 0) };
 }
 
 bool sim_object_at(const struct sim *sim, const struct device *device, enum kind kind, size_t ordinal,
                    struct object *object)
 {
-    for (unsigned i = 0; i < ROLE_COUNT; i++) {
+    for (unsigned i = 0; i < GROUP_COUNT; i++) {
         uint32_t count = held_now(sim, device, i, kind);
         if (ordinal < count) {
             *object = make_object(sim, device, i, (unsigned)ordinal);
@@ -196,7 +206,7 @@ bool sim_object_at(const struct sim *sim, const struct device *device, enum kind
 
 bool sim_qp_numbered(const struct sim *sim, const struct device *device, uint32_t qpn, struct object *object)
 {
-    unsigned position = qpn <= QP_GSI ? qpn : MIN(qpn / IDS_PER_ROLE + 1, LAST_ROLE);
+    unsigned position = qpn <= QP_GSI ? qpn : MIN(qpn / IDS_PER_GROUP + 1, LAST_GROUP);
     uint32_t index = qpn - make_object(sim, device, position, 0).first_id;
     *object = make_object(sim, device, position, index);
     return index < held_now(sim, device, position, KIND_QP);
@@ -204,7 +214,7 @@ bool sim_qp_numbered(const struct sim *sim, const struct device *device, uint32_
 
 uint32_t sim_object_context(const struct sim *sim, const struct device *device, const struct object *object)
 {
-    unsigned position = (unsigned)(object->role - roles);
+    unsigned position = (unsigned)(object->group - groups);
     while (position > 0 && !device->held[position][KIND_CTX])
         position--;
     return make_object(sim, device, position, 0).id;
@@ -213,54 +223,55 @@ uint32_t sim_object_context(const struct sim *sim, const struct device *device, 
 struct qp sim_qp_query(const struct sim *sim, const struct device *device, const struct object *object)
 {
     static const uint8_t unready_states[] = { QP_RESET, QP_INIT, QP_RTR, QP_RTR };
-    const struct role *role = object->role;
-    uint64_t luck = sim_hash(sim, device->guid, object->id);
-    bool is_active = role->active_every && object->index % role->active_every == 0;
-    struct qp qp = { .type = role->qp_type, .state = role->qp_state };
+    const struct object_group *group = object->group;
+    uint64_t noise = sim_hash(sim, device->guid, object->id);
+    bool is_active = group->active_every && object->index % group->active_every == 0;
+    struct qp qp = { .type = group->qp_type, .state = group->qp_state };
     qp.is_connected = qp.type == QP_RC || qp.type == QP_UC;
-    if (role->is_mixed && !is_active && object->index >= role->counts[KIND_CM_ID] && luck % 16 == 0)
-        qp.state = unready_states[luck / 16 % ARRAY_LEN(unready_states)];
+    if (group->is_mixed && !is_active && object->index >= group->counts[KIND_CM_ID] && noise % 16 == 0)
+        qp.state = unready_states[noise / 16 % ARRAY_LEN(unready_states)];
     qp.has_port = qp.state != QP_RESET;
     if (qp.state < QP_RTR)
         return qp;
 
     qp.mtu_bytes = qp.is_connected ? device->mtu_bytes : 4096;
-    if (role->mtu_bytes)
-        qp.mtu_bytes = MIN(qp.mtu_bytes, role->mtu_bytes);
-    else if (role->is_mixed && luck % 5 == 0)
+    if (group->mtu_bytes)
+        qp.mtu_bytes = MIN(qp.mtu_bytes, group->mtu_bytes);
+    else if (group->is_mixed && noise % 5 == 0)
         qp.mtu_bytes /= 2;
     else if (device->chip->driver == DRIVER_HFI1 && qp.is_connected)
         qp.mtu_bytes = 8192;
-    qp.remote_qpn = qp.is_connected ? IDS_PER_ROLE + (uint32_t)(luck >> 8) % 0x4000 : 0;
+    qp.remote_qpn = qp.is_connected ? IDS_PER_GROUP + (uint32_t)(noise >> 8) % 0x4000 : 0;
 
     /* The active QPs share the port's packets evenly. */
     struct port_totals totals = is_active ? sim_device_totals(sim, device) : (struct port_totals){ 0 };
     uint64_t bytes_per_step = (uint64_t)PACKET_BYTES * MAX(device->active_qps, 1);
-    qp.send_psn = ((luck >> 16) + totals.sent_bytes / bytes_per_step) & PSN_MASK;
-    qp.receive_psn = ((luck >> 40) + totals.received_bytes / bytes_per_step) & PSN_MASK;
+    qp.send_psn = ((noise >> 16) + totals.sent_bytes / bytes_per_step) & PSN_MASK;
+    qp.receive_psn = ((noise >> 40) + totals.received_bytes / bytes_per_step) & PSN_MASK;
     return qp;
 }
 
 uint64_t sim_mr_bytes(const struct object *object)
 {
-    return object->index == 0 && object->role->first_mr_bytes ? object->role->first_mr_bytes : object->role->mr_bytes;
+    return object->index == 0 && object->group->first_mr_bytes ? object->group->first_mr_bytes
+                                                               : object->group->mr_bytes;
 }
 
-struct holdings sim_program_holdings(const struct sim *sim, const struct program *program, uint32_t pid,
-                                     const struct device *device)
+struct resource_usage sim_program_usage(const struct sim *sim, const struct program *program, uint32_t pid,
+                                        const struct device *device)
 {
-    struct holdings holdings = { 0 };
+    struct resource_usage usage = { 0 };
     if (pid && pid != sim_program_pid(sim, program, device->position))
-        return holdings;
-    for (unsigned i = 0; i < ROLE_COUNT; i++) {
-        if (roles[i].program != program)
+        return usage;
+    for (unsigned i = 0; i < GROUP_COUNT; i++) {
+        if (groups[i].program != program)
             continue;
         for (enum kind kind = 0; kind < KIND_COUNT; kind++)
             if (kind != KIND_CM_ID)
-                *(kind == KIND_CTX ? &holdings.contexts : &holdings.objects) += held_now(sim, device, i, kind);
+                *(kind == KIND_CTX ? &usage.contexts : &usage.objects) += held_now(sim, device, i, kind);
         uint32_t mrs = held_now(sim, device, i, KIND_MR);
         if (mrs)
-            holdings.mr_bytes += sim_mr_bytes(&(struct object){ .role = &roles[i] }) + (mrs - 1) * roles[i].mr_bytes;
+            usage.mr_bytes += sim_mr_bytes(&(struct object){ .group = &groups[i] }) + (mrs - 1) * groups[i].mr_bytes;
     }
-    return holdings;
+    return usage;
 }
