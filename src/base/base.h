@@ -1,4 +1,4 @@
-/* Small things that every layer uses: time units, allocation and growing lists. */
+/* What every layer includes: common macros, time units, allocation, lists and bounded printf. */
 #pragma once
 
 #include <stdarg.h>
@@ -22,7 +22,7 @@ static inline double to_seconds(uint64_t ns)
     return (double)ns / (double)SECOND;
 }
 
-/* These end the program when memory runs out: a monitor has nothing sound to show after that. */
+/* These end the program if memory runs out. `allocate` zeroes the memory. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
 #define NEW(type) ((type *)allocate(1, sizeof(type)))

@@ -22,7 +22,7 @@ void fatal(const char *format, ...)
     char message[200];
     va_list values;
 
-    /* Never unlocked: other threads that run out too wait here, so there is one message. */
+    /* Never unlocked: any other thread that fails waits here, so only one message is printed. */
     pthread_mutex_lock(&first);
     va_start(values, format);
     vformat_into(message, sizeof(message), format, values);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Ends UTF-8 text before its last character, if that is not whole. */
+/* Removes the last character of UTF-8 text if it was cut in half. */
 static void drop_cut_character(char *text, size_t length)
 {
     size_t start = length;

@@ -13,8 +13,8 @@ bool is_glob(const char *text)
 }
 
 /*
- * Whether the brackets that open here hold numbers, and not single characters as [0-3] and [02] do. If so, `*holds`
- * says whether `number` is among them.
+ * Whether the brackets at `open` list numbers, as [8-12] does, and not characters, as [0-3] and [02] do. If so,
+ * `*holds` says whether `number` is among them.
  */
 static bool read_numbers(const char *open, unsigned long number, bool *holds)
 {
@@ -52,7 +52,7 @@ static const char *first_numbers(const char *glob)
     return NULL;
 }
 
-/* Tries the numbers against the end of each run of digits in the name. Globs with many would take too long. */
+/* Tries the first numeric range against each run of digits in the name. Only a few ranges are tried, for speed. */
 /* NOLINTNEXTLINE(misc-no-recursion): `ranges_left` bounds it. */
 static bool matches(const char *glob, const char *name, int flags, int ranges_left)
 {
@@ -64,7 +64,7 @@ static bool matches(const char *glob, const char *name, int flags, int ranges_le
         return fnmatch(glob, name, flags) == 0;
     FORMAT(glob_start, "%.*s", (int)(open - glob), glob);
     for (const char *digit = name; (digit = strpbrk(digit, DIGITS)) && digit - name < LONGEST; digit++) {
-        /* In gpu1[01-16] the number goes on from the glob's own digit; in gpu*[01-16] it must be whole. */
+        /* In gpu1[01-16] the range may start inside a run of digits; in gpu*[01-16] it may not. */
         if (digit > name && isdigit((unsigned char)digit[-1]) && !(open > glob && isdigit((unsigned char)open[-1])))
             continue;
         char *rest;

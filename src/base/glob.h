@@ -1,4 +1,4 @@
-/* Globs and lists of names, the same in options, settings and filters. */
+/* Globs and comma-separated lists, as options, settings and filters write them. */
 #pragma once
 
 #include "base/base.h"
@@ -12,5 +12,5 @@ bool glob_matches(const char *glob, const char *name, int flags);
 
 /* The length of a list's first item. A separator inside brackets or after a backslash does not end it. */
 size_t item_length(const char *list, const char *separators);
-/* Copies the next item that is not blank, without the white space around it, and steps past it. False at the end. */
+/* Copies the next non-blank item, trimmed, and advances `*list` past it. Returns false at the end. */
 bool item_next(const char **list, const char *separators, char *item, size_t size);

@@ -20,13 +20,13 @@ struct reading {
     size_t mentions;
 };
 
-/* Line ends stay, so that lines keep their numbers. */
+/* Overwrites comments with spaces. Newlines stay, so that errors report the right line. */
 static void blank_comments(char *text)
 {
     while (*(text += strcspn(text, "#/"))) {
         const char *close = text_starts(text, "/*") ? strstr(text + 2, "*/") : NULL;
         if (!close && *text == '/' && text[1] != '/') {
-            /* The name that holds it will be refused. */
+            /* An unclosed comment stays, and is later refused as a host name. */
             if (text[1] == '*')
                 return;
             text++;
@@ -37,7 +37,7 @@ static void blank_comments(char *text)
     }
 }
 
-/* Ends the word at `*rest`, which may be empty, and moves on to the next. */
+/* Returns the next word, which may be empty, and advances `*rest` past it. */
 static char *take_word(char **rest, const char *separators)
 {
     char *word = *rest + strspn(*rest, separators), *end = word + strcspn(word, separators);
@@ -52,7 +52,7 @@ static bool is_number(const char *text)
     return *text && !text[strspn(text, DIGITS)];
 }
 
-/* Cuts `slots=4 user = me` off the line's hosts. Returns it, or the line itself if no host comes before. */
+/* Splits `slots=4 user = me` from the hosts and returns it. That is the whole line if no host comes first. */
 static char *cut_settings(char *line)
 {
     char *start = strchr(line, '=');
@@ -68,7 +68,7 @@ static char *cut_settings(char *line)
     return start;
 }
 
-/* Most settings are about placing ranks. Only those that change the login matter here. */
+/* Most settings place ranks. Only those that change the login matter here. */
 static bool read_settings(struct reading *reading, char *settings, const char **user)
 {
     for (const char *key; *(settings += strspn(settings, BLANKS));) {
@@ -135,7 +135,7 @@ static void cut_queue(char *line)
         line[strcspn(line, BLANKS)] = '\0';
 }
 
-/* ssh would take a count for an address. A line of nothing but numbers names hosts. */
+/* Refuses a bare rank count, which ssh would take for an address. A line of only numbers is a list of hosts. */
 static bool check_counts(struct reading *reading, const struct hostlist *hosts)
 {
     const char *count = NULL;

@@ -4,7 +4,7 @@
 #include "base/hostlist.h"
 
 /*
- * Takes `text` apart, and lists each host once, in the order of first mention. Returns 0, or the number of the first
- * bad line with `error` set. Free the list either way.
+ * Modifies `text`, and lists each host once, in the order of first mention. Returns 0, or the number of the first bad
+ * line with `error` set. Free the list either way.
  */
 size_t hostfile_parse(struct hostlist *list, char *text);

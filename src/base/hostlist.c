@@ -16,7 +16,7 @@ int hostlist_add(struct hostlist *list, const char *name, size_t length)
     return 0;
 }
 
-/* Adds every name that starts with `name` and goes on as the pattern does. */
+/* Adds every name that consists of `name` and an expansion of `pattern`. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level lengthens a name that is bounded. */
 static int expand(struct hostlist *list, char *name, size_t length, const char *pattern, const char *end)
 {

@@ -10,8 +10,8 @@ struct hostlist {
     char error[120];
 };
 
-/* Names are apart by commas or white space. Returns 0, or -EINVAL with `error` set. Free the list either way. */
+/* Commas or white space separate names. Returns 0, or -EINVAL with `error` set. Free the list either way. */
 int hostlist_parse(struct hostlist *list, const char *text);
-/* Appends a copy of one name. It fails in the same way. */
+/* Appends a copy of one name. Returns 0, or -EINVAL with `error` set. */
 int hostlist_add(struct hostlist *list, const char *name, size_t length);
 void hostlist_free(struct hostlist *list);

@@ -22,7 +22,7 @@ static void refuse(struct reading *reading, int line, const char *problem)
     reading->error_line = line;
 }
 
-/* Without its indent, which inih would take for a continuation of the line before. */
+/* Gives inih the next line without its indent, which it would take for a continuation of the line before. */
 static char *next_line(char *out, int size, void *stream)
 {
     struct reading *reading = stream;
@@ -50,7 +50,7 @@ static char *lower_case(char *text)
     return text_trim(text);
 }
 
-/* Without a trailing "# comment" or surrounding quotes. A colour such as #ff8800 is no comment. */
+/* Strips a trailing "# comment" and surrounding quotes. A colour such as #ff8800 is not a comment. */
 static char *bare_value(char *value)
 {
     char *comment = strstr(value, " # ");

@@ -1,4 +1,4 @@
-/* The pool behind name_of. Rows compare names by pointer, so a name is never freed and never stands in for another. */
+/* String interning for name_of, in text.h. Rows compare names by pointer, so a name is never freed. */
 #include "base/fatal.h"
 #include "base/text.h"
 

@@ -18,7 +18,7 @@ static void load_utf8(void)
     utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
-/* An accent or vowel that is drawn on the character before it. Joiners and variation selectors show nothing. */
+/* Whether it is a visible combining mark. Joiners and variation selectors are invisible, so do not count. */
 static bool is_mark(wchar_t character)
 {
     bool is_hangul = character > 0x1160 && character <= 0x11ff;
@@ -27,7 +27,7 @@ static bool is_mark(wchar_t character)
     return is_hangul || (iswctype((wint_t)character, wctype("combining")) && !shows_nothing);
 }
 
-/* The size of the visible character at `raw`, or 0; and its width, which is 0 for a mark. */
+/* Returns the bytes in the character at `raw`, or 0 if it is not printable. A combining mark has width 0. */
 static size_t visible_size(const char *raw, size_t length, int *width)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -52,7 +52,7 @@ char *text_clean(char *out, size_t size, const char *raw, size_t length)
     length = strnlen(raw, length);
     for (size_t at = 0; at < length;) {
         size_t visible = visible_size(raw + at, length - at, &width);
-        /* A mark needs a character of this text to sit on, and a tall stack would cover other lines. */
+        /* A mark needs a base character within this text, and too many marks would cover other lines. */
         visible = width || room_for_marks ? visible : 0;
         room_for_marks = !visible ? 0 : width ? TEXT_MAX_MARKS : room_for_marks - 1;
         size_t written = visible ? visible : strlen("\\xNN");

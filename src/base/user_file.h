@@ -5,7 +5,7 @@
 
 enum { USER_FILE_MAX_BYTES = 16 << 20, ERROR_SIZE = 400 };
 
-/* The text without a byte order mark and with \n line ends, for the caller to free; or NULL and why. */
+/* Returns the text with \n line ends and no byte order mark, for the caller to free; or NULL with `error` set. */
 char *user_file_read(const char *path, char error[ERROR_SIZE]);
 
 /* `$XDG_CONFIG_HOME/rdmatop`, else `~/.config/rdmatop`; NULL if there is no home. */

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-/* Names up to this long are worth more than a column of low priority. */
+/* A low-priority column is dropped before a name is cut to less than this width. */
 enum { NAME_WORTH_KEEPING = 18 };
-/* Text cut any shorter says nothing. */
+/* Text is never cut narrower than this. */
 enum { NARROWEST_TEXT = 6 };
 
 void columns_init(struct columns *columns, const struct table *table)
@@ -14,7 +14,7 @@ void columns_init(struct columns *columns, const struct table *table)
     *columns = (struct columns){ .table = table, .count = MIN(table->field_count, MAX_COLUMNS) };
     for (size_t i = 0; i < columns->count; i++) {
         const struct field *field = &table->fields[i];
-        /* Amounts change from sample to sample, so they get their room in advance. */
+        /* Amounts change from sample to sample, so reserve their full width from the start. */
         int least = field->unit >= UNIT_COUNT ? field->width : 0;
         columns->each[i] = (struct column){ field, .wanted = MAX(least, (int)strlen(field->title)) };
     }
@@ -60,7 +60,7 @@ static bool can_shrink(const struct column *column)
     return field_is_text(column->field) && !column->field->names;
 }
 
-/* Text hard against the number before it would read as that number's unit. */
+/* Text after a number gets a gap of two, or it would read as that number's unit. */
 int columns_width(struct columns *columns)
 {
     struct column *previous = NULL;
@@ -78,7 +78,7 @@ int columns_width(struct columns *columns)
     return total;
 }
 
-/* The last of those with the highest `drop`. What the user turned on counts as essential. */
+/* The rightmost column with the highest `drop`. A column that the user turned on counts as `drop` 0. */
 static struct column *least_needed(struct columns *columns, unsigned *drop)
 {
     struct column *least = NULL;
@@ -119,7 +119,7 @@ void columns_fit(struct columns *columns, int width)
         else
             least->width = 0;
     }
-    /* What is left goes to the text that was cut, in turn. */
+    /* Share the spare width evenly among the columns that were cut. */
     for (int spare = width - columns_width(columns), before = -1; spare > 0 && spare != before;) {
         before = spare;
         for (struct column *column = columns->each; spare && column < columns->each + columns->count; column++) {

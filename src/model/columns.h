@@ -23,11 +23,11 @@ struct columns {
 
 void columns_init(struct columns *columns, const struct table *table);
 void columns_measure(struct columns *columns, const void *row, const struct moment *at);
-/* Sheds columns by priority until the rest fit. Text may be cut short; a number never is. */
+/* Drops columns by priority until the rest fit. Text may be cut short; a number never is. */
 void columns_fit(struct columns *columns, int width);
-/* With the gaps, which it sets. */
+/* Sets each column's gap, and returns the total width. */
 int columns_width(struct columns *columns);
 
-/* What people see in a cell; `*value` is the field's own value. */
+/* The text shown in a cell. `*value` gets the field's own value, even if its fallback is shown. */
 const char *cell_text(char out[VALUE_TEXT_SIZE], const struct table *table, const struct field *field, const void *row,
                       const struct moment *at, struct value *value);

@@ -1,4 +1,4 @@
-/* Counter arithmetic: the one place where a rate is derived. */
+/* Hardware counters: rates, saturation and resets. Every rate is derived here. */
 #pragma once
 
 #include "base/base.h"
@@ -24,7 +24,7 @@ static inline double counter_rate(const struct counter *counter)
     return (double)counter->raw_per_s * (1 << counter->shift);
 }
 
-/* What remains of a counter that could not be read this time. */
+/* For a counter that could not be read this time: keeps only its last total. */
 static inline struct counter counter_without_rate(struct counter counter)
 {
     counter.has_rate = counter.reset = false;

@@ -1,4 +1,4 @@
-/* Rows about the subnet. `subnet` is the name of the first local port found on it, such as mlx5_0/1. */
+/* Rows about the fabric's nodes, ports and SMs. `subnet` names the first local port on it, such as mlx5_0/1. */
 #pragma once
 
 #include "model/link_end.h"
@@ -22,7 +22,7 @@ struct sm_row {
 enum node_type { NODE_CA = 1, NODE_SWITCH, NODE_ROUTER };
 enum node_contact { NODE_ANSWERING = 1, NODE_SILENT, NODE_UNROUTED, NODE_CUT_OFF, NODE_NOT_PERMITTED };
 
-/* A node that we may not ask is not lost. */
+/* A node that we are not permitted to query does not count as lost. */
 static inline bool contact_is_lost(enum node_contact contact)
 {
     return contact > NODE_ANSWERING && contact != NODE_NOT_PERMITTED;
@@ -38,7 +38,7 @@ struct node_row {
     bool local, name_shared;
 };
 
-/* A node's ports are adjacent and in order, and nodes are in the order of the nodes table. The SA may hide a peer. */
+/* Sorted by node, in the order of the nodes table, then by port. The peer is absent if the SA hides it. */
 struct fabric_port_row {
     struct row head;
     const char *subnet, *node, *peer_node;

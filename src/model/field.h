@@ -1,4 +1,4 @@
-/* Rows, and the descriptors from which columns, sorting, filters and exports all follow. */
+/* Rows, values, and the field descriptors that drive columns, sorting, filters and exports. */
 #pragma once
 
 #include "model/counter.h"
@@ -6,8 +6,8 @@
 /* The first member of every row, always named `head`. */
 struct row {
     uint64_t read_ns;
-    uint64_t stale_ns; /* when readers stop trusting it, since a hung poller cannot tell them; 0 for now */
-    uint64_t known;    /* a bit for each 4 bytes that follow, so wide numbers go in a row's first 256 */
+    uint64_t stale_ns; /* when it becomes stale, set ahead since a hung source cannot say so; 0 if it is already */
+    uint64_t known;    /* which uint32_t, uint64_t and float members are set: a bit for each 4 bytes that follow */
 };
 
 #define ROW_BIT_AT(offset) (UINT64_C(1) << (((offset) - sizeof(struct row)) / 4))
@@ -21,8 +21,8 @@ struct row {
 void row_stamp(struct row *row, uint64_t now_ns, uint64_t period_ns);
 
 /*
- * The instant from which rows are judged. An export sets `since_ns` to when it asked: what was read after
- * that is fresh, however long another table then kept the export waiting.
+ * The time at which rows are tested for staleness. An export sets `since_ns` to when it asked for its sample: a row
+ * read after that is fresh, however long the export then waited for other tables.
  */
 struct moment {
     uint64_t now_ns, since_ns;
@@ -82,7 +82,7 @@ struct owned_text {
     const char *text;
 };
 
-/* How a member is kept, and so how its absence shows. */
+/* How a member is stored, which decides how it shows that it is absent. */
 enum storage {
     STORE_U8, /* 0 is absent */
     STORE_U16,
@@ -102,48 +102,48 @@ enum storage {
 enum field_flags {
     FIELD_KEY = 1 << 0,         /* part of the row's identity */
     FIELD_LIVE = 1 << 1,        /* absent once the row is stale; rates always are */
-    FIELD_SCREEN_ONLY = 1 << 2, /* for people: in no format that programs read */
-    FIELD_TEXT = 1 << 3,        /* derives text */
+    FIELD_SCREEN_ONLY = 1 << 2, /* shown on screen, but left out of JSON, CSV and metrics */
+    FIELD_TEXT = 1 << 3,        /* `derive` returns text */
     FIELD_ALARM = 1 << 4,       /* anything but zero deserves attention */
     FIELD_PRIVATE = 1 << 5,     /* may hold a secret, so never leaves the dashboard */
-    FIELD_CLOCK = 1 << 6,       /* derived from a member that holds a time on the rows' clock */
-    FIELD_REQUIRED = 1 << 7,    /* a name that readers may count on, so input without it is refused */
-    FIELD_RANKED = 1 << 8,      /* its `names` rise in order, and so sort and compare by that, not by alphabet */
+    FIELD_CLOCK = 1 << 6,       /* derived from a monotonic timestamp, on the same clock as `read_ns` */
+    FIELD_REQUIRED = 1 << 7,    /* never absent, so a file that lacks it is refused */
+    FIELD_RANKED = 1 << 8,      /* sorts and compares by position in `names`, not alphabetically */
     FIELD_HOST = 1 << 9,        /* names the snapshot's host, which CSV and Prometheus already tell in their own way */
 };
 
 struct field {
     const char *key; /* the name in sorts, filters and exports; never renamed */
     const char *title, *help;
-    uint8_t width; /* of its column; 0 for none by default */
-    uint8_t drop;  /* the highest leaves a narrow screen first; 0 stays */
+    uint8_t width; /* of its column; 0 hides the column by default */
+    uint8_t drop;  /* a narrow screen drops the column with the highest number first; 0 never drops */
     enum unit unit;
     unsigned flags;
     enum storage storage;
     size_t offset, size;
-    const char *const *names; /* for a code: its words, by value */
+    const char *const *names; /* for an enum: the name of each value */
     size_t name_count;
     struct value (*derive)(const void *member, const struct moment *at);
-    const char *fallback; /* the key of a field that people are shown, in brackets, when this one is absent */
+    const char *fallback; /* the key of a field that is shown in brackets when this one is absent */
 
     /*
-     * A derived field that the row's other fields do not explain has one or both of these, so that it survives a
-     * recording and JSON. `kept` is the member behind it, absent when zero. `restore` is the inverse of `derive`.
+     * A derived field that cannot be computed from the row's other fields needs one or both of these to be read back
+     * from a recording or JSON. `kept` is the member behind it, absent when zero. `restore` inverts `derive`.
      */
     struct kept_member {
         size_t offset, size;
         enum storage storage;
     } kept;
     void (*restore)(void *member, struct value value, const struct moment *at);
-    const char *follows; /* the key of an earlier counter that it rises and falls with, which shortens recordings */
+    const char *follows; /* the key of an earlier counter that predicts this field, to make recordings smaller */
     const char *metric;  /* its name in Prometheus, where the key breaks that system's conventions */
-    double metric_scale; /* to Prometheus's base unit; 0 for none */
+    double metric_scale; /* the factor to Prometheus's base unit; 0 for none */
 };
 
 struct value field_value(const struct field *field, const void *row, const struct moment *at);
 bool field_is_text(const struct field *field);
 bool field_is_boolean(const struct field *field);
-/* For a ranked field, the position of a name, or absent if it has no such name. For any other, the value itself. */
+/* For a FIELD_RANKED field, the position of the value in `names`, or absent. Otherwise the value itself. */
 struct value field_rank(const struct field *field, struct value value);
 
 /*
@@ -180,7 +180,7 @@ struct value row_stale_value(const void *row, const struct moment *at);
 struct value row_age_value(const void *row, const struct moment *at);
 void row_restore_stale(void *row, struct value stale, const struct moment *at);
 void row_restore_age(void *row, struct value age, const struct moment *at);
-/* The time that was `age` seconds ago; 0 if that is absent or out of reach. */
+/* The time `age` seconds before `at`; 0 if the age is absent or out of range. */
 uint64_t moment_before(const struct moment *at, struct value age);
 #define STALE_FIELD \
     .restore = row_restore_stale, DERIVED("stale", head, row_stale_value), "STALE", \

@@ -7,8 +7,8 @@ enum { FILTER_MAX_BYTES = 1024, FILTER_MAX_TERMS = 32, FILTER_MAX_VALUES = 128, 
 
 struct filter_value {
     const char *text;
-    const char *glob;  /* NULL unless the text is one */
-    const char *doubt; /* a word of a closed set that it is near, if only a field of free text could hold it */
+    const char *glob;  /* NULL unless the text is a glob */
+    const char *doubt; /* the enum name that this may be a typo of, if another table's text field makes it valid */
     struct value number;
     bool is_null;
 };
@@ -23,7 +23,7 @@ struct filter_term {
     uint8_t searched[24], searched_count; /* the fields that a plain word is looked for in */
 };
 
-/* Not to be copied: its terms point into it. */
+/* Do not copy it: its terms point into it. */
 struct filter {
     const struct table *table;
     struct filter_term terms[FILTER_MAX_TERMS];
@@ -37,21 +37,21 @@ struct filter {
 /* Returns 0, -ENOENT if the table lacks a field that it names, or -EINVAL; `error` then says what is wrong. */
 int filter_parse(struct filter *filter, const struct table *table, const char *expression);
 /*
- * The same, for a filter that serves all the tables of `among`: beside qps, `state=ERR` is no mistake for ports.
- * Returns -ENODATA if the missing field is in another of them.
+ * The same, for one filter on all tables in `among`: `state=ERR` is valid for ports if qps is among them. Returns
+ * -ENODATA if a field is missing here but exists in another of those tables.
  */
 int filter_parse_among(struct filter *filter, const struct table *table, table_set among, const char *expression);
 
 /* An absent value fails every comparison but `=null`. */
 bool filter_matches(const struct filter *filter, const void *row, const struct moment *at);
-/* Whether one value of a term, without its `not`, is what that row has or contains. */
+/* Whether the row matches one of a term's values, ignoring the term's `not`. */
 bool filter_value_is_in(const struct filter *filter, const struct filter_term *term, const struct filter_value *wanted,
                         const void *row, const struct moment *at);
 bool filter_uses(const struct filter *filter, const char *key);
 
 /*
- * Names cannot be checked in advance. For a filter that matched nothing, this looks in the rows for what was
- * probably meant. False if nothing suggests a mistake.
+ * For a filter that matched nothing, looks in the rows for what was probably meant, since the parser cannot check
+ * names. Returns false if nothing suggests a mistake.
  */
 bool filter_suggest(const struct filter *filter, const struct section *section, const struct moment *at,
                     char suggestion[FILTER_ERROR_SIZE]);

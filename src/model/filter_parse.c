@@ -1,4 +1,4 @@
-/* Reading a filter, and refusing one that could only match nothing by mistake. */
+/* Parsing a filter, and refusing mistakes that would silently match nothing. */
 #include "base/glob.h"
 #include "base/text.h"
 #include "model/filter.h"
@@ -18,7 +18,7 @@
 static const struct comparer {
     const char *symbol;
     unsigned test;
-    const char *instead; /* for a symbol from another language */
+    const char *instead; /* what to write instead, for an operator from another language */
 } comparers[] = {
     { "!==", 0, "!=" },
     { "===", 0, "=" },
@@ -44,7 +44,7 @@ struct parser {
     const char *at;
     char *free_space;
     struct filter_term *term; /* the one being read */
-    bool quoted;              /* the last word was */
+    bool quoted;              /* whether the last word was in quotes */
 };
 
 static const char *skip_spaces(struct parser *parser)
@@ -61,7 +61,7 @@ static const char *keep(struct parser *parser, const char *around, const char *s
     return word;
 }
 
-/* Takes a quoted string, or a run up to one of `stops` that goes on after a comma. NULL if a quote is left open. */
+/* Takes a quoted string, or a word up to one of `stops`; ", " does not end it. NULL if a quote is not closed. */
 static const char *take_word(struct parser *parser, const char *stops)
 {
     const char *start = skip_spaces(parser), *end = start;
@@ -126,7 +126,7 @@ static bool is_ordering(const struct filter_term *term)
     return term->test & DIFFERS && term->test != DIFFERS;
 }
 
-/* Whether that value is in the field's closed set of words. */
+/* Whether the value matches one of the field's enum names. */
 static bool is_named(const struct field *field, unsigned test, const struct filter_value *wanted, struct typo *guess)
 {
     for (size_t i = 0; i < field->name_count; i++) {
@@ -218,7 +218,7 @@ static int add_value(struct parser *parser, const char *text)
     return term->field ? check_value(parser, value) : 0;
 }
 
-/* A name may hold a comma itself, so the whole text counts as well as each item. */
+/* A name may itself contain a comma, so match the whole text as well as each item of the list. */
 static int add_values(struct parser *parser, const char *text)
 {
     const struct filter_term *term = parser->term;
@@ -296,7 +296,7 @@ static int refuse_field(struct parser *parser, const char *key)
     return REFUSE(ENOENT, "no chosen table has a field '%s'%s", key, typo_hint(&guess, ""));
 }
 
-/* Signs from other languages. In quotes they are only text. */
+/* Refuses syntax from other languages, such as && and regular expressions, unless it is in quotes. */
 static int check_signs(struct parser *parser, const char *word)
 {
     if (parser->quoted)
@@ -314,7 +314,7 @@ static int check_signs(struct parser *parser, const char *word)
     return 0;
 }
 
-/* OWNER is the title of `comm`, but with one of the words of the field `owner` it means that. */
+/* OWNER is the title of `comm`, but OWNER=kernel means the field `owner`, since that has such a value. */
 static const struct field *field_meant(const struct parser *parser, const char *key, const char *text)
 {
     const struct field *by_key = table_field(parser->filter->table, key);
@@ -346,10 +346,10 @@ static int parse_comparison(struct parser *parser, const char *key)
     return is_amount ? add_amount(parser, text) : add_values(parser, text);
 }
 
-/* Words match names and identifiers. Amounts change too fast to be searched for, and short hex is in every GUID. */
+/* A plain word searches names and ids. It skips amounts, which keep changing, and GUIDs unless it is long. */
 static void choose_searched_fields(struct filter_term *term, const struct table *table, const char *word)
 {
-    /* Columns that a narrow screen sheds this early hold such things as sequence numbers, which identify nothing. */
+    /* Columns with so high a `drop` hold such things as PSNs, which identify nothing. */
     enum { MINOR_COLUMN = 9, LEAST_GUID_DIGITS = 6 };
     bool decimal = !word[strspn(word, DIGITS ",*? ")];
     bool hex = !word[strspn(word, DIGITS "abcdefxABCDEFX,*? ")] && strlen(word) >= LEAST_GUID_DIGITS;

@@ -1,4 +1,4 @@
-/* Why a well-formed filter may have matched nothing. */
+/* Suggesting a correction for a valid filter that matched nothing. */
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "model/filter.h"
@@ -32,7 +32,7 @@ static void offer_values(struct typo *guess, const struct field *field, const st
 
 #define SUGGEST(...) format_into(suggestion, FILTER_ERROR_SIZE, __VA_ARGS__)
 
-/* The value may be in the rows after all: as part of this field, or in another. */
+/* Looks for the value as a substring of this field, and as the value of another field. */
 static bool suggest_other_term(const struct filter *filter, const struct field *field,
                                const struct filter_value *wanted, const struct section *section,
                                const struct moment *at, char *suggestion)
@@ -92,7 +92,7 @@ static bool suggest_value(const struct filter *filter, const struct filter_term 
         return SUGGEST("no row has %s '%s'; did you mean '%s'?", term->field->key, wanted->text, wanted->doubt);
     if (term->field && !field_is_text(term->field))
         return suggest_number(term, wanted, suggestion);
-    /* A word of a closed set has been checked, and that no row has it is an answer. */
+    /* The parser has checked enum names, so it is no mistake if no row has one. */
     if (wanted->is_null || term->test & (DIFFERS | LACKS) || (term->field && term->field->names))
         return false;
     return !any_row_has(filter, term, wanted, section, at) &&

@@ -10,7 +10,7 @@ enum source_status { SOURCE_OK = 1, SOURCE_UNAVAILABLE, SOURCE_DENIED, SOURCE_ST
 struct source_row {
     struct row head;
     const char *name;
-    table_set tables; /* those that it explains */
+    table_set tables; /* the tables that its status applies to */
     float poll_seconds, period_seconds;
     uint8_t status;
     char reason[200];
@@ -21,7 +21,7 @@ enum source_status source_status_at(const struct source_row *source, const struc
 
 enum protocol { PROTOCOL_IB = 1, PROTOCOL_OPA, PROTOCOL_ROCE, PROTOCOL_IWARP, PROTOCOL_OTHER };
 
-/* What a port is. Zero in files from before ports had roles; see port_role_in. */
+/* Zero in files from before ports had roles; port_role_in handles that. */
 enum port_role {
     PORT_PHYSICAL = 1,
     PORT_VIRTUAL_FUNCTION,
@@ -31,14 +31,14 @@ enum port_role {
     PORT_ROLE_END
 };
 
-/* One PCIe link. The maxima are the lesser of its two ends', and 0 if the upper end is out of view. */
+/* One PCIe link. The maxima are what both ends support, and 0 if the upstream end is not visible. */
 struct pcie_link {
-    const char *address; /* of its lower end */
+    const char *address; /* of its downstream end */
     float gts, max_gts;
     uint8_t width, max_width;
 };
 
-/* After line coding. */
+/* The data rate, after line coding. */
 double pcie_rate_bps(double gts, unsigned lanes);
 
 static inline bool pcie_link_trained_low(const struct pcie_link *link)
@@ -148,7 +148,7 @@ static inline struct counter *port_counter(struct port_row *port, unsigned which
 
 const struct port_row *port_find(const struct section *ports, const char *device, uint32_t number);
 enum port_role port_role_in(const struct snapshot *snapshot, const struct port_row *port);
-/* Whether totals and expectations count it: a physical link, or a function that stands for one that is out of view. */
+/* Whether totals and --expect count the port: it is physical, or a function whose physical port is hidden. */
 bool port_is_counted(const struct snapshot *snapshot, const struct port_row *port);
 /* What all of a host's ports send; NAN if none has a fresh rate. */
 double host_tx_bps(const struct snapshot *snapshot);
@@ -158,7 +158,7 @@ static inline bool protocol_is_ethernet(enum protocol protocol)
     return protocol == PROTOCOL_ROCE || protocol == PROTOCOL_IWARP;
 }
 
-/* As people name it: "4X NDR", "200 GbE", "OPA 100". NULL if it is unknown. */
+/* The usual name of a link's width and speed: "4X NDR", "200 GbE", "OPA 100". NULL if it is unknown. */
 const char *link_name(enum protocol protocol, unsigned lanes, enum speed speed, uint64_t rate_bps);
 
 static inline const char *port_link_name(const struct port_row *port)
@@ -174,7 +174,7 @@ struct counter_row {
     struct counter counter;
 };
 
-/* NULL for a counter that is not well known. */
+/* A description of a raw counter, or NULL if it is not a well-known one. */
 const char *counter_meaning(const char *name);
 
 struct vl_row {
@@ -191,7 +191,7 @@ enum setting { SETTING_OFF = 1, SETTING_ON };
 struct priority_row {
     struct row head;
     const char *device, *netdev;
-    uint32_t port, priority; /* no priority: pause frames that stop the whole link */
+    uint32_t port, priority; /* `priority` is absent for global pause, which stops the whole link */
     float pause_ratio;
     uint8_t pfc;
     struct counter pause_us, pause_frames;

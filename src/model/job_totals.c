@@ -26,7 +26,7 @@ struct section *jobs_of_processes(const struct section *processes)
         struct process_row *job = section_row(jobs, map_get(&by_name, (uintptr_t)process->job));
         bool is_new = process->pid && map_get(&counted, process->pid) == MAP_MISSING;
         map_put(&counted, process->pid, 0);
-        /* A sum with a part missing is unknown. But a process without QPs lacks only a count of active ones. */
+        /* A sum is absent if any part is. The exception is qps_active, which a process without QPs never has. */
         uint64_t has_active = (job->head.known | process->head.known) & ROW_BIT(job, held.qps_active);
         job->head.known = (job->head.known & process->head.known) | has_active;
         job->head.read_ns = MIN(job->head.read_ns, process->head.read_ns);

@@ -67,7 +67,7 @@ double link_raw_load(const struct link *link, enum link_counter bytes)
 
 struct value load_if_plausible(struct value load)
 {
-    /* A counter and the clock are never read at quite the same instant, so a full link can read a little over. */
+    /* A counter and the clock are never read at the same instant, so a full link can read a little over 100%. */
     const double jitter = 0.05;
 
     if (value_number(load) > 1 + jitter)
@@ -87,7 +87,7 @@ void link_derive_stall(struct link *link, struct wait_tick tick)
     double lost_bps = counter_rate(wait) * tick.bytes * (tick.per_lane ? link->lanes : 1) * 8;
     link->stall_ratio = (float)(lost_bps / (double)link->rate_bps);
     link->stall_basis = tick.estimate ? STALL_ESTIMATE : STALL_TICK;
-    /* A port cannot send and wait for more than all of its time: the tick must be wrong. */
+    /* Sending and waiting cannot add up to far more than all of the time, so the tick must be wrong. */
     if (link->stall_ratio + link_raw_load(link, TX_BYTES) > 1.25)
         link->stall_basis = STALL_IMPLAUSIBLE;
 }
@@ -98,7 +98,7 @@ struct counter link_errors(const struct link *link)
 
     for (int i = SYMBOL_ERRORS; i <= BUFFER_OVERRUNS; i++)
         counter_add(&sum, &link->counters[i]);
-    /* One stuck counter must not hide that the others rise. */
+    /* One saturated counter must not hide that the others are rising. */
     sum.has_rate = sum.has_rate || sum.raw_per_s > 0;
     return sum;
 }
@@ -141,13 +141,13 @@ struct value link_error_rate_value(const void *link, const struct moment *at)
     return counter_rate_value(&errors);
 }
 
-/* How far a number may be from its export, which has 7 digits. */
+/* The largest rounding error of a number in an export, which has 7 digits. */
 static double rounding_of(double number)
 {
     return pow(10, floor(log10(number)) - 6) / 2;
 }
 
-/* The rate and the load were each rounded. A rate that rounds to both makes the export come back digit for digit. */
+/* An export rounds both rate and load. Choose a rate that rounds to both, so that exporting again is exact. */
 static void restore_load(struct link *link, enum link_counter bytes, double load)
 {
     struct counter *counter = &link->counters[bytes];
@@ -173,7 +173,7 @@ void link_restore_rx_load(void *link, struct value load, const struct moment *at
     restore_load(link, RX_BYTES, value_number(load));
 }
 
-/* Only the sum of the rates is exported. It goes to the counter with the highest total, the likeliest to be rising. */
+/* Exports hold only the sum of the error rates. Give it to the highest counter, the likeliest to be rising. */
 void link_restore_error_rate(void *link, struct value rate, const struct moment *at)
 {
     struct counter *highest = NULL;

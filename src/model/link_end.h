@@ -1,4 +1,4 @@
-/* One end of a link, as local ports and fabric ports both have it. */
+/* The state, speed and counters of one end of a link, shared by local ports and fabric ports. */
 #pragma once
 
 #include "model/field.h"
@@ -17,7 +17,7 @@ enum speed {
     SPEED_END
 };
 
-/* What a stall ratio rests on. */
+/* How a stall ratio was derived. */
 enum stall_basis { STALL_TICK = 1, STALL_ESTIMATE, STALL_IMPLAUSIBLE, STALL_PAUSE, STALL_BASIS_END };
 
 enum link_counter {
@@ -53,11 +53,11 @@ struct link {
     uint8_t enabled_lanes, enabled_speed; /* the most that this end is set to accept */
     uint8_t supported_speed;
     uint8_t stall_basis;
-    uint8_t planes; /* if set, the rate is that of one of so many planes, and the counters may cover them all */
+    uint8_t planes; /* on a multi-plane port: the rate is that of one plane, but the counters may cover all */
     struct counter counters[LINK_COUNTER_COUNT];
 };
 
-/* How much one count of XmitWait is worth on a chip: link bytes, for each lane or for the whole link. */
+/* The size of a chip's PortXmitWait tick: the bytes that one lane, or the whole link, could send in it. */
 struct wait_tick {
     uint16_t bytes; /* 0 when unknown */
     bool per_lane, estimate;
@@ -73,12 +73,12 @@ uint64_t speed_rate_bps(unsigned lanes, enum speed speed);
 uint16_t mtu_from_code(unsigned code);
 /* Derives the stall ratio from the rate of XmitWait. */
 void link_derive_stall(struct link *link, struct wait_tick tick);
-/* The tick of a chip that needs no query, by PCI or NodeInfo device id. */
+/* The tick of a chip, by PCI or NodeInfo device id, where it is known without a query. */
 struct wait_tick wait_tick_of_device(unsigned device_id);
 struct counter link_errors(const struct link *link);
-/* The share of the link's rate that TX_BYTES or RX_BYTES use, even if that is more than all of it; 0 if unknown. */
+/* The share of the link's rate that TX_BYTES or RX_BYTES use, not capped at 1; 0 if unknown. */
 double link_raw_load(const struct link *link, enum link_counter bytes);
-/* A load as it may be shown. Far above 100%, the traffic or the link's rate is wrong, so it is absent. */
+/* Caps a load at 100%. If it is far above that, the traffic or the link's rate is wrong, so it is absent. */
 struct value load_if_plausible(struct value load);
 
 struct value link_rate_value(const void *link, const struct moment *at);
@@ -96,7 +96,7 @@ void link_restore_error_rate(void *link, struct value rate, const struct moment 
 #define ERROR_COUNT UNIT(COUNT), .flags = FIELD_ALARM
 #define ERROR_RATE UNIT(PER_SECOND), .flags = FIELD_ALARM
 
-/* The fields of a row whose member `link` is a struct link. `columns` is that of the columns for lanes and speed. */
+/* The fields of a row whose member `link` is a struct link. `columns` is the width of LANES and SPEED. */
 /* clang-format off */
 #define LINK_STATE_FIELDS \
     { MEMBER_AS("state", link.state), "STATE", "Logical state of the port", WIDTH(6), NAMES(port_state_names) }, \

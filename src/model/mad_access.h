@@ -1,9 +1,9 @@
-/* What a local port may ask of its fabric, and words for what it may not. Zero means not known yet. */
+/* Which MADs a local port is permitted to send, and why not. Zero means not known yet. */
 #pragma once
 
 #include "base/base.h"
 
-/* In the default partition, which management packets travel in. */
+/* Membership of the default partition, in which management packets travel. */
 enum membership { MEMBERSHIP_FULL = 1, MEMBERSHIP_LIMITED, MEMBERSHIP_NONE, MEMBERSHIP_END };
 enum smp_access { SMPS_OPEN = 1, SMPS_PROTECTED, SMPS_NO_QUEUE, SMPS_OFF, SMPS_END };
 enum sa_access { SA_TABLES_GIVEN = 1, SA_TABLES_REFUSED, SA_TABLES_CANNOT_ASK, SA_TABLES_END };

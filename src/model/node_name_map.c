@@ -12,7 +12,7 @@
 
 enum { GUID_DIGITS = 16 };
 
-/* Hex, with or without 0x, or in the four groups that sysfs prints. Returns the number of digits, or 0. */
+/* Reads hex, with or without 0x, or in the four groups that sysfs prints. Returns the number of digits, or 0. */
 static size_t read_hex(const char *word, uint64_t *guid)
 {
     char digits[GUID_DIGITS + 1];
@@ -40,7 +40,7 @@ static bool read_number(const char *word, uint64_t *guid)
     return isdigit((unsigned char)*word) && !*end && !errno;
 }
 
-/* What is between quotes, or else before a comment. As in infiniband-diags, the closing quote may be missing. */
+/* Returns the quoted name, or the text before a comment. As in infiniband-diags, the closing quote is optional. */
 static char *bare_name(char *text)
 {
     char *name = text_trim(text), *end;

@@ -8,7 +8,7 @@ struct name_map {
     LIST(const char *) names;
 };
 
-/* Takes `text` apart. Returns 0, or the number of the first bad line with `*problem` set. */
+/* Modifies `text`. Returns 0, or the number of the first bad line with `*problem` set. */
 size_t name_map_parse(struct name_map *map, char *text, const char **problem);
 const char *name_map_find(const struct name_map *map, uint64_t guid);
 void name_map_free(struct name_map *map);

@@ -5,14 +5,14 @@
 
 enum owner_kind { OWNER_PROCESS = 1, OWNER_KERNEL, OWNER_HIDDEN };
 
-/* The members with which every object's row starts. `thread` made it; `pid` is that thread's process. */
+/* Every object's row starts with these. `thread` created the object, and `pid` is that thread's process. */
 #define OBJECT_MEMBERS \
     struct row head; \
     const char *device, *comm, *job; \
     uint32_t id, port, pid, thread; \
     uint8_t owner
 
-/* Every kind of object but QPs, which are many and so have a row of their own. */
+/* The row for every kind of object except QPs, which are numerous and so have a row of their own. */
 struct object_row {
     OBJECT_MEMBERS;
     uint32_t type, state, entries, pdn, cqn, ctxn, qpn, port_space;
@@ -41,7 +41,7 @@ struct qp_row {
     struct owned_text local_address, remote_address; /* of its cm_id, if it has one */
 };
 
-/* Any object's row, seen through the members that all share. */
+/* For access to the members that all objects' rows share. */
 struct owned_row {
     OBJECT_MEMBERS;
 } __attribute__((may_alias));
@@ -59,7 +59,7 @@ struct counter_set_row {
     struct counter counter;
 };
 
-/* What one process, or one job, holds. */
+/* The RDMA objects that one process, or one job, holds. */
 struct holdings {
     uint32_t objects[RESOURCE_KIND_COUNT];
     uint32_t qps_in[QP_STATE_COUNT];

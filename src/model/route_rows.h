@@ -1,9 +1,9 @@
-/* Rows about the way that packets take through the subnet. */
+/* Rows about routes: traced hops, forwarding tables, and ports that lead to no known node. */
 #pragma once
 
 #include "model/fabric_rows.h"
 
-/* One cable on the way, by its sending end. Hop 1 leaves the source. */
+/* One cable of a route, described from its sending end. Hop 1 leaves the source. */
 struct hop_row {
     struct row head;
     const char *subnet, *node, *peer_node;
@@ -11,11 +11,11 @@ struct hop_row {
     uint32_t hop, port;
     uint16_t lid, peer_lid;
     uint8_t peer_port;
-    struct counter peer_errors; /* damage on the way shows at the receiving end */
+    struct counter peer_errors; /* errors on the cable are counted at the receiving end */
     struct link link;
 };
 
-/* A port whose link is up, but whose far end has never said what it is. Such a cable is not in fabric_ports. */
+/* A port whose link is up, but whose peer has never answered. Its cable is not in fabric_ports. */
 struct dead_end_row {
     struct row head;
     const char *subnet, *node;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Values become integers that order the same way, so that a radix sort serves every field. */
+/* Each value becomes an integer that sorts the same way, so one radix sort serves every field. */
 struct keyed {
     uint64_t key;
     uint32_t position;
@@ -27,7 +27,7 @@ static int compare_texts(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Turns text pointers into ranks. Most columns repeat a few names, so few are compared. */
+/* Replaces text pointers by their ranks. Only distinct pointers are compared, and most columns have few. */
 static void rank_texts(struct keyed *rows, size_t count)
 {
     LIST(const char *) texts = { 0 };

@@ -1,11 +1,11 @@
-/* Choosing and ordering the rows of a section, for screens and exports alike. */
+/* Filtering and sorting the rows of a section, for screens and exports alike. */
 #pragma once
 
 #include "model/filter.h"
 
 struct query {
     const struct filter *filter;
-    bool (*keep)(const void *row, const void *context); /* a view's own scope */
+    bool (*keep)(const void *row, const void *context); /* a further test, such as a view's scope */
     const void *context;
     const struct field *sort; /* absent values go last; ties keep the section's order */
     bool descending;

@@ -18,10 +18,10 @@ struct snapshot {
 void snapshot_release(struct snapshot *snapshot);
 /* Replaces `to`, and shares the sections. */
 void snapshot_copy(struct snapshot *to, const struct snapshot *from);
-/* Makes it read as it would that much later, had nothing new come: ages grow, and rows go stale when they are due. */
+/* Moves its clock on without new data: ages grow, and rows go stale when they are due. */
 void snapshot_age(struct snapshot *snapshot, uint64_t elapsed_ns);
-/* The same for a source that is known to have stopped: every row is stale at once. */
+/* The same, but marks every row stale at once, for a source that is known to have stopped. */
 void snapshot_expire(struct snapshot *snapshot, uint64_t elapsed_ns);
-/* How long it speaks for, if no other follows: until the rows that are read most often go stale. */
+/* How long it stays fresh if no other follows: until the most frequently read rows go stale. */
 uint64_t snapshot_life_ns(const struct snapshot *snapshot);
 size_t snapshot_bytes(const struct snapshot *snapshot);

@@ -1,6 +1,6 @@
 /*
- * Cells: what a row stores, as opposed to what its fields show at some moment. They follow from the field table, and
- * are how recordings and JSON fill rows without knowing their layout.
+ * The raw value that a row stores for a field, whether or not the row is stale. Recordings and JSON read and fill rows
+ * through this, without knowing their layout.
  */
 #pragma once
 
@@ -17,12 +17,12 @@ struct stored_field {
     uint64_t known_bit; /* 0 if zero means absent */
 };
 
-/* Of kind STORED_NONE if the field is private, or follows from others. A total and its rate have the same cell. */
+/* The kind is STORED_NONE if the field is private, or computed from others. A total and its rate share storage. */
 struct stored_field stored_field_of(const struct field *field);
 
-/* For all kinds but counters. A code is its word, since the numbers may change between versions. */
+/* Not for counters. An enum is given as its name, since its numbers may change between versions. */
 struct value stored_get(const struct stored_field *stored, const void *row);
-/* Takes an absent value or one of the cell's kind, with clean text. What does not fit becomes absent. */
+/* `value` is absent or of the right kind, with sanitised text. A value that does not fit is stored as absent. */
 void stored_put(const struct stored_field *stored, struct section *section, void *row, struct value value);
 
 static inline struct counter *stored_counter(const struct stored_field *stored, const void *row)

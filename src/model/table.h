@@ -71,11 +71,11 @@ struct table {
 ALL_TABLES(TABLE_DECLARATION)
 extern const struct table *const tables[TABLE_COUNT];
 
-/* TABLE_COUNT if there is none of that name. */
+/* Returns TABLE_COUNT if no table has that name. */
 enum table_id table_named(const char *name);
 table_set tables_flagged(unsigned flags);
 const struct field *table_field(const struct table *table, const char *key);
-/* Equal for the same object in any section. */
+/* A hash of the row's key fields, so it is equal for the same object in any section. */
 uint64_t table_identity(const struct table *table, const void *row);
 
 /* Fits "[IPv6 address]:port". The limit also bounds what a row from a file can cost. */
@@ -103,7 +103,7 @@ void section_append(struct section *section, const struct section *more);
 /* Both accept NULL. */
 const struct section *section_hold(const struct section *section);
 void section_release(const struct section *section);
-/* Releases what `*place` held and takes over the reference to `fresh`. */
+/* Releases the section in `*slot`, and takes over the reference to `fresh`. */
 void section_replace(const struct section **place, const struct section *fresh);
 
 static inline size_t section_count(const struct section *section)

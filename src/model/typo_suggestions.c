@@ -31,7 +31,7 @@ static bool holds_alike(const char *text, const char *part)
     return *text;
 }
 
-/* As IB is for InfiniBand. */
+/* Whether `typed` is the capitals of `word`, as IB is for InfiniBand. */
 static bool abbreviates(const char *typed, const char *word)
 {
     size_t count = 0;
@@ -42,7 +42,7 @@ static bool abbreviates(const char *typed, const char *word)
     return count > 1 && !typed[count];
 }
 
-/* How many letters must be added, dropped, changed, or swapped with a neighbour. */
+/* The edit distance: how many letters must be added, dropped, changed, or swapped with a neighbour. */
 static size_t edits_between(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     uint8_t edits[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1];
@@ -62,7 +62,7 @@ static size_t edits_between(const char *a, size_t a_length, const char *b, size_
     return edits[a_length][b_length];
 }
 
-/* One slip is the likeliest mistake. Next come a word cut short or run on, part of a word, and several slips. */
+/* Lower is likelier: one edit, then a common prefix, then a substring, then several edits. */
 static size_t distance_between(const char *typed, const char *word)
 {
     enum { SAME_START = 100, PART = 200, SEVERAL_SLIPS = 300 };

@@ -1,4 +1,4 @@
-/* Words as people type them: which of a set was meant, and which comes nearest to a typo. */
+/* Matching words as people type them, and "did you mean" hints for typos. */
 #pragma once
 
 #include "model/table.h"
@@ -18,20 +18,20 @@ struct typo {
     char hint[TYPO_TEXT_SIZE];
 };
 
-/* Passes over NULL. Of two that are equally near, the first wins. */
+/* Ignores NULL. Of two words that are equally near, the first wins. */
 void typo_offer(struct typo *guess, const char *word);
-/* Offers each of a list of words that are one space apart. */
+/* Offers each word of a space-separated list. */
 void typo_offer_list(struct typo *guess, const char *words);
 /* The end of a message: "; did you mean 'X'?", or else `otherwise`. */
 const char *typo_hint(struct typo *guess, const char *otherwise);
-/* The same, but when nothing is near, a short set is listed whole. */
+/* The same, but if nothing is near and the choices are few, it lists them all. */
 const char *typo_hint_or_all(struct typo *guess, const char *otherwise);
 
-/* TABLE_COUNT if there is none; `guess`, which holds the word, has then been offered every table. */
+/* The table that `typed` names, or TABLE_COUNT; in that case every table's name has been offered. */
 enum table_id table_as_typed(struct typo *guess);
 /*
- * The field that has this key or this column title, or NULL. The key of a field in any table of `among` is not taken
- * as the title of a different one here.
+ * The field with this key or column title, or NULL. A word that is a key in any table of `among` is never taken as a
+ * title.
  */
 const struct field *field_as_typed(const struct table *table, table_set among, const char *word);
 /* Offers the keys and titles of those tables. */

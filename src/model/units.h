@@ -1,4 +1,4 @@
-/* Values as people read and type them. */
+/* Formatting and parsing values with their units. */
 #pragma once
 
 #include "model/field.h"
@@ -6,11 +6,11 @@
 enum { VALUE_TEXT_SIZE = 40 };
 
 /*
- * A short form for screens and plain tables: "331 Gb/s", "41,208", "~14%". An absent value is "-", or says
- * why. The result is `out` or the value's own text.
+ * A short form for screens and plain tables: "331 Gb/s", "41,208", "~14%". An absent value is "-", "sat" or "reset".
+ * The result is `out` or the value's own text.
  */
 const char *value_format(char out[VALUE_TEXT_SIZE], struct value value, enum unit unit);
-/* Bit rates as bytes per second, for those who think in bytes. */
+/* Formats a bit rate in bytes per second. */
 const char *byte_rate_format(char out[VALUE_TEXT_SIZE], double bits_per_s);
 /* RFC 3339 in UTC, to the millisecond. */
 const char *time_format(char out[VALUE_TEXT_SIZE], uint64_t wall_ns);
@@ -20,5 +20,5 @@ const char *time_format(char out[VALUE_TEXT_SIZE], uint64_t wall_ns);
  * this unit: as a time, "5m" is not five million.
  */
 struct value value_parse(const char *text, enum unit unit);
-/* Numbers by size, text in natural order; -1, 0 or 1. Both must be present and alike. */
+/* Returns -1, 0 or 1; text compares in natural order. Both must be present, and both numbers or both text. */
 int value_compare(struct value a, struct value b);

@@ -33,7 +33,7 @@ static void match_signature(void *context, const char *counter)
     *driver = *driver ? *driver : driver_by_signature(counter);
 }
 
-/* Devices get renamed and captures lack links, so the name is the last clue tried. */
+/* Devices get renamed and captures lack symlinks, so try the module, then the counters, then the name. */
 static const struct driver *probe_driver(const struct device *device, const char *module)
 {
     struct io *io = device->backend->io;
@@ -60,7 +60,7 @@ static unsigned read_chip_id(const struct device *device, struct pci_id pci)
     return text_starts(type, "MT") && text_to_number(type + 2, &id) ? (unsigned)id : 0;
 }
 
-/* Product data is slow to read. Such a bridge links at 100 Gb/s or has a third function, so only those are asked. */
+/* The VPD is slow to read, so read it only if the card looks like an NVLink bridge: 100 Gb/s, or a function 2. */
 static bool manages_nvlink(const struct device *device, const char *folder, struct pci_id pci)
 {
     enum { CONNECTX7 = 0x1021, BRIDGE_GBPS = 100 };
@@ -98,7 +98,7 @@ static void describe_function(struct device *device)
                                                                     : PORT_PHYSICAL;
 }
 
-/* A folder given with --sysfs may be a capture from another machine that uses the same names. */
+/* A --sysfs folder may be another machine's capture with the same names, so trust netlink only if GUIDs match. */
 static void identify(struct device *device)
 {
     struct device_listing *listing = &device->listing;
@@ -200,7 +200,7 @@ bool device_describe_with_timeout(struct device *device)
 
     if (device->is_described)
         return true;
-    /* A device that has already kept a thread waiting is not waited for again. */
+    /* Do not wait again for a device that has already timed out. */
     if (device->is_slow_to_describe)
         return false;
     thread_start(&thread, describe_and_release, device_hold(device));
@@ -273,7 +273,7 @@ static unsigned port_file(const struct device *device, const struct port_status 
     return (unsigned)file_leading_number(device->backend->io, "%s/ports/%u/%s", device->path, port->number, file);
 }
 
-/* Some drivers take the network lock to answer for a port without a link, and write to the kernel's log each time. */
+/* Checks the carrier first: for a port without a link, some drivers take rtnl_lock and log on every query. */
 static bool is_down_by_carrier(const struct device *device, struct port_status *port)
 {
     if (!port_is_ethernet(port) || (port->state != PORT_DOWN && !device->driver->state_follows_carrier))
@@ -283,7 +283,7 @@ static bool is_down_by_carrier(const struct device *device, struct port_status *
     return port->netdev && netdev_has_carrier(device->backend, port->netdev) == ANSWER_NO;
 }
 
-/* Netlink gives all of this for one query to the firmware; sysfs charges one for each file. */
+/* Netlink returns all of this for one firmware query, while sysfs costs one for each file. */
 static void read_state(const struct device *device, struct port_status *port)
 {
     struct nldev_request request = { RDMA_NLDEV_CMD_PORT_GET, .device_index = device->listing.index,
@@ -297,7 +297,7 @@ static void read_state(const struct device *device, struct port_status *port)
         port->lid = has_lids ? (uint16_t)port_file(device, port, "lid") : 0;
         port->sm_lid = has_lids ? (uint16_t)port_file(device, port, "sm_lid") : 0;
     }
-    /* Readers look its name up by this number. */
+    /* Readers use the state as an index into its names. */
     if (port->state >= PORT_STATE_END)
         port->state = 0;
     /* An adapter that no SM has configured reports the permissive LID. */
@@ -384,7 +384,7 @@ int device_limits(struct device *device, const struct verbs_limits **limits)
         for (size_t i = 0; device->driver->state_follows_carrier && i < device->ports.count; i++)
             device->limits.skip_ports |= device_port(device, i, SECOND).state == PORT_DOWN;
         device->verbs_error = device->is_live ? io->verbs_query(io, device->listing.name, &device->limits) : -ENODEV;
-        /* The device file of a new device appears, and gets its mode, a moment after the device. */
+        /* Retry later: a new device's uverbs file appears, and gets its mode, a moment after the device. */
         if (device->verbs_error)
             backoff_fail(&device->verbs_backoff, io_now(io), 3600 * SECOND);
     }
@@ -407,11 +407,11 @@ uint16_t device_port_mtu(struct device *device, const struct port_status *port, 
     if (!may_ask_verbs || port->state <= PORT_DOWN || port->number > VERBS_MAX_PORTS)
         return 0;
     pthread_mutex_lock(&device->verbs_lock);
-    /* The manager sets the MTU as it brings a port up, so what verbs said before then is out of date. */
+    /* The SM sets the MTU as it activates a port, so an earlier answer from verbs is out of date. */
     if (port->activated_ns > device->verbs_ns)
         device->verbs_asked = false;
     uint16_t mtu = device_limits(device, &limits) ? 0 : (uint16_t)limits->port_mtu_bytes[port->number];
     pthread_mutex_unlock(&device->verbs_lock);
-    /* Verbs has no way to say more than 4096, and Omni-Path's usually is more. */
+    /* Verbs cannot report an MTU above 4096, and Omni-Path's usually is higher. */
     return port->protocol == PROTOCOL_OPA && mtu == 4096 ? 0 : mtu;
 }

@@ -9,7 +9,7 @@
 
 enum { DEVICE_NAME_SIZE = 64 };
 
-/* What the kernel says of a device before any of its files is opened. */
+/* What netlink or the sysfs listing says of a device, before any of its files is opened. */
 struct device_listing {
     char name[DEVICE_NAME_SIZE], smi_name[DEVICE_NAME_SIZE];
     bool in_netlink;
@@ -25,7 +25,7 @@ struct port_status {
     uint32_t number;
     uint16_t lid, sm_lid;
     uint8_t state, physical_state, sm_sl, protocol, role;
-    bool is_addressed; /* its GID and interface have been read, which is done again only after a change */
+    bool is_addressed; /* its GID and netdev have been read; they are read again only after a change */
     bool netdev_is_elsewhere, netdev_takes_ioctls;
     const char *link_layer, *netdev;
     const char *netlink_netdev; /* as netlink last named it */
@@ -48,16 +48,16 @@ struct device {
     struct device_listing found; /* as it was listed */
     const char *name;
     char path[PATH_SIZE / 2];
-    const char *bus_name;       /* of the function that it sits on: a PCI address, or a sub-function's name */
+    const char *bus_name;       /* a PCI address, or the name of a sub-function */
     const char *parent_address; /* of the physical function, for a virtual or a sub-function on its own host */
     atomic_uint references;
     bool is_sub_function;
     atomic_bool parent_is_in_view; /* some device in the inventory has no parent */
-    atomic_bool needs_reprobe;     /* some of its files could not be opened just then, so it is to be made anew */
+    atomic_bool needs_reprobe;     /* descriptors or memory ran out while it was read, so create it again */
 
     /* From its files. Read these only after device_describe. */
     pthread_mutex_t describing;
-    struct device_listing listing; /* without what netlink said, if that was about another machine's device */
+    struct device_listing listing; /* `found`, less netlink's data if --sysfs is another machine's capture */
     const struct driver *driver;
     unsigned chip_id;
     atomic_bool is_described, is_slow_to_describe;
@@ -68,7 +68,7 @@ struct device {
     LIST(struct port_status) ports;
     bool querying;
 
-    /* Held during a verbs query, a count and a dump of contexts, so that our own context is never among them. */
+    /* Held during a verbs query, a resource count and a context dump, so that our own context is never counted. */
     pthread_mutex_t verbs_lock;
     struct verbs_limits limits;
     int verbs_error;
@@ -78,27 +78,27 @@ struct device {
 };
 
 struct device *device_create(struct backend *backend, const struct device_listing *listing);
-/* Reads the device's files, once. A driver may keep that waiting, so it is for the device's own job. */
+/* Reads the device's files, once. A driver may block that, so call it from the device's own task. */
 void device_describe(struct device *device);
-/* The same for other threads, which wait only a moment. False if the device is still not described. */
+/* The same for other threads: waits at most 2 s. Returns false if the device is still not described. */
 bool device_describe_with_timeout(struct device *device);
 /* What is known of a device before it is described. */
 struct device_row device_bare_row(const struct device *device);
 struct device *device_hold(struct device *device);
 void device_release(struct device *device);
 
-/* The facts of the port at `position`, refreshed if older than `max_age_ns` unless another thread is stuck at that. */
+/* The status of a port. It is refreshed if older than `max_age_ns`, unless another thread's query is stuck. */
 struct port_status device_port(struct device *device, size_t position, uint64_t max_age_ns);
 /* The same without a query: number, link layer and protocol are always there. */
 struct port_status device_port_cached(struct device *device, size_t position);
 /* The MTU of a port from verbs or its network interface; 0 if unknown. */
 uint16_t device_port_mtu(struct device *device, const struct port_status *port, bool may_ask_verbs);
-/* Cached after a success, until a port becomes active. Call with `verbs_lock` held. */
+/* Queries verbs, and caches a success until a port becomes active. Call with `verbs_lock` held. */
 int device_limits(struct device *device, const struct verbs_limits **limits);
-/* Whether totals and expectations count a port. A function counts only where its physical link is out of view. */
+/* Whether totals and --expect count a port. A function counts only if its physical port is not visible. */
 bool device_counts_port(const struct device *device, const struct port_status *port);
 
-/* Whether it is a function whose physical link is in view under another device. */
+/* Whether it is a virtual function or sub-function whose physical port is visible as another device. */
 static inline bool device_mirrors_parent(const struct device *device)
 {
     return device->parent_address && device->parent_is_in_view;

@@ -137,6 +137,6 @@ unsigned counter_bits(const char *name)
     for (size_t i = 0; i < ARRAY_LEN(narrow); i++)
         if (words_have(narrow[i].names, name))
             return narrow[i].bits;
-    /* Data and packets are 32 bits wide on old adapters, and a wide counter hardly ever rests on that very value. */
+    /* These are 32 bits wide on old adapters. A 64-bit one hardly ever reads exactly UINT32_MAX. */
     return words_have("port_xmit_data port_rcv_data port_xmit_packets port_rcv_packets", name) ? 32 : 64;
 }

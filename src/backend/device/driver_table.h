@@ -1,4 +1,4 @@
-/* What each driver calls its counters. */
+/* The table of RDMA drivers: how to recognise each, its quirks, and its names for counters. */
 #pragma once
 
 #include "model/host_rows.h"
@@ -14,16 +14,16 @@ struct driver {
     enum protocol protocol;       /* if it has only one */
     bool is_software;             /* it sits on any network interface, and the rate that it reports is made up */
     bool state_follows_carrier;   /* its ports are up exactly when their interfaces have a carrier */
-    bool psns_are_live;           /* the others report the sequence numbers that a QP began with */
+    bool psns_are_live;           /* other drivers keep reporting a QP's initial PSNs */
     const char *placeholder_rate; /* what older versions report for every port */
     const char *always_zero, *always_zero_on_ethernet; /* files in counters/ that do not count what they say */
     const char *gauges;                                /* name prefixes of values that may fall */
-    const char *wrapping;                              /* 32 bits wide, and start again from 0 */
-    /* The raw counters that add up to each of ours. */
+    const char *wrapping;                              /* counters that are 32 bits wide and wrap around */
+    /* For each counter of a port's row, the raw counters that add up to it. */
     const char *counters[PORT_COUNTER_COUNT];
 };
 
-/* The first holds the names that every InfiniBand driver shares, and stands for unknown drivers too. */
+/* The first entry has the standard InfiniBand counter names, and is also used for unknown drivers. */
 extern const struct driver drivers[];
 extern const size_t driver_count;
 #define GENERIC_DRIVER (&drivers[0])
@@ -32,5 +32,5 @@ extern const size_t driver_count;
 const struct driver *driver_by_module(const char *module);
 const struct driver *driver_by_signature(const char *counter);
 const struct driver *driver_by_device_name(const char *device);
-/* The width of a file in counters/. */
+/* The width in bits of a counter in sysfs's counters/. */
 unsigned counter_bits(const char *name);

@@ -13,8 +13,8 @@ enum { DEVICE_TYPE_SMI = 1, CAPABILITY_SM_DISABLED = 0x400 };
 
 struct candidate {
     struct device_listing listing;
-    char parent[DEVICE_NAME_SIZE]; /* if it is only another device's way to send SMPs */
-    const char *function;          /* that it sits on */
+    char parent[DEVICE_NAME_SIZE]; /* set for an SMI device, which only sends SMPs for this parent */
+    const char *function;          /* its PCI address */
     bool in_sysfs, chosen;
 };
 typedef LIST(struct candidate) candidate_list;
@@ -22,10 +22,10 @@ typedef LIST(struct candidate) candidate_list;
 struct inventory {
     pthread_mutex_t lock;
     uint64_t looked_ns;
-    uint64_t netlink_hash, sysfs_hash; /* of the names that each gave for the current list; 0 before the first */
+    uint64_t netlink_hash, sysfs_hash; /* of the device names behind `current`; 0 before the first scan */
     uint64_t agreed_ns;                /* when netlink last named every device in sysfs; 0 if it does not */
     struct device_list current;
-    LIST(const char *) leaving; /* netlink has lost them, and sysfs has not yet */
+    LIST(const char *) leaving; /* devices that have left netlink, but not yet sysfs */
 };
 
 struct inventory *inventory_create(void)
@@ -142,10 +142,7 @@ static const char *guid_text(struct backend *backend, const struct candidate *ca
     return file_name(backend->io, "%s/class/infiniband/%s/node_guid", backend->sysfs, candidate->listing.name);
 }
 
-/*
- * Where netlink does not say so: of two devices on one function and with one GUID, the one that can run no SM is the
- * real adapter.
- */
+/* Without netlink: of two devices with one PCI function and one GUID, the one without QP0 is the parent. */
 static void find_smi_parent(struct backend *backend, const candidate_list *candidates, struct candidate *smi)
 {
     LIST_EACH (other, *candidates)
@@ -269,7 +266,7 @@ static bool was_in_netlink(const struct inventory *inventory, const char *name)
     return false;
 }
 
-/* A card that is pulled leaves netlink first. Its folder must not pass for a new device meanwhile. */
+/* A removed card leaves netlink before sysfs. Until then, its folder must not be taken for a new device. */
 static void drop_leaving_devices(struct inventory *inventory, candidate_list *candidates)
 {
     __typeof__(inventory->leaving) leaving = { 0 };
@@ -287,7 +284,7 @@ static void drop_leaving_devices(struct inventory *inventory, candidate_list *ca
     inventory->leaving = leaving;
 }
 
-/* Adds what sysfs lists to what netlink did, and makes the list anew if either has changed. */
+/* Adds the devices in sysfs to those from netlink, and rebuilds the list if either set has changed. */
 static void look_in_sysfs(struct backend *backend, candidate_list *candidates, int netlink_error, bool changed)
 {
     struct inventory *inventory = backend->inventory;
@@ -324,7 +321,7 @@ static void look(struct backend *backend, struct inventory *inventory)
 
     LIST_EACH (device, inventory->current.devices)
         changed |= (*device)->needs_reprobe;
-    /* While the two agree, all that netlink can miss is a new device in another network namespace. */
+    /* While netlink and sysfs agree, scan sysfs rarely: it adds only devices in other network namespaces. */
     if (error || changed || period_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->looked_ns))
         look_in_sysfs(backend, &candidates, error, changed);
     free(candidates.items);
@@ -336,7 +333,7 @@ void inventory_for_poll(const struct source_poll *poll, struct device_list *list
     struct inventory *inventory = backend->inventory;
 
     pthread_mutex_lock(&inventory->lock);
-    /* Sources that wake together share one look. */
+    /* Sources that wake together share one scan. */
     if (!inventory->looked_ns || inventory->looked_ns + poll->interval_ns / 4 < poll->started_ns) {
         inventory->looked_ns = io_now(backend->io);
         look(backend, inventory);

@@ -1,4 +1,4 @@
-/* The devices that the user chose, in natural order with virtual functions after their parent. */
+/* The list of RDMA devices that the user chose, in natural order with virtual functions after their parent. */
 #pragma once
 
 #include "backend/device/device.h"
@@ -10,7 +10,7 @@ struct device_list {
     int error;       /* why neither netlink nor sysfs could be read */
 };
 
-/* By --device and --exclude. */
+/* Whether --device and --exclude select this name. */
 bool device_is_chosen(const struct settings *settings, const char *name);
 
 struct inventory *inventory_create(void);

@@ -15,7 +15,7 @@ uint64_t netdev_rate_bps(const struct backend *backend, const char *netdev)
     return megabits < UINT32_MAX ? (uint64_t)megabits * 1000000 : 0;
 }
 
-/* Whether an interface is the device's own, or is stacked on that, as a bond or a VLAN is. 0 if no link says. */
+/* Whether the interface is the device's own, or a bond or VLAN stacked on that. 0 if no symlink tells. */
 static enum answer belongs_to(const struct device *device, const char *netdev)
 {
     enum { MOST_STACKED = 32 };
@@ -42,7 +42,7 @@ static enum answer belongs_to(const struct device *device, const char *netdev)
     return answer;
 }
 
-/* A GID names its interface whatever the namespace, and ours may have another of that name: a pod's eth0. */
+/* A GID names its interface even in another namespace, and ours may have one of the same name, as a pod's eth0. */
 static bool is_ours(const struct device *device, const struct port_status *port, const char *netdev)
 {
     const struct backend *backend = device->backend;
@@ -53,7 +53,7 @@ static bool is_ours(const struct device *device, const struct port_status *port,
     enum answer answer = belongs_to(device, netdev);
     if (answer)
         return answer == ANSWER_YES;
-    /* A copy of sysfs may have lost its links. There an interface must be a bond, or not contradict the port. */
+    /* A copy of sysfs may lack symlinks. Then accept a bond, or an interface whose speed fits the port's. */
     uint64_t rate_bps = netdev_rate_bps(backend, netdev);
     return !rate_bps || file_name(backend->io, NETDEV "/bonding/slaves", backend->sysfs, netdev) ||
            (double)rate_bps == 1e9 * file_leading_number(backend->io, "%s/ports/%u/rate", device->path, port->number);

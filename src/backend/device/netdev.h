@@ -1,4 +1,4 @@
-/* Network interfaces in sysfs: whose they are, and whether they have a link. None of this asks the firmware. */
+/* Network interfaces in sysfs: which device they belong to, and their link state. No firmware query is made. */
 #pragma once
 
 #include "backend/device/device.h"
@@ -8,7 +8,7 @@
  * called it, or NULL.
  */
 void netdev_find(const struct device *device, struct port_status *port, const char *named);
-/* Whether it stands for a function in a switchdev, and not for a physical port. 0 if it does not say. */
+/* Whether it is a switchdev representor. 0 if its name does not tell. */
 enum answer netdev_is_representor(const struct backend *backend, const char *netdev);
 /* 0 if that cannot be read. */
 enum answer netdev_has_carrier(const struct backend *backend, const char *netdev);

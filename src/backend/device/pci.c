@@ -65,7 +65,7 @@ bool pci_manages_nvlink(struct io *io, const char *folder, const char *address)
             return true;
         denied += found == -EACCES || found == -EPERM;
     }
-    /* Only root may read that. But no InfiniBand card has four ports. */
+    /* Only root may read the VPD. Without it, go by the four functions, which no InfiniBand adapter has. */
     return denied == FUNCTIONS_OF_THE_BRIDGE;
 }
 
@@ -107,7 +107,7 @@ const char *pci_function_above(struct io *io, const char *device_link)
     return path.count ? path.functions[path.count - 1].address : NULL;
 }
 
-/* One function's view of its link: the maxima are its own. */
+/* Reads a function's link. The maxima are those of this end only. */
 static struct pcie_link read_link(struct io *io, const char *folder)
 {
     return (struct pcie_link){
@@ -123,7 +123,7 @@ static const char *folder_at(char out[PATH_SIZE], const struct pci_path *path, s
     return format_into(out, PATH_SIZE, "%.*s", path->functions[position].folder_length, path->folder);
 }
 
-/* Lowers a link's maxima to those of the port above it. A hypervisor's emulated port says nothing of the real slot. */
+/* Lowers a link's maxima to those of its upstream port. QEMU's emulated ports say nothing of the real slot. */
 static void bound_by_upper_end(struct io *io, const struct pci_path *path, size_t lower, struct pcie_link *link)
 {
     char folder[PATH_SIZE];
@@ -159,7 +159,7 @@ void pci_read_links(struct io *io, const char *device_link, struct device_row *r
     worst.address = row->pci_address;
     read_path(io, device_link, &path);
     bound_by_upper_end(io, &path, MAX(path.count, 1) - 1, &worst);
-    /* A switch is two functions, its upstream and its downstream port, with no link between them. */
+    /* Step by two: a PCIe switch's upstream and downstream ports have no link between them. */
     for (ssize_t lower = (ssize_t)path.count - 3; lower > 0; lower -= 2) {
         struct pcie_link link = read_link(io, folder_at(folder, &path, (size_t)lower));
         link.address = path.functions[lower].address;

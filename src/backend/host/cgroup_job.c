@@ -8,7 +8,7 @@ enum { POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 
-/* The id follows `before`, in a path that has `mark`. An array's index, in brackets, is part of the id. */
+/* Finds `marker` in the path, and the job id after the next `id_prefix`. An array index in [] is part of the id. */
 static const char *batch_job(char *out, size_t size, const char *path)
 {
     static const struct {

@@ -1,4 +1,4 @@
-/* Priority flow control and the DSCP map of a network interface. */
+/* Reads a network interface's priority flow control (PFC) and DSCP map by DCB netlink. */
 #include "backend/host/ethernet.h"
 #include "backend/netlink/netlink.h"
 

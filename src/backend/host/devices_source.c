@@ -1,4 +1,4 @@
-/* The devices table, in which even a stuck device is listed, and the adapters on the bus that have no device. */
+/* The source of the devices table, which lists even a stuck device, and of adapters that have no device. */
 #include "backend/device/device_pool.h"
 #include "backend/device/pci.h"
 #include "backend/host/pci_scan.h"

@@ -8,13 +8,13 @@
 #include <string.h>
 
 enum { MAX_STATISTICS = 1 << 17, SPARE_STATISTICS = 16384 };
-/* Reads are this many times the cost of all ports' reads apart, but no further than the slowest period. */
+/* The period is this many times the cost of reading all ports, up to SLOWEST_PERIOD. */
 enum { PERIOD_IN_COSTS = 100 };
 #define SLOWEST_PERIOD (60 * SECOND)
 #define LINK_DOWN_PERIOD (10 * SECOND)
 #define CARRIER_PERIOD (2 * SECOND)
 
-/* Pause received, by each driver's name for it; # is the priority. mlx4's durations have no documented unit. */
+/* Each driver's names for pauses received; # is the priority. mlx4's durations have no documented unit. */
 static const struct {
     bool is_duration;
     const char *names;
@@ -46,7 +46,7 @@ void ethernet_free(struct ethernet *ethernet)
         forget_member(&ethernet->members[i]);
 }
 
-/* Some kernels name the bond's active member, not the bond. But a bond of two separate RDMA devices is not ours. */
+/* Some kernels name the bond's active member, so look for its bond. Ignore a bond of separate RDMA devices. */
 static const char *outer_netdev(const struct device *device, const struct port_status *port)
 {
     const struct backend *backend = device->backend;
@@ -58,7 +58,7 @@ static const char *outer_netdev(const struct device *device, const struct port_s
     return port->netdev;
 }
 
-/* The bond's own monitor knows of a member that has a carrier and still passes nothing. */
+/* The bond's MII monitor also detects a member that has a carrier but passes no traffic. */
 static bool has_no_link(const struct backend *backend, const char *member)
 {
     const char *status = file_name(backend->io, "%s/class/net/%s/bonding_slave/mii_status", backend->sysfs, member);
@@ -121,7 +121,7 @@ void ethernet_describe(struct ethernet *ethernet, const struct device *device, c
     find_members(ethernet, device, port);
     LIST_EACH (raw, raw_counters->counters)
         any_left |= raw->netdev && !is_member(ethernet, raw->netdev);
-    /* Counters under a name that is gone could never be read again, and would keep their sums unknown. */
+    /* The counters of an interface that has gone can never be read again, and would make their sums absent. */
     if (any_left) {
         port_counters_drop_statistics(raw_counters);
         ethernet->statistics_ns = ethernet->carriers_ns = 0;
@@ -178,7 +178,7 @@ static const char *statistic_name(char *out, const struct interface *member, uin
                        member->statistic_names + position * ETH_GSTRING_LEN);
 }
 
-/* There are thousands, mostly per queue. They shift when a setting changes, so a position alone is never trusted. */
+/* Picks the few statistics needed from thousands. Positions shift when settings change, so compare the names. */
 static void choose_statistics(struct interface *member, const struct ethtool_gstrings *names)
 {
     size_t bytes = (size_t)names->len * ETH_GSTRING_LEN;
@@ -210,7 +210,7 @@ static uint32_t count_statistics(struct io *io, const char *netdev)
 static bool read_statistics(struct interface *member, struct io *io, struct port_counters *raw_counters)
 {
     uint32_t count = count_statistics(io, member->name);
-    /* The kernel writes as many as there are by then, whatever room it is told of. */
+    /* The kernel ignores the length that we pass, and the count may grow meanwhile, so leave ample room. */
     size_t room = count ? 2 * (size_t)count + SPARE_STATISTICS : 0;
     struct ethtool_gstrings *names = reallocate(NULL, 1, sizeof(*names) + room * ETH_GSTRING_LEN);
     struct ethtool_stats *values = reallocate(NULL, 1, sizeof(*values) + room * sizeof(*values->data));
@@ -244,7 +244,7 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
     const struct device *device = task->device;
     struct io *io = device->backend->io;
     uint64_t started_ns = io_now(io);
-    /* The kernel holds its network lock meanwhile, which stops everyone else's changes to any interface. */
+    /* ethtool holds rtnl_lock, which blocks changes to every interface, so limit the time spent in it. */
     uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
                                port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 

@@ -33,7 +33,7 @@ struct interface {
     struct backoff backoff;
 };
 
-/* Zeroed means not looked at yet. */
+/* Zeroed means not read yet. */
 struct ethernet {
     const char *netdev;
     struct interface members[MAX_BOND_MEMBERS]; /* the interface itself, unless it is a bond */
@@ -43,27 +43,26 @@ struct ethernet {
     struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
     uint64_t traffic_ns;
     uint64_t statistics_ns, statistics_cost_ns, carriers_ns;
-    struct backend *backend; /* once it has a share of the host's ethtool budget */
+    struct backend *backend; /* set once its cost is part of the host's ethtool budget */
     const char *members_down;
     struct counter carrier_ups;
     uint8_t netdev_state;
 };
 
-/* Reads what seldom changes. If the interfaces are no longer the same, their statistics in the bank start anew. */
+/* Reads what seldom changes. If the interfaces have changed, their counters start again. */
 void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_status *port,
                        struct port_counters *raw_counters);
-/* Counts the interfaces' link failures into the bank. Returns whether a bond's member has lost or gained its link. */
+/* Reads the interfaces' carrier counts. Returns whether a bond's member has lost or gained its link. */
 bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
                              struct port_counters *raw_counters);
-/* Reads ethtool's statistics into the bank, as often as their cost allows. */
+/* Reads ethtool's statistics into `counters`, as often as their cost allows. */
 void ethernet_read(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
                    struct port_counters *raw_counters);
-/* For a driver that counts no bytes, or not even packets: the interface's stand in. */
+/* Fills in the netdev's bytes and packets where the RDMA driver counts none. */
 void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
                            struct port_row *row);
 /* Sets the row's stall ratio from the priority that is paused most, and adds the rows for priorities if wanted. */
 void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, struct port_row *row);
 void ethernet_free(struct ethernet *ethernet);
 
-/* Asks DCB netlink. */
 struct flow_control dcb_read(struct backend *backend, const char *netdev);

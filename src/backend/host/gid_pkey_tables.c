@@ -82,7 +82,7 @@ static void add_table(struct address_table *table, struct device_task *task, con
 void addresses_add(struct addresses *addresses, struct device_task *task, const struct port_status *port,
                    table_set wanted)
 {
-    /* The kernel answers for GIDs from memory, so an export can have them afresh. */
+    /* Reading GIDs costs no firmware command, so an export always reads them again. */
     if (wanted & TABLE(GIDS))
         add_table(&addresses->gids, task, port, task->poll.finish_ns, read_gids);
     if (wanted & TABLE(PKEYS))

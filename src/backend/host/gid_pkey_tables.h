@@ -14,7 +14,7 @@ struct addresses {
     struct address_table gids, pkeys;
 };
 
-/* Adds the rows of whichever of the two tables are wanted. They are read once a minute, and when the port changes. */
+/* Adds rows to the tables in `wanted`. The files are read once a minute, and when the port changes. */
 void addresses_add(struct addresses *addresses, struct device_task *task, const struct port_status *port,
                    table_set wanted);
 void addresses_free(struct addresses *addresses);

@@ -22,7 +22,7 @@ static const struct dump_kind {
 struct dump {
     struct device_task *task;
     enum resource_kind kind;
-    struct map seen; /* churn repeats entries; for counter sets, the last dump's rows */
+    struct map seen; /* ids so far, as a dump can repeat entries; for counter sets, the last dump's rows */
     struct counter_set_row set;
 };
 
@@ -79,7 +79,7 @@ static uint64_t qps_listed(const struct attributes *entry)
     return count;
 }
 
-/* Memory keys are among the attributes, for a privileged reader, and are never taken. */
+/* A privileged reader also gets memory keys. They are secrets, so are never read here. */
 static void take_object(void *context, const struct attributes *entry)
 {
     struct dump *dump = context;

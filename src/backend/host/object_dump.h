@@ -1,4 +1,4 @@
-/* What all kinds of object share, and dumps of every kind but QPs. */
+/* Netlink dumps of CQs, MRs, PDs, SRQs, cm_ids, contexts and counter sets, and what they share with QPs. */
 #pragma once
 
 #include "backend/device/device_pool.h"
@@ -15,6 +15,6 @@
 /* Fills in the members that all objects share, as far as the kernel tells. */
 void object_take_owner(void *row, const struct device *device, const struct attributes *entry);
 
-/* Each fills the job's part of its table, and returns 0 or a negative errno. */
+/* Each fills the task's part of its table, and returns 0 or a negative errno. */
 int objects_dump(struct device_task *task, enum resource_kind kind);
 int counter_sets_dump(struct device_task *task);

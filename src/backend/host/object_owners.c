@@ -14,7 +14,7 @@ struct census {
     struct owner_history history;
 };
 
-/* A kind that its device listed counts as 0 for an owner that has none; any other stays unknown. */
+/* For each kind of object that the device listed, an owner with none has 0. Other counts stay absent. */
 static void mark_counted(struct process_row *row, table_set listed)
 {
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
@@ -75,7 +75,7 @@ static const struct pid_use *tenancy_of(struct census *census, uint32_t thread, 
     return tenancy;
 }
 
-/* The rows of a device that is stuck or failing are kept, and may outlive their process and its number. */
+/* A stuck device's rows are kept and may outlive their process, so check that its pid has not been reused. */
 static const struct process *process_of_object(struct census *census, struct owned_row *object)
 {
     const struct process *process = object->thread ? process_of_thread(&census->cache, object->thread) : NULL;

@@ -1,4 +1,4 @@
-/* Whole dumps of QPs and the other objects. They are costly, so their pace follows their cost. */
+/* The source of QPs, other objects, processes and jobs. Dumps are costly, so their period follows their cost. */
 #include "backend/host/object_dump.h"
 #include "backend/host/object_owners.h"
 #include "backend/host/qp_dump.h"

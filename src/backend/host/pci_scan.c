@@ -29,7 +29,7 @@ static bool has_device(const struct device_list *list, const char *address)
     return false;
 }
 
-/* An Ethernet card of another make is known for an RDMA adapter only if one like it has a device. */
+/* Another vendor's Ethernet card counts as an RDMA adapter only if an identical card has an RDMA device. */
 static bool is_rdma_adapter(const struct function *function, const struct device_list *list)
 {
     enum { EFA_FAMILY = 0xefa };
@@ -62,7 +62,7 @@ static bool may_be_in_another_namespace(const struct function *function, bool ha
     return is_shared ? !words_have("Y 1", is_shared) : !is_rdma_class(function->class) && !has_netdev_here;
 }
 
-/* For a function that has a driver. 0 if nothing need be said of it. */
+/* For a function that has a driver. Returns 0 if it is not to be listed. */
 static enum function_status status_with_driver(const struct function *function)
 {
     const struct backend *backend = function->backend;
@@ -126,7 +126,7 @@ struct section *pci_scan(const struct backend *backend, const struct device_list
         enum function_status status = status_of(&function, devices);
         if (!status || pci_is_virtual_function(io, function.folder, function.id))
             continue;
-        /* A card without a device has no name, so -d and -x can mean it only by its address. */
+        /* A card without a device has no name, so -d and -x can select it only by its PCI address. */
         if (status < FUNCTION_ELSEWHERE && !device_is_chosen(backend->settings, function.address))
             status = FUNCTION_EXCLUDED;
         *(struct pci_function_row *)section_add(rows) = (struct pci_function_row){

@@ -1,4 +1,4 @@
-/* Finds the adapters on the PCI bus that have no RDMA device in view. */
+/* Finds the adapters on the PCI bus that have no visible RDMA device. */
 #pragma once
 
 #include "backend/device/inventory.h"

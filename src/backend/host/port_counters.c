@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each read can be a firmware command. Traffic and congestion are read at every refresh, the rest at these. */
+/* Each read can be a firmware command. Traffic and congestion are read at every refresh, the rest less often. */
 #define PACKETS_PERIOD (5 * SECOND)
 #define ERRORS_PERIOD (10 * SECOND)
 #define OTHERS_PERIOD (60 * SECOND)
@@ -136,13 +136,13 @@ static bool counts_nothing(const struct port_counters_turn *turn, const struct r
                                                           words_have(GENERIC_DRIVER->counters[XMIT_WAIT], raw->name))));
 }
 
-/* Groups are in order of merit. But Ethernet's link failures are best counted by the interface, and by its PHY. */
+/* Earlier groups are preferred, except that ethtool and the netdev count Ethernet link failures best. */
 static unsigned rank_of(const struct port_counters_turn *turn, unsigned role, enum counter_group group)
 {
     return role == LINK_DOWNED && port_is_ethernet(turn->port) ? GROUP_END - group : group;
 }
 
-/* Gives a role to the counters that one driver names for it. */
+/* Assigns a role to the counters that this driver lists for it. */
 static bool bind_role(struct port_counters *raw_counters, const struct port_counters_turn *turn,
                       const struct driver *driver, unsigned role)
 {
@@ -152,7 +152,7 @@ static bool bind_role(struct port_counters *raw_counters, const struct port_coun
         if (raw->role != NO_ROLE || !words_have(driver->counters[role], raw->name) || counts_nothing(turn, raw))
             continue;
         raw->role = role;
-        /* The standard names and a driver's own are two ways to count the same, even in one folder. */
+        /* The standard names and the driver's own count the same thing, so they must not be summed. */
         raw->rank = 2 * rank_of(turn, role, raw->group) + (driver != GENERIC_DRIVER);
         found = true;
     }
@@ -178,7 +178,7 @@ static void bind_roles(struct port_counters *raw_counters, const struct port_cou
     raw_counters->bound = raw_counters->counters.count;
 }
 
-/* Takes the best rank of each role that can be read and is not saturated. Returns whether any choice changed. */
+/* For each role, chooses the best rank that is readable and not saturated. Returns whether any choice changed. */
 static bool choose_ranks(struct port_counters *raw_counters)
 {
     uint32_t present[PORT_COUNTER_COUNT] = { 0 }, failed[PORT_COUNTER_COUNT] = { 0 }, full[PORT_COUNTER_COUNT] = { 0 };
@@ -208,7 +208,7 @@ static bool is_chosen(const struct port_counters *raw_counters, const struct raw
 
 bool port_counters_wants_statistic(const char *name)
 {
-    /* A network interface has its own tx_bytes and the like, which are not RDMA's. */
+    /* A network interface has its own tx_bytes and the like, which count more than RDMA. */
     for (size_t i = 0; i < driver_count; i++)
         for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
             if ((role >= PAUSE_FRAMES || role == LINK_DOWNED || strstr(name, "rdma")) &&
@@ -222,7 +222,7 @@ static uint64_t period_of(const struct port_counters *raw_counters, const struct
                           const struct port_counters_turn *turn, bool has_bytes)
 {
     bool is_packets = raw->role == TX_PACKETS || raw->role == RX_PACKETS;
-    /* A better source that has failed is tried again, so only worse ones are unused. */
+    /* Keep reading a better rank that has failed, in case it recovers. */
     bool is_unused =
         raw->role == NO_ROLE || (raw->rank > raw_counters->chosen_ranks[raw->role] && raw->role != LINK_DOWNED);
 
@@ -276,7 +276,7 @@ static bool take_statistics(void *context, const struct attributes *reply)
     return attributes_each(reply, NLDEV(STAT_HWCOUNTERS), NLDEV(STAT_HWCOUNTER_ENTRY), take_statistic, context);
 }
 
-/* One request in place of a file for each counter. It fails where the set is too large for one reply. */
+/* One netlink request replaces a file read for each counter. It fails if the set is too large for one reply. */
 static void read_by_netlink(struct port_counters *raw_counters, const struct port_counters_turn *turn, uint64_t now_ns)
 {
     const struct device *device = turn->device;
@@ -352,7 +352,7 @@ uint64_t port_counters_fill_row(struct port_counters *raw_counters, const struct
         if (!is_chosen(raw_counters, raw))
             continue;
         struct counter part = raw->counter;
-        /* Words of 4 bytes whatever the link's width; Omni-Path passes its flits of 8 through unscaled. */
+        /* Data is in words of 4 bytes, whatever the link's width. Omni-Path reports flits of 8 bytes. */
         if (raw->group <= GROUP_COUNTERS && raw->role <= RX_BYTES)
             part.shift = turn->port->protocol == PROTOCOL_OPA ? 3 : 2;
         if (raw->role == LINK_DOWNED && raw->netdev)
@@ -361,11 +361,11 @@ uint64_t port_counters_fill_row(struct port_counters *raw_counters, const struct
         present |= UINT64_C(1) << raw->role;
         unreadable |= (uint64_t)!part.known << raw->role;
     }
-    /* Not every driver counts an Ethernet link's failures in the same place, so the highest count stands. */
+    /* Drivers count an Ethernet link's failures in different counters, so use the highest. */
     LIST_EACH (raw, raw_counters->counters)
         if (raw->role == LINK_DOWNED && !raw->netdev && raw->counter.raw > row->link.counters[LINK_DOWNED].raw)
             row->link.counters[LINK_DOWNED] = raw->counter;
-    /* Part of a sum would pass for the whole. */
+    /* A sum with a missing part would look like the whole, so make it absent. */
     for (unsigned role = 0; role < PORT_COUNTER_COUNT; role++)
         if (unreadable >> role & 1)
             *port_counter(row, role) = (struct counter){ 0 };

@@ -1,4 +1,4 @@
-/* Every raw counter of one port, each read at a pace that suits it, and how they add up to ours. */
+/* The raw counters of one local port: how often each is read, and how they add up to the port's row. */
 #pragma once
 
 #include "backend/device/device.h"
@@ -12,7 +12,7 @@ struct raw_counter {
     enum counter_group group;
     bool is_file, is_gauge, wraps, read_this_turn;
     unsigned bits, role;
-    unsigned rank; /* those of one role and rank add up; a higher rank stands in when a lower cannot be read */
+    unsigned rank; /* counters of equal role and rank are summed; the lowest rank that can be read is used */
     uint64_t read_ns, period_ns;
     struct backoff backoff;
     struct counter counter;
@@ -22,7 +22,7 @@ struct raw_counter {
 struct port_counters {
     LIST(struct raw_counter) counters;
     struct map by_name;
-    size_t bound; /* how many there were when roles were last given out */
+    size_t bound; /* the number of counters when roles were last assigned */
     uint8_t chosen_ranks[PORT_COUNTER_COUNT];
     bool listed, has_files;
     struct backoff netlink_backoff;
@@ -31,14 +31,14 @@ struct port_counters {
 struct port_counters_turn {
     struct device *device;
     const struct port_status *port;
-    bool everything, packets, lanes; /* read these now, whatever their usual pace */
-    bool skip_unused;                /* leave out the counters that add up to none of ours */
+    bool everything, packets, lanes; /* read these now, whatever their usual period */
+    bool skip_unused;                /* skip the counters that are not part of the port's row */
     bool mad_has_wait;
 };
 
-/* Starts a turn, and reads what is due from sysfs and netlink. */
+/* Starts a pass, and reads the counters that are due from sysfs and netlink. */
 void port_counters_read(struct port_counters *raw_counters, const struct port_counters_turn *turn);
-/* Takes a reading from elsewhere. */
+/* Records a value that the caller has read, such as an ethtool statistic. */
 struct raw_counter *port_counters_take(struct port_counters *raw_counters, enum counter_group group, const char *netdev,
                                        const char *name, uint64_t value, uint64_t at_ns);
 /* Forgets the counters of every network interface. */
@@ -50,6 +50,6 @@ bool port_counters_has_group(const struct port_counters *raw_counters, enum coun
 /* Adds up the raw counters into the row's. Returns a bit for each that could be read. */
 uint64_t port_counters_fill_row(struct port_counters *raw_counters, const struct port_counters_turn *turn,
                                 struct port_row *row);
-/* Whether an ethtool statistic is one that some driver's row names. */
+/* Whether the driver table names this ethtool statistic. */
 bool port_counters_wants_statistic(const char *name);
 void port_counters_free(struct port_counters *raw_counters);

@@ -26,7 +26,7 @@ static void read_infiniband(struct port_mad *cable, const struct port_status *po
     fabric_set_local(fabric, port);
     fabric_discover(fabric, (struct mad_limits){ 0 });
     fabric_queue_sweep(fabric, !has_files || self->agent.all_extended || !self->agent.known);
-    /* Nothing may stay in flight, holding the shared budget, until the next refresh. */
+    /* Wait for every reply: a MAD left in flight would hold the shared budget until the next refresh. */
     fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
     cable->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
 }
@@ -56,7 +56,7 @@ static void explain(const struct port_mad *cable, struct device_task *task)
         task_note(task, "cables", TABLE(PORTS), SOURCE_OK, "%s", "");
 }
 
-/* A slow SA must not hold up the dashboard's counters, so where the managers are being watched, that source asks. */
+/* A slow SA must not delay the dashboard's counters, so leave SA queries to the SM source if that is running. */
 static void settle_permit(struct port_mad *cable, const struct device_task *task, const struct port_status *port)
 {
     const struct source_poll *poll = &task->poll;
@@ -72,7 +72,7 @@ void port_mad_read(struct port_mad *cable, struct device_task *task, const struc
 
     if (task->poll.backend->settings->mads == MADS_NONE && port_has_lids(port))
         task_note(task, "cables", TABLE(PORTS), SOURCE_DENIED, ALL_THAT_MADS_ADD ": " MADS_ARE_OFF);
-    /* Virtual functions come by the hundred, and the cable and its counters are their parent's. */
+    /* Skip virtual functions: there can be hundreds, and they share their parent's cable and counters. */
     if (!mad_allowed(task->device, port) || port->role != PORT_PHYSICAL || !port->number)
         return;
     if (!cable->fabric && !cable->omni_path && may_try)
@@ -105,7 +105,7 @@ static void fill_infiniband(const struct port_mad *cable, const struct device_ta
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
         if (present >> which & 1 && !(cable->has_wide_counters && which >= XMIT_WAIT))
             continue;
-        /* Going back to the narrow file for a moment would look like a reset. */
+        /* Without a fresh reading keep the last total, since the narrower sysfs value would look like a reset. */
         row->link.counters[which] = port->link.counters[which];
         if (!fresh)
             row->link.counters[which] = counter_without_rate(port->link.counters[which]);
@@ -130,7 +130,7 @@ static void fill_infiniband(const struct port_mad *cable, const struct device_ta
     }
 }
 
-/* From hfi1's files, which count clock cycles. Its MADs scale that count by a width that may be out of date. */
+/* Uses hfi1's files, which count clock cycles. Its MADs scale that count by a width that may be out of date. */
 static void derive_omni_path_stall(struct link *link)
 {
     if (link->counters[XMIT_WAIT].has_rate) {

@@ -1,4 +1,4 @@
-/* The local ports: state, link, traffic and congestion, and the tables that hang off a port. */
+/* The source of the local ports, and of their counters, VLs, priorities, GIDs and P_Keys. */
 #include "backend/host/ethernet.h"
 #include "backend/host/gid_pkey_tables.h"
 #include "backend/host/port_mad.h"
@@ -47,7 +47,7 @@ static void parse_rate(struct link *link, const char *text, bool ethernet)
         if (strcmp(rest, FORMAT(suffix, "X %s)", speed_names[speed])) == 0 ||
             (speed == SPEED_SDR && strcmp(rest, "X)") == 0))
             link_set_speed(link, (unsigned)lanes, speed);
-    /* Ethernet's figure is the data rate already, whichever InfiniBand speed it is dressed up as. */
+    /* On Ethernet the number is already the data rate, whatever InfiniBand speed follows it. */
     if (ethernet)
         link->rate_bps = (uint64_t)(gbps * 1e9);
 }
@@ -76,7 +76,7 @@ static void describe_link(struct port_reader *reader, const struct device_task *
         link->rate_bps *= ethernet->member_count;
 }
 
-/* Old kernels print every speed that they do not know as SDR, which only the traffic can disprove. */
+/* Old kernels report any speed that they do not know as SDR. Forget the speed if traffic exceeds it. */
 static void check_rate(struct port_reader *reader, struct link *link)
 {
     double busiest_bps = 8 * MAX(counter_rate(&link->counters[TX_BYTES]), counter_rate(&link->counters[RX_BYTES]));
@@ -123,7 +123,7 @@ static void describe_row(struct port_row *row, const struct port_reader *reader,
         ROW_SET(row, guid, port->guid);
 }
 
-/* A representor answers with the uplink's counters, and a check judges no port that it does not count. */
+/* A representor only repeats the uplink's counters, and a check ignores the ports that it does not count. */
 static bool needs_only_state(const struct device_task *task, const struct port_status *port)
 {
     return port->role == PORT_REPRESENTOR ||
@@ -166,7 +166,7 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     port_counters_read(&reader->raw_counters, &turn);
     if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->raw_counters))
         describe_link(reader, task, &port);
-    /* Functions come by the hundred, and their pauses and errors are those of the physical port. */
+    /* Skip virtual functions: there can be hundreds, and their pauses and errors are the physical port's. */
     if (!device_mirrors_parent(device) || focused || !reader->raw_counters.has_files)
         ethernet_read(&reader->ethernet, task, &port, &reader->raw_counters);
     port_mad_read(&reader->cable, task, &port, port_counters_has_group(&reader->raw_counters, GROUP_COUNTERS));

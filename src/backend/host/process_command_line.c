@@ -13,7 +13,7 @@ static bool ends_with(const char *start, const char *end, const char *ending)
     return (size_t)(end - start) >= length && strncasecmp(end - length, ending, length) == 0;
 }
 
-/* A NUL, which ends an argument, is one too. */
+/* strchr also matches the NUL that ends an argument. */
 static bool is_separator(char character)
 {
     return strchr("=: \"'", character);

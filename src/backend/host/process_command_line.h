@@ -1,4 +1,4 @@
-/* A process's arguments as one line for the screen, which people share during an incident. */
+/* A process's command line with secrets masked, since people share their screens during an incident. */
 #pragma once
 
 #include <stddef.h>

@@ -45,7 +45,7 @@ static const char *user_of(struct process_cache *cache, uint32_t uid)
     return cache->users.items[map_get(&cache->user_names, uid)];
 }
 
-/* Lines are "ID:CONTROLLERS:PATH". The unified tree has no controllers, and yields to one just for rdma. */
+/* Lines are "ID:CONTROLLERS:PATH". A cgroup v1 rdma hierarchy wins over v2, which lists no controllers. */
 static void read_cgroups(const struct backend *backend, struct process *process)
 {
     char text[8192], *rest = text;
@@ -65,7 +65,7 @@ static void read_cgroups(const struct backend *backend, struct process *process)
     }
 }
 
-/* Only there does CAP_IPC_LOCK lift the memlock limit. A kernel without user namespaces has no such file. */
+/* CAP_IPC_LOCK lifts the memlock limit only in the initial user namespace. Old kernels have no uid_map. */
 static bool is_in_first_user_namespace(const struct backend *backend, uint32_t pid)
 {
     char map[256], *rest = map;
@@ -94,7 +94,7 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     else
         row->memlock_exempt |= line_after(text, "Max locked memory") != NULL;
 
-    /* This read waits for the process's memory lock, so it is made only for the screen. */
+    /* This read takes the process's mmap lock and can block, so only the dashboard makes it. */
     int length =
         cache->commands ? file_text(backend->io, text, sizeof(text), "%s/%u/cmdline", backend->procfs, row->pid) : 0;
     arguments_join(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));

@@ -1,4 +1,4 @@
-/* What /proc and the cgroup tree say about the owners of objects. Each is read once for a whole dump. */
+/* Reads the owners of objects from /proc and the cgroup tree. Each process is read once for a whole dump. */
 #pragma once
 
 #include "backend/backend.h"
@@ -12,7 +12,7 @@ struct process {
 
 struct process_cache {
     const struct backend *backend;
-    bool detailed, commands; /* read what only the processes table shows; and command lines */
+    bool detailed, commands; /* whether to read what only the processes table shows, and command lines */
     LIST(struct process) processes;
     struct map by_thread, user_names;
     LIST(const char *) users;

@@ -19,14 +19,14 @@ bool qp_decode(struct qp_row *qp, const struct device *device, const struct attr
     TAKE_NUMBER(qp, rq_psn, entry, RES_RQ_PSN);
     TAKE_NUMBER(qp, pdn, entry, RES_PDN);
     TAKE_NUMBER(qp, remote_qpn, entry, RES_RQPN);
-    /* Until it is connected the kernel reports 0, which is no QP that it could talk to. */
+    /* The kernel reports 0 until the QP is connected. */
     if (!qp->remote_qpn)
         ROW_FORGET(qp, remote_qpn);
     qp->subtype = name_of(attribute_text(entry, NLDEV_ATTR_RES_SUBTYPE));
     return ROW_HAS(qp, id);
 }
 
-/* A sequence number wraps at 24 bits, and only the port's own packet count can show that it has not. */
+/* A PSN wraps at 24 bits. Only the port's own packet count can show that it has not wrapped. */
 static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, const struct port_row *port)
 {
     double seconds = to_seconds(qp->head.read_ns - before->head.read_ns);
@@ -39,7 +39,7 @@ static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, c
     uint32_t packets = (qp->sq_psn - before->sq_psn) % PSN_RANGE + (qp->rq_psn - before->rq_psn) % PSN_RANGE;
     /* The port was sampled over another span, so both bounds leave a wide margin. */
     bool may_have_wrapped = port_packets >= 0.8 * PSN_RANGE;
-    /* A resend sets the number back, which reads as nearly a full wrap: far more than the port carried. */
+    /* A retransmission moves the PSN back, which looks like nearly a full wrap: more than the port carried. */
     bool went_back = packets >= 4 * port_packets + 65536;
     if (!may_have_wrapped && !went_back)
         ROW_SET(qp, packets_per_s, (float)(packets / seconds));
@@ -56,7 +56,7 @@ bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct dev
     /* Drivers with a transport of their own do not report its sequence numbers. */
     if (!ROW_HAS(qp, sq_psn) || qp->type == QP_DRIVER)
         return true;
-    /* Only a connected QP counts what it receives, so a datagram QP that stands still may be busy. */
+    /* Only a connected QP counts what it receives, so a datagram QP with constant PSNs may still be busy. */
     bool counts_both_ways = device->driver->psns_are_live && (qp->type == QP_RC || qp->type == QP_UC);
     if (qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn) {
         qp->activity = QP_ACTIVE;
@@ -104,7 +104,7 @@ static bool take_batch(void *context, const struct attributes *reply)
     return any;
 }
 
-/* A QP without a port exists but cannot be asked for: the kernel says that the port is wrong. */
+/* A QP without a port exists, but cannot be queried by number: the kernel answers -EAGAIN. */
 static void take_single(void *context, size_t index, const struct attributes *reply, int error)
 {
     struct dump *dump = context;
@@ -129,8 +129,8 @@ static void ask_singles(struct dump *dump)
 }
 
 /*
- * The kernel resumes a dump by counting entries from the start, so each QP destroyed meanwhile makes it skip a live
- * one, and nothing says so. Those can only lie just after the end of a batch: ask for the numbers there.
+ * The kernel resumes a dump by counting entries from the start, so each QP destroyed meanwhile makes it silently skip a
+ * live one. Skipped QPs always follow the end of a batch, so query the numbers there.
  */
 static void probe_gaps(struct dump *dump)
 {
@@ -156,7 +156,7 @@ static int compare_keys(const void *first, const void *second)
     return qp_key(a) != qp_key(b) ? COMPARE(qp_key(a), qp_key(b)) : COMPARE(b->head.read_ns, a->head.read_ns);
 }
 
-/* Churn also repeats entries; the latest reading stays. */
+/* A dump also repeats entries while QPs are being created. Keep the latest reading of each. */
 static void sort_unique(struct section *section)
 {
     struct qp_row *rows = section->rows;
@@ -234,7 +234,7 @@ int qps_dump(struct device_task *task)
     for (unsigned dumps = 0; !error && dumps < MAX_DUMPS && (!dumps || dump.unreadable); dumps++) {
         dump.unreadable = 0;
         error = nldev_ask(task->device->backend->netlinks, &request, take_batch, &dump);
-        /* With an earlier dump to check against, a skipped newcomer can wait for the next. An export cannot. */
+        /* The dashboard finds a skipped new QP in its next dump, but an export must find it now. */
         if (!error && task->poll.thorough)
             probe_gaps(&dump);
     }

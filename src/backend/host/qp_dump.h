@@ -5,15 +5,15 @@
 
 /* False if the entry has no QP number. */
 bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns);
-/* False if `before` was another connection. Else carries over what is costly to read, and derives activity and rate. */
+/* Copies the MTU from `before`, and derives activity and rate. False if `before` was a different connection. */
 bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct device *device,
                 const struct section *ports);
 struct nldev_request qp_request(const struct device *device, uint32_t key, uint32_t port);
 
-/* Fills the job's part of the QP table, in key order. Returns 0 or a negative errno. */
+/* Fills the task's part of the QP table, in key order. Returns 0 or a negative errno. */
 int qps_dump(struct device_task *task);
 
 /* Reads the MTU of each row that lacks one and could have one. Returns 0, or why the driver's files cannot be read. */
 int qp_mtus_read(const struct device *device, struct qp_row *qps, size_t count);
-/* Words for the sources table about that result. */
+/* The text for the sources table that explains that result. */
 const char *qp_mtus_advice(int error);

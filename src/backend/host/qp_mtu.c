@@ -31,7 +31,7 @@ static int read_mlx5(const struct device *device, struct qp_row *qps, size_t cou
     uint64_t value;
 
     FORMAT(folder, "%s/kernel/debug/mlx5/%s/QPs", device->backend->sysfs, device->bus_name);
-    /* Reading a folder fails with EISDIR if it is within reach, at no cost to the firmware. */
+    /* Test access without a firmware command: reading an accessible folder fails with EISDIR. */
     int error = (int)io->file_read(io, folder, 0, unused, sizeof(unused));
     if (error == -EACCES)
         return error;
@@ -52,8 +52,8 @@ static uint64_t number_after(const char *line, const char *word, int base)
 }
 
 /*
- * The folder is named after the driver's unit, as in "hfi1_0". So is the device until it is renamed, and so are its
- * interrupts for good: "hfi1_0", "hfi1_0 sdma3" and the like.
+ * The debugfs folder has the driver's unit name, such as "hfi1_0". The device may have been renamed, but its interrupts
+ * keep that name: "hfi1_0", "hfi1_0 sdma3" and so on.
  */
 static void find_hfi1_file(char *path, const struct device *device)
 {
@@ -82,7 +82,7 @@ static int read_hfi1(const struct device *device, struct qp_row *qps, size_t cou
         if (lacks_mtu(&qps[i]))
             map_put(&wanted, qps[i].id, i);
     find_hfi1_file(path, device);
-    /* The kernel prints every QP, so with none to look up, one byte shows whether the file is within reach. */
+    /* The kernel prints every QP. If none needs an MTU, read one byte only, to test access. */
     size_t chunk = wanted.count ? HFI1_CHUNK_BYTES : 1;
     do {
         length += (size_t)got;

@@ -1,4 +1,4 @@
-/* The QPs that are on screen, asked for by number at every refresh. */
+/* The source of the QPs that are on screen, which are queried by number at every refresh. */
 #include "backend/host/qp_dump.h"
 
 #define SHORTEST_SPAN (400 * MILLISECOND)
@@ -21,7 +21,7 @@ static void take_qp(void *context, size_t index, const struct attributes *reply,
     SECTION_EACH (const struct qp_row, before, task->parts[TABLE_WATCHED_QPS]) {
         if (qp_key(before) != qp_key(&qp) || !qp_compare(&qp, before, task->device, watch->ports))
             continue;
-        /* Scrolling brings polls in quick succession, too close for a steady rate. */
+        /* Scrolling triggers polls too close together for a steady rate, so keep the earlier reading. */
         if (qp.head.read_ns < before->head.read_ns + MIN(SHORTEST_SPAN, task->poll.interval_ns / 2))
             qp = *before;
     }

@@ -1,4 +1,4 @@
-/* How many objects of each kind a device has in use, against its limits. */
+/* The source of each device's object counts and limits. */
 #include "backend/device/device_pool.h"
 #include "backend/host/resource_counts.h"
 #include "backend/netlink/rdma_nldev.h"

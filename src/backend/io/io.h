@@ -1,7 +1,7 @@
 /*
- * The only doors to the outside. The system stands behind them, or the simulator, or a test.
- * Any thread may call any door; a channel belongs to one thread at a time.
- * Results are 0 or a length on success, and a negative errno on failure.
+ * The I/O backend: every call by which a source reaches the outside. Linux, the simulator or a test implements it. Any
+ * thread may call any function, but a channel belongs to one thread at a time. Functions return 0 or a length on
+ * success, and a negative errno on failure.
  */
 #pragma once
 
@@ -36,7 +36,7 @@ typedef void io_entry_fn(void *context, const char *name);
 
 struct io {
     bool simulated;
-    bool clock_is_manual; /* time passes only when a test, or a wait at a door, moves it */
+    bool clock_is_manual; /* time passes only when a test or a waiting call advances it */
 
     uint64_t (*now_ns)(struct io *io);  /* monotonic, never 0 */
     uint64_t (*wall_ns)(struct io *io); /* since the epoch */
@@ -64,10 +64,9 @@ struct io {
     /* -EACCES without the right to the port's umad device. */
     int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);
     /*
-     * Get and GetTable only; other methods get -EPERM. -EPROTONOSUPPORT if the port cannot carry the
-     * class, as with SMPs on a device that has no QP0; -EIO if the kernel refuses the address. Each request accepted
-     * yields one packet, which keeps the low 32 bits of its TID: the reply, or a time-out after timeout_ms * (retries +
-     * 1).
+     * Sends Get and GetTable only; other methods get -EPERM. Returns -EPROTONOSUPPORT if the port cannot carry the
+     * class, as with SMPs without QP0, and -EIO if the kernel refuses the address. Each accepted request yields one
+     * packet with the same low 32 bits of TID: the reply, or a timeout after timeout_ms * (retries + 1).
      */
     int (*mad_send)(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,
                     unsigned timeout_ms, unsigned retries);
@@ -76,7 +75,7 @@ struct io {
     void (*mad_close)(struct io *io, void *channel);
 };
 
-/* The doors to this machine. */
+/* The I/O backend of this machine. */
 struct io *io_system(void);
 
 static inline uint64_t io_now(struct io *io)

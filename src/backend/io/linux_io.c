@@ -1,4 +1,4 @@
-/* The doors to this machine, but for those to the fabric. */
+/* The I/O backend for Linux. Its MAD calls are in umad_io.c. */
 #include "backend/io/umad_io.h"
 
 #include <dirent.h>
@@ -46,7 +46,7 @@ static ssize_t file_read(struct io *io, const char *path, uint64_t offset, char 
     if (fd < 0)
         return -errno;
     ssize_t length = or_errno(offset ? pread(fd, buffer, size, (off_t)offset) : read(fd, buffer, size));
-    /* A long table comes a page at a time, and opening it again would have the kernel print it all from the top. */
+    /* A long debugfs file comes a page at a time. Reopening it for each would make the kernel start again. */
     for (ssize_t more = length; size > LONGEST_ATTRIBUTE && more > 0 && (size_t)length < size;) {
         more = pread(fd, buffer + length, size - (size_t)length, (off_t)offset + length);
         length += MAX(more, 0);

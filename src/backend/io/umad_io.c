@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* An Omni-Path MAD is the largest that comes in one piece. SA tables of the largest subnet are far below the cap. */
+/* Omni-Path has the largest single MAD. The SA tables of the largest subnet are far below their limit. */
 enum { LARGEST_MAD_BYTES = 2048, LARGEST_TABLE_BYTES = 256 << 20 };
 
 struct agent {
@@ -34,7 +34,7 @@ static void make_room(struct channel *channel, int bytes)
 
 int umad_io_open(struct io *io, const char *device, unsigned port, void **opened)
 {
-    /* Opening sets the library's globals. */
+    /* umad_open_port writes to the library's globals. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
     /* Without ib_umad the library would complain on standard error. */
@@ -73,7 +73,7 @@ int umad_io_send(struct io *io, void *opened, const struct mad_address *to, cons
     if (length < sizeof(header) || length > LARGEST_MAD_BYTES)
         return -EINVAL;
     memcpy(&header, mad, sizeof(header));
-    /* The read-only promise is kept here, whatever a caller builds. */
+    /* This check keeps rdmatop read-only toward the fabric, whatever a caller builds. */
     if (header.method != UMAD_METHOD_GET && header.method != UMAD_SA_METHOD_GET_TABLE)
         return -EPERM;
     int agent = agent_for(channel, &header);

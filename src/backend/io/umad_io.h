@@ -1,4 +1,4 @@
-/* This machine's doors to the fabric, on libibumad. */
+/* The MAD calls of the Linux I/O backend, on libibumad. */
 #pragma once
 
 #include "backend/io/io.h"

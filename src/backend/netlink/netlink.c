@@ -210,7 +210,7 @@ static int read_replies(struct io *io, struct channel *channel, struct exchange 
         int length = (int)io->netlink_receive(io, channel->door, channel->buffer, sizeof(channel->buffer));
         if (length <= 0)
             return length ? length : -EIO;
-        /* A dump that keeps starting at the same entry would fill the memory long before the last batch allowed. */
+        /* Detect a dump that keeps restarting, which would fill the memory long before MAX_BATCHES. */
         size_t compared = MIN((size_t)length, sizeof(opening));
         repeats = memcmp(opening, channel->buffer, compared) == 0 ? repeats + 1 : 0;
         memcpy(opening, channel->buffer, compared);

@@ -1,4 +1,4 @@
-/* Netlink requests and attributes. Any thread may ask: each borrows a socket for the length of a request. */
+/* Netlink requests and attributes. Any thread may make a request, and borrows a socket from a pool for it. */
 #pragma once
 
 #include "backend/io/io.h"
@@ -37,8 +37,8 @@ struct netlink_pool *netlink_pool_create(struct io *io);
 void netlink_pool_destroy(struct netlink_pool *pool);
 
 /*
- * Gets each reply to the request at position `index`: a message, or NULL and an error. It returns whether
- * the message held anything, since a dump that cannot advance repeats empty ones for ever.
+ * Called for each reply to request number `index`, with a message, or NULL and an error. It returns whether the message
+ * held any entry, since a dump that cannot advance repeats empty messages for ever.
  */
 typedef bool reply_fn(void *context, size_t index, const struct nlmsghdr *message, int error);
 /*

@@ -25,12 +25,12 @@ struct nldev_request {
     uint32_t qp_key;
 };
 
-/* Gets each reply's attributes; returns whether it held anything. */
+/* Called with each reply's attributes. Returns whether the reply held any entry. */
 typedef bool nldev_fn(void *context, const struct attributes *reply);
 int nldev_ask(struct netlink_pool *pool, const struct nldev_request *request, nldev_fn *each, void *context);
 
-/* Gets the reply to the request at `index`, or NULL and its error. */
+/* Called with the reply to request number `index`, or with NULL and its error. */
 typedef void nldev_batch_fn(void *context, size_t index, const struct attributes *reply, int error);
-/* Any number of plain requests, several to a system call. */
+/* Sends any number of requests that are not dumps, several in each system call. */
 void nldev_ask_many(struct netlink_pool *pool, const struct nldev_request *requests, size_t count, nldev_batch_fn *each,
                     void *context);
