@@ -16,7 +16,7 @@ bool is_glob(const char *text)
  * Whether the brackets at `open` list numbers, as [8-12] does, and not characters, as [0-3] and [02] do. If so,
  * `*holds` says whether `number` is among them.
  */
-static bool read_numbers(const char *open, unsigned long number, bool *holds)
+static bool read_range(const char *open, unsigned long number, bool *holds)
 {
     bool several_digits = false, several_numbers = false;
     char *at = (char *)open;
@@ -41,12 +41,12 @@ static bool read_numbers(const char *open, unsigned long number, bool *holds)
     return *at == ']' && several_digits && several_numbers;
 }
 
-static const char *first_numbers(const char *glob)
+static const char *first_range(const char *glob)
 {
     for (bool holds; *glob; glob++) {
         if (*glob == '\\' && glob[1])
             glob++;
-        else if (*glob == '[' && read_numbers(glob, 0, &holds))
+        else if (*glob == '[' && read_range(glob, 0, &holds))
             return glob;
     }
     return NULL;
@@ -57,7 +57,7 @@ static const char *first_numbers(const char *glob)
 static bool matches(const char *glob, const char *name, int flags, int ranges_left)
 {
     enum { LONGEST = 256 };
-    const char *open = ranges_left ? first_numbers(glob) : NULL;
+    const char *open = ranges_left ? first_range(glob) : NULL;
     char glob_start[LONGEST], name_start[LONGEST];
 
     if (!open)
@@ -69,7 +69,7 @@ static bool matches(const char *glob, const char *name, int flags, int ranges_le
             continue;
         char *rest;
         bool holds;
-        read_numbers(open, strtoul(digit, &rest, 10), &holds);
+        read_range(open, strtoul(digit, &rest, 10), &holds);
         if (holds && fnmatch(glob_start, FORMAT(name_start, "%.*s", (int)(digit - name), name), flags) == 0 &&
             matches(strchr(open, ']') + 1, rest, flags, ranges_left - 1))
             return true;

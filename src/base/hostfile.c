@@ -9,12 +9,12 @@
 
 #define BLANKS " \t"
 #define DIGITS "0123456789"
-#define REFUSE(...) (FORMAT(reading->list->error, __VA_ARGS__), false)
+#define REFUSE(...) (FORMAT(parser->list->error, __VA_ARGS__), false)
 
 /* A scheduler's file names a host once for each rank. */
 enum { MOST_MENTIONS = 4 << 20 };
 
-struct reading {
+struct parser {
     struct hostlist *list;
     struct map listed, excluded;
     size_t mentions;
@@ -69,7 +69,7 @@ static char *cut_settings(char *line)
 }
 
 /* Most settings place ranks. Only those that change the login matter here. */
-static bool read_settings(struct reading *reading, char *settings, const char **user)
+static bool read_settings(struct parser *parser, char *settings, const char **user)
 {
     for (const char *key; *(settings += strspn(settings, BLANKS));) {
         size_t length = strcspn(settings, BLANKS "=");
@@ -104,25 +104,25 @@ static uint64_t key_without_user(const char *name)
     return text_hash(at ? at + 1 : name);
 }
 
-static bool add_host(struct reading *reading, char *name, const char *user)
+static bool add_host(struct parser *parser, char *name, const char *user)
 {
     char login[HOSTLIST_MAX_NAME + 1];
 
-    if (++reading->mentions > MOST_MENTIONS)
+    if (++parser->mentions > MOST_MENTIONS)
         return REFUSE("a file may name its hosts at most %d times in all", MOST_MENTIONS);
     cut_rank_count(name);
     if (*name == '^') {
-        map_put(&reading->excluded, key_without_user(name + 1), 0);
+        map_put(&parser->excluded, key_without_user(name + 1), 0);
         return true;
     }
     user = strchr(name, '@') ? "" : user;
     if (strlen(user) + 1 + strlen(name) > HOSTLIST_MAX_NAME)
         return REFUSE("a host name is too long");
     uint64_t key = text_hash(FORMAT(login, "%s%s%s", user, *user ? "@" : "", name));
-    if (map_get(&reading->listed, key) != MAP_MISSING)
+    if (map_get(&parser->listed, key) != MAP_MISSING)
         return true;
-    map_put(&reading->listed, key, 0);
-    return hostlist_add(reading->list, login, strlen(login)) == 0;
+    map_put(&parser->listed, key, 0);
+    return hostlist_add(parser->list, login, strlen(login)) == 0;
 }
 
 /* Grid Engine has `host slots queue@host processors`. */
@@ -136,7 +136,7 @@ static void cut_queue(char *line)
 }
 
 /* Refuses a bare rank count, which ssh would take for an address. A line of only numbers is a list of hosts. */
-static bool check_counts(struct reading *reading, const struct hostlist *hosts)
+static bool check_counts(struct parser *parser, const struct hostlist *hosts)
 {
     const char *count = NULL;
     bool has_name = false;
@@ -148,7 +148,7 @@ static bool check_counts(struct reading *reading, const struct hostlist *hosts)
     return !count || !has_name || REFUSE("'%.20s' is no host; write a count of ranks as slots=N or HOST:N", count);
 }
 
-static bool read_line(struct reading *reading, char *line)
+static bool read_line(struct parser *parser, char *line)
 {
     struct hostlist hosts;
     const char *user = "";
@@ -161,23 +161,23 @@ static bool read_line(struct reading *reading, char *line)
     char *settings = cut_settings(line);
     if (*line && settings == line)
         return REFUSE("a line must start with a host, as in 'gpu1 slots=8'");
-    if (!read_settings(reading, settings, &user))
+    if (!read_settings(parser, settings, &user))
         return false;
     bool good = hostlist_parse(&hosts, line) == 0 || REFUSE("%s", hosts.error);
-    good = good && check_counts(reading, &hosts);
+    good = good && check_counts(parser, &hosts);
     LIST_EACH (name, hosts.names)
-        good = good && add_host(reading, *name, user);
+        good = good && add_host(parser, *name, user);
     hostlist_free(&hosts);
     return good;
 }
 
-static void drop_excluded(struct reading *reading)
+static void drop_excluded(struct parser *parser)
 {
-    struct hostlist *list = reading->list;
+    struct hostlist *list = parser->list;
     size_t kept = 0;
 
     LIST_EACH (name, list->names) {
-        if (map_get(&reading->excluded, key_without_user(*name)) == MAP_MISSING)
+        if (map_get(&parser->excluded, key_without_user(*name)) == MAP_MISSING)
             list->names.items[kept++] = *name;
         else
             free(*name);
@@ -187,15 +187,15 @@ static void drop_excluded(struct reading *reading)
 
 size_t hostfile_parse(struct hostlist *list, char *text)
 {
-    struct reading reading = { .list = list };
+    struct parser parser = { .list = list };
     size_t bad_line = 0;
 
     *list = (struct hostlist){ 0 };
     blank_comments(text);
     for (size_t number = 1; text && !bad_line; number++)
-        bad_line = read_line(&reading, text_trim(strsep(&text, "\n"))) ? 0 : number;
-    drop_excluded(&reading);
-    map_clear(&reading.listed);
-    map_clear(&reading.excluded);
+        bad_line = read_line(&parser, text_trim(strsep(&text, "\n"))) ? 0 : number;
+    drop_excluded(&parser);
+    map_clear(&parser.listed);
+    map_clear(&parser.excluded);
     return bad_line;
 }

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <string.h>
 
-struct reading {
+struct parser {
     const char *file, *rest;
     int line;
     ini_entry_fn *each;
@@ -16,28 +16,28 @@ struct reading {
     int error_line;
 };
 
-static void refuse(struct reading *reading, int line, const char *problem)
+static void refuse(struct parser *parser, int line, const char *problem)
 {
-    format_into(reading->error, ERROR_SIZE, "%s:%d: %s", reading->file, line, problem);
-    reading->error_line = line;
+    format_into(parser->error, ERROR_SIZE, "%s:%d: %s", parser->file, line, problem);
+    parser->error_line = line;
 }
 
 /* Gives inih the next line without its indent, which it would take for a continuation of the line before. */
 static char *next_line(char *out, int size, void *stream)
 {
-    struct reading *reading = stream;
+    struct parser *parser = stream;
     char problem[64];
 
-    if (!*reading->rest || reading->error_line)
+    if (!*parser->rest || parser->error_line)
         return NULL;
-    const char *start = reading->rest + strspn(reading->rest, " \t");
+    const char *start = parser->rest + strspn(parser->rest, " \t");
     size_t length = strcspn(start, "\n");
-    reading->rest = start + length + (start[length] == '\n');
-    reading->line++;
+    parser->rest = start + length + (start[length] == '\n');
+    parser->line++;
     if (*start == '#' || *start == ';')
         length = 0;
     if (length + 2 >= (size_t)size) {
-        refuse(reading, reading->line, FORMAT(problem, "a line may have at most %d characters", size - 3));
+        refuse(parser, parser->line, FORMAT(problem, "a line may have at most %d characters", size - 3));
         return NULL;
     }
     return format_into(out, (size_t)size, "%.*s\n", (int)length, start);
@@ -67,27 +67,27 @@ static char *bare_value(char *value)
 
 static int take_entry(void *user, const char *section, const char *key, const char *value)
 {
-    struct reading *reading = user;
+    struct parser *parser = user;
     char copies[3][256], location[PATH_MAX], problem[ERROR_SIZE] = "";
-    struct ini_entry entry = { lower_case(FORMAT(copies[0], "%s", section)), lower_case(FORMAT(copies[1], "%s", key)),
-                               bare_value(FORMAT(copies[2], "%s", value)),
-                               FORMAT(location, "%s:%d", reading->file, reading->line) };
+    struct ini_entry entry = { .section = lower_case(FORMAT(copies[0], "%s", section)),
+                               .key = lower_case(FORMAT(copies[1], "%s", key)),
+                               .value = bare_value(FORMAT(copies[2], "%s", value)),
+                               .location = FORMAT(location, "%s:%d", parser->file, parser->line) };
 
     if (strstr(value, "“") || strstr(value, "”") || strstr(value, "\xc2\xa0") || strstr(key, "\xc2\xa0"))
-        refuse(reading, reading->line,
-               "the line has typographic quotes or a no-break space; retype them as plain ones");
-    else if (!reading->each(reading->context, &entry, problem))
-        refuse(reading, reading->line, problem);
-    return !reading->error_line;
+        refuse(parser, parser->line, "the line has typographic quotes or a no-break space; retype them as plain ones");
+    else if (!parser->each(parser->context, &entry, problem))
+        refuse(parser, parser->line, problem);
+    return !parser->error_line;
 }
 
 bool ini_file_parse(const char *file, const char *text, ini_entry_fn *each, void *context, char error[ERROR_SIZE])
 {
-    struct reading reading = { file, text, .each = each, .context = context };
+    struct parser parser = { .file = file, .rest = text, .each = each, .context = context };
 
-    reading.error = error;
-    int first_bad_line = ini_parse_stream(next_line, &reading, take_entry, &reading);
-    if (first_bad_line && first_bad_line != reading.error_line)
-        refuse(&reading, first_bad_line, "expected [section] or name = value");
-    return !reading.error_line;
+    parser.error = error;
+    int first_bad_line = ini_parse_stream(next_line, &parser, take_entry, &parser);
+    if (first_bad_line && first_bad_line != parser.error_line)
+        refuse(&parser, first_bad_line, "expected [section] or name = value");
+    return !parser.error_line;
 }

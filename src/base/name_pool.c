@@ -48,7 +48,7 @@ static void grow_slots(void)
     free(old);
 }
 
-static const char *keep(const char *name)
+static const char *store_name(const char *name)
 {
     size_t size = strlen(name) + 1;
 
@@ -72,7 +72,7 @@ const char *name_from_bytes(const char *raw, size_t length)
     pthread_mutex_lock(&pool.lock);
     if (pool.count * 2 >= pool.capacity)
         grow_slots();
-    const char **slot = slot_of(clean), *name = *slot ? *slot : (*slot = keep(clean));
+    const char **slot = slot_of(clean), *name = *slot ? *slot : (*slot = store_name(clean));
     pthread_mutex_unlock(&pool.lock);
     return name;
 }

@@ -16,12 +16,12 @@ void columns_init(struct columns *columns, const struct table *table)
         const struct field *field = &table->fields[i];
         /* Amounts change from sample to sample, so reserve their full width from the start. */
         int least = field->unit >= UNIT_COUNT ? field->width : 0;
-        columns->each[i] = (struct column){ field, .wanted = MAX(least, (int)strlen(field->title)) };
+        columns->each[i] = (struct column){ .field = field, .wanted = MAX(least, (int)strlen(field->title)) };
     }
 }
 
 /* Whether the column would be shown, given room. */
-static bool column_is_offered(const struct column *column)
+static bool column_is_wanted(const struct column *column)
 {
     return column->choice == COLUMN_ON || (column->choice == COLUMN_AUTO && column->field->width && column->has_values);
 }
@@ -110,7 +110,7 @@ void columns_fit(struct columns *columns, int width)
 
     for (struct column *column = columns->each; column < columns->each + columns->count; column++) {
         int kept = can_shrink(column) ? MAX(column->field->width, NAME_WORTH_KEEPING) : column->wanted;
-        column->width = column_is_offered(column) ? MIN(column->wanted, kept) : 0;
+        column->width = column_is_wanted(column) ? MIN(column->wanted, kept) : 0;
     }
     for (struct column *least; columns_width(columns) > width && (least = least_needed(columns, &drop));) {
         struct column *text = drop ? NULL : widest_text(columns);

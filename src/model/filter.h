@@ -7,8 +7,8 @@ enum { FILTER_MAX_BYTES = 1024, FILTER_MAX_TERMS = 32, FILTER_MAX_VALUES = 128, 
 
 struct filter_value {
     const char *text;
-    const char *glob;  /* NULL unless the text is a glob */
-    const char *doubt; /* the enum name that this may be a typo of, if another table's text field makes it valid */
+    const char *glob;      /* NULL unless the text is a glob */
+    const char *near_name; /* the enum name that this may be a typo of, if another table's text field makes it valid */
     struct value number;
     bool is_null;
 };

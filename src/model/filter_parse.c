@@ -15,11 +15,11 @@
 #define DIGITS "0123456789"
 #define REFUSE(code, ...) (FORMAT(parser->filter->error, __VA_ARGS__), -(code))
 
-static const struct comparer {
+static const struct comparison {
     const char *symbol;
     unsigned test;
     const char *instead; /* what to write instead, for an operator from another language */
-} comparers[] = {
+} comparisons[] = {
     { "!==", 0, "!=" },
     { "===", 0, "=" },
     { "<>", 0, "!=" },
@@ -52,7 +52,7 @@ static const char *skip_spaces(struct parser *parser)
     return parser->at += strspn(parser->at, SPACES);
 }
 
-static const char *keep(struct parser *parser, const char *around, const char *start, size_t length)
+static const char *store_word(struct parser *parser, const char *around, const char *start, size_t length)
 {
     char *word = parser->free_space, *end = parser->filter->words + sizeof(parser->filter->words);
 
@@ -77,15 +77,15 @@ static const char *take_word(struct parser *parser, const char *stops)
             end += strspn(end, " ");
     }
     parser->at = end + parser->quoted;
-    return keep(parser, "", start, (size_t)(end - start));
+    return store_word(parser, "", start, (size_t)(end - start));
 }
 
-static const struct comparer *take_comparer(struct parser *parser)
+static const struct comparison *take_operator(struct parser *parser)
 {
-    for (size_t i = 0; i < ARRAY_LEN(comparers); i++) {
-        if (text_starts(skip_spaces(parser), comparers[i].symbol)) {
-            parser->at += strlen(comparers[i].symbol);
-            return &comparers[i];
+    for (size_t i = 0; i < ARRAY_LEN(comparisons); i++) {
+        if (text_starts(skip_spaces(parser), comparisons[i].symbol)) {
+            parser->at += strlen(comparisons[i].symbol);
+            return &comparisons[i];
         }
     }
     return NULL;
@@ -127,7 +127,8 @@ static bool is_ordering(const struct filter_term *term)
 }
 
 /* Whether the value matches one of the field's enum names. */
-static bool is_named(const struct field *field, unsigned test, const struct filter_value *wanted, struct typo *guess)
+static bool matches_enum_name(const struct field *field, unsigned test, const struct filter_value *wanted,
+                              struct typo *typo)
 {
     for (size_t i = 0; i < field->name_count; i++) {
         const char *name = field->names[i];
@@ -137,38 +138,38 @@ static bool is_named(const struct field *field, unsigned test, const struct filt
             return true;
         if (wanted->glob && glob_matches(wanted->glob, name, FNM_CASEFOLD))
             return true;
-        typo_offer(guess, name);
+        typo_offer(typo, name);
     }
     return false;
 }
 
-static int check_name(struct parser *parser, struct filter_value *wanted)
+static int check_enum_name(struct parser *parser, struct filter_value *wanted)
 {
     const struct field *field = parser->term->field;
-    struct typo guess = { .typed = wanted->text };
+    struct typo typo = { .typed = wanted->text };
     bool may_be_text = false;
     char title[32];
 
-    if (is_named(field, parser->term->test, wanted, &guess))
+    if (matches_enum_name(field, parser->term->test, wanted, &typo))
         return 0;
     for (enum table_id id = 0; id < TABLE_COUNT && !(field->flags & FIELD_RANKED); id++) {
         const struct field *other = parser->among & TABLE_BIT(id) ? table_field(tables[id], field->key) : NULL;
-        if (other && is_named(other, parser->term->test, wanted, &guess))
+        if (other && matches_enum_name(other, parser->term->test, wanted, &typo))
             return 0;
         may_be_text |= other && !other->names && field_is_text(other);
     }
     if (may_be_text) {
-        wanted->doubt = name_of(guess.nearest);
+        wanted->near_name = name_of(typo.nearest);
         return 0;
     }
     for (char *letter = FORMAT(title, "%s", field->key); *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     const struct field *titled = field_as_typed(parser->filter->table, 0, title);
-    if (titled && titled != field && !*guess.nearest)
+    if (titled && titled != field && !*typo.nearest)
         return REFUSE(EINVAL, "there is no %s '%s'; the column %s is the field %s", field->key, wanted->text, title,
                       titled->key);
     return REFUSE(EINVAL, "there is no %s '%s'%s", field->key, wanted->text,
-                  typo_hint_or_all(&guess, "; ~ matches part of a word"));
+                  typo_hint_or_all(&typo, "; ~ matches part of a word"));
 }
 
 static struct value truth_of(const char *text)
@@ -192,7 +193,7 @@ static int check_value(struct parser *parser, struct filter_value *wanted)
         return is_ordering(term) ? REFUSE(EINVAL, "null goes only with = and !=") : 0;
     if (field->names) {
         wanted->number = field_rank(field, value_of_text(wanted->text));
-        return check_name(parser, wanted);
+        return check_enum_name(parser, wanted);
     }
     /* Amounts are shown rounded, so a glob suits only identifiers. */
     if (by_part || field_is_text(field) || (wanted->glob && field->unit < UNIT_TIME && !field_is_boolean(field)))
@@ -214,7 +215,7 @@ static int add_value(struct parser *parser, const char *text)
     term->value_count++;
     value->text = text;
     if (is_glob(text) && !is_ordering(term))
-        value->glob = keep(parser, term->test & (IS_EQUAL | DIFFERS) ? "" : "*", text, strlen(text));
+        value->glob = store_word(parser, term->test & (IS_EQUAL | DIFFERS) ? "" : "*", text, strlen(text));
     return term->field ? check_value(parser, value) : 0;
 }
 
@@ -232,13 +233,13 @@ static int add_values(struct parser *parser, const char *text)
     while (!error && item_next(&text, ",", item, sizeof(item))) {
         if (!parser->quoted && strpbrk(item + 1, "=<>~"))
             return REFUSE(EINVAL, "write 'and' or 'or' before '%s', not a comma", item);
-        error = add_value(parser, keep(parser, "", item, strlen(item)));
+        error = add_value(parser, store_word(parser, "", item, strlen(item)));
     }
     return error;
 }
 
 /* The screen writes 41,208. Copies such a number without its commas; false if the text is not one. */
-static bool ungroup(const char *text, char plain[FILTER_MAX_BYTES])
+static bool strip_thousands(const char *text, char plain[FILTER_MAX_BYTES])
 {
     size_t digits = strspn(text, DIGITS), used = 0;
 
@@ -266,13 +267,13 @@ static int add_amount(struct parser *parser, const char *text)
     if (length && !(*after && strchr(OPERATOR_LETTERS, *after)) &&
         value_parse(FORMAT(amount, "%s %.*s", text, (int)length, next), field->unit).type) {
         parser->at += length;
-    } else if (!ungroup(text, amount)) {
+    } else if (!strip_thousands(text, amount)) {
         return add_values(parser, text);
     } else if (!is_ordering(parser->term)) {
         return REFUSE(EINVAL, "'%s' may be one number or a list; write %s, or put a space after each comma", text,
                       amount);
     }
-    return add_value(parser, keep(parser, "", amount, strlen(amount)));
+    return add_value(parser, store_word(parser, "", amount, strlen(amount)));
 }
 
 static bool any_has_field(table_set among, const char *key)
@@ -286,18 +287,18 @@ static bool any_has_field(table_set among, const char *key)
 static int refuse_field(struct parser *parser, const char *key)
 {
     const struct table *table = parser->filter->table;
-    struct typo guess = { .typed = key };
+    struct typo typo = { .typed = key };
 
-    typo_offer_fields(&guess, parser->among);
+    typo_offer_fields(&typo, parser->among);
     if (!(parser->among & (parser->among - 1)))
-        return REFUSE(ENOENT, "%s has no field '%s'%s", table->name, key, typo_hint(&guess, ""));
+        return REFUSE(ENOENT, "%s has no field '%s'%s", table->name, key, typo_hint(&typo, ""));
     if (any_has_field(parser->among, key))
         return REFUSE(ENODATA, "no table has all the fields that it names");
-    return REFUSE(ENOENT, "no chosen table has a field '%s'%s", key, typo_hint(&guess, ""));
+    return REFUSE(ENOENT, "no chosen table has a field '%s'%s", key, typo_hint(&typo, ""));
 }
 
 /* Refuses syntax from other languages, such as && and regular expressions, unless it is in quotes. */
-static int check_signs(struct parser *parser, const char *word)
+static int refuse_foreign_syntax(struct parser *parser, const char *word)
 {
     if (parser->quoted)
         return 0;
@@ -319,7 +320,8 @@ static const struct field *field_meant(const struct parser *parser, const char *
 {
     const struct field *by_key = table_field(parser->filter->table, key);
 
-    if (by_key && is_named(by_key, IS_EQUAL, &(struct filter_value){ .text = text }, &(struct typo){ .typed = "" }))
+    if (by_key &&
+        matches_enum_name(by_key, IS_EQUAL, &(struct filter_value){ .text = text }, &(struct typo){ .typed = "" }))
         return by_key;
     return field_as_typed(parser->filter->table, parser->among, key);
 }
@@ -334,7 +336,7 @@ static int parse_comparison(struct parser *parser, const char *key)
         return REFUSE(EINVAL, "a comparison needs a field and a value, as in state=ERR");
     if (parser->quoted && *parser->at == ',')
         return REFUSE(EINVAL, "put one pair of quotes around the whole list");
-    int error = check_signs(parser, text);
+    int error = refuse_foreign_syntax(parser, text);
     if (error)
         return error;
     const struct field *field = parser->term->field = field_meant(parser, key, text);
@@ -397,17 +399,17 @@ static int parse_term(struct parser *parser)
     const char *start = parser->at, *word = take_word(parser, SPACES OPERATOR_LETTERS);
     if (!word)
         return REFUSE(EINVAL, "a quote is not closed");
-    int error = check_signs(parser, word);
+    int error = refuse_foreign_syntax(parser, word);
     if (error)
         return error;
-    const struct comparer *comparer = take_comparer(parser);
+    const struct comparison *comparison = take_operator(parser);
     if (parser->at == start)
         return REFUSE(EINVAL, "'!' must be followed by =, ~ or a word");
-    if (!comparer)
+    if (!comparison)
         return parse_plain_word(parser, word);
-    if (comparer->instead)
-        return REFUSE(EINVAL, "write %s, not %s", comparer->instead, comparer->symbol);
-    term->test = comparer->test;
+    if (comparison->instead)
+        return REFUSE(EINVAL, "write %s, not %s", comparison->instead, comparison->symbol);
+    term->test = comparison->test;
     return parse_comparison(parser, word);
 }
 
@@ -439,7 +441,8 @@ int filter_parse_among(struct filter *filter, const struct table *table, table_s
     *filter = (struct filter){ .table = table };
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         among |= tables[id] == table ? TABLE_BIT(id) : 0;
-    return parse_terms(&(struct parser){ filter, among, expression, .free_space = filter->words });
+    return parse_terms(
+        &(struct parser){ .filter = filter, .among = among, .at = expression, .free_space = filter->words });
 }
 
 int filter_parse(struct filter *filter, const struct table *table, const char *expression)

@@ -15,7 +15,7 @@ static bool any_row_has(const struct filter *filter, const struct filter_term *t
     return false;
 }
 
-static void offer_values(struct typo *guess, const struct field *field, const struct section *section,
+static void offer_values(struct typo *typo, const struct field *field, const struct section *section,
                          const struct moment *at)
 {
     struct map seen = { 0 };
@@ -24,7 +24,7 @@ static void offer_values(struct typo *guess, const struct field *field, const st
         const char *text = field_value(field, section_row(section, i), at).text;
         if (text && map_get(&seen, text_hash(text)) == MAP_MISSING) {
             map_put(&seen, text_hash(text), 0);
-            typo_offer(guess, text);
+            typo_offer(typo, text);
         }
     }
     map_clear(&seen);
@@ -38,14 +38,15 @@ static bool suggest_other_term(const struct filter *filter, const struct field *
                                const struct moment *at, char *suggestion)
 {
     char glob[FILTER_MAX_BYTES + 2];
-    struct filter_value part = { wanted->text, .glob = FORMAT(glob, "*%s*", wanted->text) };
+    struct filter_value part = { .text = wanted->text, .glob = FORMAT(glob, "*%s*", wanted->text) };
 
-    if (wanted->glob && any_row_has(filter, &(struct filter_term){ field, .test = CONTAINS }, &part, section, at))
+    if (wanted->glob &&
+        any_row_has(filter, &(struct filter_term){ .field = field, .test = CONTAINS }, &part, section, at))
         return SUGGEST("= matches a whole value; did you mean '%s~%s'?", field->key, wanted->text);
     for (size_t i = 0; !wanted->glob && i < filter->table->field_count; i++) {
         const struct field *other = &filter->table->fields[i];
         if (field_is_text(other) && !(other->flags & FIELD_SCREEN_ONLY) &&
-            any_row_has(filter, &(struct filter_term){ other, .test = IS_EQUAL }, wanted, section, at))
+            any_row_has(filter, &(struct filter_term){ .field = other, .test = IS_EQUAL }, wanted, section, at))
             return SUGGEST("no row has %s '%s'; did you mean '%s=%s'?", field->key, wanted->text, other->key,
                            wanted->text);
     }
@@ -57,19 +58,19 @@ static bool suggest_name(const struct filter *filter, const struct filter_term *
                          const struct section *section, const struct moment *at, char *suggestion)
 {
     const struct field *field = term->field, *named = field ? NULL : field_as_typed(filter->table, 0, wanted->text);
-    struct typo guess = { .typed = wanted->text };
+    struct typo typo = { .typed = wanted->text };
 
     if (named)
         return SUGGEST("'%s' alone is looked for as text; to compare, write %s=VALUE", wanted->text, named->key);
     if (field && suggest_other_term(filter, field, wanted, section, at, suggestion))
         return true;
     if (field)
-        offer_values(&guess, field, section, at);
+        offer_values(&typo, field, section, at);
     for (size_t i = 0; i < term->searched_count; i++)
-        offer_values(&guess, &filter->table->fields[term->searched[i]], section, at);
-    if (*guess.nearest)
+        offer_values(&typo, &filter->table->fields[term->searched[i]], section, at);
+    if (*typo.nearest)
         return SUGGEST("no row has %s%s'%s'%s", field ? field->key : "", field ? " " : "", wanted->text,
-                       typo_hint(&guess, ""));
+                       typo_hint(&typo, ""));
     return strstr(wanted->text, ".*") && SUGGEST("'%s' is a glob, in which a dot is only a dot", wanted->text);
 }
 
@@ -88,8 +89,8 @@ static bool suggest_value(const struct filter *filter, const struct filter_term 
                           const struct filter_value *wanted, const struct section *section, const struct moment *at,
                           char *suggestion)
 {
-    if (wanted->doubt)
-        return SUGGEST("no row has %s '%s'; did you mean '%s'?", term->field->key, wanted->text, wanted->doubt);
+    if (wanted->near_name)
+        return SUGGEST("no row has %s '%s'; did you mean '%s'?", term->field->key, wanted->text, wanted->near_name);
     if (term->field && !field_is_text(term->field))
         return suggest_number(term, wanted, suggestion);
     /* The parser has checked enum names, so it is no mistake if no row has one. */

@@ -2,7 +2,7 @@
 #include "base/hash_map.h"
 #include "model/object_rows.h"
 
-static void add_holdings(struct holdings *sum, const struct holdings *more)
+static void add_counts(struct object_counts *sum, const struct object_counts *more)
 {
     for (size_t kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         sum->objects[kind] += more->objects[kind];
@@ -33,7 +33,7 @@ struct section *jobs_of_processes(const struct section *processes)
         job->head.stale_ns = MIN(job->head.stale_ns, process->head.stale_ns);
         job->user = job->user == process->user ? job->user : NULL;
         ROW_SET(job, processes, job->processes + is_new);
-        add_holdings(&job->held, &process->held);
+        add_counts(&job->held, &process->held);
     }
     map_clear(&by_name);
     map_clear(&counted);

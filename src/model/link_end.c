@@ -35,14 +35,14 @@ struct wait_tick wait_tick_of_device(unsigned device_id)
         unsigned first, last;
         struct wait_tick tick;
     } chips[] = {
-        { 0xd2f0, 0xd2f4, { 8, false, false } }, /* Quantum 1 to 3 */
-        { 0x1bf0, 0x1bf0, { 8, false, false } }, /* Quantum, as Bull sells it */
-        { 0xc738, 0xc73b, { 32, true, false } }, /* SwitchX */
-        { 0xcb20, 0xcb20, { 32, true, false } }, /* Switch-IB */
-        { 0xcf08, 0xcf08, { 32, true, false } }, /* Switch-IB 2 */
-        { 0x1021, 0x1021, { 8, false, true } },  /* ConnectX-7 */
-        { 0x1023, 0x1023, { 8, false, true } },  /* ConnectX-8 */
-        { 0xa2dc, 0xa2dc, { 8, false, true } },  /* BlueField-3 */
+        { 0xd2f0, 0xd2f4, { .bytes = 8 } },                    /* Quantum 1 to 3 */
+        { 0x1bf0, 0x1bf0, { .bytes = 8 } },                    /* Quantum, as Bull sells it */
+        { 0xc738, 0xc73b, { .bytes = 32, .per_lane = true } }, /* SwitchX */
+        { 0xcb20, 0xcb20, { .bytes = 32, .per_lane = true } }, /* Switch-IB */
+        { 0xcf08, 0xcf08, { .bytes = 32, .per_lane = true } }, /* Switch-IB 2 */
+        { 0x1021, 0x1021, { .bytes = 8, .estimate = true } },  /* ConnectX-7 */
+        { 0x1023, 0x1023, { .bytes = 8, .estimate = true } },  /* ConnectX-8 */
+        { 0xa2dc, 0xa2dc, { .bytes = 8, .estimate = true } },  /* BlueField-3 */
     };
     for (size_t i = 0; i < ARRAY_LEN(chips); i++)
         if (device_id >= chips[i].first && device_id <= chips[i].last)

@@ -115,8 +115,6 @@ static const struct field ctx_fields[] = {
 const struct table ctxs_table = { "ctxs", "Verbs contexts: one for each time a process opened a device",
                                   FIELDS(ctx_fields) };
 
-#define ADDRESS(member) \
-    .offset = offsetof(struct cm_id_row, member), .size = CM_ADDRESS_SIZE, .storage = STORE_CHARS, .key = #member
 static const struct field cm_id_fields[] = {
     { DEVICE_FIELD },
     { MEMBER(port), "PORT", "Port number", WIDTH(4), DROP(4) },
@@ -125,12 +123,10 @@ static const struct field cm_id_fields[] = {
     { MEMBER(port_space), "SPACE", "Port space", WIDTH(5), DROP(6), NAMES(port_space_names) },
     { MEMBER(qpn), "QPN", "Number of the cm_id's QP", WIDTH(8), DROP(2) },
     { MEMBER_AS("qp_type", type), "TYPE", "Transport of the cm_id's QP", WIDTH(4), DROP(6), NAMES(qp_type_names) },
-    { ADDRESS(local_address), "LOCAL", "Local address", WIDTH(18), DROP(1) },
-    { ADDRESS(remote_address), "PEER", "Remote address", WIDTH(18) },
+    { MEMBER(local_address), "LOCAL", "Local address", WIDTH(18), DROP(1) },
+    { MEMBER(remote_address), "PEER", "Remote address", WIDTH(18) },
     OWNER_FIELDS,
 };
-#undef ROW
-#define ROW struct cm_id_row
 const struct table cm_ids_table = { "cm_ids", "Connection manager ids", FIELDS(cm_id_fields) };
 #undef ROW
 
@@ -161,7 +157,7 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
 #define HELD(name, kind) MEMBER_AS(name, held.objects[kind])
 #define QPS_IN(name, state) MEMBER_AS(name, held.qps_in[state])
 /* clang-format off */
-#define HOLDINGS_FIELDS \
+#define OBJECT_COUNT_FIELDS \
     { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", WIDTH(7), UNIT(COUNT) }, \
     { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose PSNs advanced", WIDTH(7), DROP(6), UNIT(COUNT), \
       FIELD_LIVE }, \
@@ -188,7 +184,7 @@ static const struct field process_fields[] = {
     { MEMBER(user), "USER", "User of the process", WIDTH(6), DROP(4) },
     { MEMBER(job), "JOB", JOB_HELP, WIDTH(12), DROP(2), JOB_METRIC },
     { DEVICE_FIELD },
-    HOLDINGS_FIELDS,
+    OBJECT_COUNT_FIELDS,
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", WIDTH(9), DROP(9),
       UNIT(BYTES) },
     { MEMBER(memlock_limit_bytes), "MEMLOCK", "Memlock limit of the process, if any", WIDTH(9), DROP(10), UNIT(BYTES) },
@@ -212,7 +208,7 @@ static const struct field job_fields[] = {
     { MEMBER(job), "JOB", JOB_HELP, WIDTH(14), .flags = FIELD_KEY, JOB_METRIC },
     { MEMBER(user), "USER", "User of the job, if all its processes share one", WIDTH(8), DROP(2) },
     { MEMBER(processes), "PROCS", "Processes of the job that use RDMA", WIDTH(5), UNIT(COUNT) },
-    HOLDINGS_FIELDS,
+    OBJECT_COUNT_FIELDS,
     { STALE_FIELD },
 };
 const struct table jobs_table = { "jobs", "What each job holds on all devices; the row with no job is everything else",

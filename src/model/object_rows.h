@@ -17,13 +17,7 @@ struct object_row {
     OBJECT_MEMBERS;
     uint32_t type, state, entries, pdn, cqn, ctxn, qpn, port_space;
     uint64_t users, bytes;
-};
-
-enum { CM_ADDRESS_SIZE = 56 };
-
-struct cm_id_row {
-    struct object_row object;
-    char local_address[CM_ADDRESS_SIZE], remote_address[CM_ADDRESS_SIZE];
+    struct owned_text local_address, remote_address; /* of a cm_id */
 };
 
 enum qp_type { QP_SMI, QP_GSI, QP_RC, QP_UC, QP_UD, QP_DRIVER = 255 };
@@ -60,7 +54,7 @@ struct counter_set_row {
 };
 
 /* The RDMA objects that one process, or one job, holds. */
-struct holdings {
+struct object_counts {
     uint32_t objects[RESOURCE_KIND_COUNT];
     uint32_t qps_in[QP_STATE_COUNT];
     uint32_t qps_active;
@@ -74,7 +68,7 @@ struct process_row {
     uint64_t pinned_bytes, memlock_limit_bytes;
     uint64_t cgroup_objects, cgroup_max_objects, cgroup_handles, cgroup_max_handles;
     uint32_t pid, processes;
-    struct holdings held;
+    struct object_counts held;
     uint8_t owner;
     bool memlock_exempt;
     char command[160];

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Each value becomes an integer that sorts the same way, so one radix sort serves every field. */
-struct keyed {
+struct sort_entry {
     uint64_t key;
     uint32_t position;
 };
@@ -28,7 +28,7 @@ static int compare_texts(const void *a, const void *b)
 }
 
 /* Replaces text pointers by their ranks. Only distinct pointers are compared, and most columns have few. */
-static void rank_texts(struct keyed *rows, size_t count)
+static void rank_texts(struct sort_entry *rows, size_t count)
 {
     LIST(const char *) texts = { 0 };
     struct map ranks = { 0 };
@@ -52,7 +52,8 @@ static void rank_texts(struct keyed *rows, size_t count)
 }
 
 /* Stable. Returns whichever of the two arrays ends up sorted. */
-static const struct keyed *radix_sort(struct keyed *rows, struct keyed *spare, size_t count, bool descending)
+static const struct sort_entry *radix_sort(struct sort_entry *rows, struct sort_entry *spare, size_t count,
+                                           bool descending)
 {
     uint64_t differing = 0, flip = descending ? UINT64_MAX : 0;
 
@@ -68,7 +69,7 @@ static const struct keyed *radix_sort(struct keyed *rows, struct keyed *spare, s
             starts[digit + 1] += starts[digit];
         for (size_t i = 0; i < count; i++)
             spare[starts[(uint8_t)((rows[i].key ^ flip) >> shift)]++] = rows[i];
-        struct keyed *sorted = spare;
+        struct sort_entry *sorted = spare;
         spare = rows;
         rows = sorted;
     }
@@ -78,21 +79,22 @@ static const struct keyed *radix_sort(struct keyed *rows, struct keyed *spare, s
 static void sort_rows(const struct query *query, const struct section *section, const struct moment *at,
                       row_order *order)
 {
-    struct keyed *rows = allocate(2 * order->count, sizeof(*rows));
+    struct sort_entry *rows = allocate(2 * order->count, sizeof(*rows));
     size_t present = 0, absent = 0;
     bool is_text = field_is_text(query->sort) && !(query->sort->flags & FIELD_RANKED);
 
     LIST_EACH (position, *order) {
         struct value value = field_rank(query->sort, field_value(query->sort, section_row(section, *position), at));
         if (value.type)
-            rows[present++] = (struct keyed){ is_text ? value.whole : number_key(value, query->sort->unit), *position };
+            rows[present++] =
+                (struct sort_entry){ is_text ? value.whole : number_key(value, query->sort->unit), *position };
         else
             order->items[absent++] = *position;
     }
     memmove(order->items + present, order->items, absent * sizeof(*order->items));
     if (is_text)
         rank_texts(rows, present);
-    const struct keyed *sorted = radix_sort(rows, rows + present, present, query->descending);
+    const struct sort_entry *sorted = radix_sort(rows, rows + present, present, query->descending);
     for (size_t i = 0; i < present; i++)
         order->items[i] = sorted[i].position;
     free(rows);

@@ -8,16 +8,14 @@ static const struct moment any_moment;
 
 struct stored_field stored_field_of(const struct field *field)
 {
-    struct stored_field stored = { field, STORED_NONE, field->storage, field->offset, field->size, 0 };
+    struct kept_member own = { .offset = field->offset, .size = field->size, .storage = field->storage };
+    struct kept_member from = field->kept.size ? field->kept : own;
+    struct stored_field stored = { .field = field, .storage = from.storage, .offset = from.offset, .size = from.size };
 
     if (field->flags & FIELD_PRIVATE)
         return stored;
-    if (field->kept.size)
-        stored =
-            (struct stored_field){ field, STORED_NONE, field->kept.storage, field->kept.offset, field->kept.size, 0 };
-    else if (NEEDS_KNOWN_BIT(stored.storage))
+    if (!field->kept.size && NEEDS_KNOWN_BIT(stored.storage))
         stored.known_bit = ROW_BIT_AT(stored.offset);
-
     if (stored.storage == STORE_DERIVED) {
         stored.kind = field->restore && field_is_text(field) ? STORED_TEXT : STORED_NONE;
     } else if (stored.storage == STORE_TOTAL || stored.storage == STORE_RATE) {

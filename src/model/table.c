@@ -144,8 +144,8 @@ void section_release(const struct section *section)
     free((struct section *)section);
 }
 
-void section_replace(const struct section **place, const struct section *fresh)
+void section_replace(const struct section **slot, const struct section *fresh)
 {
-    section_release(*place);
-    *place = fresh;
+    section_release(*slot);
+    *slot = fresh;
 }

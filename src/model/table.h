@@ -104,7 +104,7 @@ void section_append(struct section *section, const struct section *more);
 const struct section *section_hold(const struct section *section);
 void section_release(const struct section *section);
 /* Releases the section in `*slot`, and takes over the reference to `fresh`. */
-void section_replace(const struct section **place, const struct section *fresh);
+void section_replace(const struct section **slot, const struct section *fresh);
 
 static inline size_t section_count(const struct section *section)
 {

@@ -24,7 +24,7 @@ bool spelled_alike(const char *a, const char *b)
     return strlen(a) == strlen(b) && starts_alike(a, b);
 }
 
-static bool holds_alike(const char *text, const char *part)
+static bool contains_alike(const char *text, const char *part)
 {
     while (*text && !starts_alike(text, part))
         text++;
@@ -65,7 +65,7 @@ static size_t edits_between(const char *a, size_t a_length, const char *b, size_
 /* Lower is likelier: one edit, then a common prefix, then a substring, then several edits. */
 static size_t distance_between(const char *typed, const char *word)
 {
-    enum { SAME_START = 100, PART = 200, SEVERAL_SLIPS = 300 };
+    enum { SAME_START = 100, PART = 200, SEVERAL_EDITS = 300 };
     size_t typed_length = strlen(typed), length = strlen(word), shorter = MIN(typed_length, length);
 
     if (!shorter || typed_length > LONGEST_COMPARED || length > LONGEST_COMPARED)
@@ -75,54 +75,54 @@ static size_t distance_between(const char *typed, const char *word)
         return edits;
     if (starts_alike(word, typed) || (length > 2 && starts_alike(typed, word)))
         return SAME_START + edits;
-    if ((shorter > 2 && holds_alike(word, typed)) || abbreviates(typed, word))
+    if ((shorter > 2 && contains_alike(word, typed)) || abbreviates(typed, word))
         return PART + edits;
-    return edits <= MAX(typed_length, length) / 3 ? SEVERAL_SLIPS + edits : NOT_NEAR;
+    return edits <= MAX(typed_length, length) / 3 ? SEVERAL_EDITS + edits : NOT_NEAR;
 }
 
-void typo_offer(struct typo *guess, const char *word)
+void typo_offer(struct typo *typo, const char *word)
 {
     if (!word)
         return;
-    size_t distance = distance_between(guess->typed, word), used = strlen(guess->offered);
-    if (distance < (*guess->nearest ? guess->distance : NOT_NEAR)) {
-        FORMAT(guess->nearest, "%s", word);
-        guess->distance = distance;
+    size_t distance = distance_between(typo->typed, word), used = strlen(typo->offered);
+    if (distance < (*typo->nearest ? typo->distance : NOT_NEAR)) {
+        FORMAT(typo->nearest, "%s", word);
+        typo->distance = distance;
     }
-    if (guess->offered_too_many || words_have(guess->offered, word))
+    if (typo->offered_too_many || words_have(typo->offered, word))
         return;
-    guess->offered_too_many = used + strlen(word) + 2 > sizeof(guess->offered);
-    format_into(guess->offered + used, sizeof(guess->offered) - used, " %s", word);
+    typo->offered_too_many = used + strlen(word) + 2 > sizeof(typo->offered);
+    format_into(typo->offered + used, sizeof(typo->offered) - used, " %s", word);
 }
 
-void typo_offer_list(struct typo *guess, const char *words)
+void typo_offer_list(struct typo *typo, const char *words)
 {
     char word[LONGEST_COMPARED + 1];
 
     for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
-        typo_offer(guess, FORMAT(word, "%.*s", (int)length, words));
+        typo_offer(typo, FORMAT(word, "%.*s", (int)length, words));
 }
 
-const char *typo_hint(struct typo *guess, const char *otherwise)
+const char *typo_hint(struct typo *typo, const char *otherwise)
 {
-    return *guess->nearest ? FORMAT(guess->hint, "; did you mean '%s'?", guess->nearest) : otherwise;
+    return *typo->nearest ? FORMAT(typo->hint, "; did you mean '%s'?", typo->nearest) : otherwise;
 }
 
-const char *typo_hint_or_all(struct typo *guess, const char *otherwise)
+const char *typo_hint_or_all(struct typo *typo, const char *otherwise)
 {
-    if (*guess->nearest || !*guess->offered || guess->offered_too_many)
-        return typo_hint(guess, otherwise);
-    return FORMAT(guess->hint, "; choose from%s", guess->offered);
+    if (*typo->nearest || !*typo->offered || typo->offered_too_many)
+        return typo_hint(typo, otherwise);
+    return FORMAT(typo->hint, "; choose from%s", typo->offered);
 }
 
-enum table_id table_as_typed(struct typo *guess)
+enum table_id table_as_typed(struct typo *typo)
 {
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         if (tables[id]->flags & TABLE_INTERNAL)
             continue;
-        if (spelled_alike(tables[id]->name, guess->typed))
+        if (spelled_alike(tables[id]->name, typo->typed))
             return id;
-        typo_offer(guess, tables[id]->name);
+        typo_offer(typo, tables[id]->name);
     }
     return TABLE_COUNT;
 }
@@ -165,14 +165,14 @@ const struct field *field_as_typed(const struct table *table, table_set among, c
     return best;
 }
 
-void typo_offer_fields(struct typo *guess, table_set among)
+void typo_offer_fields(struct typo *typo, table_set among)
 {
     for (int titles = 0; titles < 2; titles++) {
         for (enum table_id id = 0; id < TABLE_COUNT; id++) {
             for (size_t i = 0; among & TABLE_BIT(id) && i < tables[id]->field_count; i++) {
                 const struct field *field = &tables[id]->fields[i];
                 if (!(field->flags & FIELD_PRIVATE))
-                    typo_offer(guess, titles ? field->title : field->key);
+                    typo_offer(typo, titles ? field->title : field->key);
             }
         }
     }

@@ -19,20 +19,17 @@ struct typo {
 };
 
 /* Ignores NULL. Of two words that are equally near, the first wins. */
-void typo_offer(struct typo *guess, const char *word);
+void typo_offer(struct typo *typo, const char *word);
 /* Offers each word of a space-separated list. */
-void typo_offer_list(struct typo *guess, const char *words);
+void typo_offer_list(struct typo *typo, const char *words);
 /* The end of a message: "; did you mean 'X'?", or else `otherwise`. */
-const char *typo_hint(struct typo *guess, const char *otherwise);
+const char *typo_hint(struct typo *typo, const char *otherwise);
 /* The same, but if nothing is near and the choices are few, it lists them all. */
-const char *typo_hint_or_all(struct typo *guess, const char *otherwise);
+const char *typo_hint_or_all(struct typo *typo, const char *otherwise);
 
 /* The table that `typed` names, or TABLE_COUNT; in that case every table's name has been offered. */
-enum table_id table_as_typed(struct typo *guess);
-/*
- * The field with this key or column title, or NULL. A word that is a key in any table of `among` is never taken as a
- * title.
- */
+enum table_id table_as_typed(struct typo *typo);
+/* The field with this key or column title, or NULL. A key of any table in `among` is never taken as a title. */
 const struct field *field_as_typed(const struct table *table, table_set among, const char *word);
 /* Offers the keys and titles of those tables. */
-void typo_offer_fields(struct typo *guess, table_set among);
+void typo_offer_fields(struct typo *typo, table_set among);

@@ -135,7 +135,7 @@ static void try_name(const char *text, unsigned choice)
 
     fuzz_require_clean("cleaned text", text_clean(clean, choice + 1, text, strlen(text)));
     text_width(clean);
-    job_of_cgroup(text);
+    cgroup_job(text);
 }
 
 static const struct {

@@ -125,7 +125,7 @@ static void files_that_count_nothing_are_absent_not_zero(void **state)
     rig_close(rig);
 }
 
-static void a_netdev_lends_its_bytes_and_sets_the_mtu(void **state)
+static void a_netdev_supplies_the_bytes_and_the_mtu(void **state)
 {
     struct rig *rig = rig_open(NULL);
 
@@ -291,7 +291,7 @@ int main(void)
         cmocka_unit_test(every_driver_is_found_by_probing_and_read),
         cmocka_unit_test(byte_counters_are_not_scaled_and_made_up_rates_are_not_shown),
         cmocka_unit_test(files_that_count_nothing_are_absent_not_zero),
-        cmocka_unit_test(a_netdev_lends_its_bytes_and_sets_the_mtu),
+        cmocka_unit_test(a_netdev_supplies_the_bytes_and_the_mtu),
         cmocka_unit_test(a_bond_has_the_capacity_of_its_members),
         cmocka_unit_test(gids_are_listed_with_type_address_and_netdev),
         cmocka_unit_test(pause_time_is_the_stall_of_roce),

@@ -167,7 +167,7 @@ static void jobs_are_named_from_cgroup_paths(void **state)
         { "/", NULL },
     };
     for (size_t i = 0; i < ARRAY_LEN(paths); i++)
-        assert_ptr_equal(job_of_cgroup(paths[i][0]), name_of(paths[i][1]));
+        assert_ptr_equal(cgroup_job(paths[i][0]), name_of(paths[i][1]));
 }
 
 /* Counts the QPs of `expected` that are gone from the rig's table. Churn touches only short-lived ones. */
@@ -300,7 +300,7 @@ static void secrets_in_arguments_are_masked(void **state)
         size_t length = strlen(FORMAT(raw, "%s", cases[i][0]));
         for (char *bar; (bar = memchr(raw, '|', length));)
             *bar = '\0';
-        arguments_join(line, sizeof(line), raw, length);
+        process_command_line(line, sizeof(line), raw, length);
         assert_string_equal(line, cases[i][1]);
     }
 }

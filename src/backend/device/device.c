@@ -102,20 +102,20 @@ static void describe_function(struct device *device)
 static void identify(struct device *device)
 {
     struct device_listing *listing = &device->listing;
-    bool is_given = device->backend->settings->sysfs;
+    bool has_sysfs_option = device->backend->settings->sysfs;
     char text[64];
 
     *listing = device->found;
-    if (is_given || !listing->guid) {
+    if (has_sysfs_option || !listing->guid) {
         file_text(device->backend->io, text, sizeof(text), "%s/node_guid", device->path);
-        if (is_given && (!*text || guid_from_text(text) != listing->guid)) {
+        if (has_sysfs_option && (!*text || guid_from_text(text) != listing->guid)) {
             listing->in_netlink = false;
             listing->firmware = NULL;
             listing->index = listing->last_port = listing->protocol = 0;
         }
         listing->guid = guid_from_text(text);
     }
-    device->is_live = listing->in_netlink || !is_given;
+    device->is_live = listing->in_netlink || !has_sysfs_option;
 }
 
 static void fill_row(struct device *device)
@@ -171,7 +171,7 @@ void device_describe(struct device *device)
 {
     pthread_mutex_lock(&device->describing);
     if (!device->is_described) {
-        unsigned shortages = file_exhaustion_count();
+        unsigned exhausted = file_exhaustion_count();
         identify(device);
         list_ports(device);
         fill_row(device);
@@ -179,7 +179,7 @@ void device_describe(struct device *device)
             classify_port(device, port);
         if (device->ports.count)
             device->row.protocol = device->ports.items[0].protocol;
-        device->needs_reprobe = device->needs_reprobe || shortages != file_exhaustion_count();
+        device->needs_reprobe = device->needs_reprobe || exhausted != file_exhaustion_count();
         device->is_described = true;
     }
     pthread_mutex_unlock(&device->describing);
@@ -286,7 +286,8 @@ static bool is_down_by_carrier(const struct device *device, struct port_status *
 /* Netlink returns all of this for one firmware query, while sysfs costs one for each file. */
 static void read_state(const struct device *device, struct port_status *port)
 {
-    struct nldev_request request = { RDMA_NLDEV_CMD_PORT_GET, .device_index = device->listing.index,
+    struct nldev_request request = { .command = RDMA_NLDEV_CMD_PORT_GET,
+                                     .device_index = device->listing.index,
                                      .port = port->number };
     bool has_lids = port_has_lids(port);
 
@@ -307,7 +308,7 @@ static void read_state(const struct device *device, struct port_status *port)
 
 static void read_addresses(const struct device *device, struct port_status *port)
 {
-    unsigned shortages = file_exhaustion_count();
+    unsigned exhausted = file_exhaustion_count();
     char text[64];
 
     if (port_has_lids(port)) {
@@ -322,7 +323,7 @@ static void read_addresses(const struct device *device, struct port_status *port
         netdev_find(device, port, port->netlink_netdev);
         port->role = (uint8_t)role_of_port(device, port);
     }
-    port->is_addressed = shortages == file_exhaustion_count();
+    port->is_addressed = exhausted == file_exhaustion_count();
 }
 
 static void query_port(const struct device *device, struct port_status *port)

@@ -52,7 +52,7 @@ struct device {
     const char *parent_address; /* of the physical function, for a virtual or a sub-function on its own host */
     atomic_uint references;
     bool is_sub_function;
-    atomic_bool parent_is_in_view; /* some device in the inventory has no parent */
+    atomic_bool parent_is_visible; /* some device in the inventory has no parent */
     atomic_bool needs_reprobe;     /* descriptors or memory ran out while it was read, so create it again */
 
     /* From its files. Read these only after device_describe. */
@@ -101,5 +101,5 @@ bool device_counts_port(const struct device *device, const struct port_status *p
 /* Whether it is a virtual function or sub-function whose physical port is visible as another device. */
 static inline bool device_mirrors_parent(const struct device *device)
 {
-    return device->parent_address && device->parent_is_in_view;
+    return device->parent_address && device->parent_is_visible;
 }

@@ -21,7 +21,7 @@ typedef LIST(struct candidate) candidate_list;
 
 struct inventory {
     pthread_mutex_t lock;
-    uint64_t looked_ns;
+    uint64_t scanned_ns;
     uint64_t netlink_hash, sysfs_hash; /* of the device names behind `current`; 0 before the first scan */
     uint64_t agreed_ns;                /* when netlink last named every device in sysfs; 0 if it does not */
     struct device_list current;
@@ -152,7 +152,7 @@ static void find_smi_parent(struct backend *backend, const candidate_list *candi
             FORMAT(smi->parent, "%s", other->listing.name);
 }
 
-static void choose(struct backend *backend, candidate_list *candidates)
+static void choose_devices(struct backend *backend, candidate_list *candidates)
 {
     const struct settings *settings = backend->settings;
 
@@ -186,14 +186,14 @@ static struct device *device_for(struct backend *backend, const struct device_li
     return device_create(backend, listing);
 }
 
-struct placed {
+struct sort_entry {
     struct device *device;
     const char *family;
 };
 
-static int compare_placed(const void *first, const void *second)
+static int compare_entries(const void *first, const void *second)
 {
-    const struct placed *a = first, *b = second;
+    const struct sort_entry *a = first, *b = second;
     int order = strverscmp(a->family, b->family);
 
     if (!order)
@@ -201,19 +201,19 @@ static int compare_placed(const void *first, const void *second)
     return order ? order : strverscmp(a->device->name, b->device->name);
 }
 
-static void arrange(struct device_list *list)
+static void sort_by_parent(struct device_list *list)
 {
-    struct placed *placed = allocate(list->devices.count, sizeof(*placed));
+    struct sort_entry *entries = allocate(list->devices.count, sizeof(*entries));
 
     for (size_t i = 0; i < list->devices.count; i++) {
         struct device *device = list->devices.items[i];
-        placed[i] = (struct placed){ device, device_list_parent(list, device) };
-        placed[i].family = placed[i].family ? placed[i].family : device->name;
+        const char *parent = device_list_parent(list, device);
+        entries[i] = (struct sort_entry){ .device = device, .family = parent ? parent : device->name };
     }
-    qsort(placed, list->devices.count, sizeof(*placed), compare_placed);
+    qsort(entries, list->devices.count, sizeof(*entries), compare_entries);
     for (size_t i = 0; i < list->devices.count; i++)
-        list->devices.items[i] = placed[i].device;
-    free(placed);
+        list->devices.items[i] = entries[i].device;
+    free(entries);
 }
 
 const char *device_list_parent(const struct device_list *list, const struct device *function)
@@ -230,7 +230,7 @@ static void rebuild(struct backend *backend, candidate_list *candidates, struct 
     struct device_list fresh = { 0 };
     bool has_parent = false;
 
-    choose(backend, candidates);
+    choose_devices(backend, candidates);
     LIST_EACH (candidate, *candidates) {
         if (candidate->chosen && !*candidate->parent)
             *LIST_PUSH(fresh.devices) = device_for(backend, current, &candidate->listing);
@@ -239,8 +239,8 @@ static void rebuild(struct backend *backend, candidate_list *candidates, struct 
     LIST_EACH (device, fresh.devices)
         has_parent |= !(*device)->parent_address;
     LIST_EACH (device, fresh.devices)
-        (*device)->parent_is_in_view = has_parent;
-    arrange(&fresh);
+        (*device)->parent_is_visible = has_parent;
+    sort_by_parent(&fresh);
     device_list_free(current);
     *current = fresh;
 }
@@ -285,7 +285,7 @@ static void drop_leaving_devices(struct inventory *inventory, candidate_list *ca
 }
 
 /* Adds the devices in sysfs to those from netlink, and rebuilds the list if either set has changed. */
-static void look_in_sysfs(struct backend *backend, candidate_list *candidates, int netlink_error, bool changed)
+static void scan_sysfs(struct backend *backend, candidate_list *candidates, int netlink_error, bool changed)
 {
     struct inventory *inventory = backend->inventory;
     size_t in_netlink = candidates->count;
@@ -299,8 +299,8 @@ static void look_in_sysfs(struct backend *backend, candidate_list *candidates, i
     LIST_EACH (candidate, *candidates)
         sysfs_hash += candidate->in_sysfs ? hash_mix(text_hash(candidate->listing.name)) : 0;
     /* A lack of descriptors must not look like devices leaving. */
-    bool short_of_means = error_is_exhaustion(netlink_error) || error_is_exhaustion(error);
-    if ((changed || sysfs_hash != inventory->sysfs_hash) && !(short_of_means && inventory->sysfs_hash)) {
+    bool is_exhausted = error_is_exhaustion(netlink_error) || error_is_exhaustion(error);
+    if ((changed || sysfs_hash != inventory->sysfs_hash) && !(is_exhausted && inventory->sysfs_hash)) {
         inventory->netlink_hash = hash_netlink_names(candidates);
         inventory->sysfs_hash = sysfs_hash;
         rebuild(backend, candidates, &inventory->current);
@@ -308,12 +308,12 @@ static void look_in_sysfs(struct backend *backend, candidate_list *candidates, i
     inventory->current.error = error != -ENOENT && !candidates->count ? error : 0;
     bool agree = !error && !backend->settings->sysfs && in_netlink && in_netlink == candidates->count &&
                  !inventory->leaving.count;
-    inventory->agreed_ns = agree ? inventory->looked_ns : 0;
+    inventory->agreed_ns = agree ? inventory->scanned_ns : 0;
 }
 
-static void look(struct backend *backend, struct inventory *inventory)
+static void scan(struct backend *backend, struct inventory *inventory)
 {
-    static const struct nldev_request request = { RDMA_NLDEV_CMD_GET, .dump = true, .every_device = true };
+    static const struct nldev_request request = { .command = RDMA_NLDEV_CMD_GET, .dump = true, .every_device = true };
     candidate_list candidates = { 0 };
     int error = nldev_ask(backend->netlinks, &request, take_device, &candidates);
     /* A dump that fails must not look like devices leaving. */
@@ -322,8 +322,8 @@ static void look(struct backend *backend, struct inventory *inventory)
     LIST_EACH (device, inventory->current.devices)
         changed |= (*device)->needs_reprobe;
     /* While netlink and sysfs agree, scan sysfs rarely: it adds only devices in other network namespaces. */
-    if (error || changed || period_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->looked_ns))
-        look_in_sysfs(backend, &candidates, error, changed);
+    if (error || changed || period_due(inventory->agreed_ns, SYSFS_PERIOD, inventory->scanned_ns))
+        scan_sysfs(backend, &candidates, error, changed);
     free(candidates.items);
 }
 
@@ -334,9 +334,9 @@ void inventory_for_poll(const struct source_poll *poll, struct device_list *list
 
     pthread_mutex_lock(&inventory->lock);
     /* Sources that wake together share one scan. */
-    if (!inventory->looked_ns || inventory->looked_ns + poll->interval_ns / 4 < poll->started_ns) {
-        inventory->looked_ns = io_now(backend->io);
-        look(backend, inventory);
+    if (!inventory->scanned_ns || inventory->scanned_ns + poll->interval_ns / 4 < poll->started_ns) {
+        inventory->scanned_ns = io_now(backend->io);
+        scan(backend, inventory);
     }
     *list = (struct device_list){ .unchosen = inventory->current.unchosen, .error = inventory->current.error };
     LIST_EACH (device, inventory->current.devices)

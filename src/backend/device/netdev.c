@@ -90,11 +90,11 @@ void netdev_find(const struct device *device, struct port_status *port, const ch
 {
     const struct backend *backend = device->backend;
     /* With --sysfs, files may show the host's interfaces while netlink and ethtool see a container's. */
-    bool one_view = !backend->settings->sysfs;
+    bool same_namespace = !backend->settings->sysfs;
     const char *netdev = named;
 
     port->netdev_is_elsewhere = false;
-    if (!named || !(one_view || is_ours(device, port, named))) {
+    if (!named || !(same_namespace || is_ours(device, port, named))) {
         netdev = file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number);
         port->netdev_is_elsewhere = netdev && (!is_ours(device, port, netdev) || is_missing(backend, netdev));
         if (!netdev || port->netdev_is_elsewhere)
@@ -102,7 +102,7 @@ void netdev_find(const struct device *device, struct port_status *port, const ch
     }
     port->netdev = netdev;
     port->netdev_is_elsewhere &= !netdev;
-    port->netdev_takes_ioctls = device->is_live && netdev && (one_view || netdev == named);
+    port->netdev_takes_ioctls = device->is_live && netdev && (same_namespace || netdev == named);
 }
 
 enum answer netdev_is_representor(const struct backend *backend, const char *netdev)

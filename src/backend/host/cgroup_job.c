@@ -12,8 +12,8 @@ enum { POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
 static const char *batch_job(char *out, size_t size, const char *path)
 {
     static const struct {
-        const char *scheduler, *mark, *before;
-    } forms[] = {
+        const char *scheduler, *marker, *id_prefix;
+    } layouts[] = {
         { "slurm", "slurm", "/job_" },
         { "pbs", "/pbs_jobs.service/", "/jobid/" },
         { "pbs", "/pbs_jobs.service/", "/jobs/" },
@@ -24,10 +24,11 @@ static const char *batch_job(char *out, size_t size, const char *path)
         { "lsf", "/lsf/", "/job." },
     };
 
-    for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
-        const char *marked = strstr(path, forms[i].mark), *id = marked ? strstr(marked, forms[i].before) : NULL;
-        if (id && strspn(id += strlen(forms[i].before), DIGITS))
-            return format_into(out, size, "%s:%.*s", forms[i].scheduler, (int)strspn(id, DIGITS "[]"), id);
+    for (size_t i = 0; i < ARRAY_LEN(layouts); i++) {
+        const char *marked = strstr(path, layouts[i].marker),
+                   *id = marked ? strstr(marked, layouts[i].id_prefix) : NULL;
+        if (id && strspn(id += strlen(layouts[i].id_prefix), DIGITS))
+            return format_into(out, size, "%s:%.*s", layouts[i].scheduler, (int)strspn(id, DIGITS "[]"), id);
     }
     return NULL;
 }
@@ -67,7 +68,7 @@ static const char *container(char *out, size_t size, const char *path)
     return NULL;
 }
 
-const char *job_of_cgroup(const char *path)
+const char *cgroup_job(const char *path)
 {
     char job[64];
     bool found = batch_job(job, sizeof(job), path) || slurm_sluid(job, sizeof(job), path) ||

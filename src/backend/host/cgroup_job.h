@@ -2,4 +2,4 @@
 #pragma once
 
 /* Such as "slurm:4121" or "pod:UID"; NULL if the path names none. */
-const char *job_of_cgroup(const char *path);
+const char *cgroup_job(const char *path);

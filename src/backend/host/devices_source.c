@@ -22,12 +22,12 @@ static void describe_device(struct device_task *task)
     const struct device *device = task->device;
 
     if (task->poll.finish_ns || period_due(described->links_read_ns, PCI_PERIOD, task->poll.started_ns)) {
-        unsigned shortages = file_exhaustion_count();
+        unsigned exhausted = file_exhaustion_count();
         described->row = device->row;
         /* A virtual function has no link of its own, and reports nonsense. */
         if (device->row.role == PORT_PHYSICAL || device->row.role == PORT_NVLINK_MANAGEMENT)
             pci_read_links(device->backend->io, device->path, &described->row);
-        described->links_read_ns = shortages == file_exhaustion_count() ? task->poll.started_ns : 0;
+        described->links_read_ns = exhausted == file_exhaustion_count() ? task->poll.started_ns : 0;
     }
     row_stamp(&described->row.head, task->poll.started_ns, task->poll.period_ns);
     *(struct device_row *)task_row(task, TABLE_DEVICES) = described->row;
@@ -57,9 +57,9 @@ static struct section *list_functions(struct devices *devices, const struct sour
     LIST_EACH (device, devices->pool.devices->devices)
         names = hash_mix(names + (uintptr_t)(*device)->name);
     if (names != devices->scanned_names || period_due(devices->scanned_ns, PCI_PERIOD, poll->started_ns)) {
-        unsigned shortages = file_exhaustion_count();
+        unsigned exhausted = file_exhaustion_count();
         section_replace(&devices->functions, pci_scan(poll->backend, devices->pool.devices));
-        devices->scanned_ns = shortages == file_exhaustion_count() ? poll->started_ns : 0;
+        devices->scanned_ns = exhausted == file_exhaustion_count() ? poll->started_ns : 0;
         devices->scanned_names = names;
     }
     section_append(rows, devices->functions);

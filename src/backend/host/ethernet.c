@@ -15,15 +15,12 @@ enum { PERIOD_IN_COSTS = 100 };
 #define CARRIER_PERIOD (2 * SECOND)
 
 /* Each driver's names for pauses received; # is the priority. mlx4's durations have no documented unit. */
-static const struct {
-    bool is_duration;
-    const char *names;
-} pause_names[] = {
-    { true, "rx_prio#_pause_duration rx_global_pause_duration pfc_pri#_rx_duration_us rx_pripause_#_1us_count "
-            "rx_pause_1us_count" },
-    { false, "rx_prio#_pause rx_global_pause rx_pause_prio_# rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic "
-             "port.rx_priority_#_xoff_rx" },
-};
+#define PAUSE_DURATIONS \
+    "rx_prio#_pause_duration rx_global_pause_duration pfc_pri#_rx_duration_us rx_pripause_#_1us_count " \
+    "rx_pause_1us_count"
+#define PAUSE_FRAME_COUNTS \
+    "rx_prio#_pause rx_global_pause rx_pause_prio_# rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic " \
+    "port.rx_priority_#_xoff_rx"
 
 static void forget_member(struct interface *member)
 {
@@ -43,7 +40,7 @@ void ethernet_free(struct ethernet *ethernet)
 {
     set_cost(ethernet, 0);
     for (size_t i = 0; i < MAX_BOND_MEMBERS; i++)
-        forget_member(&ethernet->members[i]);
+        forget_member(&ethernet->members.items[i]);
 }
 
 /* Some kernels name the bond's active member, so look for its bond. Ignore a bond of separate RDMA devices. */
@@ -85,12 +82,12 @@ static void find_members(struct ethernet *ethernet, const struct device *device,
     ethernet->is_bond =
         file_text(backend->io, members, sizeof(members), "%s/class/net/%s/bonding/slaves", backend->sysfs, netdev) > 0;
     file_text(backend->io, mode, sizeof(mode), "%s/class/net/%s/bonding/mode", backend->sysfs, netdev);
-    ethernet->one_member_carries = text_starts(mode, "active-backup");
+    ethernet->is_active_backup = text_starts(mode, "active-backup");
     if (!ethernet->is_bond)
         FORMAT(members, "%s", netdev);
-    ethernet->rate_bps = ethernet->member_count = 0;
-    for (const char *name; ethernet->member_count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));) {
-        struct interface *member = &ethernet->members[ethernet->member_count++];
+    ethernet->rate_bps = ethernet->members.count = 0;
+    for (const char *name; ethernet->members.count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));) {
+        struct interface *member = &ethernet->members.items[ethernet->members.count++];
         if (member->name != name)
             forget_member(member);
         member->name = name;
@@ -98,7 +95,7 @@ static void find_members(struct ethernet *ethernet, const struct device *device,
         member->settings = port->netdev_takes_ioctls ? dcb_read(backend, name) : (struct flow_control){ 0 };
         uint64_t rate_bps = member->has_no_link ? 0 : netdev_rate_bps(backend, name);
         ethernet->rate_bps =
-            ethernet->one_member_carries ? MAX(ethernet->rate_bps, rate_bps) : ethernet->rate_bps + rate_bps;
+            ethernet->is_active_backup ? MAX(ethernet->rate_bps, rate_bps) : ethernet->rate_bps + rate_bps;
         if (member->has_no_link)
             format_into(down + strlen(down), sizeof(down) - strlen(down), "%s%s", *down ? " " : "", name);
     }
@@ -107,29 +104,29 @@ static void find_members(struct ethernet *ethernet, const struct device *device,
 
 static bool is_member(const struct ethernet *ethernet, const char *netdev)
 {
-    for (size_t i = 0; i < ethernet->member_count; i++)
-        if (ethernet->members[i].name == netdev)
+    LIST_EACH (member, ethernet->members)
+        if (member->name == netdev)
             return true;
     return false;
 }
 
 void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_status *port,
-                       struct port_counters *raw_counters)
+                       struct port_counters *counters)
 {
     bool any_left = false;
 
     find_members(ethernet, device, port);
-    LIST_EACH (raw, raw_counters->counters)
+    LIST_EACH (raw, counters->raw)
         any_left |= raw->netdev && !is_member(ethernet, raw->netdev);
     /* The counters of an interface that has gone can never be read again, and would make their sums absent. */
     if (any_left) {
-        port_counters_drop_statistics(raw_counters);
+        port_counters_drop_netdevs(counters);
         ethernet->statistics_ns = ethernet->carriers_ns = 0;
     }
 }
 
 bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
-                             struct port_counters *raw_counters)
+                             struct port_counters *counters)
 {
     const struct backend *backend = task->device->backend;
     uint64_t now_ns = io_now(backend->io), count;
@@ -139,10 +136,9 @@ bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task
         return false;
     ethernet->carriers_ns = now_ns;
     ethernet->carrier_ups = (struct counter){ 0 };
-    for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
-         member++) {
+    LIST_EACH (member, ethernet->members) {
         if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_down_count", backend->sysfs, member->name))
-            port_counters_take(raw_counters, GROUP_NETDEV, member->name, "carrier_down_count", count, now_ns);
+            port_counters_take(counters, GROUP_NETDEV, member->name, "carrier_down_count", count, now_ns);
         if (!file_number(backend->io, &count, "%s/class/net/%s/carrier_up_count", backend->sysfs, member->name))
             counter_add(&ethernet->carrier_ups, &(struct counter){ .raw = count, .known = true });
         changed |= ethernet->is_bond && member->has_no_link != has_no_link(backend, member->name);
@@ -163,13 +159,10 @@ static bool classify_pause(const char *name, struct wanted_statistic *statistic)
         statistic->pause_of = *digit - '0';
         *digit = '#';
     }
-    for (size_t i = 0; i < ARRAY_LEN(pause_names); i++) {
-        statistic->is_duration = pause_names[i].is_duration;
-        if (words_have(pause_names[i].names, pattern))
-            return true;
-    }
-    statistic->pause_of = -1;
-    return false;
+    statistic->is_duration = words_have(PAUSE_DURATIONS, pattern);
+    if (!statistic->is_duration && !words_have(PAUSE_FRAME_COUNTS, pattern))
+        statistic->pause_of = -1;
+    return statistic->pause_of >= 0;
 }
 
 static const char *statistic_name(char *out, const struct interface *member, uint32_t position)
@@ -207,7 +200,7 @@ static uint32_t count_statistics(struct io *io, const char *netdev)
     return count <= MAX_STATISTICS ? count : 0;
 }
 
-static bool read_statistics(struct interface *member, struct io *io, struct port_counters *raw_counters)
+static bool read_statistics(struct interface *member, struct io *io, struct port_counters *counters)
 {
     uint32_t count = count_statistics(io, member->name);
     /* The kernel ignores the length that we pass, and the count may grow meanwhile, so leave ample room. */
@@ -216,8 +209,8 @@ static bool read_statistics(struct interface *member, struct io *io, struct port
     struct ethtool_stats *values = reallocate(NULL, 1, sizeof(*values) + room * sizeof(*values->data));
     char name[ETH_GSTRING_LEN + 1];
 
-    *names = (struct ethtool_gstrings){ ETHTOOL_GSTRINGS, ETH_SS_STATS, count };
-    *values = (struct ethtool_stats){ ETHTOOL_GSTATS, count };
+    *names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS, .len = count };
+    *values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS, .n_stats = count };
     bool good = count && !io->ethtool_query(io, member->name, names) && !io->ethtool_query(io, member->name, values) &&
                 names->len == count && values->n_stats == count;
     uint64_t at_ns = io_now(io);
@@ -226,8 +219,8 @@ static bool read_statistics(struct interface *member, struct io *io, struct port
     for (size_t i = 0; good && i < member->wanted.count; i++) {
         const struct wanted_statistic *wanted = &member->wanted.items[i];
         struct raw_counter *raw =
-            port_counters_take(raw_counters, GROUP_ETHTOOL, member->name,
-                               statistic_name(name, member, wanted->position), values->data[wanted->position], at_ns);
+            port_counters_take(counters, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
+                               values->data[wanted->position], at_ns);
         if (raw && wanted->pause_of >= 0) {
             struct pause_counters *pause = &member->pauses[wanted->pause_of];
             *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
@@ -239,7 +232,7 @@ static bool read_statistics(struct interface *member, struct io *io, struct port
 }
 
 void ethernet_read(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
-                   struct port_counters *raw_counters)
+                   struct port_counters *counters)
 {
     const struct device *device = task->device;
     struct io *io = device->backend->io;
@@ -250,25 +243,25 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
 
     if (!task->poll.thorough && !task->poll.finish_ns && !period_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
-    for (struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count; member++) {
+    LIST_EACH (member, ethernet->members) {
         memset(member->pauses, 0, sizeof(member->pauses));
         if (!port->netdev_takes_ioctls || !backoff_allows(&member->backoff, io_now(io)))
             continue;
-        if (read_statistics(member, io, raw_counters) && member->wanted.count)
+        if (read_statistics(member, io, counters) && member->wanted.count)
             member->backoff = (struct backoff){ 0 };
         else
             backoff_fail(&member->backoff, io_now(io), 300 * SECOND);
     }
-    LIST_EACH (raw, raw_counters->counters)
-        if (raw->group == GROUP_ETHTOOL && !raw->read_this_turn)
+    LIST_EACH (raw, counters->raw)
+        if (raw->group == GROUP_ETHTOOL && !raw->read_this_pass)
             raw->counter = (struct counter){ 0 };
     ethernet->statistics_ns = started_ns;
     ethernet->backend = device->backend;
     set_cost(ethernet, io_now(io) - started_ns);
 }
 
-void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
-                           struct port_row *row)
+void ethernet_fill_netdev_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
+                                  struct port_row *row)
 {
     static const char *const files[] = { "tx_bytes", "rx_bytes", "tx_packets", "rx_packets" };
     const struct backend *backend = device->backend;
@@ -340,8 +333,7 @@ void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, st
     row->bond_members_down = ethernet->members_down;
     if (ethernet->carrier_ups.known)
         ROW_SET(row, carrier_up_count, (uint32_t)ethernet->carrier_ups.raw);
-    for (const struct interface *member = ethernet->members; member < ethernet->members + ethernet->member_count;
-         member++) {
+    LIST_EACH (member, ethernet->members) {
         lacks_a_member |= member->wanted.count && member->backoff.failures;
         for (unsigned priority = 0; priority <= WHOLE_LINK; priority++) {
             const struct pause_counters *pause = &member->pauses[priority];

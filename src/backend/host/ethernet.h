@@ -36,9 +36,11 @@ struct interface {
 /* Zeroed means not read yet. */
 struct ethernet {
     const char *netdev;
-    struct interface members[MAX_BOND_MEMBERS]; /* the interface itself, unless it is a bond */
-    size_t member_count;
-    bool is_bond, one_member_carries;
+    struct {
+        struct interface items[MAX_BOND_MEMBERS];
+        size_t count;
+    } members; /* the interface itself, unless it is a bond */
+    bool is_bond, is_active_backup;
     uint64_t rate_bps;                      /* of the interface, or of the members that carry traffic */
     struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
     uint64_t traffic_ns;
@@ -51,16 +53,16 @@ struct ethernet {
 
 /* Reads what seldom changes. If the interfaces have changed, their counters start again. */
 void ethernet_describe(struct ethernet *ethernet, const struct device *device, const struct port_status *port,
-                       struct port_counters *raw_counters);
+                       struct port_counters *counters);
 /* Reads the interfaces' carrier counts. Returns whether a bond's member has lost or gained its link. */
 bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
-                             struct port_counters *raw_counters);
+                             struct port_counters *counters);
 /* Reads ethtool's statistics into `counters`, as often as their cost allows. */
 void ethernet_read(struct ethernet *ethernet, const struct device_task *task, const struct port_status *port,
-                   struct port_counters *raw_counters);
+                   struct port_counters *counters);
 /* Fills in the netdev's bytes and packets where the RDMA driver counts none. */
-void ethernet_lend_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
-                           struct port_row *row);
+void ethernet_fill_netdev_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
+                                  struct port_row *row);
 /* Sets the row's stall ratio from the priority that is paused most, and adds the rows for priorities if wanted. */
 void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, struct port_row *row);
 void ethernet_free(struct ethernet *ethernet);

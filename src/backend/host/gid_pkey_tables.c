@@ -5,7 +5,7 @@
 #include <arpa/inet.h>
 
 enum { FULL_MEMBER = 0x8000 };
-#define ADDRESS_PERIOD (60 * SECOND)
+#define TABLE_PERIOD (60 * SECOND)
 
 static struct section *read_gids(const struct device *device, const struct port_status *port)
 {
@@ -61,16 +61,16 @@ static struct section *read_pkeys(const struct device *device, const struct port
     return rows;
 }
 
-static void add_table(struct address_table *table, struct device_task *task, const struct port_status *port,
-                      bool afresh, struct section *(*read)(const struct device *, const struct port_status *))
+static void add_table(struct cached_table *table, struct device_task *task, const struct port_status *port, bool force,
+                      struct section *(*read)(const struct device *, const struct port_status *))
 {
     const struct port_status *before = &table->port;
 
-    if (afresh || before->state != port->state || before->lid != port->lid || before->sm_lid != port->sm_lid ||
-        period_due(table->read_ns, ADDRESS_PERIOD, task->poll.started_ns)) {
-        unsigned shortages = file_exhaustion_count();
+    if (force || before->state != port->state || before->lid != port->lid || before->sm_lid != port->sm_lid ||
+        period_due(table->read_ns, TABLE_PERIOD, task->poll.started_ns)) {
+        unsigned exhausted = file_exhaustion_count();
         section_replace(&table->rows, read(task->device, port));
-        table->read_ns = shortages == file_exhaustion_count() ? task->poll.started_ns : 0;
+        table->read_ns = exhausted == file_exhaustion_count() ? task->poll.started_ns : 0;
         table->port = *port;
     }
     struct section *part = task_part(task, table->rows->table);
@@ -79,18 +79,18 @@ static void add_table(struct address_table *table, struct device_task *task, con
         row_stamp(section_row(part, i), task->poll.started_ns, task->poll.period_ns);
 }
 
-void addresses_add(struct addresses *addresses, struct device_task *task, const struct port_status *port,
-                   table_set wanted)
+void gid_pkey_tables_add(struct gid_pkey_tables *gids_pkeys, struct device_task *task, const struct port_status *port,
+                         table_set wanted)
 {
     /* Reading GIDs costs no firmware command, so an export always reads them again. */
     if (wanted & TABLE(GIDS))
-        add_table(&addresses->gids, task, port, task->poll.finish_ns, read_gids);
+        add_table(&gids_pkeys->gids, task, port, task->poll.finish_ns, read_gids);
     if (wanted & TABLE(PKEYS))
-        add_table(&addresses->pkeys, task, port, false, read_pkeys);
+        add_table(&gids_pkeys->pkeys, task, port, false, read_pkeys);
 }
 
-void addresses_free(struct addresses *addresses)
+void gid_pkey_tables_free(struct gid_pkey_tables *gids_pkeys)
 {
-    section_release(addresses->gids.rows);
-    section_release(addresses->pkeys.rows);
+    section_release(gids_pkeys->gids.rows);
+    section_release(gids_pkeys->pkeys.rows);
 }

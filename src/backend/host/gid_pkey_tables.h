@@ -3,18 +3,18 @@
 
 #include "backend/device/device_pool.h"
 
-struct address_table {
+struct cached_table {
     const struct section *rows;
     uint64_t read_ns;
     struct port_status port; /* when they were read */
 };
 
 /* Zeroed means not read yet. */
-struct addresses {
-    struct address_table gids, pkeys;
+struct gid_pkey_tables {
+    struct cached_table gids, pkeys;
 };
 
 /* Adds rows to the tables in `wanted`. The files are read once a minute, and when the port changes. */
-void addresses_add(struct addresses *addresses, struct device_task *task, const struct port_status *port,
-                   table_set wanted);
-void addresses_free(struct addresses *addresses);
+void gid_pkey_tables_add(struct gid_pkey_tables *gids_pkeys, struct device_task *task, const struct port_status *port,
+                         table_set wanted);
+void gid_pkey_tables_free(struct gid_pkey_tables *gids_pkeys);

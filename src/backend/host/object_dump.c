@@ -42,7 +42,7 @@ void object_take_owner(void *row, const struct device *device, const struct attr
         ROW_SET(object, port, (uint32_t)port);
 }
 
-static void describe_address(char *out, size_t size, const struct nlattr *attribute)
+static struct owned_text own_address(struct section *section, const struct nlattr *attribute)
 {
     enum { FAMILY_IB = 27, IB_ADDRESS_AT = 8 };
     union {
@@ -51,18 +51,18 @@ static void describe_address(char *out, size_t size, const struct nlattr *attrib
         struct sockaddr_in6 v6;
         uint8_t bytes[sizeof(struct sockaddr_storage)];
     } address = { 0 };
-    char text[INET6_ADDRSTRLEN];
+    char text[INET6_ADDRSTRLEN], out[OWNED_TEXT_SIZE] = "";
 
     if (attribute)
         memcpy(&address, mnl_attr_get_payload(attribute), MIN(mnl_attr_get_payload_len(attribute), sizeof(address)));
     if (address.any.ss_family == AF_INET && (address.v4.sin_addr.s_addr || address.v4.sin_port))
-        format_into(out, size, "%s:%u", inet_ntop(AF_INET, &address.v4.sin_addr, text, sizeof(text)),
-                    ntohs(address.v4.sin_port));
+        FORMAT(out, "%s:%u", inet_ntop(AF_INET, &address.v4.sin_addr, text, sizeof(text)), ntohs(address.v4.sin_port));
     else if (address.any.ss_family == AF_INET6)
-        format_into(out, size, "[%s]:%u", inet_ntop(AF_INET6, &address.v6.sin6_addr, text, sizeof(text)),
-                    ntohs(address.v6.sin6_port));
+        FORMAT(out, "[%s]:%u", inet_ntop(AF_INET6, &address.v6.sin6_addr, text, sizeof(text)),
+               ntohs(address.v6.sin6_port));
     else if (address.any.ss_family == FAMILY_IB)
-        inet_ntop(AF_INET6, address.bytes + IB_ADDRESS_AT, out, (socklen_t)size);
+        inet_ntop(AF_INET6, address.bytes + IB_ADDRESS_AT, out, sizeof(out));
+    return section_own_text(section, out);
 }
 
 /* Lists of QPs come as single numbers and as ranges. */
@@ -109,13 +109,9 @@ static void take_object(void *context, const struct attributes *entry)
         ROW_FORGET(row, bytes);
     if (dump->kind == RESOURCE_SRQ)
         ROW_SET(row, users, qps_listed(entry));
-    if (dump->kind == RESOURCE_CM_ID) {
-        struct cm_id_row *cm_id = (struct cm_id_row *)row;
-        describe_address(cm_id->local_address, sizeof(cm_id->local_address),
-                         attribute_find(entry, NLDEV(RES_SRC_ADDR)));
-        describe_address(cm_id->remote_address, sizeof(cm_id->remote_address),
-                         attribute_find(entry, NLDEV(RES_DST_ADDR)));
-    }
+    struct section *part = task_part(dump->task, resource_tables[dump->kind]);
+    row->local_address = own_address(part, attribute_find(entry, NLDEV(RES_SRC_ADDR)));
+    row->remote_address = own_address(part, attribute_find(entry, NLDEV(RES_DST_ADDR)));
 }
 
 static bool take_objects(void *context, const struct attributes *reply)
@@ -124,10 +120,10 @@ static bool take_objects(void *context, const struct attributes *reply)
     return attributes_each(reply, kind->table, kind->entry, take_object, context);
 }
 
-static int run(struct dump *dump, enum rdma_nldev_command command, nldev_fn *each)
+static int run_dump(struct dump *dump, enum rdma_nldev_command command, nldev_fn *each)
 {
     const struct device *device = dump->task->device;
-    struct nldev_request request = { command, .dump = true, .device_index = device->listing.index };
+    struct nldev_request request = { .command = command, .dump = true, .device_index = device->listing.index };
     int error = nldev_ask(device->backend->netlinks, &request, each, dump);
 
     map_clear(&dump->seen);
@@ -137,7 +133,7 @@ static int run(struct dump *dump, enum rdma_nldev_command command, nldev_fn *eac
 int objects_dump(struct device_task *task, enum resource_kind kind)
 {
     task_part(task, resource_tables[kind]);
-    return run(&(struct dump){ .task = task, .kind = kind }, kinds[kind].command, take_objects);
+    return run_dump(&(struct dump){ .task = task, .kind = kind }, kinds[kind].command, take_objects);
 }
 
 static void take_set_counter(void *context, const struct attributes *entry)
@@ -187,5 +183,5 @@ int counter_sets_dump(struct device_task *task)
     task_part(task, TABLE_COUNTER_SETS);
     for (size_t i = 0; i < section_count(before); i++)
         map_put(&dump.seen, table_identity(&counter_sets_table, section_row(before, i)), i);
-    return run(&dump, RDMA_NLDEV_CMD_STAT_GET, take_sets);
+    return run_dump(&dump, RDMA_NLDEV_CMD_STAT_GET, take_sets);
 }

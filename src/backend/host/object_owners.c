@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-struct census {
+struct owner_lookup {
     struct process_cache cache;
     struct section *processes; /* NULL if not wanted */
     struct map by_owner;
@@ -26,23 +26,23 @@ static void mark_counted(struct process_row *row, table_set listed)
         row->head.known |= ROW_BIT(row, held.mr_bytes);
 }
 
-static struct process_row *row_of_owner(struct census *census, const struct owned_row *object,
+static struct process_row *row_of_owner(struct owner_lookup *lookup, const struct owned_row *object,
                                         const struct process *process)
 {
     uint64_t key = hash_mix((uintptr_t)object->device) ^ (object->pid ? object->pid : (uintptr_t)object->comm);
-    uint32_t at = map_get(&census->by_owner, key);
+    uint32_t at = map_get(&lookup->by_owner, key);
 
     if (at != MAP_MISSING)
-        return section_row(census->processes, at);
-    map_put(&census->by_owner, key, census->processes->count);
-    struct process_row *row = section_add(census->processes);
+        return section_row(lookup->processes, at);
+    map_put(&lookup->by_owner, key, lookup->processes->count);
+    struct process_row *row = section_add(lookup->processes);
     *row = process ? process->row : (struct process_row){ .comm = object->comm, .owner = object->owner };
     row->head.read_ns = object->head.read_ns;
     row->head.stale_ns = object->head.stale_ns;
     row->device = object->device;
-    mark_counted(row, device_pool_tables_from(census->pool, row->device));
+    mark_counted(row, device_pool_tables_from(lookup->pool, row->device));
     if (process)
-        process_read_cgroup(&census->cache, process, row);
+        process_read_cgroup(&lookup->cache, process, row);
     return row;
 }
 
@@ -59,48 +59,49 @@ static void count_object(struct process_row *row, enum resource_kind kind, const
         ROW_SET(row, held.qps_active, row->held.qps_active + (qp->activity == QP_ACTIVE));
 }
 
-static const struct pid_use *tenancy_of(struct census *census, uint32_t thread, const struct process_row *process)
+static const struct pid_use *pid_use_of(struct owner_lookup *lookup, uint32_t thread, const struct process_row *process)
 {
-    struct owner_history *history = &census->history;
+    struct owner_history *history = &lookup->history;
     uint32_t at = map_get(&history->by_thread, thread);
 
     if (at != MAP_MISSING)
         return &history->pid_uses.items[at];
     map_put(&history->by_thread, thread, history->pid_uses.count);
-    struct pid_use *tenancy = LIST_PUSH(history->pid_uses);
-    if ((at = map_get(&census->before->by_thread, thread)) != MAP_MISSING)
-        *tenancy = census->before->pid_uses.items[at];
-    if (ROW_HAS(process, started_ticks) && process->started_ticks != tenancy->started_ticks)
-        *tenancy = (struct pid_use){ process->started_ticks, tenancy->started_ticks ? census->before->resolved_ns : 0 };
-    return tenancy;
+    struct pid_use *use = LIST_PUSH(history->pid_uses);
+    if ((at = map_get(&lookup->before->by_thread, thread)) != MAP_MISSING)
+        *use = lookup->before->pid_uses.items[at];
+    if (ROW_HAS(process, started_ticks) && process->started_ticks != use->started_ticks)
+        *use = (struct pid_use){ .started_ticks = process->started_ticks,
+                                 .former_ns = use->started_ticks ? lookup->before->resolved_ns : 0 };
+    return use;
 }
 
 /* A stuck device's rows are kept and may outlive their process, so check that its pid has not been reused. */
-static const struct process *process_of_object(struct census *census, struct owned_row *object)
+static const struct process *process_of_object(struct owner_lookup *lookup, struct owned_row *object)
 {
-    const struct process *process = object->thread ? process_of_thread(&census->cache, object->thread) : NULL;
+    const struct process *process = object->thread ? process_of_thread(&lookup->cache, object->thread) : NULL;
 
-    if (!process || object->head.read_ns > tenancy_of(census, object->thread, &process->row)->former_ns)
+    if (!process || object->head.read_ns > pid_use_of(lookup, object->thread, &process->row)->former_ns)
         return process;
     object->owner = OWNER_HIDDEN;
     ROW_FORGET(object, thread);
     return NULL;
 }
 
-static void resolve_kind(struct census *census, enum resource_kind kind)
+static void resolve_kind(struct owner_lookup *lookup, enum resource_kind kind)
 {
-    const struct section *objects = census->joined[resource_tables[kind]];
+    const struct section *objects = lookup->joined[resource_tables[kind]];
 
     for (size_t i = 0; i < section_count(objects); i++) {
         struct owned_row *object = section_row(objects, i);
-        const struct process *process = process_of_object(census, object);
+        const struct process *process = process_of_object(lookup, object);
         if (process) {
             ROW_SET(object, pid, process->row.pid);
             object->comm = process->row.comm;
             object->job = process->row.job;
         }
-        if (census->processes)
-            count_object(row_of_owner(census, object, process), kind, object);
+        if (lookup->processes)
+            count_object(row_of_owner(lookup, object, process), kind, object);
     }
 }
 
@@ -122,9 +123,9 @@ static void copy_cm_addresses(struct section *qps, const struct section *cm_ids)
         uint32_t at = map_get(&by_qp, key_of_qp(qp->device, qp->id));
         if (at == MAP_MISSING)
             continue;
-        const struct cm_id_row *cm_id = section_row(cm_ids, at);
-        qp->local_address = section_own_text(qps, cm_id->local_address);
-        qp->remote_address = section_own_text(qps, cm_id->remote_address);
+        const struct object_row *cm_id = section_row(cm_ids, at);
+        qp->local_address = section_own_text(qps, cm_id->local_address.text);
+        qp->remote_address = section_own_text(qps, cm_id->remote_address.text);
     }
     map_clear(&by_qp);
 }
@@ -139,7 +140,7 @@ void owners_resolve(struct owner_history *history, const struct device_pool *poo
                     struct section *joined[TABLE_COUNT])
 {
     bool counting = poll->wanted & (TABLE(PROCESSES) | TABLE(JOBS)), any = false;
-    struct census census = {
+    struct owner_lookup lookup = {
         .cache = { .backend = poll->backend, .detailed = counting, .commands = poll->demand.command_lines },
         .pool = pool,
         .joined = joined,
@@ -150,16 +151,16 @@ void owners_resolve(struct owner_history *history, const struct device_pool *poo
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         any |= joined[resource_tables[kind]] != NULL;
     if (counting && any)
-        census.processes = section_create(TABLE_PROCESSES, 0);
+        lookup.processes = section_create(TABLE_PROCESSES, 0);
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
-        resolve_kind(&census, kind);
+        resolve_kind(&lookup, kind);
     copy_cm_addresses(joined[TABLE_QPS], joined[TABLE_CM_IDS]);
     section_release(joined[TABLE_PROCESSES]);
     section_release(joined[TABLE_JOBS]);
-    joined[TABLE_PROCESSES] = census.processes;
-    joined[TABLE_JOBS] = census.processes ? jobs_of_processes(census.processes) : NULL;
-    process_cache_free(&census.cache);
-    map_clear(&census.by_owner);
+    joined[TABLE_PROCESSES] = lookup.processes;
+    joined[TABLE_JOBS] = lookup.processes ? jobs_of_processes(lookup.processes) : NULL;
+    process_cache_free(&lookup.cache);
+    map_clear(&lookup.by_owner);
     owner_history_free(history);
-    *history = census.history;
+    *history = lookup.history;
 }

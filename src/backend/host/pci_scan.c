@@ -62,7 +62,7 @@ static bool may_be_in_another_namespace(const struct function *function, bool ha
     return is_shared ? !words_have("Y 1", is_shared) : !is_rdma_class(function->class) && !has_netdev_here;
 }
 
-/* For a function that has a driver. Returns 0 if it is not to be listed. */
+/* This and the next return 0 for a function that is not to be listed. */
 static enum function_status status_with_driver(const struct function *function)
 {
     const struct backend *backend = function->backend;
@@ -89,20 +89,14 @@ static enum function_status status_with_driver(const struct function *function)
     return is_rdma_class(function->class) ? FUNCTION_NO_DEVICE : 0;
 }
 
-static enum function_status status_of(const struct function *function, const struct device_list *list)
+static enum function_status status_without_driver(const struct function *function, const struct device_list *list)
 {
-    struct io *io = function->backend->io;
-    enum function_status status = 0;
-
-    if (function->driver) {
-        status = status_with_driver(function);
-    } else if (is_rdma_adapter(function, list)) {
-        /* A function that is set aside for a guest has no driver until the guest starts. */
-        const char *reserved = file_name(io, "%s/driver_override", function->folder);
-        status = reserved && strcmp(reserved, "(null)") != 0 && !driver_by_module(reserved) ? FUNCTION_ELSEWHERE
-                                                                                            : FUNCTION_NO_DRIVER;
-    }
-    return status;
+    if (!is_rdma_adapter(function, list))
+        return 0;
+    /* A function that is set aside for a guest has no driver until the guest starts. */
+    const char *reserved = file_name(function->backend->io, "%s/driver_override", function->folder);
+    bool is_for_guest = reserved && strcmp(reserved, "(null)") != 0 && !driver_by_module(reserved);
+    return is_for_guest ? FUNCTION_ELSEWHERE : FUNCTION_NO_DRIVER;
 }
 
 struct section *pci_scan(const struct backend *backend, const struct device_list *devices)
@@ -123,7 +117,8 @@ struct section *pci_scan(const struct backend *backend, const struct device_list
             continue;
         function.id = pci_read_id(io, function.folder);
         function.driver = file_link_name(io, "%s/driver", function.folder);
-        enum function_status status = status_of(&function, devices);
+        enum function_status status =
+            function.driver ? status_with_driver(&function) : status_without_driver(&function, devices);
         if (!status || pci_is_virtual_function(io, function.folder, function.id))
             continue;
         /* A card without a device has no name, so -d and -x can select it only by its PCI address. */

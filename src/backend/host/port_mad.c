@@ -8,19 +8,19 @@
 #define HFI1_CYCLE_SECONDS 1.242e-9F
 #define ALL_THAT_MADS_ADD "the far end of each cable, and 64-bit xmit-wait"
 
-static void open_cable(struct port_mad *cable, struct device_task *task, const struct port_status *port)
+static void open_mads(struct port_mad *mads, struct device_task *task, const struct port_status *port)
 {
     if (port->protocol == PROTOCOL_OPA)
-        cable->omni_path = mad_open(task->device, port, NULL, &cable->error);
+        mads->omni_path = mad_open(task->device, port, NULL, &mads->error);
     else
-        cable->fabric = fabric_open(task->device, port, SCOPE_CABLE, &cable->error);
-    if (cable->error)
-        backoff_fail(&cable->backoff, task->poll.started_ns, 600 * SECOND);
+        mads->fabric = fabric_open(task->device, port, SCOPE_CABLE, &mads->error);
+    if (mads->error)
+        backoff_fail(&mads->backoff, task->poll.started_ns, 600 * SECOND);
 }
 
-static void read_infiniband(struct port_mad *cable, const struct port_status *port, bool has_files)
+static void read_infiniband(struct port_mad *mads, const struct port_status *port, bool has_files)
 {
-    struct fabric *fabric = cable->fabric;
+    struct fabric *fabric = mads->fabric;
     const struct node *self = fabric_self(fabric);
 
     fabric_set_local(fabric, port);
@@ -28,19 +28,19 @@ static void read_infiniband(struct port_mad *cable, const struct port_status *po
     fabric_queue_sweep(fabric, !has_files || self->agent.all_extended || !self->agent.known);
     /* Wait for every reply: a MAD left in flight would hold the shared budget until the next refresh. */
     fabric_run(fabric, (struct mad_limits){ .send_until_ns = NEVER });
-    cable->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
+    mads->has_wide_counters = self->agent.all_extended && self->contact != NODE_NOT_PERMITTED;
 }
 
-static void explain(const struct port_mad *cable, struct device_task *task)
+static void report_status(const struct port_mad *mads, struct device_task *task)
 {
-    const struct fabric *fabric = cable->fabric;
+    const struct fabric *fabric = mads->fabric;
     const char *no_tables = fabric ? access_why_no_tables(&fabric->access) : NULL;
     bool is_unlisted =
         fabric && fabric->uses_sa && fabric->local.state == PORT_ACTIVE && !node_is_cabled(fabric_self(fabric));
 
-    if (cable->error)
-        task_note(task, "cables", TABLE(PORTS), source_status_of(cable->error), ALL_THAT_MADS_ADD ": %s",
-                  mad_open_advice(cable->error));
+    if (mads->error)
+        task_note(task, "cables", TABLE(PORTS), source_status_of(mads->error), ALL_THAT_MADS_ADD ": %s",
+                  mad_open_advice(mads->error));
     else if (is_unlisted)
         task_note(task, "cables", TABLE(PORTS), no_tables || !fabric->sa_failed ? SOURCE_DENIED : SOURCE_UNAVAILABLE,
                   "the far end of each cable: %s, and %s", access_why_no_smps(&fabric->access),
@@ -57,53 +57,53 @@ static void explain(const struct port_mad *cable, struct device_task *task)
 }
 
 /* A slow SA must not delay the dashboard's counters, so leave SA queries to the SM source if that is running. */
-static void settle_permit(struct port_mad *cable, const struct device_task *task, const struct port_status *port)
+static void probe_access(struct port_mad *mads, const struct device_task *task, const struct port_status *port)
 {
     const struct source_poll *poll = &task->poll;
 
     access_probe_ports(&(struct local_port){ task->device, *port }, 1,
                        poll->thorough || poll->finish_ns || !(poll->wanted & TABLE(SMS)));
-    cable->access = access_cache_read(access_cache_entry(task->device, port)).access;
+    mads->access = access_cache_read(access_cache_entry(task->device, port)).access;
 }
 
-void port_mad_read(struct port_mad *cable, struct device_task *task, const struct port_status *port, bool has_files)
+void port_mad_read(struct port_mad *mads, struct device_task *task, const struct port_status *port, bool has_files)
 {
-    bool may_try = port->state > PORT_DOWN && backoff_allows(&cable->backoff, task->poll.started_ns);
+    bool may_try = port->state > PORT_DOWN && backoff_allows(&mads->backoff, task->poll.started_ns);
 
     if (task->poll.backend->settings->mads == MADS_NONE && port_has_lids(port))
         task_note(task, "cables", TABLE(PORTS), SOURCE_DENIED, ALL_THAT_MADS_ADD ": " MADS_ARE_OFF);
     /* Skip virtual functions: there can be hundreds, and they share their parent's cable and counters. */
     if (!mad_allowed(task->device, port) || port->role != PORT_PHYSICAL || !port->number)
         return;
-    if (!cable->fabric && !cable->omni_path && may_try)
-        open_cable(cable, task, port);
-    if (cable->fabric || cable->omni_path)
-        settle_permit(cable, task, port);
-    if (cable->fabric && cable->access.smps)
-        read_infiniband(cable, port, has_files);
-    if (cable->omni_path && may_try) {
-        if (omnipath_counters_read(cable->omni_path, port, &cable->omni_path_counters))
-            backoff_fail(&cable->backoff, task->poll.started_ns, 600 * SECOND);
+    if (!mads->fabric && !mads->omni_path && may_try)
+        open_mads(mads, task, port);
+    if (mads->fabric || mads->omni_path)
+        probe_access(mads, task, port);
+    if (mads->fabric && mads->access.smps)
+        read_infiniband(mads, port, has_files);
+    if (mads->omni_path && may_try) {
+        if (omnipath_counters_read(mads->omni_path, port, &mads->omni_path_counters))
+            backoff_fail(&mads->backoff, task->poll.started_ns, 600 * SECOND);
         else
-            cable->backoff = (struct backoff){ 0 };
+            mads->backoff = (struct backoff){ 0 };
     }
-    explain(cable, task);
+    report_status(mads, task);
 }
 
-static bool omni_path_is_fresh(const struct port_mad *cable, const struct device_task *task)
+static bool omni_path_is_fresh(const struct port_mad *mads, const struct device_task *task)
 {
-    return cable->omni_path_counters.read_ns >= task->poll.started_ns;
+    return mads->omni_path_counters.read_ns >= task->poll.started_ns;
 }
 
-static void fill_infiniband(const struct port_mad *cable, const struct device_task *task, uint64_t present,
+static void fill_infiniband(const struct port_mad *mads, const struct device_task *task, uint64_t present,
                             struct port_row *row)
 {
-    const struct node *self = fabric_self(cable->fabric);
+    const struct node *self = fabric_self(mads->fabric);
     const struct port *port = node_port(self, row->port);
     bool fresh = sweep_read_time(self, port) >= task->poll.started_ns;
 
     for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++) {
-        if (present >> which & 1 && !(cable->has_wide_counters && which >= XMIT_WAIT))
+        if (present >> which & 1 && !(mads->has_wide_counters && which >= XMIT_WAIT))
             continue;
         /* Without a fresh reading keep the last total, since the narrower sysfs value would look like a reset. */
         row->link.counters[which] = port->link.counters[which];
@@ -139,31 +139,31 @@ static void derive_omni_path_stall(struct link *link)
     }
 }
 
-void port_mad_fill(const struct port_mad *cable, const struct device_task *task, uint64_t present, struct port_row *row)
+void port_mad_fill(const struct port_mad *mads, const struct device_task *task, uint64_t present, struct port_row *row)
 {
-    row->access = cable->access;
+    row->access = mads->access;
     if (row->protocol == PROTOCOL_OPA) {
-        const struct counter *by_mad = cable->omni_path_counters.port;
-        bool fresh = omni_path_is_fresh(cable, task);
+        const struct counter *by_mad = mads->omni_path_counters.port;
+        bool fresh = omni_path_is_fresh(mads, task);
         derive_omni_path_stall(&row->link);
         for (enum link_counter which = 0; fresh && which < LINK_COUNTER_COUNT; which++)
             if (by_mad[which].known)
                 row->link.counters[which] = by_mad[which];
     } else if (row->protocol == PROTOCOL_IB) {
-        struct wait_tick tick = cable->fabric ? fabric_self(cable->fabric)->agent.tick : (struct wait_tick){ 0 };
-        if (cable->fabric)
-            fill_infiniband(cable, task, present, row);
+        struct wait_tick tick = mads->fabric ? fabric_self(mads->fabric)->agent.tick : (struct wait_tick){ 0 };
+        if (mads->fabric)
+            fill_infiniband(mads, task, present, row);
         link_derive_stall(&row->link, tick.bytes ? tick : wait_tick_of_device(task->device->chip_id));
     }
 }
 
-static struct counter lane_counter(const struct port_counters *raw_counters, struct counter by_mad, const char *prefix,
-                                   uint32_t vl, bool flits)
+static struct counter vl_counter(const struct port_counters *counters, struct counter by_mad, const char *prefix,
+                                 uint32_t vl, bool flits)
 {
     char name[32];
-    const struct raw_counter *raw = port_counters_find(raw_counters, FORMAT(name, "%s%u", prefix, vl));
+    const struct raw_counter *raw = port_counters_find(counters, FORMAT(name, "%s%u", prefix, vl));
 
-    raw = raw ? raw : port_counters_find(raw_counters, FORMAT(name, "%s%u" HFI1_32_BITS, prefix, vl));
+    raw = raw ? raw : port_counters_find(counters, FORMAT(name, "%s%u" HFI1_32_BITS, prefix, vl));
     if (by_mad.known || !raw)
         return by_mad;
     struct counter counter = raw->counter;
@@ -171,28 +171,28 @@ static struct counter lane_counter(const struct port_counters *raw_counters, str
     return counter;
 }
 
-void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *raw_counters, struct device_task *task,
+void port_mad_add_vls(const struct port_mad *mads, const struct port_counters *counters, struct device_task *task,
                       const struct port_row *port)
 {
     for (size_t i = 0; i < OMNIPATH_VLS; i++) {
         struct omnipath_vl_counters by_mad =
-            omni_path_is_fresh(cable, task) ? cable->omni_path_counters.vls[i] : (struct omnipath_vl_counters){ 0 };
+            omni_path_is_fresh(mads, task) ? mads->omni_path_counters.vls[i] : (struct omnipath_vl_counters){ 0 };
         uint32_t vl = omnipath_vl_number(i);
-        struct vl_row lane = {
+        struct vl_row counted = {
             .device = port->device,
-            .xmit_wait = lane_counter(raw_counters, by_mad.xmit_wait, "TxWaitVL", vl, false),
-            .xmit_discards = lane_counter(raw_counters, by_mad.xmit_discards, "XmitDscdVl", vl, false),
-            .tx_bytes = lane_counter(raw_counters, by_mad.tx_bytes, "TxFlitVL", vl, true),
-            .rx_bytes = lane_counter(raw_counters, by_mad.rx_bytes, "DcRxFlitVl", vl, true),
+            .xmit_wait = vl_counter(counters, by_mad.xmit_wait, "TxWaitVL", vl, false),
+            .xmit_discards = vl_counter(counters, by_mad.xmit_discards, "XmitDscdVl", vl, false),
+            .tx_bytes = vl_counter(counters, by_mad.tx_bytes, "TxFlitVL", vl, true),
+            .rx_bytes = vl_counter(counters, by_mad.rx_bytes, "DcRxFlitVl", vl, true),
         };
-        if (!lane.xmit_wait.known && !lane.xmit_discards.known)
+        if (!counted.xmit_wait.known && !counted.xmit_discards.known)
             continue;
         struct link link = { .counters[XMIT_WAIT] =
-                                 lane_counter(raw_counters, (struct counter){ 0 }, "TxWaitVL", vl, false) };
+                                 vl_counter(counters, (struct counter){ 0 }, "TxWaitVL", vl, false) };
         derive_omni_path_stall(&link);
         struct vl_row *row = task_row(task, TABLE_VLS);
-        lane.head = row->head;
-        *row = lane;
+        counted.head = row->head;
+        *row = counted;
         ROW_SET(row, port, port->port);
         ROW_SET(row, vl, vl);
         if (link.stall_basis)
@@ -200,8 +200,8 @@ void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *
     }
 }
 
-void port_mad_close(struct port_mad *cable)
+void port_mad_close(struct port_mad *mads)
 {
-    fabric_close(cable->fabric);
-    mad_close(cable->omni_path);
+    fabric_close(mads->fabric);
+    mad_close(mads->omni_path);
 }

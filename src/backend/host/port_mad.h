@@ -18,11 +18,10 @@ struct port_mad {
 };
 
 /* With `has_files`, sysfs has the counters, so they are read by MAD only if that gives wider ones. */
-void port_mad_read(struct port_mad *cable, struct device_task *task, const struct port_status *port, bool has_files);
+void port_mad_read(struct port_mad *mads, struct device_task *task, const struct port_status *port, bool has_files);
 /* Fills in the counters that have no bit in `present`, or that MADs have wider, then the peer and stall ratio. */
-void port_mad_fill(const struct port_mad *cable, const struct device_task *task, uint64_t present,
-                   struct port_row *row);
+void port_mad_fill(const struct port_mad *mads, const struct device_task *task, uint64_t present, struct port_row *row);
 /* Adds Omni-Path's VL rows, from MADs if they work, else from hfi1's files. */
-void port_mad_add_vls(const struct port_mad *cable, const struct port_counters *raw_counters, struct device_task *task,
+void port_mad_add_vls(const struct port_mad *mads, const struct port_counters *counters, struct device_task *task,
                       const struct port_row *port);
-void port_mad_close(struct port_mad *cable);
+void port_mad_close(struct port_mad *mads);

@@ -16,15 +16,15 @@
 #define PORT_DETAILS (TABLE(COUNTERS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(GIDS) | TABLE(PKEYS))
 
 struct port_reader {
-    struct port_counters raw_counters;
-    struct port_mad cable;
+    struct port_counters counters;
+    struct port_mad mads;
     struct ethernet ethernet;
-    struct addresses addresses;
+    struct gid_pkey_tables gids_pkeys;
     struct link link; /* as the kernel describes it */
     const char *described_netdev;
     uint64_t described_ns, link_downed;
     bool receiving;
-    bool was_sdr, outruns_sdr;
+    bool was_sdr, exceeds_sdr;
 };
 
 struct ports {
@@ -61,7 +61,7 @@ static void describe_link(struct port_reader *reader, const struct device_task *
 
     *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port, task_may_open_verbs(task)) };
     if (port_is_ethernet(port))
-        ethernet_describe(ethernet, device, port, &reader->raw_counters);
+        ethernet_describe(ethernet, device, port, &reader->counters);
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
@@ -72,8 +72,8 @@ static void describe_link(struct port_reader *reader, const struct device_task *
     /* The kernel gives a bond the rate of one member. */
     if (ethernet->rate_bps)
         link->rate_bps = ethernet->rate_bps;
-    else if (ethernet->is_bond && !ethernet->one_member_carries)
-        link->rate_bps *= ethernet->member_count;
+    else if (ethernet->is_bond && !ethernet->is_active_backup)
+        link->rate_bps *= ethernet->members.count;
 }
 
 /* Old kernels report any speed that they do not know as SDR. Forget the speed if traffic exceeds it. */
@@ -83,9 +83,9 @@ static void check_rate(struct port_reader *reader, struct link *link)
     bool is_sdr = link->speed == SPEED_SDR;
 
     /* The first rate after a link has fallen to SDR includes what it carried before. */
-    reader->outruns_sdr |= is_sdr && reader->was_sdr && busiest_bps > 1.5 * (double)link->rate_bps;
+    reader->exceeds_sdr |= is_sdr && reader->was_sdr && busiest_bps > 1.5 * (double)link->rate_bps;
     reader->was_sdr = is_sdr;
-    if (is_sdr && reader->outruns_sdr && !reader->ethernet.rate_bps)
+    if (is_sdr && reader->exceeds_sdr && !reader->ethernet.rate_bps)
         link_set_speed(link, link->lanes, 0);
 }
 
@@ -93,7 +93,7 @@ static void add_counter_rows(struct device_task *task, const struct port_reader 
 {
     char name[256];
 
-    LIST_EACH (raw, reader->raw_counters.counters) {
+    LIST_EACH (raw, reader->counters.raw) {
         struct counter_row *row = task_row(task, TABLE_COUNTERS);
         row->device = task->device->name;
         row->name = raw->netdev && reader->ethernet.is_bond ? name_of(FORMAT(name, "%s:%s", raw->netdev, raw->name))
@@ -115,7 +115,7 @@ static void describe_row(struct port_row *row, const struct port_reader *reader,
     row->lid = port->lid;
     row->sm_lid = port->sm_lid;
     row->netdev = reader->ethernet.netdev ? reader->ethernet.netdev : port->netdev;
-    row->bond_members = reader->ethernet.is_bond ? (uint8_t)reader->ethernet.member_count : 0;
+    row->bond_members = reader->ethernet.is_bond ? (uint8_t)reader->ethernet.members.count : 0;
     row->link = reader->link;
     row->link.physical_state = port->physical_state;
     ROW_SET(row, port, port->number);
@@ -151,33 +151,33 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     table_set details = poll->thorough || focused || !focus->device ? poll->wanted : 0;
     if (poll->thorough || port.state != reader->link.state || port.netdev != reader->described_netdev ||
         period_due(reader->described_ns, LINK_PERIOD, poll->started_ns)) {
-        unsigned shortages = file_exhaustion_count();
+        unsigned exhausted = file_exhaustion_count();
         describe_link(reader, task, &port);
-        reader->described_ns = shortages == file_exhaustion_count() ? poll->started_ns : 0;
+        reader->described_ns = exhausted == file_exhaustion_count() ? poll->started_ns : 0;
         reader->described_netdev = port.netdev;
     }
-    struct port_counters_turn turn = { .device = device,
-                                       .port = &port,
-                                       .everything = poll->thorough || focused,
-                                       .packets = focus->qp_count,
-                                       .lanes = details & TABLE(VLS),
-                                       .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
-                                       .mad_has_wait = reader->cable.has_wide_counters };
-    port_counters_read(&reader->raw_counters, &turn);
-    if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->raw_counters))
+    struct counter_pass pass = { .device = device,
+                                 .port = &port,
+                                 .everything = poll->thorough || focused,
+                                 .packets = focus->qp_count,
+                                 .vls = details & TABLE(VLS),
+                                 .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
+                                 .mad_has_wait = reader->mads.has_wide_counters };
+    port_counters_read(&reader->counters, &pass);
+    if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->counters))
         describe_link(reader, task, &port);
     /* Skip virtual functions: there can be hundreds, and their pauses and errors are the physical port's. */
-    if (!device_mirrors_parent(device) || focused || !reader->raw_counters.has_files)
-        ethernet_read(&reader->ethernet, task, &port, &reader->raw_counters);
-    port_mad_read(&reader->cable, task, &port, port_counters_has_group(&reader->raw_counters, GROUP_COUNTERS));
+    if (!device_mirrors_parent(device) || focused || !reader->counters.has_files)
+        ethernet_read(&reader->ethernet, task, &port, &reader->counters);
+    port_mad_read(&reader->mads, task, &port, port_counters_has_group(&reader->counters, GROUP_COUNTERS));
 
     struct port_row *row = task_row(task, TABLE_PORTS);
     describe_row(row, reader, device, &port);
-    uint64_t present = port_counters_fill_row(&reader->raw_counters, &turn, row);
-    ethernet_lend_traffic(&reader->ethernet, device, present, row);
+    uint64_t present = port_counters_fill_row(&reader->counters, &pass, row);
+    ethernet_fill_netdev_traffic(&reader->ethernet, device, present, row);
     ethernet_fill(&reader->ethernet, task, row);
     check_rate(reader, &row->link);
-    port_mad_fill(&reader->cable, task, present, row);
+    port_mad_fill(&reader->mads, task, present, row);
     if (!row->bytes_source && row->link.counters[TX_BYTES].known)
         row->bytes_source = BYTES_RDMA;
     reader->receiving = counter_moving(&row->link.counters[RX_BYTES]) && row->bytes_source == BYTES_RDMA;
@@ -189,9 +189,9 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     if (details & TABLE(COUNTERS))
         add_counter_rows(task, reader, port.number);
     if (details & TABLE(VLS) && port.protocol == PROTOCOL_OPA)
-        port_mad_add_vls(&reader->cable, &reader->raw_counters, task, row);
-    addresses_add(&reader->addresses, task, &port, details);
-    if (!reader->raw_counters.has_files && port_counters_has_group(&reader->raw_counters, GROUP_HW_COUNTERS))
+        port_mad_add_vls(&reader->mads, &reader->counters, task, row);
+    gid_pkey_tables_add(&reader->gids_pkeys, task, &port, details);
+    if (!reader->counters.has_files && port_counters_has_group(&reader->counters, GROUP_HW_COUNTERS))
         task_note(task, "counters", TABLE(PORTS), SOURCE_UNAVAILABLE,
                   "%s has no counter folders here, as in a container, so only netlink's counters are used; mount the "
                   "host's /sys and name it with --sysfs",
@@ -218,9 +218,9 @@ static void release_ports(void *state)
     struct ports *ports = state;
 
     for (struct port_reader *port = ports->each; ports->count--; port++) {
-        port_counters_free(&port->raw_counters);
-        addresses_free(&port->addresses);
-        port_mad_close(&port->cable);
+        port_counters_free(&port->counters);
+        gid_pkey_tables_free(&port->gids_pkeys);
+        port_mad_close(&port->mads);
         ethernet_free(&port->ethernet);
     }
     free(ports->each);

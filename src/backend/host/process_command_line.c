@@ -36,7 +36,7 @@ static size_t secret_length(const char *raw, const char *at)
     return login_end ? (size_t)(login_end - at) : 0;
 }
 
-void arguments_join(char *out, size_t size, const char *raw, size_t length)
+void process_command_line(char *out, size_t size, const char *raw, size_t length)
 {
     char *line = allocate(length + 1, sizeof(MASK)), *end = line;
 

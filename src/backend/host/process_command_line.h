@@ -4,4 +4,4 @@
 #include <stddef.h>
 
 /* `raw` is as in /proc/PID/cmdline, with a NUL after it. What is plainly a secret becomes ***. */
-void arguments_join(char *out, size_t size, const char *raw, size_t length);
+void process_command_line(char *out, size_t size, const char *raw, size_t length);

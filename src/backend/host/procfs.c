@@ -57,7 +57,7 @@ static void read_cgroups(const struct backend *backend, struct process *process)
         const char *controllers = strsep(&line, ":");
         if (!line)
             continue;
-        process->row.job = process->row.job ? process->row.job : job_of_cgroup(line);
+        process->row.job = process->row.job ? process->row.job : cgroup_job(line);
         if (strcmp(controllers, "rdma") == 0 || (!*controllers && !has_own_tree)) {
             has_own_tree = *controllers;
             FORMAT(process->cgroup, "%s%s", has_own_tree ? "/rdma" : "", line);
@@ -66,7 +66,7 @@ static void read_cgroups(const struct backend *backend, struct process *process)
 }
 
 /* CAP_IPC_LOCK lifts the memlock limit only in the initial user namespace. Old kernels have no uid_map. */
-static bool is_in_first_user_namespace(const struct backend *backend, uint32_t pid)
+static bool is_in_initial_user_namespace(const struct backend *backend, uint32_t pid)
 {
     char map[256], *rest = map;
 
@@ -87,7 +87,7 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     if (number_after(status, "VmPin:", 10, &number))
         ROW_SET(row, pinned_bytes, number * 1024);
     row->memlock_exempt = number_after(status, "CapEff:", 16, &number) && number >> CAP_IPC_LOCK & 1 &&
-                          is_in_first_user_namespace(backend, row->pid);
+                          is_in_initial_user_namespace(backend, row->pid);
     file_text(backend->io, text, sizeof(text), "%s/%u/limits", backend->procfs, row->pid);
     if (number_after(text, "Max locked memory", 10, &number))
         ROW_SET(row, memlock_limit_bytes, number);
@@ -97,7 +97,7 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     /* This read takes the process's mmap lock and can block, so only the dashboard makes it. */
     int length =
         cache->commands ? file_text(backend->io, text, sizeof(text), "%s/%u/cmdline", backend->procfs, row->pid) : 0;
-    arguments_join(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
+    process_command_line(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
 }
 
 static void read_start(const struct backend *backend, struct process_row *row)
@@ -147,10 +147,7 @@ static bool cgroup_value(const char *text, const char *device, const char *key, 
     char label[300];
     const char *line = line_after(text, FORMAT(label, "%s ", device)), *at = line ? strstr(line, key) : NULL;
 
-    if (!at || at >= line + strcspn(line, "\n") || !isdigit((unsigned char)at[strlen(key)]))
-        return false;
-    *number = strtoull(at + strlen(key), NULL, 10);
-    return true;
+    return at && at < line + strcspn(line, "\n") && number_after(at, key, 10, number);
 }
 
 void process_read_cgroup(const struct process_cache *cache, const struct process *process, struct process_row *row)

@@ -70,8 +70,11 @@ bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct dev
 
 struct nldev_request qp_request(const struct device *device, uint32_t key, uint32_t port)
 {
-    return (struct nldev_request){ RDMA_NLDEV_CMD_RES_QP_GET, .device_index = device->listing.index,
-                                   .port = MAX(port, 1), .one_qp = true, .qp_key = key };
+    return (struct nldev_request){ .command = RDMA_NLDEV_CMD_RES_QP_GET,
+                                   .device_index = device->listing.index,
+                                   .port = MAX(port, 1),
+                                   .one_qp = true,
+                                   .qp_key = key };
 }
 
 struct dump {
@@ -105,7 +108,7 @@ static bool take_batch(void *context, const struct attributes *reply)
 }
 
 /* A QP without a port exists, but cannot be queried by number: the kernel answers -EAGAIN. */
-static void take_single(void *context, size_t index, const struct attributes *reply, int error)
+static void take_queried_qp(void *context, size_t index, const struct attributes *reply, int error)
 {
     struct dump *dump = context;
 
@@ -120,10 +123,10 @@ static void take_single(void *context, size_t index, const struct attributes *re
     }
 }
 
-static void ask_singles(struct dump *dump)
+static void query_by_number(struct dump *dump)
 {
     dump->found = 0;
-    nldev_ask_many(dump->task->device->backend->netlinks, dump->requests.items, dump->requests.count, take_single,
+    nldev_ask_many(dump->task->device->backend->netlinks, dump->requests.items, dump->requests.count, take_queried_qp,
                    dump);
     dump->requests.count = dump->missed.count = 0;
 }
@@ -144,7 +147,7 @@ static void probe_gaps(struct dump *dump)
         for (dump->found = 1; key < limit && (dump->found || *end < dumped);) {
             for (; key < limit && dump->requests.count < NETLINK_BATCH; key++)
                 *LIST_PUSH(dump->requests) = qp_request(dump->task->device, key, 1);
-            ask_singles(dump);
+            query_by_number(dump);
         }
     }
     dump->batch_ends.count = 0;
@@ -226,8 +229,10 @@ static const struct section *ports_to_bound_rates(const struct device_task *task
 
 int qps_dump(struct device_task *task)
 {
-    struct nldev_request request = { RDMA_NLDEV_CMD_RES_QP_GET, .dump = true,
-                                     .device_index = task->device->listing.index, .with_driver_qps = true };
+    struct nldev_request request = { .command = RDMA_NLDEV_CMD_RES_QP_GET,
+                                     .dump = true,
+                                     .device_index = task->device->listing.index,
+                                     .with_driver_qps = true };
     struct dump dump = { .task = task, .rows = task_part(task, TABLE_QPS) };
     int error = 0;
 
@@ -242,7 +247,7 @@ int qps_dump(struct device_task *task)
         sort_unique(dump.rows);
         dump.batch_ns = poll_now(&task->poll);
         pair_up(&dump, note_if_missed);
-        ask_singles(&dump);
+        query_by_number(&dump);
         sort_unique(dump.rows);
         dump.ports = ports_to_bound_rates(task);
         pair_up(&dump, carry_over);

@@ -40,7 +40,8 @@ static bool take_summary(void *context, const struct attributes *reply)
 
 static int read_summary(const struct device *device, struct summary *summary)
 {
-    struct nldev_request request = { RDMA_NLDEV_CMD_RES_GET, .device_index = device->listing.index,
+    struct nldev_request request = { .command = RDMA_NLDEV_CMD_RES_GET,
+                                     .device_index = device->listing.index,
                                      .with_driver_qps = true };
     return nldev_ask(device->backend->netlinks, &request, take_summary, summary);
 }

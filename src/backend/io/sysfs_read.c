@@ -16,7 +16,7 @@
     vsnprintf(full, sizeof(full), format, values); \
     va_end(values)
 
-static _Thread_local unsigned shortages;
+static _Thread_local unsigned exhaustion_count;
 
 bool error_is_exhaustion(int error)
 {
@@ -25,14 +25,14 @@ bool error_is_exhaustion(int error)
 
 unsigned file_exhaustion_count(void)
 {
-    return shortages;
+    return exhaustion_count;
 }
 
 static int read_text(struct io *io, char *text, size_t size, const char *path)
 {
     ssize_t length = io->file_read(io, path, 0, text, size - 1);
 
-    shortages += error_is_exhaustion((int)length);
+    exhaustion_count += error_is_exhaustion((int)length);
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     text[MAX(length, 0)] = '\0';
@@ -78,8 +78,7 @@ const char *file_link_name(struct io *io, const char *path, ...)
 
 static void keep_name(void *context, const char *name)
 {
-    name_list *names = context;
-    *LIST_PUSH(*names) = memcpy(allocate(strlen(name) + 1, 1), name, strlen(name));
+    *LIST_PUSH(*(name_list *)context) = memcpy(allocate(strlen(name) + 1, 1), name, strlen(name));
 }
 
 static int compare_names(const void *a, const void *b)
@@ -92,7 +91,7 @@ int file_names(struct io *io, name_list *names, const char *path, ...)
     FORMAT_PATH(full, path);
     *names = (name_list){ 0 };
     int error = io->file_list(io, full, keep_name, names);
-    shortages += error_is_exhaustion(error);
+    exhaustion_count += error_is_exhaustion(error);
     if (names->count)
         qsort(names->items, names->count, sizeof(*names->items), compare_names);
     return error;

@@ -60,7 +60,8 @@ static int agent_for(struct channel *channel, const struct umad_hdr *header)
             return agent->id;
     uint8_t rmpp_version = header->mgmt_class == UMAD_CLASS_SUBN_ADM;
     int id = umad_register(channel->fd, header->mgmt_class, header->class_version, rmpp_version, NULL);
-    *LIST_PUSH(channel->agents) = (struct agent){ header->mgmt_class, header->class_version, id };
+    *LIST_PUSH(channel->agents) =
+        (struct agent){ .class = header->mgmt_class, .version = header->class_version, .id = id };
     return id;
 }
 
@@ -106,8 +107,9 @@ int umad_io_receive(struct io *io, void *opened, unsigned wait_ms, struct mad_pa
     }
     if (result < 0)
         return result == -ETIMEDOUT ? -EAGAIN : result;
-    *packet =
-        (struct mad_packet){ umad_get_mad(channel->incoming), (size_t)length, umad_status(channel->incoming) != 0 };
+    *packet = (struct mad_packet){ .bytes = umad_get_mad(channel->incoming),
+                                   .length = (size_t)length,
+                                   .timed_out = umad_status(channel->incoming) != 0 };
     return 0;
 }
 

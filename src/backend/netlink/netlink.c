@@ -10,12 +10,12 @@
  * The kernel sizes a dump's batches by the largest buffer that the socket has seen, up to this, and walks
  * the whole table again for each batch. So sockets are kept, and the buffer is large.
  */
-enum { RECEIVE_BYTES = 32768, MAX_EMPTY_BATCHES = 8, MAX_BATCHES = 100000, OPENING_BYTES = 256 };
+enum { RECEIVE_BYTES = 32768, MAX_EMPTY_BATCHES = 8, MAX_BATCHES = 100000, PREFIX_BYTES = 256 };
 
 struct channel {
     struct channel *next;
     int protocol;
-    void *door;
+    void *socket;
     uint32_t sequence;
     _Alignas(8) char buffer[RECEIVE_BYTES];
 };
@@ -60,23 +60,15 @@ const struct nlattr *attribute_find(const struct attributes *attributes, unsigne
 bool attribute_number(const struct attributes *attributes, unsigned id, uint64_t *number)
 {
     const struct nlattr *attribute = attribute_find(attributes, id);
+    size_t size = attribute ? mnl_attr_get_payload_len(attribute) : 0;
 
-    switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
-    case 1:
-        *number = mnl_attr_get_u8(attribute);
-        return true;
-    case 2:
-        *number = mnl_attr_get_u16(attribute);
-        return true;
-    case 4:
-        *number = mnl_attr_get_u32(attribute);
-        return true;
-    case 8:
-        *number = mnl_attr_get_u64(attribute);
-        return true;
-    default:
+    if (size != 1 && size != 2 && size != 4 && size != 8)
         return false;
-    }
+    *number = size == 1   ? mnl_attr_get_u8(attribute)
+              : size == 2 ? mnl_attr_get_u16(attribute)
+              : size == 4 ? mnl_attr_get_u32(attribute)
+                          : mnl_attr_get_u64(attribute);
+    return true;
 }
 
 uint64_t attribute_or_zero(const struct attributes *attributes, unsigned id)
@@ -127,7 +119,7 @@ struct netlink_pool *netlink_pool_create(struct io *io)
 
 static void close_channel(struct netlink_pool *pool, struct channel *channel)
 {
-    pool->io->netlink_close(pool->io, channel->door);
+    pool->io->netlink_close(pool->io, channel->socket);
     free(channel);
 }
 
@@ -141,7 +133,7 @@ void netlink_pool_destroy(struct netlink_pool *pool)
     free(pool);
 }
 
-static struct channel *borrow(struct netlink_pool *pool, int protocol, int *error)
+static struct channel *take_channel(struct netlink_pool *pool, int protocol, int *error)
 {
     pthread_mutex_lock(&pool->lock);
     struct channel **link = &pool->idle;
@@ -152,16 +144,16 @@ static struct channel *borrow(struct netlink_pool *pool, int protocol, int *erro
         *link = channel->next;
     pthread_mutex_unlock(&pool->lock);
 
-    void *door;
-    if (!channel && !(*error = pool->io->netlink_open(pool->io, protocol, &door))) {
+    void *socket;
+    if (!channel && !(*error = pool->io->netlink_open(pool->io, protocol, &socket))) {
         channel = NEW(struct channel);
         channel->protocol = protocol;
-        channel->door = door;
+        channel->socket = socket;
     }
     return channel;
 }
 
-static void give_back(struct netlink_pool *pool, struct channel *channel)
+static void return_channel(struct netlink_pool *pool, struct channel *channel)
 {
     pthread_mutex_lock(&pool->lock);
     channel->next = pool->idle;
@@ -201,19 +193,19 @@ static void take_message(struct exchange *exchange, const struct nlmsghdr *messa
 
 static int read_replies(struct io *io, struct channel *channel, struct exchange *exchange)
 {
-    char opening[OPENING_BYTES] = { 0 };
+    char last_prefix[PREFIX_BYTES] = { 0 };
 
     for (unsigned batches = 0, repeats = 0; exchange->unanswered; batches++) {
         if (repeats > MAX_EMPTY_BATCHES || batches > MAX_BATCHES ||
             (exchange->dump && exchange->empty_batches > MAX_EMPTY_BATCHES))
             return -EMSGSIZE;
-        int length = (int)io->netlink_receive(io, channel->door, channel->buffer, sizeof(channel->buffer));
+        int length = (int)io->netlink_receive(io, channel->socket, channel->buffer, sizeof(channel->buffer));
         if (length <= 0)
             return length ? length : -EIO;
         /* Detect a dump that keeps restarting, which would fill the memory long before MAX_BATCHES. */
-        size_t compared = MIN((size_t)length, sizeof(opening));
-        repeats = memcmp(opening, channel->buffer, compared) == 0 ? repeats + 1 : 0;
-        memcpy(opening, channel->buffer, compared);
+        size_t compared = MIN((size_t)length, sizeof(last_prefix));
+        repeats = memcmp(last_prefix, channel->buffer, compared) == 0 ? repeats + 1 : 0;
+        memcpy(last_prefix, channel->buffer, compared);
         for (const struct nlmsghdr *message = (void *)channel->buffer;
              length >= (int)MNL_NLMSG_HDRLEN && message->nlmsg_len <= (uint32_t)length && mnl_nlmsg_ok(message, length);
              message = mnl_nlmsg_next(message, &length))
@@ -226,7 +218,7 @@ int netlink_exchange(struct netlink_pool *pool, int protocol, void *requests, si
                      void *context)
 {
     int error = 0, rest = (int)length;
-    struct channel *channel = borrow(pool, protocol, &error);
+    struct channel *channel = take_channel(pool, protocol, &error);
 
     if (!channel)
         return error;
@@ -236,13 +228,13 @@ int netlink_exchange(struct netlink_pool *pool, int protocol, void *requests, si
         exchange.dump = request->nlmsg_flags & NLM_F_DUMP;
         exchange.unanswered = ++exchange.count;
     }
-    error = pool->io->netlink_send(pool->io, channel->door, requests, length);
+    error = pool->io->netlink_send(pool->io, channel->socket, requests, length);
     if (!error)
         error = read_replies(pool->io, channel, &exchange);
     /* A socket left in mid-dump would refuse the next one. */
     if (error)
         close_channel(pool, channel);
     else
-        give_back(pool, channel);
+        return_channel(pool, channel);
     return error ? error : exchange.first_error;
 }

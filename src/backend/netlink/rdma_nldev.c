@@ -23,7 +23,7 @@ static size_t put_request(char *buffer, const struct nldev_request *request)
     return message->nlmsg_len;
 }
 
-struct asker {
+struct reply_handler {
     nldev_fn *each;
     nldev_batch_fn *each_of_batch;
     void *context;
@@ -32,34 +32,34 @@ struct asker {
 
 static bool take_reply(void *context, size_t index, const struct nlmsghdr *message, int error)
 {
-    const struct asker *asker = context;
+    const struct reply_handler *handler = context;
     struct attributes reply;
 
     if (message)
         attributes_of_message(&reply, message, 0);
-    if (asker->each)
-        return message && asker->each(asker->context, &reply);
-    asker->each_of_batch(asker->context, asker->first + index, message ? &reply : NULL, error);
+    if (handler->each)
+        return message && handler->each(handler->context, &reply);
+    handler->each_of_batch(handler->context, handler->first + index, message ? &reply : NULL, error);
     return true;
 }
 
 int nldev_ask(struct netlink_pool *pool, const struct nldev_request *request, nldev_fn *each, void *context)
 {
     _Alignas(4) char buffer[REQUEST_BYTES] = { 0 };
-    struct asker asker = { .each = each, .context = context };
-    return netlink_exchange(pool, NETLINK_RDMA, buffer, put_request(buffer, request), take_reply, &asker);
+    struct reply_handler handler = { .each = each, .context = context };
+    return netlink_exchange(pool, NETLINK_RDMA, buffer, put_request(buffer, request), take_reply, &handler);
 }
 
 void nldev_ask_many(struct netlink_pool *pool, const struct nldev_request *requests, size_t count, nldev_batch_fn *each,
                     void *context)
 {
-    struct asker asker = { .each_of_batch = each, .context = context };
+    struct reply_handler handler = { .each_of_batch = each, .context = context };
 
-    for (; asker.first < count; asker.first += NETLINK_BATCH) {
+    for (; handler.first < count; handler.first += NETLINK_BATCH) {
         _Alignas(4) char buffer[NETLINK_BATCH * REQUEST_BYTES] = { 0 };
         size_t length = 0;
-        for (size_t i = asker.first; i < MIN(count, asker.first + NETLINK_BATCH); i++)
+        for (size_t i = handler.first; i < MIN(count, handler.first + NETLINK_BATCH); i++)
             length += put_request(buffer + length, &requests[i]);
-        netlink_exchange(pool, NETLINK_RDMA, buffer, length, take_reply, &asker);
+        netlink_exchange(pool, NETLINK_RDMA, buffer, length, take_reply, &handler);
     }
 }
