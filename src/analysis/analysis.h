@@ -1,16 +1,8 @@
 /* Turns snapshots into findings, events and congestion trees. It does no I/O, and belongs to one thread at a time. */
 #pragma once
 
+#include "analysis/inputs.h"
 #include "analysis/thresholds.h"
-
-#define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
-/* What it reads: at every interval, at a slow pace, to explain a finding, and to judge the whole subnet. */
-#define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
-#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
-#define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
-#define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
-/* Starts nothing by itself, but has a sweep follow up on what its counters show. */
-#define ANALYSIS_FOLLOW_UP TABLE(FORWARDING)
 
 struct analysis;
 

@@ -26,8 +26,9 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
 
 void backend_close(struct backend *backend)
 {
-    for (size_t part = 0; part < VLS_PART_COUNT; part++)
-        section_release(backend->vls[part]);
+    section_release(backend->vls.host);
+    section_release(backend->vls.fabric);
+    section_release(backend->vls.joined);
     inventory_destroy(backend->inventory);
     netlink_pool_destroy(backend->netlinks);
     in_flight_limits_destroy(backend->in_flight);
@@ -37,7 +38,7 @@ void backend_close(struct backend *backend)
     pthread_mutex_destroy(&backend->lock);
 }
 
-/* Republishes the reports that explain a wanted table, with `report` in its place by name. */
+/* Republishes the reports that explain a wanted table, and adds `report`, if any, in the order of names. */
 static void update_reports(struct backend *backend, const struct source_row *report, table_set wanted)
 {
     pthread_mutex_lock(&backend->lock);
@@ -69,25 +70,42 @@ void backend_withdraw(struct backend *backend, table_set unwanted, table_set wan
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (unwanted & TABLE_BIT(table))
             store_publish(backend->store, table, NULL);
-    if (unwanted & TABLE(VLS)) {
-        pthread_mutex_lock(&backend->lock);
-        for (size_t part = 0; part < VLS_PART_COUNT; part++)
-            section_replace(&backend->vls[part], NULL);
-        pthread_mutex_unlock(&backend->lock);
-    }
     update_reports(backend, NULL, wanted);
 }
 
-void backend_publish_vls(struct backend *backend, unsigned part, const struct section *vls)
+/* The join is kept, since readers tell that a table has changed by the address of its section. */
+static void join_vls(struct backend *backend, struct snapshot *snapshot)
 {
-    struct section *joined = section_create(TABLE_VLS, 0);
+    const struct section *host = snapshot->sections[TABLE_VLS], *fabric = snapshot->sections[TABLE_FABRIC_VLS];
 
     pthread_mutex_lock(&backend->lock);
-    section_replace(&backend->vls[part], vls);
-    for (size_t each = 0; each < VLS_PART_COUNT; each++)
-        section_append(joined, backend->vls[each]);
-    store_publish(backend->store, TABLE_VLS, joined);
+    if (host != backend->vls.host || fabric != backend->vls.fabric) {
+        struct section *joined = section_create(TABLE_VLS, section_count(host) + section_count(fabric));
+        section_append(joined, host);
+        section_append(joined, fabric);
+        section_replace(&backend->vls.host, section_hold(host));
+        section_replace(&backend->vls.fabric, section_hold(fabric));
+        section_replace(&backend->vls.joined, joined);
+    }
+    section_replace(&snapshot->sections[TABLE_VLS], section_hold(backend->vls.joined));
     pthread_mutex_unlock(&backend->lock);
+    section_replace(&snapshot->sections[TABLE_FABRIC_VLS], NULL);
+}
+
+void backend_snapshot(struct backend *backend, struct snapshot *snapshot)
+{
+    store_snapshot(backend->store, snapshot);
+    snapshot->at = (struct moment){ .now_ns = io_now(backend->io) };
+    snapshot->wall_ns = io_wall(backend->io);
+    snapshot->host = backend->settings->host;
+    snapshot->simulated = backend->io->simulated;
+    if (snapshot->sections[TABLE_FABRIC_VLS])
+        join_vls(backend, snapshot);
+}
+
+void backend_watch(struct backend *backend, table_set watched)
+{
+    store_watch(backend->store, watched | (watched & TABLE(VLS) ? TABLE(FABRIC_VLS) : 0));
 }
 
 enum source_status source_status_of(int error)

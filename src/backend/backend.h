@@ -1,4 +1,4 @@
-/* What all sources share. */
+/* What all sources share, and the snapshot of what they have published. */
 #pragma once
 
 #include "backend/io/io.h"
@@ -7,8 +7,6 @@
 #include "model/host_rows.h"
 
 #include <pthread.h>
-
-enum { VLS_OF_HOST, VLS_OF_FABRIC, VLS_PART_COUNT };
 
 struct backend {
     struct io *io;
@@ -22,20 +20,24 @@ struct backend {
     _Atomic uint64_t ethtool_cost_ns; /* of reading every port's statistics once */
     _Atomic uint64_t qps_met_by_check;
 
-    pthread_mutex_t lock; /* orders updates to the tables that several sources fill */
-    const struct section *vls[VLS_PART_COUNT];
+    pthread_mutex_t lock; /* orders updates to the sources table, and guards `vls` */
+    struct {
+        const struct section *host, *fabric, *joined;
+    } vls; /* the last join, and what it was made from */
 };
 
 void backend_open(struct backend *backend, struct io *io, const struct settings *settings);
-/* Only after every source has been released, which a collector never does. */
+/* Only after every source has been released. */
 void backend_close(struct backend *backend);
 
 /* Adds or replaces one row of the sources table. */
 void backend_report(struct backend *backend, const struct source_row *report);
 /* Drops tables that nobody wants any more, and the reports that explain only those. */
 void backend_withdraw(struct backend *backend, table_set unwanted, table_set wanted);
-/* Takes the caller's reference. */
-void backend_publish_vls(struct backend *backend, unsigned part, const struct section *vls);
+/* Replaces the snapshot with the latest of every table. Its `vls` has the rows of both the host and the fabric. */
+void backend_snapshot(struct backend *backend, struct snapshot *snapshot);
+/* The store's eventfd then becomes readable when one of those tables changes in a snapshot. */
+void backend_watch(struct backend *backend, table_set watched);
 
 enum source_status source_status_of(int error);
 /* Sets status and reason together. */

@@ -1,29 +1,39 @@
-/* Runs each source on its own thread, at the pace that the consumers' demand calls for. */
+/* The scheduler: polls each source on a thread of its own, as often as the demand calls for, and takes samples. */
 #pragma once
 
-#include "backend/backend.h"
-
-enum consumer { CONSUMER_SCREEN, CONSUMER_ANALYSIS, CONSUMER_EXPORT, CONSUMER_RECORDER, CONSUMER_COUNT };
+#include "backend/source.h"
 
 struct collector;
 
 /*
- * A source's thread starts when one of its tables is first asked for. Nothing is ever stopped or freed, since a thread
- * can be stuck in a driver: the collector and both arguments must last until the process exits.
+ * A source's thread starts when one of its tables is first demanded, and never ends, since it can be stuck in a driver.
+ * So the collector and its arguments must last until the process exits. `sources` ends with NULL.
+ * On a manual clock there are no threads: collector_next makes the polls that are due, and moves the clock.
  */
-struct collector *collector_create(struct io *io, const struct settings *settings);
-struct backend *collector_backend(struct collector *collector);
+struct collector *collector_create(struct backend *backend, const struct source *const *sources);
+/* Only on a manual clock. */
+void collector_destroy(struct collector *collector);
 
-/* Replaces one consumer's standing demand. Sources serve the union. */
-void collector_demand(struct collector *collector, enum consumer consumer, const struct demand *demand);
+/* Replaces the demand that is served at all times. Tables that it no longer has are withdrawn. */
+void collector_demand(struct collector *collector, const struct demand *demand);
 void collector_set_interval(struct collector *collector, uint64_t interval_ns);
-/* The latest of everything, replacing what the snapshot held. */
-void collector_snapshot(struct collector *collector, struct snapshot *snapshot);
+
+/* One consumer's position in the series of samples. It starts zeroed. */
+struct sample_cursor {
+    uint64_t min_period_ns; /* the consumer may set it, to skip ticks of a shorter interval */
+    uint64_t after_ns;      /* the next sample is that of the first tick after this */
+    bool requested;         /* the sources are already reading the next sample */
+};
 
 /*
- * Asks for one fresh, complete sample of `demand->live`, an interval after the one before; tables with rates
- * get a sample before that if they have none. Only one request may be open at a time.
+ * Waits for the next sample, an interval after the last. `more` says that another call will follow.
+ *
+ * A complete sample has the demand's live tables read afresh and in full. Rates get an earlier poll to start from if
+ * they have none, and what is not read by the time-out is stale. The first sample has the background tables too.
+ * Only one cursor at a time may demand tables.
+ *
+ * If the demand is continuous, later samples hold what the routine polls have read. Each waits briefly for the sources
+ * that poll at every tick. A continuous demand without tables gives such samples from the start.
  */
-void collector_request(struct collector *collector, const struct demand *demand);
-/* Waits for that sample until the time-out. What is late is stale in the snapshot. */
-void collector_await(struct collector *collector, struct snapshot *snapshot);
+void collector_next(struct collector *collector, struct sample_cursor *cursor, const struct demand *demand, bool more,
+                    struct snapshot *snapshot);

@@ -8,24 +8,40 @@ uint64_t source_period(const struct source *source, bool live, uint64_t interval
     return MAX(period_ns, source->longest_period_ns ? MIN(stretched_ns, source->longest_period_ns) : stretched_ns);
 }
 
-uint64_t poll_period(const struct source_poll *poll)
+struct source_poll poll_create(struct backend *backend, const struct source *source, const struct demand *demand,
+                               uint64_t interval_ns)
 {
-    if (poll->period_ns)
-        return poll->period_ns;
-    return source_period(poll->source, poll->live, poll->interval_ns,
-                         poll->cost_ns ? poll->cost_ns : poll_now(poll) - poll->started_ns);
+    static const atomic_bool never;
+    bool live = demand->live & source->tables;
+
+    return (struct source_poll){ .backend = backend,
+                                 .source = source,
+                                 .demand = *demand,
+                                 .wanted = demand_tables(demand),
+                                 .live = live,
+                                 .interval_ns = interval_ns,
+                                 .interrupted = &never,
+                                 .cancelled = &never,
+                                 .started_ns = io_now(backend->io),
+                                 .period_ns = source_period(source, live, interval_ns, 0),
+                                 .report.status = SOURCE_OK };
+}
+
+void poll_set_cost(struct source_poll *poll, uint64_t cost_ns)
+{
+    poll->cost_ns = cost_ns;
+    poll->period_ns = source_period(poll->source, poll->live, poll->interval_ns, cost_ns);
 }
 
 void poll_report(struct source_poll *poll)
 {
     struct source_row *report = &poll->report;
-    uint64_t now_ns = poll_now(poll), period_ns = poll_period(poll);
 
     report->name = poll->source->name;
     report->tables = poll->source->tables;
-    row_stamp(&report->head, now_ns, period_ns);
-    ROW_SET(report, poll_seconds, (float)to_seconds(poll->cost_ns ? poll->cost_ns : now_ns - poll->started_ns));
-    ROW_SET(report, period_seconds, (float)to_seconds(period_ns));
+    row_stamp(&report->head, poll_now(poll), poll->period_ns);
+    ROW_SET(report, poll_seconds, (float)to_seconds(poll->cost_ns));
+    ROW_SET(report, period_seconds, (float)to_seconds(poll->period_ns));
     backend_report(poll->backend, report);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/io/io.h"
+#include "backend/settings.h"
 #include "export/table_selection.h"
 #include "feed/live_host.h"
 
@@ -20,6 +21,7 @@ struct options {
     size_t configured; /* how many of those came from the configuration */
 
     struct settings settings;
+    struct thresholds *thresholds; /* for findings; NULL for the defaults */
     bool interval_given;
     uint64_t screen_interval_ns; /* from the configuration, which must not change what scripts get */
     bool fabric;

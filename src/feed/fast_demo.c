@@ -1,15 +1,15 @@
 #include "feed/fast_demo.h"
 
 #include "analysis/analysis.h"
-#include "backend/source.h"
+#include "backend/collector.h"
 #include "base/text.h"
-#include "feed/sampler.h"
+#include "feed/continuous_demand.h"
 #include "sim/sim.h"
 
 #include <stdlib.h>
 
 #define DAY (86400 * SECOND)
-/* For discovery, the first rates, and the findings' periods of grace. */
+/* Time for discovery, the first rates and the grace periods of findings. */
 #define WARM_UP (20 * SECOND)
 
 struct fast_demo {
@@ -17,55 +17,18 @@ struct fast_demo {
     struct sim *sim;
     struct settings settings;
     struct backend backend;
-    struct demand demand;
+    struct collector *collector;
+    struct sample_cursor cursor;
     struct analysis *analysis;
-    struct turns {
-        void *state;
-        uint64_t due_ns;
-    } * turns;                           /* by source */
-    uint64_t offset_ns;                  /* from the simulator's clock to the wall time */
-    uint64_t beat_ns, from_ns, until_ns; /* wall times */
+    uint64_t offset_ns;                    /* from the simulator's clock to the wall time */
+    uint64_t sample_ns, from_ns, until_ns; /* wall times, in whole seconds */
 };
-
-static void poll_source(struct fast_demo *demo, const struct source *source, struct turns *turns)
-{
-    static const atomic_bool never;
-    struct source_poll poll = { .backend = &demo->backend,
-                                .source = source,
-                                .demand = demo->demand,
-                                .wanted = demo->demand.live | demo->demand.background,
-                                .live = source->tables & demo->demand.live,
-                                .interval_ns = SECOND,
-                                .interrupted = &never,
-                                .cancelled = &never,
-                                .started_ns = io_now(demo->backend.io),
-                                .report.status = SOURCE_OK };
-
-    if (!(source->tables & poll.wanted) || poll.started_ns + SECOND / 2 < turns->due_ns)
-        return;
-    turns->state = turns->state ? turns->state : allocate(1, source->state_size);
-    source->poll(turns->state, &poll);
-    poll_report(&poll);
-    turns->due_ns = poll.started_ns + poll_period(&poll);
-}
 
 static void take_sample(struct fast_demo *demo, struct snapshot *snapshot)
 {
-    struct io *io = demo->backend.io;
-    uint64_t wall_ns = io_now(io) + demo->offset_ns;
-
-    /* Waiting for MADs moves the clock too, so a long sweep skips beats. */
-    do
-        demo->beat_ns += SECOND;
-    while (demo->beat_ns < wall_ns);
-    sim_advance(demo->sim, demo->beat_ns - wall_ns);
-    for (size_t i = 0; i < source_count; i++)
-        poll_source(demo, sources[i], &demo->turns[i]);
-    store_snapshot(demo->backend.store, snapshot);
-    snapshot->at = (struct moment){ .now_ns = io_now(io) };
+    collector_next(demo->collector, &demo->cursor, &(struct demand){ .continuous = true }, true, snapshot);
     snapshot->wall_ns = snapshot->at.now_ns + demo->offset_ns;
-    snapshot->host = demo->settings.host;
-    snapshot->simulated = true;
+    demo->sample_ns = snapshot->wall_ns / SECOND * SECOND;
     analysis_run(demo->analysis, snapshot);
 }
 
@@ -73,11 +36,11 @@ static bool next(struct sample_stream *stream, const struct demand *demand, bool
 {
     struct fast_demo *demo = stream->owner;
 
-    if (demo->beat_ns >= demo->until_ns)
+    if (demo->sample_ns >= demo->until_ns)
         return false;
     do
         take_sample(demo, snapshot);
-    while (demo->beat_ns < demo->from_ns);
+    while (demo->sample_ns < demo->from_ns);
     return true;
 }
 
@@ -95,17 +58,16 @@ struct sample_stream *fast_demo_open(const char *spec, bool fabric, uint64_t fro
     demo->settings = (struct settings){
         .interval_ns = SECOND, .timeout_ns = 120 * SECOND, .host = name_of(sim_host_name(sim)), .fabric = fabric
     };
-    demo->demand = continuous_demand(0, fabric);
-    demo->demand.live |= ANALYSIS_DETAIL_INPUTS;
-    demo->demand.background |= fabric ? ANALYSIS_FOLLOW_UP : 0;
     demo->analysis = analysis_create(NULL, SECOND);
-    demo->turns = allocate(source_count, sizeof(*demo->turns));
     demo->from_ns = MAX(from_ns / SECOND * SECOND, WARM_UP);
     demo->until_ns = MAX(until_ns / SECOND * SECOND, demo->from_ns);
-    demo->beat_ns = demo->from_ns - WARM_UP;
-    demo->offset_ns = demo->beat_ns / DAY * DAY - io_now(sim_io(sim));
-    sim_advance(sim, demo->beat_ns % DAY);
+    demo->sample_ns = demo->from_ns - WARM_UP;
+    demo->offset_ns = demo->sample_ns / DAY * DAY - io_now(sim_io(sim));
+    sim_advance(sim, demo->sample_ns % DAY);
     backend_open(&demo->backend, sim_io(sim), &demo->settings);
+    demo->collector = collector_create(&demo->backend, all_sources);
+    struct demand demand = continuous_demand((struct demand){ 0 }, fabric);
+    collector_demand(demo->collector, &demand);
     return &demo->stream;
 }
 
@@ -113,12 +75,7 @@ void fast_demo_close(struct sample_stream *stream)
 {
     struct fast_demo *demo = stream->owner;
 
-    for (size_t i = 0; i < source_count; i++) {
-        if (demo->turns[i].state)
-            sources[i]->release(demo->turns[i].state);
-        free(demo->turns[i].state);
-    }
-    free(demo->turns);
+    collector_destroy(demo->collector);
     analysis_destroy(demo->analysis);
     backend_close(&demo->backend);
     sim_destroy(demo->sim);

@@ -1,7 +1,7 @@
 /* The latest snapshot of this host, another host or a replay, as the dashboard and serve watch it. No call waits. */
 #pragma once
 
-#include "backend/settings.h"
+#include "backend/demand.h"
 
 struct feed {
     void *owner; /* for the functions below */

@@ -10,30 +10,30 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#define JUDGED_TABLES (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS)
-
-/* Sources that keep to the interval publish within this time of each other, and are judged together. */
+/* A change in one of these calls for a new run of analysis. */
+#define ANALYSIS_TRIGGERS (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS)
+/* Sources that poll at the same tick publish within this time of each other, and are analysed together. */
 enum { GATHER_MS = 5 };
+/* Sampling a faster screen more often than this would only shorten the rewind. */
+#define SHORTEST_WATCHED_PERIOD (100 * MILLISECOND)
 
 struct live_host {
     struct feed feed;
-    struct sample_stream stream;
+    struct sample_stream stream, watched_stream;
+    struct sample_cursor cursor, watched_cursor;
+    struct backend backend;
     struct collector *collector;
-    struct store *store;
-    const struct settings *settings;
-    bool requested, has_exported;
-
-    /*
-     * The relay stands between the store and the dashboard: it judges what was published, and only then wakes the
-     * dashboard, which so draws each sample once and with its findings.
-     */
-    pthread_t relay;
     int wake_fd;
-    pthread_mutex_t lock; /* guards all below */
-    bool has_relay;
-    table_set watched, demanded;
+
+    pthread_mutex_t analysis_lock; /* held while analysis runs, so the feed never takes it; taken before `lock` */
     struct analysis *analysis;
-    struct snapshot relayed; /* what the dashboard was last woken for */
+    struct snapshot analysed; /* the last snapshot that it ran on */
+
+    pthread_mutex_t lock; /* guards all below */
+    bool has_thread;
+    bool feed_wants_findings;
+    table_set watched;
+    const struct section *results[TABLE_COUNT]; /* the latest ANALYSIS_TABLES */
 };
 
 static table_set changed_tables(const struct snapshot *before, const struct snapshot *now)
@@ -46,7 +46,8 @@ static table_set changed_tables(const struct snapshot *before, const struct snap
     return changed;
 }
 
-static bool say_the_same(const struct section *a, const struct section *b)
+/* Ignores the rows' time stamps. */
+static bool rows_are_equal(const struct section *a, const struct section *b)
 {
     if (!a || !b || a->count != b->count)
         return a == b;
@@ -57,169 +58,171 @@ static bool say_the_same(const struct section *a, const struct section *b)
     return true;
 }
 
-/* Called with the lock held, as are the next two. */
-static void judge_and_publish(struct live_host *live, struct snapshot *snapshot)
+/* Unchanged findings keep their section, so that they cause no redraw and take no room in a recording. */
+static void keep_results(struct live_host *live, const struct snapshot *snapshot)
 {
-    analysis_run(live->analysis, snapshot);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        if (!(ANALYSIS_TABLES & TABLE_BIT(table)))
+        if (!(ANALYSIS_TABLES & TABLE_BIT(table)) || rows_are_equal(live->results[table], snapshot->sections[table]))
             continue;
-        /* The same words again are no reason to draw. */
-        const struct section *published = store_acquire(live->store, table);
-        if (say_the_same(published, snapshot->sections[table]))
-            section_replace(&snapshot->sections[table], section_hold(published));
-        else
-            store_publish(live->store, table, section_hold(snapshot->sections[table]));
-        section_release(published);
-    }
-}
-
-static int watch_store(struct live_host *live)
-{
-    return store_watch(live->store, (live->watched & ~ANALYSIS_TABLES) | (live->demanded ? JUDGED_TABLES : 0));
-}
-
-static bool relay_changes(struct live_host *live)
-{
-    struct snapshot snapshot = { 0 };
-
-    collector_snapshot(live->collector, &snapshot);
-    if (live->demanded && changed_tables(&live->relayed, &snapshot) & JUDGED_TABLES)
-        judge_and_publish(live, &snapshot);
-    bool is_news = changed_tables(&live->relayed, &snapshot) & live->watched;
-    snapshot_release(&live->relayed);
-    live->relayed = snapshot;
-    return is_news;
-}
-
-static void *relay(void *argument)
-{
-    struct live_host *live = argument;
-    eventfd_t count;
-
-    pthread_mutex_lock(&live->lock);
-    struct pollfd store = { watch_store(live), .events = POLLIN };
-    for (;;) {
-        if (relay_changes(live))
-            eventfd_write(live->wake_fd, 1);
-        pthread_mutex_unlock(&live->lock);
-        poll(&store, 1, -1);
-        poll(NULL, 0, GATHER_MS);
-        eventfd_read(store.fd, &count);
         pthread_mutex_lock(&live->lock);
+        section_replace(&live->results[table], section_hold(snapshot->sections[table]));
+        pthread_mutex_unlock(&live->lock);
     }
-    return NULL;
 }
 
-static void steer_relay(struct live_host *live, table_set *setting, table_set value)
+static void add_results(struct live_host *live, struct snapshot *snapshot)
 {
     pthread_mutex_lock(&live->lock);
-    *setting = value;
-    watch_store(live);
-    if (!live->has_relay)
-        thread_start(&live->relay, relay, live);
-    live->has_relay = true;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (ANALYSIS_TABLES & TABLE_BIT(table))
+            section_replace(&snapshot->sections[table], section_hold(live->results[table]));
     pthread_mutex_unlock(&live->lock);
 }
 
-static void demand(struct feed *feed, const struct demand *wanted)
+static bool feed_wants_findings(struct live_host *live)
+{
+    pthread_mutex_lock(&live->lock);
+    bool wants = live->feed_wants_findings;
+    pthread_mutex_unlock(&live->lock);
+    return wants;
+}
+
+/* Adds the findings. Those of a complete sample are made anew; otherwise they are reused if no input has changed. */
+static void analyse(struct live_host *live, struct snapshot *snapshot, bool is_complete)
+{
+    uint64_t since_ns = snapshot->at.since_ns;
+
+    pthread_mutex_lock(&live->analysis_lock);
+    /* The feed's thread may have analysed something newer meanwhile, and analysis cannot go back in time. */
+    if (feed_wants_findings(live)) {
+        backend_snapshot(&live->backend, snapshot);
+        snapshot->at.since_ns = since_ns;
+    }
+    if (is_complete || changed_tables(&live->analysed, snapshot) & ANALYSIS_TRIGGERS) {
+        analysis_run(live->analysis, snapshot);
+        keep_results(live, snapshot);
+        snapshot_release(&live->analysed);
+        for (enum table_id table = 0; table < TABLE_COUNT; table++)
+            if (ANALYSIS_TRIGGERS & TABLE_BIT(table))
+                live->analysed.sections[table] = section_hold(snapshot->sections[table]);
+    }
+    if (!is_complete)
+        add_results(live, snapshot);
+    pthread_mutex_unlock(&live->analysis_lock);
+}
+
+/* Analyses what the sources publish and only then wakes the watcher, which so draws a sample once, with findings. */
+static _Noreturn void *feed_thread(void *argument)
+{
+    struct live_host *live = argument;
+    struct pollfd published = { .fd = store_wake_fd(live->backend.store), .events = POLLIN };
+
+    for (struct snapshot previous = { 0 };;) {
+        struct snapshot snapshot = { 0 };
+        backend_snapshot(&live->backend, &snapshot);
+        if (feed_wants_findings(live))
+            analyse(live, &snapshot, false);
+        pthread_mutex_lock(&live->lock);
+        if (changed_tables(&previous, &snapshot) & live->watched)
+            eventfd_write(live->wake_fd, 1);
+        pthread_mutex_unlock(&live->lock);
+        snapshot_release(&previous);
+        previous = snapshot;
+        poll(&published, 1, -1);
+        poll(NULL, 0, GATHER_MS);
+        eventfd_read(published.fd, &(eventfd_t){ 0 });
+    }
+}
+
+/* Called with the lock held. */
+static void update_feed_thread(struct live_host *live)
+{
+    pthread_t thread;
+
+    backend_watch(&live->backend, live->watched | (live->feed_wants_findings ? ANALYSIS_TRIGGERS : 0));
+    if (!live->has_thread)
+        thread_start(&thread, feed_thread, live);
+    live->has_thread = true;
+}
+
+static void set_demand(struct feed *feed, const struct demand *wanted)
 {
     struct live_host *live = feed->owner;
-    table_set judged = (wanted->live | wanted->background) & ANALYSIS_TABLES;
-    struct demand inputs = { .live = ANALYSIS_LIVE_INPUTS,
-                             .background = ANALYSIS_SLOW_INPUTS | ANALYSIS_FOLLOW_UP | ANALYSIS_TABLES };
+    struct demand demand = *wanted;
 
-    steer_relay(live, &live->demanded, judged);
-    if (judged)
-        collector_demand(live->collector, CONSUMER_ANALYSIS, &inputs);
-    collector_demand(live->collector, CONSUMER_SCREEN, wanted);
-    if (!judged)
-        collector_demand(live->collector, CONSUMER_ANALYSIS, &(struct demand){ 0 });
+    pthread_mutex_lock(&live->lock);
+    live->feed_wants_findings = demand_tables(wanted) & ANALYSIS_TABLES;
+    update_feed_thread(live);
+    pthread_mutex_unlock(&live->lock);
+    /* The dashboard starts and stops sweeps itself. */
+    analysis_add_inputs(&demand, false);
+    collector_demand(live->collector, &demand);
 }
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
     struct live_host *live = feed->owner;
-    collector_snapshot(live->collector, snapshot);
+
+    backend_snapshot(&live->backend, snapshot);
+    if (feed_wants_findings(live))
+        add_results(live, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
     struct live_host *live = feed->owner;
 
-    steer_relay(live, &live->watched, watched);
-    return live->wake_fd;
-}
-
-void live_host_set_interval(struct live_host *live, uint64_t interval_ns)
-{
-    collector_set_interval(live->collector, interval_ns);
-}
-
-/*
- * The first sample waits for all that findings rest on. After it, what is costly is read at a slow pace, unless
- * `sources` is wanted: a source that was not read for this sample would be stale there.
- */
-static void request(struct live_host *live, const struct demand *wanted)
-{
-    struct demand all = *wanted;
-
-    if (wanted->live & ANALYSIS_TABLES) {
-        all.live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | ANALYSIS_FOLLOW_UP;
-        all.live |= live->has_exported && !(wanted->live & TABLE(SOURCES)) ? 0 : ANALYSIS_SLOW_INPUTS;
-        if (live->settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC))
-            all.live |= ANALYSIS_FABRIC_INPUTS;
-        if (live->has_exported && !wanted->only_for_verdict)
-            collector_demand(live->collector, CONSUMER_EXPORT, &(struct demand){ .background = ANALYSIS_SLOW_INPUTS });
-        live->has_exported = true;
-    }
-    collector_request(live->collector, &all);
-}
-
-static void judge_export(struct live_host *live, struct snapshot *snapshot)
-{
-    uint64_t since_ns = snapshot->at.since_ns;
-
     pthread_mutex_lock(&live->lock);
-    /* The relay may have judged something newer meanwhile, and analysis cannot go back in time. */
-    if (live->demanded) {
-        collector_snapshot(live->collector, snapshot);
-        snapshot->at.since_ns = since_ns;
-    }
-    analysis_run(live->analysis, snapshot);
+    live->watched = watched;
+    update_feed_thread(live);
     pthread_mutex_unlock(&live->lock);
+    return live->wake_fd;
 }
 
 static bool next(struct sample_stream *stream, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
     struct live_host *live = stream->owner;
+    struct demand demand = *wanted;
 
-    snapshot_release(snapshot);
-    if (!live->requested)
-        request(live, wanted);
-    collector_await(live->collector, snapshot);
-    /* The next sample is taken while this one is judged and written. */
-    if ((live->requested = more))
-        request(live, wanted);
-    if (wanted->live & ANALYSIS_TABLES)
-        judge_export(live, snapshot);
+    analysis_add_inputs(&demand, live->backend.settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC));
+    /* In the sources table of a complete sample, a source that was not read for it would show as stale. */
+    if (!demand.continuous && demand.live & TABLE(SOURCES))
+        demand.live |= demand.background;
+    collector_next(live->collector, &live->cursor, &demand, more, snapshot);
+    if (demand_tables(&demand) & ANALYSIS_TABLES)
+        analyse(live, snapshot, snapshot->at.since_ns != 0);
     return true;
 }
 
-struct live_host *live_host_open(struct io *io, const struct settings *settings)
+static bool next_watched(struct sample_stream *stream, const struct demand *unused, bool more,
+                         struct snapshot *snapshot)
+{
+    struct live_host *live = stream->owner;
+
+    collector_next(live->collector, &live->watched_cursor, &(struct demand){ .continuous = true }, more, snapshot);
+    if (feed_wants_findings(live))
+        analyse(live, snapshot, false);
+    return true;
+}
+
+struct live_host *live_host_open(struct io *io, const struct settings *settings, const struct thresholds *thresholds)
 {
     struct live_host *live = NEW(struct live_host);
 
-    live->feed = (struct feed){ .owner = live, .demand = demand, .latest = latest, .watch = watch };
-    live->stream = (struct sample_stream){ .owner = live, .next = next, .title = "this host" };
-    live->collector = collector_create(io, settings);
-    live->store = collector_backend(live->collector)->store;
-    live->settings = settings;
-    live->analysis = analysis_create(settings->thresholds, settings->interval_ns);
-    live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    *live = (struct live_host){
+        .feed = { .owner = live, .demand = set_demand, .latest = latest, .watch = watch },
+        .stream = { .owner = live, .next = next, .title = "this host" },
+        .watched_stream = { .owner = live, .next = next_watched, .title = "this host" },
+        .watched_cursor.min_period_ns = SHORTEST_WATCHED_PERIOD,
+        .analysis = analysis_create(thresholds, settings->interval_ns),
+        .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .analysis_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
     if (live->wake_fd < 0)
         fatal("cannot make an eventfd: %s", strerror(errno));
-    pthread_mutex_init(&live->lock, NULL);
+    backend_open(&live->backend, io, settings);
+    live->collector = collector_create(&live->backend, all_sources);
     return live;
 }
 
@@ -231,6 +234,16 @@ struct feed *live_host_feed(struct live_host *live)
 struct sample_stream *live_host_stream(struct live_host *live)
 {
     return &live->stream;
+}
+
+struct sample_stream *live_host_watched_stream(struct live_host *live)
+{
+    return &live->watched_stream;
+}
+
+void live_host_set_interval(struct live_host *live, uint64_t interval_ns)
+{
+    collector_set_interval(live->collector, interval_ns);
 }
 
 struct analysis *live_host_analysis(struct live_host *live)

@@ -2,7 +2,6 @@ feed = static_library(
   'feed',
   'fast_demo.c',
   'live_host.c',
-  'sampler.c',
   include_directories: src,
   c_args: strict,
   link_with: [backend, sim, analysis],

@@ -1,7 +1,7 @@
 /* Samples that are pulled one after another, from this host, other hosts, a file or the simulator. */
 #pragma once
 
-#include "backend/settings.h"
+#include "backend/demand.h"
 
 struct sample_stream {
     void *owner; /* for `next` */

@@ -340,6 +340,10 @@ static const struct field vl_fields[] = {
 };
 const struct table vls_table = { "vls", "Wait and discards for each virtual lane",
                                  TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(vl_fields) };
+const struct table fabric_vls_table = { .name = "fabric_vls",
+                                        .help = "The rows of vls that a sweep reads",
+                                        .flags = TABLE_INTERNAL | TABLE_COUNTED,
+                                        FIELDS(vl_fields) };
 #undef ROW
 
 #define ROW struct priority_row

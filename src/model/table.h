@@ -41,6 +41,7 @@
     X(TABLE_EPISODES, episodes_table) \
     X(TABLE_WATCHED_QPS, watched_qps_table) \
     X(TABLE_FORWARDING, forwarding_table) \
+    X(TABLE_FABRIC_VLS, fabric_vls_table) \
     X(TABLE_DIFFERENCES, differences_table)
 
 #define TABLE_ID(id, name) id,

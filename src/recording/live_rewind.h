@@ -1,22 +1,22 @@
-/* A live feed with a memory: it records whatever is being collected, and gives a timeline over that. */
+/* The dashboard's rewind: it keeps recent samples of this host in memory, and gives a timeline over them. */
 #pragma once
 
 #include "base/user_file.h"
 #include "feed/feed.h"
+#include "feed/sample_stream.h"
 
 #define REWIND_MAX_BYTES ((uint64_t)64 << 20)
 
 struct live_rewind;
 
 /*
- * Open it straight after the live feed, whose interval that is. The oldest samples go once there are `most_bytes`.
+ * Keeps the `samples` of the `live` feed, and discards the oldest to stay within `max_bytes`.
  * Returns NULL if the system refuses the memory. It is never closed.
  */
-struct live_rewind *live_rewind_open(struct feed *live, uint64_t interval_ns, uint64_t most_bytes);
+struct live_rewind *live_rewind_open(struct feed *live, struct sample_stream *samples, uint64_t max_bytes);
 /* The live feed, except that `latest` gives the sample at the timeline's position. */
 struct feed *live_rewind_feed(struct live_rewind *rewind);
 struct timeline *live_rewind_timeline(struct live_rewind *rewind);
-void live_rewind_set_interval(struct live_rewind *rewind, uint64_t interval_ns);
 
 struct rewind_recording {
     bool active;
@@ -26,6 +26,6 @@ struct rewind_recording {
 
 /* Also writes the samples from now on to a new file. False, and why, if it exists or cannot be made. */
 bool rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE]);
-/* Also before quitting, so that the file gets its closing mark. It waits for a sample that is being written. */
+/* Call it before quitting too, so that the file gets its closing mark. It waits for a sample that is being written. */
 void rewind_record_stop(struct live_rewind *rewind);
 void rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state);

@@ -46,6 +46,11 @@ void sim_wait_until(struct sim *sim, uint64_t until_ns)
         continue;
 }
 
+static void sleep_until(struct io *io, uint64_t until_ns)
+{
+    sim_wait_until(sim_of(io), until_ns);
+}
+
 struct sim *sim_enter(struct io *io)
 {
     struct sim *sim = sim_of(io);
@@ -76,6 +81,7 @@ static const struct io io_calls = {
     .simulated = true,
     .now_ns = now_ns,
     .wall_ns = wall_ns,
+    .sleep_until = sleep_until,
     .file_read = sim_file_read,
     .file_list = sim_file_list,
     .file_link = sim_file_link,

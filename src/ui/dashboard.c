@@ -127,7 +127,7 @@ bool dashboard_show(const struct dashboard_input *input, struct preferences *pre
     setlocale(LC_CTYPE, "");
     ui->input = *input;
     if (input->live && preferences->rewind_bytes)
-        ui->rewind = live_rewind_open(input->feed, preferences->interval_ns, preferences->rewind_bytes);
+        ui->rewind = live_rewind_open(input->feed, live_host_watched_stream(input->live), preferences->rewind_bytes);
     if (ui->rewind) {
         ui->input.feed = live_rewind_feed(ui->rewind);
         ui->input.timeline = live_rewind_timeline(ui->rewind);

@@ -1,6 +1,5 @@
 #include "ui/keys.h"
 
-#include "recording/live_rewind.h"
 #include "ui/canvas.h"
 #include "ui/moving_average.h"
 #include "ui/save_keys.h"
@@ -115,8 +114,6 @@ static void change_interval(struct ui *ui, int key)
             *interval_ns = step_ns;
     }
     live_host_set_interval(ui->input.live, *interval_ns);
-    if (ui->rewind)
-        live_rewind_set_interval(ui->rewind, *interval_ns);
     ui_say(ui, ROLE_TEXT, "Sampling every %s", value_format(text, REAL(to_seconds(*interval_ns)), UNIT_SECONDS));
 }
 

@@ -15,7 +15,7 @@ static struct rig *rig_of(struct io *io)
     return (struct rig *)io;
 }
 
-static void watch_for_trespass(struct rig *rig, const char *text)
+static void count_forbidden_access(struct rig *rig, const char *text)
 {
     pthread_mutex_lock(&rig->lock);
     rig->trespasses += rig->forbidden && strstr(text, rig->forbidden);
@@ -24,7 +24,7 @@ static void watch_for_trespass(struct rig *rig, const char *text)
 
 static struct rig_file *file_at(struct rig *rig, const char *path)
 {
-    watch_for_trespass(rig, path);
+    count_forbidden_access(rig, path);
     LIST_EACH (file, rig->files)
         if (strcmp(file->path, path) == 0)
             return file;
@@ -51,7 +51,7 @@ static int file_list(struct io *io, const char *path, io_entry_fn *each, void *c
     int result = -ENOENT;
     char name[256];
 
-    watch_for_trespass(rig, path);
+    count_forbidden_access(rig, path);
     if (!rig->bare)
         return rig->inner->file_list(rig->inner, path, each, context);
     LIST_EACH (file, rig->files) {
@@ -92,6 +92,11 @@ static uint64_t wall_ns(struct io *io)
     return INNER->wall_ns(INNER);
 }
 
+static void sleep_until(struct io *io, uint64_t until_ns)
+{
+    INNER->sleep_until(INNER, until_ns);
+}
+
 static int user_name(struct io *io, uint32_t uid, char *name, size_t size)
 {
     return INNER->user_name(INNER, uid, name, size);
@@ -113,7 +118,7 @@ static int netlink_send(struct io *io, void *channel, const void *messages, size
         attributes_of_message(&request, message, 0);
         if (rig_of(io)->forbidden && attribute_number(&request, NLDEV(DEV_INDEX), &index) &&
             index == rig_of(io)->forbidden_index)
-            watch_for_trespass(rig_of(io), rig_of(io)->forbidden);
+            count_forbidden_access(rig_of(io), rig_of(io)->forbidden);
     }
     return INNER->netlink_send(INNER, channel, messages, length);
 }
@@ -130,7 +135,7 @@ static void netlink_close(struct io *io, void *channel)
 
 static int verbs_query(struct io *io, const char *device, struct verbs_limits *limits)
 {
-    watch_for_trespass(rig_of(io), device);
+    count_forbidden_access(rig_of(io), device);
     return UNLESS_BARE(ENODEV, INNER->verbs_query(INNER, device, limits));
 }
 
@@ -141,7 +146,7 @@ static int ethtool_query(struct io *io, const char *netdev, void *request)
 
 static int mad_open(struct io *io, const char *device, unsigned port, void **channel)
 {
-    watch_for_trespass(rig_of(io), device);
+    count_forbidden_access(rig_of(io), device);
     return UNLESS_BARE(EACCES, INNER->mad_open(INNER, device, port, channel));
 }
 
@@ -171,9 +176,27 @@ struct rig *rig_open(const char *spec)
     if (!rig->sim)
         fail_msg("%s", error);
     rig->inner = sim_io(rig->sim);
-    rig->io = (struct io){ true,        true,          now_ns,       wall_ns,      file_read,       file_list,
-                           file_link,   user_name,     netlink_open, netlink_send, netlink_receive, netlink_close,
-                           verbs_query, ethtool_query, mad_open,     mad_send,     mad_receive,     mad_close };
+    rig->io = (struct io){
+        .simulated = true,
+        .clock_is_manual = true,
+        .now_ns = now_ns,
+        .wall_ns = wall_ns,
+        .sleep_until = sleep_until,
+        .file_read = file_read,
+        .file_list = file_list,
+        .file_link = file_link,
+        .user_name = user_name,
+        .netlink_open = netlink_open,
+        .netlink_send = netlink_send,
+        .netlink_receive = netlink_receive,
+        .netlink_close = netlink_close,
+        .verbs_query = verbs_query,
+        .ethtool_query = ethtool_query,
+        .mad_open = mad_open,
+        .mad_send = mad_send,
+        .mad_receive = mad_receive,
+        .mad_close = mad_close,
+    };
     rig->settings = (struct settings){ .interval_ns = SECOND, .timeout_ns = 600 * SECOND, .host = "rig" };
     pthread_mutex_init(&rig->lock, NULL);
     backend_open(&rig->backend, &rig->io, &rig->settings);
@@ -184,7 +207,7 @@ void rig_close(struct rig *rig)
 {
     snapshot_release(&rig->snapshot);
     for (size_t i = 0; i < RIG_MAX_SOURCES && rig->states[i]; i++) {
-        sources[i]->release(rig->states[i]);
+        all_sources[i]->release(rig->states[i]);
         free(rig->states[i]);
     }
     backend_close(&rig->backend);
@@ -220,48 +243,37 @@ void rig_add_port(struct rig *rig, const char *device, const char *link_layer, c
     rig_write(rig, FORMAT(path, "%s/ports/1/rate", device), "%s\n", rate);
 }
 
-static void take_turns(struct rig *rig, table_set wanted, bool thorough)
+/* Tests of sources choose the instant of each poll themselves, so nothing is scheduled here. */
+static void poll_sources(struct rig *rig, table_set wanted, bool thorough)
 {
-    static atomic_bool never;
     uint64_t since_ns = io_now(&rig->io);
+    struct demand demand = rig->demand;
 
-    for (size_t i = 0; i < source_count; i++) {
-        const struct source *source = sources[i];
-        uint64_t started_ns = io_now(&rig->io);
-        struct source_poll poll = { &rig->backend,
-                                    source,
-                                    rig->demand,
-                                    wanted,
-                                    .live = true,
-                                    .thorough = thorough,
-                                    .finish_ns = thorough ? started_ns + rig->settings.timeout_ns : 0,
-                                    .interval_ns = rig->settings.interval_ns,
-                                    .interrupted = &never,
-                                    .cancelled = &never,
-                                    .started_ns = started_ns,
-                                    .report.status = SOURCE_OK };
-        poll.demand.live = wanted;
+    demand.live = wanted;
+    demand.follow_ups |= (wanted & TABLE(FORWARDING)) != 0;
+    for (size_t i = 0; all_sources[i]; i++) {
+        const struct source *source = all_sources[i];
+        struct source_poll poll = poll_create(&rig->backend, source, &demand, rig->settings.interval_ns);
+        poll.thorough = thorough;
+        poll.finish_ns = thorough ? poll.started_ns + rig->settings.timeout_ns : 0;
         rig->states[i] = rig->states[i] ? rig->states[i] : allocate(1, source->state_size);
         if (source->tables & wanted) {
             source->poll(rig->states[i], &poll);
             poll_report(&poll);
         }
     }
-    store_snapshot(rig->backend.store, &rig->snapshot);
-    rig->snapshot.at = (struct moment){ io_now(&rig->io), thorough ? since_ns : 0 };
-    rig->snapshot.wall_ns = rig->io.wall_ns(&rig->io);
-    rig->snapshot.host = rig->settings.host;
-    rig->snapshot.simulated = true;
+    backend_snapshot(&rig->backend, &rig->snapshot);
+    rig->snapshot.at.since_ns = thorough ? since_ns : 0;
 }
 
 void rig_poll(struct rig *rig, table_set wanted)
 {
-    take_turns(rig, wanted, false);
+    poll_sources(rig, wanted, false);
 }
 
 void rig_export(struct rig *rig, table_set wanted)
 {
-    take_turns(rig, wanted, true);
+    poll_sources(rig, wanted, true);
 }
 
 void rig_step(struct rig *rig, table_set wanted, double seconds)

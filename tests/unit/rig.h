@@ -1,4 +1,4 @@
-/* Drives sources by hand, on a clock that only the test moves, over the simulator or over files that it writes. */
+/* Polls sources directly, on a clock that only the test moves, over the simulator or over files that it writes. */
 #pragma once
 
 #include "backend/source.h"
@@ -17,7 +17,7 @@ struct rig_file {
 };
 
 struct rig {
-    struct io io; /* the doors as the sources see them; a test may replace any */
+    struct io io; /* what the sources call; a test may replace any function */
     struct io *inner;
     struct sim *sim;
     bool bare; /* only the test's own files exist */
@@ -34,7 +34,7 @@ struct rig {
     struct snapshot snapshot; /* after the last poll */
 };
 
-/* For a door that a test has replaced: those of the simulator behind it. */
+/* The simulator's I/O backend, for a function that a test has replaced. */
 static inline struct io *inner_of(struct io *io)
 {
     return ((struct rig *)io)->inner;
@@ -49,7 +49,7 @@ PRINTF_LIKE(3) struct rig_file *rig_write(struct rig *rig, const char *path, con
 /* An active port 1 of a device with that link layer and rate. */
 void rig_add_port(struct rig *rig, const char *device, const char *link_layer, const char *rate);
 
-/* One turn of each source that serves these tables: as the dashboard would ask, or as an export would. */
+/* One poll of each source that serves these tables: as the dashboard would ask, or as an export would. */
 void rig_poll(struct rig *rig, table_set wanted);
 void rig_export(struct rig *rig, table_set wanted);
 /* Moves the clock on, then polls. */

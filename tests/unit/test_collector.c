@@ -18,21 +18,22 @@ static struct rig *rig_in_real_time(void)
     *LIST_PUSH(rig->settings.include) = "mlx5_0";
     rig->settings.interval_ns = 3600 * SECOND;
     rig->io.now_ns = io_system()->now_ns;
+    rig->io.clock_is_manual = false;
     sem_init(&reached, 0, 0);
-    collector = collector_create(&rig->io, &rig->settings);
+    collector = collector_create(&rig->backend, all_sources);
     return rig;
 }
 
 static void sample(struct rig *rig, table_set tables_wanted)
 {
-    collector_request(collector, &(struct demand){ .live = tables_wanted });
-    collector_await(collector, &rig->snapshot);
+    collector_next(collector, &(struct sample_cursor){ 0 }, &(struct demand){ .live = tables_wanted }, false,
+                   &rig->snapshot);
 }
 
 static int list_and_leave_the_view(struct io *io, const char *path, io_entry_fn *each, void *context)
 {
     if (strstr(path, "/pkeys")) {
-        collector_demand(collector, CONSUMER_SCREEN, &(struct demand){ .live = TABLE(GIDS) });
+        collector_demand(collector, &(struct demand){ .live = TABLE(GIDS) });
         sem_post(&reached);
     }
     return inner_of(io)->file_list(inner_of(io), path, each, context);
@@ -41,16 +42,16 @@ static int list_and_leave_the_view(struct io *io, const char *path, io_entry_fn 
 static void a_table_given_up_in_mid_poll_does_not_come_back(void **state)
 {
     struct rig *rig = rig_in_real_time();
-    struct store *store = collector_backend(collector)->store;
+    struct store *store = rig->backend.store;
     const struct section *gids;
 
     rig->io.file_list = list_and_leave_the_view;
-    collector_demand(collector, CONSUMER_SCREEN, &(struct demand){ .live = TABLE(GIDS) | TABLE(PKEYS) });
+    collector_demand(collector, &(struct demand){ .live = TABLE(GIDS) | TABLE(PKEYS) });
     sem_wait(&reached);
     while (!(gids = store_await(store, TABLE_GIDS, 1, SECOND)))
         ;
     section_release(gids);
-    /* A source's turns do not overlap, so after this sample the first is over. */
+    /* A source's polls do not overlap, so after this sample the first is over. */
     sample(rig, TABLE(GIDS));
     assert_rows(rig, GIDS, "index=0", 1);
     assert_null(rig->snapshot.sections[TABLE_PKEYS]);
@@ -85,7 +86,7 @@ static void contexts_are_not_listed_while_our_own_is_open(void **state)
 
     rig->io.verbs_query = slow_verbs_query;
     rig->io.netlink_send = watch_dumps;
-    collector_demand(collector, CONSUMER_SCREEN, &(struct demand){ .live = TABLE(RESOURCES) });
+    collector_demand(collector, &(struct demand){ .live = TABLE(RESOURCES) });
     sem_wait(&reached);
     sample(rig, TABLE(CTXS));
     assert_true(rig_count(rig, TABLE_CTXS, "") > 0);

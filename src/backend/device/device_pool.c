@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HELD_UP_AFTER (40 * MILLISECOND)        /* then more threads join in */
-#define PUBLISH_EARLY_AFTER (250 * MILLISECOND) /* then finished devices wait no longer for the rest */
-#define OVERDUE_AFTER (2 * SECOND)              /* then a device is reported as not answering */
+#define ADD_THREADS_AFTER (40 * MILLISECOND)    /* if the queue stands still for this long */
+#define PUBLISH_EARLY_AFTER (250 * MILLISECOND) /* finished devices then wait no longer for the rest */
+#define OVERDUE_AFTER (2 * SECOND)              /* a device is then reported as not answering */
 
 struct section *task_part(struct device_task *task, enum table_id table)
 {
@@ -63,7 +63,7 @@ void task_fail(struct device_task *task, enum table_id table, int error)
         ((struct row *)section_row(kept, i))->stale_ns = 0;
 }
 
-static struct device_task *next_queued(struct device_pool *pool)
+static struct device_task *next_queued_task(struct device_pool *pool)
 {
     for (; pool->next_task < pool->tasks.count; pool->next_task++)
         if (pool->tasks.items[pool->next_task]->stage == TASK_QUEUED)
@@ -71,24 +71,24 @@ static struct device_task *next_queued(struct device_pool *pool)
     return NULL;
 }
 
-static void *work(void *argument)
+static void *pool_thread(void *argument)
 {
     struct device_pool *pool = argument;
 
     pthread_mutex_lock(&pool->lock);
     for (;;) {
-        struct device_task *task = next_queued(pool);
+        struct device_task *task = next_queued_task(pool);
         if (task) {
             task->stage = TASK_RUNNING;
             pthread_mutex_unlock(&pool->lock);
             device_describe(task->device);
             uint64_t began_ns = poll_now(&task->poll);
-            task->cost_ns = 0;
+            task->max_cost_ns = NEVER;
             pool->plan->run(task);
-            task->cost_ns = task->cost_ns ? task->cost_ns : poll_now(&task->poll) - began_ns;
+            task->cost_ns = MIN(poll_now(&task->poll) - began_ns, task->max_cost_ns);
             pthread_mutex_lock(&pool->lock);
             task->stage = TASK_FINISHED;
-            if (!next_queued(pool))
+            if (!next_queued_task(pool))
                 pthread_cond_broadcast(&pool->work_done);
         } else if (pool->stopping || pool->idle_threads) {
             break;
@@ -109,13 +109,13 @@ static void add_threads(struct device_pool *pool, size_t count)
     pthread_t thread;
 
     for (; count; count--) {
-        thread_start(&thread, work, pool);
+        thread_start(&thread, pool_thread, pool);
         pthread_detach(thread);
         pool->threads++;
     }
 }
 
-static void free_job(struct device_pool *pool, struct device_task *task)
+static void free_task(struct device_pool *pool, struct device_task *task)
 {
     if (pool->plan->release)
         pool->plan->release(task->state);
@@ -128,7 +128,7 @@ static void free_job(struct device_pool *pool, struct device_task *task)
     free(task);
 }
 
-/* Puts the jobs in the devices' order. That of a device that has gone stays at the end until its run returns. */
+/* Orders the tasks as the devices are. The task of a removed device stays at the end until its run returns. */
 static void match_devices(struct device_pool *pool, const struct device_list *list)
 {
     __typeof__(pool->tasks) old = pool->tasks;
@@ -157,17 +157,17 @@ static void match_devices(struct device_pool *pool, const struct device_list *li
             (*gone)->wanted = false;
             *LIST_PUSH(pool->tasks) = *gone;
         } else if (*gone) {
-            free_job(pool, *gone);
+            free_task(pool, *gone);
         }
     }
     free(old.items);
     pool->next_task = 0;
 }
 
-/* Takes over finished runs' results, and queues each job that has not run for this poll. */
-static bool gather_and_queue(struct device_pool *pool, const struct source_poll *poll, uint64_t turn)
+/* Takes the results of finished runs, and queues each task that has not run for this poll. */
+static bool gather_and_queue(struct device_pool *pool, const struct source_poll *poll, uint64_t poll_number)
 {
-    bool news = false, queued = false;
+    bool has_results = false, queued = false;
 
     LIST_EACH (each, pool->tasks) {
         struct device_task *task = *each;
@@ -178,16 +178,16 @@ static bool gather_and_queue(struct device_pool *pool, const struct source_poll 
             }
             task->last_cost_ns = task->cost_ns;
             task->stage = TASK_IDLE;
-            news = true;
+            has_results = true;
             /* A slow run from an earlier poll serves this one too, unless something new was asked for. */
             if (!poll->finish_ns && !(poll->wanted & ~task->poll.wanted) && task->cost_ns > PUBLISH_EARLY_AFTER)
-                task->turn = turn;
+                task->poll_number = poll_number;
         }
-        if (task->stage == TASK_IDLE && task->wanted && task->turn != turn) {
+        if (task->stage == TASK_IDLE && task->wanted && task->poll_number != poll_number) {
             task->poll = *poll;
             task->poll.started_ns = poll_now(poll);
-            task->poll.period_ns = source_period(poll->source, poll->live, poll->interval_ns, 0);
-            task->turn = turn;
+            poll_set_cost(&task->poll, 0);
+            task->poll_number = poll_number;
             task->stage = TASK_QUEUED;
             queued = true;
         }
@@ -199,11 +199,11 @@ static bool gather_and_queue(struct device_pool *pool, const struct source_poll 
         else
             add_threads(pool, 1);
     }
-    return news;
+    return has_results;
 }
 
-/* The job that has been under way longest, but not one that an export has already given up on. */
-static const struct device_task *slowest_job(const struct device_pool *pool, uint64_t began_after_ns)
+/* The task that has been under way longest. Those begun before `began_after_ns` have timed out, and do not count. */
+static const struct device_task *slowest_task(const struct device_pool *pool, uint64_t began_after_ns)
 {
     const struct device_task *slowest = NULL;
 
@@ -214,7 +214,7 @@ static const struct device_task *slowest_job(const struct device_pool *pool, uin
     return slowest;
 }
 
-/* One row for each side source: the first device's complaint, if any has one. */
+/* Publishes one row for each name among the notes: the first that reports a problem, if any does. */
 static void report_notes(struct source_poll *poll, const struct section *notes)
 {
     LIST(struct source_row) merged = { 0 };
@@ -227,7 +227,7 @@ static void report_notes(struct source_poll *poll, const struct section *notes)
             *(kept ? kept : LIST_PUSH(merged)) = *note;
     }
     LIST_EACH (row, merged) {
-        row_stamp(&row->head, poll_now(poll), poll_period(poll));
+        row_stamp(&row->head, poll_now(poll), poll->period_ns);
         if (strcmp(row->name, poll->source->name) == 0)
             source_say(&poll->report, row->status, "%s", row->reason);
         else
@@ -236,7 +236,7 @@ static void report_notes(struct source_poll *poll, const struct section *notes)
     free(merged.items);
 }
 
-static struct section *join(const struct device_pool *pool, enum table_id table)
+static struct section *join_parts(const struct device_pool *pool, enum table_id table)
 {
     size_t rows = 0, devices = 0, parts = 0;
 
@@ -265,33 +265,31 @@ table_set device_pool_tables_from(const struct device_pool *pool, const char *de
     return present;
 }
 
-/* Runs without the lock: only this thread changes the list of jobs and their parts. */
+/* Runs without the lock: only this thread changes the list of tasks and their parts. */
 static void publish(struct device_pool *pool, struct source_poll *poll, void *source_state)
 {
     struct section *joined[TABLE_COUNT] = { 0 };
-    uint64_t began_ns = poll_now(poll);
+    uint64_t began_ns = poll_now(poll), tasks_cost_ns = 0;
 
-    poll->cost_ns = 1;
     LIST_EACH (task, pool->tasks)
-        poll->cost_ns += (*task)->last_cost_ns;
+        tasks_cost_ns += (*task)->last_cost_ns;
+    poll_set_cost(poll, tasks_cost_ns);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (table == TABLE_SOURCES || poll->source->tables & TABLE_BIT(table))
-            joined[table] = join(pool, table);
+            joined[table] = join_parts(pool, table);
     if (pool->plan->finish)
         pool->plan->finish(source_state, poll, joined);
-    poll->cost_ns += poll_now(poll) - began_ns;
+    poll_set_cost(poll, tasks_cost_ns + poll_now(poll) - began_ns);
     report_notes(poll, joined[TABLE_SOURCES]);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         if (table == TABLE_SOURCES || !(poll->wanted & poll->source->tables & TABLE_BIT(table)))
             section_release(joined[table]);
-        else if (table == TABLE_VLS)
-            backend_publish_vls(poll->backend, VLS_OF_HOST, joined[table]);
         else
             store_publish(poll->backend->store, table, joined[table]);
     }
 }
 
-static void start_crew(struct device_pool *pool, const struct device_pool_plan *plan)
+static void init_pool(struct device_pool *pool, const struct device_pool_plan *plan)
 {
     pool->plan = plan;
     pthread_mutex_init(&pool->lock, NULL);
@@ -300,11 +298,11 @@ static void start_crew(struct device_pool *pool, const struct device_pool_plan *
 }
 
 /* Doubles the threads whenever the queue has stood still, so that even hundreds of stuck devices are soon passed. */
-static void wait_a_little(struct device_pool *pool, uint64_t now_ns)
+static void wait_for_tasks(struct device_pool *pool, uint64_t now_ns)
 {
-    const struct device_task *waiting = next_queued(pool);
+    const struct device_task *waiting = next_queued_task(pool);
 
-    thread_wait(&pool->work_done, &pool->lock, now_ns, now_ns + HELD_UP_AFTER);
+    thread_wait(&pool->work_done, &pool->lock, now_ns, now_ns + ADD_THREADS_AFTER);
     if (waiting && waiting->stage == TASK_QUEUED && !pool->idle_threads)
         add_threads(pool, MIN(MAX(pool->threads, 1), pool->tasks.count - pool->next_task));
 }
@@ -327,37 +325,35 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
     uint64_t timeout_ns = poll->backend->settings->timeout_ns, published_ns = poll->started_ns;
     uint64_t given_up_ns = poll->finish_ns && poll->started_ns > timeout_ns ? poll->started_ns - timeout_ns : 0;
     struct device_list list;
-    bool news = false;
+    bool has_results = false;
 
     if (!pool->plan)
-        start_crew(pool, plan);
+        init_pool(pool, plan);
     inventory_for_poll(poll, &list);
-    /* Not 0, which would count waiting for a stuck device as cost. */
-    poll->cost_ns = 1;
     pthread_mutex_lock(&pool->lock);
     match_devices(pool, &list);
     pool->devices = &list;
-    for (uint64_t turn = ++pool->turns;;) {
-        news |= gather_and_queue(pool, poll, turn);
+    for (uint64_t poll_number = ++pool->polls;;) {
+        has_results |= gather_and_queue(pool, poll, poll_number);
         uint64_t now_ns = poll_now(poll);
-        bool done = !slowest_job(pool, given_up_ns);
+        bool done = !slowest_task(pool, given_up_ns);
         bool out_of_time = poll->finish_ns ? now_ns >= poll->finish_ns || *poll->cancelled
-                                           : now_ns >= poll->started_ns + poll_period(poll) || *poll->interrupted;
+                                           : now_ns >= poll->started_ns + poll->period_ns || *poll->interrupted;
         if (done || out_of_time ||
-            ((news || plan->lists_stuck_devices) && now_ns >= published_ns + PUBLISH_EARLY_AFTER)) {
+            ((has_results || plan->lists_stuck_devices) && now_ns >= published_ns + PUBLISH_EARLY_AFTER)) {
             pthread_mutex_unlock(&pool->lock);
-            if (news || done || plan->lists_stuck_devices)
+            if (has_results || done || plan->lists_stuck_devices)
                 publish(pool, poll, source_state);
             pthread_mutex_lock(&pool->lock);
             published_ns = poll_now(poll);
-            news = false;
+            has_results = false;
         } else {
-            wait_a_little(pool, now_ns);
+            wait_for_tasks(pool, now_ns);
         }
         if (done || out_of_time)
             break;
     }
-    const struct device_task *slowest = slowest_job(pool, 0);
+    const struct device_task *slowest = slowest_task(pool, 0);
     uint64_t late_ns = slowest ? poll_now(poll) - slowest->poll.started_ns : 0;
     if (slowest && (poll->finish_ns || late_ns >= OVERDUE_AFTER + 2 * slowest->last_cost_ns))
         source_say(&poll->report, SOURCE_STALE, "%s has not answered for %.0f s", slowest->device->name,
@@ -382,6 +378,6 @@ void device_pool_release(void *state)
         pthread_cond_wait(&pool->work_done, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
     LIST_EACH (task, pool->tasks)
-        free_job(pool, *task);
+        free_task(pool, *task);
     free(pool->tasks.items);
 }

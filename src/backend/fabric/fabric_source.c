@@ -40,23 +40,23 @@ static table_set rolling_tables(const struct source_poll *poll)
 static void publish_details(const struct fabric_list *list, struct source_poll *poll)
 {
     struct detail_rows rows = { .nodes = section_create(TABLE_NODE_DETAILS, 0),
-                                .vls = section_create(TABLE_VLS, 0),
+                                .vls = section_create(TABLE_FABRIC_VLS, 0),
                                 .discards = section_create(TABLE_DISCARDS, 0),
                                 .since_ns = poll->started_ns,
-                                .period_ns = poll_period(poll),
+                                .period_ns = poll->period_ns,
                                 .rolling = rolling_tables(poll) };
 
     LIST_EACH (fabric, list->fabrics)
         topology_rows_add_details(*fabric, &rows);
     store_publish(poll->backend->store, TABLE_NODE_DETAILS, rows.nodes);
     store_publish(poll->backend->store, TABLE_DISCARDS, rows.discards);
-    backend_publish_vls(poll->backend, VLS_OF_FABRIC, rows.vls);
+    store_publish(poll->backend->store, TABLE_FABRIC_VLS, rows.vls);
 }
 
 static void publish(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET;
-    uint64_t period_ns = poll_period(poll);
+    uint64_t period_ns = poll->period_ns;
 
     if (!whole || poll->wanted & TABLE(FABRIC_PORTS)) {
         struct section *ports = section_create(whole ? TABLE_FABRIC_PORTS : TABLE_SWITCH_PORTS, list->port_rows);
@@ -237,9 +237,9 @@ static void explain(struct fabric_list *list, struct source_poll *poll)
             source_say(&poll->report, SOURCE_OK, "%s: plane 1 of %u; the others are not read", fabric->name,
                        fabric->device->listing.planes);
     }
-    if (!*poll->report.reason && poll->interval_ns && poll_period(poll) > poll->interval_ns)
+    if (!*poll->report.reason && poll->interval_ns && poll->period_ns > poll->interval_ns)
         source_say(&poll->report, SOURCE_OK, "interval stretched to %.2f s, since a sweep takes %.2f s",
-                   to_seconds(poll_period(poll)), to_seconds(poll->cost_ns));
+                   to_seconds(poll->period_ns), to_seconds(poll->cost_ns));
 }
 
 static void publish_forwarding(const struct fabric_list *list, const struct source_poll *poll)
@@ -253,17 +253,16 @@ static void publish_forwarding(const struct fabric_list *list, const struct sour
 
 static void publish_route(struct route_trace *path, const struct source_poll *poll)
 {
-    row_stamp(&path->report.head, poll_now(poll), poll_period(poll));
+    row_stamp(&path->report.head, poll_now(poll), poll->period_ns);
     backend_report(poll->backend, &path->report);
-    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(path, poll_period(poll)));
+    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(path, poll->period_ns));
 }
 
 static void sweep(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
     bool counters = poll->wanted & (whole ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS));
-    /* Analysis wants that table whenever it runs; it is not among ours, so that this alone starts no sweep. */
-    bool is_judged = whole && counters && poll->wanted & TABLE(FORWARDING);
+    bool is_judged = whole && counters && poll->demand.follow_ups;
     bool has_route = whole && poll->wanted & TABLE(HOPS);
     struct mad_limits limits = { .return_ns = poll->finish_ns,
                                  .skip_stragglers = !poll->thorough,
@@ -285,7 +284,7 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
             fabric_run(*fabric, limits);
         }
     }
-    poll->cost_ns = poll_now(poll) - poll->started_ns + 1;
+    poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     if (is_judged)
         publish_forwarding(list, poll);
     if (has_route)
@@ -293,12 +292,14 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     publish(list, poll);
     if (details || poll->wanted & DETAIL_TABLES)
         publish_details(list, poll);
+    else if (serves_details(poll))
+        store_publish(poll->backend->store, TABLE_FABRIC_VLS, NULL);
     explain(list, poll);
     if (poll->thorough)
         return;
     /* Slow reads and dead nodes get the rest of the period, and must finish before the next sweep. */
     poll_report(poll);
-    uint64_t period_ns = poll_period(poll);
+    uint64_t period_ns = poll->period_ns;
     struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_TIMEOUT, period_ns / 2),
                                .return_ns = poll->started_ns + period_ns,
                                .cancelled = poll->interrupted };
@@ -320,6 +321,7 @@ static void poll_fabrics(void *state, struct source_poll *poll)
     local_ports_list(poll, poll->thorough ? poll->interval_ns / 2 : 2 * SECOND, &locals);
     close_lost_fabrics(list, &locals);
     bool discovered = open_fabrics(list, &locals, poll, &error);
+    poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     if (error && !list->fabrics.count)
         source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));
     else if (discovered && poll->report.status != SOURCE_DENIED)
@@ -336,12 +338,19 @@ static void release_fabrics(void *state)
     free(list->fabrics.items);
 }
 
+static bool route_changed(const struct demand *before, const struct demand *after)
+{
+    const struct focus *old = &before->focus, *focus = &after->focus;
+    return focus->route_to && (focus->route_to != old->route_to || focus->route_from != old->route_from);
+}
+
 #define SHARED_MEMBERS \
-    .live_share = 0.5, .background_share = 0.5, .forgets_when_idle = true, .state_size = sizeof(struct fabric_list), \
+    .live_share = 0.5, .background_share = 0.5, .resets_when_idle = true, .state_size = sizeof(struct fabric_list), \
     .poll = poll_fabrics, .release = release_fabrics
 
-const struct source fabric_source = { "fabric",
-                                      TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) |
-                                          DETAIL_TABLES,
-                                      .follows = FOLLOWS_ROUTE, SHARED_MEMBERS };
-const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), SHARED_MEMBERS };
+const struct source fabric_source = {
+    "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) | DETAIL_TABLES,
+    .side_tables = TABLE(FORWARDING) | TABLE(FABRIC_VLS), .wants_more = route_changed, SHARED_MEMBERS
+};
+const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), .side_tables = TABLE(FABRIC_VLS),
+                                        SHARED_MEMBERS };

@@ -139,7 +139,7 @@ static uint64_t next_period(const struct subnets *subnets, const struct source_p
                 period_ns = MIN(period_ns, SM_FAST_POLL_PERIOD);
     uint64_t percent = 100 - JITTER_PERCENT + hash_mix(now_ns ^ (uint64_t)getpid()) % (2 * JITTER_PERCENT + 1);
     period_ns = period_ns / 100 * percent;
-    return MAX(MAX(period_ns, poll->interval_ns), 1);
+    return MAX(period_ns, poll->interval_ns);
 }
 
 /* A port that can query nothing must not be reported as a subnet without an SM. */
@@ -211,6 +211,7 @@ static void poll_sms(void *state, struct source_poll *poll)
         if (!joined)
             error = join_subnet(subnets, local, poll);
     }
+    poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     poll->period_ns = next_period(subnets, poll);
     if (error && !subnets->all.count)
         source_say(&poll->report, source_status_of(error), "%s", mad_open_advice(error));

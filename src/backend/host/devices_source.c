@@ -64,7 +64,7 @@ static struct section *list_functions(struct devices *devices, const struct sour
     }
     section_append(rows, devices->functions);
     SECTION_EACH (struct pci_function_row, row, rows)
-        row_stamp(&row->head, poll->started_ns, poll_period(poll));
+        row_stamp(&row->head, poll->started_ns, poll->period_ns);
     return rows;
 }
 

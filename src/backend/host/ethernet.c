@@ -241,7 +241,7 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
     uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
                                port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 
-    if (!task->poll.thorough && !task->poll.finish_ns && !period_due(ethernet->statistics_ns, period_ns, started_ns))
+    if (!task->poll.thorough && !period_due(ethernet->statistics_ns, period_ns, started_ns))
         return;
     LIST_EACH (member, ethernet->members) {
         memset(member->pauses, 0, sizeof(member->pauses));

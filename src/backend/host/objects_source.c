@@ -81,14 +81,13 @@ static void dump_objects(struct device_task *task)
     if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(task)))
         task_fail(task, TABLE_COUNTER_SETS, error);
     /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
-    task->cost_ns =
-        1 + MIN(poll_now(&task->poll) - task->poll.started_ns, MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH);
+    task->max_cost_ns = MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH;
 }
 
 static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
 {
     struct objects *objects = state;
-    uint64_t period_ns = poll_period(poll);
+    uint64_t period_ns = poll->period_ns;
 
     /* The rows were stamped before the cost of all dumps, and so the time until the next, was known. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
@@ -117,6 +116,12 @@ static void release_objects(void *state)
     owner_history_free(&objects->owners);
 }
 
+static bool wants_more_qp_detail(const struct demand *before, const struct demand *after)
+{
+    return demand_tables(after) & TABLE(QPS) &&
+           (after->every_mtu > before->every_mtu || after->command_lines > before->command_lines);
+}
+
 const struct source objects_source = {
     .name = "objects",
     .tables = OBJECT_TABLES | OWNER_TABLES | TABLE(COUNTER_SETS),
@@ -127,4 +132,5 @@ const struct source objects_source = {
     .state_size = sizeof(struct objects),
     .poll = poll_objects,
     .release = release_objects,
+    .wants_more = wants_more_qp_detail,
 };

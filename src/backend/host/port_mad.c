@@ -61,8 +61,7 @@ static void probe_access(struct port_mad *mads, const struct device_task *task, 
 {
     const struct source_poll *poll = &task->poll;
 
-    access_probe_ports(&(struct local_port){ task->device, *port }, 1,
-                       poll->thorough || poll->finish_ns || !(poll->wanted & TABLE(SMS)));
+    access_probe_ports(&(struct local_port){ task->device, *port }, 1, poll->thorough || !(poll->wanted & TABLE(SMS)));
     mads->access = access_cache_read(access_cache_entry(task->device, port)).access;
 }
 

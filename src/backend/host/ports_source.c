@@ -234,10 +234,16 @@ static void poll_ports(void *state, struct source_poll *poll)
     device_pool_poll(state, &plan, poll, NULL);
 }
 
+static bool focused_port_changed(const struct demand *before, const struct demand *after)
+{
+    const struct focus *old = &before->focus, *focus = &after->focus;
+    return focus->device && (focus->device != old->device || focus->port != old->port);
+}
+
 const struct source ports_source = {
     .name = "ports",
     .tables = TABLE(PORTS) | PORT_DETAILS,
-    .follows = FOLLOWS_PORT,
+    .wants_more = focused_port_changed,
     .state_size = sizeof(struct device_pool),
     .poll = poll_ports,
     .release = device_pool_release,

@@ -1,6 +1,8 @@
 /* The source of the QPs that are on screen, which are queried by number at every refresh. */
 #include "backend/host/qp_dump.h"
 
+#include <string.h>
+
 #define SHORTEST_SPAN (400 * MILLISECOND)
 
 struct watch {
@@ -52,10 +54,15 @@ static void poll_watched(void *state, struct source_poll *poll)
     device_pool_poll(state, &plan, poll, NULL);
 }
 
+static bool watched_qps_changed(const struct demand *before, const struct demand *after)
+{
+    return memcmp(before->focus.qps, after->focus.qps, sizeof(before->focus.qps)) != 0;
+}
+
 const struct source qp_watch_source = {
     .name = "visible_qps",
     .tables = TABLE(WATCHED_QPS),
-    .follows = FOLLOWS_QPS,
+    .wants_more = watched_qps_changed,
     .state_size = sizeof(struct device_pool),
     .poll = poll_watched,
     .release = device_pool_release,

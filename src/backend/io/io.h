@@ -38,8 +38,9 @@ struct io {
     bool simulated;
     bool clock_is_manual; /* time passes only when a test or a waiting call advances it */
 
-    uint64_t (*now_ns)(struct io *io);  /* monotonic, never 0 */
-    uint64_t (*wall_ns)(struct io *io); /* since the epoch */
+    uint64_t (*now_ns)(struct io *io);                     /* monotonic, never 0 */
+    uint64_t (*wall_ns)(struct io *io);                    /* since the epoch */
+    void (*sleep_until)(struct io *io, uint64_t until_ns); /* on the monotonic clock; it moves a manual one */
 
     /* Reads once, since each read of a driver's file can be a firmware command. Adds no NUL. */
     ssize_t (*file_read)(struct io *io, const char *path, uint64_t offset, char *buffer, size_t size);

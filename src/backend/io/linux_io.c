@@ -32,6 +32,12 @@ static uint64_t wall_ns(struct io *io)
     return read_clock(CLOCK_REALTIME);
 }
 
+static void sleep_until(struct io *io, uint64_t until_ns)
+{
+    struct timespec until = { .tv_sec = (time_t)(until_ns / SECOND), .tv_nsec = (long)(until_ns % SECOND) };
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
 static ssize_t or_errno(ssize_t result)
 {
     return result < 0 ? -errno : result;
@@ -183,6 +189,7 @@ struct io *io_system(void)
     static struct io system = {
         .now_ns = now_ns,
         .wall_ns = wall_ns,
+        .sleep_until = sleep_until,
         .file_read = file_read,
         .file_list = file_list,
         .file_link = file_link,

@@ -138,7 +138,7 @@ static void conclude(struct check *check)
     const struct options *options = check->options;
     struct check_terms terms = {
         .expected = expected,
-        .thresholds = options->settings.thresholds,
+        .thresholds = options->thresholds,
         .whole_fabric = options->fabric,
         .is_of_a_file = options->argument_count,
         .saw_one_instant = !options->argument_count && !options->settings.interval_ns && !check->has_history,
@@ -164,12 +164,11 @@ static enum health answer_alone(struct check *check, struct answer_output *outpu
 static enum health check_live(struct check *check, struct options *options, struct answer_output *output)
 {
     struct io *io = options_open_io(options);
-    struct live_host *live = live_host_open(io, &options->settings);
+    struct live_host *live = live_host_open(io, &options->settings, options->thresholds);
     struct sample_stream *stream = live_host_stream(live);
     struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS), .only_for_verdict = true };
     uint64_t started_ns = io_now(io), deadline_ns = started_ns + options->settings.timeout_ns;
 
-    demand.live |= options->fabric ? ANALYSIS_FABRIC_INPUTS : 0;
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
     check->analysis = live_host_analysis(live);
     recall(check, options->settings.host);
@@ -179,7 +178,7 @@ static enum health check_live(struct check *check, struct options *options, stru
         conclude(check);
         if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
             return answer_alone(check, output);
-        sleep(1);
+        io->sleep_until(io, io_now(io) + SECOND);
     }
 }
 
@@ -245,7 +244,7 @@ static enum health check_file(struct check *check, const char *path, struct answ
     enum health worst = HEALTH_OK;
     size_t count;
 
-    check->file = file_analysis_create(settings->thresholds, settings->interval_ns);
+    check->file = file_analysis_create(check->options->thresholds, settings->interval_ns);
     read_snapshots(path, &check->snapshot, HEALTH_UNKNOWN, analyze_recorded, check);
     const struct snapshot *last = file_analysis_finish(check->file, &count);
     if (count == 1) {

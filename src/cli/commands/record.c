@@ -1,7 +1,7 @@
 /* rdmatop record. */
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
-#include "feed/sampler.h"
+#include "feed/continuous_demand.h"
 #include "model/units.h"
 #include "recording/file_writer.h"
 
@@ -85,24 +85,22 @@ static int run(struct options *options)
 {
     static uint8_t closing_mark[FRAME_HEADER_BYTES];
     static struct file_writer file;
+    static struct snapshot snapshot;
     table_set named = options->selection.tables;
 
     choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
-    struct demand wanted = demand_of_selection(options, named);
-    struct sampler sampler = { .demand = continuous_demand(wanted.live, options->fabric),
-                               .interval_ns = options->settings.interval_ns };
-    sampler.demand.fabric_vls = wanted.fabric_vls;
-    sampler.demand.every_mtu = true;
-    sampler.live = options_open_live(options);
+    struct demand demand = continuous_demand(demand_of_selection(options, named), options->fabric);
+    demand.every_mtu = true;
+    struct sample_stream *stream = live_host_stream(options_open_live(options));
     struct gaps gaps = { .options = options, .named = named & ~TABLE(SOURCES) };
-    rules.interval_ns = sampler.interval_ns;
+    rules.interval_ns = options->settings.interval_ns;
     open_file(&file, options->arguments[0]);
     frame_put(closing_mark, &(struct frame){ 0 });
     for (uint64_t taken = 0, missed = 0; !options->count_given || !options->count || taken < options->count; taken++) {
-        sampler_next(&sampler);
-        gaps_explain(&gaps, &sampler.snapshot);
+        stream->next(stream, &demand, true, &snapshot);
+        gaps_explain(&gaps, &snapshot);
         ending_hold(&file.output);
-        if (!add_sample(&file, &sampler.snapshot, &missed))
+        if (!add_sample(&file, &snapshot, &missed))
             break;
         ending_offer(file_writer_descriptor(&file), closing_mark, sizeof(closing_mark));
     }

@@ -2,7 +2,7 @@
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
 #include "export/prometheus.h"
-#include "feed/sampler.h"
+#include "feed/continuous_demand.h"
 #include "serve/http_server.h"
 
 #include <stdlib.h>
@@ -50,9 +50,7 @@ static int run(struct options *options)
     if (named & TABLE(EPISODES))
         cli_refuse("episodes are not served, since each would add series for good; serve findings");
     choose_tables(options, prometheus_usual_tables());
-    struct demand wanted = demand_of_selection(options, named),
-                  demand = continuous_demand(wanted.live, options->fabric);
-    demand.fabric_vls = wanted.fabric_vls;
+    struct demand demand = continuous_demand(demand_of_selection(options, named), options->fabric);
     /* Without the health of the sources, a missing series could not be told from a quiet one. */
     options->selection.tables |= TABLE(SOURCES);
     options->selection.unfiltered = TABLE(SOURCES) & ~named;

@@ -231,5 +231,5 @@ struct io *options_open_io(struct options *options)
 struct live_host *options_open_live(struct options *options)
 {
     struct io *io = options_open_io(options);
-    return live_host_open(io, &options->settings);
+    return live_host_open(io, &options->settings, options->thresholds);
 }

@@ -164,7 +164,7 @@ struct hosts_feed *hosts_open(const struct options *options)
                                                                     .shell = shell ? shell : USUAL_SHELL,
                                                                     .command = remote_command(options),
                                                                     .input = options->name_map_text,
-                                                                    .thresholds = settings->thresholds,
+                                                                    .thresholds = options->thresholds,
                                                                     .interval_ns = settings->interval_ns,
                                                                     .timeout_ns = settings->timeout_ns,
                                                                     .rounds = options->count,

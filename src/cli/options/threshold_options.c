@@ -15,10 +15,9 @@ static void set_threshold(struct options *options, const char *setting)
     if (!equals)
         cli_refuse("--threshold needs NAME=VALUE, such as errors_per_hour=100, not '%s'", setting);
     FORMAT(name, "%.*s", (int)(equals - setting), setting);
-    if (!thresholds_set(&options->settings.thresholds, text_trim(name), text_trim(FORMAT(value, "%s", equals + 1)),
-                        error))
+    if (!thresholds_set(&options->thresholds, text_trim(name), text_trim(FORMAT(value, "%s", equals + 1)), error))
         cli_refuse("--threshold: %s", error);
-    double stall = thresholds_get(options->settings.thresholds, THRESHOLD_STALL);
+    double stall = thresholds_get(options->thresholds, THRESHOLD_STALL);
     options->settings.stall_lowered_by = MAX(1 - stall / thresholds_get(NULL, THRESHOLD_STALL), 0);
 }
 
@@ -36,14 +35,14 @@ static void take_threshold(struct options *options, const char *settings)
 
 static void take_silence(struct options *options, const char *pattern)
 {
-    thresholds_silence(&options->settings.thresholds, pattern);
+    thresholds_silence(&options->thresholds, pattern);
 }
 
 static void take_ignore(struct options *options, const char *kinds)
 {
     char error[ERROR_SIZE];
 
-    if (!thresholds_ignore(&options->settings.thresholds, kinds, error))
+    if (!thresholds_ignore(&options->thresholds, kinds, error))
         cli_refuse("--ignore: %s", error);
 }
 

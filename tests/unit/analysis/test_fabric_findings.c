@@ -212,7 +212,7 @@ static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
     char error[ERROR_SIZE];
     eventfd_t count;
 
-    live = live_host_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings);
+    live = live_host_open(sim_io(sim_create("ndr,hosts=32,radix=16", error, sizeof(error))), &settings, NULL);
     struct feed *feed = live_host_feed(live);
     struct pollfd wake = { feed->watch(feed, TABLE(FINDINGS) | TABLE(FABRIC_NODES) | TABLE(HOPS)), .events = POLLIN };
     for (int turn = 0; !section_count(view.snapshot.sections[TABLE_HOPS]); turn++) {

@@ -360,6 +360,14 @@ static void present_latest(struct feed *feed, struct snapshot *snapshot)
     make_sample(snapshot, present++, time_wall_ns(), NOISE_ROWS);
 }
 
+static bool present_next(struct sample_stream *stream, const struct demand *demand, bool more,
+                         struct snapshot *snapshot)
+{
+    poll(NULL, 0, 100);
+    present_latest(NULL, snapshot);
+    return true;
+}
+
 static int present_watch(struct feed *feed, table_set watched)
 {
     static int fd;
@@ -369,7 +377,8 @@ static int present_watch(struct feed *feed, table_set watched)
 static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
 {
     static struct feed live = { .latest = present_latest, .watch = present_watch };
-    struct live_rewind *rewind = live_rewind_open(&live, 100 * MILLISECOND, REWIND_BYTES);
+    static struct sample_stream samples = { .next = present_next };
+    struct live_rewind *rewind = live_rewind_open(&live, &samples, REWIND_BYTES);
     struct replay_feed *feed =
         &(struct replay_feed){ .feed = *live_rewind_feed(rewind), .timeline = live_rewind_timeline(rewind) };
     struct rewind_recording recording;

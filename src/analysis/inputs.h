@@ -1,0 +1,21 @@
+/* The one declaration of what analysis reads and what it makes. */
+#pragma once
+
+#include "backend/demand.h"
+
+#define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
+/* It reads these at every interval, at a slow pace, to explain a finding, and to judge the whole subnet. */
+#define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
+#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
+#define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
+#define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
+
+/* If the demand has any of ANALYSIS_TABLES, adds what they are made from. `fabric` starts a sweep of the subnet. */
+static inline void analysis_add_inputs(struct demand *demand, bool fabric)
+{
+    if (!(demand_tables(demand) & ANALYSIS_TABLES))
+        return;
+    demand->live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | (fabric ? ANALYSIS_FABRIC_INPUTS : 0);
+    demand->background |= ANALYSIS_SLOW_INPUTS;
+    demand->follow_ups = true;
+}

@@ -1,0 +1,53 @@
+/* What a consumer asks the sources to read. */
+#pragma once
+
+#include "model/snapshot.h"
+
+enum { MAX_WATCHED_QPS = 128 };
+
+/* What is on screen in detail, and so is read in full at every refresh. */
+struct focus {
+    const char *device;
+    uint64_t node_guid;
+    uint32_t port;
+    uint64_t route_from, route_to;         /* node GUIDs, for TABLE_HOPS; a `route_from` of 0 is this host */
+    uint16_t route_from_lid, route_to_lid; /* if set, which of a node's ports or addresses is meant */
+    uint32_t qp_count;
+    struct watched_qp {
+        const char *device;
+        uint32_t key, port;
+    } qps[MAX_WATCHED_QPS];
+};
+
+struct demand {
+    table_set live;       /* read every interval, or as often as their cost allows */
+    table_set background; /* read at a slow pace */
+    bool continuous;      /* for a stream: only its first sample must be complete; see collector_next */
+    bool every_mtu;       /* costs one firmware command for each QP */
+    bool command_lines;
+    bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
+    bool fabric_vls;       /* costs one more MAD for each fabric port */
+    bool follow_ups;       /* after a sweep, read the discard reasons and forwarding tables that explain its counters */
+    struct focus focus;
+};
+
+static inline table_set demand_tables(const struct demand *demand)
+{
+    return demand->live | demand->background;
+}
+
+/* Makes `sum` the union of both. There is only one focus, so that of `more` wins if it has any. */
+static inline void demand_add(struct demand *sum, const struct demand *more)
+{
+    const struct focus *focus = &more->focus;
+
+    sum->live |= more->live;
+    sum->background |= more->background;
+    sum->every_mtu |= more->every_mtu;
+    sum->command_lines |= more->command_lines;
+    sum->only_for_verdict |= more->only_for_verdict;
+    sum->fabric_vls |= more->fabric_vls;
+    sum->follow_ups |= more->follow_ups;
+    if (focus->device || focus->node_guid || focus->qp_count || focus->route_to || focus->route_to_lid)
+        sum->focus = *focus;
+}
