@@ -6,21 +6,21 @@
 
 struct analysis;
 
-/* `thresholds` must outlive it. `interval_ns` is the time that rates span, where a snapshot does not say. */
+/* `thresholds` must outlive it. `interval_ns` is the sampling interval, for snapshots that do not state theirs. */
 struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns);
 void analysis_destroy(struct analysis *analysis);
 
 /*
- * At the next run, wipes the history of the links that a pattern names, as for thresholds_silence. Those that are down
- * are no fault until they have been up again. Sets `*matched`, which must last until then, if there are any.
+ * At the next run, clears the history of the links that `pattern` names (see thresholds_silence). A link that is down
+ * is then no fault until it has been up again. Sets `*matched`, which must last until then, if it names any.
  */
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched);
 
-/* The graphs of this host's ports and of the fabric's: what must be kept to compare one run with the next. */
+/* The graph of this host's ports, or of the fabric's. `check --state` saves both between runs. */
 struct graph *analysis_graph(struct analysis *analysis, bool fabric);
 
 /*
- * Judges whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order; the
- * same sections may come again.
+ * Analyses whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order, and may
+ * repeat the sections of earlier ones.
  */
 void analysis_run(struct analysis *analysis, struct snapshot *snapshot);

@@ -40,7 +40,7 @@ struct words words_count(double count, const char *noun)
     return words_of("%s %s%s", words_amount(count, UNIT_COUNT).text, noun, count == 1 ? "" : "s");
 }
 
-struct words words_form(unsigned lanes, enum speed speed, uint64_t rate_bps)
+struct words words_link_mode(unsigned lanes, enum speed speed, uint64_t rate_bps)
 {
     if (!rate_bps || rate_bps != speed_rate_bps(lanes, speed))
         return words_amount((double)rate_bps, UNIT_BIT_RATE);

@@ -16,11 +16,11 @@ struct words words_span(uint64_t span_ns);
 /* "1 port", "37 ports" */
 struct words words_count(double count, const char *noun);
 /* "4X HDR"; for Ethernet and unknown speeds, the rate. */
-struct words words_form(unsigned lanes, enum speed speed, uint64_t rate_bps);
+struct words words_link_mode(unsigned lanes, enum speed speed, uint64_t rate_bps);
 /* "python (pid 4121)" */
 struct words process_words(const struct process_row *process);
 
-/* Adds a clause to a list of them, after `separator` unless it is the first. */
+/* Appends to the text in `out`, with `separator` in between unless that text is empty. */
 PRINTF_LIKE(4) void words_append(char *out, size_t size, const char *separator, const char *format, ...);
 #define ADD_CLAUSE(array, ...) words_append(array, sizeof(array), "; ", __VA_ARGS__)
 #define ADD_ITEM(array, ...) words_append(array, sizeof(array), ", ", __VA_ARGS__)

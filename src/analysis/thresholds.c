@@ -12,12 +12,12 @@
 #include <string.h>
 
 const struct threshold_spec threshold_specs[] = {
-    [THRESHOLD_STALL] = { "stall", 0.1, UNIT_RATIO, "Share of time stalled from which a port is held up" },
+    [THRESHOLD_STALL] = { "stall", 0.1, UNIT_RATIO, "Share of time stalled at which a port counts as congested" },
     [THRESHOLD_WAIT_FLOOR] = { "wait_floor", 1000, UNIT_PER_SECOND,
-                               "Wait counts a second that mean nothing, where the tick is unknown" },
-    [THRESHOLD_FULL] = { "full", 0.95, UNIT_RATIO, "Load from which a link is full" },
-    [THRESHOLD_ERRORS] = { "errors_per_hour", 120, UNIT_COUNT, "Physical errors that one end of a link receives" },
-    [THRESHOLD_FLAPS] = { "flaps_per_hour", 2, UNIT_COUNT, "Times that a link goes down" },
+                               "PortXmitWait ticks a second that are ignored, if the tick length is unknown" },
+    [THRESHOLD_FULL] = { "full", 0.95, UNIT_RATIO, "Load at which a link counts as full" },
+    [THRESHOLD_ERRORS] = { "errors_per_hour", 120, UNIT_COUNT, "CRC, symbol and other errors that a port receives" },
+    [THRESHOLD_FLAPS] = { "flaps_per_hour", 2, UNIT_COUNT, "Times that a link flaps (goes down)" },
     [THRESHOLD_DISCARDS] = { "discards_per_hour", 100, UNIT_COUNT, "Packets that a working port drops" },
     [THRESHOLD_LIMIT_WARNING] = { "limit_warning", 0.9, UNIT_RATIO, "Share of a device, memlock or cgroup limit" },
     [THRESHOLD_LIMIT_CRITICAL] = { "limit_critical", 0.98, UNIT_RATIO, "Share of a device's limit that is critical" },
@@ -32,12 +32,12 @@ const struct threshold_spec threshold_specs[] = {
                               "Traffic of the median host above which hosts are compared" },
     [THRESHOLD_HOST_COUNT] = { "host_count", 3, UNIT_COUNT, "Fewest hosts among which one can be called slow" },
     [THRESHOLD_PAUSE] = { "pause", 0.25, UNIT_RATIO, "Share of time paused that is a pause storm" },
-    [THRESHOLD_RETRANSMITS] = { "retransmits_per_second", 10, UNIT_PER_SECOND, "Resends on a RoCE or EFA port" },
+    [THRESHOLD_RETRANSMITS] = { "retransmits_per_second", 10, UNIT_PER_SECOND, "Retransmits on a RoCE or EFA port" },
     [THRESHOLD_SM_GRACE] = { "sm_grace", 15, UNIT_SECONDS, "How long a subnet may have no master, or two" },
     [THRESHOLD_INIT_GRACE] = { "init_grace", 10, UNIT_SECONDS, "How long a port may stay in INIT" },
     [THRESHOLD_LOST_LINK] = { "lost_link", INFINITY, UNIT_SECONDS, "How long a link that went down stays a finding" },
     [THRESHOLD_SETTLE] = { "settle", 2, UNIT_SECONDS, "How long a change in the fabric must last to be reported" },
-    [THRESHOLD_HOLD] = { "hold", 5, UNIT_SECONDS, "How long a finding about a rate outlasts its cause" },
+    [THRESHOLD_HOLD] = { "hold", 5, UNIT_SECONDS, "How long a finding stays after the rate behind it drops" },
 };
 
 struct thresholds {
@@ -46,17 +46,17 @@ struct thresholds {
     LIST(const char *) silenced;
 };
 
-static struct thresholds *own(struct thresholds **thresholds)
+static struct thresholds *create_if_null(struct thresholds **thresholds)
 {
     if (!*thresholds) {
         *thresholds = NEW(struct thresholds);
         for (enum threshold which = 0; which < THRESHOLD_COUNT; which++)
-            (*thresholds)->values[which] = threshold_specs[which].standard;
+            (*thresholds)->values[which] = threshold_specs[which].default_value;
     }
     return *thresholds;
 }
 
-/* What the value should have been, or NULL if it is right. */
+/* Returns NULL if the text is valid, or else a description of what was expected. */
 static const char *parse(enum unit unit, const char *text, double *number)
 {
     const double most = 1e9;
@@ -92,8 +92,8 @@ bool thresholds_set(struct thresholds **thresholds, const char *name, const char
         format_into(error, ERROR_SIZE, "the threshold %s needs %s, not '%s'", name, wanted, value);
         return false;
     }
-    own(thresholds)->values[which] = number;
-    own(thresholds)->is_set[which] = true;
+    create_if_null(thresholds)->values[which] = number;
+    create_if_null(thresholds)->is_set[which] = true;
     return true;
 }
 
@@ -121,7 +121,7 @@ bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char e
 
     item_next(&kinds, ", ", word, sizeof(word));
     do {
-        if (!ignore_kinds(own(thresholds), word, error))
+        if (!ignore_kinds(create_if_null(thresholds), word, error))
             return false;
     } while (item_next(&kinds, ", ", word, sizeof(word)));
     return true;
@@ -129,7 +129,7 @@ bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char e
 
 void thresholds_silence(struct thresholds **thresholds, const char *pattern)
 {
-    struct thresholds *owned = own(thresholds);
+    struct thresholds *owned = create_if_null(thresholds);
 
     if (*pattern)
         *LIST_PUSH(owned->silenced) = name_of(pattern);
@@ -144,7 +144,7 @@ void thresholds_free(struct thresholds *thresholds)
 
 double thresholds_get(const struct thresholds *thresholds, enum threshold which)
 {
-    return thresholds ? thresholds->values[which] : threshold_specs[which].standard;
+    return thresholds ? thresholds->values[which] : threshold_specs[which].default_value;
 }
 
 bool thresholds_is_set(const struct thresholds *thresholds, enum threshold which)
@@ -157,7 +157,7 @@ bool thresholds_ignores(const struct thresholds *thresholds, enum finding_kind k
     return thresholds && thresholds->ignored[kind];
 }
 
-static bool names(const char *pattern, const char *name, uint32_t port)
+static bool matches_name(const char *pattern, const char *name, uint32_t port)
 {
     char with_port[320];
 
@@ -165,24 +165,25 @@ static bool names(const char *pattern, const char *name, uint32_t port)
                     (port && glob_matches(pattern, FORMAT(with_port, "%s/%u", name, port), 0)));
 }
 
-static bool names_subject(const char *pattern, const struct subject *subject)
+static bool matches_subject(const char *pattern, const struct subject *subject)
 {
     char guid[VALUE_TEXT_SIZE];
 
-    return names(pattern, subject->device, subject->port) || names(pattern, subject->node, subject->port) ||
-           names(pattern, subject->peer_node, subject->peer_port) ||
-           (subject->guid && names(pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port));
+    return matches_name(pattern, subject->device, subject->port) ||
+           matches_name(pattern, subject->node, subject->port) ||
+           matches_name(pattern, subject->peer_node, subject->peer_port) ||
+           (subject->guid && matches_name(pattern, FORMAT(guid, "0x%016" PRIx64, subject->guid), subject->port));
 }
 
-/* A node's name may hold a comma itself, so the whole text counts as well as each item. */
+/* A node's name may itself contain a comma, so the whole pattern is tried as well as each item. */
 bool subject_matches(const struct subject *subject, const char *pattern)
 {
     char item[256];
 
-    if (names_subject(pattern, subject))
+    if (matches_subject(pattern, subject))
         return true;
     for (const char *rest = strchr(pattern, ',') ? pattern : ""; item_next(&rest, ",", item, sizeof(item));)
-        if (names_subject(item, subject))
+        if (matches_subject(item, subject))
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-/* Where normal ends and a finding begins, and the subjects that the operator already knows to be bad. */
+/* The limits at which findings are raised, and the subjects and kinds that the operator has silenced. */
 #pragma once
 
 #include "base/user_file.h"
@@ -33,20 +33,20 @@ enum threshold {
 
 struct threshold_spec {
     const char *name;
-    double standard;
+    double default_value;
     enum unit unit;
     const char *help;
 };
 extern const struct threshold_spec threshold_specs[THRESHOLD_COUNT];
 
-/* NULL stands for the defaults everywhere; the setters create it in place when they first need it. */
+/* A NULL pointer means the defaults. The setters allocate one when they first need it. */
 struct thresholds;
 
-/* `value` is as people type it: "25%", "0.25", "100", "30s". False, and why, for a wrong name or value. */
+/* `value` is as people type it: "25%", "0.25", "100", "30s". Fails with `error` for a wrong name or value. */
 bool thresholds_set(struct thresholds **thresholds, const char *name, const char *value, char error[ERROR_SIZE]);
 /* `pattern` is a glob for a device, node name or GUID, with /PORT after it to mean one link, by either end. */
 void thresholds_silence(struct thresholds **thresholds, const char *pattern);
-/* `kinds` is a list with commas between. False, and why, if one is no kind of finding. */
+/* `kinds` is a comma-separated list. Fails with `error` if an item is not a kind of finding. */
 bool thresholds_ignore(struct thresholds **thresholds, const char *kinds, char error[ERROR_SIZE]);
 void thresholds_free(struct thresholds *thresholds);
 

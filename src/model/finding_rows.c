@@ -93,10 +93,10 @@ void findings_set_host(struct snapshot *snapshot)
     { ABOUT(subnet), "SUBNET", "The subnet that it is about" }, \
     { ABOUT(device), "DEVICE", "The device of this host that it is about" }, \
     { ABOUT(node), "NODE", "The node of the fabric that it is about" }, \
-    { ABOUT(guid), "GUID", "GUID of that node", .unit = UNIT_GUID }, \
-    { ABOUT(port), "PORT", "Port of that device or node" }, \
-    { ABOUT(peer_node), "PEER", "The node at the far end of that port's cable" }, \
-    { ABOUT(peer_port), "AT", "Its port" }, \
+    { ABOUT(guid), "GUID", "GUID of the node that it is about", .unit = UNIT_GUID }, \
+    { ABOUT(port), "PORT", "The port of the device or node that it is about" }, \
+    { ABOUT(peer_node), "PEER", "The node at the far end of the cable" }, \
+    { ABOUT(peer_port), "AT", "The port number at the far end of the cable" }, \
     { ABOUT(pid), "PID", "The process that it is about" }
 #define HOST_FIELD { ABOUT(host), "HOST", "The host that it is about; absent for the fabric", .flags = FIELD_HOST }
 /* clang-format on */
@@ -110,13 +110,15 @@ static const struct field finding_fields[] = {
     SUBJECT_FIELDS,
     { MEMBER_AS("since", since_ns), "SINCE", "When it was first seen", 15, 2, UNIT_TIME },
     { MEMBER(message), "FINDING", "What is wrong", 40 },
-    { MEMBER(evidence), "EVIDENCE", "What that rests on" },
+    { MEMBER(evidence), "EVIDENCE", "The measurements behind it" },
     { MEMBER(advice), "ADVICE", "What to do next" },
-    { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffer from it", .unit = UNIT_COUNT },
+    { MEMBER(affected), "AFFECTED", "How many ports, nodes or QPs it affects", .unit = UNIT_COUNT },
     { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
-    { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so only informs" },
-    { MEMBER(clearing), "CLEARING", "Whether it has just stopped, and is kept a moment so as not to flicker" },
-    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
+    { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so has severity info" },
+    { MEMBER(clearing), "CLEARING",
+      "Whether it has just stopped, and is kept for a few seconds so that it does not flicker" },
+    { MEMBER(silenced), "SILENCED",
+      "Whether it has severity info because its subject is silenced or its kind is ignored" },
     { MEMBER(id), "ID", "The same for as long as the finding lasts", .unit = UNIT_GUID, .flags = FIELD_KEY },
 };
 const struct table findings_table = { "findings", "What is wrong, worst first", TABLE_DEFAULT, FIELDS(finding_fields) };
@@ -128,7 +130,7 @@ static const struct field event_fields[] = {
     { MEMBER(kind), "KIND", "What kind of change it is", 10, 1, NAMES(event_kind_names) },
     HOST_FIELD,
     SUBJECT_FIELDS,
-    { MEMBER(count), "COUNT", "Flaps, QPs or further events that it stands for", .unit = UNIT_COUNT },
+    { MEMBER(count), "COUNT", "How many flaps, QPs or unlisted events it covers", .unit = UNIT_COUNT },
     { MEMBER(message), "EVENT", "What happened", 40 },
     { MEMBER(serial), "SERIAL", "Its number, from 1", .flags = FIELD_KEY },
 };
@@ -145,19 +147,20 @@ static const struct field episode_fields[] = {
     { MEMBER_AS("start", start_ns), "START", "When it was first seen", 15, 0, UNIT_TIME },
     { MEMBER_AS("end", end_ns), "END", "When it was over; absent while it lasts", 15, 2, UNIT_TIME },
     { MEMBER(seconds), "LASTED", "Time from its start to its end", 6, 3, UNIT_SECONDS },
-    { MEMBER(interrupted), "INTERRUPTED", "Whether the samples broke off at its end, so that it may have gone on" },
+    { MEMBER(interrupted), "INTERRUPTED", "Whether the samples stopped at its end, so that it may have gone on" },
     { MEMBER_AS("worst", worst_ns), "WORST", "Its worst moment", .unit = UNIT_TIME },
-    { MEMBER(message), "EPISODE", "What was wrong at that moment; errors and discards have their latest count", 40 },
-    { MEMBER(evidence), "EVIDENCE", "What that rests on" },
+    { MEMBER(message), "EPISODE", "What was wrong at its worst; errors and discards have their latest count", 40 },
+    { MEMBER(evidence), "EVIDENCE", "The measurements behind it" },
     { MEMBER(advice), "ADVICE", "What to do next" },
-    { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffered from it at that moment", .unit = UNIT_COUNT },
+    { MEMBER(affected), "AFFECTED", "How many ports, nodes or QPs it affected at its worst", .unit = UNIT_COUNT },
     { MEMBER(own_fault), "OWN", "Whether the fault is this host's own" },
-    { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
-    { MEMBER(symptom_of), "SYMPTOM", "The number of the episode that probably caused it, judged by place and time" },
+    { MEMBER(silenced), "SILENCED",
+      "Whether it has severity info because its subject is silenced or its kind is ignored" },
+    { MEMBER(symptom_of), "SYMPTOM", "The number of the episode that probably caused it, going by location and time" },
     { MEMBER(finding_id), "FINDING", "The id of its finding, the same each time it recurs", .unit = UNIT_GUID },
     { MEMBER(number), "NUMBER", "Its number, from 1", .flags = FIELD_KEY },
 };
-/* No source fills it and no recording holds it: whoever wants it derives it from the findings. */
+/* No source fills it and no recording holds it. It is derived from the findings when it is needed. */
 const struct table episodes_table = { "episodes", "Each finding over time, newest first", 0, FIELDS(episode_fields) };
 #undef ROW
 
@@ -166,22 +169,22 @@ static const struct field congestion_fields[] = {
     { MEMBER(subnet), "SUBNET", "The subnet" },
     { MEMBER(depth), "DEPTH", "0 for a root; otherwise hops from it", 5 },
     { MEMBER(guid), "GUID", "GUID of the sending node", .unit = UNIT_GUID, .flags = FIELD_KEY },
-    { MEMBER(node), "FROM", "Its name", 12 },
+    { MEMBER(node), "FROM", "Name of the sending node", 12 },
     { MEMBER(port), "PORT", "The sending port", 4, .flags = FIELD_KEY },
     { MEMBER(device), "DEVICE", "The device, if the port is this host's" },
     { MEMBER(peer_node), "TO", "The node at the far end", 12 },
-    { MEMBER(peer_port), "AT", "Its port" },
+    { MEMBER(peer_port), "AT", "The port number at the far end" },
     { MEMBER(stall_ratio), "STALL", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
-    { MEMBER(stall_basis), "BASIS", "What that rests on", NAMES(stall_basis_names) },
+    { MEMBER(stall_basis), "BASIS", "How the share of time stalled was worked out", NAMES(stall_basis_names) },
     { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },
     { MEMBER(tx_ratio), "TX%", "Share of the link's rate used for sending", 5, 1, UNIT_RATIO },
     { MEMBER(victims), "BEHIND", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
     { MEMBER(cause), "CAUSE", "Why the root is congested", 13, 3, NAMES(cause_names) },
     { MEMBER(root_guid), "ROOTGUID", "GUID of the root's node", .unit = UNIT_GUID },
-    { MEMBER(root_node), "ROOT", "Its name" },
+    { MEMBER(root_node), "ROOT", "Name of the root's node" },
     { MEMBER(root_port), "ROOTPORT", "The root's port" },
     { MEMBER(parent_guid), "PARENTGUID", "GUID of the node whose port this one waits for", .unit = UNIT_GUID },
-    { MEMBER(parent_port), "PARENTPORT", "That port" },
+    { MEMBER(parent_port), "PARENTPORT", "The port that this one waits for" },
     { MEMBER(last_child), "LAST", "Whether no later row has the same parent" },
 };
 const struct table congestion_table = { "congestion", "Each congestion root, followed by the ports that wait behind it",
@@ -195,8 +198,8 @@ static const struct field difference_fields[] = {
     SUBJECT_FIELDS,
     { MEMBER(field), "FIELD", "The field that differs, unless the whole row does" },
     { MEMBER(before), "BEFORE", "Its value in the first snapshot" },
-    { MEMBER(after), "AFTER", "Its value in the second" },
-    { MEMBER(message), "DIFFERENCE", "All of that in words", 40 },
+    { MEMBER(after), "AFTER", "Its value in the second snapshot" },
+    { MEMBER(message), "DIFFERENCE", "The difference as a sentence", 40 },
 };
 const struct table differences_table = { "differences", "What rdmatop diff finds", TABLE_INTERNAL,
                                          FIELDS(difference_fields) };

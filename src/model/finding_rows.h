@@ -1,4 +1,4 @@
-/* Rows that say what is wrong, what happened, where congestion starts, and what has changed. */
+/* The rows that analysis produces: findings, events, episodes, congestion trees and differences. */
 #pragma once
 
 #include "model/snapshot.h"
@@ -77,7 +77,7 @@ struct finding_row {
     uint32_t affected;
     uint8_t kind, severity, cause;
     bool own_fault, provisional, clearing, silenced;
-    const char *plural; /* only while it is being judged: "ports are down", by which like faults are gathered */
+    const char *plural; /* never exported: "ports are down"; findings with the same text here are merged */
     char message[240], evidence[280], advice[200];
 };
 
@@ -121,13 +121,13 @@ struct event_row {
     char message[200];
 };
 
-/* A finding over time. What can change is as at its worst moment. Newest first. */
+/* A finding over time. Members that can change have the values of its worst moment. Newest first. */
 struct episode_row {
     struct row head;
     struct subject subject;
     uint64_t number, symptom_of, finding_id;
     uint64_t start_ns, end_ns, worst_ns;
-    uint64_t first_sample_ns; /* the first that shows it, which may come a little after its start */
+    uint64_t first_sample_ns; /* the first sample that shows it, which may come a little after its start */
     uint32_t affected;
     float seconds;
     float intensity; /* at its worst, on a scale of its kind's own; 0 if the kind has none */

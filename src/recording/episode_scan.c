@@ -35,7 +35,7 @@ static void take_sample(struct episode_scan *scan)
     const struct decoder *decoder = &scan->decoder;
 
     pthread_mutex_lock(&scan->lock);
-    episodes_take(&scan->episodes, &decoder->snapshot);
+    episodes_add(&scan->episodes, &decoder->snapshot);
     if (decoder->frame.event_ns == decoder->frame.time_ns) {
         if (scan->event_times.count < MOST_EVENTS)
             (void)LIST_PUSH(scan->event_times);
@@ -108,7 +108,7 @@ struct episode_scan *episode_scan_start(struct timeline *timeline)
 
     scan->timeline = timeline;
     scan->decoder.unwanted = ~SCANNED_TABLES;
-    scan->episodes.most_ended = MOST_EPISODES;
+    scan->episodes.max_ended = MOST_EPISODES;
     pthread_mutex_init(&scan->lock, NULL);
     thread_start(&thread, run, scan);
     pthread_detach(thread);

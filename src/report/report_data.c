@@ -77,16 +77,16 @@ static void take_events(struct report *report, const struct section *events)
 
 void report_add_sample(struct report *report, const struct snapshot *snapshot)
 {
-    uint64_t wall_ns = snapshot->wall_ns, before_ns = report->cadence.last_ns;
-    bool follows = cadence_take(&report->cadence, snapshot);
+    uint64_t wall_ns = snapshot->wall_ns, before_ns = report->gap_detector.last_ns;
+    bool follows = gap_detector_add(&report->gap_detector, snapshot);
     uint64_t step_ns = follows ? wall_ns - before_ns : 0;
 
     report->gaps += report->samples && !follows;
     report->covered_ns += step_ns;
     report->first_ns = report->samples++ ? MIN(report->first_ns, wall_ns) : wall_ns;
     report->last_ns = MAX(report->last_ns, wall_ns);
-    report->episodes.most_ended = MAX_EPISODES;
-    episodes_take(&report->episodes, snapshot);
+    report->episodes.max_ended = MAX_EPISODES;
+    episodes_add(&report->episodes, snapshot);
     wait_history_add_sample(&report->history, snapshot, step_ns);
     report->samples_without_ports += sees_no_port(snapshot);
     take_sources(report, snapshot);

@@ -25,7 +25,7 @@ struct report {
     uint64_t samples, first_ns, last_ns;
     uint64_t covered_ns, gaps;      /* the time that the samples cover, and how many gaps they have */
     uint64_t samples_without_ports; /* in which ports were asked for, but none could be read */
-    struct cadence cadence;
+    struct gap_detector gap_detector;
     struct snapshot last;
     struct episodes episodes;
     struct wait_history history;

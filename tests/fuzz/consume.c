@@ -24,10 +24,10 @@ void consumer_take(struct consumer *consumer, const struct snapshot *snapshot)
     snapshot_copy(&consumer->judged, snapshot);
     struct snapshot as_stored = { 0 };
     snapshot_copy(&as_stored, snapshot);
-    verdict_reach(&(struct check_terms){ .whole_fabric = true, .offers_state = true }, &as_stored);
+    verdict_compute(&(struct verdict_options){ .whole_fabric = true, .offers_state = true }, &as_stored);
     snapshot_release(&as_stored);
     analysis_run(consumer->analysis, &consumer->judged);
-    verdict_reach(&(struct check_terms){ 0 }, &consumer->judged);
+    verdict_compute(&(struct verdict_options){ 0 }, &consumer->judged);
     /* Findings that came with the snapshot are the less trustworthy, so they are the ones to export. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (snapshot->sections[table])
@@ -134,7 +134,7 @@ void consumer_finish(struct consumer *consumer, uint64_t choice)
     if (use == USE_REPORT)
         write_reports(before, last);
     section_replace(&last->sections[TABLE_DIFFERENCES], diff_snapshots(before, last));
-    verdict_reach(&(struct check_terms){ .expected = { 2, 1e11, before } }, last);
+    verdict_compute(&(struct verdict_options){ .expected = { 2, 1e11, before } }, last);
     for (enum table_id table = 0; use == USE_SHOW && table < TABLE_COUNT; table++)
         if (last->sections[table])
             show_section(last->sections[table], &last->at);

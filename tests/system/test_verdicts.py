@@ -143,7 +143,7 @@ def test_slow_rails_are_a_fault_and_extra_slow_ports_a_note(hgx):
     assert "mlx5_8/1 runs at only 4X HDR" in hgx.check(*hgx.line, status=0).stdout
     del hgx.adapters[8]
     hgx.rails[1].ports[0].rate = hgx.rails[6].ports[0].rate = HDR
-    assert headline(hgx, status=1) == "WARNING: 2 ports run slower than like ports: mlx5_1/1, mlx5_6/1"
+    assert headline(hgx, status=1) == "WARNING: 2 ports run slower than similar ports: mlx5_1/1, mlx5_6/1"
 
 
 def test_a_dead_link_stays_a_fault_through_days_and_reboots_until_it_is_forgotten(hgx, state):

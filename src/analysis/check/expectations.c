@@ -3,8 +3,8 @@
 #include "analysis/diff/diff.h"
 #include "analysis/message_parts.h"
 
-/* In a guest with InfiniBand, an Ethernet function is the front end's, and must not stand in for a rail. */
-static bool counts(const struct snapshot *snapshot, const struct port_row *port)
+/* In a guest with InfiniBand, an Ethernet VF is the front-end network, and must not be counted as a rail. */
+static bool port_counts(const struct snapshot *snapshot, const struct port_row *port)
 {
     SECTION_EACH (const struct port_row, other, snapshot->sections[TABLE_PORTS])
         if (port->role == PORT_VIRTUAL_FUNCTION && port->protocol != PROTOCOL_IB && other->protocol == PROTOCOL_IB &&
@@ -15,7 +15,7 @@ static bool counts(const struct snapshot *snapshot, const struct port_row *port)
 
 static bool is_active(const struct snapshot *snapshot, const struct port_row *port)
 {
-    return port->link.state == PORT_ACTIVE && counts(snapshot, port);
+    return port->link.state == PORT_ACTIVE && port_counts(snapshot, port);
 }
 
 static bool is_fast_enough(const struct expectations *expected, const struct port_row *port)
@@ -24,7 +24,7 @@ static bool is_fast_enough(const struct expectations *expected, const struct por
     return (double)port->link.rate_bps >= 0.97 * expected->rate_bps;
 }
 
-static bool is_same_make(const struct snapshot *snapshot, const struct port_row *a, const struct port_row *b)
+static bool is_same_model(const struct snapshot *snapshot, const struct port_row *a, const struct port_row *b)
 {
     const struct device_row *one = device_find(snapshot->sections[TABLE_DEVICES], a->device),
                             *other = device_find(snapshot->sections[TABLE_DEVICES], b->device);
@@ -33,38 +33,37 @@ static bool is_same_make(const struct snapshot *snapshot, const struct port_row 
            (!one || !other || (one->model == other->model && one->board_id == other->board_id));
 }
 
-/* With a count and a rate, the rails are the ports of the same make as one that has the rate. Others serve storage. */
+/* With a count and a rate, the rails are ports of the same model as one that has the rate. Others are for storage. */
 static bool is_rail(const struct expectations *expected, const struct snapshot *snapshot, const struct port_row *port)
 {
     bool any_is_fast = false;
 
-    if (!counts(snapshot, port))
+    if (!port_counts(snapshot, port))
         return false;
     if (!expected->active_ports || expected->rate_bps <= 0)
         return true;
     SECTION_EACH (const struct port_row, other, snapshot->sections[TABLE_PORTS]) {
         if (!is_active(snapshot, other) || !is_fast_enough(expected, other))
             continue;
-        if (is_same_make(snapshot, port, other))
+        if (is_same_model(snapshot, port, other))
             return true;
         any_is_fast = true;
     }
     return !any_is_fast;
 }
 
-static void tell_of_too_few(const struct expectations *expected, const struct snapshot *snapshot, unsigned good,
-                            finding_list *unmet)
+static void raise_too_few_ports(const struct expectations *expected, const struct snapshot *snapshot, unsigned good,
+                                finding_list *unmet)
 {
-    struct words rate = expected->rate_bps > 0
-                            ? words_of(" at %s", words_amount(expected->rate_bps, UNIT_BIT_RATE).text)
-                            : words_of("%s", "");
-    struct finding_row *finding = finding_add(unmet, FINDING_EXPECTATION_UNMET, SEVERITY_CRITICAL,
-                                              (struct subject){ 0 }, 0, "Only %u of the %s expected are active%s", good,
-                                              words_count(expected->active_ports, "port").text, rate.text);
+    struct words rate = words_of(" at %s", words_amount(expected->rate_bps, UNIT_BIT_RATE).text);
+    struct finding_row *finding =
+        finding_add(unmet, FINDING_EXPECTATION_UNMET, SEVERITY_CRITICAL, (struct subject){ 0 }, 0,
+                    "Only %u of the %s expected are active%s", good, words_count(expected->active_ports, "port").text,
+                    expected->rate_bps > 0 ? rate.text : "");
     const char *separator = ": ";
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
-        if (!counts(snapshot, port) || (is_active(snapshot, port) && is_fast_enough(expected, port)))
+        if (!port_counts(snapshot, port) || (is_active(snapshot, port) && is_fast_enough(expected, port)))
             continue;
         struct words state =
             is_active(snapshot, port)
@@ -83,7 +82,7 @@ static void tell_of_too_few(const struct expectations *expected, const struct sn
     finding->own_fault = true;
 }
 
-static void tell_of_slow_port(const struct expectations *expected, const struct port_row *port, finding_list *unmet)
+static void raise_slow_port(const struct expectations *expected, const struct port_row *port, finding_list *unmet)
 {
     struct finding_row *finding =
         finding_add(unmet, FINDING_EXPECTATION_UNMET, SEVERITY_WARNING,
@@ -92,7 +91,7 @@ static void tell_of_slow_port(const struct expectations *expected, const struct 
                     words_amount((double)port->link.rate_bps, UNIT_BIT_RATE).text,
                     words_amount(expected->rate_bps, UNIT_BIT_RATE).text);
 
-    FORMAT(finding->evidence, "rates are of data, each way");
+    FORMAT(finding->evidence, "these are data rates, in each direction");
     finding->own_fault = true;
     finding->plural = "ports run below the expected rate";
 }
@@ -123,14 +122,14 @@ static void expect_ports(const struct expectations *expected, const struct snaps
         if (has_unread_port(snapshot))
             format_into(unverified, ERROR_SIZE, "--expect-ports cannot be checked, since some ports cannot be read");
         else
-            tell_of_too_few(expected, snapshot, good, unmet);
+            raise_too_few_ports(expected, snapshot, good, unmet);
         return;
     }
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
         if (!is_active(snapshot, port) || is_fast_enough(expected, port) || !is_rail(expected, snapshot, port))
             continue;
         if (port->link.rate_bps)
-            tell_of_slow_port(expected, port, unmet);
+            raise_slow_port(expected, port, unmet);
         else
             format_into(unverified, ERROR_SIZE,
                         "--expect-rate cannot be checked, since the driver gives no true rate for %s/%u", port->device,
@@ -163,13 +162,13 @@ static bool is_left_out(const struct snapshot *expected, const struct snapshot *
     return false;
 }
 
-/* More than was expected is no fault, and neither is what a subnet manager or the order of booting decides. */
+/* Extra or faster hardware is not a fault. Nor are LIDs, SMs and device names, which change with the boot order. */
 static bool is_shortfall(const struct difference_row *row, const struct snapshot *expected,
                          const struct snapshot *snapshot)
 {
     const unsigned shortfalls =
         1 << DIFFERENCE_LOST | 1 << DIFFERENCE_MOVED | 1 << DIFFERENCE_SLOWER | 1 << DIFFERENCE_CHANGED;
-    /* Its name may be a function's now. Otherwise today's role counts too, since files from 0.1.0 have none. */
+    /* A lost card counts even if a VF has its name now. For the rest use today's role too, as 0.1.0 files have none. */
     bool is_lost_card = words_have("devices", row->table) && !row->field;
 
     return shortfalls >> row->kind & 1 && !words_have("lid", row->field) && !words_have("sms", row->table) &&
@@ -193,10 +192,10 @@ static void expect_snapshot(const struct snapshot *expected, const struct snapsh
     SECTION_EACH (const struct difference_row, row, differences) {
         if (!is_shortfall(row, expected, snapshot) || (row->subject.device && !row->field && has_unread_port(snapshot)))
             continue;
-        bool is_grave = row->kind == DIFFERENCE_LOST && words_have("devices ports", row->table);
+        bool is_critical = row->kind == DIFFERENCE_LOST && words_have("devices ports", row->table);
         struct finding_row *finding =
-            finding_add(unmet, FINDING_EXPECTATION_UNMET, is_grave ? SEVERITY_CRITICAL : SEVERITY_WARNING, row->subject,
-                        text_hash(row->message), "Not as expected: %s", row->message);
+            finding_add(unmet, FINDING_EXPECTATION_UNMET, is_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+                        row->subject, text_hash(row->message), "Not as expected: %s", row->message);
         FORMAT(finding->evidence, "%s, against the snapshot of %s from %s", difference_kind_names[row->kind],
                expected->host ? expected->host : "a host", words_time(expected->wall_ns).text);
         finding->own_fault = row->subject.device;

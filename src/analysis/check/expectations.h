@@ -1,4 +1,4 @@
-/* What the user of a health check expects, and the findings for whatever falls short. */
+/* The --expect options of a health check, and the findings for what does not meet them. */
 #pragma once
 
 #include "analysis/history/active_findings.h"

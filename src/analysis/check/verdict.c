@@ -1,11 +1,10 @@
 #include "analysis/check/verdict.h"
 
-#include "analysis/history/link_history.h"
-#include "analysis/message_parts.h"
+#include "analysis/graph/graph.h"
 
 #include <stdlib.h>
 
-/* Ports whose counters show trouble at some time since they were cleared. */
+/* Ports whose counters show errors or flaps at some unknown time since they were last cleared. */
 struct old_totals {
     struct subject first;
     unsigned ports;
@@ -27,9 +26,10 @@ static void add_old_totals(struct old_totals *totals, struct subject subject, co
                    words_count((double)errors, "error").text, words_count((double)failures, "time").text);
 }
 
-static void note_old_totals(const struct check_terms *terms, const struct snapshot *snapshot, finding_list *findings)
+static void raise_old_totals(const struct verdict_options *options, const struct snapshot *snapshot,
+                             finding_list *findings)
 {
-    const struct section *fabric = terms->whole_fabric ? snapshot->sections[TABLE_FABRIC_PORTS] : NULL;
+    const struct section *fabric = options->whole_fabric ? snapshot->sections[TABLE_FABRIC_PORTS] : NULL;
     struct old_totals totals = { 0 };
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
@@ -44,7 +44,7 @@ static void note_old_totals(const struct check_terms *terms, const struct snapsh
         return;
     struct finding_row *finding =
         finding_add(findings, FINDING_ERROR_TOTALS, SEVERITY_INFO, totals.first, 0,
-                    "%s %s errors or link failures of unknown age; --state tells old from new",
+                    "%s %s errors or link failures of unknown age; --state can tell old ones from new",
                     words_count(totals.ports, "port").text, totals.ports == 1 ? "has" : "have");
     FORMAT(finding->evidence, "%s", totals.evidence);
     ROW_SET(finding, affected, totals.ports);
@@ -57,7 +57,7 @@ static void add_findings(struct snapshot *snapshot, finding_list *more, const st
     findings_cap(more, thresholds);
     section_append(findings, snapshot->sections[TABLE_FINDINGS]);
     LIST_EACH (finding, *more) {
-        finding->head = (struct row){ snapshot->at.now_ns, NEVER, finding->head.known };
+        finding->head = (struct row){ .read_ns = snapshot->at.now_ns, .stale_ns = NEVER, .known = finding->head.known };
         ROW_SET(finding, since_ns, snapshot->wall_ns);
         *(struct finding_row *)section_add(findings) = *finding;
     }
@@ -67,8 +67,8 @@ static void add_findings(struct snapshot *snapshot, finding_list *more, const st
     free(more->items);
 }
 
-/* The sources without which nothing can be called healthy, and those that only must not hang. */
-static bool blinds(const struct source_row *source, const struct moment *at, bool whole_fabric)
+/* Whether a source's failure makes the verdict UNKNOWN. Some sources must work; others only must not hang. */
+static bool prevents_verdict(const struct source_row *source, const struct moment *at, bool whole_fabric)
 {
     enum source_status status = source_status_at(source, at);
 
@@ -83,19 +83,19 @@ static bool has_counters(const struct fabric_port_row *port)
     return port->link.counters[SYMBOL_ERRORS].known || port->link.counters[TX_BYTES].known;
 }
 
-/* A host's end need not be read, since its switch's end shows the same cable. Lost nodes have their own findings. */
+/* A host's port need not be read, since the switch's port shows the same cable. Lost nodes have their own findings. */
 static bool find_unread_ports(const struct snapshot *snapshot, struct verdict *verdict)
 {
-    const struct source_row *bars = source_named(snapshot, "fabric_counters");
+    const struct source_row *counters = source_named(snapshot, "fabric_counters");
     unsigned read = 0, unread = 0, dead_ends = 0;
 
     SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS]) {
-        bool is_due = port->contact == NODE_NOT_PERMITTED ? port->type == NODE_SWITCH
-                                                          : port->contact == NODE_ANSWERING && port->lid;
+        bool must_be_read = port->contact == NODE_NOT_PERMITTED ? port->type == NODE_SWITCH
+                                                                : port->contact == NODE_ANSWERING && port->lid;
         read += has_counters(port);
         /* A port that faces a hidden host is hidden with it, and has no state. */
         dead_ends += !port->peer_guid && port->link.state == PORT_ACTIVE;
-        unread += is_due && !has_counters(port) && (port->link.state >= PORT_ACTIVE || !port->link.state);
+        unread += must_be_read && !has_counters(port) && (port->link.state >= PORT_ACTIVE || !port->link.state);
     }
     if (read && !unread && dead_ends)
         return FORMAT(
@@ -107,19 +107,19 @@ static bool find_unread_ports(const struct snapshot *snapshot, struct verdict *v
         return false;
     FORMAT(verdict->summary, "the counters of %s in the fabric were not read",
            unread ? words_count(unread, "port").text : "the ports");
-    if (bars && bars->status != SOURCE_OK)
-        ADD_CLAUSE(verdict->summary, "%s", bars->reason);
+    if (counters && counters->status != SOURCE_OK)
+        ADD_CLAUSE(verdict->summary, "%s", counters->reason);
     return true;
 }
 
 /* Whether something that had to be read was not; if so, the summary says what. */
-static bool find_blind_spot(const struct snapshot *snapshot, bool whole_fabric, struct verdict *verdict)
+static bool find_unread_input(const struct snapshot *snapshot, bool whole_fabric, struct verdict *verdict)
 {
     const struct field *reason = table_field(&sources_table, "reason");
 
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
         const char *why = field_value(reason, source, &snapshot->at).text;
-        if (blinds(source, &snapshot->at, whole_fabric))
+        if (prevents_verdict(source, &snapshot->at, whole_fabric))
             return FORMAT(verdict->summary, "cannot read %s: %s", source->name, why ? why : "no reason is given");
     }
     bool has_port = false;
@@ -131,9 +131,9 @@ static bool find_blind_spot(const struct snapshot *snapshot, bool whole_fabric, 
         has_port = true;
     }
     if (whole_fabric && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]))
-        return FORMAT(verdict->summary, "there is no fabric to judge");
+        return FORMAT(verdict->summary, "there is no fabric to check");
     if (!whole_fabric && !has_port)
-        return FORMAT(verdict->summary, "there is no RDMA port to judge");
+        return FORMAT(verdict->summary, "there is no RDMA port to check");
     return false;
 }
 
@@ -145,18 +145,11 @@ static bool fabric_has_rates(const struct snapshot *snapshot)
     return false;
 }
 
-static bool has_active_port(const struct snapshot *snapshot)
+static void summarize_healthy(const struct verdict_options *options, const struct snapshot *snapshot,
+                              struct verdict *verdict)
 {
-    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
-        if (port->link.state >= PORT_ACTIVE && port_is_counted(snapshot, port))
-            return true;
-    return false;
-}
-
-static void sum_up_health(const struct check_terms *terms, const struct snapshot *snapshot, struct verdict *verdict)
-{
-    unsigned active = 0, uncounted = 0, unrated = 0, barred = 0, hidden = 0;
-    bool has_rates = terms->whole_fabric || !terms->is_of_a_file;
+    unsigned active = 0, uncounted = 0, unrated = 0, not_permitted = 0, hidden = 0;
+    bool has_rates = options->whole_fabric || !options->is_of_a_file;
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS]) {
         if (port->link.state != PORT_ACTIVE || !port_is_counted(snapshot, port))
@@ -168,15 +161,16 @@ static void sum_up_health(const struct check_terms *terms, const struct snapshot
     }
     FORMAT(verdict->summary, "%s active", words_count(active, "port").text);
     SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS]) {
-        barred += port->contact == NODE_NOT_PERMITTED;
+        not_permitted += port->contact == NODE_NOT_PERMITTED;
         hidden += !port->link.state;
     }
-    if (terms->whole_fabric)
-        ADD_ITEM(verdict->summary, "%s in the fabric",
-                 words_count((double)(section_count(snapshot->sections[TABLE_FABRIC_PORTS]) - barred), "port").text);
-    if (terms->whole_fabric && barred)
-        ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(barred, "host port").text);
-    if (terms->whole_fabric && hidden)
+    if (options->whole_fabric)
+        ADD_ITEM(
+            verdict->summary, "%s in the fabric",
+            words_count((double)(section_count(snapshot->sections[TABLE_FABRIC_PORTS]) - not_permitted), "port").text);
+    if (options->whole_fabric && not_permitted)
+        ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(not_permitted, "host port").text);
+    if (options->whole_fabric && hidden)
         ADD_CLAUSE(verdict->summary, "the SA hides whether %s are up", words_count(hidden, "switch port").text);
     if (uncounted)
         ADD_CLAUSE(verdict->summary, "error counters could not be read on %s", words_count(uncounted, "port").text);
@@ -186,7 +180,7 @@ static void sum_up_health(const struct check_terms *terms, const struct snapshot
         ADD_CLAUSE(verdict->summary, "the file has no rates, so rising errors cannot be seen");
 }
 
-struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *snapshot)
+struct verdict verdict_compute(const struct verdict_options *options, struct snapshot *snapshot)
 {
     const struct finding_row *worst = NULL, *undecided = NULL;
     struct verdict verdict = { .health = HEALTH_UNKNOWN };
@@ -194,41 +188,41 @@ struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *s
     finding_list more = { 0 };
     unsigned faults = 0;
 
-    expectations_check(&terms->expected, snapshot, &more, unverified);
-    if (terms->offers_state)
-        note_old_totals(terms, snapshot, &more);
-    add_findings(snapshot, &more, terms->thresholds);
+    expectations_check(&options->expected, snapshot, &more, unverified);
+    if (options->offers_state)
+        raise_old_totals(options, snapshot, &more);
+    add_findings(snapshot, &more, options->thresholds);
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
-        if (!verdict_counts(finding, terms->whole_fabric))
+        if (!verdict_counts(finding, options->whole_fabric))
             continue;
         undecided = finding->provisional && !undecided ? finding : undecided;
         if (finding->severity > SEVERITY_INFO && !faults++)
             worst = finding;
     }
     bool is_critical = worst && worst->severity == SEVERITY_CRITICAL;
-    /* Ports that wait for a manager also fall short of what is expected. The cause must be the headline. */
+    /* Ports that wait for an SM also fail --expect-ports. Keep waiting, so that the summary can name the cause. */
     bool awaits_cause =
         undecided && is_critical && worst->kind == FINDING_EXPECTATION_UNMET && undecided->kind < worst->kind;
     verdict.may_change = undecided && (!is_critical || awaits_cause);
-    if (!is_critical && find_blind_spot(snapshot, terms->whole_fabric, &verdict))
+    if (!is_critical && find_unread_input(snapshot, options->whole_fabric, &verdict))
         return verdict;
     if (worst) {
         verdict.health = is_critical ? HEALTH_CRITICAL : HEALTH_WARNING;
         FORMAT(verdict.summary, "%s%s", worst->message, faults > 1 ? words_of(" (and %u more)", faults - 1).text : "");
     } else if (undecided) {
         FORMAT(verdict.summary, "too early to tell: %s", undecided->message);
-    } else if (!terms->whole_fabric && !has_active_port(snapshot)) {
-        FORMAT(verdict.summary, "no port is active, so there is nothing to judge");
+    } else if (!options->whole_fabric && !host_has_active_port(snapshot)) {
+        FORMAT(verdict.summary, "no port is active, so there is nothing to check");
     } else if (*unverified) {
         FORMAT(verdict.summary, "%s", unverified);
-    } else if (terms->whole_fabric && find_unread_ports(snapshot, &verdict)) {
+    } else if (options->whole_fabric && find_unread_ports(snapshot, &verdict)) {
         return verdict;
-    } else if (terms->saw_one_instant || (terms->whole_fabric && !fabric_has_rates(snapshot))) {
+    } else if (options->saw_one_instant || (options->whole_fabric && !fabric_has_rates(snapshot))) {
         FORMAT(verdict.summary,
                "there are no rates, so rising errors and congestion cannot be seen; use an --interval above 0");
     } else {
         verdict.health = HEALTH_OK;
-        sum_up_health(terms, snapshot, &verdict);
+        summarize_healthy(options, snapshot, &verdict);
     }
     return verdict;
 }

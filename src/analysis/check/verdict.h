@@ -1,4 +1,4 @@
-/* What a health check concludes from a judged snapshot, and from what its user expects. */
+/* The verdict of a health check, from an analysed snapshot and from what the user expects. */
 #pragma once
 
 #include "analysis/check/expectations.h"
@@ -6,8 +6,8 @@
 /* The exit statuses of Nagios plug-ins. */
 enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
 
-/* What a check was asked, and what it had to go on. */
-struct check_terms {
+/* What a check was asked to do, and what data it had. */
+struct verdict_options {
     struct expectations expected;
     const struct thresholds *thresholds;
     bool whole_fabric; /* otherwise only this host's own faults count */
@@ -22,8 +22,8 @@ struct verdict {
     char summary[ERROR_SIZE];
 };
 
-/* Adds the check's own findings to the snapshot's, then weighs them all. */
-struct verdict verdict_reach(const struct check_terms *terms, struct snapshot *snapshot);
+/* Adds the check's own findings to the snapshot's, and derives the verdict from them all. */
+struct verdict verdict_compute(const struct verdict_options *options, struct snapshot *snapshot);
 
 static inline bool verdict_counts(const struct finding_row *finding, bool whole_fabric)
 {

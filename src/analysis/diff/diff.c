@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Objects come and go with ordinary work: growth is more than this share, and this many. */
+/* Object counts vary with ordinary work, so growth must exceed both this share and this number. */
 #define GROWTH_SHARE 0.1
 enum { GROWTH_LEAST = 10 };
-/* In place of a row, for a device that is gone, though another may have its name. */
+/* Replaces the row index of a device that is gone, even if another device has its name now. */
 #define VANISHED (MAP_MISSING - 1)
 
 #define LINK_ERRORS \
@@ -23,17 +23,17 @@ static const struct comparison {
     enum table_id table;
     const char *noun, *identity;
     const char *settings;     /* should be equal on any two hosts */
-    const char *own_settings; /* should stay as they are on one */
-    const char *rising;       /* should not grow on one */
+    const char *own_settings; /* should stay the same on one host */
+    const char *rising;       /* should not grow on one host */
 } comparisons[] = {
-    { TABLE_DEVICES, "device", "name", "driver model firmware board_id pcie_width pcie_gts",
+    { TABLE_DEVICES, "device", "name", .settings = "driver model firmware board_id pcie_width pcie_gts",
       .own_settings = "name guid" },
-    { TABLE_PORTS, "port", "device port", "state link_layer rate_bps mtu netdev", "lid peer_guid peer_port",
-      LINK_ERRORS " fec_uncorrected physical_errors" },
-    { TABLE_GIDS, "GID", "device port index", "type netdev", .own_settings = "gid" },
+    { TABLE_PORTS, "port", "device port", .settings = "state link_layer rate_bps mtu netdev",
+      .own_settings = "lid peer_guid peer_port", .rising = LINK_ERRORS " fec_uncorrected physical_errors" },
+    { TABLE_GIDS, "GID", "device port index", .settings = "type netdev", .own_settings = "gid" },
     { TABLE_PKEYS, "P_Key", "device port index", .settings = "pkey" },
     { TABLE_PRIORITIES, "priority", "device port priority", .settings = "pfc dscp" },
-    { TABLE_RESOURCES, "resource", "device kind", "max", .rising = "curr" },
+    { TABLE_RESOURCES, "resource", "device kind", .settings = "max", .rising = "curr" },
     { TABLE_SMS, "subnet manager", "guid", .settings = "state priority" },
     { TABLE_FABRIC_NODES, "node", "guid", .settings = "name lid contact" },
     { TABLE_NODE_DETAILS, "node", "guid", .settings = "firmware" },
@@ -44,7 +44,7 @@ static const struct comparison {
 struct differ {
     const struct snapshot *before, *after;
     struct section *differences;
-    bool is_one_host;
+    bool is_one_host;   /* so that its counters and addresses can be compared too */
     struct map renamed; /* from a device's old name to its row after */
     const struct comparison *comparison;
     const struct table *table;
@@ -57,7 +57,7 @@ struct difference_row *difference_add(struct section *differences, enum differen
     struct difference_row *row = section_add(differences);
     va_list values;
 
-    row->head = (struct row){ NEVER, .stale_ns = NEVER };
+    row->head = (struct row){ .read_ns = NEVER, .stale_ns = NEVER };
     row->kind = (uint8_t)kind;
     row->table = tables[table]->name;
     SUBJECT_SET(row, &subject);
@@ -65,11 +65,6 @@ struct difference_row *difference_add(struct section *differences, enum differen
     vformat_into(row->message, sizeof(row->message), message, values);
     va_end(values);
     return row;
-}
-
-bool diff_is_one_host(const struct snapshot *before, const struct snapshot *after)
-{
-    return before->host && after->host && strcmp(before->host, after->host) == 0;
 }
 
 static struct value value_at(const struct field *field, const void *row)
@@ -154,7 +149,7 @@ static enum difference_kind kind_of_change(const struct differ *differ, const st
     return text_starts(field->key, "peer_") ? DIFFERENCE_MOVED : DIFFERENCE_CHANGED;
 }
 
-/* A priority may have no DSCP at all. That it was read shows in its PFC. */
+/* A priority may have no DSCP at all. If both rows have PFC they were read, so an absent DSCP is a real setting. */
 static bool absence_is_a_setting(const struct field *field, const void *before, const void *after)
 {
     return strcmp(field->key, "dscp") == 0 && ((const struct priority_row *)before)->pfc &&
@@ -187,7 +182,7 @@ static void compare_rows(struct differ *differ, const void *before, const void *
     }
 }
 
-/* What hangs off a device comes and goes with it, and needs no line of its own. */
+/* A device's ports, GIDs and P_Keys come and go with it, so they are not reported separately. */
 static bool device_came_or_went(const struct differ *differ, const char *name, enum difference_kind kind)
 {
     const struct section *others = (kind == DIFFERENCE_LOST ? differ->after : differ->before)->sections[TABLE_DEVICES];
@@ -196,7 +191,7 @@ static bool device_came_or_went(const struct differ *differ, const char *name, e
     return renamed == MAP_MISSING ? name && others && !device_find(others, name) : renamed == VANISHED;
 }
 
-static void tell_of_row(struct differ *differ, const void *row, enum difference_kind kind)
+static void add_lost_or_new(struct differ *differ, const void *row, enum difference_kind kind)
 {
     const struct comparison *comparison = differ->comparison;
     struct subject subject = subject_of(differ, row);
@@ -226,7 +221,7 @@ static void choose_fields(struct differ *differ, const struct comparison *compar
 }
 
 /* Rows with one identity, such as those of a bond's members, are paired in order. */
-static uint64_t numbered(struct map *seen, uint64_t identity)
+static uint64_t identity_with_ordinal(struct map *seen, uint64_t identity)
 {
     uint32_t earlier = map_get(seen, identity) + 1;
 
@@ -240,13 +235,13 @@ static void compare_sections(struct differ *differ, const struct section *before
     bool *paired = allocate(after->count, sizeof(*paired));
 
     for (size_t i = 0; i < after->count; i++)
-        map_put(&positions, numbered(&seen, identity_of(differ, section_row(after, i), false)), i);
+        map_put(&positions, identity_with_ordinal(&seen, identity_of(differ, section_row(after, i), false)), i);
     map_clear(&seen);
     for (size_t i = 0; i < before->count; i++) {
         const void *row = section_row(before, i);
-        uint32_t at = map_get(&positions, numbered(&seen, identity_of(differ, row, true)));
+        uint32_t at = map_get(&positions, identity_with_ordinal(&seen, identity_of(differ, row, true)));
         if (at == MAP_MISSING) {
-            tell_of_row(differ, row, DIFFERENCE_LOST);
+            add_lost_or_new(differ, row, DIFFERENCE_LOST);
         } else {
             paired[at] = true;
             compare_rows(differ, row, section_row(after, at));
@@ -254,7 +249,7 @@ static void compare_sections(struct differ *differ, const struct section *before
     }
     for (size_t i = 0; i < after->count; i++)
         if (!paired[i])
-            tell_of_row(differ, section_row(after, i), DIFFERENCE_NEW);
+            add_lost_or_new(differ, section_row(after, i), DIFFERENCE_NEW);
     map_clear(&positions);
     map_clear(&seen);
     free(paired);
@@ -296,8 +291,10 @@ static void find_renames(struct differ *differ)
 
 struct section *diff_snapshots(const struct snapshot *before, const struct snapshot *after)
 {
-    struct differ differ = { before, after, section_create(TABLE_DIFFERENCES, 0),
-                             .is_one_host = diff_is_one_host(before, after) };
+    struct differ differ = { .before = before,
+                             .after = after,
+                             .differences = section_create(TABLE_DIFFERENCES, 0),
+                             .is_one_host = before->host && after->host && strcmp(before->host, after->host) == 0 };
     bool compared = false, is_partial = fabric_is_partial(before) || fabric_is_partial(after);
 
     find_renames(&differ);

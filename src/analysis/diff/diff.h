@@ -5,10 +5,8 @@
 
 /* The differences table, or NULL if the two have no table in common that could be compared. */
 struct section *diff_snapshots(const struct snapshot *before, const struct snapshot *after);
-/* Whether they are of one host, so that its counters and addresses can be compared too. */
-bool diff_is_one_host(const struct snapshot *before, const struct snapshot *after);
 
-/* For the parts of the comparison. */
+/* The rest is for the files in this folder. */
 PRINTF_LIKE(5)
 struct difference_row *difference_add(struct section *differences, enum difference_kind kind, enum table_id table,
                                       struct subject subject, const char *message, ...);

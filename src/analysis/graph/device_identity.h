@@ -1,4 +1,4 @@
-/* Which device is which, from one sample or run to the next. Names trade places at a reboot, and GUIDs can be zero. */
+/* Matches devices between samples or runs. Names can be swapped at a reboot, and GUIDs can be zero. */
 #pragma once
 
 #include "analysis/graph/graph.h"

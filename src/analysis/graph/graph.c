@@ -7,82 +7,82 @@
 
 static const struct link vanished_link = { .state = PORT_DOWN };
 
-/* A name stands in for the GUID that this host's ports lack, and that a file may. */
+/* A hash of the name replaces the GUID for local ports, and for rows of a file that have none. */
 static uint64_t owner_of(uint64_t guid, const char *name)
 {
     return guid ? guid : text_hash(name ? name : "") | 1;
 }
 
-struct vertex *graph_vertex(const struct graph *graph, uint64_t guid)
+struct graph_node *graph_find_node(const struct graph *graph, uint64_t guid)
 {
-    uint32_t at = map_get(&graph->vertices_by_guid, guid);
-    return at == MAP_MISSING ? NULL : &graph->vertices[at];
+    uint32_t at = map_get(&graph->nodes_by_guid, guid);
+    return at == MAP_MISSING ? NULL : &graph->nodes[at];
 }
 
-struct vertex *graph_device(const struct graph *graph, const char *name)
+struct graph_node *graph_find_device(const struct graph *graph, const char *name)
 {
-    return graph_vertex(graph, owner_of(0, name));
+    return graph_find_node(graph, owner_of(0, name));
 }
 
-struct end *graph_end(const struct graph *graph, uint64_t guid, unsigned port)
+struct graph_port *graph_find_port(const struct graph *graph, uint64_t guid, unsigned number)
 {
-    uint32_t at = map_get(&graph->ends_by_key, port_key(guid, port));
-    return at == MAP_MISSING ? NULL : &graph->ends[at];
+    uint32_t at = map_get(&graph->ports_by_key, port_key(guid, number));
+    return at == MAP_MISSING ? NULL : &graph->ports[at];
 }
 
-struct end_record graph_record(const struct end *end)
+struct port_record graph_record(const struct graph_port *port)
 {
-    const struct vertex *vertex = end->vertex;
-    return (struct end_record){ .name = vertex->name,
-                                .subnet = vertex->subnet,
-                                .guid = vertex->guid,
-                                .peer_guid = end->peer_guid,
-                                .identity = vertex->identity,
-                                .port = end->port,
-                                .peer_port = end->peer_port,
-                                .type = vertex->type,
-                                .contact = vertex->contact,
-                                .role = end->role,
-                                .history = end->history };
+    const struct graph_node *node = port->node;
+    return (struct port_record){ .name = node->name,
+                                 .subnet = node->subnet,
+                                 .guid = node->guid,
+                                 .peer_guid = port->peer_guid,
+                                 .identity = node->identity,
+                                 .port = port->port,
+                                 .peer_port = port->peer_port,
+                                 .type = node->type,
+                                 .contact = node->contact,
+                                 .role = port->role,
+                                 .history = port->history };
 }
 
-static inline struct end_record record_of_row(const struct section *rows, size_t index)
+static inline struct port_record record_of_row(const struct section *rows, size_t index)
 {
     if (rows->table == TABLE_PORTS) {
         const struct port_row *row = section_row(rows, index);
-        return (struct end_record){ .name = row->device, .port = (uint8_t)row->port, .type = NODE_CA };
+        return (struct port_record){ .name = row->device, .port = (uint8_t)row->port, .type = NODE_CA };
     }
     const struct fabric_port_row *row = section_row(rows, index);
-    return (struct end_record){ row->node,
-                                row->subnet,
-                                owner_of(row->guid, row->node),
-                                owner_of(row->peer_guid, row->peer_node),
-                                .port = (uint8_t)row->port,
-                                row->peer_port,
-                                .type = row->type };
+    return (struct port_record){ .name = row->node,
+                                 .subnet = row->subnet,
+                                 .guid = owner_of(row->guid, row->node),
+                                 .peer_guid = owner_of(row->peer_guid, row->peer_node),
+                                 .port = (uint8_t)row->port,
+                                 .peer_port = row->peer_port,
+                                 .type = row->type };
 }
 
-static struct vertex *add_vertex(struct graph *graph, const struct end_record *record)
+static struct graph_node *add_node(struct graph *graph, const struct port_record *record)
 {
     uint64_t owner = owner_of(record->guid, record->name);
-    struct vertex *vertex = graph_vertex(graph, owner);
+    struct graph_node *node = graph_find_node(graph, owner);
 
-    if (vertex)
-        return vertex;
-    map_put(&graph->vertices_by_guid, owner, graph->vertex_count);
-    vertex = &graph->vertices[graph->vertex_count++];
-    *vertex = (struct vertex){ .guid = record->guid,
-                               .name = record->name,
-                               .subnet = record->subnet,
-                               .identity = record->identity,
-                               .type = record->type,
-                               .contact = record->contact };
-    vertex->device = record->guid ? NULL : record->name;
-    vertex->is_service = record->name && strstr(record->name, "Aggregation Node");
-    return vertex;
+    if (node)
+        return node;
+    map_put(&graph->nodes_by_guid, owner, graph->node_count);
+    node = &graph->nodes[graph->node_count++];
+    *node = (struct graph_node){ .guid = record->guid,
+                                 .name = record->name,
+                                 .subnet = record->subnet,
+                                 .identity = record->identity,
+                                 .type = record->type,
+                                 .contact = record->contact };
+    node->device = record->guid ? NULL : record->name;
+    node->is_aggregation_node = record->name && strstr(record->name, "Aggregation Node");
+    return node;
 }
 
-static size_t count_owners(const end_records *records)
+static size_t count_owners(const port_records *records)
 {
     size_t count = 0;
 
@@ -91,46 +91,51 @@ static size_t count_owners(const end_records *records)
     return count;
 }
 
-static void free_graph(struct graph *graph)
+static void free_arrays(struct graph *graph)
 {
-    free(graph->ends);
-    free(graph->vertices);
-    map_clear(&graph->ends_by_key);
-    map_clear(&graph->vertices_by_guid);
+    free(graph->ports);
+    free(graph->nodes);
+    map_clear(&graph->ports_by_key);
+    map_clear(&graph->nodes_by_guid);
     *graph = (struct graph){ 0 };
 }
 
-static void build(struct graph *graph, end_records *records, size_t row_count)
+static void build(struct graph *graph, port_records *records, size_t row_count)
 {
-    free_graph(graph);
-    graph->ends = allocate(records->count, sizeof(*graph->ends));
-    graph->vertices = allocate(count_owners(records), sizeof(*graph->vertices));
+    free_arrays(graph);
+    graph->ports = allocate(records->count, sizeof(*graph->ports));
+    graph->nodes = allocate(count_owners(records), sizeof(*graph->nodes));
     graph->row_count = row_count;
-    graph->reshaped = true;
+    graph->topology_changed = true;
     LIST_EACH (record, *records) {
-        struct end *end = &graph->ends[graph->end_count];
-        *end = (struct end){ add_vertex(graph, record), .link = &vanished_link,         .peer_guid = record->peer_guid,
-                             .port = record->port,      .peer_port = record->peer_port, .role = record->role,
-                             .history = record->history };
-        end->vertex->has_rows |= graph->end_count < row_count;
-        map_put(&graph->ends_by_key, port_key(owner_of(record->guid, record->name), record->port), graph->end_count++);
+        struct graph_port *port = &graph->ports[graph->port_count];
+        *port = (struct graph_port){ .node = add_node(graph, record),
+                                     .link = &vanished_link,
+                                     .peer_guid = record->peer_guid,
+                                     .port = record->port,
+                                     .peer_port = record->peer_port,
+                                     .role = record->role,
+                                     .history = record->history };
+        port->node->has_rows |= graph->port_count < row_count;
+        map_put(&graph->ports_by_key, port_key(owner_of(record->guid, record->name), record->port),
+                graph->port_count++);
     }
     for (size_t i = records->count; i--;) {
-        struct end *end = &graph->ends[i];
-        const struct end_record *record = &records->items[i];
-        end->peer = record->peer_guid ? graph_end(graph, record->peer_guid, record->peer_port) : NULL;
-        end->next = end->vertex->ends;
-        end->vertex->ends = end;
+        struct graph_port *port = &graph->ports[i];
+        const struct port_record *record = &records->items[i];
+        port->peer = record->peer_guid ? graph_find_port(graph, record->peer_guid, record->peer_port) : NULL;
+        port->next = port->node->ports;
+        port->node->ports = port;
     }
     /* A file may hold only some rows, or rows that disagree. */
-    for (EACH_END(end, graph))
-        if (end->peer && end->peer->peer != end)
-            end->peer = NULL;
+    for (EACH_PORT(port, graph))
+        if (port->peer && port->peer->peer != port)
+            port->peer = NULL;
     free(records->items);
-    *records = (end_records){ 0 };
+    *records = (port_records){ 0 };
 }
 
-void graph_restore(struct graph *graph, end_records *records)
+void graph_restore(struct graph *graph, port_records *records)
 {
     build(graph, records, 0);
 }
@@ -141,15 +146,23 @@ bool fabric_is_partial(const struct snapshot *snapshot)
     return fabric && fabric->status != SOURCE_OK;
 }
 
+bool host_has_active_port(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct port_row, number, snapshot->sections[TABLE_PORTS])
+        if (number->link.state >= PORT_ACTIVE && port_is_counted(snapshot, number))
+            return true;
+    return false;
+}
+
 static bool is_aligned(const struct graph *graph, const struct section *rows)
 {
     if (graph->row_count != rows->count)
         return false;
     for (size_t i = 0; i < rows->count; i++) {
-        const struct end *end = &graph->ends[i];
-        struct end_record row = record_of_row(rows, i);
-        if (row.guid != end->vertex->guid || row.port != end->port || row.name != end->vertex->name ||
-            row.peer_guid != end->peer_guid || row.peer_port != end->peer_port)
+        const struct graph_port *port = &graph->ports[i];
+        struct port_record row = record_of_row(rows, i);
+        if (row.guid != port->node->guid || row.port != port->port || row.name != port->node->name ||
+            row.peer_guid != port->peer_guid || row.peer_port != port->peer_port)
             return false;
     }
     return true;
@@ -157,133 +170,135 @@ static bool is_aligned(const struct graph *graph, const struct section *rows)
 
 void graph_align(struct graph *graph, const struct section *rows)
 {
-    end_records records = { 0 };
+    port_records records = { 0 };
 
-    graph->reshaped = false;
+    graph->topology_changed = false;
     if (is_aligned(graph, rows))
         return;
     enum { VANISHED, PRESENT, RECABLED };
-    uint8_t *fates = allocate(graph->end_count, sizeof(*fates));
+    uint8_t *outcomes = allocate(graph->port_count, sizeof(*outcomes));
     for (size_t i = 0; i < rows->count; i++) {
-        struct end_record *record = LIST_PUSH(records);
+        struct port_record *record = LIST_PUSH(records);
         *record = record_of_row(rows, i);
-        const struct vertex *known = graph_vertex(graph, owner_of(record->guid, record->name));
+        const struct graph_node *known = graph_find_node(graph, owner_of(record->guid, record->name));
         if (known) {
             record->contact = known->contact;
             record->identity = known->identity;
         }
-        struct end *old = graph_end(graph, owner_of(record->guid, record->name), record->port);
-        if (!old || fates[old - graph->ends])
+        struct graph_port *old = graph_find_port(graph, owner_of(record->guid, record->name), record->port);
+        if (!old || outcomes[old - graph->ports])
             continue;
         bool recabled = old->peer_guid != record->peer_guid || old->peer_port != record->peer_port;
-        fates[old - graph->ends] = recabled ? RECABLED : PRESENT;
+        outcomes[old - graph->ports] = recabled ? RECABLED : PRESENT;
         record->history = old->history;
-        /* Another cable or another neighbour may rightly be slower. */
+        /* With another cable or peer, a lower rate is not a fault. */
         if (recabled)
             record->history.best_bps = 0;
     }
-    for (EACH_END(old, graph)) {
-        if (fates[old - graph->ends] != VANISHED)
+    for (EACH_PORT(old, graph)) {
+        if (outcomes[old - graph->ports] != VANISHED)
             continue;
-        if (!old->peer || fates[old->peer - graph->ends] != RECABLED)
+        if (!old->peer || outcomes[old->peer - graph->ports] != RECABLED)
             *LIST_PUSH(records) = graph_record(old);
         else
-            free(old->history.troubles);
+            free(old->history.faults);
     }
-    free(fates);
+    free(outcomes);
     build(graph, &records, rows->count);
 }
 
 void graph_free(struct graph *graph)
 {
-    for (EACH_END(end, graph))
-        free(end->history.troubles);
-    free_graph(graph);
+    for (EACH_PORT(port, graph))
+        free(port->history.faults);
+    free_arrays(graph);
 }
 
-const struct port_row *end_local_row(const struct end *end)
+const struct port_row *local_row(const struct graph_port *port)
 {
-    if (end->vertex->guid || end->link == &vanished_link)
+    if (port->node->guid || port->link == &vanished_link)
         return NULL;
-    return (const struct port_row *)((const char *)end->link - offsetof(struct port_row, link));
+    return (const struct port_row *)((const char *)port->link - offsetof(struct port_row, link));
 }
 
-const struct fabric_port_row *end_fabric_row(const struct end *end)
+const struct fabric_port_row *fabric_row(const struct graph_port *port)
 {
-    if (!end->vertex->guid || end->link == &vanished_link)
+    if (!port->node->guid || port->link == &vanished_link)
         return NULL;
-    return (const struct fabric_port_row *)((const char *)end->link - offsetof(struct fabric_port_row, link));
+    return (const struct fabric_port_row *)((const char *)port->link - offsetof(struct fabric_port_row, link));
 }
 
-bool end_leads(const struct end *end)
+bool is_primary_end(const struct graph_port *port)
 {
-    const struct end *peer = end->peer;
+    const struct graph_port *peer = port->peer;
 
     if (!peer)
         return true;
-    if (vertex_is_switch(end->vertex) != vertex_is_switch(peer->vertex))
-        return vertex_is_switch(end->vertex);
-    return end->vertex == peer->vertex ? end->port < peer->port : end->vertex->guid < peer->vertex->guid;
+    if (node_is_switch(port->node) != node_is_switch(peer->node))
+        return node_is_switch(port->node);
+    return port->node == peer->node ? port->port < peer->port : port->node->guid < peer->node->guid;
 }
 
-uint64_t end_cable_key(const struct end *end)
+uint64_t cable_key(const struct graph_port *port)
 {
-    const struct port_row *local = end_local_row(end);
+    const struct port_row *local = local_row(port);
 
     if (local && local->peer_guid)
         return port_key(local->peer_guid, local->peer_port);
-    end = end_leads(end) ? end : end->peer;
-    return port_key(owner_of(end->vertex->guid, end->vertex->name), end->port);
+    port = is_primary_end(port) ? port : port->peer;
+    return port_key(owner_of(port->node->guid, port->node->name), port->port);
 }
 
-struct subject vertex_subject(const struct vertex *vertex)
+struct subject node_subject(const struct graph_node *node)
 {
-    return (struct subject){ vertex->subnet, vertex->device, vertex->guid ? vertex->name : NULL, .guid = vertex->guid };
+    return (struct subject){
+        .subnet = node->subnet, .device = node->device, .node = node->guid ? node->name : NULL, .guid = node->guid
+    };
 }
 
-struct subject end_subject(const struct end *end)
+struct subject port_subject(const struct graph_port *port)
 {
-    const struct port_row *local = end_local_row(end);
-    struct subject subject = vertex_subject(end->vertex);
+    const struct port_row *local = local_row(port);
+    struct subject subject = node_subject(port->node);
 
-    subject.port = end->port;
-    subject.peer_node = local ? local->peer_node : end->peer ? end->peer->vertex->name : NULL;
-    subject.peer_port = local ? local->peer_port : end->peer ? end->peer->port : 0;
+    subject.port = port->port;
+    subject.peer_node = local ? local->peer_node : port->peer ? port->peer->node->name : NULL;
+    subject.peer_port = local ? local->peer_port : port->peer ? port->peer->port : 0;
     return subject;
 }
 
-const char *vertex_label(const struct vertex *vertex)
+const char *graph_node_label(const struct graph_node *node)
 {
-    return node_label(vertex->name, vertex->guid, vertex->name_shared);
+    return node_label(node->name, node->guid, node->name_shared);
 }
 
-struct words end_words(const struct end *end)
+struct words port_words(const struct graph_port *port)
 {
-    return words_of("%s/%u", vertex_label(end->vertex), end->port);
+    return words_of("%s/%u", graph_node_label(port->node), port->port);
 }
 
-struct words peer_words(const struct end *end)
+struct words peer_words(const struct graph_port *port)
 {
-    const struct port_row *local = end_local_row(end);
+    const struct port_row *local = local_row(port);
 
     if (local && local->peer_node)
         return words_of("%s/%u", local->peer_node, local->peer_port);
-    if (end->peer && vertex_is_switch(end->peer->vertex))
-        return end_words(end->peer);
-    return words_of("%s", end->peer ? vertex_label(end->peer->vertex) : "");
+    if (port->peer && node_is_switch(port->peer->node))
+        return port_words(port->peer);
+    return words_of("%s", port->peer ? graph_node_label(port->peer->node) : "");
 }
 
-struct words cable_words(const struct end *end)
+struct words cable_words(const struct graph_port *port)
 {
-    struct words peer = peer_words(end);
-    return *peer.text ? words_of("%s to %s", end_words(end).text, peer.text) : end_words(end);
+    struct words peer = peer_words(port);
+    return *peer.text ? words_of("%s to %s", port_words(port).text, peer.text) : port_words(port);
 }
 
-struct words wait_words(const struct end *end)
+struct words wait_words(const struct graph_port *port)
 {
-    if (end->wait_basis != WAIT_SCALED)
+    if (port->wait_basis != WAIT_SCALED)
         return words_of("%s ticks a second",
-                        words_amount(end->link->counters[XMIT_WAIT].raw_per_s, UNIT_PER_SECOND).text);
-    return words_of("%s%s", end->link->stall_basis == STALL_ESTIMATE ? "about " : "",
-                    words_amount(end->stall, UNIT_RATIO).text);
+                        words_amount(port->link->counters[XMIT_WAIT].raw_per_s, UNIT_PER_SECOND).text);
+    return words_of("%s%s", port->link->stall_basis == STALL_ESTIMATE ? "about " : "",
+                    words_amount(port->stall, UNIT_RATIO).text);
 }

@@ -1,4 +1,4 @@
-/* Which episodes explain which. This is an inference from place and time, and is shown as one. */
+/* Which episodes explain which others. This is inferred from location and time, and is shown as a guess. */
 #include "analysis/history/episodes.h"
 
 #define KIND(name) (UINT64_C(1) << FINDING_##name)
@@ -7,7 +7,7 @@ _Static_assert(FINDING_KIND_END <= 64, "a set of kinds is 64 bits");
 /* A QP fails only once its retries have run out, and QPs are read every 10 s or less often. */
 #define QP_FAILURE_DELAY (60 * SECOND)
 
-/* For each kind of symptom, the kinds that explain it. No chain of these may lead back to its start. */
+/* For each kind of symptom, the kinds that can cause it. These must not form a cycle. */
 static const struct {
     uint64_t on_cable, on_device, on_subnet;
 } causes[FINDING_KIND_END] = {

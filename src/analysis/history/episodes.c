@@ -4,21 +4,21 @@
 
 #include <stdlib.h>
 
-/* Samples are missing after a silence that is longer than both of these. */
+/* A silence is a gap if it is longer than both SHORTEST_GAP and this many sampling intervals. */
 #define SHORTEST_GAP (15 * SECOND)
 enum { STEPS_A_GAP = 4 };
-/* More than rdmatop's own findings ever come to. */
+/* A bound for bad input. rdmatop itself never raises this many findings. */
 enum { MOST_OPEN = 8192 };
 
-/* One snapshot on its way in. */
-struct intake {
+/* The snapshot that is being added. */
+struct episode_sample {
     struct episodes *episodes;
     const struct snapshot *snapshot;
     uint64_t before_ns; /* the time of the sample before */
     bool follows;       /* no samples are missing since then */
 };
 
-/* The time between samples, by the sources that a sample waits for; 0 if it does not say. */
+/* The sampling interval according to the `sources` table; 0 if that does not say. */
 static uint64_t stated_period_ns(const struct snapshot *snapshot)
 {
     double longest_s = 0;
@@ -29,21 +29,21 @@ static uint64_t stated_period_ns(const struct snapshot *snapshot)
     return (uint64_t)(MIN(longest_s, 1e9) * (double)SECOND);
 }
 
-bool cadence_take(struct cadence *cadence, const struct snapshot *snapshot)
+bool gap_detector_add(struct gap_detector *gaps, const struct snapshot *snapshot)
 {
     uint64_t wall_ns = snapshot->wall_ns, stated_ns = stated_period_ns(snapshot);
-    bool is_later = cadence->last_ns && wall_ns >= cadence->last_ns;
-    uint64_t step_ns = is_later ? wall_ns - cadence->last_ns : 0;
-    bool repeats = MAX(step_ns, cadence->step_ns) - MIN(step_ns, cadence->step_ns) <= step_ns / 10;
+    bool is_later = gaps->last_ns && wall_ns >= gaps->last_ns;
+    uint64_t step_ns = is_later ? wall_ns - gaps->last_ns : 0;
+    bool repeats = MAX(step_ns, gaps->step_ns) - MIN(step_ns, gaps->step_ns) <= step_ns / 10;
 
-    /* JSON may lack the sources. A long step is then taken for the pace only when it comes twice in a row. */
+    /* JSON may lack `sources`. A long step is then taken as the interval only if it comes twice in a row. */
     if (!stated_ns && step_ns && (repeats || step_ns <= SHORTEST_GAP))
-        cadence->period_ns = step_ns;
-    /* A slow recorder does not speak for the time before it started. */
-    uint64_t period_ns = stated_ns ? MIN(stated_ns, cadence->period_ns) : cadence->period_ns;
-    cadence->period_ns = stated_ns ? stated_ns : cadence->period_ns;
-    cadence->last_ns = wall_ns;
-    cadence->step_ns = step_ns;
+        gaps->period_ns = step_ns;
+    /* A recorder with a long interval must not hide the gap before it started. */
+    uint64_t period_ns = stated_ns ? MIN(stated_ns, gaps->period_ns) : gaps->period_ns;
+    gaps->period_ns = stated_ns ? stated_ns : gaps->period_ns;
+    gaps->last_ns = wall_ns;
+    gaps->step_ns = step_ns;
     return is_later && step_ns <= MAX(SHORTEST_GAP, STEPS_A_GAP * period_ns);
 }
 
@@ -70,7 +70,7 @@ static struct episode *episode_in(const struct episodes *episodes, const struct 
     return at == MAP_MISSING ? NULL : &episodes->all.items[at];
 }
 
-static void outdate(struct episodes *episodes)
+static void invalidate_table(struct episodes *episodes)
 {
     section_replace(&episodes->table, NULL);
 }
@@ -95,7 +95,7 @@ static void open_episode(struct episodes *episodes, struct episode *episode)
     ROW_FORGET(&episode->row, end_ns);
     ROW_FORGET(&episode->row, seconds);
     episodes->open_count++;
-    outdate(episodes);
+    invalidate_table(episodes);
 }
 
 /* `gone_ns` is the first sample without it, or 0 if that is missing. */
@@ -103,12 +103,12 @@ static void end_episode(struct episodes *episodes, struct episode *episode, uint
 {
     struct episode_row *row = &episode->row;
 
-    row->interrupted = !episode->lull_ns && !gone_ns;
-    ROW_SET(row, end_ns, MAX(episode->lull_ns ? episode->lull_ns : gone_ns, episode->seen_ns));
+    row->interrupted = !episode->clearing_ns && !gone_ns;
+    ROW_SET(row, end_ns, MAX(episode->clearing_ns ? episode->clearing_ns : gone_ns, episode->seen_ns));
     ROW_SET(row, seconds, (float)to_seconds(row->end_ns - row->start_ns));
     episode->is_open = false;
     episodes->open_count--;
-    outdate(episodes);
+    invalidate_table(episodes);
 }
 
 void episodes_interrupt(struct episodes *episodes)
@@ -132,30 +132,31 @@ static bool is_own_fault(const struct finding_row *finding)
            finding->kind != FINDING_RESOURCE_GROWING;
 }
 
-static void take_words(struct episodes *episodes, struct episode_row *row, const struct finding_row *finding)
+static void copy_text(struct episodes *episodes, struct episode_row *row, const struct finding_row *finding)
 {
     FORMAT(row->message, "%s", finding->message);
     FORMAT(row->evidence, "%s", finding->evidence);
     FORMAT(row->advice, "%s", finding->advice);
-    outdate(episodes);
+    invalidate_table(episodes);
 }
 
-static void note_worst(const struct intake *intake, struct episode_row *row, const struct finding_row *finding)
+static void update_worst(const struct episode_sample *sample, struct episode_row *row,
+                         const struct finding_row *finding)
 {
-    float intensity = finding_intensity(finding, intake->snapshot);
+    float intensity = finding_intensity(finding, sample->snapshot);
 
     if (ROW_HAS(row, worst_ns) && (finding->clearing || !is_worse(finding, intensity, row))) {
-        /* These words hold a count so far, and an early one would understate the episode. */
+        /* These messages hold a running count, so keep the latest; an early one would understate the episode. */
         if ((finding->kind == FINDING_LINK_ERRORS || finding->kind == FINDING_LINK_DISCARDS) && intensity > 0 &&
             finding->severity == row->severity)
-            take_words(intake->episodes, row, finding);
+            copy_text(sample->episodes, row, finding);
         return;
     }
     ROW_FORGET(row, subject.guid);
     ROW_FORGET(row, subject.port);
     ROW_FORGET(row, subject.pid);
     SUBJECT_SET(row, &finding->subject);
-    ROW_SET(row, worst_ns, intake->snapshot->wall_ns);
+    ROW_SET(row, worst_ns, sample->snapshot->wall_ns);
     ROW_FORGET(row, affected);
     ROW_COPY(row, affected, finding, affected);
     row->intensity = intensity;
@@ -163,92 +164,93 @@ static void note_worst(const struct intake *intake, struct episode_row *row, con
     row->cause = finding->cause;
     row->own_fault = is_own_fault(finding);
     row->silenced = finding->silenced;
-    take_words(intake->episodes, row, finding);
+    copy_text(sample->episodes, row, finding);
 }
 
-static bool is_gathered(const struct finding_row *finding)
+static bool is_merged(const struct finding_row *finding)
 {
     return finding->subject.device && !finding->subject.pid && finding->affected > 1;
 }
 
-static void follow(const struct intake *intake, struct episode *episode, const struct finding_row *finding)
+static void continue_episode(const struct episode_sample *sample, struct episode *episode,
+                             const struct finding_row *finding)
 {
     struct episode_row *row = &episode->row;
-    uint64_t wall_ns = intake->snapshot->wall_ns, id = id_of(finding);
+    uint64_t wall_ns = sample->snapshot->wall_ns, id = id_of(finding);
 
     if (episode->id != id || episode->since_ns != finding->since_ns) {
         episode->id = id;
         episode->since_ns = finding->since_ns;
-        index_episode(intake->episodes, episode);
+        index_episode(sample->episodes, episode);
     }
     /* Files may be joined in any order, and the clock may be set back. */
     if (wall_ns < row->first_sample_ns) {
         row->first_sample_ns = wall_ns;
         row->start_ns = MIN(row->start_ns, wall_ns);
-        outdate(intake->episodes);
+        invalidate_table(sample->episodes);
     }
-    episode->sample = intake->episodes->samples;
-    episode->is_gathered = is_gathered(finding);
+    episode->sample = sample->episodes->samples;
+    episode->is_merged = is_merged(finding);
     if (!finding->clearing)
         episode->seen_ns = MAX(episode->seen_ns, wall_ns);
-    episode->lull_ns = !finding->clearing ? 0 : episode->lull_ns ? episode->lull_ns : wall_ns;
-    note_worst(intake, row, finding);
+    episode->clearing_ns = !finding->clearing ? 0 : episode->clearing_ns ? episode->clearing_ns : wall_ns;
+    update_worst(sample, row, finding);
 }
 
-static bool is_unclaimed(const struct episodes *episodes, const struct episode *episode)
+static bool is_unmatched(const struct episodes *episodes, const struct episode *episode)
 {
     return episode && episode->is_open && episode->sample != episodes->samples;
 }
 
-/* Like faults on several ports are one finding, which changes its id as it forms, clears and breaks up. */
-static struct episode *find_regrouped(const struct intake *intake, const struct finding_row *finding)
+/* The same fault on several ports is merged into one finding, whose id changes as it forms, clears and splits. */
+static struct episode *find_regrouped(const struct episode_sample *sample, const struct finding_row *finding)
 {
     struct episode *found = NULL;
 
     if (!finding->subject.device)
         return NULL;
-    LIST_EACH (at, intake->episodes->recent) {
-        struct episode *episode = &intake->episodes->all.items[*at];
-        if (!is_unclaimed(intake->episodes, episode) || episode->row.kind != finding->kind ||
-            !episode->row.subject.device || !(episode->is_gathered || is_gathered(finding)))
+    LIST_EACH (at, sample->episodes->recent) {
+        struct episode *episode = &sample->episodes->all.items[*at];
+        if (!is_unmatched(sample->episodes, episode) || episode->row.kind != finding->kind ||
+            !episode->row.subject.device || !(episode->is_merged || is_merged(finding)))
             continue;
         if (episode->since_ns == finding->since_ns)
             return episode;
-        found = !found && finding->since_ns <= intake->before_ns ? episode : found;
+        found = !found && finding->since_ns <= sample->before_ns ? episode : found;
     }
     return found;
 }
 
-/* The very same finding, from before a gap in the samples, or from a later part that was read first. */
-static struct episode *find_resumed(const struct intake *intake, const struct finding_row *finding)
+/* Finds the episode of this same finding from before a gap, or from a later file that was read first. */
+static struct episode *find_resumed(const struct episode_sample *sample, const struct finding_row *finding)
 {
-    struct episodes *episodes = intake->episodes;
+    struct episodes *episodes = sample->episodes;
     struct episode *episode = episode_in(episodes, &episodes->by_origin, origin_of(id_of(finding), finding->since_ns));
 
     /* After the clock was set back to before its start, one episode cannot hold both parts. */
-    if (!episode || episode->is_open || finding->since_ns > intake->snapshot->wall_ns)
+    if (!episode || episode->is_open || finding->since_ns > sample->snapshot->wall_ns)
         return NULL;
     if (!episode->row.interrupted)
-        return episode->row.end_ns > intake->snapshot->wall_ns ? episode : NULL;
+        return episode->row.end_ns > sample->snapshot->wall_ns ? episode : NULL;
     open_episode(episodes, episode);
     return episode;
 }
 
-/* A finding knows when it began, even before the first sample. One that was out of the table for a while does not. */
-static uint64_t start_of(const struct intake *intake, const struct finding_row *finding)
+/* Uses the finding's `since`, which may precede the first sample, unless it was missing from earlier samples. */
+static uint64_t start_of(const struct episode_sample *sample, const struct finding_row *finding)
 {
-    const struct episodes *episodes = intake->episodes;
-    uint64_t wall_ns = intake->snapshot->wall_ns, since_ns = finding->since_ns;
-    bool was_hidden = (intake->follows && since_ns + CAUSE_SLACK < intake->before_ns) ||
+    const struct episodes *episodes = sample->episodes;
+    uint64_t wall_ns = sample->snapshot->wall_ns, since_ns = finding->since_ns;
+    bool was_hidden = (sample->follows && since_ns + CAUSE_SLACK < sample->before_ns) ||
                       episode_in(episodes, &episodes->by_origin, origin_of(id_of(finding), since_ns));
 
     return since_ns && !was_hidden ? MIN(since_ns, wall_ns) : wall_ns;
 }
 
-static struct episode *begin_episode(const struct intake *intake, const struct finding_row *finding)
+static struct episode *begin_episode(const struct episode_sample *sample, const struct finding_row *finding)
 {
-    struct episodes *episodes = intake->episodes;
-    uint64_t wall_ns = intake->snapshot->wall_ns, start_ns = start_of(intake, finding);
+    struct episodes *episodes = sample->episodes;
+    uint64_t wall_ns = sample->snapshot->wall_ns, start_ns = start_of(sample, finding);
     struct episode *episode = LIST_PUSH(episodes->all);
     struct episode_row *row = &episode->row;
 
@@ -263,39 +265,39 @@ static struct episode *begin_episode(const struct intake *intake, const struct f
     return episode;
 }
 
-/* Those that only go on come first, so that the others choose among the episodes that are left. */
-static void match_findings(const struct intake *intake)
+/* Findings that continue an episode are matched first, so that the others choose among the episodes that are left. */
+static void match_findings(const struct episode_sample *sample)
 {
-    struct episodes *episodes = intake->episodes;
+    struct episodes *episodes = sample->episodes;
     LIST(const struct finding_row *) others = { 0 };
 
-    SECTION_EACH (const struct finding_row, finding, intake->snapshot->sections[TABLE_FINDINGS]) {
+    SECTION_EACH (const struct finding_row, finding, sample->snapshot->sections[TABLE_FINDINGS]) {
         struct episode *episode = episode_in(episodes, &episodes->by_id, id_of(finding));
-        if (is_unclaimed(episodes, episode) && episode->id == id_of(finding))
-            follow(intake, episode, finding);
+        if (is_unmatched(episodes, episode) && episode->id == id_of(finding))
+            continue_episode(sample, episode, finding);
         else if (others.count < MOST_OPEN)
             *LIST_PUSH(others) = finding;
     }
     LIST_EACH (each, others) {
         const struct finding_row *finding = *each;
-        struct episode *episode = find_regrouped(intake, finding);
+        struct episode *episode = find_regrouped(sample, finding);
         if (!episode && episodes->open_count < MOST_OPEN && !finding->clearing) {
-            episode = find_resumed(intake, finding);
-            episode = episode ? episode : begin_episode(intake, finding);
+            episode = find_resumed(sample, finding);
+            episode = episode ? episode : begin_episode(sample, finding);
         }
         if (episode)
-            follow(intake, episode, finding);
+            continue_episode(sample, episode, finding);
     }
     free(others.items);
 }
 
-static void end_the_unseen(struct episodes *episodes, uint64_t wall_ns)
+static void end_unmatched(struct episodes *episodes, uint64_t wall_ns)
 {
     size_t kept = 0;
 
     LIST_EACH (at, episodes->recent) {
         struct episode *episode = &episodes->all.items[*at];
-        if (is_unclaimed(episodes, episode))
+        if (is_unmatched(episodes, episode))
             end_episode(episodes, episode, wall_ns);
         episode->is_recent = episode->is_open || (episode->row.end_ns <= wall_ns && kept < MOST_OPEN &&
                                                   wall_ns - episode->row.end_ns <= CAUSE_SLACK);
@@ -320,7 +322,7 @@ static void link_causes(struct episodes *episodes, uint64_t wall_ns)
         }
         if (latest) {
             ROW_SET(symptom, symptom_of, latest->number);
-            outdate(episodes);
+            invalidate_table(episodes);
         }
     }
 }
@@ -351,24 +353,24 @@ static void forget_least_severe(struct episodes *episodes, size_t excess)
         index_episode(episodes, &episodes->all.items[kept++]);
     }
     episodes->all.count = kept;
-    outdate(episodes);
+    invalidate_table(episodes);
 }
 
-void episodes_take(struct episodes *episodes, const struct snapshot *snapshot)
+void episodes_add(struct episodes *episodes, const struct snapshot *snapshot)
 {
-    struct intake intake = { episodes, snapshot, .before_ns = episodes->cadence.last_ns };
+    struct episode_sample sample = { .episodes = episodes, .snapshot = snapshot, .before_ns = episodes->gaps.last_ns };
 
     if (!snapshot->sections[TABLE_FINDINGS])
         return;
-    intake.follows = cadence_take(&episodes->cadence, snapshot);
-    if (!intake.follows)
+    sample.follows = gap_detector_add(&episodes->gaps, snapshot);
+    if (!sample.follows)
         episodes_interrupt(episodes);
     episodes->samples++;
-    match_findings(&intake);
-    end_the_unseen(episodes, snapshot->wall_ns);
+    match_findings(&sample);
+    end_unmatched(episodes, snapshot->wall_ns);
     link_causes(episodes, snapshot->wall_ns);
-    /* A tenth goes at once, so that this is rare. */
-    size_t ended = episodes->all.count - episodes->open_count, most = episodes->most_ended;
+    /* Drop a tenth at a time, so that this is rarely needed. */
+    size_t ended = episodes->all.count - episodes->open_count, most = episodes->max_ended;
     if (ended > most || episodes->by_id.count + episodes->by_origin.count > 4 * (most + MOST_OPEN))
         forget_least_severe(episodes, ended > most ? ended - most + most / 10 : 0);
 }
@@ -406,7 +408,7 @@ void episodes_free(struct episodes *episodes)
     map_clear(&episodes->by_id);
     map_clear(&episodes->by_origin);
     section_release(episodes->table);
-    *episodes = (struct episodes){ .most_ended = episodes->most_ended };
+    *episodes = (struct episodes){ .max_ended = episodes->max_ended };
 }
 
 void host_episodes_attach(struct host_episodes *each, struct snapshot *snapshot)
@@ -417,10 +419,10 @@ void host_episodes_attach(struct host_episodes *each, struct snapshot *snapshot)
         if (!snapshot->sections[TABLE_FINDINGS])
             return;
         map_put(&each->by_name, name, each->hosts.count);
-        LIST_PUSH(each->hosts)->most_ended = EPISODES_FOR_EXPORT;
+        LIST_PUSH(each->hosts)->max_ended = EPISODES_FOR_EXPORT;
     }
     struct episodes *episodes = &each->hosts.items[map_get(&each->by_name, name)];
-    episodes_take(episodes, snapshot);
+    episodes_add(episodes, snapshot);
     section_replace(&snapshot->sections[TABLE_EPISODES], episodes_section(episodes));
 }
 

@@ -1,7 +1,6 @@
-#include "analysis/history/merge_findings.h"
-
+/* Merges the same fault on several of this host's ports into one finding. */
+#include "analysis/history/active_findings.h"
 #include "analysis/message_parts.h"
-#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,20 +30,20 @@ static void list_subjects(struct finding_row *group, const subject_list *subject
     }
 }
 
-static void speak_for_all(struct finding_row *group, const subject_list *subjects)
+static void describe_group(struct finding_row *group, const subject_list *subjects)
 {
     struct finding_row first = *group;
 
     FORMAT(group->evidence, "for example, %s; %s", first.message, first.evidence);
     list_subjects(group, subjects);
     ROW_SET(group, affected, (uint32_t)subjects->count);
-    /* The same whichever ports are in it, but not the same as another group of its kind. */
+    /* The id must stay the same as ports join and leave, and differ from that of any other group of this kind. */
     group->id = hash_mix(text_hash(group->plural) + ((unsigned)group->severity << 4 | group->own_fault << 3 |
                                                      group->provisional << 2 | group->clearing << 1 | group->silenced));
     group->plural = NULL;
 }
 
-void findings_gather(struct section *findings)
+void findings_merge(struct section *findings)
 {
     struct finding_row *rows = findings->rows;
     subject_list subjects = { 0 };
@@ -66,7 +65,7 @@ void findings_gather(struct section *findings)
         }
         findings->count = kept;
         if (subjects.count > 1)
-            speak_for_all(group, &subjects);
+            describe_group(group, &subjects);
     }
     free(subjects.items);
 }

@@ -1,25 +1,25 @@
-/* Following wait downstream to where it ends. */
+/* Follows PortXmitWait downstream, from port to port, to the roots of congestion. */
 #pragma once
 
 #include "analysis/rules/rules.h"
 
 #define NO_BRANCH UINT32_MAX
 
-/* A port that waits, or the full link that others wait for. Links are positions in the forest. */
+/* A port that waits, or a full link that others wait for. The tree's links are indexes into `branches`. */
 struct branch {
-    struct end *end;
+    struct graph_port *port;
     uint32_t parent, first_child, next_sibling;
-    uint32_t victims;    /* all the way up */
-    uint8_t cause;       /* of a root */
-    uint8_t blind_exits; /* of a root: ports beyond it whose wait cannot be read */
-    uint8_t full_rivals; /* of a root: other full links at its switch */
+    uint32_t victims;         /* all of its descendants */
+    uint8_t cause;            /* of a root */
+    uint8_t unreadable_ports; /* of a root: ports beyond it whose wait cannot be read */
+    uint8_t other_full_links; /* of a root: other full links at its switch */
 };
 
-struct forest {
+struct congestion_forest {
     LIST(struct branch) branches;
-    struct map by_end;
+    struct map by_port;
 };
 
 /* Roots are the branches with no parent. */
-void trace_congestion(const struct analysis *analysis, struct forest *forest);
-void forest_free(struct forest *forest);
+void congestion_roots_trace(const struct analysis *analysis, struct congestion_forest *forest);
+void congestion_roots_free(struct congestion_forest *forest);

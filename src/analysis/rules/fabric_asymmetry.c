@@ -1,4 +1,6 @@
-/* Members of a group that differ from most of it. That may be by design, so these findings only inform. */
+/*
+ * Rules for uplinks, rails, MTUs and firmware that differ from the majority. That may be by design, so they are info.
+ */
 #include "analysis/rules/rules.h"
 #include "base/text.h"
 
@@ -6,26 +8,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct member {
+struct node_count {
     uint64_t group;
     unsigned value;
-    const struct end *end;
+    const struct graph_node *node;
 };
-typedef LIST(struct member) members;
+typedef LIST(struct node_count) node_count_list;
 
-static int compare_members(const void *left, const void *right)
+static int compare_node_counts(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct node_count *a = left, *b = right;
     return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->value, b->value);
 }
 
-typedef void shortfall_fn(finding_list *findings, const struct member *member, unsigned usual, size_t usual_count);
+typedef void shortfall_fn(finding_list *findings, const struct node_count *entry, unsigned usual, size_t usual_count);
 
-/* Tells of each member whose value is below the one that more than half of its group share. Frees the list. */
-static void find_shortfalls(members *all, finding_list *findings, shortfall_fn *tell)
+/* Reports each node whose value is below the one that more than half of its group share. Frees the list. */
+static void find_shortfalls(node_count_list *all, finding_list *findings, shortfall_fn *report)
 {
     if (all->count)
-        qsort(all->items, all->count, sizeof(*all->items), compare_members);
+        qsort(all->items, all->count, sizeof(*all->items), compare_node_counts);
     for (size_t first = 0, stop = 0; first < all->count; first = stop) {
         while (stop < all->count && all->items[stop].group == all->items[first].group)
             stop++;
@@ -34,123 +36,131 @@ static void find_shortfalls(members *all, finding_list *findings, shortfall_fn *
         for (size_t i = first; i < stop; i++)
             sharing += all->items[i].value == median;
         for (size_t i = first; 2 * sharing > stop - first && all->items[i].value < median; i++)
-            tell(findings, &all->items[i], median, sharing);
+            report(findings, &all->items[i], median, sharing);
     }
     free(all->items);
 }
 
-static void tell_of_leaf(finding_list *findings, const struct member *leaf, unsigned usual, size_t usual_count)
+static void raise_fewer_uplinks(finding_list *findings, const struct node_count *leaf, unsigned usual,
+                                size_t usual_count)
 {
-    const struct vertex *vertex = leaf->end->vertex;
-    struct finding_row *finding = finding_add(findings, FINDING_FEWER_UPLINKS, SEVERITY_INFO, vertex_subject(vertex),
-                                              vertex->guid, "%s has %s, where its siblings have %u",
-                                              vertex_label(vertex), words_count(leaf->value, "uplink").text, usual);
+    const struct graph_node *node = leaf->node;
+    struct finding_row *finding = finding_add(findings, FINDING_FEWER_UPLINKS, SEVERITY_INFO, node_subject(node),
+                                              node->guid, "%s has %s, where its siblings have %u",
+                                              graph_node_label(node), words_count(leaf->value, "uplink").text, usual);
     FORMAT(finding->evidence, "%zu leaves of the same model have %u", usual_count, usual);
 }
 
-/* A cable that we saw fail still counts, since it has a finding of its own. */
-static void judge_uplinks(const struct graph *fabric, finding_list *findings)
+/* A cable that was seen to fail still counts as an uplink, since link_down already reports it. */
+static void check_uplinks(const struct graph *fabric, finding_list *findings)
 {
-    members leaves = { 0 };
+    node_count_list leaves = { 0 };
 
-    for (EACH_VERTEX(vertex, fabric)) {
+    for (EACH_NODE(node, fabric)) {
         unsigned uplinks = 0;
-        if (!vertex_is_switch(vertex) || vertex->tier != 1)
+        if (!node_is_switch(node) || node->tier != 1)
             continue;
-        for (EACH_END_OF(end, vertex))
-            uplinks += end->peer && vertex_is_switch(end->peer->vertex) && end->peer->vertex != vertex;
-        *LIST_PUSH(leaves) = (struct member){ (uintptr_t)vertex->subnet ^ vertex->device_id, uplinks, vertex->ends };
+        for (EACH_PORT_OF(port, node))
+            uplinks += port->peer && node_is_switch(port->peer->node) && port->peer->node != node;
+        *LIST_PUSH(leaves) =
+            (struct node_count){ .group = (uintptr_t)node->subnet ^ node->device_id, .value = uplinks, .node = node };
     }
-    find_shortfalls(&leaves, findings, tell_of_leaf);
+    find_shortfalls(&leaves, findings, raise_fewer_uplinks);
 }
 
 /* An adapter describes itself as "HOST DEVICE". */
-static int host_name_length(const struct vertex *vertex)
+static int host_name_length(const struct graph_node *node)
 {
-    return (int)strcspn(vertex->name, " ");
+    return (int)strcspn(node->name, " ");
 }
 
-static void tell_of_host(finding_list *findings, const struct member *host, unsigned usual, size_t usual_count)
+static void raise_fewer_rails(finding_list *findings, const struct node_count *host, unsigned usual, size_t usual_count)
 {
-    const struct vertex *vertex = host->end->vertex;
+    const struct graph_node *node = host->node;
     struct finding_row *finding =
-        finding_add(findings, FINDING_FEWER_RAILS, SEVERITY_INFO, vertex_subject(vertex), vertex->guid,
-                    "%.*s has %s, where its siblings have %u", host_name_length(vertex), vertex->name,
+        finding_add(findings, FINDING_FEWER_RAILS, SEVERITY_INFO, node_subject(node), node->guid,
+                    "%.*s has %s, where its siblings have %u", host_name_length(node), node->name,
                     words_count(host->value, "rail").text, usual);
-    FORMAT(finding->evidence, "%zu hosts with like names have %u", usual_count, usual);
+    FORMAT(finding->evidence, "%zu hosts with similar names have %u", usual_count, usual);
 }
 
 /* Hosts are siblings if their names differ only in digits. */
-static void judge_rails(const struct graph *fabric, finding_list *findings)
+static void check_rails(const struct graph *fabric, finding_list *findings)
 {
-    members hosts = { 0 };
+    node_count_list hosts = { 0 };
     struct map by_name = { 0 };
 
-    for (EACH_VERTEX(vertex, fabric)) {
+    for (EACH_NODE(node, fabric)) {
         uint64_t name = 0, stem = 0;
-        if (vertex->type != NODE_CA || vertex->is_service || !vertex->name || vertex->name_shared)
+        if (node->type != NODE_CA || node->is_aggregation_node || !node->name || node->name_shared)
             continue;
-        for (const unsigned char *letter = (const unsigned char *)vertex->name; *letter && *letter != ' '; letter++) {
+        for (const unsigned char *letter = (const unsigned char *)node->name; *letter && *letter != ' '; letter++) {
             name = hash_mix(name + *letter);
             stem = isdigit(*letter) ? stem : hash_mix(stem + *letter);
         }
         uint32_t at = map_get(&by_name, name), rails = 0;
-        for (EACH_END_OF(end, vertex))
+        for (EACH_PORT_OF(port, node))
             rails++;
         if (at < hosts.count) {
             hosts.items[at].value += rails;
         } else {
             map_put(&by_name, name, hosts.count);
-            *LIST_PUSH(hosts) = (struct member){ stem, rails, vertex->ends };
+            *LIST_PUSH(hosts) = (struct node_count){ .group = stem, .value = rails, .node = node };
         }
     }
     map_clear(&by_name);
-    find_shortfalls(&hosts, findings, tell_of_host);
+    find_shortfalls(&hosts, findings, raise_fewer_rails);
 }
 
-static bool has_mtu(const struct end *end)
+static bool has_mtu(const struct graph_port *port)
 {
-    return end->form.state == PORT_ACTIVE && end->form.mtu && end->peer && end_leads(end) &&
-           !end->peer->vertex->is_service;
+    return port->mode.state == PORT_ACTIVE && port->mode.mtu && port->peer && is_primary_end(port) &&
+           !port->peer->node->is_aggregation_node;
 }
 
-static void judge_mtus(const struct graph *fabric, finding_list *findings)
+static void check_mtus(const struct graph *fabric, finding_list *findings)
 {
-    const struct end *smallest = NULL;
+    const struct graph_port *smallest = NULL;
     size_t small_count = 0, count = 0;
 
-    for (EACH_END(end, fabric)) {
-        if (!has_mtu(end))
+    for (EACH_PORT(port, fabric)) {
+        if (!has_mtu(port))
             continue;
-        if (!smallest || end->form.mtu < smallest->form.mtu) {
-            smallest = end;
+        if (!smallest || port->mode.mtu < smallest->mode.mtu) {
+            smallest = port;
             small_count = 0;
         }
-        small_count += end->form.mtu == smallest->form.mtu;
+        small_count += port->mode.mtu == smallest->mode.mtu;
         count++;
     }
     if (!smallest || small_count == count)
         return;
-    struct finding_row *finding = finding_add(findings, FINDING_MIXED_MTU, SEVERITY_INFO, end_subject(smallest), 0,
-                                              "The MTU is %u on %s, and larger on %zu", smallest->form.mtu,
+    struct finding_row *finding = finding_add(findings, FINDING_MIXED_MTU, SEVERITY_INFO, port_subject(smallest), 0,
+                                              "The MTU is %u on %s, and larger on %zu", smallest->mode.mtu,
                                               words_count((double)small_count, "link").text, count - small_count);
     FORMAT(finding->evidence, "one is %s", cable_words(smallest).text);
     ROW_SET(finding, affected, (uint32_t)small_count);
 }
 
-void judge_symmetry(struct analysis *analysis, finding_list *findings)
+void rule_fabric_asymmetry(struct analysis *analysis)
 {
-    judge_uplinks(&analysis->fabric, findings);
-    judge_rails(&analysis->fabric, findings);
-    judge_mtus(&analysis->fabric, findings);
+    check_uplinks(&analysis->fabric, &analysis->active.raised);
+    check_rails(&analysis->fabric, &analysis->active.raised);
+    check_mtus(&analysis->fabric, &analysis->active.raised);
 }
 
 struct firmware {
-    const char *board, *version, *owner;
+    const char *board, *version;
     struct subject subject;
 };
 
-/* Each board is compared with the first of its kind; the ledger keeps one finding for the kind. */
+static const char *firmware_owner(const struct firmware *firmware)
+{
+    const struct subject *subject = &firmware->subject;
+    return subject->device ? subject->device : node_label(subject->node, subject->guid, false);
+}
+
+/* Compares each card with the first that has its board ID. They share a key, so each board ID gets one finding. */
 static void compare_firmware(struct analysis *analysis, const struct firmware *all, size_t count)
 {
     struct map first_by_board = { 0 };
@@ -164,27 +174,29 @@ static void compare_firmware(struct analysis *analysis, const struct firmware *a
             continue;
         struct finding_row *finding =
             RAISE(analysis, MIXED_FIRMWARE, SEVERITY_INFO, each->subject, key, "%s has firmware %s, but %s has %s",
-                  each->owner, each->version, first->owner, first->version);
-        FORMAT(finding->evidence, "both are of the kind %s", each->board);
+                  firmware_owner(each), each->version, firmware_owner(first), first->version);
+        FORMAT(finding->evidence, "both have the board ID %s", each->board);
         finding->own_fault = each->subject.device;
     }
     map_clear(&first_by_board);
 }
 
-void judge_firmware(struct analysis *analysis)
+void rule_mixed_firmware(struct analysis *analysis)
 {
     LIST(struct firmware) all = { 0 };
 
     SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES))
         if (device->board_id && device->firmware && device_role(device) == PORT_PHYSICAL)
-            *LIST_PUSH(all) =
-                (struct firmware){ device->board_id, device->firmware, device->name, { .device = device->name } };
-    SECTION_EACH (const struct node_detail_row, node, INPUT(analysis, NODE_DETAILS))
-        if (*node->psid && *node->firmware)
-            *LIST_PUSH(all) = (struct firmware){ node->psid,
-                                                 node->firmware,
-                                                 node_label(node->node, node->guid, false),
-                                                 { node->subnet, .node = node->node, .guid = node->guid } };
+            *LIST_PUSH(all) = (struct firmware){ .board = device->board_id,
+                                                 .version = device->firmware,
+                                                 .subject.device = device->name };
+    SECTION_EACH (const struct node_detail_row, detail, INPUT(analysis, NODE_DETAILS))
+        if (*detail->psid && *detail->firmware)
+            *LIST_PUSH(all) = (struct firmware){
+                .board = detail->psid,
+                .version = detail->firmware,
+                .subject = { .subnet = detail->subnet, .node = detail->node, .guid = detail->guid }
+            };
     if (all.count)
         compare_firmware(analysis, all.items, all.count);
     free(all.items);

@@ -1,4 +1,4 @@
-/* Faults of single links, this host's and the fabric's alike: flaps, errors, discards, INIT and stuck counters. */
+/* Rules for single links, local or in the fabric: flaps, CRC and symbol errors, discards, INIT, saturated counters. */
 #include "analysis/rules/rules.h"
 
 static const char *const counter_names[LINK_COUNTER_COUNT] = {
@@ -16,41 +16,42 @@ static const char *const counter_names[LINK_COUNTER_COUNT] = {
     [BUFFER_OVERRUNS] = "buffer_overruns",
 };
 
-static bool is_excessive(const struct analysis *analysis, const struct end *end, enum gauge gauge, enum threshold limit)
+static bool is_excessive(const struct analysis *analysis, const struct graph_port *port, enum fault_kind kind,
+                         enum threshold limit)
 {
-    return link_history_last_hour(&end->history, gauge, analysis->snapshot->wall_ns) >= threshold(analysis, limit);
+    return link_history_last_hour(&port->history, kind, analysis->snapshot->wall_ns) >= threshold(analysis, limit);
 }
 
 /* "31 errors in 20s", "2 times in the last hour" */
-static struct words tally_words(const struct analysis *analysis, const struct end *end, enum gauge gauge,
+static struct words count_words(const struct analysis *analysis, const struct graph_port *port, enum fault_kind kind,
                                 const char *noun)
 {
-    struct tally tally = link_history_tally(&end->history, gauge, analysis->snapshot->wall_ns);
+    struct fault_count count = link_history_count(&port->history, kind, analysis->snapshot->wall_ns);
 
-    return words_of("%s in %s", words_count(tally.amount, noun).text,
-                    tally.span_ns ? words_span(tally.span_ns).text : "the last hour");
+    return words_of("%s in %s", words_count(count.amount, noun).text,
+                    count.span_ns ? words_span(count.span_ns).text : "the last hour");
 }
 
-static void say_when(struct finding_row *finding, const struct end *end, enum gauge gauge)
+static void add_last_seen(struct finding_row *finding, const struct graph_port *port, enum fault_kind kind)
 {
-    ADD_CLAUSE(finding->evidence, "last seen at %s", words_time(end->history.troubles->last_ns[gauge]).text);
+    ADD_CLAUSE(finding->evidence, "last seen at %s", words_time(port->history.faults->last_ns[kind]).text);
 }
 
-static void judge_flaps(struct analysis *analysis, const struct end *end)
+static void check_flaps(struct analysis *analysis, const struct graph_port *port)
 {
     /* A bond's count is that of all its members, and each may go down once, as when switches are upgraded in turn. */
-    unsigned spare = end_local_row(end) ? MAX(end_local_row(end)->bond_members, 1U) - 1 : 0;
+    unsigned spare = local_row(port) ? MAX(local_row(port)->bond_members, 1U) - 1 : 0;
 
-    if (link_history_last_hour(&end->history, GAUGE_FLAPS, analysis->snapshot->wall_ns) <
+    if (link_history_last_hour(&port->history, FAULT_FLAPS, analysis->snapshot->wall_ns) <
         threshold(analysis, THRESHOLD_FLAPS) + spare)
         return;
-    const struct end *named = end_leads(end) ? end : end->peer;
-    struct finding_row *finding = RAISE(analysis, LINK_FLAPPING, SEVERITY_WARNING, end_subject(named),
-                                        end_cable_key(end), "%s flaps: it went down %s", cable_words(named).text,
-                                        tally_words(analysis, end, GAUGE_FLAPS, "time").text);
-    say_when(finding, end, GAUGE_FLAPS);
-    ADD_CLAUSE(finding->evidence, "it is %s now", end_is_up(end) ? "up" : "down");
-    blame_port(finding, end, "links flap");
+    const struct graph_port *named = is_primary_end(port) ? port : port->peer;
+    struct finding_row *finding = RAISE(analysis, LINK_FLAPPING, SEVERITY_WARNING, port_subject(named), cable_key(port),
+                                        "%s flaps: it went down %s", cable_words(named).text,
+                                        count_words(analysis, port, FAULT_FLAPS, "time").text);
+    add_last_seen(finding, port, FAULT_FLAPS);
+    ADD_CLAUSE(finding->evidence, "it is %s now", link_is_up(port) ? "up" : "down");
+    blame_port(finding, port, "links flap");
 }
 
 static void add_total(struct finding_row *finding, const char *name, const struct counter *counter)
@@ -60,157 +61,161 @@ static void add_total(struct finding_row *finding, const char *name, const struc
                  counter_moving(counter) ? " and rising" : "");
 }
 
-/* Errors that rise from the start are too few only because we have only just begun to count. */
-static bool is_too_early_to_count(const struct analysis *analysis, const struct end *end)
+/* Whether errors are rising, and are below the threshold only because counting has just begun. */
+static bool is_too_early_to_count(const struct analysis *analysis, const struct graph_port *port)
 {
-    const uint64_t first_look_ns = 15 * SECOND, lull_ns = 3 * SECOND;
-    const struct troubles *troubles = end->history.troubles;
+    const uint64_t startup_ns = 15 * SECOND, pause_ns = 3 * SECOND;
+    const struct fault_log *faults = port->history.faults;
 
-    return troubles && troubles->rising_ns && analysis->snapshot->wall_ns < troubles->rising_ns + lull_ns &&
-           analysis->snapshot->at.now_ns < analysis->first_run_ns + first_look_ns;
+    return faults && faults->rising_ns && analysis->snapshot->wall_ns < faults->rising_ns + pause_ns &&
+           analysis->snapshot->at.now_ns < analysis->first_run_ns + startup_ns;
 }
 
-static void judge_errors(struct analysis *analysis, const struct end *end)
+static void check_errors(struct analysis *analysis, const struct graph_port *port)
 {
     uint64_t wall_ns = analysis->snapshot->wall_ns;
-    const struct port_row *local = end_local_row(end);
-    /* Whoever sets the threshold means just that count. With the usual one, a failing link is named sooner. */
+    const struct port_row *local = local_row(port);
+    /* A threshold that the user set is applied exactly. With the default, a fast error rate is reported sooner. */
     bool is_usual = !thresholds_is_set(analysis->thresholds, THRESHOLD_ERRORS);
-    bool is_fault = is_excessive(analysis, end, GAUGE_ERRORS, THRESHOLD_ERRORS) ||
-                    (is_usual && link_history_errors_outpace_limit(&end->history, wall_ns));
-    bool may_become_one = !is_fault && is_too_early_to_count(analysis, end);
-    bool is_notable = is_usual && link_history_last_hour(&end->history, GAUGE_ERRORS, wall_ns) >= NOTABLE_ERRORS;
+    bool is_fault = is_excessive(analysis, port, FAULT_ERRORS, THRESHOLD_ERRORS) ||
+                    (is_usual && link_history_error_rate_is_high(&port->history, wall_ns));
+    bool may_become_one = !is_fault && is_too_early_to_count(analysis, port);
+    bool is_notable = is_usual && link_history_last_hour(&port->history, FAULT_ERRORS, wall_ns) >= NOTABLE_ERRORS;
 
     if (!is_fault && !may_become_one && !is_notable)
         return;
-    /* An end counts what it receives, so the damage is in the other end's direction of sending. */
-    struct words sender = peer_words(end);
+    /* A port counts errors in what it receives, so the fault is in the direction from its peer. */
+    struct words sender = peer_words(port);
     struct finding_row *finding =
-        RAISE(analysis, LINK_ERRORS, is_fault ? SEVERITY_WARNING : SEVERITY_INFO, end_subject(end), end_cable_key(end),
-              "%s received %s%s%s", end_words(end).text, tally_words(analysis, end, GAUGE_ERRORS, "error").text,
+        RAISE(analysis, LINK_ERRORS, is_fault ? SEVERITY_WARNING : SEVERITY_INFO, port_subject(port), cable_key(port),
+              "%s received %s%s%s", port_words(port).text, count_words(analysis, port, FAULT_ERRORS, "error").text,
               *sender.text ? " from " : "", sender.text);
     for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
         if (which != LINK_DOWNED)
-            add_total(finding, counter_names[which], &end->link->counters[which]);
+            add_total(finding, counter_names[which], &port->link->counters[which]);
     if (local) {
         add_total(finding, "fec_uncorrected", &local->PORT_MORE(FEC_UNCORRECTED));
         add_total(finding, "physical_errors", &local->PORT_MORE(PHYSICAL_ERRORS));
     }
-    say_when(finding, end, GAUGE_ERRORS);
+    add_last_seen(finding, port, FAULT_ERRORS);
     finding->provisional = may_become_one;
-    blame_port(finding, end, "ports receive errors");
+    blame_port(finding, port, "ports receive errors");
 }
 
-static void explain_discards(const struct analysis *analysis, const struct end *end, struct finding_row *finding)
+static void explain_discards(const struct analysis *analysis, const struct graph_port *port,
+                             struct finding_row *finding)
 {
     static const char *const reasons[DISCARD_COUNT] = { "while the port was not active", "as too large for the far end",
                                                         "after too long in the switch",
                                                         "after too long at the head of the queue" };
-    const struct troubles *troubles = end->history.troubles;
+    const struct fault_log *faults = port->history.faults;
 
-    SECTION_EACH (const struct vl_row, lane, end_is_ours(end) ? INPUT(analysis, VLS) : NULL)
-        if (lane->device == end->vertex->device && lane->port == end->port && lane->xmit_discards.raw)
-            ADD_ITEM(finding->evidence, "%s on VL %u", words_amount((double)lane->xmit_discards.raw, UNIT_COUNT).text,
-                     lane->vl);
-    for (enum discard_reason reason = 0; troubles && reason < DISCARD_COUNT; reason++)
-        if (troubles->discard_reasons[reason])
-            ADD_ITEM(finding->evidence, "%s %s", words_amount(troubles->discard_reasons[reason], UNIT_COUNT).text,
+    SECTION_EACH (const struct vl_row, vl, port_is_local(port) ? INPUT(analysis, VLS) : NULL)
+        if (vl->device == port->node->device && vl->port == port->port && vl->xmit_discards.raw)
+            ADD_ITEM(finding->evidence, "%s on VL %u", words_amount((double)vl->xmit_discards.raw, UNIT_COUNT).text,
+                     vl->vl);
+    for (enum discard_reason reason = 0; faults && reason < DISCARD_COUNT; reason++)
+        if (faults->discard_reasons[reason])
+            ADD_ITEM(finding->evidence, "%s %s", words_amount(faults->discard_reasons[reason], UNIT_COUNT).text,
                      reasons[reason]);
     ADD_CLAUSE(finding->evidence, "%s", *finding->evidence ? "these are totals" : "the port gives no VL or reason");
 }
 
-/* Drops follow from what the far end does, so they are never this host's own fault. */
-static void judge_discards(struct analysis *analysis, const struct end *end)
+/* Discards are caused by the far end, so they are never this host's own fault. */
+static void check_discards(struct analysis *analysis, const struct graph_port *port)
 {
     /* At a congestion root they are part of that finding. */
-    if (!is_excessive(analysis, end, GAUGE_DISCARDS, THRESHOLD_DISCARDS) || !end_is_up(end) || end->is_root)
+    if (!is_excessive(analysis, port, FAULT_DISCARDS, THRESHOLD_DISCARDS) || !link_is_up(port) ||
+        port->is_congestion_root)
         return;
     struct finding_row *finding =
-        RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, end_subject(end), end_cable_key(end), "%s dropped %s",
-              cable_words(end).text, tally_words(analysis, end, GAUGE_DISCARDS, "packet").text);
-    finding->plural = end_is_ours(end) ? "ports drop packets" : NULL;
-    explain_discards(analysis, end, finding);
-    say_when(finding, end, GAUGE_DISCARDS);
+        RAISE(analysis, LINK_DISCARDS, SEVERITY_WARNING, port_subject(port), cable_key(port), "%s dropped %s",
+              cable_words(port).text, count_words(analysis, port, FAULT_DISCARDS, "packet").text);
+    finding->plural = port_is_local(port) ? "ports drop packets" : NULL;
+    explain_discards(analysis, port, finding);
+    add_last_seen(finding, port, FAULT_DISCARDS);
 }
 
-static void judge_init(struct analysis *analysis, const struct end *end)
+static void check_init(struct analysis *analysis, const struct graph_port *port)
 {
-    if (!end_is_up(end) || end->form.state >= PORT_ACTIVE)
+    if (!link_is_up(port) || port->mode.state >= PORT_ACTIVE)
         return;
-    /* With no master, every new link waits: that has its own finding. */
-    if (end_is_ours(end) ? ports_wait_for_a_manager(analysis)
-                         : !end_leads(end) || end->vertex->contact == NODE_CUT_OFF ||
-                               subnet_lacks_master(analysis, end->vertex->subnet))
+    /* With no master SM every new link stays in INIT, and sm_missing reports that. */
+    if (port_is_local(port) ? ports_wait_for_a_manager(analysis)
+                            : !is_primary_end(port) || port->node->contact == NODE_CUT_OFF ||
+                                  subnet_lacks_master(analysis, port->node->subnet))
         return;
     struct finding_row *finding =
-        RAISE(analysis, PORT_INIT, end_is_ours(end) ? SEVERITY_CRITICAL : SEVERITY_WARNING, end_subject(end),
-              end_cable_key(end), "%s is stuck in %s: no subnet manager has made it active", cable_words(end).text,
-              port_state_names[end->form.state]);
+        RAISE(analysis, PORT_INIT, port_is_local(port) ? SEVERITY_CRITICAL : SEVERITY_WARNING, port_subject(port),
+              cable_key(port), "%s is stuck in %s: no subnet manager has made it active", cable_words(port).text,
+              port_state_names[port->mode.state]);
     FORMAT(finding->evidence, "the link has trained");
-    grant_grace(analysis, finding, THRESHOLD_INIT_GRACE, analysis->snapshot->at.now_ns);
-    /* A guest that has no active port at all can run nothing. */
-    if (end_is_ours(end) && !end_is_physical(end) && !host_has_active_port(analysis))
+    apply_grace_period(analysis, finding, THRESHOLD_INIT_GRACE, analysis->snapshot->at.now_ns);
+    /* A guest with no active port can run nothing, so even a virtual function counts then. */
+    if (port_is_local(port) && !port_is_physical(port) && !host_has_active_port(analysis->snapshot))
         finding->own_fault = true;
     else
-        blame_port(finding, end, "ports wait for a subnet manager to make them active");
+        blame_port(finding, port, "ports wait for a subnet manager to make them active");
 }
 
-static void tell_of_saturation(struct analysis *analysis, const struct end *end, size_t count, size_t blind)
+static void raise_saturated(struct analysis *analysis, const struct graph_port *port, size_t count, size_t without_wait)
 {
     struct finding_row *finding =
-        RAISE(analysis, COUNTERS_SATURATED, SEVERITY_INFO, end_subject(end), end_is_ours(end),
-              "Counters have stopped at their maximum on %s%s", end_words(end).text,
+        RAISE(analysis, COUNTERS_SATURATED, SEVERITY_INFO, port_subject(port), port_is_local(port),
+              "Counters have stopped at their maximum on %s%s", port_words(port).text,
               count > 1 ? words_of(" and %s", words_count((double)count - 1, "other port").text).text : "");
 
     for (enum link_counter which = 0; which <= BUFFER_OVERRUNS; which++)
-        if (end->link->counters[which].saturated)
+        if (port->link->counters[which].saturated)
             ADD_ITEM(finding->evidence, "%s", counter_names[which]);
-    if (blind)
-        ADD_CLAUSE(finding->evidence, "congestion cannot be seen on %s", words_count((double)blind, "port").text);
-    struct words command = end_is_ours(end) ? words_of("perfquery -R -C %s -P %u", end->vertex->device, end->port)
-                           : count > 1      ? words_of("ibqueryerrors -k -K")
-                                            : words_of("perfquery -R %u %u", end_fabric_row(end)->lid, end->port);
+    if (without_wait)
+        ADD_CLAUSE(finding->evidence, "congestion cannot be seen on %s",
+                   words_count((double)without_wait, "port").text);
+    struct words command = port_is_local(port) ? words_of("perfquery -R -C %s -P %u", port->node->device, port->port)
+                           : count > 1         ? words_of("ibqueryerrors -k -K")
+                                               : words_of("perfquery -R %u %u", fabric_row(port)->lid, port->port);
     FORMAT(finding->advice, "rdmatop never clears counters. If no other monitor relies on them: %s", command.text);
     ROW_SET(finding, affected, (uint32_t)count);
-    finding->own_fault = end_is_ours(end);
+    finding->own_fault = port_is_local(port);
 }
 
-static void judge_saturation(struct analysis *analysis, bool ours)
+static void check_saturation(struct analysis *analysis, bool is_local)
 {
-    const struct end *first = NULL;
-    size_t count = 0, blind = 0;
+    const struct graph_port *first = NULL;
+    size_t count = 0, without_wait = 0;
 
-    LIST_EACH (each, analysis->notable) {
-        const struct end *end = *each;
-        if (!end->saturated || !end_is_up(end) || end_is_ours(end) != ours || (!ours && end->vertex->device))
+    LIST_EACH (each, analysis->suspect_ports) {
+        const struct graph_port *port = *each;
+        if (!port->saturated || !link_is_up(port) || port_is_local(port) != is_local ||
+            (!is_local && port->node->device))
             continue;
-        first = first ? first : end;
+        first = first ? first : port;
         count++;
-        blind += end->wait_basis == WAIT_SATURATED;
+        without_wait += port->wait_basis == WAIT_SATURATED;
     }
     if (first)
-        tell_of_saturation(analysis, first, count, blind);
+        raise_saturated(analysis, first, count, without_wait);
 }
 
-/* Reasons are read only while a port drops, but the finding lasts longer. */
+/* Discard reasons are read only while a port is dropping, so keep them for as long as the finding lasts. */
 static void remember_discard_reasons(const struct analysis *analysis)
 {
     SECTION_EACH (const struct discard_row, row, INPUT(analysis, DISCARDS)) {
-        const struct end *end = graph_end(&analysis->fabric, row->guid, row->port);
-        for (enum discard_reason reason = 0; end && end->history.troubles && reason < DISCARD_COUNT; reason++)
-            end->history.troubles->discard_reasons[reason] = (uint16_t)row->reasons[reason].raw;
+        const struct graph_port *port = graph_find_port(&analysis->fabric, row->guid, row->port);
+        for (enum discard_reason reason = 0; port && port->history.faults && reason < DISCARD_COUNT; reason++)
+            port->history.faults->discard_reasons[reason] = (uint16_t)row->reasons[reason].raw;
     }
 }
 
-void judge_link_faults(struct analysis *analysis)
+void rule_link_faults(struct analysis *analysis)
 {
     remember_discard_reasons(analysis);
-    LIST_EACH (end, analysis->notable) {
-        judge_flaps(analysis, *end);
-        judge_errors(analysis, *end);
-        judge_discards(analysis, *end);
-        judge_init(analysis, *end);
+    LIST_EACH (port, analysis->suspect_ports) {
+        check_flaps(analysis, *port);
+        check_errors(analysis, *port);
+        check_discards(analysis, *port);
+        check_init(analysis, *port);
     }
-    judge_saturation(analysis, true);
-    judge_saturation(analysis, false);
+    check_saturation(analysis, true);
+    check_saturation(analysis, false);
 }

@@ -1,177 +1,197 @@
-/* Links that are down and were not always, bonds that have lost a member, and cards that have no device. */
+/* Rules for this host's links that went down, bonds that lost a member, and devices that come, go or are missing. */
 #include "analysis/rules/rules.h"
 
 #include <string.h>
 
-bool link_has_failed(const struct analysis *analysis, const struct end *end)
+bool link_has_failed(const struct analysis *analysis, const struct graph_port *port)
 {
-    const struct troubles *troubles = end->history.troubles;
+    const struct fault_log *faults = port->history.faults;
     uint64_t wall_ns = analysis->snapshot->wall_ns;
 
-    if (end->history.is_retired)
+    if (port->history.is_forgotten)
         return false;
     /* A cable in the fabric's table was up once, even if we did not see it fail. */
-    if (!troubles || !troubles->down_ns)
-        return !end_is_ours(end);
-    return to_seconds(wall_ns - MIN(troubles->down_ns, wall_ns)) < threshold(analysis, THRESHOLD_LOST_LINK);
+    if (!faults || !faults->down_ns)
+        return !port_is_local(port);
+    return to_seconds(wall_ns - MIN(faults->down_ns, wall_ns)) < threshold(analysis, THRESHOLD_LOST_LINK);
 }
 
-struct finding_row *raise_link_down(struct analysis *analysis, const struct end *end, enum severity severity,
+struct finding_row *raise_link_down(struct analysis *analysis, const struct graph_port *port, enum severity severity,
                                     const char *state)
 {
-    const struct troubles *troubles = end->history.troubles;
-    struct finding_row *finding = RAISE(analysis, LINK_DOWN, severity, end_subject(end), end_cable_key(end), "%s %s",
-                                        cable_words(end).text, state);
+    const struct fault_log *faults = port->history.faults;
+    struct finding_row *finding = RAISE(analysis, LINK_DOWN, severity, port_subject(port), cable_key(port), "%s %s",
+                                        cable_words(port).text, state);
 
-    finding->cause = end_is_ours(end) ? CAUSE_OWN_CABLE : CAUSE_CABLE;
-    if (troubles && troubles->up_ns)
-        ADD_CLAUSE(finding->evidence, "last seen up at %s", words_time(troubles->up_ns).text);
-    else if (troubles && troubles->down_ns)
+    finding->cause = port_is_local(port) ? CAUSE_OWN_CABLE : CAUSE_CABLE;
+    if (faults && faults->up_ns)
+        ADD_CLAUSE(finding->evidence, "last seen up at %s", words_time(faults->up_ns).text);
+    else if (faults && faults->down_ns)
         ADD_CLAUSE(finding->evidence, "it has been up before, and was first seen down at %s",
-                   words_time(troubles->down_ns).text);
-    if (end->link->physical_state && end->link->physical_state < ARRAY_LEN(physical_state_names))
-        ADD_CLAUSE(finding->evidence, "its physical state is %s", physical_state_names[end->link->physical_state]);
+                   words_time(faults->down_ns).text);
+    if (port->link->physical_state && port->link->physical_state < ARRAY_LEN(physical_state_names))
+        ADD_CLAUSE(finding->evidence, "its physical state is %s", physical_state_names[port->link->physical_state]);
     return finding;
 }
 
-enum function_status function_status_of(const struct analysis *analysis, const struct vertex *vertex)
+static void raise_vanished_card(struct analysis *analysis, const struct graph_port *port)
 {
-    SECTION_EACH (const struct pci_function_row, function, INPUT(analysis, PCI_FUNCTIONS))
-        /* --device leaves out a card without a driver only for want of a name, which we remember. */
-        if (function->pci_address == vertex->identity.pci_address)
-            return function->status == FUNCTION_EXCLUDED && !function->driver ? 0 : function->status;
-    return 0;
-}
-
-static void tell_of_vanished_card(struct analysis *analysis, const struct end *end)
-{
-    const struct card_identity *card = &end->vertex->identity;
-    struct finding_row *finding = raise_link_down(analysis, end, SEVERITY_CRITICAL, "has vanished with its device");
+    const struct card_identity *card = &port->node->identity;
+    struct finding_row *finding = raise_link_down(analysis, port, SEVERITY_CRITICAL, "has vanished with its device");
 
     if (card->former_name)
-        FORMAT(finding->message, "The card %s has vanished; it was %s, a name that another has now", end->vertex->name,
-               card->former_name);
+        FORMAT(finding->message, "The card %s has vanished; it was %s, a name that another device has now",
+               port->node->name, card->former_name);
     else if (card->pci_address)
         ADD_CLAUSE(finding->evidence, "it was at %s", card->pci_address);
     FORMAT(finding->advice,
            "Look for the card with lspci, and for its errors with dmesg. If it was removed on purpose: --forget %s",
-           end->vertex->name);
-    blame_port(finding, end, "ports have vanished with their devices");
+           port->node->name);
+    blame_port(finding, port, "ports have vanished with their devices");
 }
 
-static void tell_of_card_elsewhere(struct analysis *analysis, const struct end *end)
+static void raise_card_elsewhere(struct analysis *analysis, const struct graph_port *port)
 {
     struct finding_row *finding =
-        RAISE(analysis, DEVICE_MISSING, SEVERITY_INFO, vertex_subject(end->vertex), name_key(end->vertex->name),
-              "%s is out of view, but its card is still on the bus", end->vertex->name);
+        RAISE(analysis, DEVICE_MISSING, SEVERITY_INFO, node_subject(port->node), name_key(port->node->name),
+              "%s is out of view, but its card is still on the bus", port->node->name);
 
-    FORMAT(finding->evidence, "%s may serve a guest, a pod or a bond", end->vertex->identity.pci_address);
-    FORMAT(finding->advice, "If that is meant to last: --forget %s", end->vertex->name);
+    FORMAT(finding->evidence, "%s may serve a guest, a pod or a bond", port->node->identity.pci_address);
+    FORMAT(finding->advice, "If that is meant to last: --forget %s", port->node->name);
     finding->plural = "devices are out of view, but their cards are still on the bus";
 }
 
-static void tell_of_down_port(struct analysis *analysis, const struct end *end)
+static void raise_local_port_down(struct analysis *analysis, const struct graph_port *port)
 {
-    const struct port_row *port = end_local_row(end);
+    const struct port_row *local = local_row(port);
     struct finding_row *finding =
-        raise_link_down(analysis, end, end->history.was_set_down ? SEVERITY_INFO : SEVERITY_CRITICAL, "is down");
+        raise_link_down(analysis, port, port->history.was_set_down ? SEVERITY_INFO : SEVERITY_CRITICAL, "is down");
 
-    if (!end->history.was_set_down) {
+    if (!port->history.was_set_down) {
         FORMAT(finding->advice,
                "Check the cable, both transceivers and the switch. If it was unplugged on purpose: --state FILE "
                "--forget %s",
-               end_words(end).text);
-        blame_port(finding, end, "ports are down");
+               port_words(port).text);
+        blame_port(finding, port, "ports are down");
         return;
     }
     ADD_CLAUSE(finding->evidence, "its network interface %s",
-               port->netdev_state == NETDEV_DISABLED ? "was set down" : "is in another namespace");
+               local->netdev_state == NETDEV_DISABLED ? "was set down" : "is in another namespace");
     FORMAT(finding->advice, "If it should be in use, set the interface up, and require it with --expect-ports.");
     finding->plural = "ports are down because of their network interfaces";
 }
 
-static void judge_bond(struct analysis *analysis, const struct end *end, const struct port_row *port)
+static void check_bond(struct analysis *analysis, const struct graph_port *port, const struct port_row *local)
 {
-    if (!port->bond_members_down || !end_is_up(end))
+    if (!local->bond_members_down || !link_is_up(port))
         return;
-    bool is_one = !strchr(port->bond_members_down, ' ');
+    bool is_one = !strchr(local->bond_members_down, ' ');
     struct finding_row *finding =
-        RAISE(analysis, BOND_DEGRADED, SEVERITY_WARNING, end_subject(end), end_cable_key(end),
-              "%s, %s of %s on %s, %s no link", port->bond_members_down, is_one ? "a member" : "members",
-              port->netdev ? port->netdev : "the bond", end_words(end).text, is_one ? "has" : "have");
-    FORMAT(finding->evidence, "the bond has %s", words_count(port->bond_members, "member").text);
-    if (port->link.rate_bps)
-        ADD_CLAUSE(finding->evidence, "%s are left", words_amount((double)port->link.rate_bps, UNIT_BIT_RATE).text);
-    /* Each has its own member to name, so these are not gathered. */
-    blame_port(finding, end, NULL);
+        RAISE(analysis, BOND_DEGRADED, SEVERITY_WARNING, port_subject(port), cable_key(port),
+              "%s, %s of %s on %s, %s no link", local->bond_members_down, is_one ? "a member" : "members",
+              local->netdev ? local->netdev : "the bond", port_words(port).text, is_one ? "has" : "have");
+    FORMAT(finding->evidence, "the bond has %s", words_count(local->bond_members, "member").text);
+    if (local->link.rate_bps)
+        ADD_CLAUSE(finding->evidence, "%s are left", words_amount((double)local->link.rate_bps, UNIT_BIT_RATE).text);
+    /* These are not merged, since each message names its own bond member. */
+    blame_port(finding, port, NULL);
 }
 
-/* Nobody leaves four like InfiniBand ports looking for a link, and not one of their kind with one. */
-static bool is_one_of_dark_rails(const struct analysis *analysis, const struct end *end)
+/* Four or more similar InfiniBand ports in Polling, with none of their kind up, are failed rails and not spares. */
+static bool is_one_of_failed_rails(const struct analysis *analysis, const struct graph_port *port)
 {
     enum { FEWEST_RAILS = 4 };
     unsigned polling = 0;
 
-    if (end_local_row(end)->protocol != PROTOCOL_IB || end->history.is_retired)
+    if (local_row(port)->protocol != PROTOCOL_IB || port->history.is_forgotten)
         return false;
-    for (EACH_END(other, &analysis->host)) {
-        if (!ports_are_alike(end, other) || other->history.is_retired)
+    for (EACH_PORT(other, &analysis->host)) {
+        if (!ports_are_alike(port, other) || other->history.is_forgotten)
             continue;
-        if (other->form.state != PORT_DOWN)
+        if (other->mode.state != PORT_DOWN)
             return false;
         polling += other->link->physical_state == PHYSICAL_POLLING;
     }
     return polling >= FEWEST_RAILS;
 }
 
-/* An unused port is no fault, unless that leaves the host with none. */
-static void judge_dark_host(struct analysis *analysis)
+/* A port that was never up is not a fault, unless the host has no working port or no working rail. */
+static void check_ports_never_up(struct analysis *analysis)
 {
     bool all_are_down = true;
 
-    for (EACH_END(end, &analysis->host))
-        all_are_down &= !end->is_judged || !end_local_row(end) || end->form.state == PORT_DOWN;
-    for (EACH_END(end, &analysis->host)) {
-        if (!end->is_judged || !end_local_row(end) || end->form.state != PORT_DOWN || end->history.was_set_down ||
-            !(all_are_down || is_one_of_dark_rails(analysis, end)))
+    for (EACH_PORT(port, &analysis->host))
+        all_are_down &= !port->is_checked || !local_row(port) || port->mode.state == PORT_DOWN;
+    for (EACH_PORT(port, &analysis->host)) {
+        if (!port->is_checked || !local_row(port) || port->mode.state != PORT_DOWN || port->history.was_set_down ||
+            !(all_are_down || is_one_of_failed_rails(analysis, port)))
             continue;
-        struct finding_row *finding = raise_link_down(analysis, end, SEVERITY_CRITICAL, "is down");
+        struct finding_row *finding = raise_link_down(analysis, port, SEVERITY_CRITICAL, "is down");
         ADD_CLAUSE(finding->evidence, "no port %s is up", all_are_down ? "in view" : "of its kind");
         finding->own_fault = true;
         finding->plural = "ports are down";
     }
 }
 
-void judge_own_ports(struct analysis *analysis)
+void rule_local_links_down(struct analysis *analysis)
 {
-    judge_dark_host(analysis);
-    for (EACH_END(end, &analysis->host)) {
-        const struct port_row *port = end_local_row(end);
-        enum function_status status = port ? 0 : function_status_of(analysis, end->vertex);
-        bool has_failed = end->is_judged && end->form.state == PORT_DOWN && link_has_failed(analysis, end);
-        if (status == FUNCTION_ELSEWHERE && end->history.state > PORT_DOWN && !end->vertex->identity.is_left_out)
-            tell_of_card_elsewhere(analysis, end);
-        else if (has_failed && port)
-            tell_of_down_port(analysis, end);
+    check_ports_never_up(analysis);
+    for (EACH_PORT(port, &analysis->host)) {
+        const struct port_row *local = local_row(port);
+        enum function_status status = local ? 0 : function_status_of(analysis, port->node);
+        bool has_failed = port->is_checked && port->mode.state == PORT_DOWN && link_has_failed(analysis, port);
+        if (status == FUNCTION_ELSEWHERE && port->history.state > PORT_DOWN && !port->node->identity.is_left_out)
+            raise_card_elsewhere(analysis, port);
+        else if (has_failed && local)
+            raise_local_port_down(analysis, port);
         else if (has_failed && !status)
-            tell_of_vanished_card(analysis, end);
-        else if (end->is_judged && port)
-            judge_bond(analysis, end, port);
+            raise_vanished_card(analysis, port);
+        else if (port->is_checked && local)
+            check_bond(analysis, port, local);
     }
 }
 
-void judge_missing_devices(struct analysis *analysis)
+static void log_missing_devices(struct analysis *analysis, const struct section *from, const struct section *in,
+                                enum event_kind kind, const char *verb)
+{
+    enum { NO_INDEX = INT32_MAX };
+    struct map indexes = { 0 };
+
+    SECTION_EACH (const struct device_row, device, in)
+        map_put(&indexes, (uintptr_t)device->name, ROW_HAS(device, index) ? device->index : NO_INDEX);
+    SECTION_EACH (const struct device_row, device, from) {
+        uint32_t index = map_get(&indexes, (uintptr_t)device->name);
+        /* sysfs shows a new device before netlink gives it an index. */
+        if (index == MAP_MISSING || (index != NO_INDEX && ROW_HAS(device, index) && index != device->index))
+            event_log_add(&analysis->event_log,
+                          &(struct new_event){ .kind = kind, .subject = { .device = device->name } },
+                          "The device %s %s", device->name, verb);
+    }
+    map_clear(&indexes);
+}
+
+void rule_device_changes(struct analysis *analysis)
+{
+    const struct section *before = analysis->before.sections[TABLE_DEVICES], *now = INPUT(analysis, DEVICES);
+
+    if (before && now && before != now) {
+        log_missing_devices(analysis, before, now, EVENT_DEVICE_REMOVED, "went away");
+        log_missing_devices(analysis, now, before, EVENT_DEVICE_ADDED, "appeared");
+    }
+}
+
+void rule_missing_devices(struct analysis *analysis)
 {
     SECTION_EACH (const struct pci_function_row, function, INPUT(analysis, PCI_FUNCTIONS)) {
         const char *name = NULL;
         bool is_left_out = false;
         if (!function->status || function->status >= FUNCTION_ELSEWHERE)
             continue;
-        for (EACH_VERTEX(vertex, &analysis->host)) {
-            if (vertex->identity.pci_address != function->pci_address)
+        for (EACH_NODE(node, &analysis->host)) {
+            if (node->identity.pci_address != function->pci_address)
                 continue;
-            name = vertex->identity.former_name ? vertex->identity.former_name : vertex->name;
-            is_left_out |= vertex->identity.is_left_out;
+            name = node->identity.former_name ? node->identity.former_name : node->name;
+            is_left_out |= node->identity.is_left_out;
         }
         if (is_left_out)
             continue;

@@ -1,9 +1,9 @@
-/* PCIe links that hold a card back: by a fault, or because that is how the machine was built. */
+/* Rules for PCIe links that limit a card, either because they trained low or because the slot is slow. */
 #include "analysis/rules/rules.h"
 
 #include <string.h>
 
-/* Files from before the path was read have only the card's own link. */
+/* Older files have only the card's own link, and not the path to the CPU. */
 static struct pcie_link worst_link(const struct device_row *card)
 {
     if (card->pcie_path.width)
@@ -28,42 +28,43 @@ static double needed_bps(const struct analysis *analysis, const struct device_ro
     uint64_t slot = slot_key(card);
     double needed = 0;
 
-    for (EACH_END(end, &analysis->host))
-        if (end->is_judged && end->vertex->card && end_is_up(end) && slot_key(end->vertex->card) == slot)
-            needed += (double)end->link->rate_bps;
+    for (EACH_PORT(port, &analysis->host))
+        if (port->is_checked && port->node->card && link_is_up(port) && slot_key(port->node->card) == slot)
+            needed += (double)port->link->rate_bps;
     return needed;
 }
 
 /*
- * Where the slot is out of view, as in a guest, like cards show what it can do. With no like card, a lower generation
- * is no fault.
+ * If the slot's capability cannot be read, as in a guest, compare with cards of the same model. With no such card, a
+ * lower PCIe generation is not a fault.
  */
-static bool seems_trained_low(const struct analysis *analysis, const struct end *end, const struct pcie_link *link)
+static bool seems_trained_low(const struct analysis *analysis, const struct graph_port *port,
+                              const struct pcie_link *link)
 {
     enum { OLDEST_SLOT_GTS = 8 };
-    const struct device_row *card = end->vertex->card;
-    bool has_like = false;
+    const struct device_row *card = port->node->card;
+    bool has_same_model = false;
 
     if (link->width >= card->pcie_max_width && link->gts >= card->pcie_max_gts)
         return false;
-    for (EACH_END(other, &analysis->host)) {
-        if (!ports_are_alike(end, other) || slot_key(other->vertex->card) == slot_key(card))
+    for (EACH_PORT(other, &analysis->host)) {
+        if (!ports_are_alike(port, other) || slot_key(other->node->card) == slot_key(card))
             continue;
-        if (pcie_rate_bps(other->vertex->card->pcie_gts, other->vertex->card->pcie_width) > rate_of(link))
+        if (pcie_rate_bps(other->node->card->pcie_gts, other->node->card->pcie_width) > rate_of(link))
             return true;
-        has_like = true;
+        has_same_model = true;
     }
     return link->gts < OLDEST_SLOT_GTS || 4 * link->width <= card->pcie_max_width ||
-           (!has_like && link->width < card->pcie_max_width);
+           (!has_same_model && link->width < card->pcie_max_width);
 }
 
-static struct finding_row *raise_pcie_slow(struct analysis *analysis, const struct end *end, enum severity severity,
-                                           const char *verdict)
+static struct finding_row *raise_pcie_slow(struct analysis *analysis, const struct graph_port *port,
+                                           enum severity severity, const char *message)
 {
-    const struct device_row *card = end->vertex->card;
+    const struct device_row *card = port->node->card;
     struct pcie_link link = worst_link(card);
     struct finding_row *finding =
-        RAISE(analysis, PCIE_SLOW, severity, vertex_subject(end->vertex), slot_key(card), "%s", verdict);
+        RAISE(analysis, PCIE_SLOW, severity, node_subject(port->node), slot_key(card), "%s", message);
 
     FORMAT(finding->evidence, "the link of %s%s runs x%u at %g GT/s", link.address ? link.address : "the card",
            link.address == card->pci_address ? "" : ", a PCIe switch above the card,", link.width, link.gts);
@@ -74,33 +75,33 @@ static struct finding_row *raise_pcie_slow(struct analysis *analysis, const stru
     return finding;
 }
 
-bool judge_pcie(struct analysis *analysis, const struct end *end)
+bool check_pcie(struct analysis *analysis, const struct graph_port *port)
 {
-    const struct device_row *card = end->vertex->card;
+    const struct device_row *card = port->node->card;
     struct pcie_link link = card ? worst_link(card) : (struct pcie_link){ 0 };
     struct finding_row *finding;
 
     if (!link.width || link.gts <= 0)
         return false;
-    struct words has = words_amount(rate_of(&link), UNIT_BIT_RATE);
-    if (link.max_width ? pcie_link_trained_low(&link) : seems_trained_low(analysis, end, &link)) {
+    struct words pcie_rate = words_amount(rate_of(&link), UNIT_BIT_RATE);
+    if (link.max_width ? pcie_link_trained_low(&link) : seems_trained_low(analysis, port, &link)) {
         double needed = needed_bps(analysis, card);
         bool limits = rate_of(&link) < needed;
-        struct words verdict = limits ? words_of("PCIe trained low, and limits %s to %s of %s", card->name, has.text,
-                                                 words_amount(needed, UNIT_BIT_RATE).text)
-                                      : words_of("PCIe trained low for %s, to %s", card->name, has.text);
-        finding = raise_pcie_slow(analysis, end, limits ? SEVERITY_WARNING : SEVERITY_INFO, verdict.text);
-        blame_port(finding, end,
+        struct words message = limits ? words_of("PCIe trained low, and limits %s to %s of %s", card->name,
+                                                 pcie_rate.text, words_amount(needed, UNIT_BIT_RATE).text)
+                                      : words_of("PCIe trained low for %s, to %s", card->name, pcie_rate.text);
+        finding = raise_pcie_slow(analysis, port, limits ? SEVERITY_WARNING : SEVERITY_INFO, message.text);
+        blame_port(finding, port,
                    limits ? "adapters are limited by PCIe links that trained low"
                           : "adapters have PCIe links that trained low");
         return limits;
     }
-    /* A card whose own best is less than its port has a second link, or was meant to be so. */
-    double port_bps = (double)end->link->rate_bps / MAX(end_local_row(end)->bond_members, 1);
+    /* A card whose best PCIe rate is below its port's has a second PCIe link, or was designed that way. */
+    double port_bps = (double)port->link->rate_bps / MAX(local_row(port)->bond_members, 1);
     if (rate_of(&link) >= MIN(port_bps, pcie_rate_bps(card->pcie_max_gts, card->pcie_max_width)))
         return false;
-    finding = raise_pcie_slow(analysis, end, SEVERITY_INFO,
-                              words_of("Its PCIe slot limits %s to %s of %s", card->name, has.text,
+    finding = raise_pcie_slow(analysis, port, SEVERITY_INFO,
+                              words_of("Its PCIe slot limits %s to %s of %s", card->name, pcie_rate.text,
                                        words_amount(port_bps, UNIT_BIT_RATE).text)
                                   .text);
     FORMAT(finding->advice, "This is how the machine was built. Only a faster slot would give the port its full rate.");

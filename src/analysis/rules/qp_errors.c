@@ -1,4 +1,4 @@
-/* QPs in ERR, by process. Every orderly disconnect leaves one so, and so does a dead peer: the host is not to blame. */
+/* Reports QPs in ERR, by process. An orderly disconnect or a dead peer causes that, so it is never the host's fault. */
 #include "analysis/rules/rules.h"
 #include "model/object_rows.h"
 
@@ -8,7 +8,7 @@
 struct owner {
     const struct process_row *worst; /* its row with the most QPs in ERR */
     uint32_t failed, qps, devices;
-    uint32_t first_seen; /* of the failed: on devices whose first dump this is, so they may have failed long ago */
+    uint32_t first_seen; /* failed QPs on devices that were never dumped before, so they may have failed long ago */
 };
 
 struct owners {
@@ -21,7 +21,7 @@ static uint64_t key_of(const struct process_row *process)
     return process->pid ? hash_mix(process->pid) + process->started_ticks : name_key(process->comm);
 }
 
-static struct owners gather(const struct section *processes, const struct section *earlier)
+static struct owners count_failed_qps(const struct section *processes, const struct section *earlier)
 {
     struct owners owners = { 0 };
     struct map dumped_earlier = { 0 };
@@ -54,13 +54,13 @@ static void free_owners(struct owners *owners)
     map_clear(&owners->by_key);
 }
 
-static void judge_owner(struct analysis *analysis, const struct owner *owner, struct subject subject)
+static void check_owner(struct analysis *analysis, const struct owner *owner, struct subject subject)
 {
     const struct process_row *process = owner->worst;
 
     if (owner->failed < threshold(analysis, THRESHOLD_QP_ERRORS))
         return;
-    /* Kernel modules keep QPs in ERR to drain them, and mend their own connections. */
+    /* Kernel modules keep QPs in ERR to drain them, and reconnect by themselves. */
     struct finding_row *finding =
         RAISE(analysis, QP_ERROR, process->owner == OWNER_KERNEL ? SEVERITY_INFO : SEVERITY_WARNING, subject,
               key_of(process), "%s has %s in ERR", process_words(process).text, words_count(owner->failed, "QP").text);
@@ -71,19 +71,20 @@ static void judge_owner(struct analysis *analysis, const struct owner *owner, st
     ROW_SET(finding, affected, owner->failed);
 }
 
-void judge_qps(struct analysis *analysis)
+void rule_qp_errors(struct analysis *analysis)
 {
     const struct section *earlier = analysis->before.sections[TABLE_PROCESSES];
-    struct owners now = gather(INPUT(analysis, PROCESSES), earlier), before = gather(earlier, NULL);
+    struct owners now = count_failed_qps(INPUT(analysis, PROCESSES), earlier), before = count_failed_qps(earlier, NULL);
 
     LIST_EACH (owner, now.all) {
         struct subject subject = { .device = owner->worst->device, .pid = owner->worst->pid };
         uint32_t at = map_get(&before.by_key, key_of(owner->worst));
         uint32_t failed_before = owner->first_seen + (at < before.all.count ? before.all.items[at].failed : 0);
-        judge_owner(analysis, owner, subject);
+        check_owner(analysis, owner, subject);
         if (owner->failed > failed_before)
             event_log_add(&analysis->event_log,
-                          &(struct happening){ EVENT_QP_ERROR, subject, .count = owner->failed - failed_before },
+                          &(struct new_event){
+                              .kind = EVENT_QP_ERROR, .subject = subject, .count = owner->failed - failed_before },
                           "%s of %s entered ERR", words_count(owner->failed - failed_before, "QP").text,
                           process_words(owner->worst).text);
     }

@@ -1,4 +1,4 @@
-/* rdmatop check [FILE] */
+/* rdmatop check [FILE]: the health of this host, its fabric, several hosts or a saved file. */
 #include "analysis/cluster/file_analysis.h"
 #include "analysis/graph/graph.h"
 #include "backend/device/inventory.h"
@@ -86,7 +86,7 @@ static bool note_write_error(struct check *check, int error)
     return !error;
 }
 
-static void recall(struct check *check, const char *host)
+static void load_state(struct check *check, const char *host)
 {
     char error[ERROR_SIZE];
 
@@ -97,11 +97,11 @@ static void recall(struct check *check, const char *host)
         cli_refuse("--state needs a regular file, not %s", state_path);
     if (!state_load(state_path, host, &check->options->settings, check->analysis, error))
         FORMAT(check->state_problem, "%s", error);
-    check->has_history = analysis_graph(check->analysis, false)->end_count;
+    check->has_history = analysis_graph(check->analysis, false)->port_count;
     patterns_forget(&check->patterns, check->analysis);
 }
 
-static void remember(struct check *check)
+static void save_state(struct check *check)
 {
     enum health health = check->answer.verdict.health;
 
@@ -114,7 +114,7 @@ static void remember(struct check *check)
         cli_warn("%s", check->state_problem);
 }
 
-/* What --device and --exclude leave out of a file must be neither judged nor missed. */
+/* Removes the rows of devices that --device and --exclude leave out, so they are neither checked nor missed. */
 static void keep_chosen_devices(const struct settings *settings, struct snapshot *snapshot)
 {
     for (enum table_id table = 0; (settings->include.count || settings->exclude.count) && table < TABLE_COUNT;
@@ -133,10 +133,10 @@ static void keep_chosen_devices(const struct settings *settings, struct snapshot
     }
 }
 
-static void conclude(struct check *check)
+static void update_verdict(struct check *check)
 {
     const struct options *options = check->options;
-    struct check_terms terms = {
+    struct verdict_options verdict_options = {
         .expected = expected,
         .thresholds = options->thresholds,
         .whole_fabric = options->fabric,
@@ -145,7 +145,7 @@ static void conclude(struct check *check)
         .offers_state = !state_path && !check->answer.names_host,
     };
 
-    check->answer.verdict = verdict_reach(&terms, &check->snapshot);
+    check->answer.verdict = verdict_compute(&verdict_options, &check->snapshot);
     patterns_match(&check->patterns, &check->snapshot, check->answer.names_host);
 }
 
@@ -154,13 +154,13 @@ static enum health answer_alone(struct check *check, struct answer_output *outpu
 {
     enum health health = check->answer.verdict.health;
 
-    remember(check);
+    save_state(check);
     output->failure_exit = health == HEALTH_OK ? HEALTH_UNKNOWN : (int)health;
     answer_write(output, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
     return health;
 }
 
-/* What is within its grace period is watched until it passes or counts. Objects are dumped only for the first look. */
+/* Samples again until no finding is within its grace period. Objects are dumped only for the first sample. */
 static enum health check_live(struct check *check, struct options *options, struct answer_output *output)
 {
     struct io *io = options_open_io(options);
@@ -171,11 +171,11 @@ static enum health check_live(struct check *check, struct options *options, stru
 
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
     check->analysis = live_host_analysis(live);
-    recall(check, options->settings.host);
+    load_state(check, options->settings.host);
     for (;;) {
         stream->next(stream, &demand, false, &check->snapshot);
         check->snapshot.at.since_ns = started_ns;
-        conclude(check);
+        update_verdict(check);
         if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
             return answer_alone(check, output);
         io->sleep_until(io, io_now(io) + SECOND);
@@ -191,7 +191,7 @@ static void analyze_recorded(struct snapshot *snapshot, void *context)
         cli_fail(HEALTH_UNKNOWN, "%s holds more than %d hosts", check->options->arguments[0], FILE_MAX_HOSTS);
     if (!check->analysis) {
         check->analysis = analysis;
-        recall(check, snapshot->host);
+        load_state(check, snapshot->host);
     }
     if (state_path && analysis != check->analysis)
         cli_refuse("%s holds several hosts, and --state is for one", check->options->arguments[0]);
@@ -216,7 +216,7 @@ static enum health answer_for_host(struct check *check, struct answer_output *ou
     if (failure)
         FORMAT(verdict->summary, "%s", failure);
     else
-        conclude(check);
+        update_verdict(check);
     answer_write(output, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
     return ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
 }
@@ -248,7 +248,7 @@ static enum health check_file(struct check *check, const char *path, struct answ
     read_snapshots(path, &check->snapshot, HEALTH_UNKNOWN, analyze_recorded, check);
     const struct snapshot *last = file_analysis_finish(check->file, &count);
     if (count == 1) {
-        conclude(check);
+        update_verdict(check);
         return answer_alone(check, output);
     }
     for (size_t i = 0; i < count; i++) {

@@ -67,7 +67,7 @@ static bool names_a_link(const char *pattern, const struct snapshot *snapshot)
     return false;
 }
 
-/* A name that holds a comma was taken apart as if it were a list. */
+/* A node name with a comma in it was split as if it were a list, so its parts match nothing. */
 static bool is_part_of_a_name(const struct pattern *pattern, const struct snapshot *snapshot)
 {
     SECTION_EACH (const struct fabric_port_row, port, snapshot->sections[TABLE_FABRIC_PORTS])

@@ -1,4 +1,4 @@
-/* The names and globs that a check was given, so that one that matches nothing is not passed over in silence. */
+/* Tracks the names and globs that check was given, so that it can warn of any that match nothing. */
 #pragma once
 
 #include "analysis/analysis.h"
@@ -12,7 +12,7 @@ struct pattern {
 };
 typedef LIST(struct pattern) pattern_list;
 
-/* Those of --device, --silence and --forget. The list does not grow afterwards. */
+/* The patterns of --device, --silence and --forget. The list does not grow afterwards, so pointers stay valid. */
 pattern_list patterns_of(const struct options *options);
 /* Hands those of --forget to the analysis, which marks them itself. */
 void patterns_forget(pattern_list *patterns, struct analysis *analysis);

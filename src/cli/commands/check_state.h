@@ -1,4 +1,4 @@
-/* The file in which check remembers links between runs: their counters, and the last hour of their troubles. */
+/* The --state file, in which check keeps each port's counters and last hour of faults between runs. */
 #pragma once
 
 #include "analysis/analysis.h"
@@ -6,8 +6,8 @@
 #include "export/output_file.h"
 
 /*
- * A missing or empty file is a first run. False, and why, for any other that is not this host's state. Devices that the
- * settings leave out are not judged, and are saved again as they were. Call this before the analysis first runs.
+ * A missing or empty file means a first run. Any other that is not this host's state fails with `error`. Devices that
+ * the settings leave out are not checked, and are saved again unchanged. Call this before the analysis first runs.
  */
 bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
                 char error[ERROR_SIZE]);

@@ -1,4 +1,4 @@
-/* A check's answer in words. The first line is the summary, as Nagios and schedulers expect. */
+/* The text output of check. Its first line is the summary, as Nagios and schedulers expect. */
 #pragma once
 
 #include "analysis/check/verdict.h"

@@ -1,4 +1,4 @@
-/* rdmatop diff A B */
+/* rdmatop diff A B: how two saved snapshots differ. */
 #include "analysis/diff/diff.h"
 #include "analysis/graph/graph.h"
 #include "cli/options/answer_output.h"

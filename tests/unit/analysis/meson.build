@@ -1,1 +1,8 @@
-unit_tests += files('test_accuracy.c', 'test_episodes.c', 'test_fabric_findings.c', 'test_host_findings.c', 'test_trace.c')
+unit_tests += files(
+  'test_accuracy.c',
+  'test_cluster.c',
+  'test_congestion_roots.c',
+  'test_episodes.c',
+  'test_fabric_findings.c',
+  'test_host_findings.c',
+)

@@ -21,7 +21,7 @@ static void take(struct episodes *episodes, uint64_t second, const struct findin
         ROW_SET(row, id, findings[i].id);
         ROW_SET(row, affected, findings[i].affected);
     }
-    episodes_take(episodes, &(struct snapshot){ .sections[TABLE_FINDINGS] = section, .wall_ns = AT(second) });
+    episodes_add(episodes, &(struct snapshot){ .sections[TABLE_FINDINGS] = section, .wall_ns = AT(second) });
     section_release(section);
 }
 
@@ -38,7 +38,7 @@ static void assert_episode(const struct episodes *episodes, size_t at, uint64_t 
 
 static void a_lull_is_no_end_and_the_hold_is_no_part_of_it(void **state)
 {
-    struct episodes episodes = { .most_ended = 10 };
+    struct episodes episodes = { .max_ended = 10 };
 
     take(&episodes, 0, NULL, 0);
     TAKE(&episodes, 1, STALL(1, .message = "mild"));
@@ -60,7 +60,7 @@ static void a_lull_is_no_end_and_the_hold_is_no_part_of_it(void **state)
 static void a_gap_is_not_counted_unless_the_finding_outlived_it(void **state)
 {
     for (uint64_t since = 0; since <= 500; since += 500) {
-        struct episodes episodes = { .most_ended = 10 };
+        struct episodes episodes = { .max_ended = 10 };
         TAKE(&episodes, 0, STALL(0));
         TAKE(&episodes, 1, STALL(0));
         TAKE(&episodes, 500, STALL(since));
@@ -74,7 +74,7 @@ static void a_gap_is_not_counted_unless_the_finding_outlived_it(void **state)
 static void a_quick_restart_and_a_slow_pace_are_no_gaps(void **state)
 {
     for (uint64_t step = 3; step <= 300; step *= 100) {
-        struct episodes episodes = { .most_ended = 10 };
+        struct episodes episodes = { .max_ended = 10 };
         /* These samples do not state their pace, so it takes a first step to learn it. */
         take(&episodes, 0, NULL, 0);
         for (uint64_t second = step; second < 5 * step; second += step)
@@ -87,7 +87,7 @@ static void a_quick_restart_and_a_slow_pace_are_no_gaps(void **state)
 
 static void a_clock_that_is_set_back_splits_an_episode(void **state)
 {
-    struct episodes episodes = { .most_ended = 10 };
+    struct episodes episodes = { .max_ended = 10 };
 
     TAKE(&episodes, 4000, STALL(4000));
     TAKE(&episodes, 4001, STALL(4000));
@@ -100,7 +100,7 @@ static void a_clock_that_is_set_back_splits_an_episode(void **state)
 
 static void parts_that_are_read_out_of_order_give_one_episode(void **state)
 {
-    struct episodes episodes = { .most_ended = 10 };
+    struct episodes episodes = { .max_ended = 10 };
 
     TAKE(&episodes, 3, STALL(1));
     take(&episodes, 4, NULL, 0);
@@ -124,7 +124,7 @@ static struct finding_row down(uint64_t id, const char *device, uint64_t since, 
 
 static void ports_that_join_and_leave_a_finding_are_one_episode(void **state)
 {
-    struct episodes episodes = { .most_ended = 10 };
+    struct episodes episodes = { .max_ended = 10 };
 
     TAKE(&episodes, 1, down(1, "a", 1, 0));
     TAKE(&episodes, 2, down(99, "a", 1, 2));
@@ -139,7 +139,7 @@ static void ports_that_join_and_leave_a_finding_are_one_episode(void **state)
 
 static void memory_is_bounded_and_keeps_what_is_grave_or_lasts(void **state)
 {
-    struct episodes episodes = { .most_ended = 100 };
+    struct episodes episodes = { .max_ended = 100 };
 
     TAKE(&episodes, 0, down(1, "a", 0, 0), { .id = 2, .kind = FINDING_SM_MISSING, .severity = SEVERITY_CRITICAL });
     for (uint64_t second = 1; second <= 50000; second++) {

@@ -218,7 +218,7 @@ static void a_port_state_without_a_name_is_unknown(void **state)
     rig_add_port(rig, "mlx5_0", "InfiniBand", "100 Gb/sec (4X EDR)");
     rig_write(rig, "mlx5_0/ports/1/state", "255: invalid\n");
     rig_export(rig, TABLE(PORTS));
-    struct verdict verdict = verdict_reach(&(struct check_terms){ .expected.active_ports = 1 }, &rig->snapshot);
+    struct verdict verdict = verdict_compute(&(struct verdict_options){ .expected.active_ports = 1 }, &rig->snapshot);
     assert_int_equal(verdict.health, HEALTH_UNKNOWN);
     assert_string_equal(verdict.summary, "cannot read the state of mlx5_0/1");
     rig_close(rig);
