@@ -1,8 +1,10 @@
 /* Each driver's counters, and the shapes that hosts come in. */
 #include "backend/device/driver_table.h"
+#include "base/glob.h"
 #include "base/text.h"
 #include "rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define PORTS (TABLE(PORTS) | TABLE(DEVICES))
@@ -66,7 +68,7 @@ static void every_driver_is_found_by_probing_and_read(void **state)
 {
     for (const struct driver *driver = drivers + 1; driver < drivers + driver_count; driver++) {
         struct rig *rig = rig_open(NULL);
-        /* A name that gives nothing away, but for siw, which has no counter to be known by. */
+        /* The name must not reveal the driver, except for siw, which has no counters to identify it. */
         const char *device = driver->signature ? "rocep26s0f0" : "siw0";
         size_t checked = 0;
         rig_add_port(rig, device, words_have("hfi1 mlx4", driver->name) ? "InfiniBand" : "Ethernet",
@@ -84,6 +86,104 @@ static void every_driver_is_found_by_probing_and_read(void **state)
             }
         }
         assert_true(checked > 0);
+        rig_close(rig);
+    }
+}
+
+/*
+ * Names in hw_counters/ as Linux's drivers define them, including near misses that must not be counted. Each of `sums`
+ * is a field, the units in one count, and the counters whose meaning adds up to it.
+ */
+static const struct kernel_driver {
+    const char *name, *port_counters, *device_counters, *sums[10];
+} kernel_drivers[] = {
+    { .name = "rxe", /* sw/rxe/rxe_hw_counters.c */
+      .port_counters =
+          "sent_pkts rcvd_pkts duplicate_request out_of_seq_request rcvd_rnr_err send_rnr_err rcvd_seq_err "
+          "ack_deferred retry_exceeded_err retry_rnr_exceeded_err completer_retry_err send_err "
+          "link_downed rdma_sends rdma_recvs",
+      .sums = { "tx_packets_per_s 1 sent_pkts", "rx_packets_per_s 1 rcvd_pkts", "drops_per_s 1 send_err",
+                "retransmits_per_s 1 completer_retry_err", "link_downed 1 link_downed" } },
+    { .name = "mana", /* hw/mana/counters.c */
+      .port_counters = "requester_timeout requester_oos_nak requester_rnr_nak responder_rnr_nak responder_oos "
+                       "responder_dup_request requester_implicit_nak received_cnps num_qps_congested rate_inc_events "
+                       "num_qps_recovered current_rate dup_rx_requests tx_bytes rx_bytes rx_send_requests "
+                       "rx_write_requests rx_read_requests tx_packets rx_packets",
+      .device_counters = "sent_cnps received_ecns received_cnp_count qp_congested_events qp_recovered_events",
+      .sums = { "tx_bps 8 tx_bytes", "rx_bps 8 rx_bytes", "tx_packets_per_s 1 tx_packets",
+                "rx_packets_per_s 1 rx_packets", "retransmits_per_s 1 requester_timeout requester_oos_nak",
+                "cnp_received_per_s 1 received_cnps", "cnp_sent_per_s 1 sent_cnps", "ecn_marked_per_s 1 received_ecns",
+                "rdma_reads_per_s 1 rx_read_requests", "rdma_writes_per_s 1 rx_write_requests" } },
+    { .name = "bnxt_re", /* hw/bnxt_re/hw_counters.c */
+      .port_counters = "active_pds active_ahs active_qps active_srqs active_cqs active_mrs active_mws rx_pkts rx_bytes "
+                       "tx_pkts tx_bytes recoverable_errors rx_roce_errors rx_roce_discards to_retransmits "
+                       "seq_err_naks_rcvd max_retry_exceeded rnr_naks_rcvd missing_resp dup_req tx_atomic_req "
+                       "tx_read_req tx_read_resp tx_write_req tx_send_req rx_atomic_req rx_read_req rx_read_resp "
+                       "rx_write_req rx_send_req rx_roce_good_pkts rx_roce_good_bytes",
+      .sums = { "tx_bps 8 tx_bytes", "rx_bps 8 rx_bytes", "tx_packets_per_s 1 tx_pkts", "rx_packets_per_s 1 rx_pkts",
+                "drops_per_s 1 rx_roce_discards", "retransmits_per_s 1 to_retransmits seq_err_naks_rcvd",
+                "rdma_reads_per_s 1 tx_read_req rx_read_req", "rdma_writes_per_s 1 tx_write_req rx_write_req" } },
+    { .name = "erdma", /* hw/erdma/erdma_verbs.c */
+      .port_counters = "tx_reqs_cnt tx_packets_cnt tx_bytes_cnt tx_disable_drop_cnt tx_bps_limit_drop_cnt "
+                       "tx_pps_limit_drop_cnt rx_packets_cnt rx_bytes_cnt rx_disable_drop_cnt rx_bps_limit_drop_cnt "
+                       "rx_pps_limit_drop_cnt",
+      .sums = { "tx_bps 8 tx_bytes_cnt", "rx_bps 8 rx_bytes_cnt", "tx_packets_per_s 1 tx_packets_cnt",
+                "rx_packets_per_s 1 rx_packets_cnt",
+                ("drops_per_s 1 tx_disable_drop_cnt tx_bps_limit_drop_cnt tx_pps_limit_drop_cnt rx_disable_drop_cnt "
+                 "rx_bps_limit_drop_cnt rx_pps_limit_drop_cnt") } },
+    { .name = "irdma", /* hw/irdma/verbs.c */
+      .port_counters = "ip4InOctets ip4InPkts ip4InReasmRqd ip4InMcastPkts ip4OutOctets ip4OutPkts ip4OutSegRqd "
+                       "ip4OutMcastPkts ip6InOctets ip6InPkts ip6InMcastPkts ip6OutOctets ip6OutPkts ip6OutMcastPkts "
+                       "tcpInSegs tcpOutSegs tcpRetransSegs iwInRdmaReads iwInRdmaSends iwInRdmaWrites iwOutRdmaReads "
+                       "iwOutRdmaSends iwOutRdmaWrites cnpHandled cnpIgnored cnpSent ip4InMcastOctets RxUDP TxUDP",
+      .sums = { "tx_bps 8 ip4OutOctets ip6OutOctets", "rx_bps 8 ip4InOctets ip6InOctets",
+                "tx_packets_per_s 1 ip4OutPkts ip6OutPkts", "rx_packets_per_s 1 ip4InPkts ip6InPkts",
+                "rdma_reads_per_s 1 iwInRdmaReads iwOutRdmaReads", "rdma_writes_per_s 1 iwInRdmaWrites iwOutRdmaWrites",
+                "retransmits_per_s 1 tcpRetransSegs", "cnp_received_per_s 1 cnpHandled cnpIgnored",
+                "cnp_sent_per_s 1 cnpSent" } },
+    { .name = "cxgb4", /* hw/cxgb4/provider.c */
+      .device_counters =
+          "ip4InSegs ip4OutSegs ip4RetransSegs ip4OutRsts ip6InSegs ip6OutSegs ip6RetransSegs ip6OutRsts",
+      .sums = { "tx_packets_per_s 1 ip4OutSegs ip6OutSegs", "rx_packets_per_s 1 ip4InSegs ip6InSegs",
+                "retransmits_per_s 1 ip4RetransSegs ip6RetransSegs" } },
+};
+
+/* Each counter rises by an amount of its own, so a sum with a wrong or missing part comes out wrong. */
+static unsigned rise_of(const char *counter)
+{
+    return 100000 + hash_mix(text_hash(counter)) % 900000;
+}
+
+static void write_folder(struct rig *rig, const char *folder, const char *names, unsigned seconds)
+{
+    char name[64], path[200];
+
+    while (names && item_next(&names, " ", name, sizeof(name)))
+        rig_write(rig, FORMAT(path, "rdma0/%s/%s", folder, name), "%u\n", seconds * rise_of(name));
+}
+
+static void fields_add_up_from_the_kernels_own_counter_names(void **state)
+{
+    char key[64], units[8], name[64];
+
+    for (size_t i = 0; i < ARRAY_LEN(kernel_drivers); i++) {
+        const struct kernel_driver *driver = &kernel_drivers[i];
+        struct rig *rig = rig_open(NULL);
+        rig_add_port(rig, "rdma0", "Ethernet", "100 Gb/sec (4X EDR)");
+        for (unsigned seconds = 0; seconds < 2; seconds++) {
+            write_folder(rig, "ports/1/hw_counters", driver->port_counters, seconds);
+            write_folder(rig, "hw_counters", driver->device_counters, seconds);
+            rig_step(rig, PORTS, 1);
+        }
+        assert_text(rig, DEVICES, "", "driver", driver->name);
+        for (size_t sum = 0; sum < ARRAY_LEN(driver->sums) && driver->sums[sum]; sum++) {
+            const char *rest = driver->sums[sum];
+            double expected = 0;
+            assert_true(item_next(&rest, " ", key, sizeof(key)) && item_next(&rest, " ", units, sizeof(units)));
+            while (item_next(&rest, " ", name, sizeof(name)))
+                expected += strtod(units, NULL) * rise_of(name);
+            assert_number(rig, PORTS, "", key, expected);
+        }
         rig_close(rig);
     }
 }
@@ -289,6 +389,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_driver_is_found_by_probing_and_read),
+        cmocka_unit_test(fields_add_up_from_the_kernels_own_counter_names),
         cmocka_unit_test(byte_counters_are_not_scaled_and_made_up_rates_are_not_shown),
         cmocka_unit_test(files_that_count_nothing_are_absent_not_zero),
         cmocka_unit_test(a_netdev_supplies_the_bytes_and_the_mtu),

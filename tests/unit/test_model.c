@@ -46,22 +46,47 @@ static void outside_text_becomes_printable_utf8(void **state)
     assert_string_equal(format_into(clean, 7, "%s", "計算機"), "計算");
 }
 
+/* Widths and all-ones values are those of InfiniBand's PortCounters. */
 static void a_rate_is_the_rise_over_the_time_or_is_absent(void **state)
 {
-    for (int round = 0; round < 20000; round++) {
-        unsigned bits = (unsigned[]){ 4, 8, 16, 32, 64 }[draw() % 5];
-        uint64_t top = UINT64_MAX >> (64 - bits), first = draw() & top, second = draw() & top;
-        uint64_t elapsed_ns = 1 + draw() % (100 * SECOND);
+    static const struct {
+        unsigned bits;
+        uint64_t first, second, milliseconds;
+        const char *total, *rate;
+    } readings[] = {
+        { 4, 2, 14, 3000, "14", "4" },
+        { 4, 14, 15, 1000, "15+", "sat" },
+        { 8, 14, 15, 500, "15", "2" },
+        { 8, 254, 255, 1000, "255+", "sat" },
+        { 16, 255, 65534, 1000, "65534", "65279" },
+        { 16, 65535, 65535, 1000, "65535+", "sat" },
+        { 16, 65535, 3, 1000, "3", "reset" },
+        { 32, 7, 7, 1000, "7", "0" },
+        { 32, 7, 8, 0, "8", "-" },
+        { 32, 0, 1, 100000, "1", "0.01" },
+        { 32, 4294967000, 4294967295, 1000, "4294967295+", "sat" },
+        { 32, 4294967000, 200, 1000, "200", "reset" },
+        { 32, 4294967000, 4294968000, 250, "4294968000", "4000" }, /* a file that proves to be 64 bits wide */
+        { 64, 4294967290, 4294967295, 1000, "4294967295", "5" },
+        { 64, 18446744073709551000U, 18446744073709551003U, 2000, "18446744073709551003", "1.5" },
+        { 64, 1, 18446744073709551615U, 1000, "18446744073709551615+", "sat" },
+    };
+    char text[VALUE_TEXT_SIZE];
+
+    for (size_t i = 0; i < ARRAY_LEN(readings); i++) {
         struct counter counter = { 0 };
-        counter_advance(&counter, first, bits, elapsed_ns);
+        counter_advance(&counter, readings[i].first, readings[i].bits, SECOND);
         assert_false(counter.has_rate || counter.reset);
-        counter_advance(&counter, second, bits, elapsed_ns);
-        assert_int_equal(counter.reset, second < first);
-        assert_int_equal(counter.saturated, second == top);
-        assert_int_equal(counter.has_rate, second >= first && second != top);
-        if (counter.has_rate)
-            assert_true(
-                rig_is_near(counter_rate_value(&counter), (double)(second - first) * 1e9 / (double)elapsed_ns, 1e-6));
+        counter_advance(&counter, readings[i].second, readings[i].bits, readings[i].milliseconds * MILLISECOND);
+        assert_string_equal(value_format(text, counter_total_value(&counter), UNIT_PLAIN), readings[i].total);
+        assert_string_equal(value_format(text, counter_rate_value(&counter), UNIT_PLAIN), readings[i].rate);
+    }
+    /* A steady source that is sampled at uneven times always shows its own rate. */
+    struct counter steady = { 0 };
+    for (uint64_t round = 0, now_ms = 0; round < 20000; round++) {
+        uint64_t step_ms = 1 + draw() % 100000;
+        counter_advance(&steady, (now_ms += step_ms) * 12500000, 64, step_ms * MILLISECOND);
+        assert_true(!round || rig_is_near(counter_rate_value(&steady), 12.5e9, 1e-6));
     }
     struct counter words = { .raw = UINT64_MAX / 2, .shift = 2, .known = true };
     assert_true(rig_is_near(counter_total_value(&words), 0x1p65, 1e-9));

@@ -221,7 +221,7 @@ static void visible_qps_cost_one_query_each_and_get_a_rate(void **state)
     assert_rows(rig, WATCHED_QPS, "activity=active and packets_per_s>0 and mtu>0", 1);
     assert_rows(rig, WATCHED_QPS, "activity=idle and packets_per_s=0", 1);
 
-    /* In this long the port has carried more than 2^24 packets. */
+    /* In this much time the port has carried more than 2^24 packets. */
     rig_step(rig, TABLE(WATCHED_QPS), 10);
     assert_rows(rig, WATCHED_QPS, "activity=active and packets_per_s=null", 1);
     rig_close(rig);

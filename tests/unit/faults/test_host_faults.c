@@ -11,7 +11,7 @@
 #define FROZEN "ndr,hosts=2,qps=160,calm=1,freeze=10"
 #define WANTED (HOST_TABLES | TABLE(QPS))
 
-/* The doors fail from call number `from` until before `until`. Only one source runs at a time, as in any rig. */
+/* I/O calls fail from number `from` up to, but not including, `until`. The rig runs one source at a time. */
 static struct {
     atomic_uint calls;
     unsigned from, until;
@@ -112,7 +112,7 @@ static void watch(const struct judge *judge, unsigned seconds)
     }
 }
 
-/* Every value but those that follow from the time. */
+/* Every value except those that depend on the time. */
 static uint64_t digest(const struct rig *rig, enum table_id id)
 {
     const struct section *rows = rig->snapshot.sections[id];
@@ -163,7 +163,7 @@ static void failing_netlink_keeps_the_devices_and_marks_their_objects_stale(void
         assert_rows(judge.rig, PORTS, "state=ACTIVE and tx_bps=0", 2);
         assert_rows(judge.rig, QPS, "stale=yes", qps);
         assert_rows(judge.rig, SOURCES, "name=objects and status=unavailable and reason~cannot", 1);
-        /* Then one failure a second, in ever later places. */
+        /* Then one failure a second, at a later call each time. */
         for (unsigned after = 0; after < 80; after++) {
             fail_calls(after, 1);
             watch(&judge, 1);
