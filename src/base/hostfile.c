@@ -68,7 +68,7 @@ static char *cut_settings(char *line)
     return start;
 }
 
-/* Most settings place ranks. Only those that change the login matter here. */
+/* Most settings say where ranks run. Only those that change the login matter here. */
 static bool read_settings(struct parser *parser, char *settings, const char **user)
 {
     for (const char *key; *(settings += strspn(settings, BLANKS));) {

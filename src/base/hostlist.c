@@ -77,6 +77,5 @@ void hostlist_free(struct hostlist *list)
     LIST_EACH (name, list->names)
         free(*name);
     free(list->names.items);
-    list->names.items = NULL;
-    list->names.count = list->names.capacity = 0;
+    list->names = (__typeof__(list->names)){ 0 };
 }

@@ -20,22 +20,22 @@ static const struct comparison {
     unsigned test;
     const char *instead; /* what to write instead, for an operator from another language */
 } comparisons[] = {
-    { "!==", 0, "!=" },
-    { "===", 0, "=" },
-    { "<>", 0, "!=" },
-    { "=>", 0, ">=" },
-    { "=<", 0, "<=" },
-    { "=!", 0, "!=" },
-    { "=~", 0, "~" },
-    { "!=", DIFFERS, NULL },
-    { "!~", LACKS, NULL },
-    { "<=", IS_LESS | IS_EQUAL, NULL },
-    { ">=", IS_GREATER | IS_EQUAL, NULL },
-    { "==", IS_EQUAL, NULL },
-    { "=", IS_EQUAL, NULL },
-    { "<", IS_LESS, NULL },
-    { ">", IS_GREATER, NULL },
-    { "~", CONTAINS, NULL },
+    { "!==", .instead = "!=" },
+    { "===", .instead = "=" },
+    { "<>", .instead = "!=" },
+    { "=>", .instead = ">=" },
+    { "=<", .instead = "<=" },
+    { "=!", .instead = "!=" },
+    { "=~", .instead = "~" },
+    { "!=", .test = DIFFERS },
+    { "!~", .test = LACKS },
+    { "<=", .test = IS_LESS | IS_EQUAL },
+    { ">=", .test = IS_GREATER | IS_EQUAL },
+    { "==", .test = IS_EQUAL },
+    { "=", .test = IS_EQUAL },
+    { "<", .test = IS_LESS },
+    { ">", .test = IS_GREATER },
+    { "~", .test = CONTAINS },
 };
 
 struct parser {

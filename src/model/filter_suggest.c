@@ -43,9 +43,8 @@ static bool suggest_other_term(const struct filter *filter, const struct field *
     if (wanted->glob &&
         any_row_has(filter, &(struct filter_term){ .field = field, .test = CONTAINS }, &part, section, at))
         return SUGGEST("= matches a whole value; did you mean '%s~%s'?", field->key, wanted->text);
-    for (size_t i = 0; !wanted->glob && i < filter->table->field_count; i++) {
-        const struct field *other = &filter->table->fields[i];
-        if (field_is_text(other) && !(other->flags & FIELD_SCREEN_ONLY) &&
+    TABLE_EACH_FIELD (other, filter->table) {
+        if (!wanted->glob && field_is_text(other) && !(other->flags & FIELD_SCREEN_ONLY) &&
             any_row_has(filter, &(struct filter_term){ .field = other, .test = IS_EQUAL }, wanted, section, at))
             return SUGGEST("no row has %s '%s'; did you mean '%s=%s'?", field->key, wanted->text, other->key,
                            wanted->text);

@@ -43,7 +43,7 @@ static bool read_number(const char *word, uint64_t *guid)
 /* Returns the quoted name, or the text before a comment. As in infiniband-diags, the closing quote is optional. */
 static char *bare_name(char *text)
 {
-    char *name = text_trim(text), *end;
+    char *name = text_trim(text), *end = NULL;
 
     if (*name == '"') {
         name += strspn(name, "\"");
@@ -51,8 +51,6 @@ static char *bare_name(char *text)
     } else if (text_starts(name, OPENING_QUOTE) || text_starts(name, CLOSING_QUOTE)) {
         name += strlen(OPENING_QUOTE);
         end = strstr(name, CLOSING_QUOTE);
-    } else {
-        end = NULL;
     }
     *(end ? end : name + strcspn(name, "\"#")) = '\0';
     return text_trim(name);

@@ -85,9 +85,9 @@ static void sort_rows(const struct query *query, const struct section *section, 
 
     LIST_EACH (position, *order) {
         struct value value = field_rank(query->sort, field_value(query->sort, section_row(section, *position), at));
+        uint64_t key = is_text ? value.whole : number_key(value, query->sort->unit);
         if (value.type)
-            rows[present++] =
-                (struct sort_entry){ is_text ? value.whole : number_key(value, query->sort->unit), *position };
+            rows[present++] = (struct sort_entry){ .key = key, .position = *position };
         else
             order->items[absent++] = *position;
     }

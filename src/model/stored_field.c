@@ -120,9 +120,7 @@ void stored_put(const struct stored_field *stored, struct section *section, void
 
 const struct field *section_missing_field(const struct section *section)
 {
-    const struct table *table = tables[section->table];
-
-    TABLE_EACH_FIELD (field, table)
+    TABLE_EACH_FIELD (field, tables[section->table])
         for (size_t i = 0; field->flags & FIELD_REQUIRED && i < section->count; i++)
             if (!field_value(field, section_row(section, i), &any_moment).type)
                 return field;

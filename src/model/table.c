@@ -27,9 +27,9 @@ table_set tables_flagged(unsigned flags)
 
 const struct field *table_field(const struct table *table, const char *key)
 {
-    for (size_t i = 0; i < table->field_count; i++)
-        if (strcasecmp(table->fields[i].key, key) == 0)
-            return &table->fields[i];
+    TABLE_EACH_FIELD (field, table)
+        if (strcasecmp(field->key, key) == 0)
+            return field;
     return NULL;
 }
 

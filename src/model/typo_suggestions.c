@@ -168,12 +168,9 @@ const struct field *field_as_typed(const struct table *table, table_set among, c
 void typo_offer_fields(struct typo *typo, table_set among)
 {
     for (int titles = 0; titles < 2; titles++) {
-        for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-            for (size_t i = 0; among & TABLE_BIT(id) && i < tables[id]->field_count; i++) {
-                const struct field *field = &tables[id]->fields[i];
-                if (!(field->flags & FIELD_PRIVATE))
+        for (enum table_id id = 0; id < TABLE_COUNT; id++)
+            TABLE_EACH_FIELD (field, tables[id])
+                if (among & TABLE_BIT(id) && !(field->flags & FIELD_PRIVATE))
                     typo_offer(typo, titles ? field->title : field->key);
-            }
-        }
     }
 }

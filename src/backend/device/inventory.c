@@ -117,17 +117,15 @@ static bool is_included(const struct settings *settings, const char *name)
     return !settings->include.count;
 }
 
-bool device_is_chosen(const struct settings *settings, const char *name)
-{
-    return is_included(settings, name) && !is_excluded(settings, name);
-}
-
 bool card_is_chosen(const struct settings *settings, const char *name, const char *pci_address)
 {
-    if (!pci_address)
-        return device_is_chosen(settings, name);
-    return (is_included(settings, name) || is_included(settings, pci_address)) && !is_excluded(settings, name) &&
-           !is_excluded(settings, pci_address);
+    return (is_included(settings, name) || (pci_address && is_included(settings, pci_address))) &&
+           !is_excluded(settings, name) && !(pci_address && is_excluded(settings, pci_address));
+}
+
+bool device_is_chosen(const struct settings *settings, const char *name)
+{
+    return card_is_chosen(settings, name, NULL);
 }
 
 static bool lacks_qp0(struct backend *backend, const struct candidate *candidate)

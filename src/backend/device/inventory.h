@@ -12,6 +12,8 @@ struct device_list {
 
 /* Whether --device and --exclude select this name. */
 bool device_is_chosen(const struct settings *settings, const char *name);
+/* The same for a card that may have lost its device, and so can also be selected by its PCI address. */
+bool card_is_chosen(const struct settings *settings, const char *name, const char *pci_address);
 
 struct inventory *inventory_create(void);
 void inventory_destroy(struct inventory *inventory);
@@ -21,5 +23,3 @@ void inventory_for_poll(const struct source_poll *poll, struct device_list *list
 void device_list_free(struct device_list *list);
 /* For a virtual or a sub-function, its parent's name, or PCI address if the parent is not listed; else NULL. */
 const char *device_list_parent(const struct device_list *list, const struct device *function);
-/* The same for a card that may have lost its device, and so can also be meant by its address. */
-bool card_is_chosen(const struct settings *settings, const char *name, const char *pci_address);

@@ -4,12 +4,12 @@
 
 #include <string.h>
 
-enum { POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
+enum { JOB_SIZE = 64, POD_UID_LENGTH = 36, CONTAINER_ID_LENGTH = 64, SHORT_ID_LENGTH = 12 };
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 
 /* Finds `marker` in the path, and the job id after the next `id_prefix`. An array index in [] is part of the id. */
-static const char *batch_job(char *out, size_t size, const char *path)
+static const char *batch_job(char out[JOB_SIZE], const char *path)
 {
     static const struct {
         const char *scheduler, *marker, *id_prefix;
@@ -28,13 +28,13 @@ static const char *batch_job(char *out, size_t size, const char *path)
         const char *marked = strstr(path, layouts[i].marker),
                    *id = marked ? strstr(marked, layouts[i].id_prefix) : NULL;
         if (id && strspn(id += strlen(layouts[i].id_prefix), DIGITS))
-            return format_into(out, size, "%s:%.*s", layouts[i].scheduler, (int)strspn(id, DIGITS "[]"), id);
+            return format_into(out, JOB_SIZE, "%s:%.*s", layouts[i].scheduler, (int)strspn(id, DIGITS "[]"), id);
     }
     return NULL;
 }
 
 /* From 26.05, Slurm names a job's cgroup by its SLUID, such as sEKNKTV3WPV500. */
-static const char *slurm_sluid(char *out, size_t size, const char *path)
+static const char *slurm_sluid(char out[JOB_SIZE], const char *path)
 {
     enum { SLUID_DIGITS = 13 };
     static const char before[] = "slurmstepd.scope/s";
@@ -42,17 +42,17 @@ static const char *slurm_sluid(char *out, size_t size, const char *path)
 
     if (strspn(digits, DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != SLUID_DIGITS)
         return NULL;
-    return format_into(out, size, "slurm:s%.*s", SLUID_DIGITS, digits);
+    return format_into(out, JOB_SIZE, "slurm:s%.*s", SLUID_DIGITS, digits);
 }
 
 /* The systemd driver writes a pod's UID with underscores. From inside another pod, the path lacks "kubepods". */
-static const char *kubernetes_pod(char *out, size_t size, const char *path)
+static const char *kubernetes_pod(char out[JOB_SIZE], const char *path)
 {
     for (const char *pod = path; (pod = strstr(pod, "pod")); pod++) {
         size_t length = strspn(pod + strlen("pod"), HEX_DIGITS "_-");
         if (pod == path || !strchr("/-", pod[-1]) || length < POD_UID_LENGTH - 4)
             continue;
-        format_into(out, size, "pod:%.*s", (int)MIN(length, POD_UID_LENGTH), pod + strlen("pod"));
+        format_into(out, JOB_SIZE, "pod:%.*s", (int)MIN(length, POD_UID_LENGTH), pod + strlen("pod"));
         for (char *underscore = out; (underscore = strchr(underscore, '_'));)
             *underscore = '-';
         return out;
@@ -60,18 +60,17 @@ static const char *kubernetes_pod(char *out, size_t size, const char *path)
     return NULL;
 }
 
-static const char *container(char *out, size_t size, const char *path)
+static const char *container(char out[JOB_SIZE], const char *path)
 {
     for (size_t length; *path; path += MAX(length, 1))
         if ((length = strspn(path, HEX_DIGITS)) == CONTAINER_ID_LENGTH)
-            return format_into(out, size, "container:%.*s", SHORT_ID_LENGTH, path);
+            return format_into(out, JOB_SIZE, "container:%.*s", SHORT_ID_LENGTH, path);
     return NULL;
 }
 
 const char *cgroup_job(const char *path)
 {
-    char job[64];
-    bool found = batch_job(job, sizeof(job), path) || slurm_sluid(job, sizeof(job), path) ||
-                 kubernetes_pod(job, sizeof(job), path) || container(job, sizeof(job), path);
+    char job[JOB_SIZE];
+    bool found = batch_job(job, path) || slurm_sluid(job, path) || kubernetes_pod(job, path) || container(job, path);
     return found ? name_of(job) : NULL;
 }

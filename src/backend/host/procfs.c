@@ -31,18 +31,17 @@ static bool number_after(const char *text, const char *label, int base, uint64_t
     return true;
 }
 
+/* For the newest process in the cache. A lookup may ask a directory server, so each uid is looked up once. */
 static const char *user_of(struct process_cache *cache, uint32_t uid)
 {
     struct io *io = cache->backend->io;
+    uint32_t at = map_get(&cache->by_uid, uid);
     char name[64];
 
-    if (map_get(&cache->user_names, uid) == MAP_MISSING) {
-        if (io->user_name(io, uid, name, sizeof(name)))
-            FORMAT(name, "%u", uid);
-        map_put(&cache->user_names, uid, cache->users.count);
-        *LIST_PUSH(cache->users) = name_of(name);
-    }
-    return cache->users.items[map_get(&cache->user_names, uid)];
+    if (at != MAP_MISSING)
+        return cache->processes.items[at].row.user;
+    map_put(&cache->by_uid, uid, cache->processes.count - 1);
+    return name_of(io->user_name(io, uid, name, sizeof(name)) ? FORMAT(name, "%u", uid) : name);
 }
 
 /* Lines are "ID:CONTROLLERS:PATH". A cgroup v1 rdma hierarchy wins over v2, which lists no controllers. */
@@ -187,7 +186,6 @@ void process_read_cgroup(const struct process_cache *cache, const struct process
 void process_cache_free(struct process_cache *cache)
 {
     free(cache->processes.items);
-    free(cache->users.items);
     map_clear(&cache->by_thread);
-    map_clear(&cache->user_names);
+    map_clear(&cache->by_uid);
 }

@@ -14,8 +14,7 @@ struct process_cache {
     const struct backend *backend;
     bool detailed, commands; /* whether to read what only the processes table shows, and command lines */
     LIST(struct process) processes;
-    struct map by_thread, user_names;
-    LIST(const char *) users;
+    struct map by_thread, by_uid;
 };
 
 /* The process that a thread belongs to. Valid until the next call. */
