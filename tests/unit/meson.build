@@ -8,6 +8,7 @@ rig = declare_dependency(link_with: cli, dependencies: lean_rig)
 
 unit_tests = files(
   'test_collector.c',
+  'test_concurrent_sources.c',
   'test_counters.c',
   'test_drivers.c',
   'test_ethernet.c',
