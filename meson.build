@@ -35,7 +35,7 @@ ncursesw = dependency('ncursesw')
 
 zstd = dependency('libzstd')
 zlib = dependency('zlib')
-microhttpd = dependency('libmicrohttpd')
+microhttpd = dependency('libmicrohttpd', required: get_option('serve'))
 inih = dependency('inih')
 
 # Each layer may use only those before it.

@@ -1,4 +1,4 @@
-/* The latest section of each table. The lock guards only the pointers: nothing slow happens under it. */
+/* The latest section of each table. Its lock guards only the pointers, so nothing slow happens under it. */
 #pragma once
 
 #include "model/snapshot.h"

@@ -6,7 +6,8 @@
 
 /*
  * Gives what a recorder would have seen each second between those wall times. The
- * simulation starts anew each midnight UTC, so a time of day always shows the same. NULL, and why, if `spec` is wrong.
+ * simulation starts anew each midnight UTC, so a time of day always shows the same. Returns NULL, with the reason in
+ * `error`, if `spec` is wrong.
  */
 struct sample_stream *fast_demo_open(const char *spec, bool fabric, uint64_t from_ns, uint64_t until_ns,
                                      char error[ERROR_SIZE]);

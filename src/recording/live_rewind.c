@@ -174,9 +174,9 @@ struct timeline *live_rewind_timeline(struct live_rewind *rewind)
     return &rewind->timeline;
 }
 
-bool rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE])
+bool live_rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE])
 {
-    rewind_record_stop(rewind);
+    live_rewind_record_stop(rewind);
     pthread_mutex_lock(&rewind->file_lock);
     bool opened = file_writer_open(&rewind->file, path, &(struct rotation_rules){ 0 });
     format_into(error, ERROR_SIZE, "%s", rewind->file.error);
@@ -186,7 +186,7 @@ bool rewind_record_start(struct live_rewind *rewind, const char *path, char erro
     return opened;
 }
 
-void rewind_record_stop(struct live_rewind *rewind)
+void live_rewind_record_stop(struct live_rewind *rewind)
 {
     pthread_mutex_lock(&rewind->file_lock);
     if (rewind->recording.active) {
@@ -196,7 +196,7 @@ void rewind_record_stop(struct live_rewind *rewind)
     pthread_mutex_unlock(&rewind->file_lock);
 }
 
-void rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state)
+void live_rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state)
 {
     pthread_mutex_lock(&rewind->lock);
     *state = rewind->recording;

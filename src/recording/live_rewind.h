@@ -25,7 +25,7 @@ struct rewind_recording {
 };
 
 /* Also writes the samples from now on to a new file. False, and why, if it exists or cannot be made. */
-bool rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE]);
+bool live_rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE]);
 /* Call it before quitting too, so that the file gets its closing mark. It waits for a sample that is being written. */
-void rewind_record_stop(struct live_rewind *rewind);
-void rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state);
+void live_rewind_record_stop(struct live_rewind *rewind);
+void live_rewind_record_state(struct live_rewind *rewind, struct rewind_recording *state);

@@ -12,7 +12,7 @@ static void add_line(struct byte_buffer *text, const char *subject, const char *
     byte_buffer_add(text, line, strlen(line));
 }
 
-bool serve_is_healthy(const struct snapshot *snapshot, table_set served, table_set required, struct byte_buffer *text)
+bool health_page_write(const struct snapshot *snapshot, table_set served, table_set required, struct byte_buffer *text)
 {
     const struct field *reason = table_field(&sources_table, "reason");
     table_set working = 0, explained = 0;

@@ -10,10 +10,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-/* These small tables hold ages, which must not stand still between polls. They are the footer, written apart. */
+/* These small tables hold ages, which change between polls, so they are written separately as a footer. */
 #define FOOTER_TABLES (TABLE(SOURCES) | TABLE(SMS))
 #define FOOTER_LIFETIME (500 * MILLISECOND)
-/* While a large page is being read, newcomers share it for up to an interval, though a source has published since. */
+/* While a large page is being read, new scrapers share it for up to an interval, even if there are newer rows. */
 #define LARGE_PAGE_BYTES ((size_t)16 << 20)
 #define LONGEST_SHARING (15 * SECOND)
 /* Older pages that are still being read may take this much, or else the size of two pages. */
@@ -31,25 +31,25 @@ struct page {
     bool dropped;
 };
 
-struct pages {
+struct metrics_pages {
     struct selection body_selection, footer_selection;
     uint64_t sharing_ns;
-    LIST(struct page *) kept; /* oldest first; all but the last had readers when that was written */
-    struct snapshot shown;    /* on the last */
-    uint64_t expires_ns;      /* when a row of it goes stale */
+    LIST(struct page *) kept; /* oldest first; all but the last are kept only for their readers */
+    struct snapshot shown;    /* what the last page shows */
+    uint64_t expires_ns;      /* when the first row of that page goes stale */
     struct byte_buffer footer;
     uint64_t footer_ns;
 };
 
-struct download {
+struct metrics_download {
     struct page *page;
     struct byte_buffer footer;
     bool gzip, footer_is_compressed;
 };
 
-struct pages *pages_create(const struct selection *selection, uint64_t interval_ns)
+struct metrics_pages *metrics_pages_create(const struct selection *selection, uint64_t interval_ns)
 {
-    struct pages *pages = NEW(struct pages);
+    struct metrics_pages *pages = NEW(struct metrics_pages);
 
     pages->body_selection = pages->footer_selection = *selection;
     pages->body_selection.tables &= ~FOOTER_TABLES;
@@ -74,7 +74,7 @@ static FILE *open_text(struct byte_buffer *text)
     return out;
 }
 
-static bool shows_the_same(const struct pages *pages, const struct snapshot *latest)
+static bool body_is_current(const struct metrics_pages *pages, const struct snapshot *latest)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (pages->body_selection.tables & TABLE_BIT(table) && latest->sections[table] != pages->shown.sections[table])
@@ -96,7 +96,7 @@ static uint64_t next_staleness_ns(const struct snapshot *snapshot, table_set sho
     return first_ns;
 }
 
-/* Its readers, if it has any, find out at their next read, and the last of them frees it. */
+/* Any readers get an error at their next read, and the last of them frees the page. */
 static void drop_page(struct page *page)
 {
     deflateEnd(&page->deflater);
@@ -107,7 +107,7 @@ static void drop_page(struct page *page)
         free(page);
 }
 
-static void make_room(struct pages *pages)
+static void drop_old_pages(struct metrics_pages *pages)
 {
     size_t room = OLD_PAGES_BYTES, total = 0, kept = 0;
 
@@ -126,9 +126,9 @@ static void make_room(struct pages *pages)
     pages->kept.count = kept;
 }
 
-static struct page *write_page(struct pages *pages, const struct snapshot *latest)
+static struct page *write_page(struct metrics_pages *pages, const struct snapshot *latest)
 {
-    make_room(pages);
+    drop_old_pages(pages);
     struct page *page = *LIST_PUSH(pages->kept) = NEW(struct page);
     FILE *out = open_text(&page->text);
 
@@ -140,7 +140,7 @@ static struct page *write_page(struct pages *pages, const struct snapshot *lates
     return page;
 }
 
-static struct page *choose_page(struct pages *pages, const struct snapshot *latest)
+static struct page *choose_page(struct metrics_pages *pages, const struct snapshot *latest)
 {
     struct page *page = pages->kept.count ? pages->kept.items[pages->kept.count - 1] : NULL;
     uint64_t now_ns = latest->at.now_ns;
@@ -149,13 +149,13 @@ static struct page *choose_page(struct pages *pages, const struct snapshot *late
         return write_page(pages, latest);
     bool is_worth_sharing =
         page->readers && page->text.count >= LARGE_PAGE_BYTES && now_ns < pages->shown.at.now_ns + pages->sharing_ns;
-    return is_worth_sharing || shows_the_same(pages, latest) ? page : write_page(pages, latest);
+    return is_worth_sharing || body_is_current(pages, latest) ? page : write_page(pages, latest);
 }
 
-/* Under a page that newer rows have overtaken, the ages are those of its own rows. */
-static void refresh_footer(struct pages *pages, const struct snapshot *latest)
+/* If the body is older than the latest snapshot, the footer gives the ages of the body's rows. */
+static void refresh_footer(struct metrics_pages *pages, const struct snapshot *latest)
 {
-    struct snapshot described = shows_the_same(pages, latest) ? *latest : pages->shown;
+    struct snapshot described = body_is_current(pages, latest) ? *latest : pages->shown;
 
     if (pages->footer_ns && latest->at.now_ns < pages->footer_ns + FOOTER_LIFETIME)
         return;
@@ -167,18 +167,18 @@ static void refresh_footer(struct pages *pages, const struct snapshot *latest)
     pages->footer_ns = latest->at.now_ns;
 }
 
-struct download *download_open(struct pages *pages, const struct snapshot *latest, bool gzip)
+struct metrics_download *metrics_download_open(struct metrics_pages *pages, const struct snapshot *latest, bool gzip)
 {
-    struct download *download = NEW(struct download);
+    struct metrics_download *download = NEW(struct metrics_download);
 
-    *download = (struct download){ .page = choose_page(pages, latest), .gzip = gzip };
+    *download = (struct metrics_download){ .page = choose_page(pages, latest), .gzip = gzip };
     download->page->readers++;
     refresh_footer(pages, latest);
     byte_buffer_add(&download->footer, pages->footer.items, pages->footer.count);
     return download;
 }
 
-size_t download_size(const struct download *download)
+size_t metrics_download_size(const struct metrics_download *download)
 {
     return download->page->text.count + download->footer.count;
 }
@@ -210,7 +210,7 @@ static void compress_beyond(struct page *page, size_t position)
 }
 
 /* A copy of the page's compressor takes the footer and ends the stream, so the client gets a single gzip member. */
-static void compress_footer(struct download *download)
+static void compress_footer(struct metrics_download *download)
 {
     struct byte_buffer compressed = { 0 };
     z_stream deflater;
@@ -224,7 +224,7 @@ static void compress_footer(struct download *download)
     download->footer_is_compressed = true;
 }
 
-ssize_t download_read(struct download *download, size_t position, char *out, size_t room)
+ssize_t metrics_download_read(struct metrics_download *download, size_t position, char *out, size_t room)
 {
     struct page *page = download->page;
     const struct byte_buffer *part = download->gzip ? &page->compressed : &page->text;
@@ -246,7 +246,7 @@ ssize_t download_read(struct download *download, size_t position, char *out, siz
     return (ssize_t)size;
 }
 
-void download_close(struct download *download)
+void metrics_download_close(struct metrics_download *download)
 {
     if (!--download->page->readers && download->page->dropped)
         free(download->page);

@@ -8,15 +8,15 @@
 
 #include <sys/types.h>
 
-struct pages;
-struct download;
+struct metrics_pages;
+struct metrics_download;
 
-struct pages *pages_create(const struct selection *selection, uint64_t interval_ns);
+struct metrics_pages *metrics_pages_create(const struct selection *selection, uint64_t interval_ns);
 
-/* One scraper's reading of the page for the latest snapshot. */
-struct download *download_open(struct pages *pages, const struct snapshot *latest, bool gzip);
-/* Without gzip. */
-size_t download_size(const struct download *download);
-/* The bytes from `position` on; 0 at the end. -1 if it is so slow that its page had to make room for newer ones. */
-ssize_t download_read(struct download *download, size_t position, char *out, size_t room);
-void download_close(struct download *download);
+/* Starts one scraper's download of the page for the latest snapshot. */
+struct metrics_download *metrics_download_open(struct metrics_pages *pages, const struct snapshot *latest, bool gzip);
+/* The size before compression. */
+size_t metrics_download_size(const struct metrics_download *download);
+/* Reads from `position` on. Returns 0 at the end, and -1 if the client was so slow that its page has been dropped. */
+ssize_t metrics_download_read(struct metrics_download *download, size_t position, char *out, size_t room);
+void metrics_download_close(struct metrics_download *download);

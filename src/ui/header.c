@@ -59,7 +59,7 @@ void header_draw(const struct ui *ui, struct pen pen)
     size_t devices = section_count(UI_ROWS(ui, DEVICES));
 
     if (ui->rewind)
-        rewind_record_state(ui->rewind, &recording);
+        live_rewind_record_state(ui->rewind, &recording);
     pen_at_end(&pen, ROLE_TEXT, "  %s ", ui->snapshot.wall_ns ? ui_clock(text, ui->snapshot.wall_ns, false) : "");
     if (recording.active || *recording.error)
         pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");

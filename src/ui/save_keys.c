@@ -118,15 +118,15 @@ void saving_toggle_recording(struct ui *ui, int key)
         ui_say(ui, ROLE_CRITICAL, "Cannot record: only this host, live, can be recorded");
         return;
     }
-    rewind_record_state(ui->rewind, &recording);
+    live_rewind_record_state(ui->rewind, &recording);
     if (recording.active) {
-        rewind_record_stop(ui->rewind);
+        live_rewind_record_stop(ui->rewind);
         ui_say(ui, ROLE_GOOD, "Recording stopped after %ju samples", (uintmax_t)recording.samples);
         return;
     }
     while (attempt < MAX_NAME_TRIES && access(file_name(name, &ui->snapshot, attempt, "rec"), F_OK) == 0)
         attempt++;
-    if (rewind_record_start(ui->rewind, name, error))
+    if (live_rewind_record_start(ui->rewind, name, error))
         ui_say(ui, ROLE_GOOD, "Recording to %s", name);
     else
         ui_say(ui, ROLE_CRITICAL, "Cannot record: %s", error);
@@ -150,7 +150,7 @@ void saving_report(struct ui *ui)
 void saving_finish(struct ui *ui)
 {
     if (ui->rewind)
-        rewind_record_stop(ui->rewind);
+        live_rewind_record_stop(ui->rewind);
     pthread_mutex_lock(&saving.lock);
     if (saving.pending)
         thread_wait(&saving.done, &saving.lock, 0, QUIT_PATIENCE);

@@ -4,6 +4,7 @@
 #include "export/prometheus.h"
 #include "feed/continuous_demand.h"
 #include "serve/http_server.h"
+#include "serve/listen_socket.h"
 
 #include <stdlib.h>
 
@@ -55,7 +56,7 @@ static int run(struct options *options)
     options->selection.tables |= TABLE(SOURCES);
     options->selection.unfiltered = TABLE(SOURCES) & ~named;
     struct feed *feed = live_host_feed(options_open_live(options));
-    int socket_fd = endpoint_listen(address, where);
+    int socket_fd = listen_socket_open(address, where);
     if (socket_fd < 0)
         cli_refuse("%s", where);
 
@@ -66,8 +67,8 @@ static int run(struct options *options)
     allow_many_files();
     feed->demand(feed, &demand);
     table_set required = named | TABLE(PORTS) | (options->fabric ? TABLE(FABRIC_PORTS) : 0);
-    struct endpoint_plan plan = { feed, options->selection, required, options->settings.interval_ns };
-    if (!endpoint_start(socket_fd, &plan, error))
+    struct http_server_plan plan = { feed, options->selection, required, options->settings.interval_ns };
+    if (!http_server_start(socket_fd, &plan, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     cli_warn("serving http://%s/metrics", where);
     explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .named = named });

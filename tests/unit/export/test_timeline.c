@@ -385,14 +385,14 @@ static void rewind_keeps_to_its_cap_and_records_on_request(void **state)
     struct snapshot snapshot = { 0 };
     struct stat seeker;
 
-    assert_false(rewind_record_start(rewind, path, error));
+    assert_false(live_rewind_record_start(rewind, path, error));
     assert_non_null(strstr(error, "exists"));
     unlink(path);
-    assert_true(rewind_record_start(rewind, path, error));
+    assert_true(live_rewind_record_start(rewind, path, error));
     while (present < 14)
         poll(NULL, 0, 20);
-    rewind_record_stop(rewind);
-    rewind_record_state(rewind, &recording);
+    live_rewind_record_stop(rewind);
+    live_rewind_record_state(rewind, &recording);
     assert_true(!recording.active && recording.bytes > REWIND_BYTES);
     assert_int_equal(fstat(feed->timeline->seeker.fd, &seeker), 0);
     assert_in_range(seeker.st_blocks * 512, REWIND_BYTES / 2, REWIND_BYTES + 2 * sysconf(_SC_PAGESIZE));
