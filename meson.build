@@ -30,7 +30,6 @@ ibumad = dependency('libibumad')
 ibmad = dependency('libibmad')
 ibverbs = dependency('libibverbs')
 jansson = dependency('jansson')
-yajl = dependency('yajl')
 ncursesw = dependency('ncursesw')
 
 zstd = dependency('libzstd')

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "model/units.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -69,24 +68,18 @@ void writer_put_value(struct writer *writer, struct value value, enum unit unit)
     }
 }
 
+/* Text is already valid UTF-8 with no control character, so only quotes and backslashes need an escape. */
 static void put_json_text(struct writer *writer, const char *text)
 {
-    char *out = writer_room(writer);
-    size_t length = 0;
-
-    for (; text[length] >= ' ' && text[length] <= '~' && text[length] != '"' && text[length] != '\\' &&
-           length < WRITER_PIECE_BYTES - 2;
-         length++)
-        out[length + 1] = text[length];
-    if (!text[length]) {
-        out[0] = out[length + 1] = '"';
-        writer->used += length + 2;
-        return;
+    PUT(writer, "\"");
+    while (*text) {
+        char *start = writer_room(writer), *out = start;
+        for (; *text && out < start + WRITER_PIECE_BYTES - 1; *out++ = *text++)
+            if (*text == '"' || *text == '\\')
+                *out++ = '\\';
+        writer->used += (size_t)(out - start);
     }
-    json_t *string = json_string(text);
-    writer_flush(writer);
-    json_dumpf(string ? string : json_null(), writer->out, JSON_ENCODE_ANY);
-    json_decref(string);
+    PUT(writer, "\"");
 }
 
 void writer_put_json(struct writer *writer, struct value value, enum unit unit)

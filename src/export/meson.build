@@ -6,6 +6,7 @@ export = static_library(
   'file_permissions.c',
   'json_read.c',
   'json_read_row.c',
+  'json_scanner.c',
   'json_write.c',
   'output_file.c',
   'perfetto.c',
@@ -16,5 +17,5 @@ export = static_library(
   include_directories: src,
   c_args: strict,
   link_with: [model],
-  dependencies: [jansson, yajl, libm],
+  dependencies: [jansson, libm],
 )

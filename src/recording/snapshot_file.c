@@ -144,8 +144,8 @@ static bool read_json(struct snapshot_file *file, struct snapshot *snapshot)
     file->json_warned = *file->json.warning;
     if (read)
         return true;
-    if (*file->json.error)
-        return FAIL(file, ":%s", file->json.error);
+    if (*file->json.input.error)
+        return FAIL(file, ":%s", file->json.input.error);
     return !file->samples && FAIL(file, ": %s", "holds no snapshot: it is empty, or was cut short");
 }
 

@@ -119,6 +119,20 @@ def test_counters_are_read_to_the_last_digit(here):
     assert here.json("rdmatop replay a --json")["ports"][0]["tx_bytes"] == 2**63 - 1
 
 
+def test_a_counter_beyond_63_bits_leaves_its_neighbours_exact(here):
+    (here.folder / "a").write_bytes(
+        START + b'"ports":[{"device":"a","tx_packets":%d,"tx_bytes":%d,"rx_packets":%d}]}' % (2**63, 2**63 - 1, 2**64))
+    port = here.json("rdmatop replay a --json")["ports"][0]
+    assert (port["tx_packets"], port["tx_bytes"], port["rx_packets"]) == (2.0**63, 2**63 - 1, 2.0**64)
+
+
+def test_escapes_survive_every_position_in_the_read_buffer(here):
+    rows = [{"name": f'{number}]}}\\",[é' + "\\" * (number % 5)} for number in range(30000)]
+    (here.folder / "a").write_text(json.dumps({"schema": 1, "later": rows * 3, "devices": rows,
+                                               "time": "2026-03-01T03:00:00Z"}))
+    assert [row["name"] for row in here.json("rdmatop replay a --json")["devices"]] == [row["name"] for row in rows]
+
+
 def test_a_document_in_a_pipe_is_read_without_waiting_for_the_next():
     with subprocess.Popen([RDMATOP, "replay", "-", "--json"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
         for host in ("a", "b"):
@@ -143,13 +157,21 @@ START = b'{"schema":1,"time":"2026-03-01T03:00:00Z",'
     (START + b'"ports":[[]]}', "a row of ports must be an object"),
     (START + b'"ports":[{"device":"a\\u0000b"}]}', "'device'"),
     (START + b'"ports":[{"port":[1]}]}', "'port'"),
-    (START + b'"ports":[' + b"{},\n" * 50000 + b"{port:1}]}", ":50001: not valid JSON at '{p'"),
+    (START + b'"ports":[' + b"{},\n" * 50000 + b"{port:1}]}", ":50001: not valid JSON at '{port'"),
     (START + b'"host":"' + b"x" * (2 << 20), "limit of 1 MiB"),
     (START + b'\n"ports":[{"tx_bytes":"many"}]}', ":2: ports: the value of 'tx_bytes'"),
     (START + b'"ports":[{"tx_bytes":-1}]}', "'tx_bytes'"),
     (START + b'"ports":{}}', "must be an array"),
     (START + b'"ports":[{}', "cut short"),
-    (START + b'"ports":[{},]}', "[{},]': unallowed token"),
+    (START + b'"ports":[{"device":"a\\', "cut short"),
+    (START + b'"later":[{"a":"]}', "cut short"),
+    (START + b'"later":' + b"[" * 17 + b"]" * 17 + b"}", "limit of 16 levels"),
+    (START + b'\n"later":[{"a:1},\n{}]}', ":2: not valid JSON"),
+    (START + b'"ports":[{"device:"a"},\n' + b'{"device":"a"},' * 100000, ":1: not valid JSON"),
+    (START + b'\n\n"ports":[{} {}]}', ":3: not valid JSON at '\"ports\":[{} {': ',' or ']' expected"),
+    (START + b'"host" "a"}', "':' expected"),
+    (START + b'}', "a key in double quotes expected"),
+    (START + b'"ports":[{},]}', "[{},]': a value expected"),
     (START + b'"devices":[{"driver":"mlx5"}]}', "has no 'name'"),
     (b'{"schema":2}', "newer"),
     (b'{"name":"left-pad"}', "no 'schema'"),

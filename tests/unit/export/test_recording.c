@@ -260,7 +260,7 @@ static void mangled_json_is_refused_or_harmless(void **state)
         struct json_reader reader;
         json_reader_start(&reader, -1, text, round % 10 ? size : luck % size + 1);
         bool read = json_read(&reader, &snapshot);
-        assert_true(read || *reader.error);
+        assert_true(read || *reader.input.error);
         ++*(read ? &accepted : &refused);
         if (read)
             export_all(&snapshot);
