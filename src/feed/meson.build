@@ -1,5 +1,6 @@
 feed = static_library(
   'feed',
+  'cluster.c',
   'fast_demo.c',
   'live_host.c',
   include_directories: src,

@@ -23,19 +23,33 @@ struct episode_scan {
     uint64_t offset;
     ino_t inode;
 
-    pthread_mutex_t lock; /* guards all below */
-    struct episodes episodes;
+    pthread_mutex_t lock;           /* guards all below */
+    LIST(struct episodes) episodes; /* for each host */
+    struct map hosts_by_name;
     LIST(uint64_t) event_times; /* a ring, once it is full */
     uint64_t event_count;
     bool is_complete;
 };
+
+/* Unless the timeline has many hosts, they all share one entry, as they share the screen. */
+static struct episodes *episodes_of(struct episode_scan *scan, const char *host)
+{
+    uint64_t key = scan->timeline->has_many_hosts ? (uintptr_t)host : 0;
+
+    if (map_get(&scan->hosts_by_name, key) == MAP_MISSING) {
+        map_put(&scan->hosts_by_name, key, scan->episodes.count);
+        LIST_PUSH(scan->episodes)->max_ended = MOST_EPISODES;
+    }
+    return &scan->episodes.items[map_get(&scan->hosts_by_name, key)];
+}
 
 static void take_sample(struct episode_scan *scan)
 {
     const struct decoder *decoder = &scan->decoder;
 
     pthread_mutex_lock(&scan->lock);
-    episodes_add(&scan->episodes, &decoder->snapshot);
+    for (size_t i = 0; i < (scan->timeline->has_many_hosts ? decoder->round.count : 1); i++)
+        episodes_add(episodes_of(scan, decoder->round.items[i].host), &decoder->round.items[i]);
     if (decoder->frame.event_ns == decoder->frame.time_ns) {
         if (scan->event_times.count < MOST_EVENTS)
             (void)LIST_PUSH(scan->event_times);
@@ -108,7 +122,6 @@ struct episode_scan *episode_scan_start(struct timeline *timeline)
 
     scan->timeline = timeline;
     scan->decoder.unwanted = ~SCANNED_TABLES;
-    scan->episodes.max_ended = MOST_EPISODES;
     pthread_mutex_init(&scan->lock, NULL);
     thread_start(&thread, run, scan);
     pthread_detach(thread);
@@ -123,10 +136,10 @@ bool episode_scan_is_complete(struct episode_scan *scan)
     return is_complete;
 }
 
-const struct section *episode_scan_section(struct episode_scan *scan)
+const struct section *episode_scan_section(struct episode_scan *scan, const char *host)
 {
     pthread_mutex_lock(&scan->lock);
-    const struct section *section = episodes_section(&scan->episodes);
+    const struct section *section = episodes_section(episodes_of(scan, host));
     pthread_mutex_unlock(&scan->lock);
     return section;
 }

@@ -9,8 +9,8 @@ struct episode_scan;
 struct episode_scan *episode_scan_start(struct timeline *timeline);
 /* Whether it has been to the end once. Beyond that, it follows a live edge about a second behind. */
 bool episode_scan_is_complete(struct episode_scan *scan);
-/* The table `episodes` so far. The caller releases it. */
-const struct section *episode_scan_section(struct episode_scan *scan);
+/* That host's `episodes` table so far. The caller releases it. */
+const struct section *episode_scan_section(struct episode_scan *scan, const char *host);
 /* The time of the nearest sample after, or before, that time that brought an event; 0 if there is none. */
 uint64_t episode_scan_event(struct episode_scan *scan, uint64_t from_ns, bool forwards);
 

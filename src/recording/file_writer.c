@@ -139,8 +139,16 @@ static void check_file(struct file_writer *file)
     }
 }
 
-/* Whether it is a recording of this version and host, or holds no sample. */
-static bool may_continue(const struct file_writer *file, const struct snapshot *snapshot)
+static bool has_same_hosts(const struct round *a, const struct round *b)
+{
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (strcmp(a->items[i].host, b->items[i].host) != 0 || a->items[i].simulated != b->items[i].simulated)
+            return false;
+    return a->count == b->count;
+}
+
+/* Whether it is a recording of these hosts, or holds no sample. */
+static bool may_continue(const struct file_writer *file)
 {
     struct decoder decoder = { .unwanted = ~(table_set)0 };
     enum decoder_step step = DECODER_NEEDS_INPUT;
@@ -152,25 +160,24 @@ static bool may_continue(const struct file_writer *file, const struct snapshot *
     lseek(file->fd, 0, SEEK_SET);
     while ((step = decoder_next(&decoder)) == DECODER_NEEDS_INPUT && (got = decoder_read(&decoder, file->fd)) > 0)
         continue;
-    bool fits = step == DECODER_SAMPLE ? strcmp(decoder.snapshot.host, snapshot->host) == 0 &&
-                                             decoder.snapshot.simulated == snapshot->simulated
-                                       : step == DECODER_NEEDS_INPUT && !got;
+    bool fits =
+        step == DECODER_SAMPLE ? has_same_hosts(&decoder.round, file->round) : step == DECODER_NEEDS_INPUT && !got;
     decoder_free(&decoder);
     return fits;
 }
 
 /* Finds how full the file is. If our samples may follow, it cuts off the closing mark, or half of a sample. */
-static int examine(struct file_writer *file, const struct snapshot *snapshot)
+static int examine(struct file_writer *file)
 {
     struct sample_index index = { 0 };
 
     /* --force is about what was there at the start. */
     if (file->samples && file_kind_of(file->output.path) == FILE_FOREIGN)
         return -EEXIST;
-    if ((file->continues = may_continue(file, snapshot)))
+    if ((file->continues = may_continue(file)))
         sample_index_update(&index, file->fd);
     file->bytes = file->continues ? index.end : (uint64_t)lseek(file->fd, 0, SEEK_END);
-    file->begun_ns = snapshot->at.now_ns - rotation_age_ns(&index, &file->rules);
+    file->begun_ns = file->now_ns - rotation_age_ns(&index, &file->rules);
     sample_index_free(&index);
     encoder_force_key(&file->encoder);
     if (file->continues && ftruncate(file->fd, (off_t)file->bytes) != 0)
@@ -179,7 +186,7 @@ static int examine(struct file_writer *file, const struct snapshot *snapshot)
     return file->continues || rotation_is_on(&file->rules) ? 0 : -EEXIST;
 }
 
-static int find_file(struct file_writer *file, const struct snapshot *snapshot)
+static int find_file(struct file_writer *file)
 {
     int error = 0;
 
@@ -187,17 +194,21 @@ static int find_file(struct file_writer *file, const struct snapshot *snapshot)
         check_file(file);
     if (file->fd < 0 && (file->samples || rotation_is_on(&file->rules)))
         error = claim_existing(file);
-    return error || file->fd < 0 || file->examined ? error : examine(file, snapshot);
+    return error || file->fd < 0 || file->examined ? error : examine(file);
 }
 
-static bool encode(struct file_writer *file, const struct snapshot *snapshot, bool is_first)
+static bool encode(struct file_writer *file, bool is_first)
 {
     file->encoder.out.count = 0;
-    if (is_first)
-        encoder_begin(&file->encoder);
-    if (encoder_add(&file->encoder, snapshot))
+    /* Version 1 cannot hold several hosts, so a recording of version 2 is joined on when the second one appears. */
+    if (is_first || (file->is_one_host && file->round->count > 1)) {
+        encoder_begin(&file->encoder, file->round->count);
+        file->is_one_host = file->round->count == 1;
+    }
+    if (encoder_add_round(&file->encoder, file->round))
         return true;
-    FORMAT(file->error, "a sample is beyond the limit of %zu MiB; record fewer tables", FRAME_MAX_BYTES >> 20);
+    FORMAT(file->error, "a sample is beyond the limit of %zu MiB, or %zu MiB in memory; record fewer tables%s",
+           FRAME_MAX_BYTES >> 20, ROUND_MAX_BYTES >> 20, file->round->count > 1 ? " or hosts" : "");
     return false;
 }
 
@@ -222,7 +233,7 @@ static int rotate_out(struct file_writer *file, const struct frame *mark)
 }
 
 /* The new file is whole on disk before the full one moves, and has its name before anything is deleted. */
-static int begin_file(struct file_writer *file, const struct snapshot *snapshot, const struct frame *mark)
+static int begin_file(struct file_writer *file, const struct frame *mark)
 {
     struct output *output = &file->output;
     bool rotates = file->fd >= 0;
@@ -247,29 +258,29 @@ static int begin_file(struct file_writer *file, const struct snapshot *snapshot,
     file->fd = fd;
     file->examined = file->continues = output->keep_existing = true;
     file->bytes = file->encoder.out.count;
-    file->begun_ns = snapshot->at.now_ns;
+    file->begun_ns = file->now_ns;
     if (rotates)
         rotation_prune(output->path, &file->rules);
     return 0;
 }
 
-static bool add_to_file(struct file_writer *file, const struct snapshot *snapshot)
+static bool add_to_file(struct file_writer *file)
 {
     const struct rotation_rules *rules = &file->rules;
-    int error = find_file(file, snapshot);
+    int error = find_file(file);
 
     if (error)
         return fail(file, file->output.path, error);
-    if (!encode(file, snapshot, !file->continues || !file->bytes))
+    if (!encode(file, !file->continues || !file->bytes))
         return false;
-    struct frame mark = { .full_age_ns = snapshot->at.now_ns - file->begun_ns,
+    struct frame mark = { .full_age_ns = file->now_ns - file->begun_ns,
                           .full_bytes = file->bytes + file->encoder.out.count + FRAME_HEADER_BYTES };
     bool full = file->continues && file->bytes &&
                 ((rules->most_bytes && mark.full_bytes > rules->most_bytes) ||
                  (rules->longest_ns && mark.full_age_ns >= rules->longest_ns));
-    if (full && !encode(file, snapshot, true))
+    if (full && !encode(file, true))
         return false;
-    error = full || !file->continues ? begin_file(file, snapshot, &mark)
+    error = full || !file->continues ? begin_file(file, &mark)
                                      : append(file, file->encoder.out.items, file->encoder.out.count);
     /* Of two recorders that start together, both find the name free. */
     if (error == -EEXIST && file_is_claimed(file->output.path, FILE_RECORDED))
@@ -277,26 +288,33 @@ static bool add_to_file(struct file_writer *file, const struct snapshot *snapsho
     return !error || fail(file, file->output.path, error);
 }
 
-static bool add_to_stream(struct file_writer *file, const struct snapshot *snapshot)
+static bool add_to_stream(struct file_writer *file)
 {
-    if (!encode(file, snapshot, !file->samples))
+    if (!encode(file, !file->samples))
         return false;
     int error = write_stream(file);
     file->bytes += file->encoder.out.count;
     return !error || fail(file, "", error);
 }
 
-bool file_writer_add(struct file_writer *file, const struct snapshot *snapshot)
+bool file_writer_add_round(struct file_writer *file, const struct round *round, uint64_t now_ns)
 {
+    file->round = round;
+    file->now_ns = now_ns;
     *file->error = '\0';
     file->in_the_way = file->out_of_room = false;
     file->outside_change = NULL;
-    bool written = (file->output.is_file ? add_to_file : add_to_stream)(file, snapshot);
+    bool written = (file->output.is_file ? add_to_file : add_to_stream)(file);
     file->samples += written;
     /* The next sample cannot build on one that is not in the file. */
     if (!written)
         encoder_force_key(&file->encoder);
     return written;
+}
+
+bool file_writer_add(struct file_writer *file, const struct snapshot *snapshot)
+{
+    return file_writer_add_round(file, ROUND_OF(snapshot), snapshot->at.now_ns);
 }
 
 int file_writer_descriptor(const struct file_writer *file)

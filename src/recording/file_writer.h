@@ -10,10 +10,13 @@ struct file_writer {
     struct output output; /* writes a pipe, and the first sample of each file */
     struct rotation_rules rules;
     struct encoder encoder;
-    int fd;                   /* the file that is being added to, or -1 */
-    bool examined, continues; /* whether what it held has been looked at, and our samples may follow that */
-    uint64_t samples;         /* written since it was opened */
-    uint64_t bytes, begun_ns; /* of the current file */
+    int fd;                    /* the file that is being added to, or -1 */
+    bool examined, continues;  /* whether what it held has been looked at, and our samples may follow that */
+    uint64_t samples;          /* written since it was opened */
+    uint64_t bytes, begun_ns;  /* of the current file */
+    bool is_one_host;          /* the preamble that was last written is of version 1 */
+    const struct round *round; /* the arguments of the call in progress */
+    uint64_t now_ns;
 
     /* About the last call. */
     char error[ERROR_SIZE];
@@ -27,6 +30,8 @@ struct file_writer {
  * recording of the same host that is already there is continued.
  */
 bool file_writer_open(struct file_writer *file, const char *path, const struct rotation_rules *rules);
+/* `now_ns` is the monotonic time by which files age, since each host of a round has a clock of its own. */
+bool file_writer_add_round(struct file_writer *file, const struct round *round, uint64_t now_ns);
 bool file_writer_add(struct file_writer *file, const struct snapshot *snapshot);
 /* Also after a failure, to free it. */
 bool file_writer_close(struct file_writer *file);

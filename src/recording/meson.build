@@ -5,6 +5,7 @@ recording = static_library(
   'codec/decompress.c',
   'codec/encode.c',
   'codec/frame.c',
+  'codec/round.c',
   'codec/table_delta_decode.c',
   'codec/table_delta_encode.c',
   'episode_scan.c',

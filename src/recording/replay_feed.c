@@ -34,53 +34,77 @@ static int watch(struct feed *feed, table_set watched)
     return timeline->wake_fd;
 }
 
-/* Records the rest of the file in memory, starting with `snapshot`, so that one player serves every kind of input. */
-static void spool(struct timeline *timeline, struct sample_stream *file, struct snapshot *snapshot)
+static size_t count_hosts(void *owner)
 {
+    struct timeline *timeline = owner;
+
+    pthread_mutex_lock(&timeline->lock);
+    size_t count = timeline->hosts.count;
+    pthread_mutex_unlock(&timeline->lock);
+    return count;
+}
+
+static void read_host(void *timeline, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+{
+    struct snapshot unwanted = { 0 };
+
+    snapshot = snapshot ? snapshot : &unwanted;
+    timeline_host(timeline, index, snapshot);
+    cluster_describe(snapshot, host);
+    snapshot_release(&unwanted);
+}
+
+static void choose_host(void *timeline, size_t index)
+{
+    timeline_choose_host(timeline, index);
+}
+
+/* Records the rest of the file in memory, starting with `round`, so that JSON and pipes can be sought in too. */
+static void spool(struct timeline *timeline, struct snapshot_file *file, struct round *round)
+{
+    const struct sample_stream *stream = snapshot_file_stream(file);
     struct encoder encoder = { 0 };
     const char *problem = NULL;
-    bool several_hosts = false;
 
     do {
-        /* In an export of several hosts, the screen would change hosts with every sample. */
-        if (snapshot->host != timeline->shown.host) {
-            several_hosts = true;
-            continue;
-        }
+        timeline_add_hosts(timeline, round);
         encoder.out.count = 0;
-        if (!encoder_add(&encoder, snapshot) || lseek(timeline->seeker.fd, 0, SEEK_CUR) > SPOOL_MAX_BYTES ||
+        if (!encoder_add_round(&encoder, round) || lseek(timeline->seeker.fd, 0, SEEK_CUR) > SPOOL_MAX_BYTES ||
             write(timeline->seeker.fd, encoder.out.items, encoder.out.count) != (ssize_t)encoder.out.count)
             problem = "cut short: too large to hold in memory";
-    } while (!problem && file->next(file, NULL, true, snapshot));
-    problem = problem ? problem : file->error ? file->error : file->note;
-    FORMAT(timeline->permanent_note, "%s%s%s", several_hosts ? "only the first of its hosts" : "",
-           several_hosts && problem ? "; " : "", problem ? problem : "");
+    } while (!problem && snapshot_file_next_round(file, round));
+    problem = problem ? problem : stream->error ? stream->error : stream->note;
+    FORMAT(timeline->permanent_note, "%s", problem ? problem : "");
     encoder_free(&encoder);
 }
 
+/* Returns NULL, or what went wrong. */
 static const char *load(struct timeline *timeline, struct snapshot_file *file)
 {
-    struct sample_stream *stream = snapshot_file_stream(file);
-    struct snapshot snapshot = { 0 };
+    const struct sample_stream *stream = snapshot_file_stream(file);
+    struct round round = { 0 };
     int fd = snapshot_file_seekable(file);
 
     if (timeline->followed && fd < 0)
         return FOLLOW_REFUSAL;
     snapshot_file_judge(file);
-    if (!stream->next(stream, NULL, true, &snapshot))
+    if (!snapshot_file_next_round(file, &round))
         return stream->error ? stream->error : "the recording holds no sample";
-    timeline->shown.host = snapshot.host;
-    timeline->shown.simulated = snapshot.simulated;
-    timeline->shown.wall_ns = snapshot.wall_ns;
+    /* The screen has the names and the time until the first sample is decoded. */
+    LIST_EACH (snapshot, round)
+        *LIST_PUSH(timeline->shown) =
+            (struct snapshot){ .host = snapshot->host, .simulated = snapshot->simulated, .wall_ns = snapshot->wall_ns };
+    timeline_add_hosts(timeline, &round);
     timeline->seeker.fd = fd < 0 ? memfd_create("replay", MFD_CLOEXEC) : fcntl(fd, F_DUPFD_CLOEXEC, 0);
     timeline->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     const char *problem = timeline->seeker.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
     if (!problem && fd < 0)
-        spool(timeline, stream, &snapshot);
+        spool(timeline, file, &round);
     else if (!problem)
         snapshot_file_take_index(file, &timeline->seeker.index);
+    timeline->has_many_hosts = timeline->hosts.count > 1;
     seeker_update_index(&timeline->seeker);
-    snapshot_release(&snapshot);
+    round_free(&round);
     return problem;
 }
 
@@ -115,6 +139,9 @@ static const char *start(struct replay_feed *replay, const char *path, bool seek
         return "the start must be a time such as " TIME_EXAMPLES;
     if (seekable && !timeline->followed && !seeker_is_closed(&timeline->seeker))
         FORMAT(timeline->permanent_note, "cut short");
+    if (timeline->has_many_hosts)
+        *(replay->cluster = NEW(struct cluster)) =
+            (struct cluster){ .owner = timeline, .count = count_hosts, .host = read_host, .choose = choose_host };
     timeline_start(timeline, from_ns);
     return NULL;
 }
@@ -137,6 +164,9 @@ struct replay_feed *replay_feed_open(const char *path, const char *from, bool fo
         close(timeline->seeker.fd);
         sample_index_free(&timeline->seeker.index);
         close(timeline->wake_fd);
+        round_free(&timeline->shown);
+        free(timeline->hosts.items);
+        map_clear(&timeline->hosts_by_name);
         free(timeline);
         free(replay);
     }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/user_file.h"
+#include "feed/cluster.h"
 #include "feed/feed.h"
 
 struct replay_feed {
     struct feed feed;
     struct timeline *timeline;
+    struct cluster *cluster; /* NULL unless the file holds several hosts */
     const char *title;
 };
 

@@ -32,10 +32,12 @@ struct snapshot_file {
     bool start_checked;
     uint64_t before_start_ns;         /* of the last sample before `from`, if it was too old to be given */
     uint64_t first_ns, first_life_ns; /* of the earliest sample that was given */
-    struct snapshot ahead;            /* read to learn something about the one before it */
+    struct round ahead;               /* read to learn something about the one before it */
     uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
 
     uint64_t read_at_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
+    struct round current;           /* the sample that `next` is returning, a host at a time */
+    size_t hosts_returned;
     char error[ERROR_SIZE], note[2 * ERROR_SIZE];
 };
 
@@ -56,7 +58,7 @@ PRINTF_LIKE(2) static void add_note(struct snapshot_file *file, const char *form
 }
 
 /* A follower that waited in silence would leave the last sample standing as the present. */
-static bool repeat_as_stale(struct snapshot_file *file, struct snapshot *snapshot)
+static bool repeat_as_stale(struct snapshot_file *file, struct round *round)
 {
     const struct snapshot *last = &file->reader.decoder.snapshot;
     uint64_t age_ns = file->silent_ns + time_monotonic_ns() - file->read_at_ns;
@@ -66,17 +68,18 @@ static bool repeat_as_stale(struct snapshot_file *file, struct snapshot *snapsho
         return false;
     add_note(file, ": no sample since %s, so its rows are stale; is the recorder running?",
              time_format(time, last->wall_ns));
-    snapshot_copy(snapshot, last);
-    snapshot_expire(snapshot, age_ns);
+    round_copy(round, &file->reader.decoder.round);
+    LIST_EACH (snapshot, *round)
+        snapshot_expire(snapshot, age_ns);
     return file->is_silent = true;
 }
 
-static bool take_recorded(struct snapshot_file *file, struct snapshot *snapshot)
+static bool take_recorded(struct snapshot_file *file, struct round *round)
 {
     struct file_reader *reader = &file->reader;
     uint64_t wall_ns = reader->decoder.snapshot.wall_ns;
 
-    snapshot_copy(snapshot, &reader->decoder.snapshot);
+    round_copy(round, &reader->decoder.round);
     if (!file->is_followed)
         return true;
     if (reader->follower.fell_behind)
@@ -86,7 +89,7 @@ static bool take_recorded(struct snapshot_file *file, struct snapshot *snapshot)
     file->silent_ns = file_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
     /* To start at the end is to ask for the present. */
     if (!file->samples && !file->went_back && reader->sample_end == reader->seeker.index.end)
-        repeat_as_stale(file, snapshot);
+        repeat_as_stale(file, round);
     return true;
 }
 
@@ -115,19 +118,19 @@ static bool go_on_to_newer(struct snapshot_file *file)
     return true;
 }
 
-static bool read_recording(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_recording(struct snapshot_file *file, struct round *round)
 {
     char time[VALUE_TEXT_SIZE];
 
     for (;;) {
         enum reading reading = file_reader_next(&file->reader);
         if (reading == READING_SAMPLE)
-            return take_recorded(file, snapshot);
+            return take_recorded(file, round);
         if (reading == READING_END && !go_on_to_newer(file))
             return end_recording(file);
         if (reading == READING_FAILED)
             return FAIL(file, ": %s", file->reader.decoder.problem);
-        if (reading == READING_IDLE && repeat_as_stale(file, snapshot))
+        if (reading == READING_IDLE && repeat_as_stale(file, round))
             return true;
         if (reading == READING_DAMAGED && !*file->error)
             (void)FAIL(file, ": damaged after %s; the samples that could not be read are left out",
@@ -135,10 +138,10 @@ static bool read_recording(struct snapshot_file *file, struct snapshot *snapshot
     }
 }
 
-static bool read_json(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_json(struct snapshot_file *file, struct round *round)
 {
-    bool read = json_read(&file->json, snapshot);
-
+    round_clear(round);
+    bool read = json_read(&file->json, LIST_PUSH(*round));
     if (*file->json.warning && !file->json_warned)
         add_note(file, ":%s", file->json.warning);
     file->json_warned = *file->json.warning;
@@ -149,12 +152,12 @@ static bool read_json(struct snapshot_file *file, struct snapshot *snapshot)
     return !file->samples && FAIL(file, ": %s", "holds no snapshot: it is empty, or was cut short");
 }
 
-static bool read_any(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_any(struct snapshot_file *file, struct round *round)
 {
-    if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, snapshot)))
+    if ((file->ended = file->ended || !(file->is_json ? read_json : read_recording)(file, round)))
         return false;
     file->samples++;
-    file->last_ns = snapshot->wall_ns;
+    file->last_ns = round->items->wall_ns;
     return true;
 }
 
@@ -215,11 +218,11 @@ static bool plan_file(struct snapshot_file *file)
 }
 
 /* The reader keeps to the span, but for the samples that come while it follows. */
-static bool read_from_file(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_from_file(struct snapshot_file *file, struct round *round)
 {
-    if (!read_any(file, snapshot))
+    if (!read_any(file, round))
         return false;
-    return !(file->ended = file_reader_is_live(&file->reader) && snapshot->wall_ns > file->span.until_ns);
+    return !(file->ended = file_reader_is_live(&file->reader) && round->items->wall_ns > file->span.until_ns);
 }
 
 /* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
@@ -232,48 +235,60 @@ static bool is_too_old_for_start(struct snapshot_file *file, const struct snapsh
 }
 
 /* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
-static bool is_past_span(const struct snapshot_file *file, const struct snapshot *snapshot, bool has_start)
+static bool is_past_span(const struct snapshot_file *file, const struct round *round, bool has_start)
 {
-    return snapshot->wall_ns > file->span.until_ns &&
-           (has_start || file->span.until_the_start || snapshot->wall_ns > file->opened_ns);
+    return round->items->wall_ns > file->span.until_ns &&
+           (has_start || file->span.until_the_start || round->items->wall_ns > file->opened_ns);
+}
+
+static bool take_ahead(struct snapshot_file *file, struct round *round)
+{
+    round_copy(round, &file->ahead);
+    round_clear(&file->ahead);
+    return round->count;
+}
+
+/* Keeps each host's latest snapshot at or before `from`. In JSON, every host comes as a sample of its own. */
+static void update_start(struct round *start, const struct round *round)
+{
+    for (size_t i = 0; i < round->count; i++) {
+        struct snapshot *kept = round_find(start, round->items[i].host, i);
+        if (kept ? round->items[i].wall_ns >= kept->wall_ns : start->count < ROUND_MAX_HOSTS)
+            snapshot_copy(kept ? kept : LIST_PUSH(*start), &round->items[i]);
+    }
 }
 
 /* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
-static bool read_from_stream(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_from_stream(struct snapshot_file *file, struct round *round)
 {
     const struct time_range *span = &file->span;
-    struct snapshot start = { 0 };
+    struct round start = { 0 };
     bool found = false;
 
-    while (!found && read_any(file, snapshot)) {
-        if (file->samples == 1 || snapshot->wall_ns < file->earliest_ns)
-            file->earliest_ns = snapshot->wall_ns;
-        if ((file->samples == 1 && !read_limits(file)) || is_past_span(file, snapshot, file->has_start || start.host))
+    while (!found && read_any(file, round)) {
+        if (file->samples == 1 || round->items->wall_ns < file->earliest_ns)
+            file->earliest_ns = round->items->wall_ns;
+        if ((file->samples == 1 && !read_limits(file)) || is_past_span(file, round, file->has_start || start.count))
             file->ended = true;
-        else if (snapshot->wall_ns > span->from_ns || !file->from)
-            found = snapshot->wall_ns <= span->until_ns;
-        else if (!file->has_start && snapshot->wall_ns >= start.wall_ns && snapshot->wall_ns <= span->until_ns)
-            snapshot_copy(&start, snapshot);
-    }
-    if (!start.host || is_too_old_for_start(file, &start)) {
-        snapshot_release(&start);
-        return found;
+        else if (round->items->wall_ns > span->from_ns || !file->from)
+            found = round->items->wall_ns <= span->until_ns;
+        else if (!file->has_start && round->items->wall_ns <= span->until_ns)
+            update_start(&start, round);
     }
     if (found)
-        snapshot_copy(&file->ahead, snapshot);
-    snapshot_release(snapshot);
-    *snapshot = start;
-    return file->has_start = true;
+        round_copy(&file->ahead, round);
+    round_clear(round);
+    LIST_EACH (snapshot, start)
+        if (!is_too_old_for_start(file, snapshot))
+            snapshot_copy(LIST_PUSH(*round), snapshot);
+    round_free(&start);
+    file->has_start |= round->count > 0;
+    return round->count || take_ahead(file, round);
 }
 
-static bool read_in_span(struct snapshot_file *file, struct snapshot *snapshot)
+static bool read_in_span(struct snapshot_file *file, struct round *round)
 {
-    if (!file->ahead.host)
-        return (file->reader.seekable ? read_from_file : read_from_stream)(file, snapshot);
-    snapshot_copy(snapshot, &file->ahead);
-    snapshot_release(&file->ahead);
-    file->ahead.host = NULL;
-    return true;
+    return take_ahead(file, round) || (file->reader.seekable ? read_from_file : read_from_stream)(file, round);
 }
 
 static bool explain_empty_span(struct snapshot_file *file)
@@ -319,46 +334,84 @@ static void check_end(struct snapshot_file *file)
     file->given_ns = 0;
 }
 
-static bool read_first(struct snapshot_file *file, const struct demand *demand, struct snapshot *snapshot)
+static bool read_first(struct snapshot_file *file, const struct demand *demand, struct round *round)
 {
     file->begun = true;
     if (demand && !file->analysis)
         file->reader.decoder.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
     if (file->reader.seekable && !plan_file(file))
         return false;
-    bool found = read_in_span(file, snapshot);
+    bool found = read_in_span(file, round);
     /* A follower with nothing newer shows the last sample, which then goes stale. */
     bool is_all = file->is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
-    if (found && !is_all && is_too_old_for_start(file, snapshot))
-        found = read_in_span(file, snapshot);
+    if (found && !is_all && is_too_old_for_start(file, round->items))
+        found = read_in_span(file, round);
     return found || explain_empty_span(file);
+}
+
+/* Replaces `current` with the next sample in the time range. */
+static bool read_next(struct snapshot_file *file, const struct demand *demand, bool more)
+{
+    struct round *round = &file->current;
+
+    file->hosts_returned = 0;
+    if (!(file->begun ? read_in_span(file, round) : read_first(file, demand, round))) {
+        check_start(file);
+        check_end(file);
+        file->ended = true;
+        round_clear(round);
+        file->stream.error = *file->error ? file->error : NULL;
+        return false;
+    }
+    if (!file->first_ns || round->items->wall_ns < file->first_ns) {
+        file->first_ns = round->items->wall_ns;
+        file->first_life_ns = snapshot_life_ns(round->items);
+    }
+    /* In a stream, an older recording may yet follow. */
+    if (file->reader.seekable || !more)
+        check_start(file);
+    if (file->until && round->items->wall_ns >= file->given_ns) {
+        file->given_ns = round->items->wall_ns;
+        file->given_life_ns = snapshot_life_ns(round->items);
+    }
+    LIST_EACH (snapshot, *round)
+        if (file->analysis)
+            file_analysis_add(file->analysis, snapshot);
+    return true;
 }
 
 static bool next(struct sample_stream *stream, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
     struct snapshot_file *file = stream->owner;
 
-    if (!(file->begun ? read_in_span(file, snapshot) : read_first(file, demand, snapshot))) {
-        check_start(file);
-        check_end(file);
-        file->ended = true;
-        stream->error = *file->error ? file->error : NULL;
+    if (file->hosts_returned == file->current.count && !read_next(file, demand, more))
         return false;
-    }
-    if (!file->first_ns || snapshot->wall_ns < file->first_ns) {
-        file->first_ns = snapshot->wall_ns;
-        file->first_life_ns = snapshot_life_ns(snapshot);
-    }
-    /* In a stream, an older recording may yet follow. */
-    if (file->reader.seekable || !more)
-        check_start(file);
-    if (file->until && snapshot->wall_ns >= file->given_ns) {
-        file->given_ns = snapshot->wall_ns;
-        file->given_life_ns = snapshot_life_ns(snapshot);
-    }
-    if (file->analysis)
-        file_analysis_add(file->analysis, snapshot);
+    snapshot_copy(snapshot, &file->current.items[file->hosts_returned]);
+    snapshot_release(&file->current.items[file->hosts_returned++]);
     return true;
+}
+
+/* JSON does not mark its rounds. One ends when a host comes again, or when the time is too different to compare. */
+static bool belongs_to_round(const struct round *round, const struct snapshot *snapshot)
+{
+    uint64_t first_ns = round->items->wall_ns;
+
+    return round->count < ROUND_MAX_HOSTS && !round_find(round, snapshot->host, 0) &&
+           MAX(first_ns, snapshot->wall_ns) - MIN(first_ns, snapshot->wall_ns) <= MAX_CLOCK_SKEW;
+}
+
+bool snapshot_file_next_round(struct snapshot_file *file, struct round *round)
+{
+    round_clear(round);
+    do {
+        if (file->hosts_returned == file->current.count && !read_next(file, NULL, true))
+            break;
+        if (round->count && !belongs_to_round(round, file->current.items))
+            break;
+        while (file->hosts_returned < file->current.count)
+            next(&file->stream, NULL, true, LIST_PUSH(*round));
+    } while (file->is_json);
+    return round->count;
 }
 
 struct snapshot_file *snapshot_file_open(const char *path, char error[ERROR_SIZE])
@@ -434,6 +487,7 @@ void snapshot_file_close(struct snapshot_file *file)
     file_analysis_destroy(file->analysis);
     json_reader_free(&file->json);
     file_reader_free(&file->reader);
-    snapshot_release(&file->ahead);
+    round_free(&file->ahead);
+    round_free(&file->current);
     free(file);
 }

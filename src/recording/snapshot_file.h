@@ -3,6 +3,7 @@
 
 #include "base/user_file.h"
 #include "feed/sample_stream.h"
+#include "recording/codec/round.h"
 
 /*
  * Its stream gives those of the file's tables that the first call demands, and `sources`; all of them
@@ -14,6 +15,8 @@
 struct snapshot_file *snapshot_file_open(const char *path, char error[ERROR_SIZE]);
 void snapshot_file_close(struct snapshot_file *file);
 struct sample_stream *snapshot_file_stream(struct snapshot_file *file);
+/* Use this in place of the stream's `next` to get all the hosts of a sample at once, with every table. */
+bool snapshot_file_next_round(struct snapshot_file *file, struct round *round);
 /* Whether `next` waits for more at the end, and whether the recorder that it waits for has stopped. */
 bool snapshot_file_is_followed(const struct snapshot_file *file);
 bool snapshot_file_is_silent(const struct snapshot_file *file);

@@ -1,6 +1,6 @@
 #include "base/thread.h"
 #include "base/time_parse.h"
-#include "model/snapshot.h"
+#include "feed/cluster.h"
 #include "recording/timeline_thread.h"
 
 #include <sys/eventfd.h>
@@ -20,14 +20,42 @@ void timeline_start(struct timeline *timeline, uint64_t from_ns)
     pthread_detach(thread);
 }
 
+void timeline_add_hosts(struct timeline *timeline, const struct round *round)
+{
+    LIST_EACH (snapshot, *round) {
+        if (map_get(&timeline->hosts_by_name, (uintptr_t)snapshot->host) != MAP_MISSING)
+            continue;
+        map_put(&timeline->hosts_by_name, (uintptr_t)snapshot->host, timeline->hosts.count);
+        *LIST_PUSH(timeline->hosts) = snapshot->host;
+    }
+}
+
+const struct snapshot *timeline_find_host(const struct timeline *timeline, const struct round *round, size_t index)
+{
+    if (timeline->has_many_hosts)
+        return round_find(round, timeline->hosts.items[index], index);
+    return round->count ? round->items : NULL;
+}
+
 void timeline_latest(struct timeline *timeline, struct snapshot *snapshot)
+{
+    timeline_host(timeline, timeline->chosen_host, snapshot);
+}
+
+void timeline_host(struct timeline *timeline, size_t index, struct snapshot *snapshot)
 {
     struct snapshot shown = { 0 };
 
     pthread_mutex_lock(&timeline->lock);
     bool live = timeline->state.live;
     uint64_t shown_at_ns = timeline->shown_at_ns;
-    snapshot_copy(&shown, &timeline->shown);
+    const struct snapshot *found = timeline_find_host(timeline, &timeline->shown, index);
+    if (found) {
+        snapshot_copy(&shown, found);
+    } else if (timeline->has_many_hosts) {
+        shown = (struct snapshot){ .host = timeline->hosts.items[index], .wall_ns = timeline->shown.items->wall_ns };
+        cluster_set_connection(&shown, HOST_STALE, "the file has no sample of it at this time");
+    }
     pthread_mutex_unlock(&timeline->lock);
     snapshot_release(snapshot);
     *snapshot = shown;
@@ -53,7 +81,8 @@ void timeline_state(struct timeline *timeline, struct timeline_state *state)
 {
     pthread_mutex_lock(&timeline->lock);
     *state = timeline->state;
-    state->current_ns = state->live ? timeline->edge.frame.time_ns : timeline->shown.wall_ns;
+    uint64_t shown_ns = timeline->shown.count ? timeline->shown.items->wall_ns : 0;
+    state->current_ns = state->live ? timeline->edge.frame.time_ns : shown_ns;
     state->loading_history |= timeline->history_taken < timeline->history.count;
     if (!*state->note)
         FORMAT(state->note, "%s", timeline->permanent_note);
@@ -77,7 +106,8 @@ static void end_request(struct timeline *timeline)
 static void leave_live_edge(struct timeline *timeline)
 {
     if (timeline->state.live && timeline->present) {
-        timeline->present->latest(timeline->present, &timeline->shown);
+        round_clear(&timeline->shown);
+        timeline->present->latest(timeline->present, LIST_PUSH(timeline->shown));
         timeline->position = timeline->edge.offset;
     }
     timeline->state.live = false;
@@ -153,10 +183,19 @@ void timeline_go_live(struct timeline *timeline)
     if (timeline->present) {
         state->jumps++;
         timeline_drop_history(timeline);
-        snapshot_release(&timeline->shown);
+        round_clear(&timeline->shown);
     } else {
         request_seek(timeline, NEVER);
     }
+    end_request(timeline);
+}
+
+void timeline_choose_host(struct timeline *timeline, size_t index)
+{
+    begin_request(timeline);
+    timeline->chosen_host = index;
+    timeline->state.jumps++;
+    timeline_drop_history(timeline);
     end_request(timeline);
 }
 

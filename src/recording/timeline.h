@@ -39,6 +39,8 @@ void timeline_seek(struct timeline *timeline, uint64_t wall_ns);
 void timeline_seek_event(struct timeline *timeline, bool forwards);
 /* To the live edge; to the end of a finished recording. */
 void timeline_go_live(struct timeline *timeline);
+/* In a file of many hosts, sets the one that `latest` and the history are about. This counts as a jump. */
+void timeline_choose_host(struct timeline *timeline, size_t index);
 
 /*
  * Asks for the samples of the `span_ns` up to and including the position, with only those tables, in place of any

@@ -214,9 +214,11 @@ static void load_history_sample(struct player *player)
     pthread_mutex_lock(&timeline->lock);
     if (!timeline->state.loading_history || timeline->request.history_tables)
         return;
-    if (loaded) {
-        snapshot_copy(LIST_PUSH(timeline->history), &player->history.decoder.snapshot);
-        timeline->history_bytes += snapshot_bytes(&player->history.decoder.snapshot);
+    const struct round *round = &player->history.decoder.round;
+    const struct snapshot *snapshot = loaded ? timeline_find_host(timeline, round, timeline->chosen_host) : NULL;
+    if (snapshot) {
+        snapshot_copy(LIST_PUSH(timeline->history), snapshot);
+        timeline->history_bytes += snapshot_bytes(snapshot);
     }
     timeline->state.loading_history = more;
     if (!more || timeline->history_bytes >= HISTORY_MAX_BYTES)
@@ -266,7 +268,9 @@ static void publish(struct player *player, const struct pass *pass, bool superse
     if ((superseded && !requested) || (state->live && timeline->present))
         return;
     if (pass->moved) {
-        snapshot_copy(&timeline->shown, &player->screen.decoder.snapshot);
+        round_copy(&timeline->shown, &player->screen.decoder.round);
+        if (timeline->has_many_hosts)
+            timeline_add_hosts(timeline, &timeline->shown);
         timeline->shown_at_ns = time_monotonic_ns();
         timeline->position = pass->position.offset;
         bool jumped = pass->request.move || (pass->request.steps && pass->request.steps != 1);

@@ -1,6 +1,7 @@
 /* The inside of a timeline, for the feeds that have one. timeline.c takes orders, and player.c carries them out. */
 #pragma once
 
+#include "base/hash_map.h"
 #include "feed/feed.h"
 #include "recording/seek.h"
 #include "recording/timeline.h"
@@ -22,13 +23,17 @@ struct timeline {
     struct feed *present; /* what is shown at the live edge, if not the tape's last sample */
     const char *followed; /* the path of a recording that is still being written */
     char permanent_note[160];
+    bool has_many_hosts;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t wake;
     struct timeline_request request;
     unsigned request_count; /* rises with every call, so that the player can tell that it has been overtaken */
     struct timeline_state state;
-    struct snapshot shown;
+    struct round shown;
+    LIST(const char *) hosts; /* with many hosts: all that have been seen, in that order */
+    struct map hosts_by_name;
+    size_t chosen_host;
     uint64_t shown_at_ns;        /* when it was read, on the monotonic clock */
     uint64_t position;           /* the offset of its sample on the tape */
     struct sample_position edge; /* the last sample; its number is not known */
@@ -44,6 +49,13 @@ void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
 void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns,
                    const struct sample_position *last);
 
+/* With many hosts, the same for any one of them. */
+void timeline_host(struct timeline *timeline, size_t index, struct snapshot *snapshot);
+
 void *timeline_thread_run(void *argument);
-/* With the lock held. */
+
+/* These need the lock, once the timeline has started. */
+void timeline_add_hosts(struct timeline *timeline, const struct round *round);
+/* Returns NULL if the round lacks that host. Without many hosts, it returns the round's first. */
+const struct snapshot *timeline_find_host(const struct timeline *timeline, const struct round *round, size_t index);
 void timeline_drop_history(struct timeline *timeline);

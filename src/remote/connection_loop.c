@@ -20,13 +20,13 @@ enum { LOGINS_PER_TICK = 16, EVENTS_AT_ONCE = 64 };
 #define LONGEST_BACKOFF (30 * SECOND)
 
 /* The first sample takes an interval, and may take the remote's whole time-out on top. */
-static uint64_t sample_timeout_ns(const struct cluster *cluster)
+static uint64_t sample_timeout_ns(const struct remote_cluster *cluster)
 {
     return 2 * cluster->plan.interval_ns + cluster->plan.timeout_ns + SECOND;
 }
 
 /* Drops the lock, and tells those who wait. The screen hears of the hosts that it does not show in batches. */
-static void end_change(struct cluster *cluster, const struct remote_host *remote)
+static void end_change(struct remote_cluster *cluster, const struct remote_host *remote)
 {
     bool shown = remote == &cluster->hosts[cluster->chosen];
 
@@ -36,7 +36,7 @@ static void end_change(struct cluster *cluster, const struct remote_host *remote
         eventfd_write(cluster->wake_fd, 1);
 }
 
-static void mark_down(struct cluster *cluster, struct remote_host *remote, const char *reason)
+static void mark_down(struct remote_cluster *cluster, struct remote_host *remote, const char *reason)
 {
     backoff_fail(&remote->backoff, time_monotonic_ns(), LONGEST_BACKOFF);
     pthread_mutex_lock(&cluster->lock);
@@ -44,13 +44,13 @@ static void mark_down(struct cluster *cluster, struct remote_host *remote, const
     end_change(cluster, remote);
 }
 
-static void stop_shell(struct cluster *cluster, struct remote_host *remote)
+static void stop_shell(struct remote_cluster *cluster, struct remote_host *remote)
 {
     if (launcher_stop(cluster->launcher_fd, (size_t)(remote - cluster->hosts)))
         remote->state = CONNECTION_STOPPING;
 }
 
-static void disconnect(struct cluster *cluster, struct remote_host *remote)
+static void disconnect(struct remote_cluster *cluster, struct remote_host *remote)
 {
     connection_close(&remote->connection);
     remote->state = CONNECTION_CLOSED;
@@ -59,7 +59,7 @@ static void disconnect(struct cluster *cluster, struct remote_host *remote)
 }
 
 /* With no `problem`, the shell's own account is the reason. */
-static void fail(struct cluster *cluster, struct remote_host *remote, const char *problem)
+static void fail(struct remote_cluster *cluster, struct remote_host *remote, const char *problem)
 {
     disconnect(cluster, remote);
     remote->awaits_exit_status = !problem;
@@ -67,7 +67,7 @@ static void fail(struct cluster *cluster, struct remote_host *remote, const char
         mark_down(cluster, remote, problem);
 }
 
-static void read_launcher(struct cluster *cluster)
+static void read_launcher(struct remote_cluster *cluster)
 {
     char reason[CONNECTION_REASON_SIZE];
 
@@ -79,7 +79,7 @@ static void read_launcher(struct cluster *cluster)
     }
 }
 
-static void deliver(struct cluster *cluster, struct remote_host *remote)
+static void deliver(struct remote_cluster *cluster, struct remote_host *remote)
 {
     struct snapshot fresh = { 0 };
     uint64_t now_ns = time_monotonic_ns();
@@ -105,7 +105,7 @@ static void deliver(struct cluster *cluster, struct remote_host *remote)
     snapshot_release(&old);
 }
 
-static void receive(struct cluster *cluster, struct remote_host *remote)
+static void receive(struct remote_cluster *cluster, struct remote_host *remote)
 {
     struct decoder *decoder = &remote->connection.decoder;
     ssize_t got = decoder_read(decoder, remote->connection.out_fd);
@@ -126,14 +126,14 @@ static void receive(struct cluster *cluster, struct remote_host *remote)
         fail(cluster, remote, NULL);
 }
 
-static void watch_fd(struct cluster *cluster, int fd, uint64_t data)
+static void watch_fd(struct remote_cluster *cluster, int fd, uint64_t data)
 {
     if (epoll_ctl(cluster->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN, .data.u64 = data }))
         fatal("cannot watch the connections to the hosts: %s", strerror(errno));
 }
 
 /* False if the launcher is busy. */
-static bool connect_host(struct cluster *cluster, size_t index, uint64_t now_ns)
+static bool connect_host(struct remote_cluster *cluster, size_t index, uint64_t now_ns)
 {
     struct remote_host *remote = &cluster->hosts[index];
     int error = connection_open(&remote->connection, cluster->launcher_fd, index);
@@ -154,7 +154,7 @@ static bool connect_host(struct cluster *cluster, size_t index, uint64_t now_ns)
 }
 
 /* `*turn` goes round, so that hosts which keep failing cannot keep later ones from their first try. */
-static void check_connections(struct cluster *cluster, uint64_t now_ns, size_t *turn)
+static void check_connections(struct remote_cluster *cluster, uint64_t now_ns, size_t *turn)
 {
     char problem[CONNECTION_REASON_SIZE];
 
@@ -177,7 +177,7 @@ static void check_connections(struct cluster *cluster, uint64_t now_ns, size_t *
     }
 }
 
-static void handle_event(struct cluster *cluster, uint64_t data)
+static void handle_event(struct remote_cluster *cluster, uint64_t data)
 {
     if (data == LAUNCHER_EVENT) {
         read_launcher(cluster);
@@ -192,7 +192,7 @@ static void handle_event(struct cluster *cluster, uint64_t data)
 
 void *connection_loop_run(void *argument)
 {
-    struct cluster *cluster = argument;
+    struct remote_cluster *cluster = argument;
     struct epoll_event events[EVENTS_AT_ONCE];
     uint64_t checked_ns = 0, drawn_ns = 0;
     size_t turn = 0;

@@ -24,7 +24,7 @@ struct remote_host {
     char failure[CONNECTION_REASON_SIZE]; /* from a failure until the next sample */
 };
 
-struct cluster {
+struct remote_cluster {
     struct hosts_plan plan;
     bool started;
     table_set unwanted;   /* not decoded, even if a host sends them */

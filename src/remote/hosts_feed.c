@@ -1,7 +1,6 @@
 #include "analysis/cluster/cluster_analysis.h"
 #include "base/text.h"
 #include "base/time_parse.h"
-#include "model/host_rows.h"
 #include "model/object_rows.h"
 #include "model/snapshot.h"
 #include "remote/connection_loop.h"
@@ -13,58 +12,43 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-#define CONNECTION_SOURCE "connection"
 #define ANALYSIS_PERIOD (500 * MILLISECOND)
 
 struct hosts {
     struct hosts_feed interfaces;
-    struct cluster cluster;
+    struct cluster interface;
+    struct remote_cluster cluster;
     char title[32], note[4 * CONNECTION_REASON_SIZE];
     struct snapshot *round; /* one for each host; those from `turn` on have yet to be given */
     size_t turn;
     bool round_was_silent;
 };
 
-/* A host's own sources know nothing of the connection, so this row takes their place. */
-static void set_connection_status(struct snapshot *snapshot, const char *host, enum source_status status,
-                                  const char *reason)
+/* The period tells a reader of a recording how long this snapshot is valid, since it has no other source. */
+static void set_connection_status(const struct remote_cluster *cluster, size_t index, struct snapshot *snapshot,
+                                  enum host_status status, const char *reason)
 {
-    struct section *sources = section_create(TABLE_SOURCES, 1);
-    struct source_row *source = section_add(sources);
-
-    *source = (struct source_row){ .head.stale_ns = NEVER,
-                                   .name = name_of(CONNECTION_SOURCE),
-                                   .tables = TABLE_BIT(TABLE_COUNT) - 1,
-                                   .status = (uint8_t)status };
-    source->tables &= ~tables_flagged(TABLE_INTERNAL);
-    FORMAT(source->reason, "%s", reason);
-    section_replace(&snapshot->sections[TABLE_SOURCES], sources);
+    cluster_set_connection(snapshot, status, reason)->period_seconds = (float)to_seconds(cluster->plan.interval_ns);
     if (!snapshot->host) {
-        snapshot->host = host;
+        snapshot->host = cluster->hosts[index].name;
         snapshot->at.now_ns = time_monotonic_ns();
         snapshot->wall_ns = time_wall_ns();
     }
 }
 
-const char *cluster_failure(const struct snapshot *snapshot)
-{
-    SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES])
-        if (words_have(CONNECTION_SOURCE, source->name) && source->status == SOURCE_UNAVAILABLE)
-            return source->reason;
-    return NULL;
-}
-
-static uint64_t stale_after_ns(const struct cluster *cluster)
+static uint64_t stale_after_ns(const struct remote_cluster *cluster)
 {
     return 2 * cluster->plan.interval_ns + SECOND;
 }
 
-size_t cluster_count(const struct cluster *cluster)
+static size_t count_hosts(void *owner)
 {
+    const struct remote_cluster *cluster = owner;
     return cluster->plan.count;
 }
 
-static void read_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+static void read_host(struct remote_cluster *cluster, size_t index, struct cluster_host *host,
+                      struct snapshot *snapshot)
 {
     const struct remote_host *remote = &cluster->hosts[index];
     struct snapshot copy = { 0 };
@@ -89,13 +73,12 @@ static void read_host(struct cluster *cluster, size_t index, struct cluster_host
         return;
     snapshot_age(&copy, silent_ns);
     if (host->status != HOST_OK)
-        set_connection_status(&copy, host->name, host->status == HOST_DOWN ? SOURCE_UNAVAILABLE : SOURCE_STALE,
-                              host->reason);
+        set_connection_status(cluster, index, &copy, host->status, host->reason);
     snapshot_release(snapshot);
     *snapshot = copy;
 }
 
-static void analyze_latest(struct cluster *cluster, uint64_t now_ns)
+static void analyze_latest(struct remote_cluster *cluster, uint64_t now_ns)
 {
     struct snapshot *snapshots = allocate(cluster->plan.count, sizeof(*snapshots));
 
@@ -108,8 +91,9 @@ static void analyze_latest(struct cluster *cluster, uint64_t now_ns)
     free(snapshots);
 }
 
-void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *host, struct snapshot *snapshot)
+static void read_analyzed_host(void *owner, size_t index, struct cluster_host *host, struct snapshot *snapshot)
 {
+    struct remote_cluster *cluster = owner;
     uint64_t now_ns = time_monotonic_ns();
 
     read_host(cluster, index, host, snapshot);
@@ -120,21 +104,18 @@ void cluster_host(struct cluster *cluster, size_t index, struct cluster_host *ho
     cluster_analysis_attach(cluster->analysis, snapshot);
 }
 
-void cluster_choose(struct cluster *cluster, size_t index)
+static void choose_host(void *owner, size_t index)
 {
+    struct remote_cluster *cluster = owner;
+
     pthread_mutex_lock(&cluster->lock);
-    cluster->chosen = MIN(index, cluster->plan.count - 1);
+    cluster->chosen = index;
     pthread_mutex_unlock(&cluster->lock);
     eventfd_write(cluster->wake_fd, 1);
 }
 
-size_t cluster_chosen(const struct cluster *cluster)
-{
-    return cluster->chosen;
-}
-
 /* With no tables, the hosts send their usual ones. */
-static void start(struct cluster *cluster, table_set wanted, bool one_sample_each)
+static void start(struct remote_cluster *cluster, table_set wanted, bool one_sample_each)
 {
     size_t size = strlen(cluster->plan.command) + TABLE_COUNT * 32;
     const char *gap = " --tables ";
@@ -170,12 +151,13 @@ static void demand(struct feed *feed, const struct demand *wanted)
 
 static void latest(struct feed *feed, struct snapshot *snapshot)
 {
-    cluster_host(feed->owner, cluster_chosen(feed->owner), &(struct cluster_host){ 0 }, snapshot);
+    struct remote_cluster *cluster = feed->owner;
+    read_analyzed_host(cluster, cluster->chosen, &(struct cluster_host){ 0 }, snapshot);
 }
 
 static int watch(struct feed *feed, table_set watched)
 {
-    const struct cluster *cluster = feed->owner;
+    const struct remote_cluster *cluster = feed->owner;
     return cluster->wake_fd;
 }
 
@@ -183,7 +165,7 @@ static int watch(struct feed *feed, table_set watched)
  * Called with the lock held. False if an endless export is to go on without the host. That gives every host the same
  * time from its last sign of life, so many silent hosts cost no more than one.
  */
-static bool await_sample(struct cluster *cluster, const struct remote_host *remote)
+static bool await_sample(struct remote_cluster *cluster, const struct remote_host *remote)
 {
     while (!remote->unread && !*remote->failure) {
         uint64_t now_ns = time_monotonic_ns(), active_ns = MAX(remote->login_ns, remote->received_ns);
@@ -196,7 +178,7 @@ static bool await_sample(struct cluster *cluster, const struct remote_host *remo
 }
 
 /* `snapshot` must be empty. Returns whether the host had a new sample. */
-static bool take_sample(struct cluster *cluster, size_t index, struct snapshot *snapshot)
+static bool take_sample(struct remote_cluster *cluster, size_t index, struct snapshot *snapshot)
 {
     struct remote_host *remote = &cluster->hosts[index];
 
@@ -205,7 +187,7 @@ static bool take_sample(struct cluster *cluster, size_t index, struct snapshot *
     if (is_new)
         snapshot_copy(snapshot, &remote->latest);
     else if (!is_late)
-        set_connection_status(snapshot, remote->name, SOURCE_UNAVAILABLE, remote->failure);
+        set_connection_status(cluster, index, snapshot, HOST_DOWN, remote->failure);
     remote->unread = false;
     if (cluster->one_sample_each)
         snapshot_release(&remote->latest);
@@ -218,7 +200,7 @@ static bool take_sample(struct cluster *cluster, size_t index, struct snapshot *
 /* The first host's findings depend on the last host's sample, so a whole round is read before any of it is given. */
 static void take_round(struct hosts *hosts)
 {
-    struct cluster *cluster = &hosts->cluster;
+    struct remote_cluster *cluster = &hosts->cluster;
 
     /* Samples set the pace, so a round without any must not turn into a flood. */
     if (hosts->round_was_silent)
@@ -232,7 +214,7 @@ static void take_round(struct hosts *hosts)
 static bool next(struct sample_stream *stream, const struct demand *wanted, bool more, struct snapshot *snapshot)
 {
     struct hosts *hosts = stream->owner;
-    struct cluster *cluster = &hosts->cluster;
+    struct remote_cluster *cluster = &hosts->cluster;
     struct remote_host *remote = &cluster->hosts[hosts->turn];
 
     start(cluster, wanted->live | wanted->background, cluster->plan.rounds == 1);
@@ -258,8 +240,8 @@ struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
     if (epoll_fd < 0 || wake_fd < 0)
         return NULL;
     struct hosts *hosts = NEW(struct hosts);
-    struct cluster *cluster = &hosts->cluster;
-    *cluster = (struct cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
+    struct remote_cluster *cluster = &hosts->cluster;
+    *cluster = (struct remote_cluster){ .plan = *plan, .epoll_fd = epoll_fd, .wake_fd = wake_fd };
     cluster->hosts = allocate(plan->count, sizeof(*cluster->hosts));
     for (size_t i = 0; i < plan->count; i++)
         cluster->hosts[i].name = name_of(plan->names[i]);
@@ -268,10 +250,12 @@ struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->changed, NULL);
     FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");
+    hosts->interface =
+        (struct cluster){ .owner = cluster, .count = count_hosts, .host = read_analyzed_host, .choose = choose_host };
     hosts->interfaces = (struct hosts_feed){
         .feed = { .owner = cluster, .demand = demand, .latest = latest, .watch = watch },
         .stream = { .owner = hosts, .next = next, .title = hosts->title },
-        .cluster = cluster,
+        .cluster = &hosts->interface,
     };
     return &hosts->interfaces;
 }

@@ -4,8 +4,9 @@
 #include "feed/cluster.h"
 #include "feed/feed.h"
 #include "feed/sample_stream.h"
+#include "recording/codec/round.h"
 
-enum { CLUSTER_MAX_HOSTS = 4096 };
+enum { CLUSTER_MAX_HOSTS = ROUND_MAX_HOSTS };
 
 struct thresholds;
 

@@ -73,10 +73,17 @@ static void detach(void)
         close(nowhere);
 }
 
-_Noreturn static void run_launcher(int socket_fd, struct shells *shells)
+_Noreturn static void run_launcher(int socket_fd, const struct launch_plan *plan)
 {
+    /* An inherited recording would stay locked, and would keep its disk space after it was deleted. */
+    socket_fd = dup2(socket_fd, STDERR_FILENO + 1);
+    fcntl(socket_fd, F_SETFD, FD_CLOEXEC);
+    closefrom(socket_fd + 1);
     struct pollfd requests = { .fd = socket_fd, .events = POLLIN };
+    struct shells *shells = shells_create(plan);
 
+    if (!shells)
+        _exit(1);
     detach();
     for (;;) {
         bool busy = shells_reap(shells, send_exit, &socket_fd);
@@ -90,16 +97,14 @@ _Noreturn static void run_launcher(int socket_fd, struct shells *shells)
 
 int launcher_open(const struct launch_plan *plan)
 {
-    struct shells *shells = shells_create(plan);
     int ends[2];
-    pid_t pid = shells && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
 
     if (pid < 0)
         fatal("cannot start the process that runs the remote shells: %s", strerror(errno));
     close(ends[!pid ? 0 : 1]);
     if (!pid)
-        run_launcher(ends[1], shells);
-    shells_free(shells);
+        run_launcher(ends[1], plan);
     return ends[0];
 }
 

@@ -51,17 +51,6 @@ struct shells *shells_create(const struct launch_plan *plan)
     return shells;
 }
 
-void shells_free(struct shells *shells)
-{
-    if (shells->input_fd >= 0)
-        close(shells->input_fd);
-    free(shells->script);
-    free(shells->by_host);
-    free(shells->stopping.items);
-    free(shells->ended.items);
-    free(shells);
-}
-
 /* The input is opened anew, since copies of a descriptor would share one offset. */
 static int open_input(const struct shells *shells)
 {

@@ -7,7 +7,6 @@ struct shells;
 
 /* The plan's texts must outlive it. NULL with errno set on failure. */
 struct shells *shells_create(const struct launch_plan *plan);
-void shells_free(struct shells *shells);
 
 void shells_start(struct shells *shells, size_t host, int out_fd, int error_fd);
 void shells_stop(struct shells *shells, size_t host);

@@ -49,7 +49,7 @@ void time_bar_leap(struct ui *ui, bool forwards)
         return;
     }
     bool is_complete = episode_scan_is_complete(bar->scan);
-    const struct section *episodes = episode_scan_section(bar->scan);
+    const struct section *episodes = episode_scan_section(bar->scan, ui->snapshot.host);
     const struct episode_row *episode = nearest_episode(episodes, from_ns, forwards);
     uint64_t to_ns = episode_scan_event(bar->scan, from_ns, forwards);
     if (episode &&
@@ -90,12 +90,14 @@ void time_bar_update(struct ui *ui)
         return;
     }
     /* Nothing moves while paused, so that a paused screen sends nothing. */
-    bool holds_still = ui->paused && bar->episodes && bar->is_complete && bar->position_ns == state->current_ns;
+    bool holds_still = ui->paused && bar->episodes && bar->is_complete && bar->position_ns == state->current_ns &&
+                       bar->host == ui->snapshot.host;
     if (!holds_still) {
         bar->is_complete = episode_scan_is_complete(bar->scan);
+        bar->host = ui->snapshot.host;
         bar->position_ns = state->current_ns;
         bar->end_ns = MAX(state->last_ns, state->current_ns);
-        section_replace(&bar->episodes, episode_scan_section(bar->scan));
+        section_replace(&bar->episodes, episode_scan_section(bar->scan, ui->snapshot.host));
     }
     if (UI_ROWS(ui, FINDINGS))
         section_replace(&ui->snapshot.sections[TABLE_EPISODES], section_hold(bar->episodes));

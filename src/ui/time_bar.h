@@ -10,6 +10,7 @@ struct ui;
 struct time_bar {
     struct episode_scan *scan;  /* NULL if the feed has no timeline */
     struct host_episodes shown; /* then these follow the snapshots that were on screen */
+    const char *host;           /* whose episodes these are */
     const struct section *episodes;
     bool is_complete;
     uint64_t end_ns, position_ns; /* when they were taken */

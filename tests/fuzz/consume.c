@@ -95,7 +95,7 @@ static void record_and_replay(const struct snapshot *before, const struct snapsh
     struct encoder encoder = { 0 };
     struct decoder decoder = { 0 };
 
-    encoder_begin(&encoder);
+    encoder_begin(&encoder, 1);
     encoder_add(&encoder, before);
     encoder_add(&encoder, after);
     decoder_add(&decoder, encoder.out.items, encoder.out.count);

@@ -14,30 +14,39 @@
 enum { LENGTH_BYTES = 2, SIZE_BYTES = 4, MAX_ROWS = 200, MAX_SAMPLES = 4 };
 
 /* A few bytes can rightly stand for a million equal rows, which would only slow the search. */
-static bool has_long_table(const uint8_t *plain, size_t size)
+static bool snapshot_has_long_table(struct unpacker in, bool is_first_host)
 {
-    size_t symbols = size < SIZE_BYTES ? SIZE_MAX : little_endian_get(plain, SIZE_BYTES);
-    bool failed = false;
     char text[8];
 
-    if (symbols > size || symbols + SIZE_BYTES > size)
-        return false;
-    struct unpacker in = {
-        plain + SIZE_BYTES, plain + SIZE_BYTES + symbols, symbols, 0, (size - SIZE_BYTES - symbols) * 8, &failed
-    };
     for (int times = 0; times < 3; times++)
         unpack_number(&in);
     unpack_text(&in, text, sizeof(text));
     unpack_number(&in);
-    while (in.symbols_left && !failed) {
+    while (in.symbols_left && !*in.failed) {
         unpack_text(&in, text, sizeof(text));
-        unpack_number(&in);
-        struct unpacker segment = unpack_nested(&in);
-        uint64_t rows = segment.symbols_left ? unpack_number(&segment) : 0;
+        bool is_host = unpack_number(&in) == FORM_HOST;
+        struct unpacker nested = unpack_nested(&in);
+        if (is_host && is_first_host && snapshot_has_long_table(nested, false))
+            return true;
+        uint64_t rows = !is_host && nested.symbols_left ? unpack_number(&nested) : 0;
         if (rows > MAX_ROWS && rows <= UINT32_MAX)
             return true;
     }
     return false;
+}
+
+static bool has_long_table(const uint8_t *plain, size_t size)
+{
+    size_t symbols = size < SIZE_BYTES ? SIZE_MAX : little_endian_get(plain, SIZE_BYTES);
+
+    if (symbols > size || symbols + SIZE_BYTES > size)
+        return false;
+    struct unpacker in = { .symbols = plain + SIZE_BYTES,
+                           .symbols_left = symbols,
+                           .bits = plain + SIZE_BYTES + symbols,
+                           .bit_count = (size - SIZE_BYTES - symbols) * 8,
+                           .failed = &(bool){ false } };
+    return snapshot_has_long_table(in, true);
 }
 
 static void add_wrapped(struct decoder *decoder, const uint8_t *data, size_t size)
@@ -71,8 +80,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         add_wrapped(&decoder, data, size);
     for (enum decoder_step step; (step = decoder_next(&decoder)) != DECODER_NEEDS_INPUT && step != DECODER_REFUSED;)
-        if (step == DECODER_SAMPLE)
-            consumer_take(&consumer, &decoder.snapshot);
+        for (size_t i = 0; step == DECODER_SAMPLE && i < MIN(decoder.round.count, MAX_SAMPLES); i++)
+            consumer_take(&consumer, &decoder.round.items[i]);
     consumer_finish(&consumer, size);
     decoder_free(&decoder);
     return 0;
@@ -155,11 +164,18 @@ static void keep_run(const struct snapshot run[2])
     struct encoder encoder = { 0 };
     struct byte_buffer plain = { 0 };
 
-    encoder_begin(&encoder);
+    encoder_begin(&encoder, 1);
     add_sample(&encoder, &run[0], &plain);
     add_sample(&encoder, &run[1], &plain);
     encoder_end(&encoder);
     fuzz_keep_seed(plain.items, plain.count);
+    fuzz_keep_seed(encoder.out.items, encoder.out.count);
+    encoder.out.count = 0;
+    encoder_begin(&encoder, 2);
+    struct snapshot hosts[2] = { run[0], run[1] };
+    hosts[1].host = "other";
+    for (int sample = 0; sample < 2; sample++)
+        encoder_add_round(&encoder, &(struct round){ .items = hosts, .count = 2 });
     fuzz_keep_seed(encoder.out.items, encoder.out.count);
     free(plain.items);
     encoder_free(&encoder);

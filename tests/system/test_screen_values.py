@@ -150,7 +150,9 @@ def test_a_recording_of_the_fabric_shows_our_switches_and_a_links_past(here):
 def test_one_hosts_samples_are_not_mixed_with_anothers(here, host):
     other = {**edited(host, "ports", xmit_discards=7), "host": "another"}
     with replay(here, [host, other, edited(host, "ports", xmit_discards=9)]) as terminal:
-        terminal.expect("ACTIVE", "only the first of its hosts")
+        terminal.expect("2 hosts", "another")
+        terminal.press("1")
+        terminal.expect("ACTIVE")
         step(terminal, ".", "10:20", "discards 9 ")
 
 

@@ -6,9 +6,6 @@
 
 #include <stdlib.h>
 
-/* Files may be joined from runs at different times. A snapshot this far from its round's median is not compared. */
-#define MAX_CLOCK_SKEW (60 * SECOND)
-
 struct file_host {
     struct analysis *analysis;
     bool is_in_round;

@@ -8,6 +8,8 @@
 
 /* Snapshots of further hosts are not analysed. */
 enum { FILE_MAX_HOSTS = 4096 };
+/* Files may be joined from runs at different times. A snapshot this far from its round's median is not compared. */
+#define MAX_CLOCK_SKEW (60 * SECOND)
 
 struct file_analysis;
 

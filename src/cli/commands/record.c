@@ -1,9 +1,11 @@
 /* rdmatop record. */
+#include "base/time_parse.h"
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
 #include "feed/continuous_demand.h"
 #include "model/units.h"
 #include "recording/file_writer.h"
+#include "remote/hosts_feed.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -66,9 +68,9 @@ static void open_file(struct file_writer *file, const char *path)
 }
 
 /* False if recording cannot go on. `missed` counts the samples since the disk was last found to have room. */
-static bool add_sample(struct file_writer *file, const struct snapshot *snapshot, uint64_t *missed)
+static bool add_sample(struct file_writer *file, const struct round *round, uint64_t *missed)
 {
-    bool written = file_writer_add(file, snapshot);
+    bool written = file_writer_add_round(file, round, time_monotonic_ns());
 
     if (file->outside_change && (written || file->out_of_room))
         cli_warn("%s %s; recording goes on under that name", file->output.path, file->outside_change);
@@ -81,34 +83,82 @@ static bool add_sample(struct file_writer *file, const struct snapshot *snapshot
     return written || file->out_of_room;
 }
 
+/* Where the samples come from: this host, or those of --hosts. */
+struct input {
+    struct sample_stream *stream;
+    struct demand demand;
+    struct cluster *cluster; /* NULL for this host */
+    struct map hosts_down;
+    struct gaps gaps;
+};
+
+static void open_input(struct input *input, struct options *options)
+{
+    table_set named = options->selection.tables;
+    struct hosts_feed *hosts = hosts_open(options);
+
+    choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
+    input->demand = demand_of_selection(options, named);
+    if (hosts) {
+        input->stream = &hosts->stream;
+        input->cluster = hosts->cluster;
+        /* Each host runs record itself, and so adds the default tables and those that findings need. */
+        input->demand.live = named ? input->demand.live : 0;
+    } else {
+        input->stream = live_host_stream(options_open_live(options));
+        input->demand = continuous_demand(input->demand, options->fabric);
+        input->demand.every_mtu = true;
+    }
+    input->gaps =
+        (struct gaps){ .options = options, .input.cluster = input->cluster, .named = named & ~TABLE(SOURCES) };
+}
+
+static void read_round(struct input *input, struct round *round)
+{
+    struct sample_stream *stream = input->stream;
+
+    round_clear(round);
+    while (round->count < (input->cluster ? cluster_count(input->cluster) : 1)) {
+        struct snapshot *snapshot = LIST_PUSH(*round);
+        stream->next(stream, &input->demand, true, snapshot);
+        warn_if_host_went_down(&input->hosts_down, snapshot);
+        if (!cluster_failure(snapshot))
+            gaps_explain(&input->gaps, snapshot);
+        if (stream->note)
+            cli_warn("%s", stream->note);
+        stream->note = NULL;
+    }
+    /* Other hosts get the recorder's time, so that one whose clock is wrong cannot upset seeking. */
+    uint64_t wall_ns = time_wall_ns();
+    for (size_t i = 0; input->cluster && i < round->count; i++) {
+        round->items[i].wall_ns = wall_ns;
+        round->items[i].simulated |= input->gaps.options->demo != NULL;
+    }
+}
+
 static int run(struct options *options)
 {
     static uint8_t closing_mark[FRAME_HEADER_BYTES];
     static struct file_writer file;
-    static struct snapshot snapshot;
-    table_set named = options->selection.tables;
+    static struct input input;
+    static struct round round;
 
-    choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
-    struct demand demand = continuous_demand(demand_of_selection(options, named), options->fabric);
-    demand.every_mtu = true;
-    struct sample_stream *stream = live_host_stream(options_open_live(options));
-    struct gaps gaps = { .options = options, .named = named & ~TABLE(SOURCES) };
+    options->count = options->count_given ? options->count : 0;
+    open_input(&input, options);
     rules.interval_ns = options->settings.interval_ns;
     open_file(&file, options->arguments[0]);
     frame_put(closing_mark, &(struct frame){ 0 });
-    for (uint64_t taken = 0, missed = 0; !options->count_given || !options->count || taken < options->count; taken++) {
-        stream->next(stream, &demand, true, &snapshot);
-        gaps_explain(&gaps, &snapshot);
+    for (uint64_t taken = 0, missed = 0; !options->count || taken < options->count; taken++) {
+        read_round(&input, &round);
         ending_hold(&file.output);
-        if (!add_sample(&file, &snapshot, &missed))
+        if (!add_sample(&file, &round, &missed))
             break;
         ending_offer(file_writer_descriptor(&file), closing_mark, sizeof(closing_mark));
     }
     ending_hold(&file.output);
-    map_clear(&gaps.told);
     if (!file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);
-    return EXIT_SUCCESS;
+    return input.hosts_down.count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command record_command = {
@@ -118,6 +168,6 @@ const struct command record_command = {
     .fewest_arguments = 1,
     .most_arguments = 1,
     .usage_exit = EXIT_USAGE,
-    .groups = { &collection_options, &record_options, &threshold_options, &general_options },
+    .groups = { &collection_options, &record_options, &threshold_options, &hosts_options, &general_options },
     .run = run,
 };

@@ -68,7 +68,7 @@ static int export_file(struct options *options, const char *path)
     if (excerpt || options->selection.tables & (ANALYSIS_TABLES | TABLE(EPISODES)))
         snapshot_file_judge(file);
     struct export_input input = { .stream = snapshot_file_stream(file), .file = file };
-    return excerpt ? excerpt_run(input.stream, excerpt) : export_run(options, &input);
+    return excerpt ? excerpt_run(file, excerpt) : export_run(options, &input);
 }
 
 static int run(struct options *options)
@@ -85,9 +85,11 @@ static int run(struct options *options)
         cli_fail(EXIT_FAILURE, "%s", error);
     if (speed > 0)
         timeline_set_speed(replay->timeline, speed);
-    struct dashboard_input input = {
-        .feed = &replay->feed, .replay = replay, .timeline = replay->timeline, .title = replay->title
-    };
+    struct dashboard_input input = { .feed = &replay->feed,
+                                     .replay = replay,
+                                     .cluster = replay->cluster,
+                                     .timeline = replay->timeline,
+                                     .title = replay->title };
     return dashboard_run(options, &input);
 }
 

@@ -1,20 +1,22 @@
 /* replay --excerpt: part of a file, as a recording of its own. */
 #include "cli/options/share.h"
 #include "recording/file_writer.h"
+#include "recording/snapshot_file.h"
 
 #include <stdlib.h>
 
-int excerpt_run(struct sample_stream *stream, const char *path)
+int excerpt_run(struct snapshot_file *input, const char *path)
 {
     static struct file_writer file;
-    struct snapshot snapshot = { 0 };
+    const struct sample_stream *stream = snapshot_file_stream(input);
+    struct round round = { 0 };
 
     if (!file_writer_open(&file, path, &(struct rotation_rules){ 0 }))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     refuse_terminal(&file.output);
-    while (stream->next(stream, NULL, true, &snapshot) && file_writer_add(&file, &snapshot))
+    while (snapshot_file_next_round(input, &round) && file_writer_add_round(&file, &round, round.items->at.now_ns))
         continue;
-    snapshot_release(&snapshot);
+    round_free(&round);
     /* Without its closing mark, whoever is handed it is told that it was cut short. */
     if (*file.error || !file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);

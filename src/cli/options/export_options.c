@@ -185,17 +185,16 @@ struct exporter {
     struct map down; /* by name, whether each host that has ever been down still is */
 };
 
-/* Says so each time that a host goes down. */
-static void note_failure(struct exporter *exporter, const struct snapshot *snapshot)
+void warn_if_host_went_down(struct map *down, const struct snapshot *snapshot)
 {
     const char *failure = cluster_failure(snapshot);
     uint64_t host = text_hash(snapshot->host);
-    bool was_down = map_get(&exporter->down, host) == true;
+    bool was_down = map_get(down, host) == true;
 
     if (failure && !was_down)
         cli_warn("%s: %s", snapshot->host, failure);
     if (failure || was_down)
-        map_put(&exporter->down, host, failure != NULL);
+        map_put(down, host, failure != NULL);
 }
 
 /* A name that one sample or host lacks may be in another, so a hint must hold for all that have rows. */
@@ -321,7 +320,7 @@ int export_run(struct options *options, const struct export_input *input)
         if (!count && (!input->file || snapshot_file_is_followed(input->file)) && exporter.written == round)
             tell_hint(&exporter);
         if (input->cluster)
-            note_failure(&exporter, &snapshot);
+            warn_if_host_went_down(&exporter.down, &snapshot);
         if ((!input->file || exporter.written == 1) && !(input->cluster && cluster_failure(&snapshot)))
             gaps_explain(&gaps, &snapshot);
         tell_note(stream);

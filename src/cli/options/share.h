@@ -33,8 +33,11 @@ struct gaps {
  */
 void gaps_explain(struct gaps *gaps, const struct snapshot *snapshot);
 
-/* Writes the stream's snapshots as a new recording, and returns the exit status. */
-int excerpt_run(struct sample_stream *stream, const char *path);
+/* `down` records whether each host that has ever been down still is. */
+void warn_if_host_went_down(struct map *down, const struct snapshot *snapshot);
+
+/* Writes the file's snapshots as a new recording, and returns the exit status. */
+int excerpt_run(struct snapshot_file *input, const char *path);
 /* For an output that is not text. */
 void refuse_terminal(const struct output *output);
 /* Whether any export option was given. */

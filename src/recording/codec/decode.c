@@ -1,6 +1,5 @@
 #include "recording/codec/decode.h"
 
-#include "model/snapshot.h"
 #include "recording/codec/decompress.h"
 #include "recording/codec/table_delta.h"
 
@@ -54,28 +53,55 @@ void decoder_jump(struct decoder *decoder)
 
 void decoder_free(struct decoder *decoder)
 {
-    snapshot_release(&decoder->snapshot);
+    round_free(&decoder->round);
     free(decoder->input.items);
     *decoder = (struct decoder){ 0 };
 }
 
-static void unpack_tables(const struct decoder *decoder, struct unpacker *in, struct snapshot *fresh,
-                          size_t *room_bytes)
+/* The state of decoding one sample. */
+struct sample_decoding {
+    const struct decoder *decoder;
+    struct round fresh;
+    size_t room_bytes; /* that rows may still take */
+    LIST(struct unpacker) other_hosts;
+};
+
+static void unpack_table(struct sample_decoding *sample, struct unpacker *in, enum table_id table, uint64_t form)
 {
+    const struct round *last = &sample->decoder->round;
+    size_t position = sample->fresh.count - 1;
+    const struct section **section = &sample->fresh.items[position].sections[table];
+    const struct section *old =
+        form != FORM_WHOLE && position < last->count ? last->items[position].sections[table] : NULL;
+    bool valid = !*section && form <= FORM_CHANGES && (old || form == FORM_WHOLE);
+
+    if (valid)
+        *section = form == FORM_UNCHANGED ? section_hold(old) : table_delta_decode(in, table, old, &sample->room_bytes);
+    *in->failed |= !valid || !*section;
+}
+
+/* Adds a snapshot to the round. The other hosts are nested in the first, and are only listed here. */
+static void unpack_snapshot(struct sample_decoding *sample, struct unpacker in)
+{
+    struct snapshot *snapshot = LIST_PUSH(sample->fresh);
     char name[TABLE_NAME_SIZE];
 
-    while (in->symbols_left && !*in->failed) {
-        enum table_id table = unpack_text(in, name, sizeof(name)) ? table_named(name) : TABLE_COUNT;
-        uint64_t form = unpack_number(in);
-        struct unpacker nested = unpack_nested(in);
-        if (table == TABLE_COUNT || decoder->unwanted & TABLE_BIT(table))
-            continue;
-        const struct section *old = form == FORM_WHOLE ? NULL : decoder->snapshot.sections[table];
-        bool valid = !fresh->sections[table] && form <= FORM_CHANGES && (old || form == FORM_WHOLE);
-        if (valid)
-            fresh->sections[table] =
-                form == FORM_UNCHANGED ? section_hold(old) : table_delta_decode(&nested, table, old, room_bytes);
-        *in->failed |= !valid || !fresh->sections[table];
+    snapshot->wall_ns = unpack_number(&in);
+    snapshot->at.now_ns = unpack_number(&in);
+    snapshot->at.since_ns = unpack_number(&in);
+    snapshot->host = unpack_name(&in);
+    snapshot->simulated = unpack_number(&in);
+    *in.failed |= !snapshot->host;
+    while (in.symbols_left && !*in.failed) {
+        enum table_id table = unpack_text(&in, name, sizeof(name)) ? table_named(name) : TABLE_COUNT;
+        uint64_t form = unpack_number(&in);
+        struct unpacker nested = unpack_nested(&in);
+        if (form == FORM_HOST) {
+            *in.failed |= sample->fresh.count > 1 || sample->other_hosts.count + 1 == ROUND_MAX_HOSTS;
+            *LIST_PUSH(sample->other_hosts) = nested;
+        } else if (table != TABLE_COUNT && !(sample->decoder->unwanted & TABLE_BIT(table))) {
+            unpack_table(sample, &nested, table, form);
+        }
     }
 }
 
@@ -113,23 +139,24 @@ void decoder_peek_time(const uint8_t *body, size_t size, uint64_t *wall_ns)
 
 static enum decoder_step unpack_sample(struct decoder *decoder, struct unpacker in)
 {
-    size_t room_bytes = SNAPSHOT_MAX_BYTES;
-    struct snapshot fresh = { 0 };
+    struct sample_decoding sample = { .decoder = decoder, .room_bytes = SNAPSHOT_MAX_BYTES };
+    size_t limit = SNAPSHOT_MAX_BYTES;
 
-    fresh.wall_ns = unpack_number(&in);
-    fresh.at.now_ns = unpack_number(&in);
-    fresh.at.since_ns = unpack_number(&in);
-    fresh.host = unpack_name(&in);
-    fresh.simulated = unpack_number(&in);
-    unpack_tables(decoder, &in, &fresh, &room_bytes);
-    if (*in.failed || !fresh.host) {
-        snapshot_release(&fresh);
-        return room_bytes ? DECODER_DAMAGED
-                          : PROBLEM(DECODER_REFUSED, "a sample's rows are beyond the limit of %zu MiB",
-                                    SNAPSHOT_MAX_BYTES >> 20);
+    unpack_snapshot(&sample, in);
+    if (!*in.failed)
+        sample.room_bytes = limit = ROUND_MAX_BYTES;
+    for (size_t i = 0; i < sample.other_hosts.count && !*in.failed; i++)
+        unpack_snapshot(&sample, sample.other_hosts.items[i]);
+    free(sample.other_hosts.items);
+    if (*in.failed) {
+        round_free(&sample.fresh);
+        return sample.room_bytes
+                   ? DECODER_DAMAGED
+                   : PROBLEM(DECODER_REFUSED, "a sample's rows are beyond the limit of %zu MiB", limit >> 20);
     }
-    snapshot_release(&decoder->snapshot);
-    decoder->snapshot = fresh;
+    round_free(&decoder->round);
+    decoder->round = sample.fresh;
+    decoder->snapshot = decoder->round.items[0];
     return DECODER_SAMPLE;
 }
 
@@ -164,9 +191,9 @@ static enum decoder_step read_preamble(struct decoder *decoder, const uint8_t *b
     if (!start || start + PREAMBLE_BYTES > bytes + size)
         return DECODER_NEEDS_INPUT;
     uint64_t version = little_endian_get(start + SIGNATURE_BYTES, PREAMBLE_BYTES - SIGNATURE_BYTES);
-    if (version != RECORDING_VERSION)
+    if (version < VERSION_ONE_HOST || version > VERSION_MANY_HOSTS)
         return PROBLEM(DECODER_REFUSED, "a version %ju recording, %s than this rdmatop reads (%d)", (uintmax_t)version,
-                       version ? "newer" : "older", RECORDING_VERSION);
+                       version ? "newer" : "older", VERSION_MANY_HOSTS);
     decoder->input_at += (size_t)(start - bytes) + PREAMBLE_BYTES;
     decoder->begun = true;
     decoder->closed = false;

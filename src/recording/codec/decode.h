@@ -1,9 +1,9 @@
 /* Turning the bytes of a recording into snapshots, as they arrive. The bytes may be cut, damaged or hostile. */
 #pragma once
 
-#include "model/snapshot.h"
 #include "recording/codec/bit_packing.h"
 #include "recording/codec/frame.h"
+#include "recording/codec/round.h"
 
 #include <sys/types.h>
 
@@ -19,7 +19,8 @@ struct decoder {
     table_set unwanted; /* not decoded */
     size_t noise_bytes; /* how much may come before the signature, such as a login's greeting */
 
-    struct snapshot snapshot;
+    struct round round;
+    struct snapshot snapshot; /* the first of the round, and borrowed from it */
     struct frame frame;
     char problem[120]; /* for the last two steps */
     bool begun;        /* the signature has been read */

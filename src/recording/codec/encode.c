@@ -2,7 +2,6 @@
 
 #include "base/fatal.h"
 #include "model/finding_rows.h"
-#include "model/snapshot.h"
 #include "recording/codec/table_delta.h"
 
 #include <stdlib.h>
@@ -13,32 +12,34 @@ enum { SAMPLES_PER_KEY = 60, DELTA_BYTES_PER_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZ
 
 void encoder_force_key(struct encoder *encoder)
 {
-    snapshot_release(&encoder->last);
+    round_clear(&encoder->last);
     encoder->since_key = encoder->change_bytes = 0;
 }
 
-void encoder_begin(struct encoder *encoder)
+void encoder_begin(struct encoder *encoder, size_t host_count)
 {
     uint8_t version[PREAMBLE_BYTES - SIGNATURE_BYTES];
 
-    little_endian_put(version, RECORDING_VERSION, sizeof(version));
+    little_endian_put(version, host_count > 1 ? VERSION_MANY_HOSTS : VERSION_ONE_HOST, sizeof(version));
     byte_buffer_add(&encoder->out, RECORDING_SIGNATURE, SIGNATURE_BYTES);
     byte_buffer_add(&encoder->out, version, sizeof(version));
     encoder_force_key(encoder);
 }
 
-static void pack_snapshot(struct encoder *encoder, const struct snapshot *snapshot)
+/* A host's tables are stored as changes from the snapshot at the same position of the last sample, if that is its own.
+ */
+static void pack_snapshot(struct encoder *encoder, struct packer *out, const struct snapshot *snapshot, size_t position)
 {
-    struct packer *out = &encoder->sample;
+    const struct snapshot *last = position < encoder->last.count ? &encoder->last.items[position] : NULL;
+    bool has_last = last && last->host == snapshot->host;
 
-    out->symbols.count = out->bits.count = 0;
     pack_number(out, snapshot->wall_ns);
     pack_number(out, snapshot->at.now_ns);
     pack_number(out, snapshot->at.since_ns);
     pack_text(out, snapshot->host);
     pack_number(out, snapshot->simulated);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct section *section = snapshot->sections[table], *old = encoder->last.sections[table];
+        const struct section *section = snapshot->sections[table], *old = has_last ? last->sections[table] : NULL;
         if (!section || tables[table]->flags & TABLE_INTERNAL)
             continue;
         pack_text(out, tables[table]->name);
@@ -47,7 +48,25 @@ static void pack_snapshot(struct encoder *encoder, const struct snapshot *snapsh
             table_delta_encode(&encoder->table, section, old);
         pack_nested(out, &encoder->table);
     }
+}
+
+/* Returns false if a reader would refuse that many hosts or rows. */
+static bool pack_round(struct encoder *encoder, const struct round *round)
+{
+    struct packer *out = &encoder->sample;
+    size_t row_bytes = 0;
+
+    out->symbols.count = out->bits.count = 0;
+    pack_snapshot(encoder, out, &round->items[0], 0);
+    for (size_t i = 1; i < round->count; i++) {
+        pack_text(out, NULL);
+        pack_number(out, FORM_HOST);
+        pack_snapshot(encoder, &encoder->host, &round->items[i], i);
+        pack_nested(out, &encoder->host);
+        row_bytes += snapshot_bytes(&round->items[i]);
+    }
     pack_align(out);
+    return round->count <= ROUND_MAX_HOSTS && row_bytes <= ROUND_MAX_BYTES;
 }
 
 /* Writes after the header's place, and returns the size. Symbols and bits get blocks of their own, being so unlike. */
@@ -74,35 +93,43 @@ static size_t compress(struct encoder *encoder, size_t plain_bytes)
     return out.pos;
 }
 
-static bool has_new_event(struct encoder *encoder, const struct section *events)
+static bool has_new_event(struct encoder *encoder, const struct round *round)
 {
-    uint64_t before_ns = encoder->newest_event_ns;
+    bool found = false;
 
-    if (section_count(events))
-        encoder->newest_event_ns = ((const struct event_row *)events->rows)->time_ns;
-    return encoder->newest_event_ns != before_ns;
+    while (encoder->newest_event_ns.count < round->count)
+        (void)LIST_PUSH(encoder->newest_event_ns);
+    for (size_t i = 0; i < round->count; i++) {
+        const struct section *events = round->items[i].sections[TABLE_EVENTS];
+        if (!section_count(events))
+            continue;
+        const struct event_row *newest = events->rows;
+        found |= newest->time_ns != encoder->newest_event_ns.items[i];
+        encoder->newest_event_ns.items[i] = newest->time_ns;
+    }
+    return found;
 }
 
-bool encoder_add(struct encoder *encoder, const struct snapshot *snapshot)
+bool encoder_add_round(struct encoder *encoder, const struct round *round)
 {
     struct frame *frame = &encoder->frame;
     uint64_t key_distance = frame->key_distance + frame_bytes(frame);
 
     if (encoder->since_key == SAMPLES_PER_KEY || encoder->change_bytes > DELTA_BYTES_PER_KEY)
         encoder_force_key(encoder);
-    pack_snapshot(encoder, snapshot);
+    bool fits = pack_round(encoder, round);
     size_t plain_bytes = SIZE_BYTES + encoder->sample.symbols.count + encoder->sample.bits.count;
-    if (ZSTD_compressBound(plain_bytes) > FRAME_MAX_BYTES)
+    if (!fits || ZSTD_compressBound(plain_bytes) > FRAME_MAX_BYTES)
         return false;
     frame->body_bytes = (uint32_t)compress(encoder, plain_bytes);
     frame->key_distance = encoder->since_key++ ? (uint32_t)key_distance : 0;
     encoder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
-    frame->time_ns = snapshot->wall_ns;
-    if (has_new_event(encoder, snapshot->sections[TABLE_EVENTS]))
+    frame->time_ns = round->items[0].wall_ns;
+    if (has_new_event(encoder, round))
         frame->event_ns = frame->time_ns;
     frame_put(encoder->out.items + encoder->out.count, frame);
     encoder->out.count += frame_bytes(frame);
-    snapshot_copy(&encoder->last, snapshot);
+    round_copy(&encoder->last, round);
     return true;
 }
 
@@ -114,7 +141,9 @@ void encoder_end(struct encoder *encoder)
 
 void encoder_free(struct encoder *encoder)
 {
-    snapshot_release(&encoder->last);
+    round_free(&encoder->last);
+    free(encoder->newest_event_ns.items);
+    packer_free(&encoder->host);
     packer_free(&encoder->sample);
     packer_free(&encoder->table);
     free(encoder->out.items);

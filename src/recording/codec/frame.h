@@ -4,12 +4,14 @@
 #include "base/base.h"
 
 #define RECORDING_SIGNATURE "\x89RDMATOP"
-enum { RECORDING_VERSION = 1, SIGNATURE_BYTES = 8, PREAMBLE_BYTES = 12, FRAME_HEADER_BYTES = 32 };
+/* Version 2 adds FORM_HOST. A recording of one host is written as version 1, which every release reads. */
+enum { VERSION_ONE_HOST = 1, VERSION_MANY_HOSTS = 2 };
+enum { SIGNATURE_BYTES = 8, PREAMBLE_BYTES = 12, FRAME_HEADER_BYTES = 32 };
 /* Of one sample, compressed or not. */
 #define FRAME_MAX_BYTES ((size_t)128 << 20)
 
-/* How a sample holds a table. */
-enum table_form { FORM_UNCHANGED, FORM_WHOLE, FORM_CHANGES };
+/* How a sample holds a table. FORM_HOST takes the place of a table, with no name, and holds another host. */
+enum table_form { FORM_UNCHANGED, FORM_WHOLE, FORM_CHANGES, FORM_HOST };
 
 struct frame {
     uint32_t body_bytes;   /* 0 in the mark that closes a recording */

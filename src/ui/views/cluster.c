@@ -114,7 +114,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     enum heat_kind scale = HEAT_NONE;
     size_t troubled = 0;
 
-    if (!ui->paused || !shown.hosts.count) {
+    if (!ui->paused || ui->input.replay || !shown.hosts.count) {
         shown.hosts.count = 0;
         for (size_t index = 0; index < cluster_count(ui->input.cluster); index++)
             read_host(ui, index, LIST_PUSH(shown.hosts));

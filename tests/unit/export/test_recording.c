@@ -55,7 +55,7 @@ static void every_scenario_comes_back_exactly(void **state)
         struct analysis *analysis = analysis_create(NULL, SECOND);
         struct encoder encoder = { 0 };
         struct decoder decoder = { 0 };
-        encoder_begin(&encoder);
+        encoder_begin(&encoder, 1);
         for (int second = 0; second < 4; second++) {
             if (second == 2 && i == 0) {
                 assert_int_equal(sim_cut_cable(rig->sim, "gpu-017 mlx5_2", 1), 0);
@@ -83,7 +83,7 @@ static void shuffled_rows_and_extreme_counters_come_back(void **state)
     struct decoder decoder = { 0 };
     uint64_t luck = 1;
 
-    encoder_begin(&encoder);
+    encoder_begin(&encoder, 1);
     for (int round = 0; round < 200; round++) {
         struct section *counters = section_create(TABLE_COUNTERS, 0);
         snapshot.at.now_ns += SECOND;
@@ -125,7 +125,7 @@ static void record_small(struct encoder *encoder, size_t count, size_t *ends)
 {
     struct rig *rig = rig_open(SMALL_HOST);
 
-    encoder_begin(encoder);
+    encoder_begin(encoder, 1);
     for (size_t i = 0; i < count; i++) {
         assert_true(encoder_add(encoder, next_sample(rig, SMALL_TABLES)));
         ends[i] = encoder->out.count;
