@@ -132,7 +132,6 @@ struct io *sim_io(struct sim *sim)
 
 const char *sim_host_name(const struct sim *sim)
 {
-    (void)sim;
     return LOCAL_HOST_NAME;
 }
 

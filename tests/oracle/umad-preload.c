@@ -102,7 +102,6 @@ int umad_get_port(const char *ca_name, int portnum, umad_port_t *port)
 
 int umad_get_cas_names(char cas[][UMAD_CA_NAME_LEN], int max)
 {
-    (void)max;
     choose_device(NULL, cas[0]);
     return 1;
 }
@@ -138,20 +137,17 @@ int umad_close_port(int portid)
 int umad_register(int portid, int mgmt_class, int mgmt_version, uint8_t rmpp_version,
                   long method_mask[16 / sizeof(long)]) /* NOLINT(readability-non-const-parameter): as in umad.h */
 {
-    (void)portid, (void)mgmt_version, (void)rmpp_version, (void)method_mask;
     return mgmt_class;
 }
 
 int umad_register2(int port_fd, struct umad_reg_attr *attr, uint32_t *agent_id)
 {
-    (void)port_fd;
     *agent_id = attr->mgmt_class;
     return 0;
 }
 
 int umad_unregister(int portid, int agentid)
 {
-    (void)portid, (void)agentid;
     return 0;
 }
 
@@ -179,7 +175,6 @@ int umad_get_pkey(void *umad)
 
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
-    (void)agentid;
     const ib_user_mad_t *request = umad;
     const ib_mad_addr_t *address = &request->addr;
     struct mad_address to = { be16toh(address->lid), address->pkey_index, be32toh(address->qpn), be32toh(address->qkey),
@@ -222,7 +217,6 @@ struct ibv_device **(ibv_get_device_list)(int *num_devices)
 
 void ibv_free_device_list(struct ibv_device **list)
 {
-    (void)list;
 }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)

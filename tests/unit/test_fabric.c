@@ -66,7 +66,7 @@ static void busy_and_redirecting_agents_are_read_all_the_same(void **state)
     }
 }
 
-static void the_sa_gives_the_same_fabric_where_smps_are_barred(void **state)
+static void the_sa_gives_the_same_fabric_without_smps(void **state)
 {
     struct rig *open = swept("ndr,hosts=32"), *barred = swept("ndr,hosts=32,smp=barred");
 
@@ -211,7 +211,7 @@ static void a_large_fabric_follows_a_cut_within_seconds(void **state)
     rig_close(rig);
 }
 
-static void the_subnet_stays_in_view_through_another_port(void **state)
+static void the_subnet_is_read_through_another_port_when_ours_goes_down(void **state)
 {
     struct rig *rig = swept("ndr,hosts=32");
 
@@ -320,7 +320,7 @@ int main(void)
         cmocka_unit_test(wait_becomes_a_share_of_time),
         cmocka_unit_test(a_sweep_costs_one_mad_a_port_where_the_node_allows),
         cmocka_unit_test(busy_and_redirecting_agents_are_read_all_the_same),
-        cmocka_unit_test(the_sa_gives_the_same_fabric_where_smps_are_barred),
+        cmocka_unit_test(the_sa_gives_the_same_fabric_without_smps),
         cmocka_unit_test(rows_come_in_one_order_however_nodes_were_found),
         cmocka_unit_test(a_switch_that_was_silent_at_first_is_walked_later),
         cmocka_unit_test(a_multi_plane_card_is_one_adapter_with_or_without_its_smi),
@@ -328,7 +328,7 @@ int main(void)
         cmocka_unit_test(is3_registers_are_read_on_is3_alone),
         cmocka_unit_test(dead_nodes_go_stale_are_backed_off_and_return),
         cmocka_unit_test(a_large_fabric_follows_a_cut_within_seconds),
-        cmocka_unit_test(the_subnet_stays_in_view_through_another_port),
+        cmocka_unit_test(the_subnet_is_read_through_another_port_when_ours_goes_down),
         cmocka_unit_test(details_are_read_only_for_what_is_in_focus),
         cmocka_unit_test(forwarding_tables_are_read_sooner_when_the_stall_threshold_is_lowered),
         cmocka_unit_test(omni_path_vls_agree_by_mad_and_from_sysfs),

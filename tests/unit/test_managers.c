@@ -101,7 +101,7 @@ static void a_port_that_may_not_send_reports_no_dead_manager(void **state)
     rig_close(rig);
 }
 
-static void smps_barred_in_mid_run_do_not_kill_the_master_for_good(void **state)
+static void the_master_is_seen_again_after_smps_stop_working(void **state)
 {
     struct rig *rig = rig_open("ndr,hosts=32");
 
@@ -115,7 +115,7 @@ static void smps_barred_in_mid_run_do_not_kill_the_master_for_good(void **state)
     rig_close(rig);
 }
 
-static void where_there_are_none_it_says_why(void **state)
+static void an_empty_list_of_managers_is_explained(void **state)
 {
     static const char *const cases[][2] = { { "roce", "reason~'RoCE has no subnet manager'" },
                                             { "opa", "reason~Omni-Path" },
@@ -152,8 +152,8 @@ int main(void)
         cmocka_unit_test(fail_over_shows_with_and_without_smps),
         cmocka_unit_test(managers_are_kept_while_our_cable_is_replugged),
         cmocka_unit_test(a_port_that_may_not_send_reports_no_dead_manager),
-        cmocka_unit_test(smps_barred_in_mid_run_do_not_kill_the_master_for_good),
-        cmocka_unit_test(where_there_are_none_it_says_why),
+        cmocka_unit_test(the_master_is_seen_again_after_smps_stop_working),
+        cmocka_unit_test(an_empty_list_of_managers_is_explained),
         cmocka_unit_test(the_fabric_is_reached_through_the_first_infiniband_port),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

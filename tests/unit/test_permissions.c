@@ -25,7 +25,7 @@ static struct rig *watched(const char *keys)
     return rig;
 }
 
-static void each_protection_allows_what_it_can_and_refuses_next_to_nothing(void **state)
+static void each_secured_fabric_is_read_with_few_refused_mads(void **state)
 {
     static const struct {
         const char *keys;
@@ -62,7 +62,7 @@ static void each_protection_allows_what_it_can_and_refuses_next_to_nothing(void 
     rig_close(open);
 }
 
-static void a_trial_that_failed_is_repeated_only_after_an_hour(void **state)
+static void a_refused_request_is_repeated_only_after_an_hour(void **state)
 {
     struct rig *rig = rig_open("huge,hosts=24,smp=keyed,sa=strict");
 
@@ -91,7 +91,7 @@ static void a_pm_key_is_not_taken_for_silence(void **state)
     rig_close(rig);
 }
 
-static void a_new_place_for_the_default_key_is_found(void **state)
+static void the_default_pkey_is_found_at_a_new_index(void **state)
 {
     struct rig *rig = rig_open("huge,hosts=24,pkey=tenant");
 
@@ -176,10 +176,10 @@ static void a_node_is_silent_only_after_two_missed_sweeps(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_protection_allows_what_it_can_and_refuses_next_to_nothing),
-        cmocka_unit_test(a_trial_that_failed_is_repeated_only_after_an_hour),
+        cmocka_unit_test(each_secured_fabric_is_read_with_few_refused_mads),
+        cmocka_unit_test(a_refused_request_is_repeated_only_after_an_hour),
         cmocka_unit_test(a_pm_key_is_not_taken_for_silence),
-        cmocka_unit_test(a_new_place_for_the_default_key_is_found),
+        cmocka_unit_test(the_default_pkey_is_found_at_a_new_index),
         cmocka_unit_test(the_user_can_forbid_smps_or_all_mads),
         cmocka_unit_test(an_unchanged_fabric_of_any_size_costs_at_most_30_smps_a_second),
         cmocka_unit_test(a_cut_shows_within_5_seconds_with_or_without_smps),

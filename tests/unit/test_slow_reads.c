@@ -12,7 +12,7 @@ enum { GENERAL_INFO = 0x17, MAX_LID = 512, MAX_PORT = 64, MADS_PER_PORT = 3, MAD
 
 /* Replies by LID and port. Port 0 counts those of the kind that reads whole switches. */
 static unsigned replies[MAX_LID][MAX_PORT + 1], port_replies, switch_replies;
-static uint64_t vendor_reply_ns;
+static uint64_t vendor_reply_ns, counter_reply_ns;
 
 static void count_reply(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
@@ -59,8 +59,8 @@ static int receive_slowly(struct io *io, void *channel, unsigned wait_ms, struct
 {
     int error = inner_of(io)->mad_receive(inner_of(io), channel, wait_ms, packet);
 
-    if (!error && packet->bytes[1] == MELLANOX_CLASS)
-        sim_advance(((struct rig *)io)->sim, vendor_reply_ns);
+    if (!error && (packet->bytes[1] == MELLANOX_CLASS || packet->bytes[1] == IB_PERFORMANCE_CLASS))
+        sim_advance(((struct rig *)io)->sim, packet->bytes[1] == MELLANOX_CLASS ? vendor_reply_ns : counter_reply_ns);
     return error;
 }
 
@@ -71,6 +71,7 @@ static struct rig *open_rig(const char *spec, uint64_t reply_ns)
     memset(replies, 0, sizeof(replies));
     port_replies = switch_replies = 0;
     vendor_reply_ns = reply_ns;
+    counter_reply_ns = 0;
     rig->io.mad_receive = receive_slowly;
     return rig;
 }
@@ -228,6 +229,19 @@ static void node_details_roll_unless_an_export_waits(void **state)
     rig_close(rig);
 }
 
+static void a_sweep_that_takes_half_its_period_still_leaves_time(void **state)
+{
+    struct rig *rig = open_rig("ndr,hosts=32", MILLISECOND / 4);
+
+    counter_reply_ns = MILLISECOND / 4;
+    rig->settings.interval_ns = 100 * MILLISECOND;
+    for (int sweep = 0; sweep < 5; sweep++)
+        rig_step(rig, FABRIC | DETAILS, 1);
+    assert_rows(rig, SOURCES, "name=fabric and reason~stretched", 1);
+    assert_rows(rig, NODE_DETAILS, "stale=no", rig_count(rig, TABLE_FABRIC_NODES, ""));
+    rig_close(rig);
+}
+
 static void dead_nodes_do_not_starve_the_rest(void **state)
 {
     struct rig *rig = open_rig("ndr,hosts=32,subnets=2,dead=8", 0);
@@ -247,6 +261,7 @@ int main(void)
         cmocka_unit_test(slow_firmware_gets_fewer_reads_and_delays_no_sweep),
         cmocka_unit_test(the_focus_and_a_complete_sample_do_not_wait_for_the_cursor),
         cmocka_unit_test(node_details_roll_unless_an_export_waits),
+        cmocka_unit_test(a_sweep_that_takes_half_its_period_still_leaves_time),
         cmocka_unit_test(dead_nodes_do_not_starve_the_rest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -188,10 +188,8 @@ static void take_agent(void *context, const struct mad_request *request, const s
     agent->supports_pm_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;
     /* Adapters' firmware may scale its counts, so their tick would mislead. */
     if (!agent->tick.bytes && (agent->wait || agent->all_extended) && node->type == NODE_SWITCH)
-        mad_submit(
-            ((struct fabric *)context)->engine,
-            &(struct mad_request){
-                .kind = &tick_kind, .subject = node, .background = true, .lid = request->lid, .port = request->port });
+        MAD_SUBMIT(((struct fabric *)context)->engine, .kind = &tick_kind, .subject = node, .background = true,
+                   .lid = request->lid, .port = request->port);
 }
 
 /* A silent node is probably dead, so the sweep does not wait for it. */

@@ -55,15 +55,12 @@ static void take_vendor_speed(void *context, const struct mad_request *request, 
         link_set_speed(link, link->lanes, fdr10 ? SPEED_FDR10 : SPEED_QDR);
     }
 }
-static const struct mad_kind vendor_speed_kind = { SMP_GET(MELLANOX_PORT_INFO), .obsolete = smp_is_out_of_reach,
-                                                   .done = take_vendor_speed };
+static const struct mad_kind vendor_speed_kind = { NODE_SMP_GET(MELLANOX_PORT_INFO), .done = take_vendor_speed };
 
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
-static const struct mad_kind port_info_kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
-                                                .done = take_port_info };
+static const struct mad_kind port_info_kind = { NODE_SMP_GET(IB_ATTR_PORT_INFO), .done = take_port_info };
 
-static const struct mad_kind address_kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
-                                              .done = take_port_info };
+static const struct mad_kind address_kind = { NODE_SMP_GET(IB_ATTR_PORT_INFO), .done = take_port_info };
 
 void discovery_check_port(struct fabric *fabric, struct node *node, unsigned number)
 {
@@ -104,8 +101,7 @@ static void take_confirmation(void *context, const struct mad_request *request, 
 
 void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned number)
 {
-    static const struct mad_kind kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = smp_is_out_of_reach,
-                                          .done = take_confirmation };
+    static const struct mad_kind kind = { NODE_SMP_GET(IB_ATTR_PORT_INFO), .done = take_confirmation };
 
     if (fabric->uses_sa) {
         /* The kernel tells us of our own LID long before the SA is asked again. */
@@ -176,8 +172,7 @@ static bool is_probed(const struct mad_request *request)
     return smp_is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
 }
 static const struct mad_kind probe_kind = { SMP_GET(IB_ATTR_NODE_INFO), .obsolete = is_probed, .done = take_neighbour };
-static const struct mad_kind recheck_kind = { SMP_GET(IB_ATTR_NODE_INFO), .obsolete = smp_is_out_of_reach,
-                                              .done = take_neighbour };
+static const struct mad_kind recheck_kind = { NODE_SMP_GET(IB_ATTR_NODE_INFO), .done = take_neighbour };
 
 static void take_neighbour(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
@@ -223,16 +218,12 @@ static void take_neighbour(void *context, const struct mad_request *request, con
 void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, enum probe probe)
 {
     const struct port *port = node_port(from, number);
-    struct mad_request request = { .kind = probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind,
-                                   .subject = from,
-                                   .route = &from->route,
-                                   .port = (uint8_t)probe,
-                                   .via = (uint8_t)number };
+    bool is_retry = probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps;
 
-    request.background = probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps;
-    request.lid = port->peer ? port_lid(port->peer, port->peer_port) : 0;
     if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
-        mad_submit(fabric->engine, &request);
+        MAD_SUBMIT(fabric->engine, .kind = probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, .subject = from,
+                   .route = &from->route, .via = (uint8_t)number, .port = (uint8_t)probe,
+                   .lid = port->peer ? port_lid(port->peer, port->peer_port) : 0, .background = is_retry);
 }
 
 static void take_self(void *context, const struct mad_request *request, const struct mad_reply *reply)

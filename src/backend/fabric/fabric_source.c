@@ -251,11 +251,11 @@ static void publish_forwarding(const struct fabric_list *list, const struct sour
     store_publish(poll->backend->store, TABLE_FORWARDING, rows);
 }
 
-static void publish_route(struct route_trace *path, const struct source_poll *poll)
+static void publish_route(struct route_trace *trace, const struct source_poll *poll)
 {
-    row_stamp(&path->report.head, poll_now(poll), poll->period_ns);
-    backend_report(poll->backend, &path->report);
-    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(path, poll->period_ns));
+    row_stamp(&trace->report.head, poll_now(poll), poll->period_ns);
+    backend_report(poll->backend, &trace->report);
+    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(trace, poll->period_ns));
 }
 
 static void sweep(struct fabric_list *list, struct source_poll *poll)
@@ -267,13 +267,13 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     struct mad_limits limits = { .return_ns = poll->finish_ns,
                                  .skip_stragglers = !poll->thorough,
                                  .cancelled = poll->cancelled };
-    struct route_trace path;
+    struct route_trace trace;
 
     if (has_route)
-        route_trace_follow(&path, list->fabrics.items, list->fabrics.count, &poll->demand.focus, limits,
+        route_trace_follow(&trace, list->fabrics.items, list->fabrics.count, &poll->demand.focus, limits,
                            poll->started_ns);
     if (has_route && !counters)
-        route_trace_queue_counters(&path);
+        route_trace_queue_counters(&trace);
     LIST_EACH (fabric, list->fabrics) {
         (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
         fabric_queue_sweep(*fabric, counters);
@@ -288,7 +288,7 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     if (is_judged)
         publish_forwarding(list, poll);
     if (has_route)
-        publish_route(&path, poll);
+        publish_route(&trace, poll);
     publish(list, poll);
     if (details || poll->wanted & DETAIL_TABLES)
         publish_details(list, poll);

@@ -17,8 +17,7 @@ static void take_block(void *context, const struct mad_request *request, const s
     if (block->is_known)
         memcpy(block->ports, reply->data + ports_at, sizeof(block->ports));
 }
-static const struct mad_kind block_kind = { SMP_GET(IB_ATTR_LINEARFORWTBL), .obsolete = smp_is_out_of_reach,
-                                            .done = take_block };
+static const struct mad_kind block_kind = { NODE_SMP_GET(IB_ATTR_LINEARFORWTBL), .done = take_block };
 
 static void fill_record(const struct mad_request *request, uint8_t *mad, uint8_t *data)
 {

@@ -37,8 +37,7 @@ static void take_path(void *context, const struct mad_request *request, const st
 
 bool node_access_query_membership(struct fabric *fabric)
 {
-    static const struct mad_kind by_smp = { SMP_GET(IB_ATTR_PKEY_TBL), .obsolete = smp_is_out_of_reach,
-                                            .done = take_pkeys };
+    static const struct mad_kind by_smp = { NODE_SMP_GET(IB_ATTR_PKEY_TBL), .done = take_pkeys };
     static const struct mad_kind by_sa = { SA_GET(IB_SA_ATTR_PATHRECORD), .fill = fill_path, .done = take_path };
     uint64_t now_ns = fabric_now(fabric);
     bool asked = false;
@@ -48,12 +47,11 @@ bool node_access_query_membership(struct fabric *fabric)
         if (node->type != NODE_SWITCH || node->is_full_member || node->is_asked_for_membership || !node->reachable ||
             !node->lid || !topology_sweeps(fabric, node) || !backoff_allows(&node->membership_backoff, now_ns))
             continue;
-        struct mad_request request = { .kind = &by_smp, .subject = node, .route = &node->route, .lid = node->lid };
         if (fabric->uses_sa)
-            request = (struct mad_request){
-                .kind = &by_sa, .subject = node, .modifier = fabric->local.lid, .lid = fabric->local.sm_lid
-            };
-        mad_submit(fabric->engine, &request);
+            MAD_SUBMIT(fabric->engine, .kind = &by_sa, .subject = node, .modifier = fabric->local.lid,
+                       .lid = fabric->local.sm_lid);
+        else
+            MAD_SUBMIT(fabric->engine, .kind = &by_smp, .subject = node, .route = &node->route, .lid = node->lid);
         asked = node->is_asked_for_membership = true;
     }
     return asked;

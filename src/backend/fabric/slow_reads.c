@@ -114,10 +114,13 @@ void slow_reads_roll(struct fabric *fabric, table_set wanted, struct mad_limits 
     bool has_queued = false;
 
     share_budget(fabric, wanted);
+    /* A sweep that takes half its period leaves no time before `send_until_ns`, so use a quarter of what is idle. */
+    uint64_t now_ns = fabric_now(fabric), idle_ns = limits.return_ns - MIN(now_ns, limits.return_ns);
+    uint64_t last_batch_ns = MAX(limits.send_until_ns, now_ns + idle_ns / 4);
+
     /* A batch is queued only once the last is in flight, and is sent to its end, so none waits ahead of a sweep. */
-    for (uint64_t now_ns;
-         (now_ns = fabric_now(fabric)) < limits.return_ns && !(limits.cancelled && *limits.cancelled);) {
-        bool is_late = now_ns >= limits.send_until_ns;
+    for (; now_ns < limits.return_ns && !(limits.cancelled && *limits.cancelled); now_ns = fabric_now(fabric)) {
+        bool is_late = now_ns >= last_batch_ns;
         if (mad_has_unsent(fabric->engine) && (has_queued || !is_late)) {
             mad_run(fabric->engine, one_step);
         } else if (is_late || waiting == count) {

@@ -43,23 +43,18 @@ static void take_activity(struct manager *manager, const uint8_t *info, uint64_t
     manager->counted_ns = at_ns;
 }
 
-struct listing {
-    struct subnet *subnet;
-    uint64_t at_ns;
-};
-
 static void take_record(void *context, const uint8_t *record)
 {
-    const struct listing *listing = context;
-    struct manager *manager = manager_at(listing->subnet, (uint16_t)bytes_get(record, 0, 2));
+    struct subnet *subnet = context;
+    struct manager *manager = manager_at(subnet, (uint16_t)bytes_get(record, 0, 2));
 
     if (!manager)
         return;
     manager->listed = true;
     /* The SA's records of standbys are old copies, so an SM's own answer takes precedence. */
-    if (!manager->answered && (!manager->row.answered_ns || listing->subnet->smps_blocked)) {
+    if (!manager->answered && (!manager->row.answered_ns || subnet->smps_blocked)) {
         take_info(manager, record + SM_INFO_AT);
-        take_activity(manager, record + SM_INFO_AT, listing->at_ns);
+        take_activity(manager, record + SM_INFO_AT, subnet->table_ns);
     }
 }
 
@@ -80,7 +75,7 @@ static void take_table(void *context, const struct mad_request *request, const s
         }
     }
     if (request->kind->table)
-        sa_each_record(reply, SM_RECORD_BYTES, take_record, &(struct listing){ subnet, reply->at_ns });
+        sa_each_record(reply, SM_RECORD_BYTES, take_record, subnet);
 }
 
 static void take_answer(void *context, const struct mad_request *request, const struct mad_reply *reply)

@@ -7,12 +7,8 @@
 
 enum { MAX_NODES = 1 << 17 }; /* a subnet has 49,151 LIDs; the rest is room for nodes that have left */
 enum { HAS_EXTENDED_SPEEDS = 0x4000, HAS_CAPABILITIES2 = 0x8000, HAS_XDR = 0x0800, EXTENDED_SPEEDS_OFF = 30 };
-enum {
-    XDR_AT = 56,
-    XDR_ACTIVE_SHIFT = 5,
-    XDR_SUPPORTED_SHIFT = 3,
-    XDR_ENABLED = 1
-}; /* newer than Debian 12's libibmad */
+/* These fields are newer than Debian 12's libibmad. */
+enum { XDR_AT = 56, XDR_ACTIVE_SHIFT = 5, XDR_SUPPORTED_SHIFT = 3, XDR_ENABLED = 1 };
 
 struct node *topology_find(const struct fabric *fabric, uint64_t guid)
 {
@@ -143,6 +139,17 @@ void topology_lose_cable(struct fabric *fabric, struct port *port)
     }
 }
 
+static void forget_readings(struct node *node)
+{
+    for (struct port *port = node->ports; port < node->ports + node->port_count; port++) {
+        link_forget_counters(&port->link);
+        free(port->detail);
+        port->detail = NULL;
+    }
+    free(node->details);
+    node->details = NULL;
+}
+
 void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number, unsigned lid)
 {
     uint16_t *kept = node->type == NODE_SWITCH ? &node->lid : &node_port(node, number)->lid;
@@ -153,15 +160,8 @@ void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number
     if (*kept == lid)
         return;
     /* If the SM is reassigning LIDs, the last readings may have come from another node. */
-    for (struct port *port = node->ports; *kept && port < node->ports + node->port_count; port++) {
-        link_forget_counters(&port->link);
-        free(port->detail);
-        port->detail = NULL;
-    }
-    if (*kept) {
-        free(node->details);
-        node->details = NULL;
-    }
+    if (*kept)
+        forget_readings(node);
     if (*kept && lid)
         fabric->urgent_nodes = fabric->nodes.count;
     *kept = (uint16_t)lid;
@@ -194,11 +194,10 @@ void topology_take_port_info(struct fabric *fabric, struct node *node, unsigned 
             : 0;
     port->link.state = (uint8_t)state;
     port->link.physical_state = (uint8_t)field_of(info, IB_PORT_PHYS_STATE_F);
-    if (port_is_up(port)) {
+    if (port_is_up(port))
         take_speeds(node, &port->link, info);
-    } else {
+    else
         topology_lose_cable(fabric, port);
-    }
 }
 
 static void connect_end(struct fabric *fabric, struct port *port, struct node *peer, unsigned peer_port)
@@ -365,9 +364,7 @@ void topology_recompute(struct fabric *fabric)
 void topology_free(struct fabric *fabric)
 {
     LIST_EACH (node, fabric->nodes) {
-        for (unsigned number = 1; number <= (*node)->port_count; number++)
-            free(node_port(*node, number)->detail);
-        free((*node)->details);
+        forget_readings(*node);
         free((*node)->forwarding.items);
         free(*node);
     }

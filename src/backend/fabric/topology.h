@@ -195,6 +195,7 @@ static inline bool smp_is_out_of_reach(const struct mad_request *request)
 {
     return !node_takes_smps(request->subject);
 }
+#define NODE_SMP_GET(id) SMP_GET(id), .obsolete = smp_is_out_of_reach
 
 static inline bool port_is_up(const struct port *port)
 {

@@ -14,17 +14,13 @@ enum { LOWEST_LEVEL_THAT_PROTECTS_GETS = 2, SMP_TIMEOUTS_FOR_A_REPROBE = 2 };
 
 struct access_probe {
     const struct local_port *local;
+    struct io *io;
     struct access_entry *entry;
     struct mad_engine *engine;
     struct permissions found;
     struct refusals refusals;
     bool sa_gave_record, is_done;
 };
-
-static struct io *io_of(const struct access_probe *probe)
-{
-    return probe->local->device->backend->io;
-}
 
 static void publish(struct access_probe *probe)
 {
@@ -45,8 +41,7 @@ static void look_up_pkey(struct access_probe *probe)
     uint64_t pkey;
 
     for (uint16_t index = 0; index < MAX_PKEYS && membership != MEMBERSHIP_FULL; index++) {
-        if (file_number(io_of(probe), &pkey, "%s/ports/%u/pkeys/%u", local->device->path, local->status.number,
-                        index) ||
+        if (file_number(probe->io, &pkey, "%s/ports/%u/pkeys/%u", local->device->path, local->status.number, index) ||
             (!pkey && membership == MEMBERSHIP_LIMITED))
             break;
         membership = membership ? membership : MEMBERSHIP_NONE;
@@ -55,7 +50,7 @@ static void look_up_pkey(struct access_probe *probe)
             found_at = index;
         }
     }
-    probe->entry->pkey_ns = shortages == file_exhaustion_count() ? io_now(io_of(probe)) : 0;
+    probe->entry->pkey_ns = shortages == file_exhaustion_count() ? io_now(probe->io) : 0;
     if (!probe->entry->pkey_ns)
         return;
     probe->found.pkey_index = found_at;
@@ -102,7 +97,7 @@ static void take_test_smp(void *context, const struct mad_request *request, cons
     else if (reply->error != -EBUSY)
         smps = SMPS_PROTECTED;
     if (reply->error != -EBUSY)
-        probe->refusals.smps_ns = smps == SMPS_PROTECTED ? io_wall(io_of(probe)) : 0;
+        probe->refusals.smps_ns = smps == SMPS_PROTECTED ? io_wall(probe->io) : 0;
     conclude(probe, smps);
 }
 
@@ -114,8 +109,8 @@ static void probe_smps(struct access_probe *probe)
 
     if (probe->local->device->backend->settings->mads == MADS_NO_SMP)
         conclude(probe, SMPS_OFF);
-    else if (probe->entry->sa_reports_m_key || refusal_holds(probe->refusals.m_key_ns, io_wall(io_of(probe))) ||
-             refusal_holds(probe->refusals.smps_ns, io_wall(io_of(probe))))
+    else if (probe->entry->sa_reports_m_key || refusal_holds(probe->refusals.m_key_ns, io_wall(probe->io)) ||
+             refusal_holds(probe->refusals.smps_ns, io_wall(probe->io)))
         conclude(probe, SMPS_PROTECTED);
     else
         MAD_SUBMIT(probe->engine, .kind = &kind, .route = &own_adapter, .no_retry = true);
@@ -127,7 +122,7 @@ static void take_second_sa_ping(void *context, const struct mad_request *request
     struct access_probe *probe = context;
 
     probe->found.access.sa_tables = reply->mad ? SA_TABLES_REFUSED : 0;
-    probe->refusals.sa_tables_ns = reply->mad ? io_wall(io_of(probe)) : 0;
+    probe->refusals.sa_tables_ns = reply->mad ? io_wall(probe->io) : 0;
     probe_smps(probe);
 }
 
@@ -137,7 +132,7 @@ static void take_protection(void *context, const uint8_t *record)
     bool has_key = field_of(record + SA_PORT_INFO_AT, IB_PORT_MKEY_PROT_BITS_F) >= LOWEST_LEVEL_THAT_PROTECTS_GETS;
 
     probe->entry->sa_reports_m_key = has_key;
-    probe->refusals.m_key_ns = has_key ? io_wall(io_of(probe)) : 0;
+    probe->refusals.m_key_ns = has_key ? io_wall(probe->io) : 0;
 }
 
 static void take_own_record(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -190,7 +185,7 @@ static void begin(struct access_probe *probe)
     const struct port_status *port = &probe->local->status;
     struct access *access = &probe->found.access;
 
-    if (refusal_holds(probe->refusals.sa_tables_ns, io_wall(io_of(probe))))
+    if (refusal_holds(probe->refusals.sa_tables_ns, io_wall(probe->io)))
         access->sa_tables = SA_TABLES_REFUSED;
     else if (access->sa_tables != SA_TABLES_GIVEN)
         access->sa_tables = 0;
@@ -219,7 +214,7 @@ static bool is_due(const struct access_probe *probe, uint64_t now_ns)
 {
     const struct access_entry *entry = probe->entry;
     const struct access *access = &probe->found.access;
-    uint64_t wall_ns = io_wall(io_of(probe));
+    uint64_t wall_ns = io_wall(probe->io);
     bool needs_sa = access->smps != SMPS_OPEN && period_due(entry->probed_ns, SILENT_SA_PERIOD, now_ns);
 
     return !access->smps || !entry->probed_ns || now_ns >= entry->probed_ns + REFUSAL_LIFETIME ||
@@ -260,7 +255,7 @@ static void start_if_due(struct access_probe *probe, bool may_wait)
 {
     struct access_entry *entry = probe->entry;
     const struct local_port *local = probe->local;
-    uint64_t now_ns = io_now(io_of(probe));
+    uint64_t now_ns = io_now(probe->io);
     int error;
 
     probe->found = access_cache_read(entry);
@@ -288,7 +283,7 @@ static void end(struct access_probe *probe)
         publish(probe);
         mad_close(probe->engine);
         access_cache_remember(entry->cache, probe->refusals);
-        entry->probed_ns = io_now(io_of(probe));
+        entry->probed_ns = io_now(probe->io);
         entry->smp_timeouts = entry->table_timeouts = 0;
         entry->sa_answered = false;
     }
@@ -347,9 +342,9 @@ static void await_others(const struct access_probe *probes, size_t count)
         if (probe->is_done)
             continue;
         struct access_entry *entry = access_cache_entry(probe->local->device, &probe->local->status);
-        uint64_t until_ns = io_now(io_of(probe)) + longest_ns;
+        uint64_t until_ns = io_now(probe->io) + longest_ns;
         pthread_mutex_lock(&entry->cache->lock);
-        for (uint64_t now_ns; entry->is_being_probed && (now_ns = io_now(io_of(probe))) < until_ns;)
+        for (uint64_t now_ns; entry->is_being_probed && (now_ns = io_now(probe->io)) < until_ns;)
             thread_wait(&entry->cache->probe_ended, &entry->cache->lock, now_ns, until_ns);
         pthread_mutex_unlock(&entry->cache->lock);
     }
@@ -360,7 +355,9 @@ void access_probe_ports(const struct local_port *ports, size_t count, bool may_w
     struct access_probe *probes = allocate(count, sizeof(*probes));
 
     for (size_t i = 0; i < count; i++)
-        probes[i] = (struct access_probe){ .local = &ports[i], .is_done = ports[i].status.state <= PORT_DOWN };
+        probes[i] = (struct access_probe){ .local = &ports[i],
+                                           .io = ports[i].device->backend->io,
+                                           .is_done = ports[i].status.state <= PORT_DOWN };
     /* The other thread may only have looked up the P_Key, so try its ports again afterwards. */
     for (int turn = 0; turn < 3 && !probe_unclaimed(probes, count, may_wait) && may_wait; turn++)
         await_others(probes, count);

@@ -30,11 +30,11 @@ struct channel {
 static void queue_add(struct queue *queue, struct packet *packet)
 {
     bool goes_last = queue->first && queue->last->due_ns <= packet->due_ns;
-    struct packet **link_to = goes_last ? &queue->last->next : &queue->first;
-    while (*link_to && (*link_to)->due_ns <= packet->due_ns)
-        link_to = &(*link_to)->next;
-    packet->next = *link_to;
-    *link_to = packet;
+    struct packet **next = goes_last ? &queue->last->next : &queue->first;
+    while (*next && (*next)->due_ns <= packet->due_ns)
+        next = &(*next)->next;
+    packet->next = *next;
+    *next = packet;
     if (!packet->next)
         queue->last = packet;
 }
@@ -243,7 +243,6 @@ int sim_mad_open(struct io *io, const char *device, unsigned port, void **channe
 
 void sim_mad_close(struct io *io, void *channel)
 {
-    (void)io;
     struct channel *self = channel;
     while (self->replies.first)
         free(queue_take(&self->replies));

@@ -99,8 +99,6 @@ int sim_opa_answer(struct exchange *exchange)
         return NO_ANSWER;
     if (exchange->request[MAD_CLASS_VERSION] != OPA_VERSION)
         return STATUS_BAD_VERSION;
-    if (exchange->attribute == CLASS_PORT_INFO)
-        return sim_class_port_info(exchange, exchange->bytes + OPA_DATA, 0, 0);
     if (exchange->attribute != PORT_STATUS && exchange->attribute != ERROR_COUNTERS)
         return STATUS_BAD_ATTRIBUTE;
     if (exchange->modifier != ONE_PORT)

@@ -112,15 +112,15 @@ void sim_put_port_info(uint8_t *data, const struct port *port, unsigned arrival_
     data[WIDTHS_SUPPORTED] = widths_up_to(node, 4);
     data[WIDTH] = width_bit(is_management ? 4 : port->lanes);
 
-    struct speed_bits supported = speeds_up_to(node->speed), enabled = supported, active = { 0 };
+    struct speed_bits supported = speeds_up_to(node->speed), active = { 0 };
     if (data[WIDTH])
         active = speed_active(is_management ? node->speed : port->up ? port->speed : SPEED_SDR);
     data[SPEEDS_AND_STATE] = nibbles(supported.base, up ? PORT_ACTIVE : PORT_DOWN);
     data[PHYSICAL_STATE] = nibbles(up ? PHYSICAL_LINK_UP : PHYSICAL_POLLING, PHYSICAL_POLLING);
-    data[SPEED_AND_ENABLED] = nibbles(active.base, enabled.base);
+    data[SPEED_AND_ENABLED] = nibbles(active.base, supported.base);
     data[EXTENDED_SPEEDS] = nibbles(active.extended, supported.extended);
-    data[EXTENDED_ENABLED] = (uint8_t)enabled.extended;
-    data[EXTENDED_SPEEDS2] = (uint8_t)(active.extended2 << 5 | supported.extended2 << 3 | enabled.extended2);
+    data[EXTENDED_ENABLED] = (uint8_t)supported.extended;
+    data[EXTENDED_SPEEDS2] = (uint8_t)(active.extended2 << 5 | supported.extended2 << 3 | supported.extended2);
 
     data[MTU] = nibbles(port_mtu_bytes(port) == 4096 ? MTU_4096 : MTU_2048, 0);
     data[MTU_CAPABILITY] = node->chip->speed > SPEED_DDR ? MTU_4096 : MTU_2048;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum meter { ZERO, ONE, TX_BYTES, RX_BYTES, TX_PACKETS, RX_PACKETS, RUNNING_S, CONGESTED_S, WAIT, DISCARDS, DOWNED };
+enum meter { ZERO, ONE, TX_BYTES, RX_BYTES, TX_PACKETS, RX_PACKETS, RUNNING_S, FAULTY_S, WAIT, DISCARDS, DOWNED };
 enum { METER_COUNT = DOWNED + 1, HFI1_CONTEXTS = 160 };
 
 struct counter {
@@ -23,32 +23,32 @@ struct counter {
 
 #define MLX5_QUEUE_COUNTERS \
     OF("rx_write_requests", RX_PACKETS, 0.007), OF("rx_read_requests", RX_PACKETS, 0.001), \
-    QUIET("rx_atomic_requests"), QUIET("rx_dct_connect"), OF("out_of_buffer", CONGESTED_S, 2), \
-    OF("out_of_sequence", CONGESTED_S, 14), OF("duplicate_request", CONGESTED_S, 3), QUIET("rnr_nak_retry_err"), \
-    OF("packet_seq_err", CONGESTED_S, 11), QUIET("implied_nak_seq_err"), OF("local_ack_timeout_err", CONGESTED_S, 0.5), \
+    QUIET("rx_atomic_requests"), QUIET("rx_dct_connect"), OF("out_of_buffer", FAULTY_S, 2), \
+    OF("out_of_sequence", FAULTY_S, 14), OF("duplicate_request", FAULTY_S, 3), QUIET("rnr_nak_retry_err"), \
+    OF("packet_seq_err", FAULTY_S, 11), QUIET("implied_nak_seq_err"), OF("local_ack_timeout_err", FAULTY_S, 0.5), \
     QUIET("resp_local_length_error"), QUIET("resp_cqe_error"), QUIET("req_cqe_error"), \
     QUIET("req_remote_invalid_request"), QUIET("req_remote_access_errors"), QUIET("resp_remote_access_errors"), \
     QUIET("resp_cqe_flush_error"), QUIET("req_cqe_flush_error"), QUIET("req_transport_retries_exceeded"), \
-    QUIET("req_rnr_retries_exceeded"), OF("roce_adp_retrans", CONGESTED_S, 40), QUIET("roce_adp_retrans_to"), \
+    QUIET("req_rnr_retries_exceeded"), OF("roce_adp_retrans", FAULTY_S, 40), QUIET("roce_adp_retrans_to"), \
     QUIET("roce_slow_restart"), QUIET("roce_slow_restart_cnps"), QUIET("roce_slow_restart_trans")
 
 static const struct counter mlx5_infiniband[] = { MLX5_QUEUE_COUNTERS, END };
 static const struct counter mlx5_roce[] = {
-    MLX5_QUEUE_COUNTERS, OF("rp_cnp_handled", CONGESTED_S, 18000), QUIET("rp_cnp_ignored"),
-    OF("np_cnp_sent", CONGESTED_S, 5200), OF("np_ecn_marked_roce_packets", CONGESTED_S, 61000),
+    MLX5_QUEUE_COUNTERS, OF("rp_cnp_handled", FAULTY_S, 18000), QUIET("rp_cnp_ignored"),
+    OF("np_cnp_sent", FAULTY_S, 5200), OF("np_ecn_marked_roce_packets", FAULTY_S, 61000),
     QUIET("rx_icrc_encapsulated"), END
 };
 static const struct counter mlx5_netdev[] = {
     OF("rx_vport_rdma_unicast_packets", RX_PACKETS, 1), OF("rx_vport_rdma_unicast_bytes", RX_BYTES, 1),
     OF("tx_vport_rdma_unicast_packets", TX_PACKETS, 1), OF("tx_vport_rdma_unicast_bytes", TX_BYTES, 1),
-    OF("tx_bytes_phy", TX_BYTES, 1.02), OF("rx_bytes_phy", RX_BYTES, 1.02), OF("rx_crc_errors_phy", CONGESTED_S, 0.2),
-    QUIET("rx_symbol_err_phy"), OF("rx_discards_phy", CONGESTED_S, 6), QUIET("tx_discards_phy"),
-    OF("rx_pause_ctrl_phy", CONGESTED_S, 9000), OF("tx_pause_ctrl_phy", CONGESTED_S, 700), QUIET("link_down_events_phy"),
-    OF("rx_pcs_symbol_err_phy", CONGESTED_S, 0.4), OF("rx_corrected_bits_phy", CONGESTED_S, 3100),
+    OF("tx_bytes_phy", TX_BYTES, 1.02), OF("rx_bytes_phy", RX_BYTES, 1.02), OF("rx_crc_errors_phy", FAULTY_S, 0.2),
+    QUIET("rx_symbol_err_phy"), OF("rx_discards_phy", FAULTY_S, 6), QUIET("tx_discards_phy"),
+    OF("rx_pause_ctrl_phy", FAULTY_S, 9000), OF("tx_pause_ctrl_phy", FAULTY_S, 700), QUIET("link_down_events_phy"),
+    OF("rx_pcs_symbol_err_phy", FAULTY_S, 0.4), OF("rx_corrected_bits_phy", FAULTY_S, 3100),
     OF("rx_prio3_bytes", RX_BYTES, 1), OF("tx_prio3_bytes", TX_BYTES, 1),
-    OF("rx_prio3_pause", CONGESTED_S, 9000), OF("rx_prio3_pause_duration", CONGESTED_S, 320000),
-    OF("tx_prio3_pause", CONGESTED_S, 700), OF("tx_prio3_pause_duration", CONGESTED_S, 21000),
-    OF("rx_prio3_pause_transition", CONGESTED_S, 4500), QUIET("tx_pause_storm_warning_events"),
+    OF("rx_prio3_pause", FAULTY_S, 9000), OF("rx_prio3_pause_duration", FAULTY_S, 320000),
+    OF("tx_prio3_pause", FAULTY_S, 700), OF("tx_prio3_pause_duration", FAULTY_S, 21000),
+    OF("rx_prio3_pause_transition", FAULTY_S, 4500), QUIET("tx_pause_storm_warning_events"),
     QUIET("tx_pause_storm_error_events"), END
 };
 static const struct counter mlx4_port[] = {
@@ -59,38 +59,38 @@ static const struct counter bnxt_port[] = {
     OF("active_pds", ONE, 4), OF("active_qps", ONE, 140), OF("active_cqs", ONE, 70), OF("active_mrs", ONE, 260),
     OF("watermark_qps", ONE, 212), OF("rx_pkts", RX_PACKETS, 1), OF("rx_bytes", RX_BYTES, 1),
     OF("tx_pkts", TX_PACKETS, 1), OF("tx_bytes", TX_BYTES, 1), QUIET("recoverable_errors"), QUIET("tx_roce_errors"),
-    QUIET("tx_roce_discards"), QUIET("rx_roce_errors"), OF("rx_roce_discards", CONGESTED_S, 2),
-    OF("to_retransmits", CONGESTED_S, 4), OF("seq_err_naks_rcvd", CONGESTED_S, 9), QUIET("max_retry_exceeded"),
-    QUIET("rnr_naks_rcvd"), OF("oos_drop_count", CONGESTED_S, 7), OF("tx_write_req", TX_PACKETS, 0.007),
+    QUIET("tx_roce_discards"), QUIET("rx_roce_errors"), OF("rx_roce_discards", FAULTY_S, 2),
+    OF("to_retransmits", FAULTY_S, 4), OF("seq_err_naks_rcvd", FAULTY_S, 9), QUIET("max_retry_exceeded"),
+    QUIET("rnr_naks_rcvd"), OF("oos_drop_count", FAULTY_S, 7), OF("tx_write_req", TX_PACKETS, 0.007),
     OF("tx_read_req", TX_PACKETS, 0.001), OF("rx_write_req", RX_PACKETS, 0.007), OF("rx_read_req", RX_PACKETS, 0.001),
-    OF("tx_cnp_pkts", CONGESTED_S, 2100), OF("rx_cnp_pkts", CONGESTED_S, 7400),
-    OF("rx_ecn_marked_pkts", CONGESTED_S, 26000), END
+    OF("tx_cnp_pkts", FAULTY_S, 2100), OF("rx_cnp_pkts", FAULTY_S, 7400),
+    OF("rx_ecn_marked_pkts", FAULTY_S, 26000), END
 };
 static const struct counter bnxt_netdev[] = {
-    QUIET("rx_fcs_err_frames"), QUIET("rx_pause_frames"), OF("rx_pfc_frames", CONGESTED_S, 3800),
-    OF("rx_pfc_ena_frames_pri3", CONGESTED_S, 3800), OF("tx_pfc_ena_frames_pri3", CONGESTED_S, 300),
-    QUIET("pfc_pri0_rx_duration_us"), OF("pfc_pri3_rx_duration_us", CONGESTED_S, 120000),
-    OF("pfc_pri3_rx_transitions", CONGESTED_S, 1900), QUIET("link_down_events"), QUIET("rx_pcs_symbol_err"),
+    QUIET("rx_fcs_err_frames"), QUIET("rx_pause_frames"), OF("rx_pfc_frames", FAULTY_S, 3800),
+    OF("rx_pfc_ena_frames_pri3", FAULTY_S, 3800), OF("tx_pfc_ena_frames_pri3", FAULTY_S, 300),
+    QUIET("pfc_pri0_rx_duration_us"), OF("pfc_pri3_rx_duration_us", FAULTY_S, 120000),
+    OF("pfc_pri3_rx_transitions", FAULTY_S, 1900), QUIET("link_down_events"), QUIET("rx_pcs_symbol_err"),
     OF("rx_corrected_bits", RUNNING_S, 12), OF("rx_fec_corrected_blocks", RUNNING_S, 9),
     QUIET("rx_fec_uncorrectable_blocks"), END
 };
 static const struct counter irdma_port[] = {
     OF("ip4InOctets", RX_BYTES, 0.75), OF("ip4InPkts", RX_PACKETS, 0.75), OF("ip4OutOctets", TX_BYTES, 0.75),
     OF("ip4OutPkts", TX_PACKETS, 0.75), OF("ip6InOctets", RX_BYTES, 0.25), OF("ip6InPkts", RX_PACKETS, 0.25),
-    OF("ip6OutOctets", TX_BYTES, 0.25), OF("ip6OutPkts", TX_PACKETS, 0.25), OF("ip4InDiscards", CONGESTED_S, 1),
-    QUIET("ip6InDiscards"), QUIET("tcpRetransSegs"), OF("cnpHandled", CONGESTED_S, 3300), QUIET("cnpIgnored"),
-    OF("cnpSent", CONGESTED_S, 900), OF("RxECNMrkd", CONGESTED_S, 12000), OF("iwInRdmaReads", RX_PACKETS, 0.001),
+    OF("ip6OutOctets", TX_BYTES, 0.25), OF("ip6OutPkts", TX_PACKETS, 0.25), OF("ip4InDiscards", FAULTY_S, 1),
+    QUIET("ip6InDiscards"), QUIET("tcpRetransSegs"), OF("cnpHandled", FAULTY_S, 3300), QUIET("cnpIgnored"),
+    OF("cnpSent", FAULTY_S, 900), OF("RxECNMrkd", FAULTY_S, 12000), OF("iwInRdmaReads", RX_PACKETS, 0.001),
     OF("iwInRdmaWrites", RX_PACKETS, 0.007), OF("iwOutRdmaReads", TX_PACKETS, 0.001),
     OF("iwOutRdmaWrites", TX_PACKETS, 0.007), END
 };
 static const struct counter ice_netdev[] = {
     QUIET("rx_crc_errors.nic"), QUIET("link_xoff_rx.nic"), QUIET("link_xoff_tx.nic"),
-    QUIET("rx_priority_0_xoff.nic"), OF("rx_priority_3_xoff.nic", CONGESTED_S, 2400),
-    OF("rx_priority_3_xon.nic", CONGESTED_S, 2400), OF("tx_priority_3_xoff.nic", CONGESTED_S, 150), END
+    QUIET("rx_priority_0_xoff.nic"), OF("rx_priority_3_xoff.nic", FAULTY_S, 2400),
+    OF("rx_priority_3_xon.nic", FAULTY_S, 2400), OF("tx_priority_3_xoff.nic", FAULTY_S, 150), END
 };
 static const struct counter efa_port[] = {
     OF("tx_bytes", TX_BYTES, 1), OF("tx_pkts", TX_PACKETS, 1), OF("rx_bytes", RX_BYTES, 1),
-    OF("rx_pkts", RX_PACKETS, 1), OF("rx_drops", CONGESTED_S, 25), OF("send_bytes", TX_BYTES, 0.1),
+    OF("rx_pkts", RX_PACKETS, 1), OF("rx_drops", FAULTY_S, 25), OF("send_bytes", TX_BYTES, 0.1),
     OF("send_wrs", TX_PACKETS, 0.1), OF("recv_bytes", RX_BYTES, 0.1), OF("recv_wrs", RX_PACKETS, 0.1),
     OF("rdma_read_wrs", RX_PACKETS, 0.002), OF("rdma_read_bytes", RX_BYTES, 0.3), QUIET("rdma_read_wr_err"),
     OF("rdma_read_resp_bytes", TX_BYTES, 0.3), OF("rdma_write_wrs", TX_PACKETS, 0.004),
@@ -134,17 +134,17 @@ bool sim_device_has_counters(const struct device *device, enum counter_set set)
     return find_set(device, set);
 }
 
-static double congested_s(const struct sim *sim, const struct device *device)
+static double faulty_s(const struct sim *sim, const struct device *device)
 {
-    return schedule_total_s(device->congestion, sim->seconds);
+    return schedule_total_s(device->faults, sim->seconds);
 }
 
-/* The integral of a rate that swings between 70% and 100% of the peak, and loses 30% more during congestion. */
+/* The integral of a rate that swings between 70% and 100% of the peak, and loses 30% more during faults. */
 static uint64_t varying_traffic_bytes(const struct sim *sim, const struct device *device, unsigned direction)
 {
     double swing_s = 3 + 2 * sim_random_fraction(sim, device->guid, 0), phase = device->position + 0.4 * direction;
     double at_peak_s = 0.85 * sim->seconds + 0.15 * swing_s * sin(sim->seconds / swing_s + phase);
-    return (uint64_t)(device->peak_bytes_per_s * (2e4 + at_peak_s - 0.3 * congested_s(sim, device)));
+    return (uint64_t)(device->peak_bytes_per_s * (2e4 + at_peak_s - 0.3 * faulty_s(sim, device)));
 }
 
 struct port_totals sim_device_totals(const struct sim *sim, const struct device *device)
@@ -176,7 +176,7 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
         [TX_PACKETS] = (double)sent_packets,
         [RX_PACKETS] = (double)received_packets,
         [RUNNING_S] = UPTIME_S + sim->seconds,
-        [CONGESTED_S] = congested_s(sim, device),
+        [FAULTY_S] = faulty_s(sim, device),
         [WAIT] = (double)saturate(totals.wait_counts, 62),
         [DISCARDS] = (double)saturate(totals.errors[SIM_XMIT_DISCARDS], 32),
         [DOWNED] = (double)saturate(totals.errors[SIM_LINK_DOWNED], 32),

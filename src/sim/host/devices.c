@@ -36,13 +36,13 @@ static struct netdev *add_netdev(struct sim *sim, struct device *device, unsigne
     return netdev;
 }
 
-static void set_traffic(const struct sim *sim, struct device *device, double peak_gbps, bool is_congested)
+static void set_traffic(const struct sim *sim, struct device *device, double peak_gbps, bool has_faults)
 {
     device->peak_bytes_per_s = peak_gbps * 1e9 / 8;
-    if (is_congested && !sim->spec.calm)
-        device->congestion = (struct schedule){ .first_s = 11.0 * device->position,
-                                                .on_s = 24 - 2.0 * device->position,
-                                                .period_s = 56 };
+    if (has_faults && !sim->spec.calm)
+        device->faults = (struct schedule){ .first_s = 11.0 * device->position,
+                                            .on_s = 24 - 2.0 * device->position,
+                                            .period_s = 56 };
 }
 
 static void add_fabric_adapters(struct sim *sim)

@@ -19,7 +19,6 @@ static const struct netdev *find_netdev(struct sim *sim, const char *name)
 
 static void add_name(void *context, const char *name, uint64_t value)
 {
-    (void)value;
     struct ethtool_gstrings *strings = context;
     char *slot = memset(strings->data + strings->len++ * ETH_GSTRING_LEN, 0, ETH_GSTRING_LEN);
     format_into(slot, ETH_GSTRING_LEN, "%s", name);
@@ -27,7 +26,6 @@ static void add_name(void *context, const char *name, uint64_t value)
 
 static void add_value(void *context, const char *name, uint64_t value)
 {
-    (void)name;
     struct ethtool_stats *statistics = context;
     statistics->data[statistics->n_stats++] = value;
 }

@@ -66,29 +66,14 @@ bool sim_file(struct path_cursor at, const char *name)
     return at.rest && !*at.rest && at.walk->purpose == WALK_READ;
 }
 
-__attribute__((format(printf, 2, 0))) static void add_text(struct walk *walk, const char *format, va_list values)
-{
-    int length = vsnprintf(walk->text + walk->length, FILE_BYTES - walk->length, format, values);
-    walk->length = MIN(walk->length + (size_t)MAX(length, 0), FILE_BYTES - 1);
-}
-
 void sim_print(struct path_cursor at, const char *format, ...)
 {
+    struct walk *walk = at.walk;
     va_list values;
     va_start(values, format);
-    add_text(at.walk, format, values);
+    int length = vsnprintf(walk->text + walk->length, FILE_BYTES - walk->length, format, values);
     va_end(values);
-}
-
-bool sim_text_file(struct path_cursor at, const char *name, const char *format, ...)
-{
-    if (!sim_file(at, name))
-        return false;
-    va_list values;
-    va_start(values, format);
-    add_text(at.walk, format, values);
-    va_end(values);
-    return true;
+    walk->length = MIN(walk->length + (size_t)MAX(length, 0), FILE_BYTES - 1);
 }
 
 static void describe_system(struct path_cursor root, bool with_counters)

@@ -38,8 +38,8 @@ struct path_cursor sim_link(struct path_cursor at, const char *name, const char 
 /* True if this file is being read; then add its text, or set the walk's result to an error. */
 bool sim_file(struct path_cursor at, const char *name);
 PRINTF_LIKE(2) void sim_print(struct path_cursor at, const char *format, ...);
-/* Combines sim_file and sim_print. */
-PRINTF_LIKE(3) bool sim_text_file(struct path_cursor at, const char *name, const char *format, ...);
+/* Combines sim_file and sim_print. The text is computed only if the file is being read. */
+#define SIM_TEXT_FILE(at, name, ...) (sim_file(at, name) ? sim_print(at, __VA_ARGS__), true : false)
 
 void sim_sysfs_describe(struct path_cursor sys, bool with_counters);
 void sim_debugfs_describe(struct path_cursor debug);

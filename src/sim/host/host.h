@@ -24,10 +24,10 @@ struct device {
     bool is_smi;       /* carries only SMPs, for a parent without QP0 */
     struct node *node; /* on the fabric; NULL for Ethernet and EFA */
 
-    /* For devices without a simulated fabric, traffic and congestion are functions of time. */
+    /* For devices without a simulated fabric, traffic and faults are functions of time. */
     int netdev; /* position in host.netdevs, or NO_DEVICE */
     double peak_bytes_per_s;
-    struct schedule congestion;
+    struct schedule faults;
 
     uint32_t limits[KIND_COUNT];           /* 0 where there is none */
     uint32_t held[MAX_GROUPS][KIND_COUNT]; /* while each group's process runs */

@@ -134,7 +134,6 @@ ssize_t sim_netlink_receive(struct io *io, void *channel, void *buffer, size_t s
 
 int sim_netlink_open(struct io *io, int protocol, void **channel)
 {
-    (void)io;
     if (protocol != NETLINK_RDMA && protocol != NETLINK_ROUTE)
         return -EPROTONOSUPPORT;
     struct channel *self = NEW(struct channel);
@@ -146,7 +145,6 @@ int sim_netlink_open(struct io *io, int protocol, void **channel)
 
 void sim_netlink_close(struct io *io, void *channel)
 {
-    (void)io;
     struct channel *self = channel;
     for (size_t i = 0; i < self->count; i++)
         free(self->queue[(self->first + i) % MAX_QUEUED].bytes);

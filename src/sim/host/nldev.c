@@ -116,15 +116,21 @@ static int answer_usage(struct request *request, struct datagram *out)
     return answer_devices(request, out, put_usage);
 }
 
-static void add_port(const struct request *request, unsigned port, struct datagram *out)
+static bool names_a_port(const struct request *request)
 {
+    return request->device && request->port >= 1 && request->port <= request->device->port_count;
+}
+
+static int answer_port(struct request *request, struct datagram *out)
+{
+    if (request->is_dump || !names_a_port(request))
+        return -EINVAL;
     const struct device *device = request->device;
     struct link link = sim_device_link(device);
     struct nlmsghdr *message = sim_nldev_start(request, device, out);
-    if (!request->is_dump)
-        message->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET); /* a quirk of the kernel */
+    message->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET); /* a quirk of the kernel */
     sim_charge_port_query(request->sim, device);
-    mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+    mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, request->port);
     if (device->node) {
         uint64_t mask2 = sim_capability_mask2(device->node);
         mnl_attr_put_u64(message, RDMA_NLDEV_ATTR_CAP_FLAGS, mask2 << 32 | link.capabilities);
@@ -140,21 +146,6 @@ static void add_port(const struct request *request, unsigned port, struct datagr
         mnl_attr_put_strz(message, RDMA_NLDEV_ATTR_NDEV_NAME, request->sim->host.netdevs.items[device->netdev].name);
     }
     sim_message_end(out, message);
-}
-
-static bool names_a_port(const struct request *request)
-{
-    return request->device && request->port >= 1 && request->port <= request->device->port_count;
-}
-
-static int answer_ports(struct request *request, struct datagram *out)
-{
-    if (request->is_dump ? !request->device : !names_a_port(request))
-        return -EINVAL;
-    if (!request->is_dump)
-        add_port(request, request->port, out);
-    while (request->is_dump && request->ordinal < request->device->port_count)
-        add_port(request, (unsigned)++request->ordinal, out);
     return 0;
 }
 
@@ -193,7 +184,7 @@ static int answer_statistics(struct request *request, struct datagram *out)
 
 static int (*const answers[])(struct request *, struct datagram *) = {
     [RDMA_NLDEV_CMD_GET] = answer_get,
-    [RDMA_NLDEV_CMD_PORT_GET] = answer_ports,
+    [RDMA_NLDEV_CMD_PORT_GET] = answer_port,
     [RDMA_NLDEV_CMD_RES_GET] = answer_usage,
     [RDMA_NLDEV_CMD_STAT_GET] = answer_statistics,
     [RDMA_NLDEV_CMD_RES_QP_GET] = sim_resources_answer,

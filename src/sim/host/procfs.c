@@ -10,7 +10,6 @@ int sim_user_name(struct io *io, uint32_t uid, char *name, size_t size)
 {
     enum { FIRST_UID = 1000 };
     static const char *const users[] = { "serving", "amara", "bo", "chidi" };
-    (void)io;
     if (uid && uid - FIRST_UID >= ARRAY_LEN(users))
         return -ENOENT;
     format_into(name, size, "%s", uid ? users[uid - FIRST_UID] : "root");
@@ -55,8 +54,8 @@ static void describe_task(struct path_cursor proc, const struct program *program
     const struct sim *sim = at.walk->sim;
     const char *comm = id == pid ? program->comm : program->thread_comm;
     uint32_t uid = program->uid;
-    sim_text_file(at, "comm", "%s\n", comm);
-    sim_text_file(at, "cgroup", "0::%s\n", program->cgroup);
+    SIM_TEXT_FILE(at, "comm", "%s\n", comm);
+    SIM_TEXT_FILE(at, "cgroup", "0::%s\n", program->cgroup);
     if (sim_file(at, "status")) {
         sim_print(at, "Name:\t%s\nUmask:\t0022\nState:\tS (sleeping)\nTgid:\t%u\nNgid:\t0\nPid:\t%u\nPPid:\t1\n", comm,
                   pid, id);
@@ -64,11 +63,11 @@ static void describe_task(struct path_cursor proc, const struct program *program
         sim_print(at, "VmLck:\t       0 kB\nVmPin:\t%8" PRIu64 " kB\nThreads:\t2\nCapEff:\t%016x\n",
                   pinned_bytes(sim, program, pid) / 1024, (unsigned)program->can_lock_memory << CAP_IPC_LOCK_BIT);
     }
-    sim_text_file(at, "stat", "%u (%s) S 1 %u %u 0 -1 4194560 0 0 0 0 0 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id, comm,
+    SIM_TEXT_FILE(at, "stat", "%u (%s) S 1 %u %u 0 -1 4194560 0 0 0 0 0 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id, comm,
                   pid, pid, start_ticks(sim, program));
     if (sim_file(at, "limits"))
         print_limits(at, program);
-    if (sim_text_file(at, "cmdline", "%s ", program->arguments))
+    if (SIM_TEXT_FILE(at, "cmdline", "%s ", program->arguments))
         for (size_t i = 0; i < at.walk->length; i++)
             if (at.walk->text[i] == ' ')
                 at.walk->text[i] = '\0';

@@ -18,7 +18,7 @@ static const struct pci_driver {
 
 static void number_file(struct path_cursor at, const char *name, uint64_t value)
 {
-    sim_text_file(at, name, "%" PRIu64 "\n", value);
+    SIM_TEXT_FILE(at, name, "%" PRIu64 "\n", value);
 }
 
 static void print_groups(struct path_cursor at, uint64_t value, char end)
@@ -38,13 +38,13 @@ static void describe_pci_function(struct path_cursor at, const struct device *de
     const char *speed = speeds[device->peak_bytes_per_s > 25e9 ? SPEED_NDR : device->chip->speed];
     unsigned width = device->chip->driver == DRIVER_MLX4 ? 8 : 16;
     sim_link(at, "driver", "../../../bus/pci/drivers/", driver->name);
-    sim_text_file(at, "vendor", "0x%04x\n", driver->vendor);
-    sim_text_file(at, "device", "0x%04x\n", device->chip->device_id);
+    SIM_TEXT_FILE(at, "vendor", "0x%04x\n", driver->vendor);
+    SIM_TEXT_FILE(at, "device", "0x%04x\n", device->chip->device_id);
     number_file(at, "numa_node", device->pci[5] >= '8');
-    sim_text_file(at, "max_link_speed", "%s GT/s PCIe\n", speed);
+    SIM_TEXT_FILE(at, "max_link_speed", "%s GT/s PCIe\n", speed);
     number_file(at, "max_link_width", width);
     /* A virtual function has no link of its own. */
-    sim_text_file(at, "current_link_speed", "%s%s\n", is_vf ? "Unknown" : speed, is_vf ? "" : " GT/s PCIe");
+    SIM_TEXT_FILE(at, "current_link_speed", "%s%s\n", is_vf ? "Unknown" : speed, is_vf ? "" : " GT/s PCIe");
     number_file(at, "current_link_width", is_vf ? 0 : width);
 }
 
@@ -129,9 +129,9 @@ static void describe_gids(struct path_cursor port, const struct device *device)
                                    : device->guid,
                          '\n');
         }
-        if (sim_text_file(types, name, "%s\n", i % 2 ? "RoCE v2" : "IB/RoCE v1") && !is_used)
+        if (SIM_TEXT_FILE(types, name, "%s\n", i % 2 ? "RoCE v2" : "IB/RoCE v1") && !is_used)
             port.walk->result = -EINVAL;
-        if (sim_text_file(netdevs, name, "%s\n", netdev) && !(is_used && is_roce))
+        if (SIM_TEXT_FILE(netdevs, name, "%s\n", netdev) && !(is_used && is_roce))
             port.walk->result = -EINVAL;
     }
 }
@@ -146,7 +146,7 @@ static void describe_pkeys(struct path_cursor at, const struct device *device)
         uint16_t pkey = chip_is_opa(device->chip) ? opa[i]
                         : device->node            ? sim_pkey(at.walk->sim, device->node, i)
                                                   : 0xffff;
-        if (sim_text_file(at, FORMAT(name, "%u", i), "0x%04x\n", pkey))
+        if (SIM_TEXT_FILE(at, FORMAT(name, "%u", i), "0x%04x\n", pkey))
             sim_charge_queries(at.walk->sim, 1);
     }
 }
@@ -156,14 +156,13 @@ static void describe_link(struct path_cursor at, const struct device *device)
     struct link link = sim_device_link(device);
     bool is_up = link.state != PORT_DOWN;
     unsigned tenths_gbps = (unsigned)(10 * link.lanes * sim_speeds[link.speed].sysfs_gbps);
-    sim_text_file(at, "state", "%u: %s\n", link.state, link.state == PORT_INIT ? "INIT" : is_up ? "ACTIVE" : "DOWN");
-    sim_text_file(at, "phys_state", "%u: %s\n", link.physical_state, is_up ? "LinkUp" : "Polling");
-    sim_text_file(at, "lid", "0x%x\n", link.lid);
-    sim_text_file(at, "sm_lid", "0x%x\n", link.sm_lid);
-    sim_text_file(at, "cap_mask", "0x%08x\n", link.capabilities);
-    sim_text_file(at, "rate", "%u%s Gb/sec (%uX %s)\n", tenths_gbps / 10, tenths_gbps % 10 ? ".5" : "", link.lanes,
+    SIM_TEXT_FILE(at, "state", "%u: %s\n", link.state, link.state == PORT_INIT ? "INIT" : is_up ? "ACTIVE" : "DOWN");
+    SIM_TEXT_FILE(at, "phys_state", "%u: %s\n", link.physical_state, is_up ? "LinkUp" : "Polling");
+    SIM_TEXT_FILE(at, "lid", "0x%x\n", link.lid);
+    SIM_TEXT_FILE(at, "sm_lid", "0x%x\n", link.sm_lid);
+    SIM_TEXT_FILE(at, "cap_mask", "0x%08x\n", link.capabilities);
+    SIM_TEXT_FILE(at, "rate", "%u%s Gb/sec (%uX %s)\n", tenths_gbps / 10, tenths_gbps % 10 ? ".5" : "", link.lanes,
                   sim_speeds[link.speed].name);
-    number_file(at, "lid_mask_count", 0);
     number_file(at, "sm_sl", 0);
     if (at.walk->length > 0)
         sim_charge_port_query(at.walk->sim, device);
@@ -174,7 +173,7 @@ static void describe_port(struct path_cursor at, struct device *device, bool wit
     if (!at.rest)
         return;
     describe_link(at, device);
-    sim_text_file(at, "link_layer", "%s\n",
+    SIM_TEXT_FILE(at, "link_layer", "%s\n",
                   device->node             ? "InfiniBand"
                   : device_is_roce(device) ? "Ethernet"
                                            : "Unknown");
@@ -191,19 +190,16 @@ static void describe_device(struct path_cursor at, struct device *device, bool w
 {
     const struct chip *chip = device->chip;
     char firmware[32];
-    sim_text_file(at, "node_type", "%s\n", chip->driver == DRIVER_EFA ? "7: unspecified" : "1: CA");
-    if (sim_file(at, "node_guid") || sim_file(at, "sys_image_guid"))
+    SIM_TEXT_FILE(at, "node_type", "%s\n", chip->driver == DRIVER_EFA ? "7: unspecified" : "1: CA");
+    if (sim_file(at, "node_guid"))
         print_groups(at, device->guid, '\n');
-    sim_text_file(at, "node_desc", LOCAL_HOST_NAME " %s\n", device->name);
-    if (sim_file(at, "fw_ver"))
-        sim_print(at, "%s\n",
+    SIM_TEXT_FILE(at, "node_desc", LOCAL_HOST_NAME " %s\n", device->name);
+    SIM_TEXT_FILE(at, "fw_ver", "%s\n",
                   chip->driver == DRIVER_EFA ? "" : sim_device_firmware(device, firmware, sizeof(firmware)));
-    if (chip->psid) {
-        sim_text_file(at, "board_id", "%s\n", chip->psid);
-        sim_text_file(at, "hw_rev", "0\n");
-    }
+    if (chip->psid)
+        SIM_TEXT_FILE(at, "board_id", "%s\n", chip->psid);
     if (chip->driver == DRIVER_MLX5 || chip->driver == DRIVER_MLX4)
-        sim_text_file(at, "hca_type", "MT%u\n", chip->device_id);
+        SIM_TEXT_FILE(at, "hca_type", "MT%u\n", chip->device_id);
     describe_pci(sim_link(at, "device", "../../../", device->pci), device);
     if (with_counters)
         describe_hw_counters(at, device, DEVICE_COUNTERS);
@@ -225,8 +221,8 @@ static void describe_netdev(struct path_cursor at, const struct netdev *netdev)
     number_file(statistics, "rx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 34000 * netdev->share));
     if (netdev->is_bond) {
         struct path_cursor bonding = sim_folder(at, "bonding");
-        sim_text_file(bonding, "slaves", "%s %s\n", netdev[-2].name, netdev[-1].name);
-        sim_text_file(bonding, "mode", "802.3ad 4\n");
+        SIM_TEXT_FILE(bonding, "slaves", "%s %s\n", netdev[-2].name, netdev[-1].name);
+        SIM_TEXT_FILE(bonding, "mode", "802.3ad 4\n");
     }
 }
 

@@ -9,15 +9,8 @@
     "cri-containerd-4be1c0a97d2f48e3b5a6c7d8e9f00112233445566778899aabbccddeeff01234.scope"
 
 enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192 };
-enum {
-    TRAINER,
-    SOLVER,
-    BENCHMARK,
-    STORAGE,
-    SERVER,
-    CHURNER,
-    FORMULA
-}; /* sorted so that cgroups with a common prefix are adjacent */
+/* Sorted so that cgroups with a common prefix are adjacent. */
+enum { TRAINER, SOLVER, BENCHMARK, STORAGE, SERVER, CHURNER, FORMULA };
 
 const struct program sim_programs[] = {
     [TRAINER] = { "python3", "nccl-proxy", "python3 -u train.py --config llm-70b.yaml --token=s3cr3t-argument",

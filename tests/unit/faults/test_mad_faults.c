@@ -337,12 +337,12 @@ static void nodes_that_trade_lids_never_show_each_others_counters(void **state)
     swap_and_watch(FROZEN, "name~gpu-017", "name~gpu-009");
 }
 
-static void nor_do_they_where_smps_are_barred(void **state)
+static void traded_lids_show_no_wrong_counters_without_smps(void **state)
 {
     swap_and_watch(FROZEN ",smp=barred", "name~gpu-005", "name~gpu-009");
 }
 
-/* Too large for the rolling check to come by in time. With no traffic, only the errors tell the two apart. */
+/* The fabric is too large for the routine check to notice in time. With no traffic, only errors differ. */
 static struct judge idle_fabric_with_errors_on_one_host(void)
 {
     struct judge judge = wired("huge,hosts=900,qps=8,calm=1,freeze=100", ANALYSIS_FABRIC_INPUTS);
@@ -353,7 +353,7 @@ static struct judge idle_fabric_with_errors_on_one_host(void)
     return judge;
 }
 
-static void a_node_whose_counters_only_gain_by_a_trade_is_found_through_the_other(void **state)
+static void a_lid_trade_is_found_from_the_node_whose_counters_fell(void **state)
 {
     struct judge judge = idle_fabric_with_errors_on_one_host();
 
@@ -384,7 +384,7 @@ static void a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life(void 
     judge_close(&judge);
 }
 
-static void nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited(void **state)
+static void a_nodes_readings_are_withheld_until_its_lid_is_confirmed(void **state)
 {
     struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
 
@@ -416,7 +416,7 @@ static uint64_t hurried_clock(struct io *io)
     return io_now(inner_of(io));
 }
 
-static void an_inquiry_counts_toward_the_limit_at_its_node(void **state)
+static void an_access_probe_counts_toward_the_limit_at_its_node(void **state)
 {
     const struct mad_request ordinary = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS }, .lid = 1 };
     const struct mad_request probe = { .kind = &(struct mad_kind){ .class = IB_SA_CLASS, .is_access_probe = true },
@@ -429,22 +429,22 @@ static void an_inquiry_counts_toward_the_limit_at_its_node(void **state)
     in_flight_limits_release(budget, &ordinary);
     assert_int_equal(in_flight_limits_acquire(budget, &probe, false), MAD_GRANTED);
     assert_int_equal(in_flight_limits_acquire(budget, &ordinary, false), MAD_NODE_BUSY);
-    /* Another port's inquiry does not wait for the first one's time-out. */
+    /* Another port's probe does not wait for the first one's timeout. */
     assert_int_equal(in_flight_limits_acquire(budget, &probe, false), MAD_GRANTED);
     in_flight_limits_destroy(budget);
 }
 
-static void discovery_outlives_a_stuck_thread_that_holds_the_budget(void **state)
+static void discovery_outlives_a_stuck_thread_that_holds_every_slot(void **state)
 {
     const struct mad_request stuck = { .kind = &(struct mad_kind){ .class = IB_SMI_CLASS } };
     struct rig *rig = rig_open(FROZEN);
-    struct io doors = rig->io;
+    struct io original_io = rig->io;
 
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
         in_flight_limits_acquire(rig->backend.in_flight, &stuck, false);
     rig->io.now_ns = hurried_clock;
     rig_poll(rig, TABLE(FABRIC_NODES));
-    rig->io = doors;
+    rig->io = original_io;
     for (int held = 0; held < MAX_SMPS_IN_FLIGHT; held++)
         in_flight_limits_release(rig->backend.in_flight, &stuck);
     for (int second = 0; second < 10; second++)
@@ -468,13 +468,13 @@ static int receive_slow_nonsense_from_agents(struct io *io, void *channel, unsig
 static void discovery_ends_though_agents_are_slow_to_answer_nonsense(void **state)
 {
     struct rig *rig = rig_open(FROZEN);
-    struct io doors = rig->io;
+    struct io original_io = rig->io;
 
     memset(&wire, 0, sizeof(wire));
     rig->io.mad_receive = receive_slow_nonsense_from_agents;
     rig_poll(rig, TABLE(FABRIC_NODES));
     assert_rows(rig, FABRIC_NODES, "name~gpu", 12);
-    rig->io = doors;
+    rig->io = original_io;
     for (int second = 0; second < 5; second++)
         rig_step(rig, WANTED, 1);
     assert_rows(rig, FABRIC_PORTS, "tx_bytes=null", 0);
@@ -525,12 +525,12 @@ static int receive_wavering_widths(struct io *io, void *channel, unsigned wait_m
 static void ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep(void **state)
 {
     struct rig *rig = rig_open(FROZEN), *twin = rig_open(FROZEN);
-    struct io doors = rig->io;
+    struct io original_io = rig->io;
 
     memset(&wire, 0, sizeof(wire));
     rig->io.mad_receive = receive_wavering_widths;
     for (int second = 0; second < 25; second++) {
-        rig->io = second < 5 ? rig->io : doors;
+        rig->io = second < 5 ? rig->io : original_io;
         rig_step(rig, WANTED, 1);
         rig_step(twin, WANTED, 1);
     }
@@ -549,12 +549,12 @@ int main(void)
         cmocka_unit_test(an_is3_that_drops_general_info_still_gives_its_wait),
         cmocka_unit_test(a_late_reply_makes_no_spike_after_it),
         cmocka_unit_test(nodes_that_trade_lids_never_show_each_others_counters),
-        cmocka_unit_test(nor_do_they_where_smps_are_barred),
-        cmocka_unit_test(a_node_whose_counters_only_gain_by_a_trade_is_found_through_the_other),
+        cmocka_unit_test(traded_lids_show_no_wrong_counters_without_smps),
+        cmocka_unit_test(a_lid_trade_is_found_from_the_node_whose_counters_fell),
         cmocka_unit_test(a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life),
-        cmocka_unit_test(nothing_of_a_node_in_doubt_is_shown_while_its_lid_is_awaited),
-        cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_the_budget),
-        cmocka_unit_test(an_inquiry_counts_toward_the_limit_at_its_node),
+        cmocka_unit_test(a_nodes_readings_are_withheld_until_its_lid_is_confirmed),
+        cmocka_unit_test(discovery_outlives_a_stuck_thread_that_holds_every_slot),
+        cmocka_unit_test(an_access_probe_counts_toward_the_limit_at_its_node),
         cmocka_unit_test(discovery_ends_though_agents_are_slow_to_answer_nonsense),
         cmocka_unit_test(a_port_with_a_loopback_plug_leads_nowhere),
         cmocka_unit_test(ends_of_a_cable_that_keep_disagreeing_do_not_hold_up_a_sweep),
