@@ -66,7 +66,7 @@ def test_each_host_of_a_file_keeps_its_own_history(tmp_path):
 
 
 def test_a_finding_names_its_host_in_json_only(hosts):
-    demo = "--demo=freeze=5", "-i", 0.1
+    demo = "--demo", "-i", 0.1
     local = json.loads(run(*demo, "--fabric", "--json", "--tables", "findings").stdout)
     assert {(bool(row["device"]), row["host"]) for row in local["findings"]} == {(True, local["host"]), (False, None)}
     remote = json.loads(run(*hosts("a"), *demo, "--json", "--tables", "findings").stdout)
