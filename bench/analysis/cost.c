@@ -1,5 +1,5 @@
 /* Prints a simulated fabric's ports, the CPU milliseconds of a sweep, and those of analysing it. */
-#include "analysis/judge.h"
+#include "analysis/analysis_rig.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -19,23 +19,23 @@ int main(int argc, char **argv)
 {
     if (argc != 2)
         return 2;
-    struct judge judge = judge_open(argv[1], FABRIC_TABLES);
+    struct analysis_rig fixture = analysis_rig_open(argv[1], FABRIC_TABLES);
     double sweep_ms = INFINITY, analysis_ms = INFINITY;
 
     /* The best of several samples leaves out other programs' noise. */
     for (int sample = 0; sample < SAMPLES; sample++) {
         /* The simulator works out its traffic now, which is no part of a sweep. */
-        sim_advance(judge.rig->sim, SECOND);
-        (void)sim_statistics(judge.rig->sim);
+        sim_advance(fixture.rig->sim, SECOND);
+        (void)sim_statistics(fixture.rig->sim);
         double started_ms = cpu_ms();
-        rig_poll(judge.rig, judge.wanted);
+        rig_poll(fixture.rig, fixture.wanted);
         double swept_ms = cpu_ms();
-        analysis_run(judge.analysis, &judge.rig->snapshot);
-        double judged_ms = cpu_ms();
+        analysis_run(fixture.analysis, &fixture.rig->snapshot);
+        double analyzed_ms = cpu_ms();
         sweep_ms = MIN(sweep_ms, swept_ms - started_ms);
-        analysis_ms = MIN(analysis_ms, judged_ms - swept_ms);
+        analysis_ms = MIN(analysis_ms, analyzed_ms - swept_ms);
     }
-    printf("%zu %f %f\n", section_count(judge.rig->snapshot.sections[TABLE_FABRIC_PORTS]), sweep_ms, analysis_ms);
-    judge_close(&judge);
+    printf("%zu %f %f\n", section_count(fixture.rig->snapshot.sections[TABLE_FABRIC_PORTS]), sweep_ms, analysis_ms);
+    analysis_rig_close(&fixture);
     return 0;
 }

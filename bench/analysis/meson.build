@@ -1,1 +1,2 @@
 executable('analysis-cost', 'cost.c', dependencies: rig)
+executable('cluster-cost', 'cluster_cost.c', dependencies: rig)

@@ -1,28 +1,25 @@
 #include "analysis/finding_kinds.h"
 
 const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
-    [FINDING_DEVICE_MISSING] = { NO_DEBOUNCE, "Look for its address in dmesg to see why the driver failed. A power "
-                                              "cycle may revive it." },
-    [FINDING_BOND_DEGRADED] = { NO_DEBOUNCE, "Check that member's cable and switch port; see /proc/net/bonding." },
+    [FINDING_DEVICE_MISSING] = { AT_ONCE, "Look for its address in dmesg to see why the driver failed. A power cycle "
+                                          "may revive it." },
+    [FINDING_BOND_DEGRADED] = { AT_ONCE, "Check that member's cable and switch port; see /proc/net/bonding." },
     [FINDING_PEERS_UNRESPONSIVE] = { HOLD,
                                      "Look for a rank or an instance that has died, and check the security group." },
-    [FINDING_ERROR_TOTALS] = { NO_DEBOUNCE, "Run check with --state FILE, which counts what happens between runs." },
+    [FINDING_ERROR_TOTALS] = { AT_ONCE, "Run check with --state FILE, which counts what happens between runs." },
     [FINDING_LINK_DOWN] = { SETTLE, "Check the cable, both transceivers, and that the far end has power." },
     [FINDING_NODE_UNREACHABLE] = { SETTLE, "Check that the node has power and that its cables are seated." },
-    [FINDING_SM_MISSING] = { NO_DEBOUNCE,
-                             "Start a subnet manager. Until then no port comes up and no route is repaired." },
-    [FINDING_SM_CONFLICT] = { NO_DEBOUNCE, "Stop one, or give both the same SM_Key and different priorities." },
-    [FINDING_PORT_INIT] = { NO_DEBOUNCE,
-                            "Check that a subnet manager runs (sminfo), and look for this port in its log." },
-    [FINDING_EXPECTATION_UNMET] = { NO_DEBOUNCE,
-                                    "Fix the link or the device, or update the --expect options or file." },
+    [FINDING_SM_MISSING] = { AT_ONCE, "Start a subnet manager. Until then no port comes up and no route is repaired." },
+    [FINDING_SM_CONFLICT] = { AT_ONCE, "Stop one, or give both the same SM_Key and different priorities." },
+    [FINDING_PORT_INIT] = { AT_ONCE, "Check that a subnet manager runs (sminfo), and look for this port in its log." },
+    [FINDING_EXPECTATION_UNMET] = { AT_ONCE, "Fix the link or the device, or update the --expect options or file." },
     [FINDING_CONGESTION_ROOT] = { HOLD, "Look at the ports of the switch where the congestion starts." },
-    [FINDING_LINK_FLAPPING] = { NO_DEBOUNCE, "Unless its host was restarted, reseat or replace the cable." },
+    [FINDING_LINK_FLAPPING] = { AT_ONCE, "Unless its host was restarted, reseat or replace the cable." },
     [FINDING_LINK_DEGRADED] = { SETTLE, "Reseat the cable and reset the port. If it trains low again, replace the "
                                         "cable; check what both ends enable with ibportstate." },
-    [FINDING_LINK_ERRORS] = { NO_DEBOUNCE, "CRC and symbol errors mean a high bit error rate (BER). Clean and reseat "
-                                           "the cable. If errors go on, replace it or its transceivers." },
-    [FINDING_PCIE_SLOW] = { NO_DEBOUNCE, "Reseat the card, and check the slot's lanes and generation with lspci -vv." },
+    [FINDING_LINK_ERRORS] = { AT_ONCE, "CRC and symbol errors mean a high bit error rate (BER). Clean and reseat the "
+                                       "cable. If errors go on, replace it or its transceivers." },
+    [FINDING_PCIE_SLOW] = { AT_ONCE, "Reseat the card, and check the slot's lanes and generation with lspci -vv." },
     [FINDING_RESOURCE_NEAR_LIMIT] = { HOLD, "Find the owners: rdmatop --tables processes" },
     [FINDING_RESOURCE_GROWING] = { HOLD, "Look for a leak: rdmatop --tables processes" },
     [FINDING_PORT_STALLED] = { HOLD, "The cause is downstream. Find it with rdmatop check --fabric." },
@@ -31,17 +28,16 @@ const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
                               "switch for the port that receives pause frames, and check ECN and the PFC watchdog." },
     [FINDING_RETRANSMITS] = { HOLD, "Packets are being lost, and jobs may fail with retry exceeded errors. Check that "
                                     "PFC, ECN and DSCP agree between hosts and switches." },
-    [FINDING_QP_ERROR] = { NO_DEBOUNCE, "Look in the program's log for the first failed completion. A retry exceeded "
-                                        "error there means that the peer died or could not be reached." },
-    [FINDING_LINK_DISCARDS] = { NO_DEBOUNCE,
-                                "Look for congestion at the far end, and check that both ends' MTUs agree." },
+    [FINDING_QP_ERROR] = { AT_ONCE, "Look in the program's log for the first failed completion. A retry exceeded error "
+                                    "there means that the peer died or could not be reached." },
+    [FINDING_LINK_DISCARDS] = { AT_ONCE, "Look for congestion at the far end, and check that both ends' MTUs agree." },
     [FINDING_RAIL_SLOW] = { HOLD, "Check this rail's GPU and NUMA affinity, and its route: rdmatop route" },
     [FINDING_HOST_SLOW] = { HOLD, "If it runs the same job as the others, check its ranks, GPUs and rails. Otherwise "
                                   "leave it out of --hosts, or name it in --silence." },
-    [FINDING_SM_NO_STANDBY] = { NO_DEBOUNCE, "Run a second subnet manager, with a lower priority, on another node." },
+    [FINDING_SM_NO_STANDBY] = { AT_ONCE, "Run a second subnet manager, with a lower priority, on another node." },
     [FINDING_FEWER_UPLINKS] = { SETTLE, "Unless that is by design, look for a cable that is unplugged or dead." },
     [FINDING_FEWER_RAILS] = { SETTLE, "Unless that is by design, run rdmatop check on that host." },
     [FINDING_MIXED_MTU] = { SETTLE, "Set one MTU throughout: a path uses the smallest on its way." },
-    [FINDING_MIXED_FIRMWARE] = { NO_DEBOUNCE, "Install the same firmware version on all cards of one model." },
-    [FINDING_COUNTERS_SATURATED] = { NO_DEBOUNCE, "" },
+    [FINDING_MIXED_FIRMWARE] = { AT_ONCE, "Install the same firmware version on all cards of one model." },
+    [FINDING_COUNTERS_SATURATED] = { AT_ONCE, "" },
 };

@@ -5,9 +5,9 @@
 #include "model/finding_rows.h"
 
 enum debounce {
-    NO_DEBOUNCE, /* it follows a state that is steady in itself */
-    HOLD,        /* it follows a rate, so it stays for THRESHOLD_HOLD after the rate drops */
-    SETTLE,      /* it shows only after THRESHOLD_SETTLE, since a fabric that is half swept looks wrong */
+    AT_ONCE, /* it follows a state that is steady in itself */
+    HOLD,    /* it follows a rate, so it stays for THRESHOLD_HOLD after the rate drops */
+    SETTLE,  /* it shows only after THRESHOLD_SETTLE, since a fabric that is half swept looks wrong */
 };
 
 extern const struct finding_kind_spec {

@@ -4,7 +4,7 @@
 #include "backend/demand.h"
 
 #define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
-/* It reads these at every interval, at a slow pace, to explain a finding, and to judge the whole subnet. */
+/* It reads these at every interval, at a slow pace, to explain a finding, and to check the whole subnet. */
 #define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
 #define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
 #define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))

@@ -27,7 +27,7 @@ struct stored_field stored_field_of(const struct field *field)
     return stored;
 }
 
-static uint64_t whole_at(const void *member, size_t size)
+uint64_t unsigned_load(const void *member, size_t size)
 {
     return size == 1   ? *(const uint8_t *)member
            : size == 2 ? *(const uint16_t *)member
@@ -55,7 +55,7 @@ struct value stored_get(const struct stored_field *stored, const void *row)
     default:
         break;
     }
-    uint64_t number = whole_at(member, stored->size);
+    uint64_t number = unsigned_load(member, stored->size);
     if (!number && !stored->known_bit)
         return ABSENT;
     if (field->names)
@@ -71,21 +71,25 @@ static struct value code_of(const struct field *field, struct value word)
     return ABSENT;
 }
 
+void unsigned_store(void *member, size_t size, uint64_t number)
+{
+    if (size == 1)
+        *(uint8_t *)member = (uint8_t)number;
+    else if (size == 2)
+        *(uint16_t *)member = (uint16_t)number;
+    else if (size == 4)
+        *(uint32_t *)member = (uint32_t)number;
+    else
+        *(uint64_t *)member = number;
+}
+
 /* Returns whether the value is present and fits. */
 static bool put_whole(const struct stored_field *stored, void *member, struct value value)
 {
     uint64_t most = stored->storage == STORE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * stored->size);
     bool fits = value.type && value.whole <= most;
-    uint64_t number = fits ? value.whole : 0;
 
-    if (stored->size == 1)
-        *(uint8_t *)member = (uint8_t)number;
-    else if (stored->size == 2)
-        *(uint16_t *)member = (uint16_t)number;
-    else if (stored->size == 4)
-        *(uint32_t *)member = (uint32_t)number;
-    else
-        *(uint64_t *)member = number;
+    unsigned_store(member, stored->size, fits ? value.whole : 0);
     return fits;
 }
 

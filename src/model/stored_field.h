@@ -25,6 +25,10 @@ struct value stored_get(const struct stored_field *stored, const void *row);
 /* `value` is absent or of the right kind, with sanitised text. A value that does not fit is stored as absent. */
 void stored_put(const struct stored_field *stored, struct section *section, void *row, struct value value);
 
+/* An unsigned member of 1, 2, 4 or 8 bytes. */
+uint64_t unsigned_load(const void *member, size_t size);
+void unsigned_store(void *member, size_t size, uint64_t number);
+
 static inline struct counter *stored_counter(const struct stored_field *stored, const void *row)
 {
     return (struct counter *)((char *)row + stored->offset);

@@ -140,7 +140,7 @@ def test_a_recording_gives_findings_that_need_history(host, tmp_path):
 def test_one_hosts_counters_are_not_taken_for_anothers_history(host, tmp_path):
     one, other = (json.loads(run(*host(counters__link_downed=count), "--json", "-i", 0).stdout) for count in (3, 9))
     (tmp_path / "two").write_text(f"{json.dumps(one)}\n{json.dumps({**other, 'host': 'another'})}\n")
-    said = check(tmp_path / "two").stdout
+    said = check(tmp_path / "two", status=0).stdout
     assert [line.split(": ")[:2] for line in said.splitlines()] == [[one["host"], "OK"], ["another", "OK"]]
     assert "several hosts" in check(tmp_path / "two", "--state", tmp_path / "state", status=3).stderr
     assert not (tmp_path / "state").exists()

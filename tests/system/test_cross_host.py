@@ -37,12 +37,16 @@ def test_check_shows_a_straggler_and_does_not_count_it(hosts):
         assert len(done.stdout.splitlines()) == 3 and not done.stderr
 
 
-def test_check_of_a_saved_export_answers_as_check_of_the_hosts(hosts, tmp_path):
+@pytest.mark.parametrize("saving", [("--json", "-o"), ("record",)])
+def test_check_of_a_saved_file_answers_as_check_of_the_hosts(hosts, saving, tmp_path):
     def headlines(done):
-        return [line.partition(": it sends")[0] for line in done.stdout.splitlines() if not line.startswith(" ")]
+        """A recording of demos is simulated as a whole, even for the host that never answered."""
+        lines = done.stdout.replace(" [SIMULATED]", "").splitlines()
+        return [line.partition(": it sends")[0] for line in lines if not line.startswith(" ")]
 
     options = hosts("slow,a,dead,b")
-    run(*options, "--json", "-n", 2, "-o", tmp_path / "saved", status=1)
+    run(*saving, tmp_path / "saved", *options, "-n", 2, status=1)
+    assert stragglers(run("replay", tmp_path / "saved", "--json").stdout) == [("slow", "slow", "warning")] * 2
     saved = run("check", tmp_path / "saved", status=3)
     assert headlines(saved) == headlines(run("check", *options, status=3)) and saved.stdout.count("host_slow") == 1
     assert "dead: UNKNOWN: the remote shell ended with status 255" in saved.stdout

@@ -27,8 +27,9 @@ def test_csv_holds_what_json_holds_and_no_formula(odd):
     for table in ("ports", "counters", "qps", "processes", "fabric_nodes", "findings", "sources"):
         raw = subprocess.run([RDMATOP, "replay", path, "--csv", table], capture_output=True, check=True).stdout.decode()
         assert raw.count("\n") == raw.count("\r\n")
-        expected = [{"time": document["time"], "host": document["host"], **row} for document in documents
-                    for row in document[table]]
+        # The one `host` column is the sample's, also for a finding about the fabric, which has no host of its own.
+        expected = [{"time": document["time"], "host": None, **row} | {"host": document["host"]}
+                    for document in documents for row in document[table]]
         for cells, row in zip(csv.DictReader(io.StringIO(raw, newline=""), strict=True), expected, strict=True):
             assert list(cells) == list(row)
             for cell, value in zip(cells.values(), row.values()):

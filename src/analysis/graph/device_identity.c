@@ -98,7 +98,7 @@ void graph_follow_devices(struct graph *host, const struct section *devices)
         else
             free(record.history.faults);
     }
-    graph_restore(host, &records);
+    graph_build(host, &records, 0);
     free(matches);
     free(known);
 }

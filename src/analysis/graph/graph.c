@@ -100,7 +100,7 @@ static void free_arrays(struct graph *graph)
     *graph = (struct graph){ 0 };
 }
 
-static void build(struct graph *graph, port_records *records, size_t row_count)
+void graph_build(struct graph *graph, port_records *records, size_t row_count)
 {
     free_arrays(graph);
     graph->ports = allocate(records->count, sizeof(*graph->ports));
@@ -135,11 +135,6 @@ static void build(struct graph *graph, port_records *records, size_t row_count)
     *records = (port_records){ 0 };
 }
 
-void graph_restore(struct graph *graph, port_records *records)
-{
-    build(graph, records, 0);
-}
-
 bool fabric_is_partial(const struct snapshot *snapshot)
 {
     const struct source_row *fabric = source_named(snapshot, "fabric");
@@ -148,8 +143,8 @@ bool fabric_is_partial(const struct snapshot *snapshot)
 
 bool host_has_active_port(const struct snapshot *snapshot)
 {
-    SECTION_EACH (const struct port_row, number, snapshot->sections[TABLE_PORTS])
-        if (number->link.state >= PORT_ACTIVE && port_is_counted(snapshot, number))
+    SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
+        if (port->link.state >= PORT_ACTIVE && port_is_counted(snapshot, port))
             return true;
     return false;
 }
@@ -204,7 +199,7 @@ void graph_align(struct graph *graph, const struct section *rows)
             free(old->history.faults);
     }
     free(outcomes);
-    build(graph, &records, rows->count);
+    graph_build(graph, &records, rows->count);
 }
 
 void graph_free(struct graph *graph)

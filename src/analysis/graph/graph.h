@@ -10,7 +10,7 @@
 #include "model/fabric_rows.h"
 #include "model/finding_rows.h"
 
-/* What a port's PortXmitWait tells. It is scaled to a share of time only if the length of a tick is known. */
+/* How much a port's PortXmitWait shows. It is scaled to a share of time only if the length of a tick is known. */
 enum wait_basis { WAIT_UNREAD, WAIT_SATURATED, WAIT_UNSCALED, WAIT_SCALED };
 
 /* The width, speed, MTU and state of a port. It is compared with memcmp, so it must have no padding. */
@@ -92,8 +92,8 @@ static inline uint64_t port_key(uint64_t owner, unsigned number)
 
 /* Makes the graph match the rows of a ports or fabric_ports section. Ports that have vanished stay, as down. */
 void graph_align(struct graph *graph, const struct section *rows);
-/* Rebuilds the graph, and takes over the histories in `records`. Any old history not among them must be freed. */
-void graph_restore(struct graph *graph, port_records *records);
+/* Takes over `records` and their histories; the first `row_count` have rows. The caller frees any other history. */
+void graph_build(struct graph *graph, port_records *records, size_t row_count);
 struct port_record graph_record(const struct graph_port *port);
 void graph_free(struct graph *graph);
 

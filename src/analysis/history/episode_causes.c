@@ -26,9 +26,9 @@ static const struct {
     [FINDING_QP_ERROR] = { .on_device = KIND(LINK_DOWN) | KIND(LINK_FLAPPING) | KIND(DEVICE_MISSING) },
 };
 
-static bool is_far_end_of(const struct subject *end, const struct subject *other)
+static bool is_far_end_of(const struct subject *port, const struct subject *other)
 {
-    return end->node && end->node == other->peer_node && end->port == other->peer_port;
+    return port->node && port->node == other->peer_node && port->port == other->peer_port;
 }
 
 static bool share_device(const struct subject *a, const struct subject *b)

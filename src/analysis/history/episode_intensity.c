@@ -21,9 +21,9 @@ static const struct link *link_of(const struct subject *subject, const struct po
 {
     if (port)
         return &port->link;
-    const struct fabric_port_row *end =
+    const struct fabric_port_row *row =
         fabric_port_find(snapshot->sections[TABLE_FABRIC_PORTS], subject->guid, subject->port);
-    return end ? &end->link : NULL;
+    return row ? &row->link : NULL;
 }
 
 struct counter port_errors(const struct port_row *port)

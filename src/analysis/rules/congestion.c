@@ -143,22 +143,22 @@ static int compare_roots(const void *left, const void *right)
 
 void rule_congestion(struct analysis *analysis)
 {
-    struct congestion_forest forest = { 0 };
+    branch_list forest = { 0 };
     LIST(const struct branch *) roots = { 0 };
 
     congestion_roots_trace(analysis, &forest);
-    struct section *rows = section_create(TABLE_CONGESTION, forest.branches.count);
-    LIST_EACH (branch, forest.branches)
+    struct section *rows = section_create(TABLE_CONGESTION, forest.count);
+    LIST_EACH (branch, forest)
         if (branch->parent == NO_BRANCH)
             *LIST_PUSH(roots) = branch;
     if (roots.count)
         qsort(roots.items, roots.count, sizeof(*roots.items), compare_roots);
     LIST_EACH (root, roots)
-        raise_root(analysis, *root, add_tree(rows, forest.branches.items, (uint32_t)(*root - forest.branches.items)));
+        raise_root(analysis, *root, add_tree(rows, forest.items, (uint32_t)(*root - forest.items)));
     SECTION_EACH (struct congestion_row, row, rows)
         row->head =
             (struct row){ .read_ns = analysis->snapshot->at.now_ns, .stale_ns = NEVER, .known = row->head.known };
     free(roots.items);
-    congestion_roots_free(&forest);
+    free(forest.items);
     section_replace(&analysis->snapshot->sections[TABLE_CONGESTION], rows);
 }

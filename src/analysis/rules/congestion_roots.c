@@ -27,11 +27,11 @@ struct egress_ports {
 };
 
 struct tracer {
-    struct congestion_forest *forest;
+    branch_list *forest;
     float stall, full, least_unscaled_per_s;
     LIST(struct graph_port *) egress;
     LIST(struct egress_ports) switches;
-    struct map switches_by_node;
+    struct map branches_by_port, switches_by_node;
     const struct section *forwarding;
     struct map tables_by_guid; /* to the first block */
 };
@@ -128,16 +128,17 @@ static float weight_of(const struct tracer *tracer, const struct graph_port *out
     return out->load >= tracer->full ? out->load + (float)out->degraded : out->stall;
 }
 
-static uint32_t branch_of(struct congestion_forest *forest, struct graph_port *port)
+static uint32_t branch_of(struct tracer *tracer, struct graph_port *port)
 {
-    uint32_t at = map_get(&forest->by_port, (uintptr_t)port);
+    branch_list *forest = tracer->forest;
+    uint32_t at = map_get(&tracer->branches_by_port, (uintptr_t)port);
 
     if (at != MAP_MISSING)
         return at;
-    map_put(&forest->by_port, (uintptr_t)port, forest->branches.count);
-    *LIST_PUSH(forest->branches) =
+    map_put(&tracer->branches_by_port, (uintptr_t)port, forest->count);
+    *LIST_PUSH(*forest) =
         (struct branch){ .port = port, .parent = NO_BRANCH, .first_child = NO_BRANCH, .next_sibling = NO_BRANCH };
-    return (uint32_t)forest->branches.count - 1;
+    return (uint32_t)forest->count - 1;
 }
 
 static enum cause cause_of_full_link(const struct graph_port *port)
@@ -187,27 +188,27 @@ static struct graph_port *next_hop(struct tracer *tracer, struct branch *branch)
 /* Walks downstream from one waiting port until it meets a root, a port from an earlier walk, or a loop. */
 static void follow(struct tracer *tracer, struct graph_port *start)
 {
-    struct congestion_forest *forest = tracer->forest;
-    size_t walk_start = forest->branches.count;
+    branch_list *forest = tracer->forest;
+    size_t walk_start = forest->count;
 
-    for (uint32_t at = branch_of(forest, start); at >= walk_start;) {
-        struct graph_port *out = next_hop(tracer, &forest->branches.items[at]);
-        uint32_t parent = out ? branch_of(forest, out) : NO_BRANCH;
+    for (uint32_t at = branch_of(tracer, start); at >= walk_start;) {
+        struct graph_port *out = next_hop(tracer, &forest->items[at]);
+        uint32_t parent = out ? branch_of(tracer, out) : NO_BRANCH;
         if (!out || (parent >= walk_start && parent <= at))
             return;
-        forest->branches.items[at].parent = parent;
+        forest->items[at].parent = parent;
         at = parent;
     }
 }
 
 /* Unexplained waits that end in one switch probably share a cause, so the longest becomes the root of the others. */
-static void merge_unexplained(struct congestion_forest *forest)
+static void merge_unexplained(branch_list *forest)
 {
-    struct branch *branches = forest->branches.items;
+    struct branch *branches = forest->items;
     struct map longest_by_switch = { 0 };
 
     for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t at = 0; at < forest->branches.count; at++) {
+        for (uint32_t at = 0; at < forest->count; at++) {
             const struct graph_node *far = branches[at].port->peer->node;
             if (branches[at].parent != NO_BRANCH || branches[at].cause != CAUSE_UNKNOWN || !node_is_switch(far))
                 continue;
@@ -221,12 +222,12 @@ static void merge_unexplained(struct congestion_forest *forest)
     map_clear(&longest_by_switch);
 }
 
-static void link_children(struct congestion_forest *forest)
+static void link_children(branch_list *forest)
 {
-    struct branch *branches = forest->branches.items;
-    uint32_t *unfinished = allocate(forest->branches.count, sizeof(*unfinished));
+    struct branch *branches = forest->items;
+    uint32_t *unfinished = allocate(forest->count, sizeof(*unfinished));
 
-    for (uint32_t at = (uint32_t)forest->branches.count; at--;) {
+    for (uint32_t at = (uint32_t)forest->count; at--;) {
         uint32_t parent = branches[at].parent;
         if (parent != NO_BRANCH) {
             branches[at].next_sibling = branches[parent].first_child;
@@ -235,7 +236,7 @@ static void link_children(struct congestion_forest *forest)
         }
     }
     /* Sum the victims from each leaf toward its root, and stop at a branch that has children left to count. */
-    for (uint32_t leaf = 0; leaf < forest->branches.count; leaf++) {
+    for (uint32_t leaf = 0; leaf < forest->count; leaf++) {
         for (uint32_t at = leaf; branches[leaf].first_child == NO_BRANCH && branches[at].parent != NO_BRANCH;) {
             branches[branches[at].parent].victims += branches[at].victims + 1;
             at = branches[at].parent;
@@ -252,7 +253,7 @@ static void count_other_full_links(const struct tracer *tracer, struct branch *r
         root->other_full_links = (uint8_t)(root->other_full_links + (port != root->port && port->load >= tracer->full));
 }
 
-void congestion_roots_trace(const struct analysis *analysis, struct congestion_forest *forest)
+void congestion_roots_trace(const struct analysis *analysis, branch_list *forest)
 {
     struct tracer tracer = { .forest = forest,
                              .stall = (float)threshold(analysis, THRESHOLD_STALL),
@@ -270,17 +271,12 @@ void congestion_roots_trace(const struct analysis *analysis, struct congestion_f
             follow(&tracer, *port);
     merge_unexplained(forest);
     link_children(forest);
-    LIST_EACH (branch, forest->branches)
+    LIST_EACH (branch, *forest)
         if (branch->parent == NO_BRANCH && branch->port->load >= tracer.full)
             count_other_full_links(&tracer, branch);
     free(tracer.egress.items);
     free(tracer.switches.items);
+    map_clear(&tracer.branches_by_port);
     map_clear(&tracer.switches_by_node);
     map_clear(&tracer.tables_by_guid);
-}
-
-void congestion_roots_free(struct congestion_forest *forest)
-{
-    free(forest->branches.items);
-    map_clear(&forest->by_port);
 }

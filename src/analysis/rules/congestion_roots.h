@@ -5,7 +5,7 @@
 
 #define NO_BRANCH UINT32_MAX
 
-/* A port that waits, or a full link that others wait for. The tree's links are indexes into `branches`. */
+/* A port that waits, or a full link that others wait for. The tree's links are indexes into the list. */
 struct branch {
     struct graph_port *port;
     uint32_t parent, first_child, next_sibling;
@@ -15,11 +15,7 @@ struct branch {
     uint8_t other_full_links; /* of a root: other full links at its switch */
 };
 
-struct congestion_forest {
-    LIST(struct branch) branches;
-    struct map by_port;
-};
+typedef LIST(struct branch) branch_list;
 
 /* Roots are the branches with no parent. */
-void congestion_roots_trace(const struct analysis *analysis, struct congestion_forest *forest);
-void congestion_roots_free(struct congestion_forest *forest);
+void congestion_roots_trace(const struct analysis *analysis, branch_list *forest);

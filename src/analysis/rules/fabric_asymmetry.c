@@ -1,6 +1,4 @@
-/*
- * Rules for uplinks, rails, MTUs and firmware that differ from the majority. That may be by design, so they are info.
- */
+/* Rules for uplinks, rails, MTUs and firmware that differ from most. That may be by design, so they are info. */
 #include "analysis/rules/rules.h"
 #include "base/text.h"
 
@@ -150,54 +148,48 @@ void rule_fabric_asymmetry(struct analysis *analysis)
 }
 
 struct firmware {
-    const char *board, *version;
-    struct subject subject;
+    const char *owner, *version;
 };
 
-static const char *firmware_owner(const struct firmware *firmware)
-{
-    const struct subject *subject = &firmware->subject;
-    return subject->device ? subject->device : node_label(subject->node, subject->guid, false);
-}
+struct firmware_by_board {
+    LIST(struct firmware) first;
+    struct map by_key;
+};
 
-/* Compares each card with the first that has its board ID. They share a key, so each board ID gets one finding. */
-static void compare_firmware(struct analysis *analysis, const struct firmware *all, size_t count)
+/* Compares a card with the first that has its board ID. They share a key, so each board ID gets one finding. */
+static void compare_firmware(struct analysis *analysis, struct firmware_by_board *boards, struct subject subject,
+                             const char *board, const char *version)
 {
-    struct map first_by_board = { 0 };
+    const char *owner = subject.device ? subject.device : node_label(subject.node, subject.guid, false);
+    uint64_t key = text_hash(board) + !subject.device;
 
-    for (const struct firmware *each = all; each < all + count; each++) {
-        uint64_t key = text_hash(each->board) + !each->subject.device;
-        if (map_get(&first_by_board, key) == MAP_MISSING)
-            map_put(&first_by_board, key, (size_t)(each - all));
-        const struct firmware *first = &all[map_get(&first_by_board, key)];
-        if (strcmp(first->version, each->version) == 0)
-            continue;
-        struct finding_row *finding =
-            RAISE(analysis, MIXED_FIRMWARE, SEVERITY_INFO, each->subject, key, "%s has firmware %s, but %s has %s",
-                  firmware_owner(each), each->version, firmware_owner(first), first->version);
-        FORMAT(finding->evidence, "both have the board ID %s", each->board);
-        finding->own_fault = each->subject.device;
+    if (map_get(&boards->by_key, key) == MAP_MISSING) {
+        map_put(&boards->by_key, key, boards->first.count);
+        *LIST_PUSH(boards->first) = (struct firmware){ .owner = owner, .version = version };
     }
-    map_clear(&first_by_board);
+    const struct firmware *first = &boards->first.items[map_get(&boards->by_key, key)];
+    if (strcmp(first->version, version) == 0)
+        return;
+    struct finding_row *finding =
+        RAISE(analysis, MIXED_FIRMWARE, SEVERITY_INFO, subject, key, "%s has firmware %s, but %s has %s", owner,
+              version, first->owner, first->version);
+    FORMAT(finding->evidence, "both have the board ID %s", board);
+    finding->own_fault = subject.device;
 }
 
 void rule_mixed_firmware(struct analysis *analysis)
 {
-    LIST(struct firmware) all = { 0 };
+    struct firmware_by_board boards = { 0 };
 
     SECTION_EACH (const struct device_row, device, INPUT(analysis, DEVICES))
         if (device->board_id && device->firmware && device_role(device) == PORT_PHYSICAL)
-            *LIST_PUSH(all) = (struct firmware){ .board = device->board_id,
-                                                 .version = device->firmware,
-                                                 .subject.device = device->name };
-    SECTION_EACH (const struct node_detail_row, detail, INPUT(analysis, NODE_DETAILS))
-        if (*detail->psid && *detail->firmware)
-            *LIST_PUSH(all) = (struct firmware){
-                .board = detail->psid,
-                .version = detail->firmware,
-                .subject = { .subnet = detail->subnet, .node = detail->node, .guid = detail->guid }
-            };
-    if (all.count)
-        compare_firmware(analysis, all.items, all.count);
-    free(all.items);
+            compare_firmware(analysis, &boards, (struct subject){ .device = device->name }, device->board_id,
+                             device->firmware);
+    SECTION_EACH (const struct node_detail_row, row, INPUT(analysis, NODE_DETAILS))
+        if (*row->psid && *row->firmware)
+            compare_firmware(analysis, &boards,
+                             (struct subject){ .subnet = row->subnet, .node = row->node, .guid = row->guid }, row->psid,
+                             row->firmware);
+    free(boards.first.items);
+    map_clear(&boards.by_key);
 }

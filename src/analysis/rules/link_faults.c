@@ -1,20 +1,16 @@
 /* Rules for single links, local or in the fabric: flaps, CRC and symbol errors, discards, INIT, saturated counters. */
 #include "analysis/rules/rules.h"
 
-static const char *const counter_names[LINK_COUNTER_COUNT] = {
-    [TX_BYTES] = "tx_bytes",
-    [RX_BYTES] = "rx_bytes",
-    [TX_PACKETS] = "tx_packets",
-    [RX_PACKETS] = "rx_packets",
-    [XMIT_WAIT] = "xmit_wait",
-    [XMIT_DISCARDS] = "xmit_discards",
-    [SYMBOL_ERRORS] = "symbol_errors",
-    [LINK_DOWNED] = "link_downed",
-    [LINK_RECOVERIES] = "link_recoveries",
-    [RCV_ERRORS] = "rcv_errors",
-    [LINK_INTEGRITY_ERRORS] = "link_integrity_errors",
-    [BUFFER_OVERRUNS] = "buffer_overruns",
-};
+/* A counter's name in exports, such as "symbol_errors". Every link counter has a field. */
+static const char *counter_name(enum link_counter which)
+{
+    const struct field *field = fabric_ports_table.fields;
+    size_t offset = offsetof(struct fabric_port_row, link.counters) + which * sizeof(struct counter);
+
+    while (field->storage != STORE_TOTAL || field->offset != offset)
+        field++;
+    return field->key;
+}
 
 static bool is_excessive(const struct analysis *analysis, const struct graph_port *port, enum fault_kind kind,
                          enum threshold limit)
@@ -92,7 +88,7 @@ static void check_errors(struct analysis *analysis, const struct graph_port *por
               *sender.text ? " from " : "", sender.text);
     for (enum link_counter which = SYMBOL_ERRORS; which <= BUFFER_OVERRUNS; which++)
         if (which != LINK_DOWNED)
-            add_total(finding, counter_names[which], &port->link->counters[which]);
+            add_total(finding, counter_name(which), &port->link->counters[which]);
     if (local) {
         add_total(finding, "fec_uncorrected", &local->PORT_MORE(FEC_UNCORRECTED));
         add_total(finding, "physical_errors", &local->PORT_MORE(PHYSICAL_ERRORS));
@@ -167,7 +163,7 @@ static void raise_saturated(struct analysis *analysis, const struct graph_port *
 
     for (enum link_counter which = 0; which <= BUFFER_OVERRUNS; which++)
         if (port->link->counters[which].saturated)
-            ADD_ITEM(finding->evidence, "%s", counter_names[which]);
+            ADD_ITEM(finding->evidence, "%s", counter_name(which));
     if (without_wait)
         ADD_CLAUSE(finding->evidence, "congestion cannot be seen on %s",
                    words_count((double)without_wait, "port").text);

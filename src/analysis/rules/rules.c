@@ -40,9 +40,9 @@ void rules_run(struct analysis *analysis)
             *LIST_PUSH(analysis->topology_findings) = raised->items[first++];
     }
     /* Last, so that a local port's own finding wins over an equal one about the same cable. */
-    for (size_t i = 0; analysis->has_fabric && !applies[ON_TOPOLOGY_CHANGE] && i < analysis->topology_findings.count;
-         i++)
-        *LIST_PUSH(*raised) = analysis->topology_findings.items[i];
+    if (analysis->has_fabric && !applies[ON_TOPOLOGY_CHANGE])
+        LIST_EACH (finding, analysis->topology_findings)
+            *LIST_PUSH(*raised) = *finding;
 }
 
 void blame_port(struct finding_row *finding, const struct graph_port *port, const char *plural)

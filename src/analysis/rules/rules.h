@@ -3,7 +3,7 @@
  *  1. Add its kind and its name to model/finding_rows.[ch], and its advice and debounce to finding_kinds.c.
  *  2. Put any limit that an operator may want to change in thresholds.[ch].
  *  3. Write a rule that calls RAISE in every run in which the problem is there. Declare it below, and add it to the
- *     table in rules.c. If it reads a table that no rule read before, add that to the analysis's inputs.
+ *     table in rules.c. If it reads a table that no rule read before, add that to inputs.h.
  */
 #pragma once
 

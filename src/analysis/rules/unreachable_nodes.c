@@ -7,9 +7,7 @@
 enum { MOST_SILENT_NODES_NAMED = 3 };
 #define SILENCE_ADVICE "Traffic may still flow. Look for a node that hangs, or management keys that block queries."
 
-/*
- * Lost nodes that are cabled to each other, and are all cut off or all just not answering. They probably share a cause.
- */
+/* Lost nodes that are cabled to each other, and are all cut off or all silent. They probably share a cause. */
 struct lost_group {
     const struct graph_node *head; /* the switch with the most cables to the rest; a host if there is no switch */
     const struct graph_port *cut;  /* the outside port of one of the dead cables that lead here */

@@ -5,6 +5,7 @@
 #include "backend/device/inventory.h"
 #include "backend/mad/access_cache.h"
 #include "base/text.h"
+#include "model/stored_field.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -18,14 +19,10 @@ struct saved_member {
     const char *key;
     size_t offset, size, count;
 };
-#define NUMBER(type, key, member) \
-    { \
-        key, offsetof(type, member), sizeof(((type *)0)->member), 1 \
-    }
-#define NUMBERS(type, key, member, count) \
-    { \
-        key, offsetof(type, member), sizeof(((type *)0)->member) / (count), count \
-    }
+/* clang-format off */
+#define NUMBERS(type, key, member, count) { key, offsetof(type, member), sizeof(((type *)0)->member) / (count), count }
+/* clang-format on */
+#define NUMBER(type, key, member) NUMBERS(type, key, member, 1)
 
 static const struct saved_member port_members[] = {
     NUMBER(struct port_record, "guid", guid),
@@ -71,26 +68,6 @@ static const struct saved_member refusal_members[] = {
     NUMBER(struct refusals, "counters_ns", counters_ns),   { 0 },
 };
 
-static uint64_t get_number(const void *address, size_t size)
-{
-    return size == 1   ? *(const uint8_t *)address
-           : size == 2 ? *(const uint16_t *)address
-           : size == 4 ? *(const uint32_t *)address
-                       : *(const uint64_t *)address;
-}
-
-static void put_number(void *address, size_t size, uint64_t number)
-{
-    if (size == 1)
-        *(uint8_t *)address = (uint8_t)number;
-    else if (size == 2)
-        *(uint16_t *)address = (uint16_t)number;
-    else if (size == 4)
-        *(uint32_t *)address = (uint32_t)number;
-    else
-        *(uint64_t *)address = number;
-}
-
 static json_t *pack(const struct saved_member *members, const void *from)
 {
     json_t *object = json_object();
@@ -99,7 +76,7 @@ static json_t *pack(const struct saved_member *members, const void *from)
         json_t *array = member->count > 1 ? json_array() : NULL, *number = NULL;
         for (size_t i = 0; i < member->count; i++) {
             number = json_integer(
-                (json_int_t)get_number((const char *)from + member->offset + i * member->size, member->size));
+                (json_int_t)unsigned_load((const char *)from + member->offset + i * member->size, member->size));
             if (array)
                 json_array_append_new(array, number);
         }
@@ -117,8 +94,8 @@ static bool unpack(const struct saved_member *members, const json_t *object, voi
             const json_t *number = member->count > 1 ? json_array_get(value, i) : value;
             if ((number && !json_is_integer(number)) || (value && member->count > 1 && !json_is_array(value)))
                 return false;
-            put_number((char *)to + member->offset + i * member->size, member->size,
-                       (uint64_t)json_integer_value(number));
+            unsigned_store((char *)to + member->offset + i * member->size, member->size,
+                           (uint64_t)json_integer_value(number));
         }
     }
     return true;
@@ -265,7 +242,7 @@ static const char *read_lines(FILE *in, const char *host, const struct settings 
     }
     problem = !problem && ferror(in) ? "cannot be read" : problem;
     for (int fabric = 0; fabric < 2; fabric++) {
-        graph_restore(analysis_graph(analysis, fabric), &records[fabric]);
+        graph_build(analysis_graph(analysis, fabric), &records[fabric], 0);
         if (problem)
             graph_free(analysis_graph(analysis, fabric));
     }

@@ -1,5 +1,5 @@
 /* How often the causes that the simulator plants are the roots that analysis names. Usage: [FIRST_SEED] */
-#include "analysis/judge.h"
+#include "analysis/analysis_rig.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
 
@@ -18,11 +18,11 @@ struct score {
     unsigned fabrics_solved, planted, reported, right;
 };
 
-static struct judge open_fabric(uint64_t seed)
+static struct analysis_rig open_fabric(uint64_t seed)
 {
     char spec[100];
-    return judge_open(FORMAT(spec, "%s,calm=1,seed=%ju", shapes[seed % ARRAY_LEN(shapes)], (uintmax_t)seed),
-                      FABRIC_TABLES);
+    return analysis_rig_open(FORMAT(spec, "%s,calm=1,seed=%ju", shapes[seed % ARRAY_LEN(shapes)], (uintmax_t)seed),
+                             FABRIC_TABLES);
 }
 
 static void score_roots(struct score *score, const struct sim_root *planted, unsigned count,
@@ -68,16 +68,16 @@ static void planted_causes_are_found(void **state)
     unsigned classified = 0;
 
     for (uint64_t seed = first_seed; seed < first_seed + FABRICS; seed++) {
-        struct judge judge = open_fabric(seed);
+        struct analysis_rig fixture = open_fabric(seed);
         struct sim_root planted[2], reported[64];
         enum sim_cause kinds[2];
         unsigned count = 0, reported_count = 0;
         for (uint64_t luck = hash_mix(seed); count < 1 + seed / ARRAY_LEN(shapes) % 2; luck = hash_mix(luck)) {
             kinds[count] = luck % SIM_CAUSE_COUNT;
-            count += sim_plant_cause(judge.rig->sim, kinds[count], luck, &planted[count]) == 0;
+            count += sim_plant_cause(fixture.rig->sim, kinds[count], luck, &planted[count]) == 0;
         }
-        judge_steps(&judge, 2);
-        SECTION_EACH (const struct finding_row, finding, judge.rig->snapshot.sections[TABLE_FINDINGS]) {
+        analysis_rig_steps(&fixture, 2);
+        SECTION_EACH (const struct finding_row, finding, fixture.rig->snapshot.sections[TABLE_FINDINGS]) {
             const struct subject *root = &finding->subject;
             if (finding->kind != FINDING_CONGESTION_ROOT)
                 continue;
@@ -87,10 +87,10 @@ static void planted_causes_are_found(void **state)
                 classified += planted[i].guid == root->guid && planted[i].port == root->port &&
                               causes[kinds[i]] == finding->cause;
         }
-        struct sim_root longest = longest_wait(judge.rig);
+        struct sim_root longest = longest_wait(fixture.rig);
         score_roots(&traced, planted, count, reported, reported_count);
         score_roots(&plain, planted, count, &longest, 1);
-        judge_close(&judge);
+        analysis_rig_close(&fixture);
     }
     print_score("tracing", &traced);
     print_score("most wait", &plain);
@@ -103,12 +103,12 @@ static void planted_causes_are_found(void **state)
 static void busy_healthy_fabrics_raise_no_alarm(void **state)
 {
     for (uint64_t seed = first_seed; seed < first_seed + FABRICS; seed++) {
-        struct judge judge = open_fabric(seed);
-        sim_advance(judge.rig->sim, seed % 20 * SECOND);
-        judge_steps(&judge, 3);
-        assert_true(rig_count(judge.rig, TABLE_FABRIC_PORTS, "tx_ratio>0.6") > 10);
-        assert_alarms(judge.rig, 0);
-        judge_close(&judge);
+        struct analysis_rig fixture = open_fabric(seed);
+        sim_advance(fixture.rig->sim, seed % 20 * SECOND);
+        analysis_rig_steps(&fixture, 3);
+        assert_true(rig_count(fixture.rig, TABLE_FABRIC_PORTS, "tx_ratio>0.6") > 10);
+        assert_alarms(fixture.rig, 0);
+        analysis_rig_close(&fixture);
     }
 }
 

@@ -1,5 +1,5 @@
 /* Congestion on fabrics drawn by hand, with what the simulator's model never produces. */
-#include "analysis/judge.h"
+#include "analysis/analysis_rig.h"
 #include "base/text.h"
 #include "model/route_rows.h"
 
@@ -36,72 +36,73 @@ static void add_end(struct section *ports, struct wire wire)
     link_derive_stall(&row->link, (struct wait_tick){ .bytes = 8 });
 }
 
-static struct judge draw(const struct wire *wires, size_t count)
+static struct analysis_rig draw(const struct wire *wires, size_t count)
 {
-    struct judge judge = judge_open(NULL, 0);
+    struct analysis_rig fixture = analysis_rig_open(NULL, 0);
     struct section *ports = section_create(TABLE_FABRIC_PORTS, 0);
 
     for (const struct wire *wire = wires; wire < wires + count; wire++) {
         add_end(ports, *wire);
         add_end(ports, (struct wire){ wire->to, wire->at, wire->from, .at = wire->port });
     }
-    judge.rig->snapshot.sections[TABLE_FABRIC_PORTS] = ports;
-    analysis_run(judge.analysis, &judge.rig->snapshot);
-    return judge;
+    fixture.rig->snapshot.sections[TABLE_FABRIC_PORTS] = ports;
+    analysis_run(fixture.analysis, &fixture.rig->snapshot);
+    return fixture;
 }
 #define DRAW(...) draw((struct wire[]){ __VA_ARGS__ }, ARRAY_LEN(((struct wire[]){ __VA_ARGS__ })))
 
-static void assert_only_root(const struct judge *judge, const char *filter, unsigned victims)
+static void assert_only_root(const struct analysis_rig *fixture, const char *filter, unsigned victims)
 {
-    assert_alarms(judge->rig, 1);
-    assert_number(judge->rig, FINDINGS, filter, "affected", victims);
-    assert_rows(judge->rig, CONGESTION, "", victims + 1);
-    judge_close(judge);
+    assert_alarms(fixture->rig, 1);
+    assert_number(fixture->rig, FINDINGS, filter, "affected", victims);
+    assert_rows(fixture->rig, CONGESTION, "", victims + 1);
+    analysis_rig_close(fixture);
 }
 
 static void wait_may_thin_out_towards_its_root(void **state)
 {
-    struct judge judge =
+    struct analysis_rig fixture =
         DRAW({ "h1", 1, "a", 1, 0.8, 0.1 }, { "a", 2, "b", 1, 0.3, 0.4 }, { "b", 2, "h2", 1, 0.04, 0.5 });
 
-    assert_text(judge.rig, CONGESTION, "depth=2 and parent_port=2 and root_node=b", "node", "h1");
-    assert_only_root(&judge, "node=b and port=2 and cause=slow_receiver", 2);
+    assert_text(fixture.rig, CONGESTION, "depth=2 and parent_port=2 and root_node=b", "node", "h1");
+    assert_only_root(&fixture, "node=b and port=2 and cause=slow_receiver", 2);
 }
 
 static void a_link_that_one_sender_fills_is_innocent(void **state)
 {
-    struct judge judge = DRAW({ "h1", 1, "a", 1, 0.5, 0.4 }, { "a", 2, "h2", 1, 0.5, 0.4 },
-                              { "h3", 1, "a", 3, 0, 0.98 }, { "a", 4, "h4", 1, 0, 0.98 });
-    assert_only_root(&judge, "node=a and port=2", 1);
+    struct analysis_rig fixture = DRAW({ "h1", 1, "a", 1, 0.5, 0.4 }, { "a", 2, "h2", 1, 0.5, 0.4 },
+                                       { "h3", 1, "a", 3, 0, 0.98 }, { "a", 4, "h4", 1, 0, 0.98 });
+    assert_only_root(&fixture, "node=a and port=2", 1);
 }
 
 static void full_links_and_slight_wait_are_healthy(void **state)
 {
-    struct judge judge =
+    struct analysis_rig fixture =
         DRAW({ "h1", 1, "a", 1, 0.02, 0.97 }, { "a", 2, "b", 1, 0.02, 0.97 }, { "b", 2, "h2", 1, 0.01, 0.97 });
 
-    assert_rows(judge.rig, FINDINGS, "", 0);
-    judge_close(&judge);
+    assert_rows(fixture.rig, FINDINGS, "", 0);
+    analysis_rig_close(&fixture);
 }
 
 static void a_saturated_counter_does_not_break_the_chain(void **state)
 {
-    struct judge judge =
+    struct analysis_rig fixture =
         DRAW({ "h1", 1, "a", 1, 0.6, 0.3 }, { "a", 2, "b", 1, SATURATED, 0.3 }, { "b", 2, "h2", 1, 0.6, 0.3 });
-    assert_only_root(&judge, "node=b and cause=slow_receiver", 2);
+    assert_only_root(&fixture, "node=b and cause=slow_receiver", 2);
 }
 
 static void saturated_counters_at_the_end_are_owned_up_to(void **state)
 {
-    struct judge judge = DRAW({ "h1", 1, "a", 1, 0.6, 0.3 }, { "h2", 1, "a", 2, 0.4, 0.3 },
-                              { "a", 3, "h3", 1, SATURATED, 0.3 }, { "a", 4, "h4", 1, SATURATED, 0.3 });
-    assert_only_root(&judge, "cause=unknown and message~'cannot tell' and evidence~'missing on 2 ports'", 1);
+    struct analysis_rig fixture = DRAW({ "h1", 1, "a", 1, 0.6, 0.3 }, { "h2", 1, "a", 2, 0.4, 0.3 },
+                                       { "a", 3, "h3", 1, SATURATED, 0.3 }, { "a", 4, "h4", 1, SATURATED, 0.3 });
+    assert_only_root(&fixture, "cause=unknown and message~'cannot tell' and evidence~'missing on 2 ports'", 1);
 }
 
 static void wait_in_a_circle_ends(void **state)
 {
-    struct judge judge = DRAW({ "a", 1, "b", 2, 0.9, 0 }, { "b", 1, "c", 2, 0.9, 0 }, { "c", 1, "a", 2, 0.9, 0 });
-    assert_only_root(&judge, "cause=unknown", 2);
+    struct analysis_rig fixture =
+        DRAW({ "a", 1, "b", 2, 0.9, 0 }, { "b", 1, "c", 2, 0.9, 0 }, { "c", 1, "a", 2, 0.9, 0 });
+    assert_only_root(&fixture, "cause=unknown", 2);
 }
 
 static void add_table(struct section *rows, const char *node, uint8_t port_for_lid_1, uint8_t port_for_lid_2)
@@ -116,18 +117,18 @@ static void add_table(struct section *rows, const char *node, uint8_t port_for_l
 
 static void forwarding_tables_tell_two_roots_victims_apart(void **state)
 {
-    struct judge judge =
+    struct analysis_rig fixture =
         DRAW({ "a", 1, "b", 1, 0.3, 0.3 }, { "b", 2, "h1", 1, 0.7, 0.3 }, { "b", 3, "h2", 1, 0.3, 0.3 });
     struct section *rows = section_create(TABLE_FORWARDING, 0);
 
-    assert_number(judge.rig, CONGESTION, "node=a", "root_port", 2);
+    assert_number(fixture.rig, CONGESTION, "node=a", "root_port", 2);
     add_table(rows, "a", 5, 1);
     add_table(rows, "b", 2, 3);
-    judge.rig->snapshot.sections[TABLE_FORWARDING] = rows;
-    analysis_run(judge.analysis, &judge.rig->snapshot);
-    assert_number(judge.rig, CONGESTION, "node=a", "root_port", 3);
-    assert_alarms(judge.rig, 2);
-    judge_close(&judge);
+    fixture.rig->snapshot.sections[TABLE_FORWARDING] = rows;
+    analysis_run(fixture.analysis, &fixture.rig->snapshot);
+    assert_number(fixture.rig, CONGESTION, "node=a", "root_port", 3);
+    assert_alarms(fixture.rig, 2);
+    analysis_rig_close(&fixture);
 }
 
 static void a_chain_of_any_length_is_one_tree(void **state)
@@ -139,8 +140,8 @@ static void a_chain_of_any_length_is_one_tree(void **state)
     for (unsigned i = 0; i < LENGTH; i++)
         wires[i] = (struct wire){ i ? wires[i - 1].to : "h1", 1, name_of(FORMAT(name, "s%u", i)), 2, 0.5, 0.3 };
     wires[LENGTH - 1].to = "h2";
-    struct judge judge = draw(wires, LENGTH);
-    assert_only_root(&judge, "peer_node=h2", LENGTH - 1);
+    struct analysis_rig fixture = draw(wires, LENGTH);
+    assert_only_root(&fixture, "peer_node=h2", LENGTH - 1);
     free(wires);
 }
 

@@ -1,7 +1,7 @@
 /* Episodes: from findings that a test writes, and from the simulator's. */
+#include "analysis/analysis_rig.h"
 #include "analysis/history/episodes.h"
 #include "base/text.h"
-#include "judge.h"
 
 #define AT(second) ((UINT64_C(1700000000) + (second)) * SECOND)
 #define STALL(since, ...) \
@@ -173,32 +173,32 @@ static void no_kind_explains_itself_through_others(void **state)
         assert_false(leads[kind][kind]);
 }
 
-static void follow_for(const struct judge *judge, struct host_episodes *episodes, unsigned seconds)
+static void follow_for(const struct analysis_rig *fixture, struct host_episodes *episodes, unsigned seconds)
 {
     while (seconds--) {
-        judge_steps(judge, 1);
-        host_episodes_attach(episodes, &judge->rig->snapshot);
+        analysis_rig_steps(fixture, 1);
+        host_episodes_attach(episodes, &fixture->rig->snapshot);
     }
 }
 
 static void a_cable_that_fails_in_the_simulator(void **state)
 {
-    struct judge judge = judge_open("ndr,hosts=32,calm=1,objects=2", HOST_TABLES);
-    struct rig *rig = judge.rig;
+    struct analysis_rig fixture = analysis_rig_open("ndr,hosts=32,calm=1,objects=2", HOST_TABLES);
+    struct rig *rig = fixture.rig;
     struct host_episodes episodes = { 0 };
 
-    follow_for(&judge, &episodes, 20);
+    follow_for(&fixture, &episodes, 20);
     assert_rows(rig, EPISODES, "severity!=info", 0);
     for (unsigned second = 0; second < 6; second++) {
         sim_raise_error(rig->sim, "gpu-017 mlx5_2", 1, SIM_SYMBOL_ERRORS, second == 3 ? 500 : 50);
-        follow_for(&judge, &episodes, 1);
+        follow_for(&fixture, &episodes, 1);
     }
     uint64_t burst_ns = rig->snapshot.wall_ns - 2 * SECOND;
     assert_int_equal(sim_cut_cable(rig->sim, "gpu-017 mlx5_2", 1), 0);
-    follow_for(&judge, &episodes, 12);
+    follow_for(&fixture, &episodes, 12);
     assert_absent(rig, EPISODES, "kind=link_down", "end");
     assert_int_equal(sim_restore_cable(rig->sim, "gpu-017 mlx5_2", 1), 0);
-    follow_for(&judge, &episodes, 10);
+    follow_for(&fixture, &episodes, 10);
 
     const struct episode_row *errors = rig_row(rig, TABLE_EPISODES, "kind=link_errors");
     const struct episode_row *cut = rig_row(rig, TABLE_EPISODES, "kind=link_down and device=mlx5_2");
@@ -207,7 +207,7 @@ static void a_cable_that_fails_in_the_simulator(void **state)
     assert_in_range(cut->end_ns - cut->start_ns, 11 * SECOND, 13 * SECOND);
     assert_int_equal(cut->symptom_of, errors->number);
     host_episodes_free(&episodes);
-    judge_close(&judge);
+    analysis_rig_close(&fixture);
 }
 
 int main(void)

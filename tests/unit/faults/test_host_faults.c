@@ -1,6 +1,6 @@
 /* A kernel that fails, runs short or changes in mid-read, and a clock that is set. */
+#include "analysis/analysis_rig.h"
 #include "analysis/check/verdict.h"
-#include "analysis/judge.h"
 #include "backend/netlink/rdma_nldev.h"
 #include "base/text.h"
 
@@ -81,10 +81,10 @@ static uint64_t wall_ns(struct io *io)
     return usual.wall_ns(io) + (uint64_t)kernel.wall_shift_ns;
 }
 
-static struct judge shaky(const char *spec, table_set wanted)
+static struct analysis_rig shaky(const char *spec, table_set wanted)
 {
-    struct judge judge = judge_open(spec, wanted);
-    struct io *io = &judge.rig->io;
+    struct analysis_rig fixture = analysis_rig_open(spec, wanted);
+    struct io *io = &fixture.rig->io;
 
     memset(&kernel, 0, sizeof(kernel));
     usual = *io;
@@ -93,8 +93,8 @@ static struct judge shaky(const char *spec, table_set wanted)
     io->netlink_open = netlink_open;
     io->netlink_receive = netlink_receive;
     io->wall_ns = wall_ns;
-    *LIST_PUSH(judge.rig->settings.include) = "*[01]";
-    return judge;
+    *LIST_PUSH(fixture.rig->settings.include) = "*[01]";
+    return fixture;
 }
 
 static void fail_calls(unsigned after, unsigned count)
@@ -103,12 +103,12 @@ static void fail_calls(unsigned after, unsigned count)
     kernel.until = kernel.from + count;
 }
 
-static void watch(const struct judge *judge, unsigned seconds)
+static void watch(const struct analysis_rig *fixture, unsigned seconds)
 {
     while (seconds--) {
-        judge_steps(judge, 1);
-        assert_rows(judge->rig, PORTS, "tx_bps>0 or rx_bps>0 or xmit_wait_per_s>0 or tx_bytes=0", 0);
-        assert_rows(judge->rig, QPS, "packets_per_s>0", 0);
+        analysis_rig_steps(fixture, 1);
+        assert_rows(fixture->rig, PORTS, "tx_bps>0 or rx_bps>0 or xmit_wait_per_s>0 or tx_bytes=0", 0);
+        assert_rows(fixture->rig, QPS, "packets_per_s>0", 0);
     }
 }
 
@@ -130,23 +130,23 @@ static uint64_t digest(const struct rig *rig, enum table_id id)
 static void a_lack_of_descriptors_at_any_point_leaves_no_trace(void **state)
 {
     static const enum table_id compared[] = { TABLE_DEVICES, TABLE_PORTS, TABLE_RESOURCES, TABLE_PROCESSES };
-    struct judge twin = shaky(FROZEN, WANTED);
+    struct analysis_rig twin = shaky(FROZEN, WANTED);
 
     watch(&twin, 1);
     unsigned calls = kernel.calls;
     watch(&twin, 7);
     for (unsigned after = 0; after < calls; after += 7) {
-        struct judge judge = shaky(FROZEN, WANTED);
+        struct analysis_rig fixture = shaky(FROZEN, WANTED);
         kernel.file_error = EMFILE;
         fail_calls(after, 7);
-        watch(&judge, 8);
+        watch(&fixture, 8);
         for (size_t i = 0; i < ARRAY_LEN(compared); i++)
-            if (digest(judge.rig, compared[i]) != digest(twin.rig, compared[i]))
+            if (digest(fixture.rig, compared[i]) != digest(twin.rig, compared[i]))
                 fail_msg("%s differ after failures from call %u", tables[compared[i]]->name, after);
-        assert_alarms(judge.rig, 0);
-        judge_close(&judge);
+        assert_alarms(fixture.rig, 0);
+        analysis_rig_close(&fixture);
     }
-    judge_close(&twin);
+    analysis_rig_close(&twin);
 }
 
 static void failing_netlink_keeps_the_devices_and_marks_their_objects_stale(void **state)
@@ -154,61 +154,61 @@ static void failing_netlink_keeps_the_devices_and_marks_their_objects_stale(void
     static const int errors[] = { ENOBUFS, EIO, EAGAIN };
 
     for (size_t i = 0; i < ARRAY_LEN(errors); i++) {
-        struct judge judge = shaky(FROZEN, WANTED);
-        watch(&judge, 3);
-        size_t qps = rig_count(judge.rig, TABLE_QPS, "");
+        struct analysis_rig fixture = shaky(FROZEN, WANTED);
+        watch(&fixture, 3);
+        size_t qps = rig_count(fixture.rig, TABLE_QPS, "");
         kernel.netlink_error = errors[i];
         fail_calls(0, 1000000);
-        watch(&judge, 3);
-        assert_rows(judge.rig, PORTS, "state=ACTIVE and tx_bps=0", 2);
-        assert_rows(judge.rig, QPS, "stale=yes", qps);
-        assert_rows(judge.rig, SOURCES, "name=objects and status=unavailable and reason~cannot", 1);
+        watch(&fixture, 3);
+        assert_rows(fixture.rig, PORTS, "state=ACTIVE and tx_bps=0", 2);
+        assert_rows(fixture.rig, QPS, "stale=yes", qps);
+        assert_rows(fixture.rig, SOURCES, "name=objects and status=unavailable and reason~cannot", 1);
         /* Then one failure a second, at a later call each time. */
         for (unsigned after = 0; after < 80; after++) {
             fail_calls(after, 1);
-            watch(&judge, 1);
-            assert_rows(judge.rig, QPS, "", qps);
+            watch(&fixture, 1);
+            assert_rows(fixture.rig, QPS, "", qps);
         }
         kernel.netlink_error = 0;
-        watch(&judge, 1);
-        assert_rows(judge.rig, QPS, "stale=no", qps);
-        assert_rows(judge.rig, EVENTS, "", 0);
-        judge_close(&judge);
+        watch(&fixture, 1);
+        assert_rows(fixture.rig, QPS, "stale=no", qps);
+        assert_rows(fixture.rig, EVENTS, "", 0);
+        analysis_rig_close(&fixture);
     }
 }
 
 static void an_endless_dump_is_soon_given_up(void **state)
 {
     for (unsigned dump = REPEATS; dump <= STAYS_EMPTY; dump++) {
-        struct judge judge = shaky(FROZEN, TABLE(QPS));
-        watch(&judge, 1);
-        size_t qps = rig_count(judge.rig, TABLE_QPS, "");
+        struct analysis_rig fixture = shaky(FROZEN, TABLE(QPS));
+        watch(&fixture, 1);
+        size_t qps = rig_count(fixture.rig, TABLE_QPS, "");
         kernel.dump = dump;
         kernel.calls = 0;
-        watch(&judge, 1);
+        watch(&fixture, 1);
         assert_in_range(kernel.calls, 20, 200);
-        assert_rows(judge.rig, QPS, "stale=yes", qps);
+        assert_rows(fixture.rig, QPS, "stale=yes", qps);
         kernel.dump = ENDS;
-        watch(&judge, 1);
-        assert_rows(judge.rig, QPS, "stale=no", qps);
-        judge_close(&judge);
+        watch(&fixture, 1);
+        assert_rows(fixture.rig, QPS, "stale=no", qps);
+        analysis_rig_close(&fixture);
     }
 }
 
 static void a_counter_without_a_value_is_not_zero(void **state)
 {
-    struct judge judge = shaky("ndr,hosts=2,freeze=10", TABLE(COUNTER_SETS));
+    struct analysis_rig fixture = shaky("ndr,hosts=2,freeze=10", TABLE(COUNTER_SETS));
 
-    *LIST_PUSH(judge.rig->settings.include) = "mlx5_2";
-    watch(&judge, 1);
-    assert_true(rig_count(judge.rig, TABLE_COUNTER_SETS, "value>0") > 0);
+    *LIST_PUSH(fixture.rig->settings.include) = "mlx5_2";
+    watch(&fixture, 1);
+    assert_true(rig_count(fixture.rig, TABLE_COUNTER_SETS, "value>0") > 0);
     kernel.hides_values = true;
-    watch(&judge, 1);
-    assert_rows(judge.rig, COUNTER_SETS, "value>=0", 0);
+    watch(&fixture, 1);
+    assert_rows(fixture.rig, COUNTER_SETS, "value>=0", 0);
     kernel.hides_values = false;
-    watch(&judge, 1);
-    assert_rows(judge.rig, COUNTER_SETS, "per_s>0", 0);
-    judge_close(&judge);
+    watch(&fixture, 1);
+    assert_rows(fixture.rig, COUNTER_SETS, "per_s>0", 0);
+    analysis_rig_close(&fixture);
 }
 
 static void a_port_state_without_a_name_is_unknown(void **state)
@@ -227,71 +227,72 @@ static void a_port_state_without_a_name_is_unknown(void **state)
 static void a_device_that_vanishes_in_mid_read_costs_only_its_own_row(void **state)
 {
     for (unsigned after = 0; after < 120; after += 5) {
-        struct judge judge = shaky(FROZEN, WANTED);
+        struct analysis_rig fixture = shaky(FROZEN, WANTED);
         kernel.only_under = "mlx5_1";
         kernel.file_error = ENODEV;
         fail_calls(after, 1000000);
-        watch(&judge, 4);
-        assert_rows(judge.rig, PORTS, "device=mlx5_0 and state=ACTIVE and tx_bps=0", 1);
-        judge_close(&judge);
+        watch(&fixture, 4);
+        assert_rows(fixture.rig, PORTS, "device=mlx5_0 and state=ACTIVE and tx_bps=0", 1);
+        analysis_rig_close(&fixture);
     }
 }
 
 static void a_process_that_ends_in_mid_read_has_blanks_not_zeros(void **state)
 {
     for (unsigned after = 0; after < 7; after++) {
-        struct judge judge = shaky(FROZEN, TABLE(QPS) | TABLE(PROCESSES));
+        struct analysis_rig fixture = shaky(FROZEN, TABLE(QPS) | TABLE(PROCESSES));
         kernel.only_under = "/proc/";
         kernel.file_error = ESRCH;
         fail_calls(after, 1000000);
-        watch(&judge, 1);
-        assert_true(rig_count(judge.rig, TABLE_PROCESSES, "pid>0 and qps>0 and comm=null and user=null") > 0);
-        assert_rows(judge.rig, PROCESSES, "pid=0 or memlock_limit_bytes=0 or started_ticks=0", 0);
-        judge_close(&judge);
+        watch(&fixture, 1);
+        assert_true(rig_count(fixture.rig, TABLE_PROCESSES, "pid>0 and qps>0 and comm=null and user=null") > 0);
+        assert_rows(fixture.rig, PROCESSES, "pid=0 or memlock_limit_bytes=0 or started_ticks=0", 0);
+        analysis_rig_close(&fixture);
     }
 }
 
 static void a_reused_pid_does_not_inherit_old_rows(void **state)
 {
-    struct judge judge = shaky(FROZEN, TABLE(QPS) | TABLE(PROCESSES));
+    struct analysis_rig fixture = shaky(FROZEN, TABLE(QPS) | TABLE(PROCESSES));
 
-    watch(&judge, 2);
-    size_t held = rig_count(judge.rig, TABLE_QPS, "pid=41200");
+    watch(&fixture, 2);
+    size_t held = rig_count(fixture.rig, TABLE_QPS, "pid=41200");
     assert_true(held > 0);
     kernel.netlink_error = EIO;
     fail_calls(0, 1000000);
-    rig_write(judge.rig, "/proc/41200/comm", "newcomer\n");
-    rig_write(judge.rig, "/proc/41200/stat", "41200 (newcomer) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 999999999 0\n");
+    rig_write(fixture.rig, "/proc/41200/comm", "newcomer\n");
+    rig_write(fixture.rig, "/proc/41200/stat",
+              "41200 (newcomer) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 999999999 0\n");
     for (int second = 0; second < 3; second++) {
-        watch(&judge, 1);
-        assert_rows(judge.rig, QPS, "comm=newcomer or pid=41200", 0);
-        assert_true(rig_count(judge.rig, TABLE_QPS, "owner=hidden and stale=yes") >= held);
-        assert_rows(judge.rig, PROCESSES, "comm=newcomer", 0);
+        watch(&fixture, 1);
+        assert_rows(fixture.rig, QPS, "comm=newcomer or pid=41200", 0);
+        assert_true(rig_count(fixture.rig, TABLE_QPS, "owner=hidden and stale=yes") >= held);
+        assert_rows(fixture.rig, PROCESSES, "comm=newcomer", 0);
     }
     kernel.netlink_error = 0;
-    watch(&judge, 1);
-    assert_rows(judge.rig, QPS, "comm=newcomer", held);
-    judge_close(&judge);
+    watch(&fixture, 1);
+    assert_rows(fixture.rig, QPS, "comm=newcomer", held);
+    analysis_rig_close(&fixture);
 }
 
 static void setting_the_clock_changes_no_rate_and_no_finding(void **state)
 {
     for (int64_t days = -1; days <= 1; days += 2) {
-        struct judge judge = shaky("ndr,hosts=2,qps=160,calm=1", TABLE(PORTS));
-        judge_steps(&judge, 3);
-        assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-017 mlx5_0", 1, SIM_LINK_DOWNED, 5), 0);
-        judge_steps(&judge, 12);
-        assert_rows(judge.rig, FINDINGS, "kind=link_flapping", 1);
+        struct analysis_rig fixture = shaky("ndr,hosts=2,qps=160,calm=1", TABLE(PORTS));
+        analysis_rig_steps(&fixture, 3);
+        assert_int_equal(sim_raise_error(fixture.rig->sim, "gpu-017 mlx5_0", 1, SIM_LINK_DOWNED, 5), 0);
+        analysis_rig_steps(&fixture, 12);
+        assert_rows(fixture.rig, FINDINGS, "kind=link_flapping", 1);
         kernel.wall_shift_ns = days * 86400 * (int64_t)SECOND;
         for (int second = 0; second < 90; second++) {
-            judge_steps(&judge, 1);
-            assert_rows(judge.rig, PORTS, "stale=no and tx_bps>0 and tx_bps<=400G", 2);
-            assert_rows(judge.rig, FINDINGS, "kind=link_flapping", 1);
+            analysis_rig_steps(&fixture, 1);
+            assert_rows(fixture.rig, PORTS, "stale=no and tx_bps>0 and tx_bps<=400G", 2);
+            assert_rows(fixture.rig, FINDINGS, "kind=link_flapping", 1);
         }
-        sim_advance(judge.rig->sim, 4000 * SECOND);
-        judge_steps(&judge, 90);
-        assert_rows(judge.rig, FINDINGS, "kind=link_flapping", 0);
-        judge_close(&judge);
+        sim_advance(fixture.rig->sim, 4000 * SECOND);
+        analysis_rig_steps(&fixture, 90);
+        assert_rows(fixture.rig, FINDINGS, "kind=link_flapping", 0);
+        analysis_rig_close(&fixture);
     }
 }
 
@@ -309,16 +310,16 @@ static int refuse_mrs_of_the_first_device(struct io *io, void *channel, const vo
 
 static void what_one_device_cannot_list_is_not_counted_as_zero(void **state)
 {
-    struct judge judge = shaky(FROZEN, TABLE(PROCESSES) | TABLE(JOBS));
+    struct analysis_rig fixture = shaky(FROZEN, TABLE(PROCESSES) | TABLE(JOBS));
 
-    judge.rig->io.netlink_send = refuse_mrs_of_the_first_device;
-    watch(&judge, 1);
-    assert_true(rig_count(judge.rig, TABLE_PROCESSES, "device=mlx5_0 and qps>0") > 0);
-    assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mrs!=null", 0);
-    assert_rows(judge.rig, PROCESSES, "device=mlx5_0 and mr_bytes!=null", 0);
-    assert_rows(judge.rig, PROCESSES, "device=mlx5_1 and mrs=null", 0);
-    assert_rows(judge.rig, JOBS, "job=slurm:48213 and qps>0 and mrs=null and mr_bytes=null", 1);
-    judge_close(&judge);
+    fixture.rig->io.netlink_send = refuse_mrs_of_the_first_device;
+    watch(&fixture, 1);
+    assert_true(rig_count(fixture.rig, TABLE_PROCESSES, "device=mlx5_0 and qps>0") > 0);
+    assert_rows(fixture.rig, PROCESSES, "device=mlx5_0 and mrs!=null", 0);
+    assert_rows(fixture.rig, PROCESSES, "device=mlx5_0 and mr_bytes!=null", 0);
+    assert_rows(fixture.rig, PROCESSES, "device=mlx5_1 and mrs=null", 0);
+    assert_rows(fixture.rig, JOBS, "job=slurm:48213 and qps>0 and mrs=null and mr_bytes=null", 1);
+    analysis_rig_close(&fixture);
 }
 
 int main(void)

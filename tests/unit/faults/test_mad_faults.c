@@ -2,7 +2,7 @@
  * Replies that go wrong on the way, and addresses that change hands. The fabric is frozen, so any rate but 0 is a
  * false spike, and any total that an undisturbed twin lacks is shown against the wrong port.
  */
-#include "analysis/judge.h"
+#include "analysis/analysis_rig.h"
 #include "backend/mad/in_flight_limits.h"
 #include "base/hash_map.h"
 #include "model/fabric_rows.h"
@@ -137,14 +137,14 @@ static int receive_spoiled(struct io *io, void *channel, unsigned wait_ms, struc
     return wire.fault && hash_mix(++wire.replies) % wire.one_in == 0 ? spoil(packet, io_now(io)) : 0;
 }
 
-static struct judge wired(const char *spec, table_set wanted)
+static struct analysis_rig wired(const char *spec, table_set wanted)
 {
-    struct judge judge = judge_open(spec, wanted);
+    struct analysis_rig fixture = analysis_rig_open(spec, wanted);
 
     memset(&wire, 0, sizeof(wire));
-    judge.rig->io.mad_send = send_swapped;
-    judge.rig->io.mad_receive = receive_spoiled;
-    return judge;
+    fixture.rig->io.mad_send = send_swapped;
+    fixture.rig->io.mad_receive = receive_spoiled;
+    return fixture;
 }
 
 static void assert_true_to_twin(const struct rig *rig, const struct rig *twin, enum table_id id)
@@ -174,13 +174,13 @@ static void assert_true_to_twin(const struct rig *rig, const struct rig *twin, e
     map_clear(&by_identity);
 }
 
-static void watch(const struct judge *judge, const struct rig *twin, unsigned seconds)
+static void watch(const struct analysis_rig *fixture, const struct rig *twin, unsigned seconds)
 {
     while (seconds--) {
-        judge_steps(judge, 1);
-        assert_true_to_twin(judge->rig, twin, TABLE_FABRIC_PORTS);
-        assert_true_to_twin(judge->rig, twin, TABLE_PORTS);
-        SECTION_EACH (const struct fabric_port_row, row, judge->rig->snapshot.sections[TABLE_FABRIC_PORTS])
+        analysis_rig_steps(fixture, 1);
+        assert_true_to_twin(fixture->rig, twin, TABLE_FABRIC_PORTS);
+        assert_true_to_twin(fixture->rig, twin, TABLE_PORTS);
+        SECTION_EACH (const struct fabric_port_row, row, fixture->rig->snapshot.sections[TABLE_FABRIC_PORTS])
             assert_true(row->link.state < PORT_STATE_END);
     }
 }
@@ -205,17 +205,17 @@ static void spoiled_replies_show_nothing_false_and_leave_no_trace(void **state)
 
     for (enum fault fault = LOST; fault < FAULT_COUNT; fault++) {
         for (unsigned head_start = 0; head_start <= 2; head_start += 2) {
-            struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
-            watch(&judge, twin, head_start);
+            struct analysis_rig fixture = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+            watch(&fixture, twin, head_start);
             wire.fault = fault;
             wire.one_in = 9;
             wire.delay_ns = fault == LATE ? 2 * SECOND : 0;
-            watch(&judge, twin, 12);
+            watch(&fixture, twin, 12);
             assert_true(wire.spoiled > 5);
             wire.fault = SOUND;
-            watch(&judge, twin, 40);
-            assert_recovered(judge.rig, twin);
-            judge_close(&judge);
+            watch(&fixture, twin, 40);
+            assert_recovered(fixture.rig, twin);
+            analysis_rig_close(&fixture);
         }
     }
     rig_close(twin);
@@ -224,21 +224,21 @@ static void spoiled_replies_show_nothing_false_and_leave_no_trace(void **state)
 static void details_of_another_port_are_dropped(void **state)
 {
     struct rig *twin = rig_open(FROZEN);
-    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS | TABLE(DISCARDS) | TABLE(VLS));
+    struct analysis_rig fixture = wired(FROZEN, ANALYSIS_FABRIC_INPUTS | TABLE(DISCARDS) | TABLE(VLS));
 
-    twin->demand.fabric_vls = judge.rig->demand.fabric_vls = true;
+    twin->demand.fabric_vls = fixture.rig->demand.fabric_vls = true;
     for (int second = 0; second < 2; second++)
-        rig_step(twin, judge.wanted, 1);
-    judge_steps(&judge, 1);
+        rig_step(twin, fixture.wanted, 1);
+    analysis_rig_steps(&fixture, 1);
     wire.fault = OTHER_PORT;
     wire.one_in = 4;
-    judge_steps(&judge, 1);
+    analysis_rig_steps(&fixture, 1);
     for (const enum table_id *id = (const enum table_id[]){ TABLE_DISCARDS, TABLE_VLS, TABLE_COUNT };
          *id != TABLE_COUNT; id++) {
-        assert_true_to_twin(judge.rig, twin, *id);
-        assert_in_range(rig_count(judge.rig, *id, ""), 1, rig_count(twin, *id, "") - 1);
+        assert_true_to_twin(fixture.rig, twin, *id);
+        assert_in_range(rig_count(fixture.rig, *id, ""), 1, rig_count(twin, *id, "") - 1);
     }
-    judge_close(&judge);
+    analysis_rig_close(&fixture);
     rig_close(twin);
 }
 
@@ -256,52 +256,52 @@ static uint64_t guid_of(const struct rig *rig, const char *filter)
 
 static void details_that_were_lost_are_asked_for_again(void **state)
 {
-    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+    struct analysis_rig fixture = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
 
-    judge_steps(&judge, 1);
-    judge.rig->demand.focus = (struct focus){ .node_guid = guid_of(judge.rig, "name=leaf-02"), .port = 1 };
+    analysis_rig_steps(&fixture, 1);
+    fixture.rig->demand.focus = (struct focus){ .node_guid = guid_of(fixture.rig, "name=leaf-02"), .port = 1 };
     lose_every(DISCARD_DETAILS);
-    judge_steps(&judge, 20);
-    assert_rows(judge.rig, DISCARDS, "", 0);
+    analysis_rig_steps(&fixture, 20);
+    assert_rows(fixture.rig, DISCARDS, "", 0);
     assert_in_range(wire.spoiled, 1, 4);
     wire.fault = SOUND;
-    judge_steps(&judge, 20);
-    assert_rows(judge.rig, DISCARDS, "node=leaf-02 and port=1", 1);
-    judge_close(&judge);
+    analysis_rig_steps(&fixture, 20);
+    assert_rows(fixture.rig, DISCARDS, "node=leaf-02 and port=1", 1);
+    analysis_rig_close(&fixture);
 }
 
 static void an_is3_that_drops_general_info_still_gives_its_wait(void **state)
 {
-    struct judge judge = wired("is3", ANALYSIS_FABRIC_INPUTS);
+    struct analysis_rig fixture = wired("is3", ANALYSIS_FABRIC_INPUTS);
 
-    judge_steps(&judge, 2);
-    judge.rig->demand.focus.node_guid = guid_of(judge.rig, "name=leaf-01");
+    analysis_rig_steps(&fixture, 2);
+    fixture.rig->demand.focus.node_guid = guid_of(fixture.rig, "name=leaf-01");
     lose_every(GENERAL_INFO);
-    uint64_t before = sim_statistics(judge.rig->sim).vendor_mads;
-    judge_steps(&judge, 10);
-    size_t switches = rig_count(judge.rig, TABLE_FABRIC_NODES, "device_id=47396");
+    uint64_t before = sim_statistics(fixture.rig->sim).vendor_mads;
+    analysis_rig_steps(&fixture, 10);
+    size_t switches = rig_count(fixture.rig, TABLE_FABRIC_NODES, "device_id=47396");
     assert_true(wire.spoiled);
-    assert_int_equal(sim_statistics(judge.rig->sim).vendor_mads - before - wire.spoiled, 10 * 2 * switches);
-    judge_close(&judge);
+    assert_int_equal(sim_statistics(fixture.rig->sim).vendor_mads - before - wire.spoiled, 10 * 2 * switches);
+    analysis_rig_close(&fixture);
 }
 
 /* The counters in a late reply are older than they seem, so the next ones seem to have gained too fast. */
 static void a_late_reply_makes_no_spike_after_it(void **state)
 {
-    struct judge judge = wired("huge,hosts=12,radix=8,qps=8,calm=1", ANALYSIS_FABRIC_INPUTS);
+    struct analysis_rig fixture = wired("huge,hosts=12,radix=8,qps=8,calm=1", ANALYSIS_FABRIC_INPUTS);
     size_t rates = 0;
 
-    judge_steps(&judge, 2);
+    analysis_rig_steps(&fixture, 2);
     wire.fault = LATE;
     wire.one_in = 12;
     wire.delay_ns = 450 * MILLISECOND;
     for (int round = 0; round < 30; round++) {
-        rig_step(judge.rig, judge.wanted, 0.3);
-        assert_rows(judge.rig, FABRIC_PORTS, "tx_bps>220G", 0);
-        rates += rig_count(judge.rig, TABLE_FABRIC_PORTS, "tx_bps>120G");
+        rig_step(fixture.rig, fixture.wanted, 0.3);
+        assert_rows(fixture.rig, FABRIC_PORTS, "tx_bps>220G", 0);
+        rates += rig_count(fixture.rig, TABLE_FABRIC_PORTS, "tx_bps>120G");
     }
     assert_true(rates > 100);
-    judge_close(&judge);
+    analysis_rig_close(&fixture);
 }
 
 static uint16_t lid_of(const struct rig *rig, const char *filter)
@@ -318,15 +318,15 @@ static void trade_lids(const struct rig *rig, const char *first, const char *sec
 static void swap_and_watch(const char *spec, const char *first, const char *second)
 {
     struct rig *twin = twin_of(spec);
-    struct judge judge = wired(spec, WANTED);
+    struct analysis_rig fixture = wired(spec, WANTED);
 
-    watch(&judge, twin, 3);
+    watch(&fixture, twin, 3);
     trade_lids(twin, first, second);
-    watch(&judge, twin, 20);
-    assert_int_equal(lid_of(judge.rig, first), wire.swapped[1]);
-    assert_recovered(judge.rig, twin);
-    assert_rows(judge.rig, EVENTS, "kind~reset", 0);
-    judge_close(&judge);
+    watch(&fixture, twin, 20);
+    assert_int_equal(lid_of(fixture.rig, first), wire.swapped[1]);
+    assert_recovered(fixture.rig, twin);
+    assert_rows(fixture.rig, EVENTS, "kind~reset", 0);
+    analysis_rig_close(&fixture);
     rig_close(twin);
 }
 
@@ -343,68 +343,68 @@ static void traded_lids_show_no_wrong_counters_without_smps(void **state)
 }
 
 /* The fabric is too large for the routine check to notice in time. With no traffic, only errors differ. */
-static struct judge idle_fabric_with_errors_on_one_host(void)
+static struct analysis_rig idle_fabric_with_errors_on_one_host(void)
 {
-    struct judge judge = wired("huge,hosts=900,qps=8,calm=1,freeze=100", ANALYSIS_FABRIC_INPUTS);
+    struct analysis_rig fixture = wired("huge,hosts=900,qps=8,calm=1,freeze=100", ANALYSIS_FABRIC_INPUTS);
 
     wire.is_idle = true;
-    assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-809 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
-    judge_steps(&judge, 2);
-    return judge;
+    assert_int_equal(sim_raise_error(fixture.rig->sim, "gpu-809 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
+    analysis_rig_steps(&fixture, 2);
+    return fixture;
 }
 
 static void a_lid_trade_is_found_from_the_node_whose_counters_fell(void **state)
 {
-    struct judge judge = idle_fabric_with_errors_on_one_host();
+    struct analysis_rig fixture = idle_fabric_with_errors_on_one_host();
 
-    trade_lids(judge.rig, "name~gpu-805", "name~gpu-809");
+    trade_lids(fixture.rig, "name~gpu-805", "name~gpu-809");
     for (int second = 0; second < 3; second++) {
-        judge_steps(&judge, 1);
-        assert_rows(judge.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
+        analysis_rig_steps(&fixture, 1);
+        assert_rows(fixture.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
     }
-    assert_number(judge.rig, FABRIC_PORTS, "node~gpu-809", "symbol_errors", 77);
-    assert_rows(judge.rig, FINDINGS, "", 0);
-    assert_rows(judge.rig, EVENTS, "", 0);
-    judge_close(&judge);
+    assert_number(fixture.rig, FABRIC_PORTS, "node~gpu-809", "symbol_errors", 77);
+    assert_rows(fixture.rig, FINDINGS, "", 0);
+    assert_rows(fixture.rig, EVENTS, "", 0);
+    analysis_rig_close(&fixture);
 }
 
 static void a_dead_node_whose_lid_is_given_away_does_not_come_back_to_life(void **state)
 {
-    struct judge judge = idle_fabric_with_errors_on_one_host();
+    struct analysis_rig fixture = idle_fabric_with_errors_on_one_host();
 
-    assert_int_equal(sim_silence_node(judge.rig->sim, "gpu-805 mlx5_0", true), 0);
-    judge_steps(&judge, 4);
-    trade_lids(judge.rig, "name~gpu-805", "name~gpu-809");
+    assert_int_equal(sim_silence_node(fixture.rig->sim, "gpu-805 mlx5_0", true), 0);
+    analysis_rig_steps(&fixture, 4);
+    trade_lids(fixture.rig, "name~gpu-805", "name~gpu-809");
     for (int second = 0; second < 40; second++) {
-        judge_steps(&judge, 1);
-        assert_rows(judge.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
+        analysis_rig_steps(&fixture, 1);
+        assert_rows(fixture.rig, FABRIC_PORTS, "node~gpu-805 and symbol_errors>0", 0);
     }
-    assert_rows(judge.rig, FABRIC_NODES, "name~gpu-805 and contact=silent and lid=null", 1);
-    assert_number(judge.rig, FABRIC_PORTS, "node~gpu-809 and stale=no", "symbol_errors", 77);
-    judge_close(&judge);
+    assert_rows(fixture.rig, FABRIC_NODES, "name~gpu-805 and contact=silent and lid=null", 1);
+    assert_number(fixture.rig, FABRIC_PORTS, "node~gpu-809 and stale=no", "symbol_errors", 77);
+    analysis_rig_close(&fixture);
 }
 
 static void a_nodes_readings_are_withheld_until_its_lid_is_confirmed(void **state)
 {
-    struct judge judge = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
+    struct analysis_rig fixture = wired(FROZEN, ANALYSIS_FABRIC_INPUTS);
 
-    assert_int_equal(sim_raise_error(judge.rig->sim, "gpu-009 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
-    judge_steps(&judge, 1);
-    uint64_t guid = guid_of(judge.rig, "name~gpu-005");
-    judge.rig->demand.focus = (struct focus){ .node_guid = guid, .port = 1, .route_to = guid };
-    judge.wanted |= TABLE(HOPS);
-    judge_steps(&judge, 2);
-    assert_rows(judge.rig, HOPS, "peer_node~gpu-005 and peer_errors=0", 1);
-    assert_rows(judge.rig, NODE_DETAILS, "", 1);
-    trade_lids(judge.rig, "name~gpu-005", "name~gpu-009");
+    assert_int_equal(sim_raise_error(fixture.rig->sim, "gpu-009 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
+    analysis_rig_steps(&fixture, 1);
+    uint64_t guid = guid_of(fixture.rig, "name~gpu-005");
+    fixture.rig->demand.focus = (struct focus){ .node_guid = guid, .port = 1, .route_to = guid };
+    fixture.wanted |= TABLE(HOPS);
+    analysis_rig_steps(&fixture, 2);
+    assert_rows(fixture.rig, HOPS, "peer_node~gpu-005 and peer_errors=0", 1);
+    assert_rows(fixture.rig, NODE_DETAILS, "", 1);
+    trade_lids(fixture.rig, "name~gpu-005", "name~gpu-009");
     wire.fault = LATE;
     wire.one_in = 1;
     wire.only_attribute = PORT_INFO;
     wire.delay_ns = 300 * MILLISECOND;
-    judge_steps(&judge, 1);
-    assert_rows(judge.rig, HOPS, "peer_node~gpu-005 and peer_errors=null", 1);
-    assert_rows(judge.rig, NODE_DETAILS, "", 0);
-    judge_close(&judge);
+    analysis_rig_steps(&fixture, 1);
+    assert_rows(fixture.rig, HOPS, "peer_node~gpu-005 and peer_errors=null", 1);
+    assert_rows(fixture.rig, NODE_DETAILS, "", 0);
+    analysis_rig_close(&fixture);
 }
 
 static uint64_t hurried_clock(struct io *io)

@@ -1,4 +1,4 @@
-/* A rig whose every sample is judged. Header only, since each test program is one file. */
+/* A rig whose every sample is analysed. Header only, since each test program is one file. */
 #pragma once
 
 #include "analysis/analysis.h"
@@ -7,31 +7,31 @@
 #define HOST_TABLES (ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | ANALYSIS_SLOW_INPUTS)
 #define FABRIC_TABLES (ANALYSIS_FABRIC_INPUTS | TABLE(FORWARDING))
 
-struct judge {
+struct analysis_rig {
     struct rig *rig;
     struct analysis *analysis;
     table_set wanted;
 };
 
 /* Nothing is read before the first step, so that files and faults can be put in place. */
-static inline struct judge judge_open(const char *spec, table_set wanted)
+static inline struct analysis_rig analysis_rig_open(const char *spec, table_set wanted)
 {
-    return (struct judge){ rig_open(spec), analysis_create(NULL, SECOND), wanted };
+    return (struct analysis_rig){ rig_open(spec), analysis_create(NULL, SECOND), wanted };
 }
 
 /* Takes samples a second apart. */
-static inline void judge_steps(const struct judge *judge, unsigned count)
+static inline void analysis_rig_steps(const struct analysis_rig *fixture, unsigned count)
 {
     while (count--) {
-        rig_step(judge->rig, judge->wanted, 1);
-        analysis_run(judge->analysis, &judge->rig->snapshot);
+        rig_step(fixture->rig, fixture->wanted, 1);
+        analysis_run(fixture->analysis, &fixture->rig->snapshot);
     }
 }
 
-static inline void judge_close(const struct judge *judge)
+static inline void analysis_rig_close(const struct analysis_rig *fixture)
 {
-    analysis_destroy(judge->analysis);
-    rig_close(judge->rig);
+    analysis_destroy(fixture->analysis);
+    rig_close(fixture->rig);
 }
 
 /* Exactly this many findings are worse than information; if not, shows them all. */
