@@ -86,6 +86,8 @@ struct value field_value(const struct field *field, const void *row, const struc
         return whole_or_name(field, is_set(field, row), *(const uint32_t *)member);
     case STORE_U64:
         return whole_or_name(field, is_set(field, row), *(const uint64_t *)member);
+    case STORE_SET_U8:
+        return whole_or_name(field, is_set(field, row), *(const uint8_t *)member);
     case STORE_REAL:
         return is_set(field, row) ? REAL(*(const float *)member) : ABSENT;
     case STORE_BOOL:

@@ -88,6 +88,7 @@ enum storage {
     STORE_U16,
     STORE_U32, /* absent until ROW_SET */
     STORE_U64,
+    STORE_SET_U8, /* likewise, for a byte that may be 0; only one in each aligned 4 bytes, which share a bit */
     STORE_REAL,
     STORE_BOOL,
     STORE_NAME,  /* NULL is absent */
@@ -167,6 +168,7 @@ struct value field_rank(const struct field *field, struct value value);
 /* clang-format on */
 #define MEMBER_AS(name, member) STORED(member) + REQUIRE_KNOWN_BIT(member), .key = (name)
 #define MEMBER(member) MEMBER_AS(#member, member)
+#define SET_BYTE(member) .offset = offsetof(ROW, member), .size = 1, .storage = STORE_SET_U8, .key = #member
 #define RATE_OF(name, member) .offset = offsetof(ROW, member), .storage = STORE_RATE, .key = (name)
 #define DERIVED(name, member, function) \
     .offset = offsetof(ROW, member), .storage = STORE_DERIVED, .derive = (function), .key = (name)

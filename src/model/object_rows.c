@@ -46,7 +46,7 @@ static const struct field qp_fields[] = {
       .flags = FIELD_KEY | FIELD_SCREEN_ONLY },
     { MEMBER(type), "TYPE", "Transport of the QP", WIDTH(4), NAMES(qp_type_names) },
     { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", WIDTH(7), DROP(7) },
-    { MEMBER(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
+    { SET_BYTE(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
       WIDTH(6), .fallback = "port_mtu" },
     { MEMBER(mtu_source), "MTUFROM", "Where the QP's MTU was read", NAMES(mtu_source_names) },

@@ -341,6 +341,8 @@ static void every_field_is_within_the_limits_of_a_table(void **state)
             if (is_wide && field->offset - sizeof(struct row) >= 256)
                 fail_msg("move %s.%s into the first 256 bytes of its row", table->name, field->key);
             assert_ptr_equal(table_field(table, field->key), field);
+            TABLE_EACH_FIELD (other, table)
+                assert_true(other == field || !(stored_field_of(other).known_bit & stored_field_of(field).known_bit));
         }
     }
 }
