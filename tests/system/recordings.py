@@ -1,4 +1,4 @@
-"""Recordings as docs/recordings.md describes them, read without rdmatop; and recorders to make them."""
+"""Reads recordings without rdmatop, by docs/internals/recording-format.md; and runs recorders to make them."""
 import contextlib
 import json
 import os

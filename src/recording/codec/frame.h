@@ -1,4 +1,4 @@
-/* The outside of a recording: its signature, and the header before each sample. docs/recordings.md has the format. */
+/* A recording's signature, and the header before each sample. docs/internals/recording-format.md has the format. */
 #pragma once
 
 #include "base/base.h"

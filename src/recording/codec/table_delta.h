@@ -1,4 +1,4 @@
-/* One table's rows as changes from the rows before. docs/recordings.md describes the format. */
+/* One table's rows as changes from the rows before. docs/internals/recording-format.md describes the format. */
 #pragma once
 
 #include "model/table.h"
