@@ -103,11 +103,6 @@ void backend_snapshot(struct backend *backend, struct snapshot *snapshot)
         join_vls(backend, snapshot);
 }
 
-void backend_watch(struct backend *backend, table_set watched)
-{
-    store_watch(backend->store, watched | (watched & TABLE(VLS) ? TABLE(FABRIC_VLS) : 0));
-}
-
 enum source_status source_status_of(int error)
 {
     return error == -EACCES || error == -EPERM ? SOURCE_DENIED : SOURCE_UNAVAILABLE;

@@ -36,8 +36,6 @@ void backend_report(struct backend *backend, const struct source_row *report);
 void backend_withdraw(struct backend *backend, table_set unwanted, table_set wanted);
 /* Replaces the snapshot with the latest of every table. Its `vls` has the rows of both the host and the fabric. */
 void backend_snapshot(struct backend *backend, struct snapshot *snapshot);
-/* The store's eventfd then becomes readable when one of those tables changes in a snapshot. */
-void backend_watch(struct backend *backend, table_set watched);
 
 enum source_status source_status_of(int error);
 /* Sets status and reason together. */

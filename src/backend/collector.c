@@ -173,10 +173,8 @@ static _Noreturn void *worker_thread(void *argument)
 
 static void wake_worker(struct worker *worker)
 {
-    pthread_t thread;
-
     if (!worker->has_thread && !worker->collector->backend->io->clock_is_manual)
-        thread_start(&thread, worker_thread, worker);
+        thread_start(&(pthread_t){ 0 }, worker_thread, worker);
     worker->has_thread = true;
     pthread_cond_signal(&worker->wake);
 }

@@ -75,14 +75,10 @@ void store_snapshot(struct store *store, struct snapshot *snapshot)
     snapshot_release(&old);
 }
 
-int store_wake_fd(const struct store *store)
-{
-    return store->wake_fd;
-}
-
-void store_watch(struct store *store, table_set watched)
+int store_watch(struct store *store, table_set watched)
 {
     pthread_mutex_lock(&store->lock);
     store->watched = watched;
     pthread_mutex_unlock(&store->lock);
+    return store->wake_fd;
 }

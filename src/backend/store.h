@@ -18,5 +18,4 @@ const struct section *store_await(struct store *store, enum table_id table, uint
 void store_snapshot(struct store *store, struct snapshot *snapshot);
 
 /* For the one reader that sleeps on the store: an eventfd that becomes readable when a watched table is published. */
-int store_wake_fd(const struct store *store);
-void store_watch(struct store *store, table_set watched);
+int store_watch(struct store *store, table_set watched);

@@ -24,23 +24,18 @@ struct fast_demo {
     uint64_t sample_ns, from_ns, until_ns; /* wall times, in whole seconds */
 };
 
-static void take_sample(struct fast_demo *demo, struct snapshot *snapshot)
-{
-    collector_next(demo->collector, &demo->cursor, &(struct demand){ .continuous = true }, true, snapshot);
-    snapshot->wall_ns = snapshot->at.now_ns + demo->offset_ns;
-    demo->sample_ns = snapshot->wall_ns / SECOND * SECOND;
-    analysis_run(demo->analysis, snapshot);
-}
-
 static bool next(struct sample_stream *stream, const struct demand *demand, bool more, struct snapshot *snapshot)
 {
     struct fast_demo *demo = stream->owner;
 
     if (demo->sample_ns >= demo->until_ns)
         return false;
-    do
-        take_sample(demo, snapshot);
-    while (demo->sample_ns < demo->from_ns);
+    do {
+        collector_next(demo->collector, &demo->cursor, &(struct demand){ .continuous = true }, true, snapshot);
+        snapshot->wall_ns = snapshot->at.now_ns + demo->offset_ns;
+        demo->sample_ns = snapshot->wall_ns / SECOND * SECOND;
+        analysis_run(demo->analysis, snapshot);
+    } while (demo->sample_ns < demo->from_ns);
     return true;
 }
 

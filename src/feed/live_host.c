@@ -23,16 +23,17 @@ struct live_host {
     struct sample_cursor cursor, watched_cursor;
     struct backend backend;
     struct collector *collector;
-    int wake_fd;
+    int wake_fd;      /* for the feed's watcher */
+    int published_fd; /* the store's */
+    bool has_thread;
+    atomic_bool feed_wants_findings;
+    _Atomic table_set watched;
 
-    pthread_mutex_t analysis_lock; /* held while analysis runs, so the feed never takes it; taken before `lock` */
+    pthread_mutex_t analysis_lock; /* held while analysis runs, so the feed never takes it; taken first */
     struct analysis *analysis;
     struct snapshot analysed; /* the last snapshot that it ran on */
 
-    pthread_mutex_t lock; /* guards all below */
-    bool has_thread;
-    bool feed_wants_findings;
-    table_set watched;
+    pthread_mutex_t results_lock;
     const struct section *results[TABLE_COUNT]; /* the latest ANALYSIS_TABLES */
 };
 
@@ -64,27 +65,19 @@ static void keep_results(struct live_host *live, const struct snapshot *snapshot
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         if (!(ANALYSIS_TABLES & TABLE_BIT(table)) || rows_are_equal(live->results[table], snapshot->sections[table]))
             continue;
-        pthread_mutex_lock(&live->lock);
+        pthread_mutex_lock(&live->results_lock);
         section_replace(&live->results[table], section_hold(snapshot->sections[table]));
-        pthread_mutex_unlock(&live->lock);
+        pthread_mutex_unlock(&live->results_lock);
     }
 }
 
 static void add_results(struct live_host *live, struct snapshot *snapshot)
 {
-    pthread_mutex_lock(&live->lock);
+    pthread_mutex_lock(&live->results_lock);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (ANALYSIS_TABLES & TABLE_BIT(table))
             section_replace(&snapshot->sections[table], section_hold(live->results[table]));
-    pthread_mutex_unlock(&live->lock);
-}
-
-static bool feed_wants_findings(struct live_host *live)
-{
-    pthread_mutex_lock(&live->lock);
-    bool wants = live->feed_wants_findings;
-    pthread_mutex_unlock(&live->lock);
-    return wants;
+    pthread_mutex_unlock(&live->results_lock);
 }
 
 /* Adds the findings. Those of a complete sample are made anew; otherwise they are reused if no input has changed. */
@@ -94,7 +87,7 @@ static void analyse(struct live_host *live, struct snapshot *snapshot, bool is_c
 
     pthread_mutex_lock(&live->analysis_lock);
     /* The feed's thread may have analysed something newer meanwhile, and analysis cannot go back in time. */
-    if (feed_wants_findings(live)) {
+    if (live->feed_wants_findings) {
         backend_snapshot(&live->backend, snapshot);
         snapshot->at.since_ns = since_ns;
     }
@@ -115,17 +108,15 @@ static void analyse(struct live_host *live, struct snapshot *snapshot, bool is_c
 static _Noreturn void *feed_thread(void *argument)
 {
     struct live_host *live = argument;
-    struct pollfd published = { .fd = store_wake_fd(live->backend.store), .events = POLLIN };
+    struct pollfd published = { .fd = live->published_fd, .events = POLLIN };
 
     for (struct snapshot previous = { 0 };;) {
         struct snapshot snapshot = { 0 };
         backend_snapshot(&live->backend, &snapshot);
-        if (feed_wants_findings(live))
+        if (live->feed_wants_findings)
             analyse(live, &snapshot, false);
-        pthread_mutex_lock(&live->lock);
         if (changed_tables(&previous, &snapshot) & live->watched)
             eventfd_write(live->wake_fd, 1);
-        pthread_mutex_unlock(&live->lock);
         snapshot_release(&previous);
         previous = snapshot;
         poll(&published, 1, -1);
@@ -134,15 +125,16 @@ static _Noreturn void *feed_thread(void *argument)
     }
 }
 
-/* Called with the lock held. */
 static void update_feed_thread(struct live_host *live)
 {
-    pthread_t thread;
+    table_set triggers = live->watched | (live->feed_wants_findings ? ANALYSIS_TRIGGERS : 0);
+    int fd = store_watch(live->backend.store, triggers | (triggers & TABLE(VLS) ? TABLE(FABRIC_VLS) : 0));
 
-    backend_watch(&live->backend, live->watched | (live->feed_wants_findings ? ANALYSIS_TRIGGERS : 0));
-    if (!live->has_thread)
-        thread_start(&thread, feed_thread, live);
-    live->has_thread = true;
+    if (!live->has_thread) {
+        live->has_thread = true;
+        live->published_fd = fd;
+        thread_start(&(pthread_t){ 0 }, feed_thread, live);
+    }
 }
 
 static void set_demand(struct feed *feed, const struct demand *wanted)
@@ -150,10 +142,8 @@ static void set_demand(struct feed *feed, const struct demand *wanted)
     struct live_host *live = feed->owner;
     struct demand demand = *wanted;
 
-    pthread_mutex_lock(&live->lock);
     live->feed_wants_findings = demand_tables(wanted) & ANALYSIS_TABLES;
     update_feed_thread(live);
-    pthread_mutex_unlock(&live->lock);
     /* The dashboard starts and stops sweeps itself. */
     analysis_add_inputs(&demand, false);
     collector_demand(live->collector, &demand);
@@ -164,7 +154,7 @@ static void latest(struct feed *feed, struct snapshot *snapshot)
     struct live_host *live = feed->owner;
 
     backend_snapshot(&live->backend, snapshot);
-    if (feed_wants_findings(live))
+    if (live->feed_wants_findings)
         add_results(live, snapshot);
 }
 
@@ -172,10 +162,8 @@ static int watch(struct feed *feed, table_set watched)
 {
     struct live_host *live = feed->owner;
 
-    pthread_mutex_lock(&live->lock);
     live->watched = watched;
     update_feed_thread(live);
-    pthread_mutex_unlock(&live->lock);
     return live->wake_fd;
 }
 
@@ -200,7 +188,7 @@ static bool next_watched(struct sample_stream *stream, const struct demand *unus
     struct live_host *live = stream->owner;
 
     collector_next(live->collector, &live->watched_cursor, &(struct demand){ .continuous = true }, more, snapshot);
-    if (feed_wants_findings(live))
+    if (live->feed_wants_findings)
         analyse(live, snapshot, false);
     return true;
 }
@@ -217,7 +205,7 @@ struct live_host *live_host_open(struct io *io, const struct settings *settings,
         .analysis = analysis_create(thresholds, settings->interval_ns),
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .analysis_lock = PTHREAD_MUTEX_INITIALIZER,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .results_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     if (live->wake_fd < 0)
         fatal("cannot make an eventfd: %s", strerror(errno));

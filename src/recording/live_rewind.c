@@ -145,7 +145,6 @@ static void *rewind_thread(void *argument)
 struct live_rewind *live_rewind_open(struct feed *live, struct sample_stream *samples, uint64_t max_bytes)
 {
     int fd = memfd_create("rewind", MFD_CLOEXEC);
-    pthread_t thread;
 
     if (fd < 0)
         return NULL;
@@ -159,8 +158,7 @@ struct live_rewind *live_rewind_open(struct feed *live, struct sample_stream *sa
     pthread_mutex_init(&rewind->file_lock, NULL);
     pthread_mutex_init(&rewind->lock, NULL);
     timeline_start(&rewind->timeline, 0);
-    thread_start(&thread, rewind_thread, rewind);
-    pthread_detach(thread);
+    thread_start(&(pthread_t){ 0 }, rewind_thread, rewind);
     return rewind;
 }
 

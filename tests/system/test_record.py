@@ -85,6 +85,12 @@ def test_later_samples_read_costly_tables_at_their_own_pace(recording):
     assert len({sample["sms"][0]["act_count"] for sample in samples}) < 4
 
 
+def test_every_sample_has_the_tables_that_explain_a_finding(tmp_path):
+    run("record", tmp_path / "ports.rec", "--demo=roce", "--tables", "ports", "-n", 4, "-i", 0.05)
+    samples, _ = replay(tmp_path / "ports.rec", "--tables", "priorities")
+    assert len(samples) == 4 and all(sample["priorities"] for sample in samples)
+
+
 @pytest.mark.parametrize("name", ["version1.rec", "version1.json"])
 def test_version_1_still_opens(name):
     expected = [json.loads(line) for line in (DATA / "version1.json").read_text().splitlines()]

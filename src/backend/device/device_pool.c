@@ -289,14 +289,6 @@ static void publish(struct device_pool *pool, struct source_poll *poll, void *so
     }
 }
 
-static void init_pool(struct device_pool *pool, const struct device_pool_plan *plan)
-{
-    pool->plan = plan;
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->work_ready, NULL);
-    pthread_cond_init(&pool->work_done, NULL);
-}
-
 /* Doubles the threads whenever the queue has stood still, so that even hundreds of stuck devices are soon passed. */
 static void wait_for_tasks(struct device_pool *pool, uint64_t now_ns)
 {
@@ -328,7 +320,10 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
     bool has_results = false;
 
     if (!pool->plan)
-        init_pool(pool, plan);
+        *pool = (struct device_pool){ .plan = plan,
+                                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .work_ready = PTHREAD_COND_INITIALIZER,
+                                      .work_done = PTHREAD_COND_INITIALIZER };
     inventory_for_poll(poll, &list);
     pthread_mutex_lock(&pool->lock);
     match_devices(pool, &list);
