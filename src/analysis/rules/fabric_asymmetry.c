@@ -162,12 +162,14 @@ static void compare_firmware(struct analysis *analysis, struct firmware_by_board
 {
     const char *owner = subject.device ? subject.device : node_label(subject.node, subject.guid, false);
     uint64_t key = text_hash(board) + !subject.device;
+    uint32_t at = map_get(&boards->by_key, key);
 
-    if (map_get(&boards->by_key, key) == MAP_MISSING) {
+    if (at >= boards->first.count) {
         map_put(&boards->by_key, key, boards->first.count);
         *LIST_PUSH(boards->first) = (struct firmware){ .owner = owner, .version = version };
+        return;
     }
-    const struct firmware *first = &boards->first.items[map_get(&boards->by_key, key)];
+    const struct firmware *first = &boards->first.items[at];
     if (strcmp(first->version, version) == 0)
         return;
     struct finding_row *finding =
