@@ -29,7 +29,7 @@ void writer_close(struct writer *writer)
     free(writer);
 }
 
-/* Rates are kept to 7 digits, and more would be noise. */
+/* Rates are stored as floats, so digits beyond the seventh would be noise. */
 static void put_real(struct writer *writer, double number)
 {
     char *out = writer_room(writer);
@@ -60,7 +60,7 @@ void writer_put_value(struct writer *writer, struct value value, enum unit unit)
         writer_put_text(writer, value.whole ? "true" : "false");
     } else if (unit == UNIT_GUID || unit == UNIT_TIME) {
         writer_put_text(writer, unit == UNIT_GUID ? value_format(text, value, unit) : time_format(text, value.whole));
-    } else if (value.type == VALUE_REAL || value.whole > INT64_MAX) { /* many parsers' integers are signed */
+    } else if (value.type == VALUE_REAL || value.whole > INT64_MAX) { /* many parsers have only signed integers */
         put_real(writer, value_number(value));
     } else {
         char *out = writer_room(writer);

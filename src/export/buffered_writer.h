@@ -1,4 +1,4 @@
-/* Buffered text for the formats that programs read, several times faster than stdio. Errors stay in the stream. */
+/* Buffered output for JSON, CSV and metrics, several times faster than stdio. The caller checks the FILE for errors. */
 #pragma once
 
 #include "model/field.h"
@@ -18,7 +18,7 @@ struct writer *writer_open(FILE *out);
 void writer_flush(struct writer *writer);
 void writer_close(struct writer *writer);
 
-/* Room for one short piece; the caller adds what it wrote to `used`. */
+/* Returns room for WRITER_PIECE_BYTES. The caller adds what it wrote to `used`. */
 static inline char *writer_room(struct writer *writer)
 {
     if (writer->used + WRITER_PIECE_BYTES > WRITER_BYTES)
@@ -44,6 +44,6 @@ static inline void writer_put_text(struct writer *writer, const char *text)
     writer_put(writer, text, strlen(text));
 }
 
-/* Unscaled and unquoted, as every format spells it. Nothing for what is absent or not finite. */
+/* Writes the value with no scaling and no quotes. Writes nothing if it is absent or not finite. */
 void writer_put_value(struct writer *writer, struct value value, enum unit unit);
 void writer_put_json(struct writer *writer, struct value value, enum unit unit);

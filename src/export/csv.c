@@ -15,8 +15,8 @@ static enum table_id table_of(const struct selection *selection)
 }
 
 /*
- * An apostrophe makes a spreadsheet show what it would otherwise run. One that splits on semicolons starts a cell
- * after each, even inside these quotes, so the same goes for there. Clean text has no tab or line end.
+ * A leading apostrophe stops a spreadsheet from running the text as a formula. A spreadsheet that splits on semicolons
+ * starts a new field after each, even inside quotes, so those need one too. Clean text has no tab or line end.
  */
 static void put_text(struct writer *writer, const char *text)
 {

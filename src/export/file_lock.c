@@ -8,7 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* One byte far beyond the data, since on SMB a lock would keep readers out of the bytes that it covers. */
+/* Locks one byte far beyond the data, because on SMB a lock keeps readers out of the bytes that it covers. */
 static struct flock lock_of(enum file_role role, short type)
 {
     return (struct flock){ .l_type = type, .l_whence = SEEK_SET, .l_start = ((off_t)1 << 62) + role, .l_len = 1 };
@@ -43,7 +43,7 @@ bool file_is_claimed(const char *path, enum file_role role)
     return claimed;
 }
 
-/* These also refuse a lease whenever the server has not delegated the file. */
+/* NFS and SMB also refuse a lease whenever the server has not delegated the file. */
 static bool is_on_file_server(int fd)
 {
     /* Headers before Linux 5.17 lack the last two. */
@@ -54,14 +54,14 @@ static bool is_on_file_server(int fd)
     return type == nfs || type == cifs || type == smb2;
 }
 
-/* The kernel refuses a read lease on such a file. */
+/* The kernel refuses a read lease on a file that is open for writing. */
 bool file_is_open_for_writing(const char *path)
 {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     if (fd < 0)
         return false;
-    /* A writer that comes during the lease would send SIGIO, which kills. SIGURG is ignored. */
+    /* A writer that opens the file during the lease would trigger SIGIO, which kills us. SIGURG is ignored. */
     bool is_open = !is_on_file_server(fd) && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) != 0 &&
                    errno == EAGAIN;
     close(fd);

@@ -32,7 +32,7 @@ void permissions_apply(const struct file_permissions *permissions, int fd)
     else
         fremovexattr(fd, ACL_ATTRIBUTE);
     fchmod(fd, mode);
-    /* Only root may give a file away. For anyone else, it stays their own. */
+    /* Only root may change the owner, so a failure is ignored. */
     if (made.st_uid != permissions->owner)
         (void)!fchown(fd, permissions->owner, (gid_t)-1);
 }

@@ -1,4 +1,4 @@
-/* Who may use a file, carried over to the file that takes its place. */
+/* Copies a file's mode, owner and ACL to the file that replaces it. */
 #pragma once
 
 #include "base/base.h"
@@ -15,7 +15,7 @@ struct file_permissions {
     char acl[1024];
 };
 
-/* Leaves them as they were if there is no such file. */
+/* Leaves `permissions` unchanged if there is no such file. */
 void permissions_read(struct file_permissions *permissions, const char *path);
-/* Gives as much as this user may. A group that cannot be kept does not pass its rights on to another. */
+/* Sets as much as this user may. If the group cannot be kept, the new group gets no more rights than others have. */
 void permissions_apply(const struct file_permissions *permissions, int fd);

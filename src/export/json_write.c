@@ -1,4 +1,4 @@
-/* Rows are written as they are read: a tree of jansson values would cost several times a whole QP dump. */
+/* Rows are streamed out, because building a tree of jansson values would take several times as long as a QP dump. */
 #include "export/json_write.h"
 
 #include "export/buffered_writer.h"

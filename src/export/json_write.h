@@ -1,3 +1,4 @@
+/* Writes a snapshot as JSON. */
 #pragma once
 
 #include "export/table_selection.h"
@@ -6,5 +7,5 @@
 
 enum { JSON_SCHEMA = 1 };
 
-/* One document on one line. Errors stay in the stream. */
+/* Writes one document on one line. The caller checks the FILE for errors. */
 void json_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);

@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A few names are used again and again, so that what a killed writer left is found without listing the folder. */
+/*
+ * The first few temporary names are fixed, so that leftovers of a killed writer are found without listing the folder.
+ */
 enum { FIXED_TEMPORARY_NAMES = 8, MAX_ATTEMPTS = 100 };
 
 static const char *name_temporary(struct output *output, unsigned attempt)
@@ -23,7 +25,7 @@ static const char *name_temporary(struct output *output, unsigned attempt)
     return FORMAT(output->temporary, "%.*s.%s.tmp%x~", (int)(name - output->path), output->path, name, tag);
 }
 
-/* Not mkstemp, whose mode 0600 would ignore the umask. O_EXCL follows no planted link. */
+/* mkstemp would ignore the umask. O_EXCL refuses to follow a symbolic link that someone has put there. */
 static int open_temporary(struct output *output)
 {
     for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -31,7 +33,7 @@ static int open_temporary(struct output *output)
                       output->permissions.known ? 0600 : 0666);
         if (fd < 0 && errno != EEXIST)
             return -errno;
-        /* Until it is claimed, another writer may take it for abandoned. */
+        /* Until it is locked, another writer may remove it as abandoned. */
         if (fd >= 0 && file_claim(fd, FILE_TEMPORARY) && file_is_at_path(fd, output->temporary))
             return fd;
         if (fd >= 0)
@@ -55,7 +57,7 @@ static int create_temporary(struct output *output)
     return fd < 0 ? fd : -errno;
 }
 
-/* In a shared folder, another user's link or pipe could steer root's output anywhere. */
+/* In a shared folder, another user's symbolic link or FIFO could redirect root's output anywhere. */
 static bool has_foreign_link(const char *path)
 {
     char walked[PATH_MAX];
@@ -125,7 +127,7 @@ static int rename_temporary(struct output *output)
                      ? renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_NOREPLACE)
                      : rename(output->temporary, output->path);
 
-    /* NFS has no rename that refuses to replace, but a new link does refuse. */
+    /* NFS lacks RENAME_NOREPLACE, but link(2) also refuses to replace a file. */
     if (failed && errno == EINVAL && !(failed = link(output->temporary, output->path)))
         unlink(output->temporary);
     if (failed)
@@ -171,7 +173,7 @@ void output_close(struct output *output)
 {
     if (!output->is_file || !output->stream)
         return;
-    /* Once it is closed, its name may be another writer's. */
+    /* Unlink before closing: once the lock is gone, another writer may reuse the name. */
     if (*output->temporary)
         unlink(output->temporary);
     *output->temporary = '\0';

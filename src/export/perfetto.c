@@ -28,7 +28,7 @@ static void begin_event(const struct trace_context *context, const char *name, u
     writer_put_json(writer, WHOLE(context->pid), UNIT_PLAIN);
 }
 
-/* The row's keys, as in "ports mlx5_0/1". A node's label stands for its GUID. */
+/* Names a row by its keys, as in "ports mlx5_0/1". A node's label replaces its GUID. */
 static void name_row(char name[NAME_SIZE], const struct table *table, const void *row, const struct moment *at)
 {
     const struct field *label = table_field(table, "label");
@@ -77,7 +77,7 @@ static void put_tracks(const struct trace_context *context, const struct table *
         PUT(writer, "}}");
 }
 
-/* Events and findings stay in their tables from one snapshot to the next, and need not appear in order of time. */
+/* Events and findings repeat in later snapshots and may come out of order, so those written are remembered. */
 static bool is_new_instant(const struct trace_context *context, const struct table *table, const void *row,
                            uint64_t wall_ns)
 {

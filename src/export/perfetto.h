@@ -1,6 +1,6 @@
 /*
- * The JSON trace format that Perfetto opens: a process for each host, a counter track for each rate and ratio, and
- * an instant for each event and finding. Times are microseconds since the epoch. Errors stay in the stream.
+ * Writes the JSON trace format that Perfetto opens: a process for each host, a counter track for each rate and ratio,
+ * and an instant for each event and finding. Times are microseconds since the epoch.
  */
 #pragma once
 
@@ -17,6 +17,6 @@ struct perfetto_trace {
 
 void perfetto_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection,
                     struct perfetto_trace *trace);
-/* What follows the last snapshot. */
+/* Write this after the last snapshot. */
 #define PERFETTO_ENDING "\n]}\n"
 void perfetto_free(struct perfetto_trace *trace);

@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* The titles, if there is no row. */
+/* Writes the column titles if `row` is NULL. */
 static void write_line(FILE *out, const struct columns *columns, const void *row, const struct moment *at,
                        bool in_bytes)
 {

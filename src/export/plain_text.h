@@ -1,8 +1,9 @@
+/* Writes a snapshot as aligned tables for people to read. */
 #pragma once
 
 #include "export/table_selection.h"
 
 #include <stdio.h>
 
-/* Aligned tables for people to read. Errors stay in the stream. */
+/* The caller checks the FILE for errors. */
 void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);

@@ -16,7 +16,7 @@ struct series {
     bool stale;
 };
 
-/* One table on its way out. All series of a metric must be together, so each row's labels are made once. */
+/* The state of writing one table. A metric's series must be contiguous, so each row's labels are built only once. */
 struct exposition {
     struct writer *writer;
     const struct moment *at;
@@ -30,7 +30,7 @@ struct exposition {
     })
     saturations;
 
-    /* The metric in hand. Its help is written with its first sample, so that one with none leaves no trace. */
+    /* The current metric. Its HELP is written with its first sample, so that a metric with no samples is left out. */
     char name[METRIC_NAME_SIZE];
     const char *help, *type;
 };
@@ -99,7 +99,7 @@ static void begin_metric(struct exposition *exposition, const char *type, const 
     exposition->help = help;
 }
 
-/* Uses up `more_labels`. */
+/* Adds `more_labels` to the labels of the series, and empties it. */
 static void put_sample(struct exposition *exposition, const struct series *series, struct value value)
 {
     struct writer *writer = exposition->writer;
@@ -111,7 +111,7 @@ static void put_sample(struct exposition *exposition, const struct series *serie
                                        exposition->name, exposition->type));
     exposition->help = NULL;
     writer_put_text(writer, exposition->name);
-    /* The first label's comma gives way to the brace. */
+    /* Each label starts with a comma, and the brace replaces the first. */
     bool own = series->labels_length;
     writer_put(writer, "{", own || more->count);
     if (own)
@@ -187,7 +187,7 @@ static void put_table(struct writer *writer, const struct section *section, cons
         exposition.roles[i] = metric_role_of(section->table, &table->fields[i]);
     list_series(&exposition, section, order);
     for (size_t i = 0; i < table->field_count; i++) {
-        /* A counters table has one value a row: a second series for each would double it, and tell nothing new. */
+        /* The counters table has one value in a row, so a staleness series for each would double its size. */
         bool repeats = section->table == TABLE_COUNTERS && table->fields[i].derive == row_stale_value;
         if (exposition.roles[i] >= METRIC_STATE && !repeats)
             put_field(&exposition, &table->fields[i], exposition.roles[i]);

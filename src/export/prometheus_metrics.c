@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-/* Text longer than this is prose that changes often, and each change would be a new series. */
+/* Longer text is a message that changes often, and each change would be a new series. */
 enum { LONGEST_LABEL = 128 };
 
-/* Only for what the rules do not give: the table's name without its s, and its keys as labels. */
+/* Exceptions to the defaults: a metric is named after its table without the final s, and the keys are its labels. */
 static const struct {
     const char *singular, *more_labels;
 } styles[TABLE_COUNT] = {
@@ -71,7 +71,7 @@ const char *metric_name(char out[METRIC_NAME_SIZE], enum table_id table, const s
     size_t length = strlen(word);
     char end[METRIC_NAME_SIZE];
 
-    /* A rate that stands for its counter's total. */
+    /* A rate is exported as its counter's total, so the name loses the rate's suffix. */
     if (field->storage == STORE_RATE) {
         length -= MIN(length, strlen(field->unit == UNIT_BIT_RATE ? "_bps" : "_per_s"));
         unit = field->unit == UNIT_BIT_RATE ? "_bytes" : "";

@@ -44,7 +44,7 @@ static bool check_filter(const struct selection *selection, char error[ERROR_SIZ
         int result = filter_parse_among(&filter, tables[table], selection->tables, selection->filter);
         if (!result)
             return true;
-        /* A table that has the field knows best what is wrong. */
+        /* Prefer the error from a table that has the field, since it is the most specific. */
         int rank = result == -EINVAL ? 3 : result == -ENOENT ? 2 : 1;
         if (rank > best)
             format_into(error, ERROR_SIZE, "--filter: %s", filter.error);
@@ -58,7 +58,7 @@ bool selection_check(const struct selection *selection, char error[ERROR_SIZE])
     return (!selection->filter || check_filter(selection, error)) && (!selection->sort || check_sort(selection, error));
 }
 
-/* False if the table is left whole. */
+/* Returns false if the filter does not apply to this table. */
 static bool filter_of(const struct selection *selection, enum table_id table, struct filter *filter)
 {
     return selection->filter && selection->tables & ~selection->unfiltered & TABLE_BIT(table) &&

@@ -12,18 +12,18 @@ struct selection {
     const char *filter;
     table_set unfiltered;
     const char *sort; /* a key or a title; + or - before it sets the direction */
-    size_t limit;     /* rows a table; 0 for all */
+    size_t limit;     /* the most rows of each table; 0 for all */
 
     /* For plain text only. */
     uint8_t (*columns)[MAX_COLUMNS]; /* the user's choice for each field of each table, or NULL */
     bool rates_in_bytes;
 };
 
-/* False, and why, if the filter or the sort is malformed or fits no chosen table. */
+/* Returns false, with `error` set, if the filter or the sort is malformed or fits no chosen table. */
 bool selection_check(const struct selection *selection, char error[ERROR_SIZE]);
-/* True, and a hint, if the filter matches no row of any table and what it names looks like a typo. */
+/* Returns true, with a suggestion, if the filter matches no row of any table and seems to hold a typo. */
 bool selection_suggest(const struct selection *selection, const struct snapshot *snapshot,
                        char suggestion[FILTER_ERROR_SIZE]);
-/* False if the table is not chosen or was not collected. */
+/* Fills `order` with the rows to write. Returns false if the table is not chosen or was not collected. */
 bool selection_rows(const struct selection *selection, const struct snapshot *snapshot, enum table_id table,
                     row_order *order);

@@ -17,7 +17,7 @@ enum { CHUNK_BYTES = 32 << 10, MOST_EPISODES = 10000, MOST_EVENTS = 100000, FOLL
 #define SCANNED_TABLES (EPISODE_INPUTS & ~TABLE(FABRIC_PORTS))
 
 struct episode_scan {
-    /* The thread's own. */
+    /* Only the scan's thread uses these. */
     struct timeline *timeline;
     struct decoder decoder;
     uint64_t offset;
@@ -58,7 +58,7 @@ static void take_sample(struct episode_scan *scan)
     pthread_mutex_unlock(&scan->lock);
 }
 
-/* A followed file may have been rotated or cut, and a rewind discards its oldest samples. */
+/* Restarts if a followed file was rotated or truncated, or if the rewind discarded samples not yet scanned. */
 static void check_offset(struct episode_scan *scan)
 {
     const struct seeker *seeker = &scan->timeline->seeker;

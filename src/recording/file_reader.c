@@ -6,14 +6,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-void file_reader_plan(struct file_reader *reader, const struct time_range *span, const char *followed)
+void file_reader_plan(struct file_reader *reader, const struct time_range *times, const char *followed)
 {
     const struct sample_index *index = &reader->seeker.index;
     struct byte_range growth = { .first = index->end, .end = NEVER };
 
     reader->ranges.count = reader->ranges_begun = 0;
     reader->range = (struct byte_range){ 0 };
-    time_range_find(span, index, &reader->ranges);
+    time_range_find(times, index, &reader->ranges);
     if (!followed)
         return;
     follower_start(&reader->follower, followed, reader->seeker.fd);
@@ -58,7 +58,7 @@ static bool next_range(struct file_reader *reader)
     return true;
 }
 
-/* The file kept its start and lost its end, so what the recorder adds comes after the samples that are left. */
+/* The file was truncated part-way, so the recorder appends after the samples that are left. */
 static void find_new_end(struct file_reader *reader)
 {
     struct byte_range growth = { .end = NEVER };
@@ -72,7 +72,7 @@ static void find_new_end(struct file_reader *reader)
     begin_range(reader, growth);
 }
 
-/* At the end of a followed file. False if there was nothing to do but wait. */
+/* Called at the end of a followed file. Returns false if there is nothing to do but wait. */
 static bool check_for_rotation(struct file_reader *reader)
 {
     bool was_left_behind = reader->left_behind;
@@ -83,7 +83,7 @@ static bool check_for_rotation(struct file_reader *reader)
         begin_range(reader, (struct byte_range){ .end = NEVER });
         return true;
     }
-    /* A recorder that starts again writes over the closing mark, or over half a sample. */
+    /* A restarted recorder overwrites the closing mark or an incomplete sample, so read those bytes again. */
     go_to(reader, reader->sample_end);
     reader->left_behind = follower_is_left_behind(&reader->follower);
     if (!reader->left_behind && fstat(reader->seeker.fd, &file) == 0 && (uint64_t)file.st_size < reader->sample_end)
@@ -121,7 +121,10 @@ static bool read_again(struct file_reader *reader)
     return true;
 }
 
-/* False every other time. Idleness is told only straight after a look at the file, as a wait can last any time. */
+/*
+ * Sleeps and returns true on every second call. The file is thus checked again before READING_IDLE is returned, since
+ * the sleep may have lasted any time.
+ */
 static bool wait_once(struct file_reader *reader)
 {
     reader->waited = !reader->waited;

@@ -1,4 +1,4 @@
-/* Reading a recording's samples one after another: from a pipe, from stretches of a file, or as the file grows. */
+/* Reads a recording's samples in order: from a pipe, from byte ranges of a file, or as the file grows. */
 #pragma once
 
 #include "recording/follow.h"
@@ -6,35 +6,35 @@
 #include "recording/time_range.h"
 
 enum reading {
-    READING_SAMPLE,  /* it is in the playback */
-    READING_DAMAGED, /* some samples are lost, and it can go on */
+    READING_SAMPLE,  /* the decoder holds it */
+    READING_DAMAGED, /* some samples are lost, but reading can continue */
     READING_IDLE,    /* a followed file had nothing new for a while */
     READING_END,
-    READING_FAILED, /* the playback has the problem */
+    READING_FAILED, /* see the decoder's `problem` */
 };
 
-/* Zero all but the tape's descriptor, which the caller closes, and `seekable`. */
+/* Set `seekable` and the seeker's descriptor, which the caller closes. Zero the rest. */
 struct file_reader {
     struct seeker seeker;
     bool seekable;
     struct decoder decoder;
-    bool cut_short; /* its end was reached, and has no closing mark */
+    bool cut_short; /* the end was reached without a closing mark */
 
     byte_range_list ranges;
     size_t ranges_begun;
     struct byte_range range;
     uint64_t at;         /* the offset of the next read */
-    uint64_t sample_end; /* and after the last sample */
+    uint64_t sample_end; /* the offset after the last sample that was read */
 
     struct follower follower;
     bool left_behind, waited;
-    uint64_t retried_at; /* the `sample_end` from which damage has been read a second time */
+    uint64_t retried_at; /* the `sample_end` at which damaged bytes were last read again */
     uint64_t last_ns;
 };
 
-/* For a seekable file, after its survey and before its first read. With a path, it goes on to follow that. */
-void file_reader_plan(struct file_reader *reader, const struct time_range *span, const char *followed);
+/* For a seekable file, call this after seeker_update_index and before reading. `followed` is its path, or NULL. */
+void file_reader_plan(struct file_reader *reader, const struct time_range *times, const char *followed);
 enum reading file_reader_next(struct file_reader *reader);
-/* Whether it has come to the samples that were written after the plan was made. */
+/* Whether it has reached the samples that were written after file_reader_plan. */
 bool file_reader_is_live(const struct file_reader *reader);
 void file_reader_free(struct file_reader *reader);

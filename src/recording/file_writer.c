@@ -11,7 +11,7 @@
 
 static bool lacks_room(const struct file_writer *file, int error)
 {
-    /* A single file that has reached the system's limit on size can never go on. */
+    /* Without rotation, a file that has reached the size limit of the system can never grow again. */
     return file->output.is_file &&
            (error == -ENOSPC || error == -EDQUOT || (error == -EFBIG && rotation_is_on(&file->rules)));
 }
@@ -41,7 +41,7 @@ static int append(struct file_writer *file, const uint8_t *bytes, size_t size)
     return 0;
 }
 
-/* Readers take a file without its mark as cut short, and lose nothing, so a full disk is no error here. */
+/* Readers can still read every sample of a file that lacks its closing mark, so a full disk is no error here. */
 static int append_mark(struct file_writer *file, const struct frame *mark)
 {
     uint8_t bytes[FRAME_HEADER_BYTES];
@@ -59,7 +59,7 @@ static void release_file(struct file_writer *file)
     file->examined = file->continues = false;
 }
 
-/* Opens and claims the file that has the name now, if there is one. */
+/* Opens and locks the file that is at the path now, if there is one. */
 static int claim_existing(struct file_writer *file)
 {
     const char *path = file->output.path;
@@ -74,7 +74,7 @@ static int claim_existing(struct file_writer *file)
         return -EBUSY;
     if ((file->fd = open(path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
         return -errno;
-    /* If it has lost its name meanwhile, a recorder has just rotated it. */
+    /* If it is no longer at the path, another recorder has just rotated it. */
     if (file_claim(file->fd, FILE_RECORDED) && file_is_at_path(file->fd, path))
         return 0;
     release_file(file);
@@ -105,7 +105,7 @@ bool file_writer_open(struct file_writer *file, const char *path, const struct r
     return !(error = claim_existing(file)) || fail(file, file->output.path, error);
 }
 
-/* A sample that was written just after a truncation is all that the file holds, with no start of a recording. */
+/* If the file was truncated just before our last write, it holds only that sample and no preamble. */
 static bool holds_only_last_sample(const struct file_writer *file, uint64_t size)
 {
     const struct byte_buffer *last = &file->encoder.out;
@@ -166,12 +166,12 @@ static bool may_continue(const struct file_writer *file)
     return fits;
 }
 
-/* Finds how full the file is. If our samples may follow, it cuts off the closing mark, or half of a sample. */
+/* Finds the file's size and age. If we can append to it, removes its closing mark or an incomplete last sample. */
 static int examine(struct file_writer *file)
 {
     struct sample_index index = { 0 };
 
-    /* --force is about what was there at the start. */
+    /* --force covers only the file that was there when recording started. */
     if (file->samples && file_kind_of(file->output.path) == FILE_FOREIGN)
         return -EEXIST;
     if ((file->continues = may_continue(file)))
@@ -226,13 +226,13 @@ static int rotate_out(struct file_writer *file, const struct frame *mark)
 {
     int error = append_mark(file, mark);
 
-    /* It stands in for the oldest file, which is about to go. */
+    /* Sync this file before the oldest is deleted, so that a crash cannot lose both. */
     fdatasync(file->fd);
     file->examined = false;
     return error ? error : rotation_shift(file->output.path, &file->rules);
 }
 
-/* The new file is whole on disk before the full one moves, and has its name before anything is deleted. */
+/* The new file is on disk before the full one is renamed, and is in place before any file is deleted. */
 static int begin_file(struct file_writer *file, const struct frame *mark)
 {
     struct output *output = &file->output;
@@ -282,7 +282,7 @@ static bool add_to_file(struct file_writer *file)
         return false;
     error = full || !file->continues ? begin_file(file, &mark)
                                      : append(file, file->encoder.out.items, file->encoder.out.count);
-    /* Of two recorders that start together, both find the name free. */
+    /* Two recorders that start together both find the path free. */
     if (error == -EEXIST && file_is_claimed(file->output.path, FILE_RECORDED))
         error = -EBUSY;
     return !error || fail(file, file->output.path, error);

@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A rotation that is under way, or was killed, leaves one number free. */
+/* A rotation that is in progress, or was killed, leaves a gap of one in the numbers. */
 enum { MOST_FREE_NUMBERS = 1 };
 
-/* A walk through FILE, FILE.1 and so on. Files move up the same way, so none is missed. */
+/* Iterates over FILE, FILE.1 and so on. Rotation moves files in the same direction, so none is missed. */
 struct walk {
     const char *path;
-    unsigned number; /* of the next */
+    unsigned number; /* of the next file to open */
     int fd;
     struct file_start start;
 };
@@ -55,7 +55,7 @@ static bool walk_on(struct walk *walk)
 void follower_start(struct follower *follower, const char *path, int fd)
 {
     *follower = (struct follower){ .fd = fd, .start = start_of(fd) };
-    /* The recorder rotates the file that a link leads to. */
+    /* Resolve symbolic links, as the recorder does before it rotates. */
     if (!realpath(path, follower->path))
         FORMAT(follower->path, "%s", path);
 }
@@ -86,7 +86,7 @@ bool follower_is_left_behind(struct follower *follower)
 
 bool follower_move_on(struct follower *follower, uint64_t last_ns)
 {
-    /* The file just newer than ours; and in case ours is gone, the oldest of those begun since its last sample. */
+    /* `newer` is the file just before ours. If ours is gone, use `later`: the oldest file begun after `last_ns`. */
     struct walk walk = { .path = follower->path }, newer = { .fd = -1 }, later = { .fd = -1 };
     bool found = false, all_later = true;
 

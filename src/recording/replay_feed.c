@@ -18,7 +18,7 @@
 
 #define SPOOL_MAX_BYTES ((off_t)1 << 30)
 
-/* A file holds what it holds. */
+/* Does nothing, because a replay cannot change what was collected. */
 static void demand(struct feed *feed, const struct demand *wanted)
 {
 }
@@ -108,7 +108,7 @@ static const char *load(struct timeline *timeline, struct snapshot_file *file)
     return problem;
 }
 
-/* A time before a recording's first sample opens the rotated file that has it. `path` is NULL if there can be none. */
+/* A time before the first sample switches to the rotated file that has it. `path` is NULL if there are none. */
 static bool find_start(struct replay_feed *replay, const char *path, const char *from, uint64_t *from_ns)
 {
     struct seeker *seeker = &replay->timeline->seeker;

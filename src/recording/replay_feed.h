@@ -1,4 +1,4 @@
-/* A file in the dashboard: a feed with a timeline. It is never closed. */
+/* The feed through which the dashboard replays a file. It is never closed. */
 #pragma once
 
 #include "base/user_file.h"
@@ -13,7 +13,8 @@ struct replay_feed {
 };
 
 /*
- * Plays from `from`, which is NULL or as time_parse_within takes it. With `follow`, the end is a live edge, and
- * the default start. JSON and pipes are read whole first. Returns NULL, with one line in `error`, on failure.
+ * Plays from `from`, which is NULL or a time that time_parse_within accepts. With `follow`, it shows new samples as
+ * they come, and starts at the end by default. JSON and pipes are read to the end first. Returns NULL, with one line in
+ * `error`, on failure.
  */
 struct replay_feed *replay_feed_open(const char *path, const char *from, bool follow, char error[ERROR_SIZE]);

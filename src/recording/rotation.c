@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A gap counts for at most this part of the age limit: an hour of a day. */
+/* A gap between samples adds at most 1/24 of the age limit to a file's age. */
 enum { GAP_DIVISOR = 24 };
 
 typedef LIST(unsigned) number_list;
@@ -44,7 +44,7 @@ uint64_t rotation_age_ns(const struct sample_index *index, const struct rotation
 
     for (size_t i = 1; i < index->samples.count; i++) {
         uint64_t before_ns = index->samples.items[i - 1].frame.time_ns, time_ns = index->samples.items[i].frame.time_ns;
-        /* A step back takes away what the step forward before it added. */
+        /* A step back of the clock cancels an earlier step forward. */
         if (time_ns >= before_ns)
             age_ns += MIN(time_ns - before_ns, longest_gap_ns);
         else
@@ -53,7 +53,7 @@ uint64_t rotation_age_ns(const struct sample_index *index, const struct rotation
     return age_ns;
 }
 
-/* The numbers in use, from 1 up, then the first free one. Other people's files are passed over. */
+/* Lists the numbers in use from 1 up, and then the first free one. Skips files that are not recordings. */
 static number_list numbers_in_use(const char *path, const struct rotation_rules *rules)
 {
     number_list numbers = { 0 };
@@ -84,7 +84,10 @@ int rotation_shift(const char *path, const struct rotation_rules *rules)
     return error;
 }
 
-/* From 0 to 1. A file that was rotated for being full has its age and size in its closing mark. */
+/*
+ * Returns how full a file is, from 0 to 1. One that was rotated for being full has its age and size in its closing
+ * mark.
+ */
 static double fullness(int fd, uint64_t size, const struct rotation_rules *rules)
 {
     uint8_t last[FRAME_HEADER_BYTES];

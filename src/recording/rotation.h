@@ -10,9 +10,9 @@
  * files newer than it hold as much as `keep` full ones.
  */
 struct rotation_rules {
-    uint64_t most_bytes, longest_ns; /* of one file; 0 for no limit */
+    uint64_t most_bytes, longest_ns; /* the limits of one file; 0 for none */
     unsigned keep;
-    bool overwrite;       /* files that are in the way */
+    bool overwrite;       /* replace files that are not ours */
     uint64_t interval_ns; /* between samples, if known */
 };
 
@@ -22,13 +22,13 @@ static inline bool rotation_is_on(const struct rotation_rules *rules)
 }
 
 typedef char numbered_path[PATH_MAX + 16];
-/* FILE itself for 0. */
+/* Returns FILE.number, or FILE itself for 0. */
 const char *rotation_name(numbered_path out, const char *path, unsigned number);
 
 enum file_kind { FILE_MISSING, FILE_EMPTY, FILE_RECORDING, FILE_FOREIGN };
 enum file_kind file_kind_of(const char *path);
 
-/* The time that a file's samples cover. A gap counts for little, since it may be a step of the clock. */
+/* The time that a file's samples cover. Long gaps are capped, since they may be steps of the clock. */
 uint64_t rotation_age_ns(const struct sample_index *index, const struct rotation_rules *rules);
 
 /* Moves FILE to FILE.1, and the others up as far as needed. It deletes nothing. Returns 0 or a negative errno. */

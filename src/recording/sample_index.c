@@ -28,7 +28,7 @@ static struct item item_at(int fd, uint64_t offset)
     return item;
 }
 
-/* The first signature or header at or after that offset. */
+/* Finds the first signature or header at or after that offset. */
 static struct item search(int fd, uint64_t offset)
 {
     uint8_t chunk[SEARCH_BYTES];
@@ -92,7 +92,7 @@ static void begin_segment(struct sample_index *index, uint64_t offset)
         return;
     if (last && last->end > offset)
         last->end = offset;
-    /* One that turns out to have no sample stays after its neighbour. */
+    /* If it turns out to have no sample, this time keeps it after its neighbour when sorting. */
     struct segment segment = { offset, NEVER, index->samples.count, .earliest_ns = last ? last->earliest_ns : 0 };
     *LIST_PUSH(index->segments) = segment;
 }
@@ -134,7 +134,7 @@ void sample_index_update(struct sample_index *index, int fd)
     for (struct item item = search(fd, index->end), next; item.kind && item.sample.offset < size; item = next) {
         uint64_t offset = item.sample.offset;
         uint64_t end = item.kind == ITEM_SIGNATURE ? offset + PREAMBLE_BYTES : sample_end_offset(&item.sample);
-        /* A recording that was cut short in mid-sample may have another joined on, before that sample's end. */
+        /* A recording that ends in mid-sample may have another joined on, so search inside that sample for a header. */
         if (end != size && !(next = item_at(fd, end)).kind)
             next = search(fd, offset + 1);
         else if (end == size)

@@ -1,19 +1,18 @@
-/* Where the samples of a recording are, found by walking their headers. Nothing is assumed about their times. */
+/* An index of a recording's samples, built by reading their headers. Their times may be in any order. */
 #pragma once
 
 #include "recording/codec/frame.h"
 
-/* Where a whole sample is. */
 struct sample_position {
     uint64_t offset;
-    size_t number;      /* counts samples in the order of play, with any that were discarded */
+    size_t number;      /* its position in the order of play, counting discarded samples too */
     struct frame frame; /* with the true wall time; `event_ns` is 0 unless this sample brought an event */
 };
 
-/* One of the recordings that a file was joined from. */
+/* A file that was joined with cat has a segment for each recording. */
 struct segment {
     uint64_t begin, end; /* offsets */
-    size_t first, count; /* of its places */
+    size_t first, count; /* of its samples */
     uint64_t earliest_ns;
 };
 
@@ -32,7 +31,7 @@ struct sample_index {
  * times; samples within one stay in the order in which they were taken.
  */
 void sample_index_update(struct sample_index *index, int fd);
-/* For a file that gives up its oldest samples: forgets those before that offset. */
+/* Forgets the samples before that offset, for a file that discards its oldest. */
 void sample_index_discard(struct sample_index *index, uint64_t before);
 /* NULL if there is no sample of that number. */
 const struct sample_position *sample_index_at(const struct sample_index *index, size_t number);
@@ -45,7 +44,7 @@ static inline uint64_t sample_end_offset(const struct sample_position *sample)
     return sample->offset + frame_bytes(&sample->frame);
 }
 
-/* The offset from which it can be decoded. */
+/* The offset of the key sample at which decoding must start. */
 static inline uint64_t sample_key_offset(const struct sample_position *sample)
 {
     return sample->offset - MIN(sample->frame.key_distance, sample->offset);

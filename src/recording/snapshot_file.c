@@ -20,20 +20,20 @@ struct snapshot_file {
     struct file_analysis *analysis; /* NULL unless findings are wanted */
     struct json_reader json;
     struct file_reader reader;
-    uint64_t samples, last_ns; /* that were read */
+    uint64_t samples, last_ns; /* the count of samples read, and the time of the last */
     bool json_warned;
 
     const char *from, *until;
-    struct time_range span;
-    struct follower series; /* leads through the rotated files */
-    bool went_back;         /* the span begins in one of those */
+    struct time_range range;
+    struct follower series; /* steps through the rotated files */
+    bool went_back;         /* the time range begins in a rotated file */
     uint64_t opened_ns, earliest_ns;
     bool has_start; /* in a stream, the last sample at or before `from` has been found */
     bool start_checked;
-    uint64_t before_start_ns;         /* of the last sample before `from`, if it was too old to be given */
-    uint64_t first_ns, first_life_ns; /* of the earliest sample that was given */
-    struct round ahead;               /* read to learn something about the one before it */
-    uint64_t given_ns, given_life_ns; /* of the latest sample that was given */
+    uint64_t before_start_ns;               /* the time of the last sample before `from`, if it was too old to return */
+    uint64_t first_ns, first_life_ns;       /* of the earliest sample returned */
+    struct round ahead;                     /* the sample after the start, which had to be read to find the start */
+    uint64_t returned_ns, returned_life_ns; /* of the latest sample returned */
 
     uint64_t read_at_ns, silent_ns; /* when the followed recorder's last sample was read, and how old it then was */
     struct round current;           /* the sample that `next` is returning, a host at a time */
@@ -43,7 +43,7 @@ struct snapshot_file {
 
 #define FAIL(file, format, ...) (FORMAT((file)->error, "%s" format, (file)->stream.title, __VA_ARGS__), false)
 
-/* Joins it to a note that the caller has not taken. */
+/* Appends to any note that the caller has not cleared. */
 PRINTF_LIKE(2) static void add_note(struct snapshot_file *file, const char *format, ...)
 {
     char text[ERROR_SIZE];
@@ -57,7 +57,7 @@ PRINTF_LIKE(2) static void add_note(struct snapshot_file *file, const char *form
     file->stream.note = file->note;
 }
 
-/* A follower that waited in silence would leave the last sample standing as the present. */
+/* When a followed recorder stops, repeats its last sample as stale so that it does not pass for current. */
 static bool repeat_as_stale(struct snapshot_file *file, struct round *round)
 {
     const struct snapshot *last = &file->reader.decoder.snapshot;
@@ -87,7 +87,7 @@ static bool take_recorded(struct snapshot_file *file, struct round *round)
     reader->follower.fell_behind = file->is_silent = false;
     file->read_at_ns = time_monotonic_ns();
     file->silent_ns = file_reader_is_live(reader) ? 0 : MAX(time_wall_ns(), wall_ns) - wall_ns;
-    /* To start at the end is to ask for the present. */
+    /* A follower that starts at the last sample wants the current state, so an old sample is marked stale at once. */
     if (!file->samples && !file->went_back && reader->sample_end == reader->seeker.index.end)
         repeat_as_stale(file, round);
     return true;
@@ -105,16 +105,18 @@ static bool end_recording(struct snapshot_file *file)
     return false;
 }
 
-/* From a rotated file to the next, if the span goes on. A follower does that by itself. */
+/*
+ * Moves from a rotated file to the next newer one, if the time range continues. When following, the reader does this.
+ */
 static bool go_on_to_newer(struct snapshot_file *file)
 {
     struct seeker *seeker = &file->reader.seeker;
 
-    if (!file->went_back || seeker->index.latest_ns > file->span.until_ns ||
+    if (!file->went_back || seeker->index.latest_ns > file->range.until_ns ||
         !follower_move_on(&file->series, seeker->index.latest_ns))
         return false;
     seeker_rebuild_index(seeker);
-    file_reader_plan(&file->reader, &file->span, NULL);
+    file_reader_plan(&file->reader, &file->range, NULL);
     return true;
 }
 
@@ -181,16 +183,16 @@ static bool read_limit(struct snapshot_file *file, const char *text, uint64_t no
 
 static bool read_limits(struct snapshot_file *file)
 {
-    struct time_range *span = &file->span;
+    struct time_range *range = &file->range;
 
-    span->from_the_end = file->from && *file->from == '-';
-    span->until_the_start = file->until && *file->until == '+';
-    /* A time of day that has yet to come must not mean yesterday's, if that is before the start. */
-    if (!read_limit(file, file->from, 0, &span->from_ns) ||
-        !read_limit(file, file->until, span->from_ns / MILLISECOND * MILLISECOND, &span->until_ns))
+    range->from_the_end = file->from && *file->from == '-';
+    range->until_the_start = file->until && *file->until == '+';
+    /* Parse `until` as no earlier than `from`, so that a time of day does not resolve to the day before. */
+    if (!read_limit(file, file->from, 0, &range->from_ns) ||
+        !read_limit(file, file->until, range->from_ns / MILLISECOND * MILLISECOND, &range->until_ns))
         return false;
     /* In a file, the clock may have been set back between the two. */
-    return file->reader.seekable || span->from_ns <= span->until_ns ||
+    return file->reader.seekable || range->from_ns <= range->until_ns ||
            FAIL(file, ": '%s' is before the start, '%s'", file->until, file->from);
 }
 
@@ -207,38 +209,41 @@ static bool plan_file(struct snapshot_file *file)
     file->from = file->is_followed && !file->from ? "-0" : file->from;
     if (!read_limits(file))
         return false;
-    file->is_followed &= !seeker_last(seeker, &last) || last.frame.time_ns <= file->span.until_ns;
-    if (seeker->older_ns && (file->from ? file->span.from_ns : file->span.until_ns) < seeker->index.earliest_ns)
-        file->went_back = follower_move_back(&file->series, file->span.from_ns);
+    file->is_followed &= !seeker_last(seeker, &last) || last.frame.time_ns <= file->range.until_ns;
+    if (seeker->older_ns && (file->from ? file->range.from_ns : file->range.until_ns) < seeker->index.earliest_ns)
+        file->went_back = follower_move_back(&file->series, file->range.from_ns);
     if (file->went_back)
         seeker_rebuild_index(seeker);
     file->earliest_ns = seeker->index.earliest_ns;
-    file_reader_plan(&file->reader, &file->span, file->is_followed ? file->path : NULL);
+    file_reader_plan(&file->reader, &file->range, file->is_followed ? file->path : NULL);
     return true;
 }
 
-/* The reader keeps to the span, but for the samples that come while it follows. */
+/* The reader applies the time range, except to the samples that arrive while it follows. */
 static bool read_from_file(struct snapshot_file *file, struct round *round)
 {
     if (!read_any(file, round))
         return false;
-    return !(file->ended = file_reader_is_live(&file->reader) && round->items->wall_ns > file->span.until_ns);
+    return !(file->ended = file_reader_is_live(&file->reader) && round->items->wall_ns > file->range.until_ns);
 }
 
-/* The last sample before a gap says nothing of a time in that gap. True, and remembered, if this is such a one. */
+/* Whether the last sample before `from` is stale by then. If so, its time is kept for the message. */
 static bool is_too_old_for_start(struct snapshot_file *file, const struct snapshot *previous)
 {
-    if (!file->from || previous->wall_ns + snapshot_life_ns(previous) >= file->span.from_ns)
+    if (!file->from || previous->wall_ns + snapshot_life_ns(previous) >= file->range.from_ns)
         return false;
     file->before_start_ns = MAX(file->before_start_ns, previous->wall_ns);
     return true;
 }
 
-/* Older recordings may be joined on after a newer one. But a stream that is still being recorded has no end. */
-static bool is_past_span(const struct snapshot_file *file, const struct round *round, bool has_start)
+/*
+ * Whether to stop reading. An older recording may follow a newer one in the stream, so a late sample ends it only after
+ * the start was found, or if it is newer than this command and so comes from a running recorder.
+ */
+static bool is_past_range(const struct snapshot_file *file, const struct round *round, bool has_start)
 {
-    return round->items->wall_ns > file->span.until_ns &&
-           (has_start || file->span.until_the_start || round->items->wall_ns > file->opened_ns);
+    return round->items->wall_ns > file->range.until_ns &&
+           (has_start || file->range.until_the_start || round->items->wall_ns > file->opened_ns);
 }
 
 static bool take_ahead(struct snapshot_file *file, struct round *round)
@@ -261,18 +266,18 @@ static void update_start(struct round *start, const struct round *round)
 /* A pipe or JSON is read once, in the order that it has. The limits are read when its first time is known. */
 static bool read_from_stream(struct snapshot_file *file, struct round *round)
 {
-    const struct time_range *span = &file->span;
+    const struct time_range *range = &file->range;
     struct round start = { 0 };
     bool found = false;
 
     while (!found && read_any(file, round)) {
         if (file->samples == 1 || round->items->wall_ns < file->earliest_ns)
             file->earliest_ns = round->items->wall_ns;
-        if ((file->samples == 1 && !read_limits(file)) || is_past_span(file, round, file->has_start || start.count))
+        if ((file->samples == 1 && !read_limits(file)) || is_past_range(file, round, file->has_start || start.count))
             file->ended = true;
-        else if (round->items->wall_ns > span->from_ns || !file->from)
-            found = round->items->wall_ns <= span->until_ns;
-        else if (!file->has_start && round->items->wall_ns <= span->until_ns)
+        else if (round->items->wall_ns > range->from_ns || !file->from)
+            found = round->items->wall_ns <= range->until_ns;
+        else if (!file->has_start && round->items->wall_ns <= range->until_ns)
             update_start(&start, round);
     }
     if (found)
@@ -286,29 +291,29 @@ static bool read_from_stream(struct snapshot_file *file, struct round *round)
     return round->count || take_ahead(file, round);
 }
 
-static bool read_in_span(struct snapshot_file *file, struct round *round)
+static bool read_in_range(struct snapshot_file *file, struct round *round)
 {
     return take_ahead(file, round) || (file->reader.seekable ? read_from_file : read_from_stream)(file, round);
 }
 
-static bool explain_empty_span(struct snapshot_file *file)
+static bool explain_empty_range(struct snapshot_file *file)
 {
-    const struct sample_position *start = sample_index_find(&file->reader.seeker.index, file->span.from_ns);
+    const struct sample_position *start = sample_index_find(&file->reader.seeker.index, file->range.from_ns);
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
 
     if (!*file->error && file->before_start_ns)
         return FAIL(file, " has no sample at %s; the last before that is from %s",
-                    time_format(asked, file->span.from_ns), time_format(time, file->before_start_ns));
+                    time_format(asked, file->range.from_ns), time_format(time, file->before_start_ns));
     if (*file->error || !file->until || (!start && !file->samples))
         return false;
     return FAIL(file, ": '%s' is before the first sample that could be shown, which is from %s", file->until,
                 time_format(time, start ? start->frame.time_ns : file->earliest_ns));
 }
 
-/* Says so if no sample that was given speaks for the time at which the span begins. */
+/* Adds a note if the first sample returned is well after `from`. */
 static void check_start(struct snapshot_file *file)
 {
-    uint64_t from_ns = file->span.from_ns;
+    uint64_t from_ns = file->range.from_ns;
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE], before[VALUE_TEXT_SIZE];
     bool is_due = file->from && file->first_ns && !file->start_checked && !file->is_silent;
 
@@ -328,10 +333,10 @@ static void check_end(struct snapshot_file *file)
 {
     char time[VALUE_TEXT_SIZE], asked[VALUE_TEXT_SIZE];
 
-    if (file->until && file->given_ns && file->given_ns + file->given_life_ns < file->span.until_ns)
-        add_note(file, " has no sample at %s; the last before that is from %s", time_format(asked, file->span.until_ns),
-                 time_format(time, file->given_ns));
-    file->given_ns = 0;
+    if (file->until && file->returned_ns && file->returned_ns + file->returned_life_ns < file->range.until_ns)
+        add_note(file, " has no sample at %s; the last before that is from %s",
+                 time_format(asked, file->range.until_ns), time_format(time, file->returned_ns));
+    file->returned_ns = 0;
 }
 
 static bool read_first(struct snapshot_file *file, const struct demand *demand, struct round *round)
@@ -341,12 +346,12 @@ static bool read_first(struct snapshot_file *file, const struct demand *demand, 
         file->reader.decoder.unwanted = file->json.unwanted = ~(demand->live | TABLE(SOURCES));
     if (file->reader.seekable && !plan_file(file))
         return false;
-    bool found = read_in_span(file, round);
-    /* A follower with nothing newer shows the last sample, which then goes stale. */
-    bool is_all = file->is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->span.from_ns;
+    bool found = read_in_range(file, round);
+    /* A follower with nothing newer returns the last sample however old it is, marked as stale. */
+    bool is_all = file->is_followed && !file->went_back && file->reader.seeker.index.latest_ns <= file->range.from_ns;
     if (found && !is_all && is_too_old_for_start(file, round->items))
-        found = read_in_span(file, round);
-    return found || explain_empty_span(file);
+        found = read_in_range(file, round);
+    return found || explain_empty_range(file);
 }
 
 /* Replaces `current` with the next sample in the time range. */
@@ -355,7 +360,7 @@ static bool read_next(struct snapshot_file *file, const struct demand *demand, b
     struct round *round = &file->current;
 
     file->hosts_returned = 0;
-    if (!(file->begun ? read_in_span(file, round) : read_first(file, demand, round))) {
+    if (!(file->begun ? read_in_range(file, round) : read_first(file, demand, round))) {
         check_start(file);
         check_end(file);
         file->ended = true;
@@ -370,9 +375,9 @@ static bool read_next(struct snapshot_file *file, const struct demand *demand, b
     /* In a stream, an older recording may yet follow. */
     if (file->reader.seekable || !more)
         check_start(file);
-    if (file->until && round->items->wall_ns >= file->given_ns) {
-        file->given_ns = round->items->wall_ns;
-        file->given_life_ns = snapshot_life_ns(round->items);
+    if (file->until && round->items->wall_ns >= file->returned_ns) {
+        file->returned_ns = round->items->wall_ns;
+        file->returned_life_ns = snapshot_life_ns(round->items);
     }
     LIST_EACH (snapshot, *round)
         if (file->analysis)
@@ -430,7 +435,7 @@ struct snapshot_file *snapshot_file_open(const char *path, char error[ERROR_SIZE
     file->stream = (struct sample_stream){ .owner = file, .next = next, .title = piped ? "standard input" : path };
     file->path = path;
     file->reader.seeker.fd = fd;
-    file->span.until_ns = NEVER;
+    file->range.until_ns = NEVER;
     file->opened_ns = time_wall_ns();
     if ((file->is_json = first != *RECORDING_SIGNATURE))
         json_reader_start(&file->json, fd, &first, 1);

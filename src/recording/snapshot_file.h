@@ -1,4 +1,4 @@
-/* The snapshots in a file, one after another: JSON documents or a recording. */
+/* Reads the snapshots of a recording or of a JSON file, in order. */
 #pragma once
 
 #include "base/user_file.h"
@@ -6,11 +6,10 @@
 #include "recording/codec/round.h"
 
 /*
- * Its stream gives those of the file's tables that the first call demands, and `sources`; all of them
- * if the demand is NULL. "-" is standard input.
- * Returns NULL, with one line in `error`, if the file cannot be opened. A file with no snapshot is a `next` error.
- * Damage in a recording is passed over, and is the error at its end. Recordings that were joined into a regular file
- * come oldest first. Notes add up in `note`, unless the caller sets that to NULL once it has told of them.
+ * Opens a file, or standard input for "-". Returns NULL, with one line in `error`, on failure. The stream returns
+ * `sources` and the tables that its first call demands, or all tables if the demand is NULL, one host after another. A
+ * file with no snapshot is an error. Damage in a recording is skipped, and reported as an error at the end. Recordings
+ * that were joined into a regular file come oldest first. Notes accumulate in `note` until the caller sets it to NULL.
  */
 struct snapshot_file *snapshot_file_open(const char *path, char error[ERROR_SIZE]);
 void snapshot_file_close(struct snapshot_file *file);
@@ -21,25 +20,28 @@ bool snapshot_file_next_round(struct snapshot_file *file, struct round *round);
 bool snapshot_file_is_followed(const struct snapshot_file *file);
 bool snapshot_file_is_silent(const struct snapshot_file *file);
 
-/* The rest apply before the first `next`. */
+/* Call the rest before the first `next`. */
 
 /* A descriptor for random access, which the file still owns; -1 unless it is a recording in a regular file. */
 int snapshot_file_seekable(const struct snapshot_file *file);
 /*
- * Keeps to the samples from the last one at or before `from`, unless that is stale by then, up to `until`. Each is
- * NULL, or as time_parse_within takes it; what is not a time is a `next` error, and so is a span with no sample. A
- * limit at which there is none is a note. A limit before a recording's first sample brings in its rotated files.
+ * Limits the stream to the samples from `from` until `until`. Each is NULL, or a time that time_parse_within accepts.
+ * It starts with the last sample at or before `from`, unless that is stale by then. A malformed time or an empty range
+ * makes `next` fail, and a limit with no sample near it adds a note. A limit before a recording's first sample brings
+ * in its rotated files.
  */
 void snapshot_file_limit(struct snapshot_file *file, const char *from, const char *until);
 /*
- * Starts at the last sample, unless limited, and waits for more at the end, through rotations. If the recorder stops,
- * its last sample is given once more, stale. Needs random access.
+ * Makes `next` wait for new samples, across rotations. It starts at the last sample unless there is a `from`. If the
+ * recorder stops, its last sample is returned once more, as stale. The file must be seekable.
  */
 void snapshot_file_follow(struct snapshot_file *file);
 #define FOLLOW_REFUSAL "only a recording in a regular file can be followed"
-/* Gives findings to the snapshots that were saved without them, by the usual thresholds. Every table is then read. */
+/*
+ * Runs the analysis, with the default thresholds, on snapshots that were saved without findings. It reads every table.
+ */
 void snapshot_file_judge(struct snapshot_file *file);
 
-/* Hands over what the first `next` learned of a seekable file. The file may then only be closed. */
+/* After the first `next`, moves the index of a seekable file to the caller. The file may then only be closed. */
 struct sample_index;
 void snapshot_file_take_index(struct snapshot_file *file, struct sample_index *index);

@@ -9,7 +9,7 @@ static bool clock_passed(const struct sample_index *index, const struct sample_p
 
     if (own_ns > time_ns || (after && after->frame.time_ns >= own_ns && after->frame.time_ns <= time_ns))
         return false;
-    /* The clock did not pass through the times that it was stepped over, so the shorter spacing is the true one. */
+    /* A step of the clock makes one spacing too long, so the shorter one is the true interval. */
     if (before && before->frame.time_ns < own_ns)
         spacing_ns = own_ns - before->frame.time_ns;
     if (after && after->frame.time_ns > own_ns)
@@ -17,7 +17,7 @@ static bool clock_passed(const struct sample_index *index, const struct sample_p
     return (time_ns - own_ns) / 2 <= (spacing_ns == NEVER ? 0 : spacing_ns) + MILLISECOND;
 }
 
-/* The first or last sample at which that happened, or NULL. */
+/* Returns the first or last sample for which clock_passed holds, or NULL. */
 static const struct sample_position *find_moment(const struct sample_index *index, uint64_t time_ns, bool last)
 {
     const struct sample_position *found = NULL;
@@ -41,29 +41,29 @@ static void add_whole_segments(const struct sample_index *index, byte_range_list
                                  .is_last = segment == &index->segments.items[index->segments.count - 1] };
 }
 
-void time_range_find(const struct time_range *span, const struct sample_index *index, byte_range_list *ranges)
+void time_range_find(const struct time_range *times, const struct sample_index *index, byte_range_list *ranges)
 {
-    bool has_from = span->from_ns, has_until = span->until_ns != NEVER;
+    bool has_from = times->from_ns, has_until = times->until_ns != NEVER;
 
     if ((!has_from && !has_until) || !index->samples.count) {
         add_whole_segments(index, ranges);
         return;
     }
-    const struct sample_position *start = has_from ? find_moment(index, span->from_ns, span->from_the_end) : NULL;
-    const struct sample_position *end = has_until ? find_moment(index, span->until_ns, !span->until_the_start) : NULL;
-    const struct sample_position *previous = start ? start : sample_index_find(index, span->from_ns);
-    /* Two limits in their natural order select by time, which finds both passes over a time that came twice. */
-    if (has_from && has_until && span->from_ns <= span->until_ns)
+    const struct sample_position *start = has_from ? find_moment(index, times->from_ns, times->from_the_end) : NULL;
+    const struct sample_position *end = has_until ? find_moment(index, times->until_ns, !times->until_the_start) : NULL;
+    const struct sample_position *previous = start ? start : sample_index_find(index, times->from_ns);
+    /* With both limits in order, select by time alone. That finds both passes over a period that the clock repeated. */
+    if (has_from && has_until && times->from_ns <= times->until_ns)
         start = end = NULL;
-    /* The preamble, so that another version is refused. */
+    /* Always read the preamble, so that an unknown version is refused. */
     *LIST_PUSH(*ranges) = (struct byte_range){ .end = PREAMBLE_BYTES };
     LIST_EACH (segment, index->segments) {
         struct byte_range *open = NULL;
         for (size_t number = segment->first; number < segment->first + segment->count; number++) {
             const struct sample_position *sample = sample_index_at(index, number);
             bool late_enough =
-                is_in(segment, start) ? sample >= start : sample == previous || sample->frame.time_ns > span->from_ns;
-            bool early_enough = is_in(segment, end) ? sample <= end : sample->frame.time_ns <= span->until_ns;
+                is_in(segment, start) ? sample >= start : sample == previous || sample->frame.time_ns > times->from_ns;
+            bool early_enough = is_in(segment, end) ? sample <= end : sample->frame.time_ns <= times->until_ns;
             if (!late_enough || !early_enough) {
                 open = NULL;
                 continue;

@@ -59,7 +59,7 @@ void timeline_host(struct timeline *timeline, size_t index, struct snapshot *sna
     pthread_mutex_unlock(&timeline->lock);
     snapshot_release(snapshot);
     *snapshot = shown;
-    /* If the recorder that is being followed stops, its rows must go stale, even if the clock is then set back. */
+    /* If a followed recorder stops, its rows must go stale, even if the wall clock is then set back. */
     if (live && timeline->present)
         timeline->present->latest(timeline->present, snapshot);
     else if (live)
@@ -102,7 +102,7 @@ static void end_request(struct timeline *timeline)
     eventfd_write(timeline->wake_fd, 1);
 }
 
-/* The screen holds still: the tape's last sample may be a moment older than what it shows. */
+/* Freezes the current live snapshot, because the last recorded sample may be slightly older than the screen. */
 static void leave_live_edge(struct timeline *timeline)
 {
     if (timeline->state.live && timeline->present) {

@@ -1,4 +1,4 @@
-/* A timeline's thread. It reads and decodes without the lock, then publishes unless a newer order has come. */
+/* A timeline's thread. It reads and decodes without the lock, then publishes unless a newer request has come. */
 #include "recording/timeline_thread.h"
 
 #include "base/thread.h"
@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
-/* Play skips samples rather than show more often than this, and does not sit through gaps longer than that. */
+/* Play skips samples rather than draw more often than MIN_FRAME_TIME, and shortens gaps to LONGEST_GAP. */
 #define MIN_FRAME_TIME (40 * MILLISECOND)
 #define LONGEST_GAP (15 * SECOND)
 #define HISTORY_MAX_BYTES ((size_t)16 << 20)
@@ -25,16 +25,17 @@ struct player {
     struct follower follower;
     struct cursor screen, history;
     struct sample_position history_next;
-    size_t history_until;           /* the number of the last sample to recall */
-    uint64_t play_ns, played_at_ns; /* how far play is past the position, and when that was; 0 unless playing */
+    size_t history_until; /* the number of the last sample of the requested history */
+    uint64_t play_ns,
+        played_at_ns; /* how far play is past the position, and when that was measured; 0 unless playing */
 };
 
-/* One turn: what the player saw at its start, and what it found. */
+/* One pass of the thread's loop: the shared state at its start, and its results. */
 struct pass {
     struct timeline_request request;
     struct timeline_state state;
-    uint64_t offset;                 /* of the position, as the timeline has it; NEVER once that is in another file */
-    struct sample_position position; /* zeroed if the tape is empty */
+    uint64_t offset;                 /* the timeline's position; NEVER after a switch to another file */
+    struct sample_position position; /* zeroed if there is no sample */
     bool moved, at_end, changed_file;
     const char *note;
     uint64_t wake_ns;
@@ -57,7 +58,7 @@ static void begin_file(struct player *player, struct pass *pass)
     pass->changed_file = true;
 }
 
-/* To the file that was written after this one. */
+/* Switches to the next newer file. */
 static bool move_on(struct player *player, struct pass *pass)
 {
     struct sample_position last = { 0 };
@@ -69,7 +70,7 @@ static bool move_on(struct player *player, struct pass *pass)
     return true;
 }
 
-/* Whether a followed file has had its last sample. */
+/* Returns whether the recorder has left the followed file. */
 static bool update_index(struct player *player, struct pass *pass)
 {
     bool followed = player->timeline->followed, finished = followed && follower_is_left_behind(&player->follower);
@@ -86,7 +87,7 @@ static bool update_index(struct player *player, struct pass *pass)
     return finished;
 }
 
-/* From a damaged sample, it goes on to the next that stands alone. */
+/* If the sample is damaged, moves on to the next key sample. */
 static void move_to(struct player *player, struct pass *pass, struct sample_position sample)
 {
     while (!seeker_load(player->seeker, &sample, &player->screen.decoder, &player->screen.loaded)) {
@@ -141,7 +142,7 @@ static void do_request(struct player *player, struct pass *pass)
         pass->note = explain_miss(player, request->time_ns);
 }
 
-/* How long play stays on a sample. If the clock was set back, not at all. */
+/* How long play stays on a sample. It is 0 where the clock was set back. */
 static uint64_t gap_ns(const struct sample_position *sample, const struct sample_position *next)
 {
     return MIN(next->frame.time_ns - MIN(sample->frame.time_ns, next->frame.time_ns), LONGEST_GAP);
@@ -183,7 +184,7 @@ static void play(struct player *player, struct pass *pass, uint64_t now_ns, bool
     pass->wake_ns = now_ns + MIN_FRAME_TIME;
 }
 
-/* History goes back no further than a step of the clock, since it is drawn against time. */
+/* History stops where the clock was set back, since graphs are drawn against time. */
 static void begin_history(struct player *player, const struct pass *pass)
 {
     struct sample_position sample = pass->position;
@@ -201,7 +202,7 @@ static void begin_history(struct player *player, const struct pass *pass)
     player->history_next = sample;
 }
 
-/* Called with the lock held, and drops it meanwhile. */
+/* Called with the lock held, and releases it while decoding. */
 static void load_history_sample(struct player *player)
 {
     struct timeline *timeline = player->timeline;
@@ -264,7 +265,7 @@ static void publish(struct player *player, const struct pass *pass, bool superse
     }
     if (pass->changed_file)
         timeline->position = NEVER;
-    /* A pause that came meanwhile must hold the sample that it was meant for. */
+    /* If the user paused meanwhile, stay on the sample that was on the screen. */
     if ((superseded && !requested) || (state->live && timeline->present))
         return;
     if (pass->moved) {
@@ -275,7 +276,7 @@ static void publish(struct player *player, const struct pass *pass, bool superse
         timeline->position = pass->position.offset;
         bool jumped = pass->request.move || (pass->request.steps && pass->request.steps != 1);
         state->jumps += jumped;
-        /* A recall that was under way is of no use after a jump. After a step forward, it goes on to the new place. */
+        /* A jump makes pending history useless. After one step forward, it is extended to the new position. */
         if (jumped && !pass->request.history_tables && !timeline->request.history_tables)
             timeline_drop_history(timeline);
         player->history_until = pass->position.number;

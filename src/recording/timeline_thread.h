@@ -1,4 +1,4 @@
-/* The inside of a timeline, for the feeds that have one. timeline.c takes orders, and player.c carries them out. */
+/* A timeline's state, for the feeds that own one. timeline.c queues requests, and timeline_thread.c runs them. */
 #pragma once
 
 #include "base/hash_map.h"
@@ -17,10 +17,10 @@ struct timeline_request {
 };
 
 struct timeline {
-    /* The feed sets these before timeline_start. The tape's index is then the player's own. */
+    /* The feed sets these before timeline_start. After that, only the timeline's thread uses the seeker's index. */
     struct seeker seeker;
     int wake_fd;
-    struct feed *present; /* what is shown at the live edge, if not the tape's last sample */
+    struct feed *present; /* the live feed of a rewind; otherwise NULL */
     const char *followed; /* the path of a recording that is still being written */
     char permanent_note[160];
     bool has_many_hosts;
@@ -28,24 +28,24 @@ struct timeline {
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t wake;
     struct timeline_request request;
-    unsigned request_count; /* rises with every call, so that the player can tell that it has been overtaken */
+    unsigned request_count; /* counts requests, so that the thread can tell that a newer one has come */
     struct timeline_state state;
     struct round shown;
     LIST(const char *) hosts; /* with many hosts: all that have been seen, in that order */
     struct map hosts_by_name;
     size_t chosen_host;
     uint64_t shown_at_ns;        /* when it was read, on the monotonic clock */
-    uint64_t position;           /* the offset of its sample on the tape */
+    uint64_t position;           /* the file offset of the sample in `shown` */
     struct sample_position edge; /* the last sample; its number is not known */
     LIST(struct snapshot) history;
     size_t history_taken, history_bytes;
 };
 
-/* Starts at the live edge if there is one, or else plays from `from_ns`. */
+/* Plays from `from_ns`. If that is 0 and new samples keep coming, it starts live. */
 void timeline_start(struct timeline *timeline, uint64_t from_ns);
-/* What the feed's `latest` gives. */
+/* Implements the feed's `latest`. */
 void timeline_latest(struct timeline *timeline, struct snapshot *snapshot);
-/* For a feed that writes the tape itself, after each sample. */
+/* A feed that writes the recording itself calls this after each sample. */
 void timeline_grew(struct timeline *timeline, uint64_t earliest_ns, uint64_t latest_ns,
                    const struct sample_position *last);
 

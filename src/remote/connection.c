@@ -39,7 +39,10 @@ int connection_open(struct connection *connection, int launcher_fd, size_t host)
     return 0;
 }
 
-/* Samples cannot show this, since they lack the devices that were left out. */
+/*
+ * Keeps a warning that an --exclude pattern matched nothing. The samples cannot show that, as they lack excluded
+ * devices.
+ */
 static void keep_exclude_warning(struct connection *connection, size_t length)
 {
     static const char program[] = "rdmatop: ";

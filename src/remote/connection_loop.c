@@ -11,21 +11,21 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
-/* Logins are spread out, for the sake of jump hosts and directory servers. */
+/* Logins are spread out, so as not to overload jump hosts and directory servers. */
 enum { LOGINS_PER_TICK = 16, EVENTS_AT_ONCE = 64 };
-/* An event's data is this, or else twice the member's index, plus one for its standard error. */
+/* An epoll event's data is this, or else twice the host's index, plus one for its standard error. */
 #define LAUNCHER_EVENT UINT64_MAX
 #define TICK (50 * MILLISECOND)
 #define REDRAW_PERIOD (500 * MILLISECOND)
 #define LONGEST_BACKOFF (30 * SECOND)
 
-/* The first sample takes an interval, and may take the remote's whole time-out on top. */
+/* The first sample takes an interval, plus up to the host's whole --timeout. */
 static uint64_t sample_timeout_ns(const struct remote_cluster *cluster)
 {
     return 2 * cluster->plan.interval_ns + cluster->plan.timeout_ns + SECOND;
 }
 
-/* Drops the lock, and tells those who wait. The screen hears of the hosts that it does not show in batches. */
+/* Unlocks, and wakes those who wait. Only the chosen host redraws the screen at once; others wait for REDRAW_PERIOD. */
 static void end_change(struct remote_cluster *cluster, const struct remote_host *remote)
 {
     bool shown = remote == &cluster->hosts[cluster->chosen];
@@ -58,7 +58,7 @@ static void disconnect(struct remote_cluster *cluster, struct remote_host *remot
     stop_shell(cluster, remote);
 }
 
-/* With no `problem`, the shell's own account is the reason. */
+/* If `problem` is NULL, the shell's last message or exit status becomes the reason. */
 static void fail(struct remote_cluster *cluster, struct remote_host *remote, const char *problem)
 {
     disconnect(cluster, remote);
@@ -89,7 +89,7 @@ static void deliver(struct remote_cluster *cluster, struct remote_host *remote)
     findings_set_host(&fresh);
     remote->backoff = (struct backoff){ 0 };
     remote->deadline_ns = now_ns + sample_timeout_ns(cluster);
-    /* It warns before its first sample, but down another pipe. */
+    /* Its warnings come before its first sample, but on another pipe, so they may not have been read yet. */
     if (!remote->received_ns)
         connection_read_stderr(&remote->connection);
     const char *warnings = *remote->connection.exclude_warnings ? name_of(remote->connection.exclude_warnings) : NULL;
@@ -132,7 +132,7 @@ static void watch_fd(struct remote_cluster *cluster, int fd, uint64_t data)
         fatal("cannot watch the connections to the hosts: %s", strerror(errno));
 }
 
-/* False if the launcher is busy. */
+/* Returns false if the launcher is busy. */
 static bool connect_host(struct remote_cluster *cluster, size_t index, uint64_t now_ns)
 {
     struct remote_host *remote = &cluster->hosts[index];
@@ -153,7 +153,7 @@ static bool connect_host(struct remote_cluster *cluster, size_t index, uint64_t 
     return true;
 }
 
-/* `*turn` goes round, so that hosts which keep failing cannot keep later ones from their first try. */
+/* Times out silent hosts and starts logins. `*turn` rotates, so that failing hosts cannot starve the later ones. */
 static void check_connections(struct remote_cluster *cluster, uint64_t now_ns, size_t *turn)
 {
     char problem[CONNECTION_REASON_SIZE];
@@ -162,7 +162,7 @@ static void check_connections(struct remote_cluster *cluster, uint64_t now_ns, s
         size_t index = (start + i) % cluster->plan.count;
         struct remote_host *remote = &cluster->hosts[index];
         if (remote->state == CONNECTION_OPEN && now_ns > remote->deadline_ns) {
-            /* If we were stopped or starved ourselves, its samples may be waiting in the pipe. */
+            /* If this process was stopped or short of CPU, samples may be waiting in the pipe. */
             receive(cluster, remote);
             if (remote->state == CONNECTION_OPEN && now_ns > remote->deadline_ns)
                 fail(cluster, remote, FORMAT(problem, "no sample for %.0f s", to_seconds(sample_timeout_ns(cluster))));

@@ -1,4 +1,4 @@
-/* The inside of a cluster: connections.c keeps every host connected, and hosts.c shows what they have sent. */
+/* The state of --hosts. connection_loop.c keeps every host connected, and hosts_feed.c returns what they have sent. */
 #pragma once
 
 #include "base/backoff.h"
@@ -9,18 +9,18 @@
 struct remote_host {
     const char *name;
 
-    /* The thread's own. */
-    /* The launcher has yet to be told of a CLOSED connection, and has yet to answer for a STOPPING one. */
+    /* Only the connection thread uses these. */
+    /* CLOSED: the launcher must still be asked to stop the shell. STOPPING: it has not yet answered. */
     enum connection_state { CONNECTION_NONE, CONNECTION_OPEN, CONNECTION_CLOSED, CONNECTION_STOPPING } state;
-    bool awaits_exit_status; /* the reason for the failure will come with that answer */
+    bool awaits_exit_status; /* the launcher's answer will explain the failure */
     struct connection connection;
     struct backoff backoff;
     uint64_t deadline_ns; /* for its next sample */
 
     struct snapshot latest;
     uint64_t login_ns, received_ns;
-    const char *exclude_warnings;         /* the host's warnings, until `next` has told of them */
-    bool unread;                          /* `next` has not given that sample yet */
+    const char *exclude_warnings;         /* until `next` has passed them on */
+    bool unread;                          /* `next` has not returned `latest` yet */
     char failure[CONNECTION_REASON_SIZE]; /* from a failure until the next sample */
 };
 
@@ -28,7 +28,7 @@ struct remote_cluster {
     struct hosts_plan plan;
     bool started;
     table_set unwanted;   /* not decoded, even if a host sends them */
-    bool one_sample_each; /* so a host's connection ends with its first */
+    bool one_sample_each; /* close each connection after its first sample */
     int epoll_fd, wake_fd, launcher_fd;
     struct remote_host *hosts;
 
@@ -36,10 +36,10 @@ struct remote_cluster {
     struct cluster_analysis *analysis;
     uint64_t analyzed_ns;
 
-    pthread_mutex_t lock; /* guards the choice, and what members share */
+    pthread_mutex_t lock; /* guards `chosen`, and each host's members from `latest` on */
     pthread_cond_t changed;
     size_t chosen;
 };
 
-/* The thread: its argument is the cluster. */
+/* The connection thread. Its argument is the struct remote_cluster. */
 void *connection_loop_run(void *argument);

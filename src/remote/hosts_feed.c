@@ -114,7 +114,7 @@ static void choose_host(void *owner, size_t index)
     eventfd_write(cluster->wake_fd, 1);
 }
 
-/* With no tables, the hosts send their usual ones. */
+/* Connects, once. If `wanted` is empty, the hosts send their default tables. */
 static void start(struct remote_cluster *cluster, table_set wanted, bool one_sample_each)
 {
     size_t size = strlen(cluster->plan.command) + TABLE_COUNT * 32;
@@ -135,7 +135,7 @@ static void start(struct remote_cluster *cluster, table_set wanted, bool one_sam
     cluster->launcher_fd =
         launcher_open(&(struct launch_plan){ plan->shell, plan->names, plan->count, command, plan->input });
     free(command);
-    /* Objects are the bulk of a sample, and nothing reads them unless it has asked. */
+    /* QPs and other objects are the bulk of a sample, so decode them only on request. */
     for (enum resource_kind kind = 0; wanted && kind < RESOURCE_KIND_COUNT; kind++)
         cluster->unwanted |= TABLE_BIT(resource_tables[kind]) & ~wanted;
     cluster->started = true;
@@ -162,8 +162,8 @@ static int watch(struct feed *feed, table_set watched)
 }
 
 /*
- * Called with the lock held. False if an endless export is to go on without the host. That gives every host the same
- * time from its last sign of life, so many silent hosts cost no more than one.
+ * Called with the lock held. Returns false if an endless export should go on without this host. The deadline counts
+ * from its last login or sample, so many silent hosts delay a round no longer than one does.
  */
 static bool await_sample(struct remote_cluster *cluster, const struct remote_host *remote)
 {
@@ -202,7 +202,7 @@ static void take_round(struct hosts *hosts)
 {
     struct remote_cluster *cluster = &hosts->cluster;
 
-    /* Samples set the pace, so a round without any must not turn into a flood. */
+    /* Arriving samples pace the rounds. If the last round had none, sleep so as not to spin. */
     if (hosts->round_was_silent)
         poll(NULL, 0, (int)(cluster->plan.interval_ns / MILLISECOND));
     hosts->round_was_silent = true;

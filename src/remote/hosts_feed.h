@@ -1,4 +1,4 @@
-/* The feed of many hosts, each of which sends a recording through a remote shell. */
+/* The feed and the sample stream of --hosts. Each host sends a recording through a remote shell. */
 #pragma once
 
 #include "feed/cluster.h"
@@ -10,7 +10,7 @@ enum { CLUSTER_MAX_HOSTS = ROUND_MAX_HOSTS };
 
 struct thresholds;
 
-/* All of it must outlive the feed. */
+/* Everything that it points to must outlive the feed. */
 struct hosts_plan {
     const char *const *names; /* at least one, and each safe for a remote shell */
     size_t count;
@@ -19,8 +19,8 @@ struct hosts_plan {
     const char *input;                   /* what each host gets on standard input, or NULL */
     const struct thresholds *thresholds; /* for the findings that compare hosts */
     uint64_t interval_ns, timeout_ns;
-    uint64_t rounds;     /* that `next` will be asked for; 0 for no end */
-    bool tells_of_typos; /* an --exclude pattern that matches nothing on a host is a note */
+    uint64_t rounds;     /* how many rounds `next` will be asked for; 0 for no end */
+    bool tells_of_typos; /* pass on a host's warning that an --exclude pattern matches nothing */
 };
 
 struct hosts_feed {
@@ -30,8 +30,8 @@ struct hosts_feed {
 };
 
 /*
- * Connects at the first `demand` or `next`. That gives one snapshot for each host in turn, under the name in the plan;
- * see cluster_failure for those that cannot be reached. If the rounds have no end, a late host keeps no other waiting:
- * its last snapshot comes again, as stale. Returns NULL with errno set on failure. It is never closed.
+ * Connects at the first `demand` or `next`. `next` returns one snapshot of each host in turn, under its name in the
+ * plan; see cluster_failure for those that cannot be reached. If the rounds have no end, a late host does not hold up
+ * the others: its last snapshot is repeated as stale. Returns NULL with errno set on failure. It is never closed.
  */
 struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan);

@@ -14,7 +14,7 @@
 
 enum { OUTPUT_COUNT = 2, REAP_MS = 20 };
 
-/* A start comes with the shell's standard output and standard error. */
+/* A start request carries the shell's standard output and standard error as SCM_RIGHTS. */
 struct request {
     size_t host;
     enum { REQUEST_START, REQUEST_STOP } kind;
@@ -30,7 +30,7 @@ static void send_exit(const struct shell_exit *end, void *socket_fd)
     send(*(int *)socket_fd, end, sizeof(*end), MSG_NOSIGNAL);
 }
 
-/* False once rdmatop has ended. */
+/* Returns false once rdmatop has ended. */
 static bool handle_request(int socket_fd, struct shells *shells)
 {
     struct request request;
@@ -55,7 +55,10 @@ static bool handle_request(int socket_fd, struct shells *shells)
     return true;
 }
 
-/* It must survive whatever ends rdmatop, so it leaves the process group, takes no signal and has another name. */
+/*
+ * The launcher must survive whatever kills rdmatop, so it leaves the process group, blocks signals and changes its
+ * name.
+ */
 static void detach(void)
 {
     int nowhere = open("/dev/null", O_RDWR);

@@ -16,7 +16,7 @@ struct launch_plan {
     const char *input; /* text, or NULL for none */
 };
 
-/* The answer to launcher_stop. */
+/* The launcher's answer to launcher_stop. */
 struct shell_exit {
     size_t host;
     int error;  /* an errno if the shell could not be started */
@@ -27,8 +27,8 @@ struct shell_exit {
 int launcher_open(const struct launch_plan *plan);
 
 /*
- * None of these waits: false means "try again later". After a start, a host needs a stop and its answer before the next
- * start. The caller closes its copies of the two descriptors.
+ * None of these waits: false means "try again later". Before a host is started again, it must be stopped and the answer
+ * received. The caller closes its copies of the two descriptors.
  */
 bool launcher_start(int launcher_fd, size_t host, int out_fd, int error_fd);
 bool launcher_stop(int launcher_fd, size_t host);

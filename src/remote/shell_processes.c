@@ -19,7 +19,7 @@
 
 enum { EXIT_CANNOT_RUN = 127 };
 #define CHECK_PERIOD (10 * MILLISECOND)
-/* A sweep looks at every process of this machine, so one serves all the shells that have ended since the last. */
+/* Finding descendants means scanning all of /proc, so one scan serves all the shells that have ended since the last. */
 #define SCAN_PERIOD SECOND
 
 struct shell {
@@ -33,7 +33,7 @@ struct shells {
     int input_fd;
     struct shell *by_host;
     LIST(size_t) stopping; /* hosts whose shells have been killed, but not yet reported */
-    LIST(pid_t) ended;     /* left as zombies until the sweep, so that no stranger can get their session's id */
+    LIST(pid_t) ended;     /* left as zombies until that scan, so that their session ids cannot be reused */
     uint64_t checked_ns, scanned_ns;
 };
 
@@ -82,7 +82,7 @@ void shells_start(struct shells *shells, size_t host, int out_fd, int error_fd)
 
 static void kill_group(pid_t leader)
 {
-    /* It may not yet lead its group. */
+    /* The child may not have called setsid yet. */
     kill(leader, SIGKILL);
     kill(-leader, SIGKILL);
 }
@@ -111,7 +111,7 @@ static void kill_sessions(const struct shells *shells)
     map_clear(&sessions);
 }
 
-/* It does not wait, since a process that is stuck in the kernel must not hold up other hosts. */
+/* Does not block, since a process that is stuck in the kernel must not hold up other hosts. */
 static bool has_ended(struct shells *shells, struct shell_exit *end)
 {
     struct shell *shell = &shells->by_host[end->host];

@@ -1,4 +1,4 @@
-/* rdmatop record. */
+/* The record command: writes samples of this host, or of --hosts, to a recording. */
 #include "base/time_parse.h"
 #include "cli/options/answer_output.h"
 #include "cli/options/share.h"
@@ -62,12 +62,12 @@ static void open_file(struct file_writer *file, const char *path)
     if (!file_writer_open(file, path, &rules))
         cli_fail(EXIT_FAILURE, "%s%s", file->error, file->in_the_way ? "; --force replaces it" : "");
     refuse_terminal(&file->output);
-    /* The file is looked at before each sample, so a request to reopen it needs no more than to be survived. */
+    /* SIGHUP asks for the file to be reopened. That is checked before each sample anyway, so the signal is ignored. */
     if (file->output.is_file)
         ending_outlast_hangup();
 }
 
-/* False if recording cannot go on. `missed` counts the samples since the disk was last found to have room. */
+/* Returns false if recording cannot continue. `missed` counts the samples lost since the disk became full. */
 static bool add_sample(struct file_writer *file, const struct round *round, uint64_t *missed)
 {
     bool written = file_writer_add_round(file, round, time_monotonic_ns());

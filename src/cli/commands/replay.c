@@ -1,4 +1,4 @@
-/* rdmatop replay. */
+/* The replay command: opens a recording or JSON snapshots in the dashboard, or exports them. */
 #include "recording/replay_feed.h"
 
 #include "analysis/analysis.h"

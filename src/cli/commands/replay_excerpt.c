@@ -1,4 +1,4 @@
-/* replay --excerpt: part of a file, as a recording of its own. */
+/* replay --excerpt: copies a time range of a file to a new recording. */
 #include "cli/options/share.h"
 #include "recording/file_writer.h"
 #include "recording/snapshot_file.h"
@@ -17,7 +17,7 @@ int excerpt_run(struct snapshot_file *input, const char *path)
     while (snapshot_file_next_round(input, &round) && file_writer_add_round(&file, &round, round.items->at.now_ns))
         continue;
     round_free(&round);
-    /* Without its closing mark, whoever is handed it is told that it was cut short. */
+    /* After an error, leave out the closing mark so that readers report the excerpt as cut short. */
     if (*file.error || !file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     if (stream->error)

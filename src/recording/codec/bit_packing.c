@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What fits in a word beside the bits that are already in its first byte. */
+/* The most bits that fit in a 64-bit word after a partly used byte. */
 enum { BITS_AT_ONCE = 56 };
 
 static uint64_t lowest_bits(uint64_t number, unsigned count)
@@ -66,7 +66,7 @@ void packer_free(struct packer *packer)
     free(packer->bits.items);
 }
 
-/* Returns 0, for what could not be read. */
+/* Returns 0, to stand in for the value that could not be read. */
 static uint64_t fail(struct unpacker *unpacker)
 {
     *unpacker->failed = true;

@@ -1,6 +1,6 @@
 /*
- * Numbers and text as bytes that compress well. A number's size goes among the symbols, where zstd finds the
- * pattern; its lower bits, which are noise, are packed apart with no padding.
+ * Packs numbers and text so that they compress well. The magnitude of a number goes in the symbol stream, where zstd
+ * finds patterns. Its lower bits are noise, and go in a separate bit stream with no padding.
  */
 #pragma once
 
@@ -9,12 +9,12 @@
 /* Zeroed means empty. */
 struct packer {
     struct byte_buffer symbols, bits;
-    uint8_t spare_bits; /* used in the byte after the last of `bits` */
+    uint8_t spare_bits; /* how many bits are in use in the byte after the end of `bits` */
 };
 
 enum { PACK_DIRECT_BITS = 7, PACK_DIRECT = 1 << PACK_DIRECT_BITS };
 
-/* A symbol, and the bits below the highest. */
+/* Writes a symbol for the position of the highest bit, and the bits below that. */
 void pack_large(struct packer *packer, uint64_t number);
 
 static inline void pack_number(struct packer *packer, uint64_t number)
@@ -27,15 +27,15 @@ static inline void pack_number(struct packer *packer, uint64_t number)
     }
 }
 
-/* A difference that may have wrapped around, small in either direction. */
+/* Zigzag-encodes a difference modulo 2^64, so that small ones of either sign are short. */
 static inline void pack_difference(struct packer *packer, uint64_t difference)
 {
     pack_number(packer, difference << 1 ^ -(difference >> 63));
 }
 
-/* NULL is the empty text. */
+/* NULL is written as empty text. */
 void pack_text(struct packer *packer, const char *text);
-/* Moves everything from `inner`, as a part that a reader can pass over. */
+/* Empties `inner` into `packer`, after its size so that a reader can skip it. */
 void pack_nested(struct packer *packer, struct packer *inner);
 /* Pads the bits to a whole byte. */
 void pack_align(struct packer *packer);
@@ -64,8 +64,8 @@ static inline uint64_t unpack_difference(struct unpacker *unpacker)
     return number >> 1 ^ -(number & 1);
 }
 
-/* Cleaned, and NULL if empty. The result is `out`. */
+/* Returns `out` with the cleaned text, or NULL if that is empty. */
 const char *unpack_text(struct unpacker *unpacker, char *out, size_t size);
-/* The same, as a name that lives for ever. */
+/* The same, but interned. */
 const char *unpack_name(struct unpacker *unpacker);
 struct unpacker unpack_nested(struct unpacker *unpacker);

@@ -200,7 +200,7 @@ static enum decoder_step read_preamble(struct decoder *decoder, const uint8_t *b
     return DECODER_NEEDS_INPUT;
 }
 
-/* Takes one thing from the input, if it is all there. */
+/* Consumes one preamble, sample or closing mark, if all of it has arrived. */
 static enum decoder_step decode_item(struct decoder *decoder)
 {
     size_t size = decoder_unused(decoder);
@@ -242,7 +242,7 @@ enum decoder_step decoder_next(struct decoder *decoder)
         enum decoder_step step = decode_item(decoder);
         if (step == DECODER_DAMAGED) {
             decoder->next_key_distance = 0;
-            /* One stretch of damage is told once. */
+            /* Report each run of damage only once. */
             if (decoder->in_damage)
                 continue;
             decoder->in_damage = true;

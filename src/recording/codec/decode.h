@@ -1,4 +1,4 @@
-/* Turning the bytes of a recording into snapshots, as they arrive. The bytes may be cut, damaged or hostile. */
+/* Decodes a recording into snapshots as its bytes arrive. They may be truncated, damaged or malicious. */
 #pragma once
 
 #include "recording/codec/bit_packing.h"
@@ -8,10 +8,10 @@
 #include <sys/types.h>
 
 enum decoder_step {
-    DECODER_NEEDS_INPUT, /* it needs more bytes */
-    DECODER_SAMPLE,      /* `snapshot` and `frame` are the next sample's */
-    DECODER_DAMAGED,     /* something is lost; it goes on from the next sample that stands alone */
-    DECODER_REFUSED,     /* it cannot go on */
+    DECODER_NEEDS_INPUT,
+    DECODER_SAMPLE,  /* `round` and `frame` hold the next sample */
+    DECODER_DAMAGED, /* some samples are lost; decoding resumes at the next key sample */
+    DECODER_REFUSED, /* decoding cannot continue */
 };
 
 /* Zeroed means at the start of a recording. */
@@ -22,23 +22,23 @@ struct decoder {
     struct round round;
     struct snapshot snapshot; /* the first of the round, and borrowed from it */
     struct frame frame;
-    char problem[120]; /* for the last two steps */
+    char problem[120]; /* set with DECODER_DAMAGED and DECODER_REFUSED */
     bool begun;        /* the signature has been read */
     bool closed;       /* the last thing read was the closing mark */
 
     struct byte_buffer input;
     size_t input_at;
-    uint64_t next_key_distance; /* that a sample must have to build on `snapshot`; 0 if none can */
+    uint64_t next_key_distance; /* the key distance of a sample that follows `round`; 0 if none may */
     bool in_damage;
 };
 
 void decoder_add(struct decoder *decoder, const void *bytes, size_t size);
-/* The same with one read(2), whose result it returns. */
+/* Adds the bytes of one read(2), and returns its result. */
 ssize_t decoder_read(struct decoder *decoder, int fd);
-/* The same for at most `most` bytes at that offset. */
+/* The same with pread(2), for at most `most` bytes. */
 ssize_t decoder_read_at(struct decoder *decoder, int fd, uint64_t offset, uint64_t most);
 enum decoder_step decoder_next(struct decoder *decoder);
-/* Drops the input, to go on at another sample of the same recording. */
+/* Drops the buffered input, to continue at another sample of the same recording. */
 void decoder_jump(struct decoder *decoder);
 void decoder_free(struct decoder *decoder);
 /* Bytes that were added and have not been used. */
@@ -47,5 +47,5 @@ static inline size_t decoder_unused(const struct decoder *decoder)
     return decoder->input.count - decoder->input_at;
 }
 
-/* The wall time inside a sample's body, which needs no other sample. Leaves it alone if the body is damaged. */
+/* Reads the wall time in a sample's body, without other samples. Leaves `wall_ns` unchanged if it is damaged. */
 void decoder_peek_time(const uint8_t *body, size_t size, uint64_t *wall_ns);

@@ -29,7 +29,7 @@ size_t decompress(void *out, size_t size, const void *frame, size_t frame_bytes)
         pthread_setspecific(contexts, ZSTD_createDCtx());
     ZSTD_DCtx *context = pthread_getspecific(contexts);
     size_t result = context ? ZSTD_decompressDCtx(context, out, size, frame, frame_bytes) : 0;
-    /* That must not pass for a damaged recording. */
+    /* Running out of memory must not be reported as a damaged recording. */
     if (!context || ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         fatal_out_of_memory();
     return result;

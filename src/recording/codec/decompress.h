@@ -1,6 +1,7 @@
+/* zstd decompression that reuses its context. */
 #pragma once
 
 #include <stddef.h>
 
-/* As ZSTD_decompress, which takes longer to set up its context than to decode a host's sample. */
+/* Like ZSTD_decompress, which spends longer creating a context than decoding a host's sample. */
 size_t decompress(void *out, size_t size, const void *frame, size_t frame_bytes);

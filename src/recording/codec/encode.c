@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-/* A seek decodes up to this many samples, or bytes of changes, and damage loses as much. */
+/* These limit the distance between key samples, and so the cost of a seek and the loss from damage. */
 enum { SAMPLES_PER_KEY = 60, DELTA_BYTES_PER_KEY = 16 << 20, ZSTD_LEVEL = 1, SIZE_BYTES = 4 };
 
 void encoder_force_key(struct encoder *encoder)
@@ -69,7 +69,10 @@ static bool pack_round(struct encoder *encoder, const struct round *round)
     return round->count <= ROUND_MAX_HOSTS && row_bytes <= ROUND_MAX_BYTES;
 }
 
-/* Writes after the header's place, and returns the size. Symbols and bits get blocks of their own, being so unlike. */
+/*
+ * Leaves room for the header, and returns the compressed size. Symbols and bits get separate zstd blocks, because their
+ * statistics differ.
+ */
 static size_t compress(struct encoder *encoder, size_t plain_bytes)
 {
     const struct packer *sample = &encoder->sample;
@@ -86,7 +89,7 @@ static size_t compress(struct encoder *encoder, size_t plain_bytes)
     ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ symbol_count, SIZE_BYTES, 0 }, ZSTD_e_continue);
     ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ sample->symbols.items, sample->symbols.count, 0 },
                          ZSTD_e_flush);
-    /* With that much room, only a lack of memory can leave it unfinished. */
+    /* The output buffer is large enough, so this can fail only for lack of memory. */
     if (ZSTD_compressStream2(encoder->zstd, &out, &(ZSTD_inBuffer){ sample->bits.items, sample->bits.count, 0 },
                              ZSTD_e_end))
         fatal_out_of_memory();

@@ -1,4 +1,4 @@
-/* Turning snapshots into the bytes of a recording. It does no I/O. */
+/* Encodes snapshots as the bytes of a recording. It does no I/O. */
 #pragma once
 
 #include "recording/codec/bit_packing.h"

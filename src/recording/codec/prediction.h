@@ -1,6 +1,6 @@
 /*
- * What the writer and the reader of a recording both expect a value to be, so that only the surprise is stored.
- * This is part of the format. It only multiplies and divides, so every IEEE 754 machine gets the same bits.
+ * Predicts each value in the same way for the encoder and the decoder, so that only the residual is stored. This is
+ * part of the file format. It only multiplies and divides, so every IEEE 754 machine gets the same bits.
  */
 #pragma once
 
@@ -9,13 +9,13 @@
 #include <float.h>
 #include <string.h>
 
-/* A mark is the number of rows since the last one, followed by these flags. */
+/* A mark names the next row that changed: the number of rows skipped, shifted left, plus these flags. */
 enum { MARK_ABSENT = 1, MARK_STATE = 1, MARK_RATE = 2, MARK_FLAG_BITS = 2 };
 
-/* A row, and the one it is told apart from: itself in the sample before, or else the row above it. */
+/* A row and the base that it is compared with: the same object in the previous sample, or else the row above. */
 struct row_pair {
     const void *row, *base;
-    double seconds; /* between the two readings of one row; else 0 */
+    double seconds; /* between the two readings if they are of the same object; else 0 */
 };
 
 static inline struct row_pair row_pair_of(const struct row *row, const struct row *base, bool same_object)
@@ -24,7 +24,7 @@ static inline struct row_pair row_pair_of(const struct row *row, const struct ro
     return (struct row_pair){ row, base, later ? to_seconds(row->read_ns - base->read_ns) : 0 };
 }
 
-/* How long a row stays fresh. It seldom changes, unlike the time at which that ends. */
+/* How long a row stays fresh. This is stored in place of `stale_ns`, which changes with every sample. */
 static inline uint64_t row_lifetime(const struct row *row)
 {
     return !row->stale_ns ? 0 : row->stale_ns == NEVER ? 1 : row->stale_ns - row->read_ns + 2;
@@ -41,7 +41,7 @@ static inline unsigned counter_state(const struct counter *counter)
                       counter->shift << 4);
 }
 
-/* Neighbouring floats have neighbouring bits. What is not a float above zero is 0. */
+/* The bits of the nearest float, so that close values differ little. Returns 0 unless it is positive and finite. */
 static inline uint64_t real_bits(double number)
 {
     float single = number > 0 && number <= FLT_MAX ? (float)number : 0;
@@ -70,7 +70,7 @@ static inline uint64_t clamp_to_integer(double number)
     return number > 0 && number < 0x1p63 ? (uint64_t)(int64_t)number : 0;
 }
 
-/* `leader` is the counter that a field follows; of kind STORED_NONE if there is none. */
+/* `reference` is the counter that the field rises and falls with, or is of kind STORED_NONE. */
 static inline double scale_by_reference(double old, const struct stored_field *reference, const struct row_pair *pair)
 {
     float old_rate = reference->kind ? stored_counter(reference, pair->base)->raw_per_s : 0;
@@ -88,7 +88,7 @@ static inline uint64_t predict_total(const struct counter *old, const struct sto
                      : old->raw;
 }
 
-/* Given all of `counter` but its rate. */
+/* Uses everything in `counter` but its rate. */
 static inline uint64_t predict_rate_bits(const struct counter *counter, const struct counter *old,
                                          const struct stored_field *reference, const struct row_pair *pair)
 {
@@ -104,7 +104,7 @@ static inline uint64_t predict_real_bits(struct value old, const struct stored_f
     return real_bits(scale_by_reference(value_number(old), reference, pair));
 }
 
-/* The counter of that key, or one of kind STORED_NONE. */
+/* Returns the counter with that key, or a field of kind STORED_NONE. */
 static inline struct stored_field reference_counter(const struct table *table, const char *key)
 {
     const struct field *field = key ? table_field(table, key) : NULL;

@@ -8,7 +8,7 @@ enum { KEY_SIZE = 64, LARGEST_SHIFT = 8, LONGEST_TEXT = 1024 };
 
 struct delta_stream {
     struct unpacker marks, values;
-    uint64_t row; /* that the next change is for; NEVER after the last */
+    uint64_t row; /* the row of the next change; NEVER after the last */
     unsigned flags;
 };
 
@@ -44,7 +44,7 @@ static struct delta_stream open_stream(struct unpacker *in)
     return stream;
 }
 
-/* Columns that this version lacks, or keeps in another way, are passed over. */
+/* Skips the columns that this version lacks or stores as another kind. */
 static void open_columns(struct delta_decoder *delta, struct unpacker *in)
 {
     const struct table *table = tables[delta->section->table];

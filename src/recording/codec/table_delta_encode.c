@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The changes to one field of every row: which rows, and their values. */
+/* The changes to one field: `marks` says which rows changed, and `values` how. */
 struct delta_stream {
     struct packer marks, values;
     size_t next_row;
@@ -20,7 +20,7 @@ struct delta_encoder {
     const struct table *table;
     const struct section *old;
     struct column *columns;
-    uint64_t *words; /* for each column, the words of a row on which it depends */
+    uint64_t *words; /* for each column, a mask of the words of a row that it depends on */
     size_t column_count;
     uint64_t key_words;
     struct delta_stream origins, read_times, lifetimes;
@@ -29,7 +29,7 @@ struct delta_encoder {
     uint64_t step_ns;
 };
 
-/* A bit for each 8 bytes of a row. Long rows wrap around, which only costs needless comparisons. */
+/* Returns a mask with a bit for each 8 bytes of a row. Long rows wrap around, which only costs extra comparisons. */
 static uint64_t words_of(size_t offset, size_t size)
 {
     uint64_t words = 0;
@@ -75,7 +75,7 @@ static void mark(struct delta_stream *stream, size_t position, unsigned flags)
     stream->next_row = position + 1;
 }
 
-/* The same object's row in the old section, if any. Most often it is the next in order. */
+/* Returns the same object's row in the old section, or NULL. It is usually the next in order. */
 static const void *find_old_row(struct delta_encoder *delta, const void *row, size_t position, uint64_t *differing)
 {
     const struct table *table = delta->table;
