@@ -87,7 +87,10 @@ static void list_series(struct exposition *exposition, const struct section *sec
         uint64_t hash = text_hash((const char *)labels->items + start);
         if (map_get(&seen, hash) == MAP_MISSING)
             *LIST_PUSH(exposition->rows) =
-                (struct series){ row, start, labels->count - start, can_be_stale && row_is_stale(row, exposition->at) };
+                (struct series){ .row = row,
+                                 .labels_at = start,
+                                 .labels_length = labels->count - start,
+                                 .stale = can_be_stale && row_is_stale(row, exposition->at) };
         map_put(&seen, hash, 0);
     }
     map_clear(&seen);

@@ -12,17 +12,17 @@ enum { LONGEST_LABEL = 128 };
 static const struct {
     const char *singular, *more_labels;
 } styles[TABLE_COUNT] = {
-    [TABLE_COUNTERS] = { "driver", NULL }, /* a name may not hold the word "counter" */
-    [TABLE_COUNTER_SETS] = { "qp_set", NULL },
-    [TABLE_PRIORITIES] = { "priority", NULL },
-    [TABLE_PROCESSES] = { "process", NULL },
-    [TABLE_CONGESTION] = { "congestion", "node root_node root_port" },
-    [TABLE_VLS] = { NULL, "node" },
-    [TABLE_SMS] = { NULL, "name" },
-    [TABLE_SWITCH_PORTS] = { NULL, "node" },
-    [TABLE_FABRIC_NODES] = { NULL, "name" },
-    [TABLE_FABRIC_PORTS] = { NULL, "node" },
-    [TABLE_FINDINGS] = { NULL, "kind severity device node port pid" },
+    [TABLE_COUNTERS] = { .singular = "driver" }, /* a name may not hold the word "counter" */
+    [TABLE_COUNTER_SETS] = { .singular = "qp_set" },
+    [TABLE_PRIORITIES] = { .singular = "priority" },
+    [TABLE_PROCESSES] = { .singular = "process" },
+    [TABLE_CONGESTION] = { .singular = "congestion", .more_labels = "node root_node root_port" },
+    [TABLE_VLS] = { .more_labels = "node" },
+    [TABLE_SMS] = { .more_labels = "name" },
+    [TABLE_SWITCH_PORTS] = { .more_labels = "node" },
+    [TABLE_FABRIC_NODES] = { .more_labels = "name" },
+    [TABLE_FABRIC_PORTS] = { .more_labels = "node" },
+    [TABLE_FINDINGS] = { .more_labels = "kind severity device node port pid" },
 };
 
 static bool has_total(const struct table *table, const struct field *rate)

@@ -17,8 +17,10 @@ void file_reader_plan(struct file_reader *reader, const struct time_range *times
     if (!followed)
         return;
     follower_start(&reader->follower, followed, reader->seeker.fd);
-    LIST_EACH (range, reader->ranges)
-        *range = (struct byte_range){ range->begin, range->first, MIN(range->end, index->end), .is_last = false };
+    LIST_EACH (range, reader->ranges) {
+        range->end = MIN(range->end, index->end);
+        range->is_last = false;
+    }
     LIST_EACH (sample, index->samples) {
         if (sample_end_offset(sample) == index->end) {
             growth.begin = sample_key_offset(sample);

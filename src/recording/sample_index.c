@@ -93,7 +93,9 @@ static void begin_segment(struct sample_index *index, uint64_t offset)
     if (last && last->end > offset)
         last->end = offset;
     /* If it turns out to have no sample, this time keeps it after its neighbour when sorting. */
-    struct segment segment = { offset, NEVER, index->samples.count, .earliest_ns = last ? last->earliest_ns : 0 };
+    struct segment segment = {
+        .begin = offset, .end = NEVER, .first = index->samples.count, .earliest_ns = last ? last->earliest_ns : 0
+    };
     *LIST_PUSH(index->segments) = segment;
 }
 

@@ -37,7 +37,9 @@ static void add_whole_segments(const struct sample_index *index, byte_range_list
 {
     LIST_EACH (segment, index->segments)
         *LIST_PUSH(*ranges) =
-            (struct byte_range){ segment->begin, segment->begin, segment->end,
+            (struct byte_range){ .begin = segment->begin,
+                                 .first = segment->begin,
+                                 .end = segment->end,
                                  .is_last = segment == &index->segments.items[index->segments.count - 1] };
 }
 

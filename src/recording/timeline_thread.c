@@ -91,7 +91,7 @@ static bool update_index(struct player *player, struct pass *pass)
 static void move_to(struct player *player, struct pass *pass, struct sample_position sample)
 {
     while (!seeker_load(player->seeker, &sample, &player->screen.decoder, &player->screen.loaded)) {
-        pass->note = "damaged samples were passed over";
+        pass->note = "damaged samples were skipped";
         do {
             if (!seeker_next(player->seeker, &sample)) {
                 pass->at_end = true;
@@ -300,7 +300,9 @@ void *timeline_thread_run(void *argument)
         follower_start(&player.follower, timeline->followed, timeline->seeker.fd);
     pthread_mutex_lock(&timeline->lock);
     for (;;) {
-        struct pass pass = { timeline->request, timeline->state, timeline->position, .wake_ns = NEVER };
+        struct pass pass = {
+            .request = timeline->request, .state = timeline->state, .offset = timeline->position, .wake_ns = NEVER
+        };
         unsigned request_count = timeline->request_count;
         bool history_pending = pass.state.loading_history || timeline->history_bytes;
         timeline->request = (struct timeline_request){ 0 };

@@ -28,7 +28,9 @@ struct hosts {
 static void set_connection_status(const struct remote_cluster *cluster, size_t index, struct snapshot *snapshot,
                                   enum host_status status, const char *reason)
 {
-    cluster_set_connection(snapshot, status, reason)->period_seconds = (float)to_seconds(cluster->plan.interval_ns);
+    struct source_row *source = cluster_set_connection(snapshot, status, reason);
+
+    ROW_SET(source, period_seconds, (float)to_seconds(cluster->plan.interval_ns));
     if (!snapshot->host) {
         snapshot->host = cluster->hosts[index].name;
         snapshot->at.now_ns = time_monotonic_ns();
@@ -132,8 +134,8 @@ static void start(struct remote_cluster *cluster, table_set wanted, bool one_sam
         }
     }
     const struct hosts_plan *plan = &cluster->plan;
-    cluster->launcher_fd =
-        launcher_open(&(struct launch_plan){ plan->shell, plan->names, plan->count, command, plan->input });
+    cluster->launcher_fd = launcher_open(&(struct launch_plan){
+        .shell = plan->shell, .hosts = plan->names, .count = plan->count, .command = command, .input = plan->input });
     free(command);
     /* QPs and other objects are the bulk of a sample, so decode them only on request. */
     for (enum resource_kind kind = 0; wanted && kind < RESOURCE_KIND_COUNT; kind++)

@@ -68,7 +68,7 @@ void shells_start(struct shells *shells, size_t host, int out_fd, int error_fd)
     sigset_t none;
 
     if (pid) {
-        shells->by_host[host] = (struct shell){ MAX(pid, 0), pid < 0 ? errno : 0 };
+        shells->by_host[host] = (struct shell){ .pid = MAX(pid, 0), .error = pid < 0 ? errno : 0 };
         return;
     }
     sigemptyset(&none);

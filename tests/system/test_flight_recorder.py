@@ -225,7 +225,7 @@ def test_a_restart_goes_on_after_half_a_sample_and_leaves_another_version_alone(
     os.truncate(path, path.stat().st_size - HEADER.size - 5)
     run("record", path, *SMALL, "-n", 2, *DAILY)
     assert (len((found := replay(path))[0]), found[1]) == (4, "") and series(path) == [path]
-    path.write_bytes(newer := path.read_bytes().replace(b"RDMATOP\1", b"RDMATOP\2"))
+    path.write_bytes(newer := path.read_bytes().replace(b"RDMATOP\1", b"RDMATOP\3"))
     run("record", path, *SMALL, "-n", 1, *DAILY)
     assert (tmp_path / "a.rec.1").read_bytes() == newer
 

@@ -167,7 +167,7 @@ def test_hosts_that_misbehave_cost_only_their_own_document(tmp_path):
         greets) echo Welcome;;
         hangs) exec sleep 60;;
         babbles) exec yes;;
-        newer) printf '\211RDMATOP\2\0\0\0'; exec sleep 60;;
+        newer) printf '\211RDMATOP\3\0\0\0'; exec sleep 60;;
         bare) printf 'noise\n\033[2Jrdmatop: not found\n' >&2; exit 127;;
         esac; eval "exec $2" """)
     found, _ = documents("--hosts", "greets,hangs,babbles,newer,bare", "--ssh", f"exec sh {tmp_path}/shell", SMALL,

@@ -128,7 +128,7 @@ def test_damaged_newer_and_oversized_recordings(recording, tmp_path):
     bomb = b"\x28\xb5\x2f\xfd\xe0" + struct.pack("<Q", 1 << 40)
     for changed, kept, words in (
         (data[:middle] + b"damage" + data[middle + 6:], whole[:10] + whole[60:], "damaged after"),
-        (data[:8] + b"\2" + data[9:], [], "version 2 recording, newer"),
+        (data[:8] + b"\3" + data[9:], [], "version 3 recording, newer"),
         (b"\x89PNG\r\n\x1a\n" + bytes(99), [], "not an rdmatop recording"),
         (data[:12] + header(1 << 31), [], "limit of 128 MiB"),
         (data[:12] + header(len(bomb)) + bomb, [], "limit of 128 MiB"),

@@ -78,7 +78,7 @@ def test_a_host_that_is_down_is_recorded_as_such(tmp_path):
     found = documents(tmp_path / "a.rec")
     assert done.stderr.count("dead: no route to host") == 1
     assert [document["sources"][0]["reason"] for document in found[::2]] == ["no route to host"] * 3
-    assert all(document["ports"] for document in found[1::2])
+    assert found[0]["sources"][0]["period_seconds"] == 0.05 and all(document["ports"] for document in found[1::2])
 
 
 def test_a_restart_continues_the_file_only_for_the_same_hosts(tmp_path):

@@ -153,6 +153,7 @@ def test_one_hosts_samples_are_not_mixed_with_anothers(here, host):
         terminal.expect("2 hosts", "another")
         terminal.press("1")
         terminal.expect("ACTIVE")
+        step(terminal, ".", "10:10", "Not collected")
         step(terminal, ".", "10:20", "discards 9 ")
 
 

@@ -137,5 +137,9 @@ struct unpacker unpack_nested(struct unpacker *unpacker)
         symbol_count = byte_count = fail(unpacker);
     unpacker->bit_at = (byte_at + byte_count) * 8;
     const uint8_t *symbols = (const uint8_t *)take_symbols(unpacker, &symbol_count);
-    return (struct unpacker){ symbols, unpacker->bits + byte_at, symbol_count, 0, byte_count * 8, unpacker->failed };
+    return (struct unpacker){ .symbols = symbols,
+                              .symbols_left = symbol_count,
+                              .bits = unpacker->bits + byte_at,
+                              .bit_count = byte_count * 8,
+                              .failed = unpacker->failed };
 }

@@ -119,10 +119,10 @@ static uint8_t *open_body(const uint8_t *body, size_t body_bytes, struct unpacke
         free(plain);
         return NULL;
     }
-    *in = (struct unpacker){
-        plain + SIZE_BYTES, plain + SIZE_BYTES + symbol_count, symbol_count, 0, (size - SIZE_BYTES - symbol_count) * 8,
-        in->failed
-    };
+    in->symbols = plain + SIZE_BYTES;
+    in->symbols_left = symbol_count;
+    in->bits = in->symbols + symbol_count;
+    in->bit_count = (size - SIZE_BYTES - symbol_count) * 8;
     return plain;
 }
 
