@@ -14,6 +14,7 @@
 enum { LENGTH_BYTES = 2, SIZE_BYTES = 4, MAX_ROWS = 200, MAX_SAMPLES = 4 };
 
 /* A few bytes can rightly stand for a million equal rows, which would only slow the search. */
+/* NOLINTNEXTLINE(misc-no-recursion): hosts nest only one level deep. */
 static bool snapshot_has_long_table(struct unpacker in, bool is_first_host)
 {
     char text[8];
