@@ -27,7 +27,7 @@ def watch_demos(host: Host) -> Result:
 
 
 def check_cpu(host: Host, count: int) -> float:
-    """Of rdmatop and its launcher, without the shells. A last, silent host keeps both there to be measured."""
+    """CPU of rdmatop and its launcher, without the shells. One silent host keeps both running to be measured."""
     with running(host, "rdmatop", "check", "--hosts", f"gpu[1-{count - 1}],silent", "--timeout", 600, "--ssh",
                  "exec sh sender", stdout=subprocess.PIPE, text=True) as check:
         assert any(f"gpu{count - 1}:" in line and "UNKNOWN" not in line for line in check.stdout)

@@ -17,5 +17,5 @@ def running(host: Host, *command: object, **options: object) -> Iterator[subproc
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads that are still there, from the scheduler's own count."""
+    """CPU time of the process's live threads, as the scheduler counts it."""
     return sum(int((task / "schedstat").read_text().split()[0]) for task in Path(f"/proc/{pid}/task").iterdir()) / 1e9

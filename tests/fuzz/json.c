@@ -1,4 +1,4 @@
-/* Snapshots in JSON. */
+/* Fuzzes the reader of JSON snapshots. */
 #include "export/json_read.h"
 #include "export/json_write.h"
 #include "fuzz.h"

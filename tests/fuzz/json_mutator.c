@@ -7,10 +7,10 @@ struct span {
     size_t at, length;
 };
 
-/* The first plain value that follows `key` after a place chosen by luck; of length 0 if there is none. */
-static struct span find_value(const uint8_t *data, size_t size, uint64_t luck, const void *key, size_t key_length)
+/* Finds the first scalar that follows `key`, from a random offset. Its length is 0 if there is none. */
+static struct span find_value(const uint8_t *data, size_t size, uint64_t noise, const void *key, size_t key_length)
 {
-    const uint8_t *found = memmem(data + luck % size, size - luck % size, key, key_length);
+    const uint8_t *found = memmem(data + noise % size, size - noise % size, key, key_length);
     struct span span = { found ? (size_t)(found - data) + key_length : size, 0 };
 
     while (span.at + span.length < size && !strchr(",[}", data[span.at + span.length]))
@@ -19,7 +19,7 @@ static struct span find_value(const uint8_t *data, size_t size, uint64_t luck, c
 }
 
 /* Replaces a value with one of its own type, or with what the same field holds in another row. */
-static size_t change_value(uint8_t *data, size_t size, size_t max_size, uint64_t luck)
+static size_t change_value(uint8_t *data, size_t size, size_t max_size, uint64_t noise)
 {
     static const char *const numbers[] = { "0",
                                            "1",
@@ -34,18 +34,18 @@ static size_t change_value(uint8_t *data, size_t size, size_t max_size, uint64_t
                                            "-1",
                                            "4294967295",
                                            "18446744073709551615" };
-    struct span old = find_value(data, size, luck, "\":", 2);
+    struct span old = find_value(data, size, noise, "\":", 2);
     char fresh[128] = "null";
 
     if (!old.length || old.at < 8)
         return size;
-    struct span other = find_value(data, size, luck >> 24, data + old.at - 8, 8);
-    if (luck >> 62 == 1 && other.length)
+    struct span other = find_value(data, size, noise >> 24, data + old.at - 8, 8);
+    if (noise >> 62 == 1 && other.length)
         FORMAT(fresh, "%.*s", (int)other.length, data + other.at);
-    else if (luck >> 62 > 1 && strchr("tf", data[old.at]))
+    else if (noise >> 62 > 1 && strchr("tf", data[old.at]))
         FORMAT(fresh, "%s", data[old.at] == 't' ? "false" : "true");
-    else if (luck >> 62 > 1 && data[old.at] != '"' && data[old.at] != 'n')
-        FORMAT(fresh, "%s", numbers[(luck >> 48) % ARRAY_LEN(numbers)]);
+    else if (noise >> 62 > 1 && data[old.at] != '"' && data[old.at] != 'n')
+        FORMAT(fresh, "%s", numbers[(noise >> 48) % ARRAY_LEN(numbers)]);
     size_t length = strlen(fresh);
     if (size - old.length + length > max_size)
         return size;
@@ -55,7 +55,7 @@ static size_t change_value(uint8_t *data, size_t size, size_t max_size, uint64_t
     return size - old.length + length;
 }
 
-/* Most blind changes break the syntax, and then nothing reaches the code that uses the rows. */
+/* Most random byte changes break the syntax, and then nothing reaches the code that uses the rows. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
     if (seed % 3 == 0 || !size)

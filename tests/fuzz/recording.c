@@ -1,6 +1,6 @@
 /*
- * Recordings. Checksums would turn nearly every mutation away, so an input that lacks the signature is taken as
- * uncompressed samples, each after its length, and is wrapped here.
+ * Fuzzes the decoder of recordings. Checksums would reject nearly every mutation, so an input that lacks the signature
+ * is read as uncompressed samples, each after its length, and is compressed and framed here.
  */
 #include "fuzz.h"
 #include "model/stored_field.h"
@@ -13,7 +13,7 @@
 
 enum { LENGTH_BYTES = 2, SIZE_BYTES = 4, MAX_ROWS = 200, MAX_SAMPLES = 4 };
 
-/* A few bytes can rightly stand for a million equal rows, which would only slow the search. */
+/* A few valid bytes can stand for a million equal rows, which would only slow the search. */
 /* NOLINTNEXTLINE(misc-no-recursion): hosts nest only one level deep. */
 static bool snapshot_has_long_table(struct unpacker in, bool is_first_host)
 {
@@ -106,37 +106,37 @@ static void add_sample(struct encoder *encoder, const struct snapshot *snapshot,
 }
 
 /* Gives one field an extreme value, none, or that of another row. */
-static void scramble(struct section *section, uint64_t luck)
+static void scramble(struct section *section, uint64_t noise)
 {
     const struct table *table = tables[section->table];
-    struct stored_field stored = stored_field_of(&table->fields[luck % table->field_count]);
-    void *row = section_row(section, (luck >> 8) % section->count);
-    const void *other = section_row(section, (luck >> 16) % section->count);
-    const uint64_t numbers[] = { luck >> 40 & 7, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, luck >> luck % 64 };
-    uint64_t number = numbers[(luck >> 24) % ARRAY_LEN(numbers)];
+    struct stored_field stored = stored_field_of(&table->fields[noise % table->field_count]);
+    void *row = section_row(section, (noise >> 8) % section->count);
+    const void *other = section_row(section, (noise >> 16) % section->count);
+    const uint64_t numbers[] = { noise >> 40 & 7, UINT8_MAX, UINT16_MAX, UINT32_MAX, UINT64_MAX, noise >> noise % 64 };
+    uint64_t number = numbers[(noise >> 24) % ARRAY_LEN(numbers)];
 
     if (!stored.kind || stored.storage == STORE_DERIVED || (stored.storage == STORE_CHARS && row == other))
         return;
     if (stored.kind == STORED_COUNTER)
-        counter_advance(stored_counter(&stored, row), number, 64, UINT64_C(1) << (luck >> 32) % 40);
-    else if (luck >> 62 == 0)
+        counter_advance(stored_counter(&stored, row), number, 64, UINT64_C(1) << (noise >> 32) % 40);
+    else if (noise >> 62 == 0)
         stored_put(&stored, section, row, ABSENT);
     else if (stored.field->names)
         stored_put(&stored, section, row, value_of_text(stored.field->names[number % stored.field->name_count]));
-    else if (luck >> 62 == 1 || stored.kind == STORED_TEXT)
+    else if (noise >> 62 == 1 || stored.kind == STORED_TEXT)
         stored_put(&stored, section, row, stored_get(&stored, other));
     else
         stored_put(&stored, section, row,
                    stored.kind == STORED_REAL ? REAL((double)(int64_t)number / 4) : WHOLE(number));
 }
 
-/* Values are packed as differences, so blind changes seldom give rows that are wrong and yet refer to each other. */
+/* Values are stored as differences, so random byte changes seldom give odd rows that still refer to each other. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
 {
     struct decoder decoder = { 0 };
     struct encoder encoder = { 0 };
     struct byte_buffer plain = { 0 };
-    uint64_t luck = seed;
+    uint64_t noise = seed;
 
     if (seed % 2)
         add_wrapped(&decoder, data, size);
@@ -144,8 +144,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
         struct snapshot changed = { .at = decoder.snapshot.at, .wall_ns = decoder.snapshot.wall_ns, .host = "fuzz" };
         for (enum table_id table = 0; table < TABLE_COUNT; table++) {
             struct section *section = fuzz_copy_section(decoder.snapshot.sections[table]);
-            for (uint64_t left = section_count(section) ? (luck = hash_mix(luck)) % 8 : 0; left; left--)
-                scramble(section, luck = hash_mix(luck));
+            for (uint64_t left = section_count(section) ? (noise = hash_mix(noise)) % 8 : 0; left; left--)
+                scramble(section, noise = hash_mix(noise));
             changed.sections[table] = section;
         }
         add_sample(&encoder, &changed, &plain);

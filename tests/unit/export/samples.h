@@ -9,7 +9,7 @@
 #define EVERY_TABLE ((TABLE_BIT(TABLE_COUNT) - 1) & ~tables_flagged(TABLE_INTERNAL))
 #define START_NS (UINT64_C(1800000000) * SECOND)
 
-/* A second on from the last, as an export would take it. */
+/* Advances the clock by a second, and returns the snapshot that an export would get. */
 static inline struct snapshot *next_sample(struct rig *rig, table_set wanted)
 {
     sim_advance(rig->sim, SECOND);

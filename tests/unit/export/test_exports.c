@@ -1,4 +1,4 @@
-/* What the text formats make of values that are not plain numbers, and how times are read. */
+/* Tests how the text formats write unusual values, and how times are parsed. */
 #include "base/text.h"
 #include "base/time_parse.h"
 #include "export/csv.h"

@@ -75,27 +75,28 @@ static void every_scenario_comes_back_exactly(void **state)
     }
 }
 
-/* Rows come, go and change places, and counters take any value. */
+/* Rows are added, removed and reordered, and counters take any value. */
 static void shuffled_rows_and_extreme_counters_come_back(void **state)
 {
     struct snapshot snapshot = { .host = "test", .wall_ns = START_NS };
     struct encoder encoder = { 0 };
     struct decoder decoder = { 0 };
-    uint64_t luck = 1;
+    uint64_t noise = 1;
 
     encoder_begin(&encoder, 1);
     for (int round = 0; round < 200; round++) {
         struct section *counters = section_create(TABLE_COUNTERS, 0);
         snapshot.at.now_ns += SECOND;
-        for (uint64_t left = (luck = hash_mix(luck)) % 20; left; left--) {
+        for (uint64_t left = (noise = hash_mix(noise)) % 20; left; left--) {
             struct counter_row *row = section_add(counters);
-            luck = hash_mix(luck);
-            row_stamp(&row->head, snapshot.at.now_ns - luck % SECOND, SECOND);
+            noise = hash_mix(noise);
+            row_stamp(&row->head, snapshot.at.now_ns - noise % SECOND, SECOND);
             row->device = row->name = "any";
-            ROW_SET(row, port, (uint32_t)(luck % 12));
-            row->counter.shift = luck >> 20 & 2;
-            counter_advance(&row->counter, hash_mix(luck + 1) >> luck % 64, 64, 0);
-            counter_advance(&row->counter, luck % 7 ? hash_mix(luck + 2) >> luck % 61 : UINT64_MAX, 64, luck % SECOND);
+            ROW_SET(row, port, (uint32_t)(noise % 12));
+            row->counter.shift = noise >> 20 & 2;
+            counter_advance(&row->counter, hash_mix(noise + 1) >> noise % 64, 64, 0);
+            counter_advance(&row->counter, noise % 7 ? hash_mix(noise + 2) >> noise % 61 : UINT64_MAX, 64,
+                            noise % SECOND);
         }
         section_replace(&snapshot.sections[TABLE_COUNTERS], counters);
         pass_through(&encoder, &decoder, &snapshot);
@@ -183,7 +184,7 @@ static void damage_is_told_once_and_costs_one_run_of_samples(void **state)
     for (size_t at = ends[1]; at < ends[2]; at++) {
         encoder.out.items[at] ^= 0xff;
         struct outcome outcome = play(encoder.out.items, encoder.out.count, 1000);
-        /* A few bytes of a zstd frame have no bearing on its checked content. */
+        /* A few bytes of a zstd frame do not affect its content or its checksum. */
         assert_in_range(outcome.problems, 0, 1);
         assert_int_equal(outcome.samples, outcome.problems ? 2 + 3 : ARRAY_LEN(ends));
         unnoticed += !outcome.problems;
@@ -200,21 +201,21 @@ static void export_all(const struct snapshot *snapshot)
     free(text_of(prometheus_write, snapshot));
 }
 
-static void mutate(uint8_t *bytes, size_t size, uint64_t *luck)
+static void mutate(uint8_t *bytes, size_t size, uint64_t *noise)
 {
     for (int i = 0; size && i < 2; i++) {
-        *luck = hash_mix(*luck);
-        bytes[*luck % size] = (uint8_t)(*luck >> 32);
+        *noise = hash_mix(*noise);
+        bytes[*noise % size] = (uint8_t)(*noise >> 32);
     }
 }
 
-/* Checksums stop chance damage before it gets this far, but not a forger. */
+/* Checksums catch accidental damage before this point, but not a crafted file. */
 static void forged_rows_are_refused_or_harmless(void **state)
 {
     struct rig *rig = rig_open("roce,qps=20");
     struct snapshot old = *next_sample(rig, EVERY_TABLE);
     size_t accepted = 0, refused = 0;
-    uint64_t luck = 1;
+    uint64_t noise = 1;
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         section_hold(old.sections[table]);
@@ -230,8 +231,8 @@ static void forged_rows_are_refused_or_harmless(void **state)
             continue;
         table_delta_encode(&packer, fresh->sections[table], before);
         pack_align(&packer);
-        mutate(packer.symbols.items, packer.symbols.count, &luck);
-        mutate(packer.bits.items, packer.bits.count, &luck);
+        mutate(packer.symbols.items, packer.symbols.count, &noise);
+        mutate(packer.bits.items, packer.bits.count, &noise);
         struct unpacker in = { packer.symbols.items,  byte_buffer_room(&packer.bits, 1) - packer.bits.count,
                                packer.symbols.count,  0,
                                packer.bits.count * 8, &failed };
@@ -252,13 +253,13 @@ static void mangled_json_is_refused_or_harmless(void **state)
     char *sound = text_of(json_write, next_sample(rig, SMALL_TABLES | TABLE(SMS) | TABLE(QPS)));
     size_t size = strlen(sound), accepted = 0, refused = 0;
     char *text = allocate(size + 1, 1);
-    uint64_t luck = 1;
+    uint64_t noise = 1;
 
     for (int round = 0; round < 1500; round++) {
         struct snapshot snapshot = { 0 };
-        mutate(memcpy(text, sound, size + 1), size, &luck);
+        mutate(memcpy(text, sound, size + 1), size, &noise);
         struct json_reader reader;
-        json_reader_start(&reader, -1, text, round % 10 ? size : luck % size + 1);
+        json_reader_start(&reader, -1, text, round % 10 ? size : noise % size + 1);
         bool read = json_read(&reader, &snapshot);
         assert_true(read || *reader.input.error);
         ++*(read ? &accepted : &refused);
