@@ -19,6 +19,13 @@ char *text_clean(char *out, size_t size, const char *raw, size_t length);
 const char *name_from_bytes(const char *raw, size_t length);
 const char *name_of(const char *raw);
 
+/* An interned name in half the room of a pointer, for rows that are numerous. Zeroed means none. */
+struct name_id {
+    uint32_t number;
+};
+struct name_id name_id_of(const char *raw);
+const char *name_by_id(struct name_id id);
+
 /* Columns that clean text takes on a terminal. */
 size_t text_width(const char *text);
 uint64_t text_hash(const char *text);

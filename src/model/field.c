@@ -1,5 +1,7 @@
 #include "model/field.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <strings.h>
 
@@ -7,6 +9,16 @@ void row_stamp(struct row *row, uint64_t now_ns, uint64_t period_ns)
 {
     row->read_ns = now_ns;
     row->stale_ns = now_ns + 2 * period_ns + SECOND;
+}
+
+struct value name_id_value(const void *member, const struct moment *at)
+{
+    return value_of_text(name_by_id(*(const struct name_id *)member));
+}
+
+void name_id_restore(void *member, struct value name, const struct moment *at)
+{
+    *(struct name_id *)member = name_id_of(name.type ? name.text : NULL);
 }
 
 struct value row_stale_value(const void *row, const struct moment *at)
@@ -89,7 +101,9 @@ struct value field_value(const struct field *field, const void *row, const struc
     case STORE_SET_U8:
         return whole_or_name(field, is_set(field, row), *(const uint8_t *)member);
     case STORE_REAL:
-        return is_set(field, row) ? REAL(*(const float *)member) : ABSENT;
+        rate = is_set(field, row) ? REAL(*(const float *)member) : ABSENT;
+        rate.estimate = rate.type && field->flags & FIELD_ESTIMATE;
+        return rate;
     case STORE_BOOL:
         return BOOLEAN(*(const bool *)member);
     case STORE_NAME:

@@ -111,6 +111,7 @@ enum field_flags {
     FIELD_REQUIRED = 1 << 7,    /* never absent, so a file that lacks it is refused */
     FIELD_RANKED = 1 << 8,      /* sorts and compares by position in `names`, not alphabetically */
     FIELD_HOST = 1 << 9,        /* names the snapshot's host, which CSV and Prometheus already tell in their own way */
+    FIELD_ESTIMATE = 1 << 15,   /* a float that is never measured, so the screen marks it with ~ */
 };
 
 struct field {
@@ -177,6 +178,11 @@ struct value field_rank(const struct field *field, struct value value);
 #define UNIT(name) .unit = UNIT_##name
 #define NAMES(array) .names = (array), .name_count = ARRAY_LEN(array)
 #define RANKS(array) NAMES(array), .flags = FIELD_RANKED
+
+/* For a member that is a struct name_id. */
+struct value name_id_value(const void *member, const struct moment *at);
+void name_id_restore(void *member, struct value name, const struct moment *at);
+#define NAME_ID(member) .restore = name_id_restore, .flags = FIELD_TEXT, DERIVED(#member, member, name_id_value)
 
 struct value row_stale_value(const void *row, const struct moment *at);
 struct value row_age_value(const void *row, const struct moment *at);

@@ -2,6 +2,14 @@
 #include "base/hash_map.h"
 #include "model/object_rows.h"
 
+#include <string.h>
+
+bool job_is_named(const char *job, const char *pod, const char *name)
+{
+    const char *colon = job ? strchr(job, ':') : NULL;
+    return (colon && (strcmp(job, name) == 0 || strcmp(colon + 1, name) == 0)) || (pod && strcmp(pod, name) == 0);
+}
+
 static void add_counts(struct object_counts *sum, const struct object_counts *more)
 {
     for (size_t kind = 0; kind < RESOURCE_KIND_COUNT; kind++)

@@ -9,8 +9,11 @@ static const char *const qp_type_names[] = {
     "RAW_ETHERTYPE", NULL,  "RAW_PACKET", "XRC_INI", "XRC_TGT", [QP_DRIVER] = "DRIVER"
 };
 static const char *const qp_state_names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
-static const char *const mtu_source_names[] = { NULL, "debugfs" };
-static const char *const activity_names[] = { NULL, "idle", "active" };
+static const char *const mtu_source_names[] = { NULL, "debugfs", "qp_context" };
+static const char *const activity_names[] = { NULL, "idle", "active", "retrying" };
+static const char *const peer_source_names[] = { NULL, "cm_id", "qp_context", "debugfs", "unique_pair" };
+static const char *const process_state_names[] = { NULL, "T", "D", "R", "S", "Z" };
+static const char *const traffic_basis_names[] = { NULL, "every_qp", "sampled" };
 static const char *const srq_type_names[] = { "BASIC", "XRC", "TM" };
 static const char *const counter_mode_names[] = { "none", "auto", "manual" };
 static const char *const port_space_names[] = { [0x2] = "IPoIB", [0x106] = "TCP", [0x111] = "UDP", [0x13f] = "IB" };
@@ -44,7 +47,7 @@ static const struct field qp_fields[] = {
     { MEMBER_AS("qpn", id), "QPN", "QP number", WIDTH(8) },
     { DERIVED("key", head, qp_port_key), "KEY", "QP number, with the port for QP 0 and 1",
       .flags = FIELD_KEY | FIELD_SCREEN_ONLY },
-    { MEMBER(type), "TYPE", "Transport of the QP", WIDTH(4), NAMES(qp_type_names) },
+    { SET_BYTE(type), "TYPE", "Transport of the QP", WIDTH(4), NAMES(qp_type_names) },
     { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", WIDTH(7), DROP(7) },
     { SET_BYTE(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
@@ -52,16 +55,29 @@ static const struct field qp_fields[] = {
     { MEMBER(mtu_source), "MTUFROM", "Where the QP's MTU was read", NAMES(mtu_source_names) },
     { MEMBER(port_mtu), "PORTMTU", "MTU of the QP's port, which bounds the QP's own" },
     { MEMBER(remote_qpn), "REMOTE", "Number of the remote QP", WIDTH(8), DROP(2) },
-    { MEMBER(activity), "MOVING", "Whether the QP's PSNs advanced between the last two samples", WIDTH(6), DROP(3),
-      .flags = FIELD_LIVE, NAMES(activity_names) },
+    { MEMBER(activity), "MOVING",
+      "Whether the QP's PSNs advanced between its last two readings; retrying if the send PSN only went back", WIDTH(8),
+      DROP(3), .flags = FIELD_LIVE, NAMES(activity_names) },
     { MEMBER(packets_per_s), "PKT/s", "Rate of packets sent and received; none if the 24-bit PSN may have wrapped",
       WIDTH(6), DROP(3), UNIT(PER_SECOND), FIELD_LIVE },
+    { MEMBER(tx_packets_per_s), "TXPKT/s", "Rate of packets sent, from the send PSN", UNIT(PER_SECOND), FIELD_LIVE },
+    { MEMBER(rx_packets_per_s), "RXPKT/s", "Rate of packets received, from the receive PSN", UNIT(PER_SECOND),
+      FIELD_LIVE },
     { MEMBER(sq_psn), "SQ PSN", "Next packet sequence number to send", WIDTH(8), DROP(9) },
     { MEMBER(rq_psn), "RQ PSN", "Next packet sequence number expected", WIDTH(8), DROP(9) },
     { MEMBER(pdn), "PDN", "Number of the object's protection domain", WIDTH(5), DROP(10) },
     OWNER_FIELDS,
     { MEMBER(local_address), "LOCAL", "Local address of the QP's cm_id", WIDTH(21), DROP(8) },
     { MEMBER(remote_address), "PEER", "Remote address of the QP's cm_id", WIDTH(21), DROP(6) },
+    { NAME_ID(peer_host), "PEER HOST", "Host at the other end" },
+    { NAME_ID(peer_device), "PEER DEV", "RDMA device at the other end" },
+    { MEMBER(peer_pid), "PEER PID", "Process at the other end, on its own host" },
+    { NAME_ID(peer_address), "PEER ADDR", "IP address or GID of the other end" },
+    { MEMBER(peer_lid), "PEER LID", "LID of the other end" },
+    { MEMBER(peer_source), "PEERFROM",
+      "How the peer is known: from a cm_id, the adapter's QP context or debugfs, or inferred from a unique pair of QP "
+      "numbers",
+      NAMES(peer_source_names) },
 };
 const struct table qps_table = { "qps", "Queue pairs", TABLE_DEFAULT | TABLE_RATES, FIELDS(qp_fields) };
 const struct table watched_qps_table = { "watched_qps", "The QPs on screen, read again since the last dump",
@@ -156,7 +172,21 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
 #define ROW struct process_row
 #define HELD(name, kind) MEMBER_AS(name, held.objects[kind])
 #define QPS_IN(name, state) MEMBER_AS(name, held.qps_in[state])
+#define TRAFFIC(member) MEMBER_AS(#member, traffic.member)
+#define POD_FIELD MEMBER(pod), "POD", "Namespace and name of the Kubernetes pod, if the node's files tell"
 /* clang-format off */
+#define TRAFFIC_FIELDS \
+    { TRAFFIC(tx_bps), "TX", "Estimate of the data rate sent: the packets, at the port's mean packet size", \
+      WIDTH(10), UNIT(BIT_RATE), FIELD_LIVE | FIELD_ESTIMATE }, \
+    { TRAFFIC(rx_bps), "RX", "Estimate of the data rate received: the packets, at the port's mean packet size", \
+      WIDTH(10), DROP(1), UNIT(BIT_RATE), FIELD_LIVE | FIELD_ESTIMATE }, \
+    { TRAFFIC(tx_packets_per_s), "TXPKT/s", "Rate of packets sent", WIDTH(8), DROP(7), UNIT(PER_SECOND), \
+      FIELD_LIVE }, \
+    { TRAFFIC(rx_packets_per_s), "RXPKT/s", "Rate of packets received", WIDTH(8), DROP(11), UNIT(PER_SECOND), \
+      FIELD_LIVE }
+#define TRAFFIC_BASIS_FIELD \
+    MEMBER(traffic_basis), "BASIS", "Whether the rates rest on a reading of every QP, or on QPs that are read in turns", \
+    .flags = FIELD_LIVE, NAMES(traffic_basis_names)
 #define OBJECT_COUNT_FIELDS \
     { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", WIDTH(7), UNIT(COUNT) }, \
     { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose PSNs advanced", WIDTH(7), DROP(6), UNIT(COUNT), \
@@ -183,7 +213,17 @@ static const struct field process_fields[] = {
     { MEMBER(started_ticks), "STARTED", "Start of the process, in clock ticks since boot", .flags = FIELD_KEY },
     { MEMBER(user), "USER", "User of the process", WIDTH(6), DROP(4) },
     { MEMBER(job), "JOB", JOB_HELP, WIDTH(12), DROP(2), JOB_METRIC },
+    { POD_FIELD },
     { DEVICE_FIELD },
+    TRAFFIC_FIELDS,
+    { TRAFFIC_BASIS_FIELD },
+    { MEMBER(tx_packets), "TXPKTS", "Packets sent since counted_since", UNIT(COUNT) },
+    { MEMBER(rx_packets), "RXPKTS", "Packets received since counted_since", UNIT(COUNT) },
+    { MEMBER(counted_since), "SINCE",
+      "When the packet totals started; they start again if a PSN may have wrapped unseen", UNIT(TIME) },
+    { MEMBER(state), "S", "Scheduler state: the first of T (stopped), D (blocked), R, S and Z that any thread is in",
+      WIDTH(1), DROP(6), .flags = FIELD_LIVE, NAMES(process_state_names) },
+    { MEMBER(cpu_ratio), "CPU", "CPU time used, as a share of one core", WIDTH(5), DROP(9), UNIT(RATIO), FIELD_LIVE },
     OBJECT_COUNT_FIELDS,
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", WIDTH(9), DROP(9),
       UNIT(BYTES) },
@@ -208,8 +248,23 @@ static const struct field job_fields[] = {
     { MEMBER(job), "JOB", JOB_HELP, WIDTH(14), .flags = FIELD_KEY, JOB_METRIC },
     { MEMBER(user), "USER", "User of the job, if all its processes share one", WIDTH(8), DROP(2) },
     { MEMBER(processes), "PROCS", "Processes of the job that use RDMA", WIDTH(5), UNIT(COUNT) },
+    { POD_FIELD },
+    TRAFFIC_FIELDS,
+    { TRAFFIC_BASIS_FIELD },
     OBJECT_COUNT_FIELDS,
     { STALE_FIELD },
 };
 const struct table jobs_table = { "jobs", "What each job holds on all devices; the row with no job is everything else",
                                   TABLE_RATES, FIELDS(job_fields) };
+#undef ROW
+
+#define ROW struct unaccounted_row
+static const struct field unaccounted_fields[] = {
+    { DEVICE_FIELD },
+    TRAFFIC_FIELDS,
+    { STALE_FIELD },
+};
+const struct table unaccounted_table = {
+    "unaccounted", "Each device's traffic that no visible QP accounts for: DEVX, DC, datagrams, RDMA read replies",
+    TABLE_RATES, FIELDS(unaccounted_fields)
+};

@@ -27,6 +27,7 @@
     X(TABLE_COUNTER_SETS, counter_sets_table) \
     X(TABLE_PROCESSES, processes_table) \
     X(TABLE_JOBS, jobs_table) \
+    X(TABLE_UNACCOUNTED, unaccounted_table) \
     X(TABLE_SMS, sms_table) \
     X(TABLE_SWITCH_PORTS, switch_ports_table) \
     X(TABLE_FABRIC_NODES, fabric_nodes_table) \

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS))
+#define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED))
 #define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
 
 /* The most that dumps cost on a device that is not stuck. */

@@ -13,6 +13,7 @@
 enum { SMALLEST_FILE_BYTES = 4096, USUAL_KEEP = 7, MOST_KEPT = 10000 };
 
 static struct rotation_rules rules;
+static const char *only_job;
 
 static void take_size(struct options *options, const char *value)
 {
@@ -38,9 +39,15 @@ static void take_force(struct options *options, const char *value)
     rules.overwrite = true;
 }
 
+static void take_job(struct options *options, const char *value)
+{
+    only_job = value;
+}
+
 static const struct option_spec specs[] = {
     { "count", 'n', "N", "Samples to record (no end)", take_count },
     { "tables", 0, "A,B", "Record these and what findings need, in place of the usual tables", take_tables },
+    { "job", 0, "ID", "List only this job's QPs, and read more of them at each interval", take_job },
     { "max-size", 0, "SIZE", "Start a new file at this size, such as 100M", take_size },
     { "max-age", 0, "SECONDS", "Start a new file after this long, such as 1d", take_age },
     { "keep", 0, "N", "Keep N times that age or size in older files, FILE.1 and up (7)", take_keep },
@@ -108,6 +115,7 @@ static void open_input(struct input *input, struct options *options)
         input->stream = live_host_stream(options_open_live(options));
         input->demand = continuous_demand(input->demand, options->fabric);
         input->demand.every_mtu = true;
+        input->demand.job = only_job;
     }
     input->gaps =
         (struct gaps){ .options = options, .input.cluster = input->cluster, .named = named & ~TABLE(SOURCES) };
