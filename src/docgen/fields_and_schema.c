@@ -7,11 +7,20 @@
 static const struct type_names {
     const char *json_type, *words;
 } units[] = {
-    [UNIT_PLAIN] = { "number", "number" }, [UNIT_GUID] = { "string", "GUID" },
-    [UNIT_HEX] = { "integer", "number" },  [UNIT_TIME] = { "string", "time" },
-    [UNIT_COUNT] = { "number", "count" },  [UNIT_PER_SECOND] = { "number", "per second" },
-    [UNIT_BYTES] = { "number", "bytes" },  [UNIT_BIT_RATE] = { "number", "bits per second" },
-    [UNIT_RATIO] = { "number", "ratio" },  [UNIT_SECONDS] = { "number", "seconds" },
+    [UNIT_PLAIN] = { "number", "number" },
+    [UNIT_GUID] = { "string", "GUID" },
+    [UNIT_HEX] = { "integer", "number" },
+    [UNIT_TIME] = { "string", "time" },
+    [UNIT_COUNT] = { "number", "count" },
+    [UNIT_PER_SECOND] = { "number", "per second" },
+    [UNIT_BYTES] = { "number", "bytes" },
+    [UNIT_BIT_RATE] = { "number", "bits per second" },
+    [UNIT_RATIO] = { "number", "ratio" },
+    [UNIT_SECONDS] = { "number", "seconds" },
+    [UNIT_BER] = { "number", "errors per bit" },
+    [UNIT_FACTOR] = { "number", "multiple" },
+    [UNIT_CELSIUS] = { "number", "degrees Celsius" },
+    [UNIT_DBM] = { "number", "dBm" },
 };
 
 static struct type_names type_names_of(const struct field *field)
@@ -75,7 +84,7 @@ static json_t *field_schema(const struct field *field)
         json_object_set_new(schema, "pattern", json_string("^0x[0-9a-f]{16}$"));
     } else if (field->unit == UNIT_TIME) {
         json_object_set_new(schema, "format", json_string("date-time"));
-    } else if (field->unit >= UNIT_COUNT) {
+    } else if (field->unit >= UNIT_COUNT && field->unit < UNIT_CELSIUS) {
         json_object_set_new(schema, "minimum", json_integer(0));
     }
     return schema;

@@ -95,7 +95,7 @@ static bool read_number(struct column *column, const json_t *value)
     bool whole = !stored->field->restore && (stored->kind == STORED_WHOLE || stored->storage == STORE_TOTAL);
     double number = json_number_value(value);
 
-    if (!json_is_number(value) || number < 0 || number > FLT_MAX)
+    if (!json_is_number(value) || (number < 0 && stored->field->unit < UNIT_CELSIUS) || fabs(number) > FLT_MAX)
         return false;
     if (whole && json_is_integer(value))
         column->value = WHOLE((uint64_t)json_integer_value(value));

@@ -6,7 +6,7 @@
 
 static const char *const sm_state_names[] = { "not-active", "discovering", "standby", "master" };
 static const char *const sm_contact_names[] = { NULL, "answering", "listed", "silent" };
-static const char *const node_type_names[] = { NULL, "ca", "switch", "router" };
+const char *const node_type_names[] = { NULL, "ca", "switch", "router" };
 static const char *const node_contact_names[] = { NULL, "answering", "silent", "unrouted", "cut-off", "not-permitted" };
 
 const char *chip_name(unsigned device_id)

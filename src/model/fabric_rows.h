@@ -68,6 +68,8 @@ struct discard_row {
     struct counter reasons[DISCARD_COUNT];
 };
 
+extern const char *const node_type_names[NODE_ROUTER + 1];
+
 const struct fabric_port_row *fabric_port_find(const struct section *ports, uint64_t guid, uint32_t number);
 /* A name, with the end of the GUID if other nodes share it. */
 const char *node_label(const char *name, uint64_t guid, bool shared);

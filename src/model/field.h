@@ -75,6 +75,10 @@ enum unit {
     UNIT_BIT_RATE,
     UNIT_RATIO,
     UNIT_SECONDS,
+    UNIT_BER,     /* an estimate is an upper bound */
+    UNIT_FACTOR,  /* a multiple, such as 12 times */
+    UNIT_CELSIUS, /* units from here on can be negative */
+    UNIT_DBM,     /* sorts smallest first, since weak light is the fault */
 };
 
 /* Text that few rows have and that changes too often to intern. The row's section owns it. NULL is absent. */

@@ -61,6 +61,9 @@ static bool comparison_holds(const struct filter_term *term, struct value value)
 {
     bool wants_none = term->test == DIFFERS || term->test == LACKS, found = false;
 
+    /* An upper bound on a BER shows that the rate is below a limit, but never that it is above one. */
+    if (term->field->unit == UNIT_BER && value.estimate && !wants_none && term->test & IS_GREATER)
+        return false;
     if (!wants_none && term->test & DIFFERS)
         return value.type && term->test & (IS_LESS << (order_of(term->field, value, term->values) + 1));
     for (size_t i = 0; !found && i < term->value_count; i++)

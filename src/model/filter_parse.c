@@ -116,6 +116,12 @@ static const char *expected_of(const struct field *field)
         return "a share such as 5%";
     case UNIT_SECONDS:
         return "a time such as 30 or 5min";
+    case UNIT_BER:
+        return "a bit error rate such as 1e-12";
+    case UNIT_CELSIUS:
+        return "a temperature such as 70C";
+    case UNIT_DBM:
+        return "a power such as -5dBm";
     default:
         return "a number";
     }

@@ -1,5 +1,6 @@
 model = static_library(
   'model',
+  'ber.c',
   'columns.c',
   'counter.c',
   'counter_descriptions.c',
@@ -15,6 +16,8 @@ model = static_library(
   'mad_access.c',
   'node_name_map.c',
   'object_rows.c',
+  'phy_port.c',
+  'phy_rows.c',
   'route_rows.c',
   'row_query.c',
   'snapshot.c',

@@ -16,7 +16,8 @@ static uint64_t number_key(struct value value, enum unit unit)
 {
     if (unit < UNIT_COUNT && value.type != VALUE_REAL)
         return value.whole;
-    double number = value_number(value);
+    /* A BER that is only an upper bound sorts below every BER that has errors behind it. */
+    double number = value_number(value) * (unit == UNIT_BER && value.estimate ? 0x1p-200 : 1);
     uint64_t bits;
     memcpy(&bits, &number, sizeof(bits));
     return number < 0 ? ~bits : bits | UINT64_C(1) << 63;

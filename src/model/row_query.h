@@ -19,5 +19,5 @@ void query_run(const struct query *query, const struct section *section, const s
 
 static inline bool field_sorts_descending(const struct field *field)
 {
-    return field->unit >= UNIT_TIME || field->flags & FIELD_RANKED;
+    return (field->unit >= UNIT_TIME && field->unit != UNIT_DBM) || field->flags & FIELD_RANKED;
 }

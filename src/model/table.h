@@ -34,6 +34,14 @@
     X(TABLE_FABRIC_PORTS, fabric_ports_table) \
     X(TABLE_NODE_DETAILS, node_details_table) \
     X(TABLE_DISCARDS, discards_table) \
+    X(TABLE_PHY, phy_table) \
+    X(TABLE_PEER_PHY, peer_phy_table) \
+    X(TABLE_PHY_LANES, phy_lanes_table) \
+    X(TABLE_FEC_HISTOGRAM, fec_histogram_table) \
+    X(TABLE_FABRIC_PHY, fabric_phy_table) \
+    X(TABLE_FABRIC_PHY_LANES, fabric_phy_lanes_table) \
+    X(TABLE_FABRIC_FEC_HISTOGRAM, fabric_fec_histogram_table) \
+    X(TABLE_SWITCH_VITALS, switch_vitals_table) \
     X(TABLE_DEAD_ENDS, dead_ends_table) \
     X(TABLE_HOPS, hops_table) \
     X(TABLE_CONGESTION, congestion_table) \

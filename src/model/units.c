@@ -51,6 +51,19 @@ static const char *duration(char *out, double seconds)
     return seconds < 2 * 86400 ? PUT("%.0fh", seconds / 3600) : PUT("%.0fd", seconds / 86400);
 }
 
+/* Such as "5.3e-10", "2.0e-6" or, for an upper bound, "<8e-12". */
+static const char *bit_error_rate(char *out, double rate, bool is_bound)
+{
+    if (is_bound && rate > 0) {
+        double step = pow(10, floor(log10(rate)));
+        rate = ceil(rate / step - 1e-4) * step; /* rounded up, so that it stays a bound */
+    }
+    char *exponent = strchr(PUT("%s%.*e", is_bound ? "<" : "", !is_bound, rate), 'e');
+    if (exponent && exponent[2] == '0')
+        memmove(exponent + 2, exponent + 3, strlen(exponent + 2));
+    return out;
+}
+
 static const char *clock_time(char *out, uint64_t wall_ns)
 {
     struct tm parts;
@@ -99,6 +112,14 @@ static const char *number_format(char *out, struct value value, enum unit unit)
         return percent(out, number, value.estimate);
     case UNIT_SECONDS:
         return duration(out, number);
+    case UNIT_BER:
+        return bit_error_rate(out, number, value.estimate);
+    case UNIT_FACTOR:
+        return number < 9.95 ? PUT("%.1fx", number) : scaled(out, rint(number), 1000, "", "x");
+    case UNIT_CELSIUS:
+        return PUT("%.0f C", rint(number) + 0.0);
+    case UNIT_DBM:
+        return PUT("%.1f dBm", rint(number * 10) / 10 + 0.0);
     }
     return "";
 }
@@ -151,6 +172,10 @@ static double suffix_scale(const char *suffix, enum unit unit)
         return seconds_in(suffix);
     if (unit == UNIT_RATIO)
         return !*suffix ? 1 : strcmp(suffix, "%") == 0 ? 0.01 : NAN;
+    if (unit >= UNIT_BER) {
+        const char *endings = unit == UNIT_DBM ? "dBm dbm" : unit == UNIT_CELSIUS ? "C c \u00b0C" : "x";
+        return !*suffix || (unit != UNIT_BER && words_have(endings, suffix)) ? 1 : NAN;
+    }
     double scale = take_prefix(&suffix);
     if (unit == UNIT_BIT_RATE && strcmp(suffix, "B/s") == 0)
         return scale * 8;
