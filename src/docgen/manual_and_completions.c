@@ -1,6 +1,6 @@
 /* The manual page and the shell completions. */
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/commands/commands.h"
 #include "docgen/docgen.h"
 #include "sim/sim.h"
 
@@ -37,7 +37,7 @@ void print_manual(void)
     printf(".TH RDMATOP 1 \"\" \"rdmatop %s\" \"User Commands\"\n", RDMATOP_VERSION);
     while (fgets(line, sizeof(line), stdin)) {
         if (strcmp(line, "@OPTIONS@\n") == 0) {
-            options_each_group(print_roff_group, NULL);
+            options_each_group(commands, print_roff_group, NULL);
         } else if (strcmp(line, "@COMMANDS@\n") == 0) {
             for (size_t i = 1; commands[i]; i++)
                 printf(".TP\n\\fB%s\\fR \\fI%s\\fR\n%s.\n", commands[i]->name, commands[i]->arguments,
@@ -91,7 +91,7 @@ static bool is_repeat(const struct option_spec *spec)
 {
     struct spec_search search = { .name = spec->name };
 
-    options_each_group(find_first_spec, &search);
+    options_each_group(commands, find_first_spec, &search);
     return search.first != spec;
 }
 
@@ -125,11 +125,11 @@ void print_bash(void)
          "  [[ $option == = ]] && option=${COMP_WORDS[COMP_CWORD - 2]}=\n"
          "  [[ $option == --demo= ]] || option=${option%=}\n"
          "  case $option in");
-    options_each_group(print_bash_cases, NULL);
+    options_each_group(commands, print_bash_cases, NULL);
     fputs("    *) files=1 words='", stdout);
     for (size_t i = 1; commands[i]; i++)
         printf(" %s", commands[i]->name);
-    options_each_group(print_bash_names, NULL);
+    options_each_group(commands, print_bash_names, NULL);
     puts("' ;;\n  esac\n"
          "  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$word\")\n"
          "  [[ -z $files ]] || compopt -o default 2>/dev/null\n"
@@ -160,7 +160,7 @@ static void print_zsh_group(const struct option_group *group, void *context)
 void print_zsh(void)
 {
     puts("#compdef rdmatop\n_arguments -s \\");
-    options_each_group(print_zsh_group, NULL);
+    options_each_group(commands, print_zsh_group, NULL);
     fputs("  '1::command:(", stdout);
     for (size_t i = 1; commands[i]; i++)
         printf("%s ", commands[i]->name);
@@ -193,5 +193,5 @@ void print_fish(void)
         print_escaped(commands[i]->summary, "'\\");
         puts("'");
     }
-    options_each_group(print_fish_group, NULL);
+    options_each_group(commands, print_fish_group, NULL);
 }

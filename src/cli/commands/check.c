@@ -6,8 +6,7 @@
 #include "cli/commands/check_patterns.h"
 #include "cli/commands/check_state.h"
 #include "cli/commands/check_text.h"
-#include "cli/options/answer_output.h"
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "model/snapshot.h"
 #include "model/units.h"
 #include "remote/hosts_feed.h"
@@ -46,26 +45,18 @@ static void take_snapshot(struct options *options, const char *path)
     expected.snapshot = snapshot;
 }
 
-static void take_state(struct options *options, const char *path)
-{
-    state_path = path;
-}
-
-static void take_forget(struct options *options, const char *pattern)
-{
-    forgets = true;
-}
-
 static const struct option_spec specs[] = {
-    { "expect-ports", 0, "N", "At least N ports must be active; with --expect-rate, at that rate", take_ports },
+    { "expect-ports", 0, "N", "At least N ports must be active; with --expect-rate, at that rate", .take = take_ports },
     { "expect-rate", 0, "RATE",
-      "Those ports, or else all active ones, must run at this data rate or more, such as 400G", take_rate },
-    { "expect", 0, "SNAPSHOT", "Nothing may be missing, slower or set otherwise than in this file", take_snapshot },
-    { "state", 0, "FILE", "Remember links between runs, to catch flaps and errors that are minutes apart", take_state },
+      "Those ports, or else all active ones, must run at this data rate or more, such as 400G", .take = take_rate },
+    { "expect", 0, "SNAPSHOT", "Nothing may be missing, slower or set otherwise than in this file",
+      .take = take_snapshot },
+    { "state", 0, "FILE", "Remember links between runs, to catch flaps and errors that are minutes apart",
+      .text = &state_path },
     { "forget", 0, "NAME[/PORT]", "With --state: this device, node or link was repaired or removed; may be repeated",
-      take_forget },
+      .flag = &forgets },
 };
-static const struct option_group check_options = OPTION_GROUP("For check", specs);
+static const struct option_group check_options = { "For check", OPTIONS(specs) };
 
 struct check {
     const struct options *options;
@@ -291,6 +282,8 @@ const struct command check_command = {
     .arguments = "[FILE]",
     .summary = "What is wrong; exit 0 healthy, 1 warning, 2 critical, 3 could not tell",
     .most_arguments = 1,
+    .status_is_answer = true,
+    .matches_devices_itself = true,
     .usage_exit = HEALTH_UNKNOWN,
     .groups = { &collection_options, &threshold_options, &check_options, &answer_options, &hosts_options,
                 &general_options },

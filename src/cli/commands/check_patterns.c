@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static void add_items(pattern_list *patterns, const struct given *given)
+static void add_items(pattern_list *patterns, const struct given_option *given)
 {
     char item[256];
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "cli/cli.h"
+#include "cli/commands/commands.h"
 
 struct pattern {
     const char *option, *text;

@@ -1,7 +1,7 @@
 /* rdmatop diff A B: how two saved snapshots differ. */
 #include "analysis/diff/diff.h"
 #include "analysis/graph/graph.h"
-#include "cli/options/answer_output.h"
+#include "cli/commands/commands.h"
 #include "model/units.h"
 
 enum { EXIT_SAME, EXIT_DIFFERENT, EXIT_TROUBLE };
@@ -55,6 +55,7 @@ const struct command diff_command = {
     .summary = "How two snapshots differ; exit 0 same, 1 different, 2 trouble",
     .fewest_arguments = 2,
     .most_arguments = 2,
+    .status_is_answer = true,
     .usage_exit = EXIT_TROUBLE,
     .groups = { &answer_options, &general_options },
     .run = run,

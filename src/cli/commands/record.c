@@ -1,7 +1,6 @@
 /* The record command: writes samples of this host, or of --hosts, to a recording. */
 #include "base/time_parse.h"
-#include "cli/options/answer_output.h"
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "feed/continuous_demand.h"
 #include "model/units.h"
 #include "recording/file_writer.h"
@@ -10,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SMALLEST_FILE_BYTES = 4096, USUAL_KEEP = 7, MOST_KEPT = 10000 };
+enum { SMALLEST_FILE_BYTES = 4096, DEFAULT_KEEP = 7, MOST_KEPT = 10000 };
 
 static struct rotation_rules rules;
 
@@ -33,38 +32,27 @@ static void take_keep(struct options *options, const char *value)
     rules.keep = (unsigned)option_number("--keep", value, 1, MOST_KEPT);
 }
 
-static void take_force(struct options *options, const char *value)
-{
-    rules.overwrite = true;
-}
-
 static const struct option_spec specs[] = {
-    { "count", 'n', "N", "Samples to record (no end)", take_count },
-    { "tables", 0, "A,B", "Record these and what findings need, in place of the usual tables", take_tables },
-    { "max-size", 0, "SIZE", "Start a new file at this size, such as 100M", take_size },
-    { "max-age", 0, "SECONDS", "Start a new file after this long, such as 1d", take_age },
-    { "keep", 0, "N", "Keep N times that age or size in older files, FILE.1 and up (7)", take_keep },
-    { "force", 0, NULL, "Replace a file that exists", take_force },
+    { "count", 'n', "N", "Samples to record (no end)", .take = take_count },
+    { "tables", 0, "A,B", "Record these and what findings need, in place of the usual tables", .take = take_tables },
+    { "max-size", 0, "SIZE", "Start a new file at this size, such as 100M", .take = take_size },
+    { "max-age", 0, "SECONDS", "Start a new file after this long, such as 1d", .take = take_age },
+    { "keep", 0, "N", "Keep N times that age or size in older files, FILE.1 and up (7)", .take = take_keep },
+    { "force", 0, NULL, "Replace a file that exists", .flag = &rules.overwrite },
 };
-static const struct option_group record_options = OPTION_GROUP("Recording", specs);
-
-void refuse_terminal(const struct output *output)
-{
-    if (output->stream && isatty(fileno(output->stream)))
-        cli_refuse("a recording is not text; give it a file or a pipe");
-}
+static const struct option_group record_options = { "Recording", OPTIONS(specs) };
 
 static void open_file(struct file_writer *file, const char *path)
 {
     if (rules.keep && !rotation_is_on(&rules))
         cli_refuse("--keep needs --max-size or --max-age");
-    rules.keep = rules.keep ? rules.keep : USUAL_KEEP;
+    rules.keep = rules.keep ? rules.keep : DEFAULT_KEEP;
     if (!file_writer_open(file, path, &rules))
         cli_fail(EXIT_FAILURE, "%s%s", file->error, file->in_the_way ? "; --force replaces it" : "");
     refuse_terminal(&file->output);
     /* SIGHUP asks for the file to be reopened. That is checked before each sample anyway, so the signal is ignored. */
     if (file->output.is_file)
-        ending_outlast_hangup();
+        signals_survive_hangup();
 }
 
 /* Returns false if recording cannot continue. `missed` counts the samples lost since the disk became full. */
@@ -89,7 +77,7 @@ struct input {
     struct demand demand;
     struct cluster *cluster; /* NULL for this host */
     struct map hosts_down;
-    struct gaps gaps;
+    struct missing_data missing;
 };
 
 static void open_input(struct input *input, struct options *options)
@@ -109,8 +97,8 @@ static void open_input(struct input *input, struct options *options)
         input->demand = continuous_demand(input->demand, options->fabric);
         input->demand.every_mtu = true;
     }
-    input->gaps =
-        (struct gaps){ .options = options, .input.cluster = input->cluster, .named = named & ~TABLE(SOURCES) };
+    input->missing =
+        (struct missing_data){ .options = options, .input.cluster = input->cluster, .named = named & ~TABLE(SOURCES) };
 }
 
 static void read_round(struct input *input, struct round *round)
@@ -123,16 +111,14 @@ static void read_round(struct input *input, struct round *round)
         stream->next(stream, &input->demand, true, snapshot);
         warn_if_host_went_down(&input->hosts_down, snapshot);
         if (!cluster_failure(snapshot))
-            gaps_explain(&input->gaps, snapshot);
-        if (stream->note)
-            cli_warn("%s", stream->note);
-        stream->note = NULL;
+            warn_of_missing_data(&input->missing, snapshot);
+        warn_of_note(stream);
     }
     /* Other hosts get the recorder's time, so that one whose clock is wrong cannot upset seeking. */
     uint64_t wall_ns = time_wall_ns();
     for (size_t i = 0; input->cluster && i < round->count; i++) {
         round->items[i].wall_ns = wall_ns;
-        round->items[i].simulated |= input->gaps.options->demo != NULL;
+        round->items[i].simulated |= input->missing.options->demo != NULL;
     }
 }
 
@@ -150,12 +136,12 @@ static int run(struct options *options)
     frame_put(closing_mark, &(struct frame){ 0 });
     for (uint64_t taken = 0, missed = 0; !options->count || taken < options->count; taken++) {
         read_round(&input, &round);
-        ending_hold(&file.output);
+        signals_defer(&file.output);
         if (!add_sample(&file, &round, &missed))
             break;
-        ending_offer(file_writer_descriptor(&file), closing_mark, sizeof(closing_mark));
+        signals_resume(file_writer_descriptor(&file), closing_mark, sizeof(closing_mark));
     }
-    ending_hold(&file.output);
+    signals_defer(&file.output);
     if (!file_writer_close(&file))
         cli_fail(EXIT_FAILURE, "%s", file.error);
     return input.hosts_down.count ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -167,6 +153,7 @@ const struct command record_command = {
     .summary = "Record samples until stopped; - is standard output",
     .fewest_arguments = 1,
     .most_arguments = 1,
+    .always_has_findings = true,
     .usage_exit = EXIT_USAGE,
     .groups = { &collection_options, &record_options, &threshold_options, &hosts_options, &general_options },
     .run = run,

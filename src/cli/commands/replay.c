@@ -2,7 +2,7 @@
 #include "recording/replay_feed.h"
 
 #include "analysis/analysis.h"
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "model/units.h"
 #include "recording/snapshot_file.h"
 #include "recording/timeline.h"
@@ -24,16 +24,6 @@ static void take_until(struct options *options, const char *value)
     until = option_time("--until", value);
 }
 
-static void take_excerpt(struct options *options, const char *value)
-{
-    excerpt = value;
-}
-
-static void take_follow(struct options *options, const char *value)
-{
-    follow = true;
-}
-
 static void take_speed(struct options *options, const char *value)
 {
     speed = value_number(value_parse(value, UNIT_RATIO));
@@ -43,13 +33,13 @@ static void take_speed(struct options *options, const char *value)
 
 static const struct option_spec specs[] = {
     { "from", 0, "TIME", "Start here: 03:00, a date and time, +5min after the start or -30s before the end",
-      take_from },
-    { "until", 0, "TIME", "End an export or an excerpt here", take_until },
-    { "excerpt", 0, "NEW.rec", "Write the samples from --from until --until as a new recording", take_excerpt },
-    { "follow", 'f', NULL, "Show a recording live as it grows", take_follow },
-    { "speed", 0, "FACTOR", "Play this many times faster", take_speed },
+      .take = take_from },
+    { "until", 0, "TIME", "End an export or an excerpt here", .take = take_until },
+    { "excerpt", 0, "NEW.rec", "Write the samples from --from until --until as a new recording", .text = &excerpt },
+    { "follow", 'f', NULL, "Show a recording live as it grows", .flag = &follow },
+    { "speed", 0, "FACTOR", "Play this many times faster", .take = take_speed },
 };
-static const struct option_group replay_options = OPTION_GROUP("Replay", specs);
+static const struct option_group replay_options = { "Replay", OPTIONS(specs) };
 
 static int export_file(struct options *options, const char *path)
 {
@@ -75,7 +65,7 @@ static int run(struct options *options)
 {
     char error[ERROR_SIZE];
 
-    if (excerpt && (follow || export_is_named(options)))
+    if (excerpt && (follow || export_option_given(options)))
         cli_refuse("--excerpt copies whole samples, and cannot be used with %s",
                    follow ? "--follow" : "an export option");
     if (until || excerpt || export_is_wanted(options))

@@ -1,5 +1,5 @@
 /* replay --excerpt: copies a time range of a file to a new recording. */
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "recording/file_writer.h"
 #include "recording/snapshot_file.h"
 

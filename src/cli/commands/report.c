@@ -1,7 +1,7 @@
 /* rdmatop report FILE */
 #include "base/text.h"
 #include "base/time_parse.h"
-#include "cli/options/answer_output.h"
+#include "cli/commands/commands.h"
 #include "feed/fast_demo.h"
 #include "recording/snapshot_file.h"
 #include "report/report_data.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define USUAL_DEMO_PERIOD (600 * SECOND)
+#define DEFAULT_DEMO_PERIOD (600 * SECOND)
 #define LONGEST_DEMO_PERIOD (3600 * SECOND)
 #define DAY (86400 * SECOND)
 
@@ -25,32 +25,22 @@ static void take_until(struct options *options, const char *value)
     until = option_time("--until", value);
 }
 
-static void take_demo(struct options *options, const char *value)
-{
-    options->demo = value ? value : "";
-}
-
-static void take_fabric(struct options *options, const char *value)
-{
-    options->fabric = true;
-}
-
 static const struct option_spec specs[] = {
-    { "from", 0, "TIME", "Start the period here, as for replay", take_from },
-    { "until", 0, "TIME", "End the period here", take_until },
-    { "demo", 0, "[=SCENARIO]", "In place of a file, simulate the period (the last 10 minutes)", take_demo },
-    { "fabric", 0, NULL, "With --demo, simulate a sweep of the whole subnet", take_fabric },
+    { "from", 0, "TIME", "Start the period here, as for replay", .take = take_from },
+    { "until", 0, "TIME", "End the period here", .take = take_until },
+    { "demo", 0, "[=SCENARIO]", "In place of a file, simulate the period (the last 10 minutes)", .take = take_demo },
+    { "fabric", 0, NULL, "With --demo, simulate a sweep of the whole subnet", .take = take_fabric },
 };
-static const struct option_group period_options = OPTION_GROUP("For report", specs);
+static const struct option_group period_options = { "For report", OPTIONS(specs) };
 
-/* A time of day is the first one in the day after `day_ns`. Others count from the ends of the usual period. */
+/* A time of day means its first occurrence after `day_ns`. Relative times count from the ends of the default period. */
 static uint64_t demo_time(const char *text, uint64_t day_ns, uint64_t now_ns)
 {
     bool is_relative = *text == '+' || *text == '-';
     uint64_t wall_ns = 0;
 
-    time_parse_within(text, is_relative ? now_ns - USUAL_DEMO_PERIOD : day_ns, is_relative ? now_ns : day_ns + DAY - 1,
-                      &wall_ns);
+    time_parse_within(text, is_relative ? now_ns - DEFAULT_DEMO_PERIOD : day_ns,
+                      is_relative ? now_ns : day_ns + DAY - 1, &wall_ns);
     return wall_ns;
 }
 
@@ -58,11 +48,12 @@ static struct sample_stream *open_demo(const struct options *options)
 {
     uint64_t now_ns = time_wall_ns() / SECOND * SECOND, yesterday_ns = now_ns - DAY + 1;
     uint64_t from_ns = from ? demo_time(from, yesterday_ns, now_ns) : 0;
-    uint64_t usual_end_ns = from_ns > now_ns ? from_ns + USUAL_DEMO_PERIOD : MIN(from_ns + USUAL_DEMO_PERIOD, now_ns);
+    uint64_t usual_end_ns =
+        from_ns > now_ns ? from_ns + DEFAULT_DEMO_PERIOD : MIN(from_ns + DEFAULT_DEMO_PERIOD, now_ns);
     uint64_t until_ns = until ? demo_time(until, from ? from_ns : yesterday_ns, now_ns) : from ? usual_end_ns : now_ns;
     char error[ERROR_SIZE];
 
-    from_ns = from ? from_ns : until_ns - MIN(USUAL_DEMO_PERIOD, until_ns);
+    from_ns = from ? from_ns : until_ns - MIN(DEFAULT_DEMO_PERIOD, until_ns);
     if (until_ns < from_ns || until_ns - from_ns > LONGEST_DEMO_PERIOD)
         cli_refuse("with --demo, --until must be within an hour after --from");
     struct sample_stream *stream = fast_demo_open(options->demo, options->fabric, from_ns, until_ns, error);

@@ -1,7 +1,7 @@
 /* rdmatop route FROM TO */
 #include "analysis/message_parts.h"
 #include "base/text.h"
-#include "cli/options/answer_output.h"
+#include "cli/commands/commands.h"
 #include "export/plain_text.h"
 #include "model/route_rows.h"
 
@@ -9,7 +9,7 @@
 
 enum { EXIT_BROKEN = 1, LAST_UNICAST_LID = 0xbfff };
 
-/* How well a node answers to what was typed, worst first. */
+/* How well a node matches what was typed, worst first. */
 enum match { NO_MATCH, BY_PART, EXACTLY };
 
 static enum match match_node(const struct node_row *node, const char *typed)
@@ -29,7 +29,7 @@ static enum match match_node(const struct node_row *node, const char *typed)
     return !node->name[strlen(typed)] || node->name[strlen(typed)] == ' ' ? BY_PART : NO_MATCH;
 }
 
-/* Sets one of the two. A LID may be any port's, which only the fabric's source knows. */
+/* Sets either `guid` or `lid`. A LID is passed on as it is, since only the fabric source knows every port's LID. */
 static void resolve(const struct section *nodes, const char *typed, uint64_t *guid, uint16_t *lid)
 {
     enum match best = NO_MATCH;
@@ -109,6 +109,7 @@ const struct command route_command = {
     .summary = "The hops between two nodes, by name, LID or GUID, with load and wait on each",
     .fewest_arguments = 2,
     .most_arguments = 2,
+    .ignores_processes = true,
     .usage_exit = EXIT_USAGE,
     .groups = { &collection_options, &answer_options, &general_options },
     .run = run,

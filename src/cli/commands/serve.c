@@ -1,6 +1,5 @@
 /* rdmatop serve. */
-#include "cli/options/answer_output.h"
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "export/prometheus.h"
 #include "feed/continuous_demand.h"
 #include "serve/http_server.h"
@@ -8,34 +7,29 @@
 
 #include <stdlib.h>
 
-#define USUAL_ADDRESS "127.0.0.1:9879"
-#define USUAL_INTERVAL (15 * SECOND)
+#define DEFAULT_ADDRESS "127.0.0.1:9879"
+#define DEFAULT_INTERVAL (15 * SECOND)
 
-static const char *address = USUAL_ADDRESS;
-
-static void take_listen(struct options *options, const char *value)
-{
-    address = value;
-}
+static const char *address = DEFAULT_ADDRESS;
 
 static const struct option_spec specs[] = {
-    { "listen", 0, "ADDRESS:PORT", "Where to listen (" USUAL_ADDRESS ")", take_listen },
-    { "tables", 0, "A,B", "Serve only these tables", take_tables },
-    { "filter", 0, "EXPR", "Serve only matching rows", take_filter },
+    { "listen", 0, "ADDRESS:PORT", "Where to listen (" DEFAULT_ADDRESS ")", .text = &address },
+    { "tables", 0, "A,B", "Serve only these tables", .take = take_tables },
+    { "filter", 0, "EXPR", "Serve only matching rows", .take = take_filter },
 };
-static const struct option_group serve_options = OPTION_GROUP("Serving", specs);
+static const struct option_group serve_options = { "Serving", OPTIONS(specs) };
 
-/* What cannot be seen goes to the log, since a missing series says nothing. */
-static void explain_gaps_until(const sigset_t *stopping, struct feed *feed, struct gaps *gaps)
+/* Logs what cannot be read, since a missing series does not say why it is missing. */
+static void log_missing_data_until(const sigset_t *stopping, struct feed *feed, struct missing_data *missing)
 {
     struct snapshot snapshot = { 0 };
 
     while (sigtimedwait(stopping, NULL, &(struct timespec){ .tv_sec = 2 }) < 0) {
         feed->latest(feed, &snapshot);
-        gaps_explain(gaps, &snapshot);
+        warn_of_missing_data(missing, &snapshot);
         snapshot_release(&snapshot);
     }
-    map_clear(&gaps->told);
+    map_clear(&missing->warned);
 }
 
 static int run(struct options *options)
@@ -45,7 +39,7 @@ static int run(struct options *options)
     sigset_t stopping;
 
     if (!options->interval_given)
-        options->settings.interval_ns = USUAL_INTERVAL;
+        options->settings.interval_ns = DEFAULT_INTERVAL;
     if (!options->settings.interval_ns)
         cli_refuse("--interval 0 is for exports only");
     if (named & TABLE(EPISODES))
@@ -71,7 +65,7 @@ static int run(struct options *options)
     if (!http_server_start(socket_fd, &plan, error))
         cli_fail(EXIT_FAILURE, "%s", error);
     cli_warn("serving http://%s/metrics", where);
-    explain_gaps_until(&stopping, feed, &(struct gaps){ .options = options, .named = named });
+    log_missing_data_until(&stopping, feed, &(struct missing_data){ .options = options, .named = named });
     return EXIT_SUCCESS;
 }
 

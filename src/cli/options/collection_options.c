@@ -1,7 +1,7 @@
-/* The options that say what to read and how often, and opening the doors that they describe. */
+/* The options that say what to read and how often, and opening the host or demo that they describe. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/options/options.h"
 #include "model/typo_suggestions.h"
 #include "sim/sim.h"
 
@@ -49,7 +49,7 @@ static void take_exclude(struct options *options, const char *value)
         *LIST_PUSH(options->settings.exclude) = name_of(glob);
 }
 
-static void take_fabric(struct options *options, const char *value)
+void take_fabric(struct options *options, const char *value)
 {
     options->fabric = options->settings.fabric = true;
 }
@@ -105,24 +105,26 @@ static void take_procfs(struct options *options, const char *value)
     options->settings.procfs = value;
 }
 
-static void take_demo(struct options *options, const char *value)
+void take_demo(struct options *options, const char *value)
 {
     options->demo = value ? value : "";
 }
 
 static const struct option_spec specs[] = {
-    { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause", take_interval },
-    { "timeout", 0, "SECONDS", "Longest wait for a sample, beyond the interval (30; 120 with --fabric)", take_timeout },
-    { "device", 'd', "GLOB,...", "Watch only these devices; may be repeated", take_device },
-    { "exclude", 'x', "GLOB,...", "Leave these devices alone; may be repeated", take_exclude },
-    { "fabric", 0, NULL, "Sweep the whole subnet", take_fabric },
-    { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", take_adapter },
-    { "Port", 'P', "NUMBER", "Query the fabric only through this port", take_port },
-    { "mads", 0, "WHICH", "Management packets that may be sent: all, no-smp or none (all)", take_mads },
-    { "node-name-map", 0, "FILE", "Names for nodes, as in infiniband-diags", take_name_map },
-    { "sysfs", 0, "DIR", "Where sysfs is, for containers and captures", take_sysfs },
-    { "procfs", 0, "DIR", "Where procfs is", take_procfs },
-    { "demo", 0, "[=SCENARIO]", "Watch a simulated cluster", take_demo },
+    { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause",
+      .take = take_interval },
+    { "timeout", 0, "SECONDS", "Longest wait for a sample, beyond the interval (30; 120 with --fabric)",
+      .take = take_timeout },
+    { "device", 'd', "GLOB,...", "Watch only these devices; may be repeated", .take = take_device },
+    { "exclude", 'x', "GLOB,...", "Leave these devices alone; may be repeated", .take = take_exclude },
+    { "fabric", 0, NULL, "Sweep the whole subnet", .take = take_fabric },
+    { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", .take = take_adapter },
+    { "Port", 'P', "NUMBER", "Query the fabric only through this port", .take = take_port },
+    { "mads", 0, "WHICH", "Management packets that may be sent: all, no-smp or none (all)", .take = take_mads },
+    { "node-name-map", 0, "FILE", "Names for nodes, as in infiniband-diags", .take = take_name_map },
+    { "sysfs", 0, "DIR", "Where sysfs is, for containers and captures", .take = take_sysfs },
+    { "procfs", 0, "DIR", "Where procfs is", .take = take_procfs },
+    { "demo", 0, "[=SCENARIO]", "Watch a simulated cluster", .take = take_demo },
 };
 
 /* A command whose argument may be left out reads that file in place of this host. */
@@ -144,16 +146,16 @@ static const char *without_mads(const struct options *options)
 
 static const char *for_a_route(const struct options *options)
 {
-    return options->command == &route_command ? "for route, which looks at no process" : NULL;
+    return options->command->ignores_processes ? "for this command, which looks at no process" : NULL;
 }
 
 static const struct option_limit limits[] = {
-    { .except = "interval device exclude fabric", .idle = with_a_file },
-    { .only = "sysfs procfs", .idle = with_the_demo },
-    { .only = "Ca Port", .idle = without_mads },
-    { .only = "procfs", .idle = for_a_route },
+    { .except = "interval device exclude fabric", .why_no_effect = with_a_file },
+    { .only = "sysfs procfs", .why_no_effect = with_the_demo },
+    { .only = "Ca Port", .why_no_effect = without_mads },
+    { .only = "procfs", .why_no_effect = for_a_route },
 };
-const struct option_group collection_options = LIMITED_OPTION_GROUP("What to watch", specs, limits);
+const struct option_group collection_options = { "What to watch", OPTIONS(specs), OPTION_LIMITS(limits) };
 
 static void check_folder(const char *option, const char *path)
 {
@@ -200,7 +202,7 @@ static void try_device(void *context, const char *name)
 }
 
 /* Only a warning, since a device may come later, and one command line may serve hosts that differ. */
-static void warn_of_unmatched_devices(struct io *io, const struct options *options, const struct given *option)
+static void warn_of_unmatched_devices(struct io *io, const struct options *options, const struct given_option *option)
 {
     const char *sysfs = options->settings.sysfs ? options->settings.sysfs : "/sys";
     char folder[PATH_MAX], glob[LONGEST_GLOB];
@@ -219,7 +221,7 @@ static void warn_of_unmatched_devices(struct io *io, const struct options *optio
 struct io *options_open_io(struct options *options)
 {
     /* check looks at --device itself, since it also reads files and other hosts. */
-    const char *names = options->command == &check_command ? "exclude" : "device exclude";
+    const char *names = options->command->matches_devices_itself ? "exclude" : "device exclude";
     struct io *io = open_io(options);
 
     for (size_t i = options->configured; i < options->taken.count; i++)

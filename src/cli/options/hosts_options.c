@@ -4,7 +4,7 @@
 #include "base/byte_buffer.h"
 #include "base/hostfile.h"
 #include "base/text.h"
-#include "cli/options/share.h"
+#include "cli/options/options.h"
 #include "remote/connection.h"
 
 #include <errno.h>
@@ -16,7 +16,7 @@ static LIST(const char *) names;
 static struct map named;
 static const char *shell, *program;
 
-#define USUAL_SHELL "exec ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
+#define DEFAULT_SHELL "exec ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
 
 static void add_hosts(const struct hostlist *list, const char *origin)
 {
@@ -64,17 +64,12 @@ static void take_shell(struct options *options, const char *value)
     shell = value;
 }
 
-static void take_program(struct options *options, const char *value)
-{
-    program = value;
-}
-
 static const struct option_spec specs[] = {
-    { "hosts", 0, "LIST", "Watch these hosts over ssh: 'gpu[001-064],login1', or @FILE", take_hosts },
-    { "ssh", 0, "COMMAND", "The remote shell, which is given a host and a command", take_shell },
-    { "remote-command", 0, "COMMAND", "How to run rdmatop there, as in 'sudo -n /opt/bin/rdmatop'", take_program },
+    { "hosts", 0, "LIST", "Watch these hosts over ssh: 'gpu[001-064],login1', or @FILE", .take = take_hosts },
+    { "ssh", 0, "COMMAND", "The remote shell, which is given a host and a command", .take = take_shell },
+    { "remote-command", 0, "COMMAND", "How to run rdmatop there, as in 'sudo -n /opt/bin/rdmatop'", .text = &program },
 };
-const struct option_group hosts_options = OPTION_GROUP("Other hosts", specs);
+const struct option_group hosts_options = { "Other hosts", OPTIONS(specs) };
 
 static void add_text(struct byte_buffer *command, const char *text)
 {
@@ -124,7 +119,18 @@ static const char *remote_command(const struct options *options)
     return (const char *)command.items;
 }
 
-/* Otherwise the last hosts would seem to be down. */
+void allow_many_files(void)
+{
+    enum { ENOUGH = 16384 };
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < ENOUGH) {
+        files.rlim_cur = MIN(files.rlim_max, ENOUGH);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+/* Without enough descriptors, the last hosts would seem to be down. */
 static void require_descriptors(void)
 {
     enum { OTHER_FDS = 16 };
@@ -135,15 +141,6 @@ static void require_descriptors(void)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed)
         cli_refuse("--hosts: %zu hosts need %zu open files, and the limit is %ju; raise it with ulimit -Hn",
                    names.count, needed, (uintmax_t)files.rlim_cur);
-}
-
-/* As on one host, the configuration may name devices that are not there. */
-static bool has_typed_exclusion(const struct options *options)
-{
-    for (size_t i = options->configured; i < options->taken.count; i++)
-        if (words_have("exclude", options->taken.items[i].name))
-            return true;
-    return false;
 }
 
 struct hosts_feed *hosts_open(const struct options *options)
@@ -159,16 +156,17 @@ struct hosts_feed *hosts_open(const struct options *options)
     if (!settings->interval_ns && options->count != 1)
         cli_refuse("--interval 0 with --hosts gives one snapshot of each");
     require_descriptors();
-    struct hosts_feed *feed = hosts_feed_open(&(struct hosts_plan){ .names = names.items,
-                                                                    .count = names.count,
-                                                                    .shell = shell ? shell : USUAL_SHELL,
-                                                                    .command = remote_command(options),
-                                                                    .input = options->name_map_text,
-                                                                    .thresholds = options->thresholds,
-                                                                    .interval_ns = settings->interval_ns,
-                                                                    .timeout_ns = settings->timeout_ns,
-                                                                    .rounds = options->count,
-                                                                    .tells_of_typos = has_typed_exclusion(options) });
+    struct hosts_feed *feed =
+        hosts_feed_open(&(struct hosts_plan){ .names = names.items,
+                                              .count = names.count,
+                                              .shell = shell ? shell : DEFAULT_SHELL,
+                                              .command = remote_command(options),
+                                              .input = options->name_map_text,
+                                              .thresholds = options->thresholds,
+                                              .interval_ns = settings->interval_ns,
+                                              .timeout_ns = settings->timeout_ns,
+                                              .rounds = options->count,
+                                              .tells_of_typos = options_have(options, "exclude") });
     if (!feed)
         cli_refuse("--hosts: %s", strerror(errno));
     return feed;

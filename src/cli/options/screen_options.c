@@ -1,7 +1,7 @@
 /* The options of the screen, and starting it. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/options/options.h"
 #include "model/typo_suggestions.h"
 #include "recording/live_rewind.h"
 #include "ui/dashboard.h"
@@ -83,7 +83,7 @@ static enum table_id choose_columns(uint8_t columns[TABLE_COUNT][MAX_COLUMNS], c
         adjusts |= *word == '+' || *word == '-';
     memset(columns[table], adjusts ? COLUMN_AUTO : COLUMN_OFF, MAX_COLUMNS);
     while (item_next(&list, ",", item, sizeof(item))) {
-        /* Spaces part fields too, except in a title such as SQ PSN. */
+        /* Spaces separate fields too, except in a title such as SQ PSN. */
         bool is_one = field_as_typed(tables[table], 0, item + (*item == '+' || *item == '-'));
         for (const char *rest = item; item_next(&rest, is_one ? "," : " \t", word, sizeof(word));)
             choose_column(table, columns[table], word);
@@ -96,12 +96,12 @@ static void take_columns(struct options *options, const char *value)
     choose_columns(preferences.columns, value);
 }
 
-void choose_plain_looks(struct options *options)
+void choose_plain_columns(struct options *options)
 {
     static uint8_t columns[TABLE_COUNT][MAX_COLUMNS];
 
     for (size_t i = options->configured; i < options->taken.count; i++) {
-        const struct given *option = &options->taken.items[i];
+        const struct given_option *option = &options->taken.items[i];
         if (strcmp(option->name, "columns") != 0)
             continue;
         enum table_id table = choose_columns(columns, option->value);
@@ -113,12 +113,12 @@ void choose_plain_looks(struct options *options)
 }
 
 static const struct option_spec specs[] = {
-    { "theme", 0, "NAME", "default, light, colorblind, monochrome, nord, gruvbox, or a file", take_theme },
-    { "ascii", 0, NULL, "Draw with ASCII only", take_ascii },
-    { "bytes", 0, NULL, "Show rates in bytes, not bits", take_bytes },
-    { "no-mouse", 0, NULL, "Leave the mouse to the terminal", take_no_mouse },
-    { "rewind", 0, "MIB", "Memory for stepping back in time (64); 0 for none", take_rewind },
-    { "columns", 0, "TABLE=A,B", "Choose a table's columns; +A,-B adjusts the usual ones", take_columns },
+    { "theme", 0, "NAME", "default, light, colorblind, monochrome, nord, gruvbox, or a file", .take = take_theme },
+    { "ascii", 0, NULL, "Draw with ASCII only", .take = take_ascii },
+    { "bytes", 0, NULL, "Show rates in bytes, not bits", .take = take_bytes },
+    { "no-mouse", 0, NULL, "Leave the mouse to the terminal", .take = take_no_mouse },
+    { "rewind", 0, "MIB", "Memory for stepping back in time (64); 0 for none", .take = take_rewind },
+    { "columns", 0, "TABLE=A,B", "Choose a table's columns; +A,-B adjusts the usual ones", .take = take_columns },
 };
 
 static const char *without_the_dashboard(const struct options *options)
@@ -137,15 +137,15 @@ static const char *in_a_format_for_programs(const struct options *options)
 static const char *away_from_this_host(const struct options *options)
 {
     bool is_away = options->argument_count || options_have(options, "hosts");
-    return is_away ? "for a file or with --hosts; it keeps this host's own past" : NULL;
+    return is_away ? "for a file or with --hosts; it keeps this host's own history" : NULL;
 }
 
 static const struct option_limit limits[] = {
-    { .except = "bytes columns", .idle = without_the_dashboard },
-    { .only = "bytes columns", .idle = in_a_format_for_programs },
-    { .only = "rewind", .idle = away_from_this_host },
+    { .except = "bytes columns", .why_no_effect = without_the_dashboard },
+    { .only = "bytes columns", .why_no_effect = in_a_format_for_programs },
+    { .only = "rewind", .why_no_effect = away_from_this_host },
 };
-const struct option_group screen_options = LIMITED_OPTION_GROUP("The screen", specs, limits);
+const struct option_group screen_options = { "The screen", OPTIONS(specs), OPTION_LIMITS(limits) };
 
 int dashboard_run(struct options *options, const struct dashboard_input *input)
 {

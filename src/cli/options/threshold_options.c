@@ -3,7 +3,7 @@
 #include "analysis/thresholds.h"
 #include "base/glob.h"
 #include "base/text.h"
-#include "cli/options/answer_output.h"
+#include "cli/options/options.h"
 
 #include <string.h>
 
@@ -47,25 +47,24 @@ static void take_ignore(struct options *options, const char *kinds)
 }
 
 static const struct option_spec specs[] = {
-    { "threshold", 0, "NAME=VALUE", "Change when a finding is raised; may be repeated", take_threshold },
-    { "silence", 0, "NAME[/PORT]", "Findings about these devices, nodes or links only inform; globs, with commas",
-      take_silence },
-    { "ignore", 0, "KIND,...", "Findings of these kinds only inform; may be repeated", take_ignore },
+    { "threshold", 0, "NAME=VALUE", "Change when a finding is raised; may be repeated", .take = take_threshold },
+    { "silence", 0, "NAME[/PORT]", "Lower findings about these devices, nodes or links to info; globs, with commas",
+      .take = take_silence },
+    { "ignore", 0, "KIND,...", "Lower findings of these kinds to info; may be repeated", .take = take_ignore },
 };
 
 static const char *without_findings(const struct options *options)
 {
     table_set named = options->selection.tables;
 
-    /* A recording holds findings whatever tables are named. */
-    if (!named || named & ANALYSIS_TABLES || options->command == &record_command)
+    if (!named || named & ANALYSIS_TABLES || options->command->always_has_findings)
         return NULL;
-    /* Only findings give anything a severity. */
+    /* A table with a severity, such as episodes, is derived from findings. */
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         if (named & TABLE_BIT(id) && table_field(tables[id], "severity"))
             return NULL;
     return "unless the tables include findings, or one that follows from them";
 }
 
-static const struct option_limit limits[] = { { .idle = without_findings } };
-const struct option_group threshold_options = LIMITED_OPTION_GROUP("Findings", specs, limits);
+static const struct option_limit limits[] = { { .why_no_effect = without_findings } };
+const struct option_group threshold_options = { "Findings", OPTIONS(specs), OPTION_LIMITS(limits) };

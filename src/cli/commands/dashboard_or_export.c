@@ -1,13 +1,13 @@
 /* rdmatop with no command. */
-#include "cli/options/answer_output.h"
-#include "cli/options/share.h"
+#include "cli/commands/commands.h"
 #include "remote/hosts_feed.h"
 #include "ui/dashboard.h"
 
 static int run(struct options *options)
 {
+    if (options->screen_interval_ns && !options->interval_given && !export_is_wanted(options))
+        options->settings.interval_ns = options->screen_interval_ns;
     struct hosts_feed *hosts = hosts_open(options);
-
     if (hosts && export_is_wanted(options))
         return export_run(options, &(struct export_input){ .stream = &hosts->stream, .cluster = hosts->cluster });
     if (hosts)
@@ -18,7 +18,7 @@ static int run(struct options *options)
     return dashboard_run(options, &(struct dashboard_input){ .feed = live_host_feed(live), .live = live });
 }
 
-const struct command watch_command = {
+const struct command dashboard_command = {
     .summary = "The dashboard; plain tables, once, if the output is not a terminal",
     .usage_exit = EXIT_USAGE,
     .groups = { &collection_options, &export_options, &screen_options, &threshold_options, &hosts_options,

@@ -1,11 +1,10 @@
-/* The state of this process: how it ends on a signal, and how many files it may hold. */
-#include "cli/options/share.h"
+/* Ends an export or a recording cleanly on SIGINT, SIGTERM or SIGHUP. */
+#include "cli/output/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -14,7 +13,7 @@ static atomic_int ending_fd = -1;
 static const void *_Atomic ending;
 static atomic_size_t ending_size;
 static atomic_int terminal_fd = -1;
-static bool outlasts_hangup;
+static bool survives_hangup;
 
 static void end(int signal)
 {
@@ -40,10 +39,10 @@ static void handle(int number, void (*handler)(int))
         signal(number, handler);
 }
 
-void ending_outlast_hangup(void)
+void signals_survive_hangup(void)
 {
     terminal_fd = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    outlasts_hangup = true;
+    survives_hangup = true;
     handle(SIGHUP, terminal_fd < 0 ? SIG_IGN : end_if_terminal_is_gone);
 }
 
@@ -57,7 +56,7 @@ static void mask_stopping_signals(int how)
     pthread_sigmask(how, &stopping, NULL);
 }
 
-void ending_hold(const struct output *output)
+void signals_defer(const struct output *output)
 {
     /* A write to a pipe can block for good, and must stay open to Ctrl-C. */
     if (output->is_file)
@@ -65,24 +64,13 @@ void ending_hold(const struct output *output)
     ending_fd = -1;
 }
 
-void ending_offer(int fd, const void *bytes, size_t size)
+void signals_resume(int fd, const void *bytes, size_t size)
 {
     for (size_t i = 0; !ending && i < ARRAY_LEN(stopping_signals); i++)
-        if (stopping_signals[i] != SIGHUP || !outlasts_hangup)
+        if (stopping_signals[i] != SIGHUP || !survives_hangup)
             handle(stopping_signals[i], end);
     ending = bytes;
     ending_size = size;
     ending_fd = fd;
     mask_stopping_signals(SIG_UNBLOCK);
-}
-
-void allow_many_files(void)
-{
-    enum { ENOUGH = 16384 };
-    struct rlimit files;
-
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < ENOUGH) {
-        files.rlim_cur = MIN(files.rlim_max, ENOUGH);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
 }

@@ -1,4 +1,4 @@
-#include "cli/usage_errors.h"
+#include "cli/parser/usage_errors.h"
 
 #include "base/text.h"
 #include "model/typo_suggestions.h"
@@ -9,8 +9,8 @@
 
 #define SEE_HELP "; see rdmatop --help"
 
-/* As any command declares it, or NULL. */
-static const struct option_spec *option_named(const char *name, size_t length)
+/* The option of that name in any command, or NULL. */
+static const struct option_spec *option_named(command_list commands, const char *name, size_t length)
 {
     const struct option_spec *spec = NULL;
     char copy[64];
@@ -42,7 +42,7 @@ static void offer_group(const struct option_group *group, void *context)
     }
 }
 
-void describe_unknown_option(char mistake[ERROR_SIZE], const char *word)
+void describe_unknown_option(command_list commands, char mistake[ERROR_SIZE], const char *word)
 {
     const char *start = word + strspn(word, "-");
     char name[64];
@@ -55,7 +55,7 @@ void describe_unknown_option(char mistake[ERROR_SIZE], const char *word)
         }
     }
     if (*name)
-        options_each_group(offer_group, &search);
+        options_each_group(commands, offer_group, &search);
     if (search.starting_count > 1)
         format_into(mistake, ERROR_SIZE, "unknown option '%s'; choose from%s", word, search.starting);
     else if (*search.nearest.nearest)
@@ -64,22 +64,22 @@ void describe_unknown_option(char mistake[ERROR_SIZE], const char *word)
         format_into(mistake, ERROR_SIZE, "unknown option '%s'" SEE_HELP, word);
 }
 
-/* An option that is cut short is given the benefit of the doubt. */
-static bool wants_next_word(const char *word)
+/* An abbreviated option is assumed to take a value. */
+static bool wants_next_word(command_list commands, const char *word)
 {
     if (!text_starts(word, "--") || strchr(word, '='))
         return false;
-    const struct option_spec *spec = option_named(word + 2, strlen(word + 2));
+    const struct option_spec *spec = option_named(commands, word + 2, strlen(word + 2));
     return !spec || (spec->argument && *spec->argument != '[');
 }
 
-void describe_missing_dash(char mistake[ERROR_SIZE], char **words)
+void describe_missing_dash(command_list commands, char mistake[ERROR_SIZE], char **words)
 {
     for (; *words && strcmp(*words, "--") != 0 && !*mistake; words++) {
-        if (**words == '-' && option_named(*words + 1, strcspn(*words + 1, "=")))
+        if (**words == '-' && option_named(commands, *words + 1, strcspn(*words + 1, "=")))
             format_into(mistake, ERROR_SIZE, "unknown option '%s'; did you mean '-%s'?", *words, *words);
         /* In `--sort -device` it is a value. */
-        words += wants_next_word(*words) && words[1];
+        words += wants_next_word(commands, *words) && words[1];
     }
 }
 
@@ -99,7 +99,7 @@ static bool is_scenario(const char *word)
     return false;
 }
 
-void refuse_unknown_command(const char *word, const given_list *given)
+void refuse_unknown_command(command_list commands, const char *word, const given_list *given)
 {
     struct typo guess = { .typed = word };
     /* Word processors turn two hyphens into a dash. */
@@ -113,7 +113,7 @@ void refuse_unknown_command(const char *word, const given_list *given)
         advice = FORMAT(text, "; a scenario goes after an equals sign: --demo=%s", word);
     else if (table_as_typed(&(struct typo){ .typed = word }) != TABLE_COUNT)
         advice = FORMAT(text, "; tables go in one list, as in --tables %s", word);
-    else if (option_named(name, strcspn(name, "=")))
+    else if (option_named(commands, name, strcspn(name, "=")))
         advice = FORMAT(text, "; did you mean '--%s'?", name);
     else if (*guess.nearest)
         advice = typo_hint(&guess, "");
@@ -131,7 +131,7 @@ static const char *title_of(const struct command *command)
     return command->name ? command->name : "the dashboard or exports";
 }
 
-void refuse_foreign_option(const struct command *command, const char *name)
+void refuse_foreign_option(command_list commands, const struct command *command, const char *name)
 {
     char takers[200] = "";
 
@@ -143,15 +143,15 @@ void refuse_foreign_option(const struct command *command, const char *name)
     cli_refuse("--%s does not apply to %s; it is for %s", name, title_of(command), takers);
 }
 
-void refuse_option_as_value(const struct given *option)
+void refuse_option_as_value(command_list commands, const struct given_option *option)
 {
     const char *value = option->value;
 
-    if (value && text_starts(value, "--") && option_named(value + 2, strcspn(value + 2, "=")))
+    if (value && text_starts(value, "--") && option_named(commands, value + 2, strcspn(value + 2, "=")))
         cli_refuse("--%s needs a value before %s", option->name, value);
 }
 
-void refuse_idle_options(const struct options *options)
+void refuse_ineffective_options(const struct options *options)
 {
     for (size_t i = options->configured; i < options->taken.count; i++) {
         const char *name = options->taken.items[i].name;
@@ -160,7 +160,7 @@ void refuse_idle_options(const struct options *options)
         for (size_t at = 0; group && at < group->limit_count; at++) {
             const struct option_limit *limit = &group->limits[at];
             bool covered = limit->only ? words_have(limit->only, name) : !words_have(limit->except, name);
-            const char *when = covered ? limit->idle(options) : NULL;
+            const char *when = covered ? limit->why_no_effect(options) : NULL;
             if (when)
                 cli_refuse("--%s does nothing %s", name, when);
         }

@@ -1,4 +1,5 @@
-#include "cli/cli.h"
+/* --help and --version. */
+#include "cli/parser/parser.h"
 #include "sim/sim.h"
 
 #include <stdio.h>
@@ -16,7 +17,7 @@ static void print_group(const struct option_group *group, void *context)
     }
 }
 
-static void help_print(void)
+static void help_print(command_list commands)
 {
     char usage[64];
 
@@ -26,7 +27,7 @@ static void help_print(void)
         printf("  %-24s %s\n",
                (*command)->name ? FORMAT(usage, "%s %s", (*command)->name, (*command)->arguments) : "(none)",
                (*command)->summary);
-    options_each_group(print_group, NULL);
+    options_each_group(commands, print_group, NULL);
     fputs("\nTables:", stdout);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (!(tables[table]->flags & TABLE_INTERNAL))
@@ -38,7 +39,7 @@ static void help_print(void)
 
 static void take_help(struct options *options, const char *value)
 {
-    help_print();
+    help_print(options->commands);
     cli_exit(0);
 }
 
@@ -48,14 +49,10 @@ static void take_version(struct options *options, const char *value)
     cli_exit(0);
 }
 
-/* It was read before any other option. */
-static void take_config(struct options *options, const char *value)
-{
-}
-
 static const struct option_spec specs[] = {
-    { "config", 0, "FILE", "Read this in place of the usual rdmatop.ini files", take_config },
-    { "help", 'h', NULL, "Show this help", take_help },
-    { "version", 'V', NULL, "Show the version", take_version },
+    { "config", 0, "FILE", "Read this in place of the usual rdmatop.ini files",
+      .take = NULL /* read before any other option */ },
+    { "help", 'h', NULL, "Show this help", .take = take_help },
+    { "version", 'V', NULL, "Show the version", .take = take_version },
 };
-const struct option_group general_options = OPTION_GROUP("General", specs);
+const struct option_group general_options = { "General", OPTIONS(specs) };

@@ -3,7 +3,7 @@
 #include "base/glob.h"
 #include "base/ini_file.h"
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/parser/parser.h"
 #include "model/typo_suggestions.h"
 
 #include <limits.h>
@@ -65,7 +65,7 @@ static bool take_entry(void *context, const struct ini_entry *entry, char proble
 {
     char key[256], pair[512];
 
-    cli_set_place(entry->location);
+    cli_set_location(entry->location);
     if (!*entry->section || words_have(GENERAL_SECTIONS, entry->section)) {
         for (char *underscore = FORMAT(key, "%s", entry->key); (underscore = strchr(underscore, '_'));)
             *underscore = '-';
@@ -78,7 +78,7 @@ static bool take_entry(void *context, const struct ini_entry *entry, char proble
         typo_offer_list(&guess, "rdmatop columns thresholds");
         format_into(problem, ERROR_SIZE, "there is no section [%s]%s", entry->section, typo_hint_or_all(&guess, ""));
     }
-    cli_set_place(NULL);
+    cli_set_location(NULL);
     return !*problem;
 }
 

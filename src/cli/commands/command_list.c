@@ -1,0 +1,7 @@
+/* Every command, in the order in which --help lists them. */
+#include "cli/commands/commands.h"
+
+const struct command *const commands[] = {
+    &dashboard_command, &check_command,  &route_command, &diff_command, &record_command,
+    &replay_command,    &report_command, &serve_command, NULL,
+};
