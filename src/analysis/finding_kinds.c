@@ -28,6 +28,12 @@ const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
                               "switch for the port that receives pause frames, and check ECN and the PFC watchdog." },
     [FINDING_RETRANSMITS] = { HOLD, "Packets are being lost, and jobs may fail with retry exceeded errors. Check that "
                                     "PFC, ECN and DSCP agree between hosts and switches." },
+    [FINDING_QP_STUCK] = { AT_ONCE, "Packets or their acknowledgements are lost between the two ports. Check the route "
+                                    "both ways, the MTU and any ACL. The job may fail with retry exceeded." },
+    [FINDING_JOB_HUNG] = { AT_ONCE,
+                           "Look at that rank's log and stack (py-spy dump, gdb -p), and at dmesg on its host." },
+    [FINDING_JOB_STRAGGLER] = { HOLD, "Look at that rank's GPU clocks, data loading and CPU affinity, and at what else "
+                                      "runs on its host." },
     [FINDING_QP_ERROR] = { AT_ONCE, "Look in the program's log for the first failed completion. A retry exceeded error "
                                     "there means that the peer died or could not be reached." },
     [FINDING_LINK_DISCARDS] = { AT_ONCE, "Look for congestion at the far end, and check that both ends' MTUs agree." },

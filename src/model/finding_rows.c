@@ -3,6 +3,7 @@
 #include "model/link_end.h"
 
 const char *const severity_names[] = { NULL, "info", "warning", "critical" };
+const char *const confidence_names[] = { NULL, "low", "medium", "high" };
 const char *const finding_kind_names[] = {
     [FINDING_DEVICE_MISSING] = "device_missing",
     [FINDING_LINK_DOWN] = "link_down",
@@ -23,6 +24,9 @@ const char *const finding_kind_names[] = {
     [FINDING_PAUSE_STORM] = "pause_storm",
     [FINDING_PEERS_UNRESPONSIVE] = "peers_unresponsive",
     [FINDING_RETRANSMITS] = "retransmits",
+    [FINDING_QP_STUCK] = "qp_stuck",
+    [FINDING_JOB_HUNG] = "job_hung",
+    [FINDING_JOB_STRAGGLER] = "job_straggler",
     [FINDING_QP_ERROR] = "qp_error",
     [FINDING_LINK_DISCARDS] = "link_discards",
     [FINDING_RAIL_SLOW] = "rail_slow",
@@ -113,6 +117,10 @@ static const struct field finding_fields[] = {
     { MEMBER(evidence), "EVIDENCE", "The measurements behind it" },
     { MEMBER(advice), "ADVICE", "What to do next" },
     { MEMBER(affected), "AFFECTED", "How many ports, nodes or QPs it affects", .unit = UNIT_COUNT },
+    { MEMBER(job), "JOB", "The job that it is about", .metric = "job_id" },
+    { MEMBER(job_hosts), "HOSTS", "How many of the job's hosts were watched", .unit = UNIT_COUNT },
+    { MEMBER(confidence), "SURE", "How sure a finding about a job is of its suspect; absent if it names none",
+      RANKS(confidence_names) },
     { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
     { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so has severity info" },
     { MEMBER(clearing), "CLEARING",

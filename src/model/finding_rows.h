@@ -26,6 +26,9 @@ enum finding_kind {
     FINDING_PAUSE_STORM,
     FINDING_PEERS_UNRESPONSIVE,
     FINDING_RETRANSMITS,
+    FINDING_QP_STUCK,
+    FINDING_JOB_HUNG,
+    FINDING_JOB_STRAGGLER,
     FINDING_QP_ERROR,
     FINDING_LINK_DISCARDS,
     FINDING_RAIL_SLOW,
@@ -55,6 +58,9 @@ enum cause {
     CAUSE_END
 };
 
+/* How sure a finding about a job is of the suspect that it names. */
+enum confidence { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH, CONFIDENCE_END };
+
 /* What a finding or event is about: a `host` and its `device`, or a `node` of the fabric. Zero means none. */
 struct subject {
     const char *subnet, *device, *node, *peer_node, *host;
@@ -77,14 +83,23 @@ struct finding_row {
     uint32_t affected;
     uint8_t kind, severity, cause;
     bool own_fault, provisional, clearing, silenced;
+    const char *job; /* for the kinds that are about a job */
+    uint32_t job_hosts;
+    uint8_t confidence;
     const char *plural; /* never exported: "ports are down"; findings with the same text here are merged */
     char message[240], evidence[280], advice[200];
 };
 
-/* Whether it comes from comparing hosts. Such a finding never counts against its host's verdict. */
+/* Whether it is about what a job does, and not about the host that it names. */
+static inline bool finding_is_about_a_job(const struct finding_row *finding)
+{
+    return finding->kind >= FINDING_QP_STUCK && finding->kind <= FINDING_JOB_STRAGGLER;
+}
+
+/* Whether it comes from comparing hosts or ranks. Such a finding never counts against its host's verdict. */
 static inline bool finding_is_cross_host(const struct finding_row *finding)
 {
-    return finding->kind == FINDING_HOST_SLOW;
+    return finding->kind == FINDING_HOST_SLOW || finding_is_about_a_job(finding);
 }
 
 static inline bool subject_is_on_host(const struct subject *subject)
@@ -169,5 +184,5 @@ struct difference_row {
     char before[100], after[100], message[320];
 };
 
-extern const char *const difference_kind_names[DIFFERENCE_KIND_END];
+extern const char *const difference_kind_names[DIFFERENCE_KIND_END], *const confidence_names[CONFIDENCE_END];
 extern const char *const severity_names[SEVERITY_END], *const finding_kind_names[FINDING_KIND_END];
