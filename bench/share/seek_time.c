@@ -2,7 +2,7 @@
  * seek-time MINUTE DAY: repeats a minute's recording, with its times moved on, into a day's. Prints the mean seconds
  * that a seek takes in each: finding a random time in the file, and decoding every table of that sample.
  */
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 #include "recording/file_writer.h"
 #include "recording/seek.h"
 #include "recording/snapshot_file.h"

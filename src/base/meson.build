@@ -12,7 +12,6 @@ base = static_library(
   'name_pool.c',
   'text.c',
   'thread.c',
-  'time_parse.c',
   'user_file.c',
   include_directories: src,
   c_args: strict,

@@ -1,8 +1,8 @@
 #include "export/json_read_row.h"
 
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "model/stored_field.h"
+#include "model/time_parse.h"
 
 #include <float.h>
 #include <math.h>

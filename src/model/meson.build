@@ -20,6 +20,7 @@ model = static_library(
   'snapshot.c',
   'stored_field.c',
   'table.c',
+  'time_parse.c',
   'typo_suggestions.c',
   'units.c',
   include_directories: src,

@@ -2,7 +2,7 @@
 
 #include "analysis/history/episodes.h"
 #include "base/thread.h"
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 #include "recording/timeline_thread.h"
 
 #include <poll.h>

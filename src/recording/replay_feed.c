@@ -1,7 +1,7 @@
 #include "recording/replay_feed.h"
 
 #include "base/text.h"
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 #include "recording/codec/encode.h"
 #include "recording/follow.h"
 #include "recording/rotation.h"

@@ -1,6 +1,6 @@
 #include "recording/seek.h"
 
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "recording/snapshot_file.h"
 
 #include "analysis/cluster/file_analysis.h"
-#include "base/time_parse.h"
 #include "export/json_read.h"
 #include "model/snapshot.h"
+#include "model/time_parse.h"
 #include "model/units.h"
 #include "recording/file_reader.h"
 

@@ -1,6 +1,6 @@
 #include "base/thread.h"
-#include "base/time_parse.h"
 #include "feed/cluster.h"
+#include "model/time_parse.h"
 #include "recording/timeline_thread.h"
 
 #include <sys/eventfd.h>

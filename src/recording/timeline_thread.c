@@ -2,8 +2,8 @@
 #include "recording/timeline_thread.h"
 
 #include "base/thread.h"
-#include "base/time_parse.h"
 #include "model/snapshot.h"
+#include "model/time_parse.h"
 #include "recording/follow.h"
 
 #include <sys/eventfd.h>

@@ -2,9 +2,9 @@
 
 #include "base/fatal.h"
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "model/finding_rows.h"
 #include "model/snapshot.h"
+#include "model/time_parse.h"
 
 #include <errno.h>
 #include <string.h>

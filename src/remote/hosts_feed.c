@@ -1,8 +1,8 @@
 #include "analysis/cluster/cluster_analysis.h"
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "model/object_rows.h"
 #include "model/snapshot.h"
+#include "model/time_parse.h"
 #include "remote/connection_loop.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "base/backoff.h"
 #include "base/hash_map.h"
 #include "base/text.h"
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,6 @@ sim = static_library(
   'sim',
   'chips.c',
   'fabric/congestion_causes.c',
-  'fabric/faults.c',
   'fabric/mad.c',
   'fabric/mellanox_mads.c',
   'fabric/omnipath_agent.c',

@@ -1,4 +1,5 @@
 /* Creates the simulator, and provides its clocks and its lock. */
+#include "base/clock.h"
 #include "sim/fabric/mad.h"
 #include "sim/host/file_tree.h"
 #include "sim/host/netlink.h"
@@ -6,26 +7,18 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define MANUAL_START_NS (UPTIME_S * SECOND)
 #define MANUAL_WALL_NS (1767225600 * SECOND) /* 2026-01-01 00:00 UTC */
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 static uint64_t now_ns(struct io *io)
 {
-    return io->clock_is_manual ? atomic_load(&sim_of(io)->manual_ns) : read_clock(CLOCK_MONOTONIC);
+    return io->clock_is_manual ? atomic_load(&sim_of(io)->manual_ns) : clock_read_ns(CLOCK_MONOTONIC);
 }
 
 static uint64_t wall_ns(struct io *io)
 {
-    return io->clock_is_manual ? now_ns(io) - MANUAL_START_NS + MANUAL_WALL_NS : read_clock(CLOCK_REALTIME);
+    return io->clock_is_manual ? now_ns(io) - MANUAL_START_NS + MANUAL_WALL_NS : clock_read_ns(CLOCK_REALTIME);
 }
 
 void sim_advance(struct sim *sim, uint64_t ns)

@@ -23,11 +23,6 @@ const char *sim_host_name(const struct sim *sim);
 /* Moves the clock of a simulator made with clock=manual. */
 void sim_advance(struct sim *sim, uint64_t ns);
 
-/*
- * Faults, for tests. A node is named by its description, such as "leaf-01" or "gpu-017 mlx5_0".
- * Each gives 0, or -ENOENT if there is no such node, port, cable or subnet manager.
- */
-
 /* In the order of PortCountersExtended. */
 enum sim_error {
     SIM_SYMBOL_ERRORS,
@@ -44,19 +39,6 @@ enum sim_error {
     SIM_VL15_DROPPED,
     SIM_ERROR_COUNT
 };
-
-/* A cut raises LinkDowned at both ends. Routes follow at once. */
-int sim_cut_cable(struct sim *sim, const char *node, unsigned port);
-int sim_restore_cable(struct sim *sim, const char *node, unsigned port);
-/* To 1, 2 or 4 lanes (else -EINVAL). Both ends keep the widths that they enable. */
-int sim_narrow_link(struct sim *sim, const char *node, unsigned port, unsigned lanes);
-/* A silent node answers no MAD, but still forwards. */
-int sim_silence_node(struct sim *sim, const char *node, bool silent);
-int sim_raise_error(struct sim *sim, const char *node, unsigned port, enum sim_error error, uint64_t amount);
-
-/* The SA is silent for this long after the master's death, until the best standby takes over. */
-#define SIM_TAKEOVER_NS (6 * SECOND)
-int sim_kill_sm(struct sim *sim, const char *node);
 
 enum sim_cause { SIM_SLOW_RECEIVER, SIM_MANY_SENDERS, SIM_OVERLOADED_LINK, SIM_DEGRADED_LINK, SIM_CAUSE_COUNT };
 

@@ -1,7 +1,7 @@
 #include "ui/terminal.h"
 
 #include "base/fatal.h"
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Pausing, rewinding and replaying. */
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 #include "ui/keys.h"
 #include "ui/save_keys.h"
 

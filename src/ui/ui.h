@@ -1,8 +1,8 @@
 /* The dashboard's state, and what a view is. */
 #pragma once
 
-#include "base/time_parse.h"
 #include "model/object_rows.h"
+#include "model/time_parse.h"
 #include "recording/timeline.h"
 #include "ui/counter_baseline.h"
 #include "ui/dashboard.h"

@@ -3,9 +3,9 @@
 #include "backend/host/cgroup_job.h"
 #include "base/hostfile.h"
 #include "base/ini_file.h"
-#include "base/time_parse.h"
 #include "export/table_selection.h"
 #include "fuzz.h"
+#include "model/time_parse.h"
 #include "model/units.h"
 #include "ui/theme.h"
 

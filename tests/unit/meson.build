@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka')
 lean_rig = declare_dependency(
-  link_with: [static_library('rig', 'rig.c', include_directories: src, dependencies: cmocka), backend, sim, analysis, export, recording],
+  link_with: [static_library('rig', 'rig.c', 'sim_faults.c', include_directories: src, dependencies: cmocka), backend, sim, analysis, export, recording],
   include_directories: [src, include_directories('.')],
   dependencies: [cmocka, jansson, libm, mnl, threads],
 )

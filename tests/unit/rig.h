@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/source.h"
-#include "sim/sim.h"
+#include "sim_faults.h"
 
 #include <setjmp.h>
 

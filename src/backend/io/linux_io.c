@@ -1,5 +1,6 @@
 /* The I/O backend for Linux. Its MAD calls are in umad_io.c. */
 #include "backend/io/umad_io.h"
+#include "base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,24 +13,16 @@
 #include <pwd.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 static uint64_t now_ns(struct io *io)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 static uint64_t wall_ns(struct io *io)
 {
-    return read_clock(CLOCK_REALTIME);
+    return clock_read_ns(CLOCK_REALTIME);
 }
 
 static void sleep_until(struct io *io, uint64_t until_ns)

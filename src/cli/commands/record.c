@@ -1,7 +1,7 @@
 /* The record command: writes samples of this host, or of --hosts, to a recording. */
-#include "base/time_parse.h"
 #include "cli/commands/commands.h"
 #include "feed/continuous_demand.h"
+#include "model/time_parse.h"
 #include "model/units.h"
 #include "recording/file_writer.h"
 #include "remote/hosts_feed.h"

@@ -1,8 +1,8 @@
 /* rdmatop report FILE */
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "cli/commands/commands.h"
 #include "feed/fast_demo.h"
+#include "model/time_parse.h"
 #include "recording/snapshot_file.h"
 #include "report/report_data.h"
 

@@ -1,8 +1,8 @@
 /* Reading the values of options: numbers, times and names of tables. */
 #include "base/glob.h"
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "cli/parser/parser.h"
+#include "model/time_parse.h"
 #include "model/typo_suggestions.h"
 
 #include <string.h>

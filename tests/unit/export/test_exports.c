@@ -1,10 +1,10 @@
 /* Tests how the text formats write unusual values, and how times are parsed. */
 #include "base/text.h"
-#include "base/time_parse.h"
 #include "export/csv.h"
 #include "export/prometheus.h"
 #include "export/prometheus_metrics.h"
 #include "model/stored_field.h"
+#include "model/time_parse.h"
 #include "samples.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Replay, follow and rewind, driven as the dashboard drives them. Sample N has one counter, whose value is N. */
-#include "base/time_parse.h"
 #include "model/finding_rows.h"
+#include "model/time_parse.h"
 #include "recording/file_writer.h"
 #include "recording/live_rewind.h"
 #include "recording/replay_feed.h"

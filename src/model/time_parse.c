@@ -1,4 +1,4 @@
-#include "base/time_parse.h"
+#include "model/time_parse.h"
 
 #include "model/units.h"
 
@@ -62,21 +62,4 @@ bool time_parse_within(const char *text, uint64_t first_ns, uint64_t last_ns, ui
     if (*wall_ns > last_ns && parse_clock(text, day, &day_before_ns) && day_before_ns >= first_ns)
         *wall_ns = day_before_ns;
     return true;
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t time_monotonic_ns(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t time_wall_ns(void)
-{
-    return read_clock(CLOCK_REALTIME);
 }

@@ -1,4 +1,5 @@
-/* Faults that tests inject. */
+#include "sim_faults.h"
+
 #include "sim/state.h"
 
 #include <errno.h>
