@@ -10,6 +10,7 @@ export = static_library(
   'json_write.c',
   'output_file.c',
   'perfetto.c',
+  'plain_summary.c',
   'plain_text.c',
   'prometheus.c',
   'prometheus_metrics.c',

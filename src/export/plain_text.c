@@ -29,8 +29,8 @@ static void write_line(FILE *out, const struct columns *columns, const void *row
     fputs(row && row_is_stale(row, at) ? "  (stale)\n" : "\n", out);
 }
 
-static void write_table(FILE *out, const struct section *section, const row_order *order, const struct moment *at,
-                        const struct selection *selection)
+void plain_text_write_table(FILE *out, const struct section *section, const row_order *order, const struct moment *at,
+                            const struct selection *selection)
 {
     struct columns columns;
 
@@ -60,6 +60,6 @@ void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct s
             snapshot->simulated ? "  SIMULATED" : "");
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
-            write_table(out, snapshot->sections[table], &order, &snapshot->at, selection);
+            plain_text_write_table(out, snapshot->sections[table], &order, &snapshot->at, selection);
     free(order.items);
 }

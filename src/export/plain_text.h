@@ -7,3 +7,6 @@
 
 /* The caller checks the FILE for errors. */
 void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection);
+/* Writes the section's rows that `order` lists, under the table's name. */
+void plain_text_write_table(FILE *out, const struct section *section, const row_order *order, const struct moment *at,
+                            const struct selection *selection);

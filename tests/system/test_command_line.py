@@ -166,3 +166,27 @@ def test_the_output_replaces_no_rotated_file_or_host_file(tmp_path):
 def test_an_option_that_would_do_nothing_is_refused():
     assert "one --filter" in run("--demo", "--filter", "a", "--filter", "b", status=2).stderr
     assert "not paced" in run("replay", ROOT / "tests/data/version1.rec", "--json", "--speed", 2, status=2).stderr
+
+
+def test_help_is_short_and_each_command_has_its_own():
+    overview = run("--help").stdout
+    assert len(overview.splitlines()) <= 50 and "Examples:" in overview
+    commands = re.findall(r"^  ([a-z]+) ", overview.split("Common options:")[0], re.M)
+    assert {"check", "route", "record"} <= set(commands)
+    for command in commands:
+        text = run(command, "--help").stdout
+        assert text.startswith(f"Usage: rdmatop {command} ") and f"\n  rdmatop {command}" in text
+    assert "--expect-ports N" in run("check", "--help").stdout and "--expect-ports" not in run("diff", "-h").stdout
+
+
+@pytest.mark.parametrize("demo", ["ndr", "vfs", "roce", "ndr,user=plain"])
+def test_piped_output_is_a_summary(demo):
+    summary = run(f"--demo={demo}").stdout
+    assert len(summary.splitlines()) < 80
+    assert all(f"\n{table}" in summary for table in ("findings", "ports", "jobs"))
+    assert ("more; --tables ports lists them all" in summary) == (demo == "vfs")
+    assert ("denied" in summary) == ("plain" in demo)
+
+
+def test_a_filter_alone_still_searches_every_table():
+    assert "\nqps\n" in run("--demo", "-i", "0", "--filter", "gmx_mpi").stdout

@@ -15,7 +15,7 @@ from doc_examples import PAGES, PATIENCE, blocks, documented_steps, real_steps, 
 from harness import BUILD, ROOT, Host, Terminal, eventually, run
 from schemas import assert_valid, every_table
 
-SCENARIOS = re.findall(r"^  (\w+) ", run("--help").stdout.split("Demo scenarios:")[1], re.M)
+SCENARIOS = re.findall(r"^  (\w+) ", run("--help-all").stdout.split("Demo scenarios:")[1], re.M)
 LINKED_PAGES = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "tests/lab/README.md"]
 NUMBERING_TERMINALS = threading.Lock()
 

@@ -44,7 +44,7 @@ def test_it_reads_a_real_kernel(packaged, start_kernel):
 
 def test_the_manual_has_every_option(packaged):
     page = packaged.attempt("MANWIDTH=200 man --warnings -l unpacked/usr/share/man/man1/rdmatop.1.gz")
-    options = set(re.findall(r"--[\w-]+", packaged.sh("rdmatop --help")))
+    options = set(re.findall(r"--[\w-]+", packaged.sh("rdmatop --help-all")))
     assert not page.stderr and len(options) > 30 and options <= set(re.findall(r"--[\w-]+", page.stdout))
 
 

@@ -280,7 +280,11 @@ static int run(struct options *options)
 const struct command check_command = {
     .name = "check",
     .arguments = "[FILE]",
-    .summary = "What is wrong; exit 0 healthy, 1 warning, 2 critical, 3 could not tell",
+    .summary = "Say what is wrong, for people and for schedulers",
+    .examples = EXAMPLE("check --expect-ports 8             # may this node take jobs?")
+        EXAMPLE("check --fabric                     # include every switch and cable")
+            EXAMPLE("check --state /var/tmp/rdma.state  # catch flaps between runs"),
+    .exit_statuses = "0 healthy, 1 warning, 2 critical, 3 could not tell",
     .most_arguments = 1,
     .status_is_answer = true,
     .matches_devices_itself = true,

@@ -19,7 +19,12 @@ static int run(struct options *options)
 }
 
 const struct command dashboard_command = {
-    .summary = "The dashboard; plain tables, once, if the output is not a terminal",
+    .summary = "The dashboard, or a summary if the output is piped",
+    .examples = EXAMPLE("--demo                           # try it without RDMA hardware")
+        EXAMPLE("--fabric                         # find where congestion starts")
+            EXAMPLE("--hosts 'gpu[001-064]'           # compare hosts over ssh")
+                EXAMPLE("--tables qps --filter state=ERR  # list the QPs that failed")
+                    EXAMPLE("--json -o snapshot.json          # save everything for later"),
     .usage_exit = EXIT_USAGE,
     .groups = { &collection_options, &export_options, &screen_options, &threshold_options, &hosts_options,
                 &general_options },

@@ -52,7 +52,10 @@ static int run(struct options *options)
 const struct command diff_command = {
     .name = "diff",
     .arguments = "A B",
-    .summary = "How two snapshots differ; exit 0 same, 1 different, 2 trouble",
+    .summary = "Compare two snapshots, of one host or of two",
+    .examples = EXAMPLE("diff before.json after.json  # what did maintenance change?")
+        EXAMPLE("diff good.json slow.json     # how do two hosts differ?"),
+    .exit_statuses = "0 the same, 1 different, 2 they could not be compared",
     .fewest_arguments = 2,
     .most_arguments = 2,
     .status_is_answer = true,

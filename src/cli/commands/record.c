@@ -151,6 +151,8 @@ const struct command record_command = {
     .name = "record",
     .arguments = "FILE",
     .summary = "Record samples until stopped; - is standard output",
+    .examples = EXAMPLE("record night.rec --fabric              # with the whole subnet")
+        EXAMPLE("record host.rec --max-age 1d --keep 7  # keep a week"),
     .fewest_arguments = 1,
     .most_arguments = 1,
     .always_has_findings = true,

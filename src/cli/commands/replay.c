@@ -86,7 +86,9 @@ static int run(struct options *options)
 const struct command replay_command = {
     .name = "replay",
     .arguments = "FILE",
-    .summary = "A recording or JSON snapshots, in the dashboard or to any export",
+    .summary = "Open a recording or JSON, on screen or as an export",
+    .examples = EXAMPLE("replay night.rec --from 03:10  # open it at that time")
+        EXAMPLE("replay night.rec --csv ports   # export one table"),
     .fewest_arguments = 1,
     .most_arguments = 1,
     .usage_exit = EXIT_USAGE,

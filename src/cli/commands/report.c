@@ -31,7 +31,7 @@ static const struct option_spec specs[] = {
     { "demo", 0, "[=SCENARIO]", "In place of a file, simulate the period (the last 10 minutes)", .take = take_demo },
     { "fabric", 0, NULL, "With --demo, simulate a sweep of the whole subnet", .take = take_fabric },
 };
-static const struct option_group period_options = { "For report", OPTIONS(specs) };
+static const struct option_group period_options = { "The period to report on", OPTIONS(specs) };
 
 /* A time of day means its first occurrence after `day_ns`. Relative times count from the ends of the default period. */
 static uint64_t demo_time(const char *text, uint64_t day_ns, uint64_t now_ns)
@@ -135,7 +135,9 @@ static int run(struct options *options)
 const struct command report_command = {
     .name = "report",
     .arguments = "FILE",
-    .summary = "What went wrong in a recording, cause first; with -o, as one HTML page",
+    .summary = "Explain what went wrong in a recording, cause first",
+    .examples = EXAMPLE("report night.rec --from 03:00   # as text")
+        EXAMPLE("report night.rec -o night.html  # as one page to pass on"),
     .most_arguments = 1,
     .usage_exit = EXIT_USAGE,
     .groups = { &period_options, &answer_options, &general_options },

@@ -106,7 +106,10 @@ static int run(struct options *options)
 const struct command route_command = {
     .name = "route",
     .arguments = "FROM TO",
-    .summary = "The hops between two nodes, by name, LID or GUID, with load and wait on each",
+    .summary = "Show load and wait on each hop between two nodes",
+    .examples = EXAMPLE("route 'gpu-017 mlx5_1' 'gpu-104 mlx5_1'  # by name")
+        EXAMPLE("route 17 232                             # by LID, or GUID"),
+    .exit_statuses = "0 the route is whole, 1 it is broken, 2 it could not be read",
     .fewest_arguments = 2,
     .most_arguments = 2,
     .ignores_processes = true,

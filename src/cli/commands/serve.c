@@ -72,7 +72,9 @@ static int run(struct options *options)
 const struct command serve_command = {
     .name = "serve",
     .arguments = "",
-    .summary = "A Prometheus endpoint, on loopback unless told otherwise",
+    .summary = "Serve Prometheus metrics, on loopback by default",
+    .examples = EXAMPLE("serve                        # on 127.0.0.1:9879")
+        EXAMPLE("serve --listen 0.0.0.0:9879  # for a remote Prometheus"),
     .usage_exit = EXIT_USAGE,
     .groups = { &collection_options, &serve_options, &threshold_options, &general_options },
     .run = run,

@@ -4,6 +4,7 @@
 #include "export/csv.h"
 #include "export/json_write.h"
 #include "export/perfetto.h"
+#include "export/plain_summary.h"
 #include "export/plain_text.h"
 #include "export/prometheus.h"
 
@@ -31,7 +32,8 @@ static table_set trace_tables(void)
 }
 
 const struct export_format json_format = { "--json", json_write, .default_tables = json_tables };
-const struct export_format plain_format = { .write = plain_text_write, .default_tables = plain_tables };
+static const struct export_format summary_format = { .write = plain_summary_write, .default_tables = plain_tables };
+static const struct export_format plain_format = { .write = plain_text_write, .default_tables = plain_tables };
 const struct export_format csv_format = { "--csv", csv_write, json_tables, .write_header = csv_write_header };
 const struct export_format prometheus_format = { "--prometheus", prometheus_write, prometheus_usual_tables,
                                                  .replaces_file = true };
@@ -109,11 +111,18 @@ static const struct option_spec specs[] = {
     { "count", 'n', "N", "Snapshots to write (1, or all of a file); 0 for no end", .take = take_count },
     { "output", 'o', "FILE", "Write to this file", .take = take_output },
     { "tables", 0, "A,B", "Collect and write only these tables", .take = take_tables },
-    { "filter", 0, "EXPR", "Keep matching rows: a word, or 'state=ERR and comm~nccl'", .take = take_filter },
+    { "filter", 0, "EXPR", "Keep rows that match, as in 'state=ERR and comm~nccl'", .take = take_filter },
     { "sort", 0, "FIELD", "Order rows, amounts largest first; +FIELD or -FIELD sets the direction", .take = take_sort },
     { "limit", 0, "N", "Write at most N rows of each table", .take = take_limit },
 };
 const struct option_group export_options = { "Exports", OPTIONS(specs) };
+
+const struct export_format *export_format_of(const struct options *options)
+{
+    if (options->format)
+        return options->format;
+    return options_have(options, "tables filter sort limit columns") ? &plain_format : &summary_format;
+}
 
 bool export_option_given(const struct options *options)
 {

@@ -65,7 +65,7 @@ static void take_shell(struct options *options, const char *value)
 }
 
 static const struct option_spec specs[] = {
-    { "hosts", 0, "LIST", "Watch these hosts over ssh: 'gpu[001-064],login1', or @FILE", .take = take_hosts },
+    { "hosts", 0, "LIST", "Watch hosts over ssh: 'gpu[001-064],login1' or @FILE", .take = take_hosts },
     { "ssh", 0, "COMMAND", "The remote shell, which is given a host and a command", .take = take_shell },
     { "remote-command", 0, "COMMAND", "How to run rdmatop there, as in 'sudo -n /opt/bin/rdmatop'", .text = &program },
 };

@@ -32,7 +32,10 @@ struct export_format {
     const char *ending;
     bool replaces_file; /* with each snapshot, in place of adding to it */
 };
-extern const struct export_format plain_format, json_format, csv_format, prometheus_format;
+extern const struct export_format json_format, csv_format, prometheus_format;
+/* Without an option for a format, it is plain text: whole tables if any option chooses among them, or else a summary.
+ */
+const struct export_format *export_format_of(const struct options *options);
 
 bool export_option_given(const struct options *options);
 /* Whether to export in place of showing the dashboard: an export option was given, or the output is not a terminal. */

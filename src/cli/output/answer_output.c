@@ -8,7 +8,7 @@ static const struct option_spec specs[] = {
     { "json", 0, NULL, "Answer in JSON", .flag = &wants_json },
     { "output", 'o', "FILE", "Write the answer to this file", .take = take_output },
 };
-const struct option_group answer_options = { "For check, route, diff and report", OPTIONS(specs) };
+const struct option_group answer_options = { "The answer", OPTIONS(specs) };
 
 static void exit_on_write_error(const struct answer_output *destination, int error)
 {

@@ -125,7 +125,7 @@ void warn_of_note(struct sample_stream *stream)
 int export_run(struct options *options, const struct export_input *input)
 {
     struct sample_stream *stream = input->stream;
-    struct exporter exporter = { .format = options->format ? options->format : &plain_format };
+    struct exporter exporter = { .format = export_format_of(options) };
     table_set named = options->selection.tables;
     uint64_t round = input->cluster ? cluster_count(input->cluster) : 1, count = options->count * round;
     struct missing_data missing = { .options = options, .input = *input, .named = named };

@@ -166,7 +166,7 @@ void options_parse(struct options *options, int argc, char **argv)
         cli_refuse("%s", mistake);
     /* Help must work whatever the configuration holds. */
     LIST_EACH (option, given)
-        if (words_have("help version", option->name))
+        if (words_have("help help-all version", option->name))
             options_take(options, option->name, NULL);
     if (!options->command->name && options->argument_count)
         refuse_unknown_command(options->commands, options->arguments[0], &given);

@@ -69,10 +69,13 @@ struct option_group {
 #define OPTION_LIMITS(array) .limits = (array), .limit_count = ARRAY_LEN(array)
 
 enum { MAX_COMMAND_GROUPS = 8 };
+#define EXAMPLE(line) "  rdmatop " line "\n"
 
 struct command {
-    const char *name; /* NULL for the dashboard and plain exports */
-    const char *arguments, *summary;
+    const char *name;                /* NULL for the dashboard and plain exports */
+    const char *arguments, *summary; /* the summary fits in 54 columns */
+    const char *examples;            /* lines made with EXAMPLE */
+    const char *exit_statuses;       /* NULL if there is only success and failure */
     size_t fewest_arguments, most_arguments;
     int usage_exit;
     bool status_is_answer; /* status 1 is a result, so failures exit with `usage_exit` */
