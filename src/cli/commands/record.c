@@ -1,7 +1,7 @@
 /* The record command: writes samples of this host, or of --hosts, to a recording. */
-#include "base/time_parse.h"
 #include "cli/commands/commands.h"
 #include "feed/continuous_demand.h"
+#include "model/time_parse.h"
 #include "model/units.h"
 #include "recording/file_writer.h"
 #include "remote/hosts_feed.h"
@@ -154,6 +154,8 @@ const struct command record_command = {
     .name = "record",
     .arguments = "FILE",
     .summary = "Record samples until stopped; - is standard output",
+    .examples = EXAMPLE("record night.rec --fabric              # with the whole subnet")
+        EXAMPLE("record host.rec --max-age 1d --keep 7  # keep a week"),
     .fewest_arguments = 1,
     .most_arguments = 1,
     .always_has_findings = true,
