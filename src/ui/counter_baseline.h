@@ -1,4 +1,4 @@
-/* Counting from a chosen moment, in place of clearing counters. */
+/* Counting from a chosen moment, instead of clearing counters. */
 #pragma once
 
 #include "base/hash_map.h"

@@ -31,7 +31,7 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
 {
     struct timeline *timeline = ui->feed->timeline;
     /* A large fabric's past takes seconds to decode, so it waits for a view that shows it. */
-    bool of_fabric = ui_place(ui)->view->shows_fabric_past;
+    bool of_fabric = ui_page(ui)->view->shows_fabric_past;
     table_set wanted = of_fabric ? TABLE(FABRIC_PORTS) | TABLE(SWITCH_PORTS) : TABLE(PORTS);
     uint64_t gap_ns = 0, reach_ns = ui->timeline.current_ns - MIN(ui->timeline.first_ns, ui->timeline.current_ns);
     struct snapshot past = { 0 };
@@ -74,27 +74,27 @@ static void take_snapshot(struct ui *ui)
         history_take(&ui->history, &ui->snapshot, slot_length(ui));
     baseline_apply(&ui->baseline, &ui->snapshot);
     average_apply(&ui->history, ui->average_seconds, &ui->snapshot);
-    if (ui_place(ui)->view->tables & TABLE(SWITCH_PORTS))
+    if (ui_page(ui)->view->tables & TABLE(SWITCH_PORTS))
         our_switches_derive(&ui->snapshot);
 }
 
 /* Returns the eventfd to sleep on. */
 static int send_demand(struct ui *ui)
 {
-    const struct place *place = ui_place(ui);
+    const struct page *page = ui_page(ui);
     struct demand demand;
 
-    for (size_t depth = ui->depth; place->view->is_overlay;)
-        place = ui->path[--depth - 1];
+    for (size_t depth = ui->depth; page->view->is_overlay;)
+        page = ui->path[--depth - 1];
     /* Padding takes part in the comparison below. */
     memset(&demand, 0, sizeof(demand));
-    demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | place->view->tables;
+    demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | page->view->tables;
     /* For the header, the search, and stepping back in a view that was not open at the time. */
     demand.background = TABLE(SMS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS);
     if (ui->sweeping)
         demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(CONGESTION);
-    if (place->view->demand)
-        place->view->demand(ui, place, &demand);
+    if (page->view->demand)
+        page->view->demand(ui, page, &demand);
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless difference only repeats the demand. */
     if (memcmp(&demand, &ui->demand, sizeof(demand)) != 0) {
         memcpy(&ui->demand, &demand, sizeof(demand));

@@ -145,7 +145,7 @@ static void jump(struct ui *ui, const struct match *match)
     case MATCH_QP:
         open_device(ui, match->scope.device);
         open_objects(ui, match->scope, RESOURCE_QP);
-        list_follow(&ui_place(ui)->list, match->identity);
+        list_follow(&ui_page(ui)->list, match->identity);
         break;
     }
 }

@@ -11,17 +11,17 @@
 
 static bool has_list(const struct ui *ui)
 {
-    return ui_place(ui)->list.columns.table && !ui_place(ui)->view->is_overlay;
+    return ui_page(ui)->list.columns.table && !ui_page(ui)->view->is_overlay;
 }
 
 static bool shows_columns(const struct ui *ui)
 {
-    return has_list(ui) && ui_place(ui)->list.shows_columns;
+    return has_list(ui) && ui_page(ui)->list.shows_columns;
 }
 
 static bool can_go_back(const struct ui *ui)
 {
-    return ui->depth > 1 || *ui_place(ui)->list.filter_text;
+    return ui->depth > 1 || *ui_page(ui)->list.filter_text;
 }
 
 static bool sets_pace(const struct ui *ui)
@@ -37,25 +37,25 @@ static void switch_view(struct ui *ui, int key)
 
 static void move_cursor(struct ui *ui, int key)
 {
-    struct place *place = ui_place(ui);
-    int page = MAX(LINES - 8, 1), right = (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
-    int down = key == KEY_NPAGE   ? page
-               : key == KEY_PPAGE ? -page
+    struct page *page = ui_page(ui);
+    int screenful = MAX(LINES - 8, 1), right = (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
+    int down = key == KEY_NPAGE   ? screenful
+               : key == KEY_PPAGE ? -screenful
                : key == KEY_END   ? INT_MAX / 2
                : key == KEY_HOME  ? -INT_MAX / 2
                                   : (key == KEY_DOWN || key == 'j') - (key == KEY_UP || key == 'k');
 
-    if (place->view->steer && place->view->steer(ui, place, right, down))
+    if (page->view->steer && page->view->steer(ui, page, right, down))
         return;
-    list_move(&place->list, down);
-    const struct field *field = right ? list_move_column(&place->list, right) : NULL;
+    list_move(&page->list, down);
+    const struct field *field = right ? list_move_column(&page->list, right) : NULL;
     if (field)
         ui_say(ui, ROLE_TEXT, "%s (%s): %s", field->title, field->key, field->help);
 }
 
 static void go_back(struct ui *ui, int key)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
 
     if (*list->filter_text)
         list_set_filter(list, "");
@@ -65,18 +65,18 @@ static void go_back(struct ui *ui, int key)
 
 static void take_filter(struct ui *ui, bool done)
 {
-    const char *problem = list_set_filter(&ui_place(ui)->list, ui->prompt.text);
+    const char *problem = list_set_filter(&ui_page(ui)->list, ui->prompt.text);
     FORMAT(ui->prompt.problem, "%s", problem ? problem : "");
 }
 
 static void ask_filter(struct ui *ui, int key)
 {
-    ui_ask(ui, "Filter", ui_place(ui)->list.filter_text, take_filter);
+    ui_ask(ui, "Filter", ui_page(ui)->list.filter_text, take_filter);
 }
 
 static void sort(struct ui *ui, int key)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
 
     list_sort_next(list, key == 'S');
     if (list->sort)
@@ -148,9 +148,9 @@ static void change_theme(struct ui *ui, int key)
 static void toggle_overlay(struct ui *ui, int key)
 {
     const struct view *view = key == 'i' ? &sources_view : key == 'c' ? &columns_view : &help_view;
-    bool was_open = ui_place(ui)->view == view;
+    bool was_open = ui_page(ui)->view == view;
 
-    if (ui_place(ui)->view->is_overlay)
+    if (ui_page(ui)->view->is_overlay)
         ui_back(ui);
     if (!was_open)
         ui_open(ui, view, (struct scope){ 0 }, "%s", view->name);
@@ -245,7 +245,7 @@ void keys_press(struct ui *ui, int key)
     } else if (key >= '1' && key < '1' + (int)ui_tab_count(ui)) {
         ui_switch_tab(ui, (enum tab)(key - '1'));
     } else {
-        keys_each(ui, ui_place(ui)->view, match_key, &lookup);
+        keys_each(ui, ui_page(ui)->view, match_key, &lookup);
         if (lookup.found)
             lookup.found->run(ui, key);
     }

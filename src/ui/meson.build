@@ -62,7 +62,7 @@ ui = static_library(
   'widgets/notice.c',
   'widgets/port_heatmap.c',
   'widgets/port_heatmap_draw.c',
-  'widgets/table_tabs.c',
+  'widgets/subtabs.c',
   embedded_themes,
   include_directories: src,
   c_args: strict,

@@ -1,4 +1,4 @@
-/* Moving between places, and the small services that every view uses. */
+/* Moving between pages, and the small services that every view uses. */
 #include "ui/ui.h"
 
 #include <stdlib.h>
@@ -19,33 +19,37 @@ size_t ui_tab_count(const struct ui *ui)
     return ui->feed->cluster ? TAB_COUNT : TAB_CLUSTER;
 }
 
-/* A place out of sight must not keep large sections alive. */
-static void leave(struct place *place)
+/* A page out of sight must not keep large sections alive. */
+static void leave(struct page *page)
 {
-    list_release_rows(&place->list);
-    grid_release_rows(&place->grid);
+    list_release_rows(&page->list);
+    grid_release_rows(&page->grid);
 }
 
-static void close_place(struct place *place)
+static void close_page(struct page *page)
 {
-    list_free(&place->list);
-    grid_free(&place->grid);
-    free(place);
+    list_free(&page->list);
+    grid_free(&page->grid);
+    if (page->view->free_state)
+        page->view->free_state(page->state);
+    free(page->state);
+    free(page);
 }
 
-static struct place *new_place(const struct view *view)
+static struct page *new_page(const struct view *view)
 {
-    struct place *place = NEW(struct place);
+    struct page *page = NEW(struct page);
 
-    place->view = view;
-    place->bar = NO_BAR;
-    return place;
+    page->view = view;
+    page->bar = NO_BAR;
+    page->state = view->state_size ? allocate(1, view->state_size) : NULL;
+    return page;
 }
 
 void ui_back(struct ui *ui)
 {
     if (ui->depth > 1)
-        close_place(ui->path[--ui->depth]);
+        close_page(ui->path[--ui->depth]);
 }
 
 void ui_switch_tab(struct ui *ui, enum tab tab)
@@ -55,7 +59,7 @@ void ui_switch_tab(struct ui *ui, enum tab tab)
     if (ui->depth)
         leave(ui->path[0]);
     if (!ui->roots[tab]) {
-        ui->roots[tab] = new_place(ui_tab_view(tab));
+        ui->roots[tab] = new_page(ui_tab_view(tab));
         FORMAT(ui->roots[tab]->crumb, "%s", ui_tab_view(tab)->name);
     }
     ui->tab = tab;
@@ -63,22 +67,22 @@ void ui_switch_tab(struct ui *ui, enum tab tab)
     ui->depth = 1;
 }
 
-struct place *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...)
+struct page *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...)
 {
-    struct place *place = new_place(view);
+    struct page *page = new_page(view);
     va_list values;
 
-    place->scope = scope;
+    page->scope = scope;
     va_start(values, crumb);
-    vformat_into(place->crumb, sizeof(place->crumb), crumb, values);
+    vformat_into(page->crumb, sizeof(page->crumb), crumb, values);
     va_end(values);
-    leave(ui_place(ui));
+    leave(ui_page(ui));
     /* One can walk from cable to cable for ever; the oldest steps then go. */
     if (ui->depth == MAX_DEPTH) {
-        close_place(ui->path[1]);
+        close_page(ui->path[1]);
         memmove(ui->path + 1, ui->path + 2, (--ui->depth - 1) * sizeof(*ui->path));
     }
-    return ui->path[ui->depth++] = place;
+    return ui->path[ui->depth++] = page;
 }
 
 void ui_say(struct ui *ui, enum role role, const char *format, ...)

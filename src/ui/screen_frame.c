@@ -55,7 +55,7 @@ static void draw_crumbs(struct ui *ui, struct pen pen)
 {
     size_t first = ui->depth - 1;
 
-    for (size_t used = strlen(ui_place(ui)->crumb) + 6;
+    for (size_t used = strlen(ui_page(ui)->crumb) + 6;
          first && (used += strlen(ui->path[first - 1]->crumb) + 3) <= (size_t)COLS;)
         first--;
     pen_space(&pen, 1);
@@ -139,7 +139,7 @@ static void draw_footer(struct ui *ui, struct pen pen)
         return;
     }
     footer.pen.end -= (int)strlen(" ? Help  q Quit ");
-    keys_each(ui, ui_place(ui)->view, draw_binding, &footer);
+    keys_each(ui, ui_page(ui)->view, draw_binding, &footer);
     footer.pen.end = pen.end;
     draw_key(&footer, "?", "Help", '?');
     draw_key(&footer, "q", "Quit", 'q');
@@ -170,7 +170,7 @@ void frame_compose(struct ui *ui)
     draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0));
     if (time_bar_is_shown(ui))
         time_bar_draw(ui, pen_at(rect_take_bottom(&area, 1), 0));
-    ui_place(ui)->view->draw(ui, ui_place(ui), area);
+    ui_page(ui)->view->draw(ui, ui_page(ui), area);
     if (ui->prompt.label && ui->prompt.draw)
         ui->prompt.draw(ui, area);
     draw_footer(ui, footer);

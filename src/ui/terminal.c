@@ -42,7 +42,7 @@ static void on_stop(int signal_number)
 
 /*
  * A terminal that has stopped reading holds up a write for good. The write restarts after this, finds /dev/null in
- * its place, and we then end in the usual way, with any recording closed.
+ * its page, and we then end in the usual way, with any recording closed.
  */
 static void on_late_stop(int signal_number)
 {

@@ -28,8 +28,8 @@ static short nearest_color(unsigned long rgb)
 
     for (int color = 16; color < 256; color++) {
         int distance = 0;
-        for (int channel = 0, place = 1; channel < 3; channel++, place *= 6) {
-            int level = color >= 232 ? 8 + 10 * (color - 232) : steps[(color - 16) / place % 6];
+        for (int channel = 0, page = 1; channel < 3; channel++, page *= 6) {
+            int level = color >= 232 ? 8 + 10 * (color - 232) : steps[(color - 16) / page % 6];
             int difference = level - (int)(rgb >> 8 * channel & 0xff);
             distance += difference * difference;
         }

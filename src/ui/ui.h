@@ -16,7 +16,7 @@
 
 struct ui;
 
-/* What a place is narrowed to. Zero means anything. */
+/* What a page is narrowed to. Zero means anything. */
 struct scope {
     const char *device, *job, *comm;
     uint64_t guid;
@@ -29,14 +29,15 @@ bool scope_includes(const struct scope *scope, const char *device, uint32_t pid,
 
 enum { NO_BAR = -1 };
 
-/* A view, with where the user is in it. */
-struct place {
+/* An open view: what it is narrowed to, and where the user is in it. Drilling down opens a new page. */
+struct page {
     const struct view *view;
     struct scope scope;
     char crumb[80];
-    int page;         /* which of the view's tables or panes */
+    int subtab;       /* which of the view's tables or panes */
     struct list list; /* has no table until the view shows one */
     struct grid grid;
+    void *state; /* the view's own: view->state_size bytes, which start as zeros */
 
     /* For the views that need them. */
     int cursor, top;         /* among lines that are not a list's: the selected one, and the first shown */
@@ -59,13 +60,15 @@ struct binding {
 struct view {
     const char *name;
     table_set tables; /* that it needs fresh */
-    void (*draw)(struct ui *ui, struct place *place, struct rect area);
+    void (*draw)(struct ui *ui, struct page *page, struct rect area);
     /* The rest may be NULL. */
-    void (*demand)(struct ui *ui, const struct place *place, struct demand *demand);
-    bool (*steer)(struct ui *ui, struct place *place, int right, int down); /* false leaves it to the list */
-    const struct binding *bindings;                                         /* end with a NULL name */
+    void (*demand)(struct ui *ui, const struct page *page, struct demand *demand);
+    bool (*steer)(struct ui *ui, struct page *page, int right, int down); /* false leaves it to the list */
+    const struct binding *bindings;                                       /* end with a NULL name */
+    size_t state_size;
+    void (*free_state)(void *state); /* frees what the state points to */
     bool shows_fabric_past;
-    bool is_overlay; /* about the place beneath it, whose demand goes on */
+    bool is_overlay; /* about the page beneath it, whose demand goes on */
 };
 
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
@@ -107,7 +110,7 @@ struct ui {
     struct demand demand;     /* as last sent */
 
     enum tab tab;
-    struct place *roots[TAB_COUNT], *path[MAX_DEPTH];
+    struct page *roots[TAB_COUNT], *path[MAX_DEPTH];
     size_t depth;
     struct prompt prompt;
     LIST(struct hotspot) hotspots;
@@ -119,13 +122,13 @@ struct ui {
     bool sweeping, paused, quitting;
 };
 
-static inline struct place *ui_place(const struct ui *ui)
+static inline struct page *ui_page(const struct ui *ui)
 {
     return ui->path[ui->depth - 1];
 }
 
 /* What an overlay is about. */
-static inline struct place *ui_beneath(const struct ui *ui)
+static inline struct page *ui_beneath(const struct ui *ui)
 {
     return ui->path[ui->depth - 2];
 }
@@ -133,9 +136,9 @@ static inline struct place *ui_beneath(const struct ui *ui)
 #define UI_ROWS(ui, table) ((ui)->snapshot.sections[TABLE_##table])
 
 void ui_switch_tab(struct ui *ui, enum tab tab);
-/* Drills down. The new place is the caller's to adjust. */
+/* Drills down. The new page is the caller's to adjust. */
 PRINTF_LIKE(4)
-struct place *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...);
+struct page *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...);
 void ui_back(struct ui *ui);
 size_t ui_tab_count(const struct ui *ui);
 const struct view *ui_tab_view(enum tab tab);
@@ -152,7 +155,7 @@ const char *ui_field(const struct ui *ui, char out[VALUE_TEXT_SIZE], enum table_
                      const char *key);
 const char *ui_clock(char out[VALUE_TEXT_SIZE], uint64_t wall_ns, bool with_date);
 
-/* Places that several views lead to. */
+/* Pages that several views lead to. */
 void open_host(struct ui *ui, size_t index);
 void open_device(struct ui *ui, const char *device);
 void open_port(struct ui *ui, const char *device, uint32_t port);

@@ -12,7 +12,7 @@
 
 void open_link(struct ui *ui, const struct fabric_port_row *end)
 {
-    bool under_node = ui_place(ui)->view == &node_view;
+    bool under_node = ui_page(ui)->view == &node_view;
     ui_open(ui, &link_view, (struct scope){ .guid = end->guid, .port = end->port }, "%s%sport %u",
             under_node ? "" : node_label(end->node, end->guid, false), under_node ? "" : " ", end->port);
 }
@@ -37,10 +37,10 @@ static void draw_counters(const struct ui *ui, struct rect *area, const struct f
     facts_draw(ui, box.inside, TABLE_DISCARDS, discards, DISCARD_FACTS);
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     const struct section *ports = ui->snapshot.sections[fabric_port_table(ui)];
-    const struct fabric_port_row *end = fabric_port_find(ports, place->scope.guid, place->scope.port);
+    const struct fabric_port_row *end = fabric_port_find(ports, page->scope.guid, page->scope.port);
 
     if (!end) {
         notice_not_swept(ui, area);
@@ -62,26 +62,26 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
                                strips > 1 ? (enum metric)(strip / 2) : ui->metric);
     facts_draw(ui, box.inside, TABLE_FABRIC_PORTS, end, LINK_FACTS);
     notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
-    draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &place->scope));
+    draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &page->scope));
     if (peer && peer->contact == NODE_NOT_PERMITTED) {
         box = box_draw(rect_take_top(&area, 3), "The far end");
         pen_paragraph(&box.inside, ROLE_DIM, "Not permitted: only a full member may read a host's counters.");
     } else if (peer && area.height >= 11) {
         draw_counters(ui, &area, peer, "The far end", NULL);
     }
-    list_use(&place->list, TABLE_VLS, "device node port", NULL);
-    list_update(&place->list, &ui->snapshot, is_lane_of_port, &place->scope);
-    box = box_draw(rect_take_top(&area, (int)place->list.order.count + 3), "Virtual lanes");
+    list_use(&page->list, TABLE_VLS, "device node port", NULL);
+    list_update(&page->list, &ui->snapshot, is_lane_of_port, &page->scope);
+    box = box_draw(rect_take_top(&area, (int)page->list.order.count + 3), "Virtual lanes");
     pen_at_end(&box.top, ROLE_DIM, " 16 bits wide: full means only that a lane has waited ");
-    if (place->list.order.count)
-        list_draw(ui, &place->list, &box, "");
+    if (page->list.order.count)
+        list_draw(ui, &page->list, &box, "");
     else
         pen_paragraph(&box.inside, ROLE_DIM, "Nothing yet; not every node counts wait for each lane.");
 }
 
 static void cross_cable(struct ui *ui, int key)
 {
-    const struct scope *scope = &ui_place(ui)->scope;
+    const struct scope *scope = &ui_page(ui)->scope;
     const struct fabric_port_row *end =
         fabric_port_find(ui->snapshot.sections[fabric_port_table(ui)], scope->guid, scope->port);
 

@@ -67,11 +67,11 @@ const void *row_about(const struct ui *ui, enum table_id table, const struct sco
     return NULL;
 }
 
-void demand_details(struct ui *ui, const struct place *place, struct demand *demand)
+void demand_details(struct ui *ui, const struct page *page, struct demand *demand)
 {
     demand->live |= ui->sweeping ? 0 : TABLE(SWITCH_PORTS);
-    demand->focus.node_guid = place->scope.guid;
-    demand->focus.port = place->scope.port;
+    demand->focus.node_guid = page->scope.guid;
+    demand->focus.port = page->scope.port;
 }
 
 void notice_not_swept(const struct ui *ui, struct rect area)

@@ -24,8 +24,8 @@ void direction_draw_history(const struct ui *ui, struct pen pen, struct directio
 enum table_id fabric_port_table(const struct ui *ui);
 /* The row of a table that has the scope's GUID, and its port if the table has ports; NULL if there is none. */
 const void *row_about(const struct ui *ui, enum table_id table, const struct scope *scope);
-/* Asks for the place's node and port to be read in full. */
-void demand_details(struct ui *ui, const struct place *place, struct demand *demand);
+/* Asks for the page's node and port to be read in full. */
+void demand_details(struct ui *ui, const struct page *page, struct demand *demand);
 /* Says why a node or link has no rows. */
 void notice_not_swept(const struct ui *ui, struct rect area);
 /* "leaf-04/17 → gpu-017 mlx5_0/1" */

@@ -104,7 +104,7 @@ static void draw_host(const struct ui *ui, struct pen pen, const struct host *ho
     pen_left(&pen, host->severity == SEVERITY_INFO ? ROLE_DIM : ROLE_TEXT, host->message, pen_room(&pen));
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
     if (shown.hosts.count) {
         shown.cursor = (size_t)CLAMP((int64_t)shown.cursor + down, 0, (int64_t)shown.hosts.count - 1);
@@ -119,10 +119,10 @@ static void click_host(struct ui *ui, int position)
     if ((size_t)position == shown.cursor)
         keys_press(ui, KEY_RETURN);
     else
-        move_cursor(ui, ui_place(ui), 0, position - (int)shown.cursor);
+        move_cursor(ui, ui_page(ui), 0, position - (int)shown.cursor);
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     struct box box = box_draw(area, "Hosts");
     int name_width = 6, rails = 3, rows = MAX(box.inside.height - 1, 1);
@@ -154,8 +154,8 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     pen_left(&pen, ROLE_TITLE, "STATUS", 9);
     pen_left(&pen, ROLE_TITLE, "RAILS", rails > 8 ? rails : 2 * rails);
     pen_right(&pen, ROLE_TITLE, "TX", RATE_WIDTH);
-    place->top = CLAMP(place->top, MAX((int)shown.cursor - rows + 1, 0), (int)shown.cursor);
-    for (size_t position = (size_t)place->top; position < shown.hosts.count && box.inside.height; position++) {
+    page->top = CLAMP(page->top, MAX((int)shown.cursor - rows + 1, 0), (int)shown.cursor);
+    for (size_t position = (size_t)page->top; position < shown.hosts.count && box.inside.height; position++) {
         struct rect line = rect_take_top(&box.inside, 1);
         pen = pen_at(line, 0);
         pen.selected = position == shown.cursor;

@@ -13,7 +13,7 @@ static bool is_shown(const struct ui *ui, size_t position)
 static void toggle_column(struct ui *ui, int key)
 {
     uint8_t *choices = ui->preferences->columns[ui_beneath(ui)->list.table];
-    size_t position = (size_t)ui_place(ui)->cursor;
+    size_t position = (size_t)ui_page(ui)->cursor;
 
     if (key == 'r')
         memset(choices, COLUMN_AUTO, MAX_COLUMNS);
@@ -23,24 +23,24 @@ static void toggle_column(struct ui *ui, int key)
 
 static void click_column(struct ui *ui, int position)
 {
-    ui_place(ui)->cursor = position;
+    ui_page(ui)->cursor = position;
     toggle_column(ui, ' ');
 }
 
-static void draw_columns(struct ui *ui, struct place *place, struct rect area)
+static void draw_columns(struct ui *ui, struct page *page, struct rect area)
 {
     const struct columns *columns = &ui_beneath(ui)->list.columns;
     struct box box = box_draw(area, "Columns");
 
     pen_format(&box.top, ROLE_DIM, "of %s ", columns->table->name);
-    if ((size_t)place->cursor < columns->table->field_count)
+    if ((size_t)page->cursor < columns->table->field_count)
         pen_whole(&box.bottom, ROLE_DIM, " the names work in filters, and under [columns] in the configuration ");
-    place->top = CLAMP(place->top, MAX(place->cursor - box.inside.height + 1, 0), place->cursor);
-    for (int position = place->top; position < (int)columns->count && box.inside.height; position++) {
+    page->top = CLAMP(page->top, MAX(page->cursor - box.inside.height + 1, 0), page->cursor);
+    for (int position = page->top; position < (int)columns->count && box.inside.height; position++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
         bool shown = is_shown(ui, (size_t)position);
-        pen.selected = position == place->cursor;
+        pen.selected = position == page->cursor;
         pen_text(&pen, shown ? ROLE_GOOD : ROLE_DIM, shown ? "[x] " : "[ ] ");
         pen_left(&pen, ROLE_TEXT, columns->each[position].field->key, 23);
         pen_left(&pen, ROLE_DIM, columns->each[position].field->help, pen_room(&pen));
@@ -48,9 +48,9 @@ static void draw_columns(struct ui *ui, struct place *place, struct rect area)
     }
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    place->cursor = CLAMP(place->cursor + down, 0, (int)ui_beneath(ui)->list.columns.count - 1);
+    page->cursor = CLAMP(page->cursor + down, 0, (int)ui_beneath(ui)->list.columns.count - 1);
     return true;
 }
 

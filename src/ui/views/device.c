@@ -20,41 +20,41 @@ static bool is_on_device(const void *row, const void *context)
 
 static void click_bar(struct ui *ui, int kind)
 {
-    if (ui_place(ui)->bar == kind)
+    if (ui_page(ui)->bar == kind)
         keys_press(ui, KEY_RETURN);
     else
-        ui_place(ui)->bar = kind;
+        ui_page(ui)->bar = kind;
 }
 
-static void draw_usage(struct ui *ui, const struct place *place, struct rect area)
+static void draw_usage(struct ui *ui, const struct page *page, struct rect area)
 {
-    struct usage usage = usage_of(ui, place->scope.device);
-    struct box box = box_draw_active(area, "Usage", place->bar != NO_BAR);
+    struct usage usage = usage_of(ui, page->scope.device);
+    struct box box = box_draw_active(area, "Usage", page->bar != NO_BAR);
 
     if (!usage.of[RESOURCE_QP]) {
         notice_draw_empty(ui, box.inside, TABLE_RESOURCES, "Not counted");
         return;
     }
-    if (devx_is_possible(&ui->snapshot, place->scope.device))
+    if (devx_is_possible(&ui->snapshot, page->scope.device))
         pen_at_end(&box.bottom, ROLE_DIM, " DEVX objects cannot be counted ");
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
-        pen.selected = (int)kind == place->bar;
+        pen.selected = (int)kind == page->bar;
         usage_draw(ui, &pen, &usage, kind);
         ui_add_hotspot(ui, (struct hotspot){ line, .click = click_bar, .number = (int)kind });
     }
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     const struct device_row *device = NULL;
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
     SECTION_EACH (const struct device_row, row, UI_ROWS(ui, DEVICES))
-        device = row->name == place->scope.device ? row : device;
+        device = row->name == page->scope.device ? row : device;
     list_use(list, TABLE_PORTS, "device", NULL);
-    list_update(list, &ui->snapshot, is_on_device, place->scope.device);
+    list_update(list, &ui->snapshot, is_on_device, page->scope.device);
     if (!device) {
         notice_draw(area, "This device is gone", "It was removed or renamed. Esc goes back.");
         return;
@@ -66,29 +66,29 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         facts_draw(ui, box_draw(rect_take_top(&area, facts_height), device->name).inside, TABLE_DEVICES, device,
                    DEVICE_FACTS);
     struct box box = box_draw_active(rect_take_top(&area, MAX(MIN(ports_height, area.height - usage_height), 4)),
-                                     "Ports", place->bar == NO_BAR);
-    list->unfocused = place->bar != NO_BAR;
+                                     "Ports", page->bar == NO_BAR);
+    list->unfocused = page->bar != NO_BAR;
     list_draw(ui, list, &box, "No ports");
-    draw_usage(ui, place, rect_take_top(&area, usage_height));
+    draw_usage(ui, page, rect_take_top(&area, usage_height));
     if (area.height >= GRAPH_LEAST_HEIGHT)
-        graphs_draw(ui, area, place->scope);
+        graphs_draw(ui, area, page->scope);
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    if (place->bar == NO_BAR && (down <= 0 || place->list.cursor + 1 < place->list.order.count))
+    if (page->bar == NO_BAR && (down <= 0 || page->list.cursor + 1 < page->list.order.count))
         return false;
-    place->bar = CLAMP(place->bar + down, NO_BAR, RESOURCE_KIND_COUNT - 1);
+    page->bar = CLAMP(page->bar + down, NO_BAR, RESOURCE_KIND_COUNT - 1);
     return true;
 }
 
 static void open_selected(struct ui *ui, int key)
 {
-    const struct place *place = ui_place(ui);
-    const struct port_row *port = list_selected(&place->list);
+    const struct page *page = ui_page(ui);
+    const struct port_row *port = list_selected(&page->list);
 
-    if (place->bar != NO_BAR)
-        open_holders(ui, place->scope.device, (enum resource_kind)place->bar);
+    if (page->bar != NO_BAR)
+        open_holders(ui, page->scope.device, (enum resource_kind)page->bar);
     else if (port)
         open_port(ui, port->device, port->port);
 }

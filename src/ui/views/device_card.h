@@ -7,7 +7,7 @@ enum { CARD_HEIGHT = 7, CARD_LEAST_WIDTH = 66 };
 
 /* `chosen` is the kind of resource whose bar has the cursor, or NO_BAR. */
 void card_draw(struct ui *ui, struct rect area, const struct device_row *device, bool active, int chosen);
-/* Whether every port is Ethernet, which has pauses in place of waits. */
+/* Whether every port is Ethernet, which has pauses instead of waits. */
 bool only_pauses(const struct ui *ui);
 const char *wait_title(const struct ui *ui);
 /* Whether any port has a wait or a pause to show. */

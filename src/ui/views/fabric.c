@@ -5,12 +5,12 @@
 #include "ui/port_totals.h"
 #include "ui/snapshot_status.h"
 #include "ui/views/cable_ends.h"
-#include "ui/widgets/table_tabs.h"
+#include "ui/widgets/subtabs.h"
 
 #include <string.h>
 
-enum { PAGE_MAP, PAGE_LINKS, PAGE_NODES };
-static const struct page pages[] = {
+enum { SUBTAB_MAP, SUBTAB_LINKS, SUBTAB_NODES };
+static const struct subtab subtabs[] = {
     { "Map", TABLE_FABRIC_PORTS, "No cable found" },
     { "Links", TABLE_FABRIC_PORTS, "No cable found" },
     { "Nodes", TABLE_FABRIC_NODES, "No node found" },
@@ -40,7 +40,7 @@ static bool is_in_job(const void *row, const void *context)
 {
     const struct fabric_port_row *port = row;
 
-    if (((const struct place *)context)->list.table == TABLE_FABRIC_NODES)
+    if (((const struct page *)context)->list.table == TABLE_FABRIC_NODES)
         return is_listed_host(((const struct node_row *)row)->name);
     return (port->type != NODE_SWITCH && is_listed_host(port->node)) ||
            (port->peer_type != NODE_SWITCH && is_listed_host(port->peer_node));
@@ -49,9 +49,9 @@ static bool is_in_job(const void *row, const void *context)
 static bool keep_cell(const struct fabric_port_row *port, void *context)
 {
     const struct ui *ui = context;
-    const struct place *place = ui->roots[TAB_FABRIC];
+    const struct page *page = ui->roots[TAB_FABRIC];
 
-    return (!*narrowed.text || is_in_job(port, place)) && filter_matches(&place->list.filter, port, &ui->snapshot.at);
+    return (!*narrowed.text || is_in_job(port, page)) && filter_matches(&page->list.filter, port, &ui->snapshot.at);
 }
 
 static void draw_selection(const struct ui *ui, const struct grid *grid, struct rect area)
@@ -108,9 +108,9 @@ static void draw_worst(const struct ui *ui, const struct grid *grid, struct rect
     }
 }
 
-static void draw_map(struct ui *ui, struct place *place, struct box *box)
+static void draw_map(struct ui *ui, struct page *page, struct box *box)
 {
-    struct grid *grid = &place->grid;
+    struct grid *grid = &page->grid;
 
     pen_format(&box->top, ROLE_ACCENT, " %s ", metric_names[ui->metric]);
     heat_draw_scale(&box->top, grid->scale);
@@ -118,26 +118,26 @@ static void draw_map(struct ui *ui, struct place *place, struct box *box)
         if (grid->keep && section_count(grid->ports))
             notice_draw(box->inside, "No link matches", "Esc shows them all again.");
         else
-            notice_draw_empty(ui, box->inside, TABLE_FABRIC_PORTS, pages[PAGE_MAP].when_empty);
+            notice_draw_empty(ui, box->inside, TABLE_FABRIC_PORTS, subtabs[SUBTAB_MAP].when_empty);
         return;
     }
     pen_at_end(&box->bottom, ROLE_DIM, " %zu of %zu, %s ", grid->cursor + 1, grid->rows.count,
                order_names[grid->order]);
-    if (*place->list.filter_text)
-        pen_format(&box->bottom, ROLE_ACCENT, " filter: %s ", place->list.filter_text);
+    if (*page->list.filter_text)
+        pen_format(&box->bottom, ROLE_ACCENT, " filter: %s ", page->list.filter_text);
     notice_draw_late_baseline(ui, &box->bottom, TABLE_FABRIC_PORTS);
     grid_draw(ui, grid, box->inside, true);
 }
 
-static void update_map(struct ui *ui, struct place *place)
+static void update_map(struct ui *ui, struct page *page)
 {
-    struct grid *grid = &place->grid;
+    struct grid *grid = &page->grid;
 
-    list_use(&place->list, TABLE_FABRIC_PORTS, NULL, NULL);
-    list_release_rows(&place->list);
-    place->list.shows_columns = false;
-    if (strcmp(narrowed.filter_text, place->list.filter_text) != 0) {
-        FORMAT(narrowed.filter_text, "%s", place->list.filter_text);
+    list_use(&page->list, TABLE_FABRIC_PORTS, NULL, NULL);
+    list_release_rows(&page->list);
+    page->list.shows_columns = false;
+    if (strcmp(narrowed.filter_text, page->list.filter_text) != 0) {
+        FORMAT(narrowed.filter_text, "%s", page->list.filter_text);
         grid->outdated = true;
         grid->follows = false;
     }
@@ -146,22 +146,22 @@ static void update_map(struct ui *ui, struct place *place)
     grid_update(grid, UI_ROWS(ui, FABRIC_PORTS), UI_ROWS(ui, FABRIC_NODES), &ui->snapshot.at, ui->metric);
 }
 
-static void draw_list(struct ui *ui, struct place *place, struct box *box)
+static void draw_list(struct ui *ui, struct page *page, struct box *box)
 {
     static const char *const keys[METRIC_COUNT] = { "stall_ratio", "tx_ratio", "xmit_discards", "errors" };
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
-    list_use(list, pages[place->page].table, NULL, NULL);
-    if (place->page == PAGE_LINKS && (!list->essential || narrowed.ranked_by != ui->metric)) {
-        bool ticks = ui->metric == METRIC_WAIT && place->grid.scale == HEAT_TICKS;
+    list_use(list, subtabs[page->subtab].table, NULL, NULL);
+    if (page->subtab == SUBTAB_LINKS && (!list->essential || narrowed.ranked_by != ui->metric)) {
+        bool ticks = ui->metric == METRIC_WAIT && page->grid.scale == HEAT_TICKS;
         list->essential = list->sort = table_field(&fabric_ports_table, ticks ? "xmit_wait_per_s" : keys[ui->metric]);
         list->descending = list->outdated = true;
         list->follows = false;
         narrowed.ranked_by = ui->metric;
     }
-    grid_release_rows(&place->grid);
-    list_update(list, &ui->snapshot, *narrowed.text ? is_in_job : NULL, place);
-    list_draw(ui, list, box, pages[place->page].when_empty);
+    grid_release_rows(&page->grid);
+    list_update(list, &ui->snapshot, *narrowed.text ? is_in_job : NULL, page);
+    list_draw(ui, list, box, subtabs[page->subtab].when_empty);
 }
 
 static void draw_progress(const struct ui *ui, struct box *box)
@@ -180,7 +180,7 @@ static void draw_progress(const struct ui *ui, struct box *box)
                   ui_field(ui, took, TABLE_SOURCES, source, "poll_seconds"));
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     enum { SELECTION_HEIGHT = 5, SIDE_WIDTH = 44 };
 
@@ -191,31 +191,31 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
             "reads, and keeps few requests in flight, but one host doing it is enough. --fabric starts it at once.");
         return;
     }
-    place->page %= (int)ARRAY_LEN(pages);
-    if (place->page == PAGE_MAP)
-        update_map(ui, place);
-    bool mapped = place->page == PAGE_MAP && place->grid.rows.count;
+    page->subtab %= (int)ARRAY_LEN(subtabs);
+    if (page->subtab == SUBTAB_MAP)
+        update_map(ui, page);
+    bool mapped = page->subtab == SUBTAB_MAP && page->grid.rows.count;
     struct rect selection = rect_take_bottom(&area, mapped && area.height >= 12 ? SELECTION_HEIGHT : 0);
-    bool roomy = mapped && area.width - SIDE_WIDTH >= (int)place->grid.most_ports + 22;
+    bool roomy = mapped && area.width - SIDE_WIDTH >= (int)page->grid.most_ports + 22;
     struct rect side = rect_take_right(
-        &area, roomy ? MAX(SIDE_WIDTH, area.width - grid_width(&place->grid, area.width - SIDE_WIDTH - 4) - 4) : 0);
-    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), ~0U);
-    if (place->page == PAGE_MAP)
-        draw_map(ui, place, &box);
+        &area, roomy ? MAX(SIDE_WIDTH, area.width - grid_width(&page->grid, area.width - SIDE_WIDTH - 4) - 4) : 0);
+    struct box box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), ~0U);
+    if (page->subtab == SUBTAB_MAP)
+        draw_map(ui, page, &box);
     else
-        draw_list(ui, place, &box);
+        draw_list(ui, page, &box);
     draw_progress(ui, &box);
     if (roomy)
-        draw_worst(ui, &place->grid, side);
+        draw_worst(ui, &page->grid, side);
     if (mapped)
-        draw_selection(ui, &place->grid, selection);
+        draw_selection(ui, &page->grid, selection);
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    if (place->page == PAGE_MAP)
-        grid_move(&place->grid, right, down);
-    return place->page == PAGE_MAP;
+    if (page->subtab == SUBTAB_MAP)
+        grid_move(&page->grid, right, down);
+    return page->subtab == SUBTAB_MAP;
 }
 
 static bool is_sweeping(const struct ui *ui)
@@ -235,44 +235,44 @@ static bool can_stop(const struct ui *ui)
 
 static bool shows_map(const struct ui *ui)
 {
-    return ui->sweeping && ui_place(ui)->page == PAGE_MAP;
+    return ui->sweeping && ui_page(ui)->subtab == SUBTAB_MAP;
 }
 
 static bool is_narrowed(const struct ui *ui)
 {
-    return *narrowed.text && !*ui_place(ui)->list.filter_text;
+    return *narrowed.text && !*ui_page(ui)->list.filter_text;
 }
 
 static void toggle_sweep(struct ui *ui, int key)
 {
     ui->sweeping = !ui->sweeping;
-    list_release_rows(&ui_place(ui)->list);
-    grid_release_rows(&ui_place(ui)->grid);
+    list_release_rows(&ui_page(ui)->list);
+    grid_release_rows(&ui_page(ui)->grid);
 }
 
 static void open_selected(struct ui *ui, int key)
 {
-    const struct place *place = ui_place(ui);
-    const struct grid *grid = &place->grid;
-    const struct node_row *node = place->page == PAGE_NODES ? list_selected(&place->list) : NULL;
-    const struct fabric_port_row *port = place->page == PAGE_LINKS ? list_selected(&place->list)
-                                         : place->page == PAGE_MAP ? grid_selected(grid)
-                                                                   : NULL;
+    const struct page *page = ui_page(ui);
+    const struct grid *grid = &page->grid;
+    const struct node_row *node = page->subtab == SUBTAB_NODES ? list_selected(&page->list) : NULL;
+    const struct fabric_port_row *port = page->subtab == SUBTAB_LINKS ? list_selected(&page->list)
+                                         : page->subtab == SUBTAB_MAP ? grid_selected(grid)
+                                                                      : NULL;
 
     if (key == 'r' && (node || port))
         open_route(ui, node ? node->guid : port->peer_guid, node ? node->name : port->peer_node);
     else if (node)
         open_node(ui, node->guid, node->name, 0);
-    else if (port && place->page == PAGE_LINKS)
+    else if (port && page->subtab == SUBTAB_LINKS)
         open_link(ui, port);
-    else if (key != 'r' && place->page == PAGE_MAP && grid->rows.count)
+    else if (key != 'r' && page->subtab == SUBTAB_MAP && grid->rows.count)
         open_node(ui, grid->rows.items[grid->cursor].first->guid, grid->rows.items[grid->cursor].first->node,
                   grid->port);
 }
 
 static void next_order(struct ui *ui, int key)
 {
-    struct grid *grid = &ui_place(ui)->grid;
+    struct grid *grid = &ui_page(ui)->grid;
 
     grid->order = (grid->order + 1) % ARRAY_LEN(order_names);
     grid->outdated = true;
@@ -281,7 +281,7 @@ static void next_order(struct ui *ui, int key)
 static const char *narrow_to(struct ui *ui, const char *text)
 {
     static struct hostlist hosts;
-    struct place *place = ui_place(ui);
+    struct page *page = ui_page(ui);
     bool good = hostlist_parse(&hosts, text) == 0;
 
     if (good) {
@@ -289,8 +289,8 @@ static const char *narrow_to(struct ui *ui, const char *text)
         LIST_EACH (name, hosts.names)
             map_put(&narrowed.names, text_hash(*name), 0);
         FORMAT(narrowed.text, "%s", hosts.names.count ? text : "");
-        place->grid.outdated = place->list.outdated = true;
-        place->grid.follows = false;
+        page->grid.outdated = page->list.outdated = true;
+        page->grid.follows = false;
     }
     hostlist_free(&hosts);
     return good ? "" : hosts.error;
@@ -315,14 +315,14 @@ static void widen(struct ui *ui, int key)
 static void take_filter_or_hosts(struct ui *ui, bool done)
 {
     bool hosts = strchr(ui->prompt.text, '[') && !strpbrk(ui->prompt.text, "=~<>");
-    const char *problem = list_set_filter(&ui_place(ui)->list, hosts ? "" : ui->prompt.text);
+    const char *problem = list_set_filter(&ui_page(ui)->list, hosts ? "" : ui->prompt.text);
 
     FORMAT(ui->prompt.problem, "%s", hosts && done ? narrow_to(ui, ui->prompt.text) : problem ? problem : "");
 }
 
 static void ask_filter(struct ui *ui, int key)
 {
-    ui_ask(ui, "Name, LID, GUID or filter", ui_place(ui)->list.filter_text, take_filter_or_hosts);
+    ui_ask(ui, "Name, LID, GUID or filter", ui_page(ui)->list.filter_text, take_filter_or_hosts);
 }
 
 static const struct binding bindings[] = {
@@ -330,7 +330,7 @@ static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Open the switch, link or node", open_selected, is_sweeping },
     { { KEY_ESCAPE }, "Esc", "All hosts", "Show every host's links again", widen, is_narrowed },
     { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, is_sweeping },
-    { { 't' }, "t", "List", "The map, links by rank, or nodes", pages_turn, is_sweeping },
+    { { 't' }, "t", "List", "The map, links by rank, or nodes", subtabs_turn, is_sweeping },
     { { '/' }, "/", "Filter", "Keep links that match a name, LID, GUID or comparison", ask_filter, is_sweeping },
     { { 'n' }, "n", "Hosts", "Narrow to the links of some hosts, such as a job's", ask_hosts, is_sweeping },
     { { 's', 'S' }, "s", "Order", "Worst first, by tier, or by name", next_order, shows_map },

@@ -7,11 +7,11 @@
 #include "model/finding_rows.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/table_tabs.h"
+#include "ui/widgets/subtabs.h"
 
-enum { PAGE_FINDINGS, PAGE_EVENTS, PAGE_EPISODES };
+enum { SUBTAB_FINDINGS, SUBTAB_EVENTS, SUBTAB_EPISODES };
 enum { DEEPEST_TREE = 16, MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 8 };
-static const struct page pages[] = {
+static const struct subtab subtabs[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
     { "Episodes", TABLE_EPISODES, "Nothing has been found wrong so far" },
@@ -92,20 +92,20 @@ static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool
     pen_text(&pen, ROLE_ACCENT, row->device ? "  this host" : "");
 }
 
-static void draw_tree(const struct ui *ui, struct place *place, struct box *box, const struct subject *root)
+static void draw_tree(const struct ui *ui, struct page *page, struct box *box, const struct subject *root)
 {
     bool open[DEEPEST_TREE] = { false };
     int position = 0, height = box->inside.height;
 
     SECTION_EACH (const struct congestion_row, row, UI_ROWS(ui, CONGESTION))
         if (row->root_guid == root->guid && row->root_port == root->port)
-            draw_tree_row(pen_at(box->inside, position++ - place->top), row, open);
-    place->top = CLAMP(place->top, 0, MAX(position - height, 0));
+            draw_tree_row(pen_at(box->inside, position++ - page->top), row, open);
+    page->top = CLAMP(page->top, 0, MAX(position - height, 0));
     if (position > height)
         pen_at_end(&box->bottom, ROLE_DIM, " %d ports wait; Left and Right scroll ", position - 1);
 }
 
-static void draw_details(const struct ui *ui, struct place *place, struct rect area, const struct finding_row *finding)
+static void draw_details(const struct ui *ui, struct page *page, struct rect area, const struct finding_row *finding)
 {
     char text[VALUE_TEXT_SIZE];
     struct box box = box_draw(area, ui_field(ui, text, TABLE_FINDINGS, finding, "kind"));
@@ -118,27 +118,27 @@ static void draw_details(const struct ui *ui, struct place *place, struct rect a
     pen_paragraph(&box.inside, ROLE_TEXT, finding->evidence);
     pen_paragraph(&box.inside, ROLE_GOOD, finding->advice);
     if (finding->kind == FINDING_CONGESTION_ROOT)
-        draw_tree(ui, place, &box, &finding->subject);
+        draw_tree(ui, page, &box, &finding->subject);
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
-    place->page %= (int)ARRAY_LEN(pages);
-    list_use(list, pages[place->page].table, NULL, NULL);
+    page->subtab %= (int)ARRAY_LEN(subtabs);
+    list_use(list, subtabs[page->subtab].table, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
-    const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(list) : NULL;
-    const struct episode_row *episode = place->page == PAGE_EPISODES ? list_selected(list) : NULL;
+    const struct finding_row *finding = page->subtab == SUBTAB_FINDINGS ? list_selected(list) : NULL;
+    const struct episode_row *episode = page->subtab == SUBTAB_EPISODES ? list_selected(list) : NULL;
     int list_height = finding   ? CLAMP((int)list->order.count + 2, 5, MAX(area.height * 2 / 5, 4))
                       : episode ? area.height - MIN(EPISODE_DETAIL_HEIGHT, area.height / 2)
                                 : area.height;
-    struct box box = pages_draw(ui, place, rect_take_top(&area, list_height), pages, ARRAY_LEN(pages), ~0U);
+    struct box box = subtabs_draw(ui, page, rect_take_top(&area, list_height), subtabs, ARRAY_LEN(subtabs), ~0U);
 
     if (!ui->sweeping && section_count(UI_ROWS(ui, SMS)))
         pen_at_end(&box.top, ROLE_DIM, " this host only; F looks at the whole fabric ");
     if (!list->order.count)
-        list_draw(ui, list, &box, pages[place->page].when_empty);
+        list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
     list->shows_columns = false;
     list_scroll(list, box.inside.height);
     if (list->order.count)
@@ -156,44 +156,44 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
         list_add_row_hotspot(ui, line, position);
     }
     if (finding)
-        draw_details(ui, place, area, finding);
+        draw_details(ui, page, area, finding);
     if (episode)
         draw_episode_details(ui, area, episode);
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    place->top = down ? 0 : MAX(place->top + 4 * right, 0);
+    page->top = down ? 0 : MAX(page->top + 4 * right, 0);
     return right;
 }
 
-static void go_to_worst(struct ui *ui, struct place *place, const struct episode_row *episode)
+static void go_to_worst(struct ui *ui, struct page *page, const struct episode_row *episode)
 {
     if (time_bar_go(ui, episode->worst_ns))
-        place->page = PAGE_FINDINGS;
+        page->subtab = SUBTAB_FINDINGS;
     else
         ui_say(ui, ROLE_WARNING, "That moment is no longer in memory");
 }
 
 static void open_subject(struct ui *ui, int key)
 {
-    struct place *place = ui_place(ui);
-    const struct finding_row *finding = place->page == PAGE_FINDINGS ? list_selected(&place->list) : NULL;
-    const struct event_row *event = place->page == PAGE_EVENTS ? list_selected(&place->list) : NULL;
+    struct page *page = ui_page(ui);
+    const struct finding_row *finding = page->subtab == SUBTAB_FINDINGS ? list_selected(&page->list) : NULL;
+    const struct event_row *event = page->subtab == SUBTAB_EVENTS ? list_selected(&page->list) : NULL;
     char text[VALUE_TEXT_SIZE];
 
-    if (place->list.table == TABLE_EPISODES && list_selected(&place->list))
-        go_to_worst(ui, place, list_selected(&place->list));
+    if (page->list.table == TABLE_EPISODES && list_selected(&page->list))
+        go_to_worst(ui, page, list_selected(&page->list));
     if (!finding && !event)
         return;
     struct subject subject = finding ? finding->subject : event->subject;
-    const char *kind = ui_field(ui, text, place->list.table, list_selected(&place->list), "kind");
+    const char *kind = ui_field(ui, text, page->list.table, list_selected(&page->list), "kind");
     if (text_starts(kind, "sm_")) {
         ui_switch_tab(ui, TAB_SMS);
     } else if (subject.pid && text_lists("qp_error", kind)) {
         open_objects(ui, (struct scope){ .pid = subject.pid, .owner = ONE_OWNER }, RESOURCE_QP);
-        list_use(&ui_place(ui)->list, TABLE_QPS, NULL, NULL);
-        list_set_filter(&ui_place(ui)->list, "state=ERR");
+        list_use(&ui_page(ui)->list, TABLE_QPS, NULL, NULL);
+        list_set_filter(&ui_page(ui)->list, "state=ERR");
     } else if (subject.pid) {
         open_process(ui, (struct scope){ .pid = subject.pid, .owner = ONE_OWNER });
     } else if (subject.device && subject.port) {
@@ -220,7 +220,7 @@ static void widen(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "Go there", "Jump to what it is about, or to an episode's worst moment", open_subject, NULL },
-    { { 't', 'e' }, "t", "Events", "Findings, events or episodes", pages_turn, NULL },
+    { { 't', 'e' }, "t", "Events", "Findings, events or episodes", subtabs_turn, NULL },
     { { 'F' }, "F", "Fabric", "Sweep the whole subnet, to find causes beyond this host", widen, can_widen },
     { .name = NULL },
 };

@@ -1,4 +1,4 @@
-/* The keys, columns and marks of the place beneath. */
+/* The keys, columns and marks of the page beneath. */
 #include "ui/keys.h"
 
 enum { KEY_WIDTH = 12, HELP_COLUMN_WIDTH = 76 };
@@ -30,9 +30,9 @@ static void gather_help(struct ui *ui, help_lines *lines)
         *LIST_PUSH(*lines) = (struct help_line){ list->chosen_column->title, list->chosen_column->help };
     }
     *LIST_PUSH(*lines) = (struct help_line){ .name = "Keys" };
-    /* As they are in the place beneath. */
+    /* As they are in the page beneath. */
     ui->depth--;
-    keys_each(ui, ui_place(ui)->view, add_binding, lines);
+    keys_each(ui, ui_page(ui)->view, add_binding, lines);
     ui->depth++;
     if (list->shows_columns)
         *LIST_PUSH(*lines) = (struct help_line){ .name = "Columns" };
@@ -44,7 +44,7 @@ static void gather_help(struct ui *ui, help_lines *lines)
         *LIST_PUSH(*lines) = marks[i];
 }
 
-static void draw_help(struct ui *ui, struct place *place, struct rect area)
+static void draw_help(struct ui *ui, struct page *page, struct rect area)
 {
     static help_lines lines;
     struct box box = box_draw(area, "Help");
@@ -52,10 +52,10 @@ static void draw_help(struct ui *ui, struct place *place, struct rect area)
 
     lines.count = 0;
     gather_help(ui, &lines);
-    place->top = CLAMP(place->top, 0, MAX((int)lines.count - height * across, 0));
-    if ((int)lines.count > place->top + height * across)
+    page->top = CLAMP(page->top, 0, MAX((int)lines.count - height * across, 0));
+    if ((int)lines.count > page->top + height * across)
         pen_at_end(&box.bottom, ROLE_DIM, " more below ");
-    const struct help_line *line = lines.items + place->top;
+    const struct help_line *line = lines.items + page->top;
     for (int column = 0; column < across; column++) {
         struct rect strip = rect_take_left(&box.inside, box.inside.width / (across - column));
         for (int row = 0; row < height && line < lines.items + lines.count; row++, line++) {
@@ -68,9 +68,9 @@ static void draw_help(struct ui *ui, struct place *place, struct rect area)
     }
 }
 
-static bool scroll_help(struct ui *ui, struct place *place, int right, int down)
+static bool scroll_help(struct ui *ui, struct page *page, int right, int down)
 {
-    place->top = MAX(place->top + down, 0);
+    page->top = MAX(page->top + down, 0);
     return true;
 }
 

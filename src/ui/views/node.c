@@ -16,19 +16,19 @@ static bool is_on_node(const void *row, const void *context)
     return ((const struct fabric_port_row *)row)->guid == *(const uint64_t *)context;
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    const struct node_row *node = row_about(ui, TABLE_FABRIC_NODES, &place->scope);
-    const struct node_detail_row *details = row_about(ui, TABLE_NODE_DETAILS, &place->scope);
+    const struct node_row *node = row_about(ui, TABLE_FABRIC_NODES, &page->scope);
+    const struct node_detail_row *details = row_about(ui, TABLE_NODE_DETAILS, &page->scope);
     struct rect measure = { .width = area.width - 4 };
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
     list_use(list, fabric_port_table(ui), "label lid", NULL);
-    list_update(list, &ui->snapshot, is_on_node, &place->scope.guid);
-    for (size_t position = 0; place->wanted_port && position < list->order.count; position++) {
-        if (((const struct fabric_port_row *)list_row(list, position))->port >= place->wanted_port) {
+    list_update(list, &ui->snapshot, is_on_node, &page->scope.guid);
+    for (size_t position = 0; page->wanted_port && position < list->order.count; position++) {
+        if (((const struct fabric_port_row *)list_row(list, position))->port >= page->wanted_port) {
             list_move(list, (int)position - (int)list->cursor);
-            place->wanted_port = 0;
+            page->wanted_port = 0;
         }
     }
     if (!list->order.count && !*list->filter_text) {
@@ -38,7 +38,7 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     /* A line is kept for the details, which come a moment later. */
     int lines = facts_draw(ui, measure, TABLE_FABRIC_NODES, node, NODE_FACTS) +
                 MAX(facts_draw(ui, measure, TABLE_NODE_DETAILS, details, DETAIL_FACTS), 1);
-    struct box box = box_draw(rect_take_top(&area, area.height >= 12 ? lines + 2 : 0), place->crumb);
+    struct box box = box_draw(rect_take_top(&area, area.height >= 12 ? lines + 2 : 0), page->crumb);
     facts_take(ui, &box.inside, TABLE_FABRIC_NODES, node, NODE_FACTS);
     facts_take(ui, &box.inside, TABLE_NODE_DETAILS, details, DETAIL_FACTS);
     const struct source_row *bar = source_named(&ui->snapshot, "node_details");
@@ -52,18 +52,18 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
 
 static void open_port_of_node(struct ui *ui, int key)
 {
-    const struct fabric_port_row *port = list_selected(&ui_place(ui)->list);
+    const struct fabric_port_row *port = list_selected(&ui_page(ui)->list);
 
     if (port)
         open_link(ui, port);
-    else if (!*ui_place(ui)->list.filter_text)
+    else if (!*ui_page(ui)->list.filter_text)
         ui->sweeping = true;
 }
 
 static void route_to_node(struct ui *ui, int key)
 {
     ui->sweeping = true;
-    open_route(ui, ui_place(ui)->scope.guid, name_of(ui_place(ui)->crumb));
+    open_route(ui, ui_page(ui)->scope.guid, name_of(ui_page(ui)->crumb));
 }
 
 static const struct binding bindings[] = {

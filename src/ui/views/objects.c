@@ -1,12 +1,12 @@
-/* QPs, and the other kinds of object a page away. */
+/* QPs, and the other kinds of object, each in a subtab. */
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/table_tabs.h"
+#include "ui/widgets/subtabs.h"
 
 #include <string.h>
 
 /* In the order of enum resource_kind. */
-static const struct page pages[] = {
+static const struct subtab subtabs[] = {
     { "QPs", TABLE_QPS, "No QPs" },
     { "CQs", TABLE_CQS, "No completion queues" },
     { "MRs", TABLE_MRS, "No memory regions" },
@@ -19,17 +19,17 @@ static const struct page pages[] = {
 
 void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind)
 {
-    ui_open(ui, &objects_view, scope, "%s", pages[kind].title)->page = (int)kind;
+    ui_open(ui, &objects_view, scope, "%s", subtabs[kind].title)->subtab = (int)kind;
 }
 
 static bool is_in_scope(const void *row, const void *context)
 {
-    const struct place *place = context;
-    const struct scope *scope = &place->scope;
+    const struct page *page = context;
+    const struct scope *scope = &page->scope;
     const struct owned_row *object = row;
     const struct counter_set_row *set = row;
 
-    if (place->list.table == TABLE_COUNTER_SETS)
+    if (page->list.table == TABLE_COUNTER_SETS)
         return (!scope->device || set->device == scope->device) && (!scope->port || set->port == scope->port);
     return scope_includes(scope, object->device, object->pid, object->comm, object->job) &&
            (!scope->port || !object->port || object->port == scope->port);
@@ -75,40 +75,40 @@ static void draw_notes(const struct ui *ui, const struct list *list, struct box 
     }
     if (borrows_mtu)
         pen_whole(&box->bottom, ROLE_DIM, " (n) is the port's MTU ");
-    if (devx_is_possible(&ui->snapshot, ui_place(ui)->scope.device))
+    if (devx_is_possible(&ui->snapshot, ui_page(ui)->scope.device))
         pen_whole(&box->bottom, ROLE_DIM,
                   list->table == TABLE_QPS ? " DEVX QPs, as UCX makes, cannot be listed "
                                            : " DEVX objects cannot be listed ");
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct list *list = &place->list;
-    const struct scope *scope = &place->scope;
-    /* The last page, of counter sets, has no owners. */
-    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages) - (scope->owner ? 1 : 0), ~0U);
+    struct list *list = &page->list;
+    const struct scope *scope = &page->scope;
+    /* The last subtab, of counter sets, has no owners. */
+    struct box box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs) - (scope->owner ? 1 : 0), ~0U);
     const char *hidden = scope->owner == ONE_OWNER ? "pid comm job"
                          : scope->port             ? "device port"
                          : scope->device           ? "device"
                                                    : NULL;
 
-    list_use(list, pages[place->page].table, hidden, place->page == RESOURCE_MR ? "bytes" : NULL);
+    list_use(list, subtabs[page->subtab].table, hidden, page->subtab == RESOURCE_MR ? "bytes" : NULL);
     list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
-    list_update(list, &ui->snapshot, is_in_scope, place);
+    list_update(list, &ui->snapshot, is_in_scope, page);
     const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
     if (qp && qp->connection && box.inside.height > 4)
         facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
-    list_draw(ui, list, &box, pages[place->page].when_empty);
+    list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
     draw_notes(ui, list, &box);
 }
 
-static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+static void demand(struct ui *ui, const struct page *page, struct demand *demand)
 {
-    const struct list *list = &place->list;
+    const struct list *list = &page->list;
     struct focus *focus = &demand->focus;
 
-    demand->live |= TABLE_BIT(pages[(size_t)place->page % ARRAY_LEN(pages)].table);
-    if (place->page != RESOURCE_QP || list->table != TABLE_QPS)
+    demand->live |= TABLE_BIT(subtabs[(size_t)page->subtab % ARRAY_LEN(subtabs)].table);
+    if (page->subtab != RESOURCE_QP || list->table != TABLE_QPS)
         return;
     demand->live |= TABLE(WATCHED_QPS);
     demand->every_mtu = filter_uses(&list->filter, "mtu") || list->sort == table_field(&qps_table, "mtu");
@@ -119,7 +119,7 @@ static void demand(struct ui *ui, const struct place *place, struct demand *dema
 
 static void open_owner(struct ui *ui, int key)
 {
-    const struct list *list = &ui_place(ui)->list;
+    const struct list *list = &ui_page(ui)->list;
     const struct owned_row *object = list->table == TABLE_COUNTER_SETS ? NULL : list_selected(list);
 
     if (object)
@@ -128,7 +128,7 @@ static void open_owner(struct ui *ui, int key)
 
 static void open_its_port(struct ui *ui, int key)
 {
-    const struct qp_row *qp = list_selected(&ui_place(ui)->list);
+    const struct qp_row *qp = list_selected(&ui_page(ui)->list);
 
     if (qp && qp->port)
         open_port(ui, qp->device, qp->port);
@@ -136,12 +136,12 @@ static void open_its_port(struct ui *ui, int key)
 
 static bool shows_qps(const struct ui *ui)
 {
-    return ui_place(ui)->list.table == TABLE_QPS;
+    return ui_page(ui)->list.table == TABLE_QPS;
 }
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "Owner", "Open the process that owns it", open_owner, NULL },
-    { { 't' }, "t", "Kind", "QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", pages_turn, NULL },
+    { { 't' }, "t", "Kind", "QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", subtabs_turn, NULL },
     { { 'f' }, "f", NULL, "Follow the QP to its port", open_its_port, shows_qps },
     { .name = NULL },
 };

@@ -75,9 +75,9 @@ static int cards_across(const struct ui *ui, struct rect area, int count)
     return lines * CARD_HEIGHT <= area.height ? (count + lines - 1) / lines : 0;
 }
 
-static void draw_cards(struct ui *ui, struct place *place, struct rect *area, int across)
+static void draw_cards(struct ui *ui, struct page *page, struct rect *area, int across)
 {
-    struct list *list = &place->list;
+    struct list *list = &page->list;
     struct rect line = { 0 };
 
     list_scroll(list, (int)list->order.count);
@@ -86,7 +86,7 @@ static void draw_cards(struct ui *ui, struct place *place, struct rect *area, in
         line = column ? line : rect_take_top(area, CARD_HEIGHT);
         struct rect card = rect_take_left(&line, line.width / (across - column));
         bool active = position == list->cursor;
-        card_draw(ui, card, list_row(list, position), active, active ? place->bar : NO_BAR);
+        card_draw(ui, card, list_row(list, position), active, active ? page->bar : NO_BAR);
         list_add_row_hotspot(ui, card, position);
     }
 }
@@ -199,9 +199,9 @@ static void draw_table_row(const struct ui *ui, struct pen pen, const struct dev
     pen_space(&pen, pen_room(&pen));
 }
 
-static void draw_table(struct ui *ui, struct place *place, struct rect *area)
+static void draw_table(struct ui *ui, struct page *page, struct rect *area)
 {
-    struct list *list = &place->list;
+    struct list *list = &page->list;
     bool has_card = area->height >= CARD_HEIGHT + 6;
     int room = area->height - has_card * CARD_HEIGHT, needed = (int)list->order.count + 3;
     struct box box = box_draw(rect_take_top(area, room >= needed + GRAPH_LEAST_HEIGHT ? needed : room), "Devices");
@@ -222,13 +222,13 @@ static void draw_table(struct ui *ui, struct place *place, struct rect *area)
         list_add_row_hotspot(ui, line, position);
     }
     if (has_card)
-        card_draw(ui, rect_take_top(area, CARD_HEIGHT), list_selected(list), place->bar != NO_BAR, place->bar);
+        card_draw(ui, rect_take_top(area, CARD_HEIGHT), list_selected(list), page->bar != NO_BAR, page->bar);
     draw_rest(ui, *area);
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
     list_use(list, TABLE_DEVICES, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
@@ -240,29 +240,29 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     }
     int across = *list->filter_text ? 0 : cards_across(ui, area, (int)list->order.count);
     if (across) {
-        draw_cards(ui, place, &area, across);
+        draw_cards(ui, page, &area, across);
         draw_extras(ui, area);
     } else {
-        draw_table(ui, place, &area);
+        draw_table(ui, page, &area);
     }
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    int bar = place->bar + right;
+    int bar = page->bar + right;
 
-    place->bar = bar < NO_BAR ? RESOURCE_KIND_COUNT - 1 : bar < RESOURCE_KIND_COUNT ? bar : NO_BAR;
-    list_move(&place->list, down);
+    page->bar = bar < NO_BAR ? RESOURCE_KIND_COUNT - 1 : bar < RESOURCE_KIND_COUNT ? bar : NO_BAR;
+    list_move(&page->list, down);
     return true;
 }
 
 static void open_selected(struct ui *ui, int key)
 {
-    const struct place *place = ui_place(ui);
-    const struct device_row *device = list_selected(&place->list);
+    const struct page *page = ui_page(ui);
+    const struct device_row *device = list_selected(&page->list);
 
-    if (device && place->bar != NO_BAR)
-        open_holders(ui, device->name, (enum resource_kind)place->bar);
+    if (device && page->bar != NO_BAR)
+        open_holders(ui, device->name, (enum resource_kind)page->bar);
     else if (device && key == 'o')
         open_holders(ui, device->name, RESOURCE_QP);
     else if (device)

@@ -1,15 +1,15 @@
 /* One local port: its link and traffic, and every table that hangs off it. */
 #include "ui/keys.h"
 #include "ui/views/device_card.h"
-#include "ui/widgets/table_tabs.h"
+#include "ui/widgets/subtabs.h"
 
 #define PORT_FACTS \
     "state physical_state rate_bps mtu lid sm_lid role netdev bond_members bond_members_down bytes_source peer_node " \
     "peer_port guid membership smps sa_tables " \
     "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s"
 
-enum { PAGE_COUNTERS, PAGE_VLS, PAGE_PRIORITIES, PAGE_GIDS, PAGE_PKEYS };
-static const struct page pages[] = {
+enum { SUBTAB_COUNTERS, SUBTAB_VLS, SUBTAB_PRIORITIES, SUBTAB_GIDS, SUBTAB_PKEYS };
+static const struct subtab subtabs[] = {
     { "Counters", TABLE_COUNTERS, "The driver offers no counters" },
     { "Virtual lanes", TABLE_VLS, "No counters for each lane" },
     { "Priorities", TABLE_PRIORITIES, "The network interface reports no flow control" },
@@ -19,19 +19,19 @@ static const struct page pages[] = {
 
 void open_port(struct ui *ui, const char *device, uint32_t port)
 {
-    bool under_device = ui_place(ui)->view == &device_view;
+    bool under_device = ui_page(ui)->view == &device_view;
     ui_open(ui, &port_view, (struct scope){ device, .port = port }, "%s%sport %u", under_device ? "" : device,
             under_device ? "" : " ", port);
 }
 
 static bool is_on_port(const void *row, const void *context)
 {
-    const struct place *place = context;
-    const struct table *table = tables[place->list.table];
+    const struct page *page = context;
+    const struct table *table = tables[page->list.table];
     const struct moment *any = &(struct moment){ 0 };
 
-    return field_value(table_field(table, "device"), row, any).text == place->scope.device &&
-           field_value(table_field(table, "port"), row, any).whole == place->scope.port;
+    return field_value(table_field(table, "device"), row, any).text == page->scope.device &&
+           field_value(table_field(table, "port"), row, any).whole == page->scope.port;
 }
 
 static void draw_summary(struct ui *ui, struct rect *area, const struct port_row *port)
@@ -59,10 +59,10 @@ static void draw_summary(struct ui *ui, struct rect *area, const struct port_row
                   " the 32-bit wait counter is full; root may be able to read a 64-bit one ");
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    const struct port_row *port = port_find(UI_ROWS(ui, PORTS), place->scope.device, place->scope.port);
-    struct list *list = &place->list;
+    const struct port_row *port = port_find(UI_ROWS(ui, PORTS), page->scope.device, page->scope.port);
+    struct list *list = &page->list;
 
     if (!port) {
         notice_draw(area, "This port is gone", "Its device was removed or renamed. Esc goes back.");
@@ -70,34 +70,34 @@ static void draw(struct ui *ui, struct place *place, struct rect area)
     }
     draw_summary(ui, &area, port);
     if (area.height >= 24)
-        graphs_draw(ui, rect_take_top(&area, area.height / 3), place->scope);
-    unsigned offered = 1 << PAGE_COUNTERS | 1 << PAGE_GIDS | (port->protocol == PROTOCOL_OPA) << PAGE_VLS |
-                       (port->protocol == PROTOCOL_ROCE) << PAGE_PRIORITIES |
-                       (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) << PAGE_PKEYS;
-    struct box box = pages_draw(ui, place, area, pages, ARRAY_LEN(pages), offered);
-    list_use(list, pages[place->page].table, "device port node", place->page == PAGE_COUNTERS ? "per_s" : NULL);
-    list_update(list, &ui->snapshot, is_on_port, place);
-    const struct counter_row *counter = place->page == PAGE_COUNTERS ? list_selected(list) : NULL;
-    list_draw(ui, list, &box, pages[place->page].when_empty);
+        graphs_draw(ui, rect_take_top(&area, area.height / 3), page->scope);
+    unsigned offered = 1 << SUBTAB_COUNTERS | 1 << SUBTAB_GIDS | (port->protocol == PROTOCOL_OPA) << SUBTAB_VLS |
+                       (port->protocol == PROTOCOL_ROCE) << SUBTAB_PRIORITIES |
+                       (port->protocol == PROTOCOL_IB || port->protocol == PROTOCOL_OPA) << SUBTAB_PKEYS;
+    struct box box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), offered);
+    list_use(list, subtabs[page->subtab].table, "device port node", page->subtab == SUBTAB_COUNTERS ? "per_s" : NULL);
+    list_update(list, &ui->snapshot, is_on_port, page);
+    const struct counter_row *counter = page->subtab == SUBTAB_COUNTERS ? list_selected(list) : NULL;
+    list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
     if (counter && counter_meaning(counter->name))
         pen_format(&box.bottom, ROLE_TEXT, " %s ", counter_meaning(counter->name));
 }
 
-static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+static void demand(struct ui *ui, const struct page *page, struct demand *demand)
 {
-    demand->live |= TABLE_BIT(pages[(size_t)place->page % ARRAY_LEN(pages)].table);
-    demand->focus.device = place->scope.device;
-    demand->focus.port = place->scope.port;
+    demand->live |= TABLE_BIT(subtabs[(size_t)page->subtab % ARRAY_LEN(subtabs)].table);
+    demand->focus.device = page->scope.device;
+    demand->focus.port = page->scope.port;
 }
 
 static void open_qps(struct ui *ui, int key)
 {
-    open_objects(ui, ui_place(ui)->scope, RESOURCE_QP);
+    open_objects(ui, ui_page(ui)->scope, RESOURCE_QP);
 }
 
 static const struct port_row *shown_port(const struct ui *ui)
 {
-    const struct scope *scope = &ui_place(ui)->scope;
+    const struct scope *scope = &ui_page(ui)->scope;
     return port_find(UI_ROWS(ui, PORTS), scope->device, scope->port);
 }
 
@@ -114,7 +114,7 @@ static void open_far_end(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "QPs", "List the port's QPs", open_qps, NULL },
-    { { 't' }, "t", "Table", "Counters, lanes, priorities, GIDs or P_Keys", pages_turn, NULL },
+    { { 't' }, "t", "Table", "Counters, lanes, priorities, GIDs or P_Keys", subtabs_turn, NULL },
     { { 'f' }, "f", "Far end", "Cross the cable to the switch", open_far_end, has_peer },
     { .name = NULL },
 };

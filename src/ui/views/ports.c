@@ -26,22 +26,22 @@ static void draw_port(const struct ui *ui, struct pen pen, const struct port_row
     heat_draw_number(&pen, heat, HEAT_NUMBER_WIDTH);
 }
 
-static void draw_time_pane(struct ui *ui, struct place *place, struct rect area, bool has_table)
+static void draw_time_pane(struct ui *ui, struct page *page, struct rect area, bool has_table)
 {
-    struct list *list = &place->list;
-    bool active = place->page == PANE_TIME;
-    struct box box = box_draw_active(area, wait_title(ui), active && place->grid.rows.count);
+    struct list *list = &page->list;
+    bool active = page->subtab == PANE_TIME;
+    struct box box = box_draw_active(area, wait_title(ui), active && page->grid.rows.count);
     int label_width = port_label_width(ui) + 1, rates_width = has_table || area.width < 70 ? 0 : 2 * RATE_WIDTH + 1;
     int cells = CLAMP(box.inside.width - label_width - rates_width - HEAT_NUMBER_WIDTH, 1, HOST_SLOTS);
     char text[VALUE_TEXT_SIZE];
 
-    place->age = CLAMP(place->age, 0, cells - 1);
+    page->age = CLAMP(page->age, 0, cells - 1);
     pen_format(&box.top, ROLE_DIM, "last %s ", span_text(ui, text, cells));
     heat_draw_scale(&box.top, wait_scale(ui));
     list_scroll(list, box.inside.height);
     list_draw_position(list, &box);
-    if (place->age)
-        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, place->age));
+    if (page->age)
+        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, page->age));
     else if (rates_width)
         pen_format(&box.bottom, ROLE_DIM, " tx, rx ");
     heat_draw_symbols(&box.bottom);
@@ -49,15 +49,15 @@ static void draw_time_pane(struct ui *ui, struct place *place, struct rect area,
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
         pen.selected = active && position == list->cursor;
-        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? place->age : -1);
+        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? page->age : -1);
         list_add_row_hotspot(ui, line, position);
     }
 }
 
-static void draw_switch_pane(struct ui *ui, struct place *place, struct rect area)
+static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
 {
-    struct grid *grid = &place->grid;
-    struct box box = box_draw_active(area, "Our switches", place->page == PANE_SWITCHES);
+    struct grid *grid = &page->grid;
+    struct box box = box_draw_active(area, "Our switches", page->subtab == PANE_SWITCHES);
     const struct fabric_port_row *port = grid_selected(grid);
     char text[VALUE_TEXT_SIZE];
 
@@ -67,7 +67,7 @@ static void draw_switch_pane(struct ui *ui, struct place *place, struct rect are
     }
     pen_format(&box.top, ROLE_DIM, "%s by port ", metric_names[ui->metric]);
     heat_draw_scale(&box.top, grid->scale);
-    grid_draw(ui, grid, box.inside, place->page == PANE_SWITCHES);
+    grid_draw(ui, grid, box.inside, page->subtab == PANE_SWITCHES);
     if (ui->metric >= METRIC_DISCARDS)
         notice_draw_late_baseline(ui, &box.bottom, TABLE_SWITCH_PORTS);
     if (!port) {
@@ -94,16 +94,16 @@ struct heights {
 };
 
 /* The table goes first when room is short, since the time pane lists the same ports. Graphs get what is left. */
-static struct heights share_height(const struct ui *ui, const struct place *place, struct rect area)
+static struct heights share_height(const struct ui *ui, const struct page *page, struct rect area)
 {
     enum { LEAST_TABLE = 4, LEAST_FOR_TWO_PANES = 14 };
-    int ports = (int)place->list.order.count, room = area.height;
+    int ports = (int)page->list.order.count, room = area.height;
     struct heights heights = { .table = ports + 3, .time = any_port_waits(ui) ? ports + 2 : 0 };
 
     if (!ports)
         return (struct heights){ .table = room };
     if (has_infiniband(ui))
-        heights.switches = MAX(grid_lines(&place->grid, area.width - 4) + 2, place->grid.rows.count ? 3 : 5);
+        heights.switches = MAX(grid_lines(&page->grid, area.width - 4) + 2, page->grid.rows.count ? 3 : 5);
     int maps = heights.time + heights.switches;
     if (heights.table + maps > room) {
         bool dropped = heights.time && (heights.switches || room < LEAST_FOR_TWO_PANES);
@@ -118,47 +118,47 @@ static struct heights share_height(const struct ui *ui, const struct place *plac
     return heights;
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct list *list = &place->list;
-    struct grid *grid = &place->grid;
+    struct list *list = &page->list;
+    struct grid *grid = &page->grid;
 
     list_use(list, TABLE_PORTS, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
     grid->order = GRID_AS_LISTED;
-    grid->page = PANE_SWITCHES;
+    grid->subtab = PANE_SWITCHES;
     grid_update(grid, UI_ROWS(ui, SWITCH_PORTS), NULL, &ui->snapshot.at, ui->metric);
-    place->page = grid->rows.count ? place->page : PANE_TIME;
+    page->subtab = grid->rows.count ? page->subtab : PANE_TIME;
 
-    struct heights heights = share_height(ui, place, area);
+    struct heights heights = share_height(ui, page, area);
     list->shows_columns = heights.table;
     if (heights.table) {
         struct box box = box_draw(rect_take_top(&area, heights.table), "Ports");
-        list->unfocused = place->page != PANE_TIME;
+        list->unfocused = page->subtab != PANE_TIME;
         list_draw(ui, list, &box, "No ports");
     }
     if (heights.time)
-        draw_time_pane(ui, place, rect_take_top(&area, heights.time), heights.table);
+        draw_time_pane(ui, page, rect_take_top(&area, heights.time), heights.table);
     if (heights.switches)
-        draw_switch_pane(ui, place, rect_take_top(&area, heights.switches));
+        draw_switch_pane(ui, page, rect_take_top(&area, heights.switches));
     const struct port_row *port = list_selected(list);
     if (port && area.height >= GRAPH_LEAST_HEIGHT)
         graphs_draw(ui, area, (struct scope){ port->device, .port = port->port });
 }
 
-static bool move_cursor(struct ui *ui, struct place *place, int right, int down)
+static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    bool leaves_time = down == 1 && place->list.cursor + 1 >= place->list.order.count && place->grid.rows.count;
+    bool leaves_time = down == 1 && page->list.cursor + 1 >= page->list.order.count && page->grid.rows.count;
 
-    if (place->page == PANE_SWITCHES && down == -1 && !place->grid.cursor) {
-        place->page = PANE_TIME;
-    } else if (place->page == PANE_SWITCHES) {
-        grid_move(&place->grid, right, down);
+    if (page->subtab == PANE_SWITCHES && down == -1 && !page->grid.cursor) {
+        page->subtab = PANE_TIME;
+    } else if (page->subtab == PANE_SWITCHES) {
+        grid_move(&page->grid, right, down);
     } else if (leaves_time) {
-        place->page = PANE_SWITCHES;
-        grid_move(&place->grid, 0, -(int)place->grid.cursor);
+        page->subtab = PANE_SWITCHES;
+        grid_move(&page->grid, 0, -(int)page->grid.cursor);
     } else if (right && any_port_waits(ui)) {
-        place->age -= right;
+        page->age -= right;
     } else {
         return false;
     }
@@ -172,18 +172,18 @@ static bool has_switches(const struct ui *ui)
 
 static void other_pane(struct ui *ui, int key)
 {
-    ui_place(ui)->page = !ui_place(ui)->page;
+    ui_page(ui)->subtab = !ui_page(ui)->subtab;
 }
 
 static void open_selected(struct ui *ui, int key)
 {
-    const struct place *place = ui_place(ui);
-    const struct port_row *port = list_selected(&place->list);
-    const struct fabric_port_row *end = grid_selected(&place->grid);
+    const struct page *page = ui_page(ui);
+    const struct port_row *port = list_selected(&page->list);
+    const struct fabric_port_row *end = grid_selected(&page->grid);
 
-    if (place->page == PANE_SWITCHES && end)
+    if (page->subtab == PANE_SWITCHES && end)
         open_link(ui, end);
-    else if (place->page == PANE_TIME && port)
+    else if (page->subtab == PANE_TIME && port)
         open_port(ui, port->device, port->port);
 }
 

@@ -9,42 +9,42 @@ void open_route(struct ui *ui, uint64_t guid, const char *name)
 }
 
 /* The table holds the route last asked for, which may be another: just after opening, or in the past. */
-static bool leads_elsewhere(const struct section *hops, const struct source_row *route, const struct place *place)
+static bool leads_elsewhere(const struct section *hops, const struct source_row *route, const struct page *page)
 {
     if (section_count(hops))
-        return ((const struct hop_row *)hops->rows)->destination_guid != place->scope.guid;
-    return hops && (!route || !place->asked_ns || route->head.read_ns <= place->asked_ns);
+        return ((const struct hop_row *)hops->rows)->destination_guid != page->scope.guid;
+    return hops && (!route || !page->asked_ns || route->head.read_ns <= page->asked_ns);
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     const struct source_row *route = source_named(&ui->snapshot, "route");
     bool broken = route && route->status != SOURCE_OK;
     struct box box = box_draw(area, "Hops");
 
-    if (!place->asked_ns && !ui->paused && !ui->feed->is_replay && (!ui->feed->timeline || ui->timeline.live))
-        place->asked_ns = ui->snapshot.at.now_ns;
-    list_use(&place->list, TABLE_HOPS, NULL, NULL);
-    if (leads_elsewhere(UI_ROWS(ui, HOPS), route, place)) {
-        list_release_rows(&place->list);
+    if (!page->asked_ns && !ui->paused && !ui->feed->is_replay && (!ui->feed->timeline || ui->timeline.live))
+        page->asked_ns = ui->snapshot.at.now_ns;
+    list_use(&page->list, TABLE_HOPS, NULL, NULL);
+    if (leads_elsewhere(UI_ROWS(ui, HOPS), route, page)) {
+        list_release_rows(&page->list);
         notice_draw_unread(ui, box.inside);
         return;
     }
-    list_update(&place->list, &ui->snapshot, NULL, NULL);
-    list_draw(ui, &place->list, &box, broken ? "No route" : "The route starts at this very adapter");
+    list_update(&page->list, &ui->snapshot, NULL, NULL);
+    list_draw(ui, &page->list, &box, broken ? "No route" : "The route starts at this very adapter");
     if (broken)
         pen_format(&box.bottom, ROLE_WARNING, " %s ", route->reason);
     pen_whole(&box.bottom, ROLE_DIM, " adaptive routing may use other paths ");
 }
 
-static void demand(struct ui *ui, const struct place *place, struct demand *demand)
+static void demand(struct ui *ui, const struct page *page, struct demand *demand)
 {
-    demand->focus.route_to = place->scope.guid;
+    demand->focus.route_to = page->scope.guid;
 }
 
 static void open_hop(struct ui *ui, int key)
 {
-    const struct hop_row *hop = list_selected(&ui_place(ui)->list);
+    const struct hop_row *hop = list_selected(&ui_page(ui)->list);
     const struct fabric_port_row *end = hop ? fabric_port_find(UI_ROWS(ui, FABRIC_PORTS), hop->guid, hop->port) : NULL;
 
     if (end)

@@ -3,16 +3,16 @@
 
 #include <string.h>
 
-static void draw_sources(struct ui *ui, struct place *place, struct rect area)
+static void draw_sources(struct ui *ui, struct page *page, struct rect area)
 {
     struct rect below = rect_take_bottom(&area, area.height >= 12 ? 5 : 0);
     struct box box = box_draw(area, "Sources");
     char text[VALUE_TEXT_SIZE];
 
-    list_use(&place->list, TABLE_SOURCES, NULL, NULL);
-    list_update(&place->list, &ui->snapshot, NULL, NULL);
-    list_draw(ui, &place->list, &box, "Nothing is being read");
-    const struct source_row *source = list_selected(&place->list);
+    list_use(&page->list, TABLE_SOURCES, NULL, NULL);
+    list_update(&page->list, &ui->snapshot, NULL, NULL);
+    list_draw(ui, &page->list, &box, "Nothing is being read");
+    const struct source_row *source = list_selected(&page->list);
     if (source) {
         const char *reason = ui_field(ui, text, TABLE_SOURCES, source, "reason");
         box = box_draw(below, source->name ? source->name : "");

@@ -52,9 +52,9 @@ static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row
         pen_text(&pen, ROLE_DIM, sm->contact == SM_LISTED ? "known only from the master's list" : "has never answered");
 }
 
-static void draw(struct ui *ui, struct place *place, struct rect area)
+static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct list *list = &place->list;
+    struct list *list = &page->list;
 
     list_use(list, TABLE_SMS, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);

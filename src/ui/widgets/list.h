@@ -12,7 +12,7 @@ struct list {
     struct columns columns; /* its table is NULL until list_use */
     const char *hidden;
     bool shows_columns, measured;
-    bool inert;     /* only to look at: it is not the place's own list */
+    bool inert;     /* only to look at: it is not the page's own list */
     bool unfocused; /* the cursor is in another pane */
     int spacing;    /* extra room between columns, on a wide screen */
     char filter_text[FILTER_MAX_BYTES];
@@ -45,7 +45,7 @@ void list_scroll(struct list *list, int rows);
 /* Draws titles and rows, or says why there are none; and the count and filter in the box's borders. */
 void list_draw(struct ui *ui, struct list *list, struct box *box, const char *when_empty);
 void list_draw_position(const struct list *list, struct box *box);
-/* Makes a line answer clicks as the row at `position` of the current place's list. */
+/* Makes a line answer clicks as the row at `position` of the current page's list. */
 void list_add_row_hotspot(struct ui *ui, struct rect line, size_t position);
 
 const void *list_row(const struct list *list, size_t position);

@@ -10,7 +10,7 @@ enum { SAMPLED_ROWS = 48 };
 /* A click selects a row; one on the selected row opens it. */
 static void click_row(struct ui *ui, int position)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
 
     if ((size_t)position == list->cursor)
         keys_press(ui, KEY_RETURN);
@@ -25,7 +25,7 @@ void list_add_row_hotspot(struct ui *ui, struct rect line, size_t position)
 
 static void click_title(struct ui *ui, int column)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
     list_sort_by(list, list->columns.each[column].field);
 }
 

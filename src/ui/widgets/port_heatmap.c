@@ -94,7 +94,7 @@ static void add_cell(struct grid *grid, const struct fabric_port_row *port, cons
     grid->most_ports = MAX(grid->most_ports, MAX(port->node_ports, MIN(port->port, UINT8_MAX)));
 }
 
-/* By level, not by value: switches that differ by a hair must not trade places every second. */
+/* By level, not by value: switches that differ by a hair must not swap every second. */
 static int compare_rows(const void *first, const void *second, void *context)
 {
     const struct grid_row *a = first, *b = second;
@@ -124,7 +124,7 @@ static void sort_rows(struct grid *grid, const struct section *nodes)
         qsort_r(grid->rows.items, grid->rows.count, sizeof(*grid->rows.items), compare_rows, grid);
 }
 
-static void place_cursor(struct grid *grid)
+static void position_cursor(struct grid *grid)
 {
     grid->cursor = grid->follows ? MIN(grid->cursor, grid->rows.count - 1) : 0;
     LIST_EACH (row, grid->rows) {
@@ -167,7 +167,7 @@ void grid_update(struct grid *grid, const struct section *ports, const struct se
     }
     sort_rows(grid, nodes);
     if (grid->rows.count)
-        place_cursor(grid);
+        position_cursor(grid);
 }
 
 void grid_move(struct grid *grid, int right, int down)

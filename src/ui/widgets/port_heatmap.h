@@ -22,7 +22,7 @@ struct grid {
     const struct section *ports;
     enum metric metric;
     enum grid_order order;
-    int page; /* of the place in which the map has the cursor */
+    int subtab; /* of the page in which the map has the cursor */
     bool outdated, stale;
     /* Narrows the map to some cables; NULL for all. Set `outdated` when its meaning changes. */
     bool (*keep)(const struct fabric_port_row *port, void *context);

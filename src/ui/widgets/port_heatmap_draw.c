@@ -82,15 +82,15 @@ static bool is_root(const struct ui *ui, const struct fabric_port_row *port)
 
 static void click_cell(struct ui *ui, int cell)
 {
-    struct place *place = ui_place(ui);
-    struct grid *grid = &place->grid;
+    struct page *page = ui_page(ui);
+    struct grid *grid = &page->grid;
     int down = cell / PORT_NUMBERS - (int)grid->cursor, right = cell % PORT_NUMBERS - (int)grid->port;
 
-    if (!down && !right && place->page == grid->page) {
+    if (!down && !right && page->subtab == grid->subtab) {
         keys_press(ui, KEY_RETURN);
     } else {
         grid_move(grid, right, down);
-        place->page = grid->page;
+        page->subtab = grid->subtab;
     }
 }
 
