@@ -1,17 +1,17 @@
 #include "ui/canvas.h"
 
 #include "base/hash_map.h"
+#include "ui/screen_output.h"
+#include "ui/terminal.h"
 
-#include <curses.h>
 #include <string.h>
-
-static cchar_t styles[ROLE_COUNT][2]; /* by whether it is selected */
 
 static struct {
     int width, height;
     struct cell *drawn, *shown;
-    cchar_t *line;
     bool shown_is_known;
+    enum color_depth depth;
+    struct ink inks[ROLE_COUNT];
 } canvas;
 
 /* Each character with its marks gets a code of its own, which keeps cells small and quick to compare. */
@@ -46,34 +46,49 @@ wchar_t canvas_add_mark(wchar_t character, wchar_t mark)
 void canvas_forget(void)
 {
     canvas.shown_is_known = false;
-    clearok(curscr, TRUE);
-}
-
-static attr_t attributes_of(struct ink ink)
-{
-    return (ink.bold ? A_BOLD : 0) | (ink.reverse ? A_REVERSE : 0) | (ink.underline ? A_UNDERLINE : 0);
 }
 
 void canvas_set_theme(const struct theme *theme)
 {
-    const struct ink *inks = theme->inks[COLORS < 256], selection = inks[ROLE_SELECTION];
-
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        for (int selected = 0; selected < 2; selected++) {
-            /* Reversed, each colour would become a background of its own. */
-            struct ink ink = selected && selection.reverse ? inks[ROLE_TEXT] : inks[role];
-            short background = (selected && selection.color != COLOR_DEFAULT ? selection : inks[ROLE_BACKGROUND]).color;
-            short pair = (short)(1 + 2 * (int)role + selected);
-            bool coloured = ink.color != COLOR_DEFAULT || background != COLOR_DEFAULT;
-            if (!coloured || init_pair(pair, ink.color, background) != OK)
-                pair = 0;
-            setcchar(&styles[role][selected], L" ", attributes_of(ink) | (selected ? attributes_of(selection) : 0),
-                     pair, NULL);
-        }
-    }
-    bkgrndset(&styles[ROLE_TEXT][false]);
+    canvas.depth = output_color_depth();
+    theme_resolve(theme, canvas.depth, canvas.inks);
     canvas_forget();
 }
+
+bool canvas_has_ramps(void)
+{
+    return canvas.depth != DEPTH_BASIC && canvas.inks[ROLE_HEAT].color != COLOR_DEFAULT &&
+           canvas.inks[ROLE_TRACK].color != COLOR_DEFAULT;
+}
+
+static struct style style_of(struct cell cell)
+{
+    enum { PALETTE_BLACK = 16, PALETTE_WHITE = 231 };
+    struct ink ink = canvas.inks[cell.role], behind = canvas.inks[cell.background];
+
+    if (cell.role == ROLE_CONTRAST && canvas_has_ramps() && behind.color != COLOR_DEFAULT) {
+        ink =
+            (struct ink){ .color = color_is_light(behind.color) ? PALETTE_BLACK : PALETTE_WHITE, .bold = behind.bold };
+    } else if (cell.role == ROLE_CONTRAST) {
+        ink = (struct ink){ .color = behind.color, .bold = behind.bold, .reverse = true };
+        behind = canvas.inks[ROLE_BACKGROUND];
+    } else if (cell.selected && cell.background == ROLE_BACKGROUND) {
+        struct ink selection = canvas.inks[ROLE_SELECTION];
+        /* Reversed, each colour would become a background of its own. */
+        ink = selection.reverse ? canvas.inks[ROLE_TEXT] : ink;
+        ink.bold |= selection.bold;
+        ink.reverse |= selection.reverse;
+        ink.underline |= selection.underline;
+        behind = selection.color == COLOR_DEFAULT ? behind : selection;
+    }
+    return (struct style){ .foreground = ink.color,
+                           .background = behind.color,
+                           .bold = ink.bold,
+                           .reverse = ink.reverse,
+                           .underline = ink.underline };
+}
+
+static const struct cell blank = { .character = ' ', .role = ROLE_TEXT };
 
 void canvas_begin(void)
 {
@@ -82,11 +97,10 @@ void canvas_begin(void)
         canvas.height = LINES;
         canvas.drawn = reallocate(canvas.drawn, (size_t)COLS * (size_t)LINES, 2 * sizeof(*canvas.drawn));
         canvas.shown = canvas.drawn + COLS * LINES;
-        canvas.line = reallocate(canvas.line, (size_t)COLS, sizeof(*canvas.line));
         canvas.shown_is_known = false;
     }
     for (int y = 0; y < canvas.height; y++)
-        canvas_fill(0, y, canvas.width, (struct cell){ ' ', ROLE_TEXT, false });
+        canvas_fill(0, y, canvas.width, blank);
 }
 
 void canvas_fill(int x, int y, int count, struct cell cell)
@@ -95,34 +109,59 @@ void canvas_fill(int x, int y, int count, struct cell cell)
         canvas.drawn[y * canvas.width + at] = cell;
 }
 
-/* A wide character that something was drawn over becomes blank, whichever half was hit. */
-static void show_line(int y, const struct cell *cells)
+static bool is_wide(struct cell cell)
 {
-    int count = 0;
+    wchar_t character = letters_of((wchar_t)cell.character).each[0];
+    return character > 0x1000 && wcwidth(character) > 1;
+}
 
+/* A wide character that something was drawn over becomes blank, whichever half was hit. */
+static void blank_broken_halves(struct cell *line)
+{
     for (int x = 0; x < canvas.width; x++) {
-        struct letters letters = letters_of((wchar_t)cells[x].character);
-        wchar_t character = letters.each[0];
-        bool wide = character > 0x1000 && wcwidth(character) > 1;
-        bool whole = wide ? x + 1 < canvas.width && !cells[x + 1].character : character != 0;
-        canvas.line[count] = styles[cells[x].role][cells[x].selected];
-        if (whole)
-            memcpy(canvas.line[count].chars, letters.each, sizeof(letters.each));
-        count++;
-        x += wide && whole;
+        bool wide = is_wide(line[x]);
+        if (wide && x + 1 < canvas.width && !line[x + 1].character)
+            x++;
+        else if (wide || !line[x].character)
+            line[x].character = ' ';
     }
-    mvadd_wchnstr(y, 0, canvas.line, count);
+}
+
+static void show_line(int y, struct cell *drawn, const struct cell *shown)
+{
+    blank_broken_halves(drawn);
+    for (int x = 0; x < canvas.width; x++) {
+        if (!drawn[x].character || memcmp(&drawn[x], &shown[x], sizeof(*drawn)) == 0)
+            continue;
+        struct letters letters = letters_of((wchar_t)drawn[x].character);
+        output_character(x, y, style_of(drawn[x]), letters.each, wcsnlen(letters.each, CCHARW_MAX),
+                         1 + is_wide(drawn[x]));
+    }
+}
+
+static void clear_terminal(void)
+{
+    /* If the theme has a background of its own, even the blank cells have to be sent. */
+    struct cell cleared = canvas.inks[ROLE_BACKGROUND].color == COLOR_DEFAULT ? blank : (struct cell){ 0 };
+
+    output_clear();
+    for (int at = 0; at < canvas.width * canvas.height; at++)
+        canvas.shown[at] = cleared;
+    canvas.shown_is_known = true;
 }
 
 void canvas_show(void)
 {
     size_t line_bytes = (size_t)canvas.width * sizeof(*canvas.drawn);
 
+    if (terminal_was_disturbed() || !canvas.shown_is_known)
+        clear_terminal();
     for (int y = 0; y < canvas.height; y++) {
         struct cell *drawn = canvas.drawn + y * canvas.width, *shown = canvas.shown + y * canvas.width;
-        if (!canvas.shown_is_known || memcmp(drawn, shown, line_bytes) != 0)
-            show_line(y, memcpy(shown, drawn, line_bytes));
+        if (memcmp(drawn, shown, line_bytes) != 0) {
+            show_line(y, drawn, shown);
+            memcpy(shown, drawn, line_bytes);
+        }
     }
-    canvas.shown_is_known = true;
-    refresh();
+    output_flush();
 }

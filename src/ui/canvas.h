@@ -1,4 +1,4 @@
-/* The screen as cells. Only the lines that changed go to curses, whose own comparison costs several times more. */
+/* The screen as cells. Only the cells that changed are sent to the terminal. */
 #pragma once
 
 #include "ui/theme.h"
@@ -6,11 +6,15 @@
 #include <wchar.h>
 
 struct cell {
-    uint32_t character : 24; /* 0 in the second half of a wide one; beyond Unicode for one with marks */
-    uint32_t role : 7, selected : 1;
+    uint32_t character; /* 0 in the second half of a wide one; beyond Unicode for one with marks */
+    uint16_t role;
+    uint8_t background; /* a role; a selected cell has the selection's in place of ROLE_BACKGROUND */
+    bool selected;
 };
 
 void canvas_set_theme(const struct theme *theme);
+/* Whether the terminal and the theme have the colours for a ramp. If not, shape has to carry a level. */
+bool canvas_has_ramps(void);
 /* Blanks every cell, at the terminal's present size. */
 void canvas_begin(void);
 /* Fills `count` cells along a line, as far as they are on the screen. */

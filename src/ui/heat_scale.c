@@ -5,16 +5,16 @@
 
 const char *const metric_names[] = { "wait", "load", "discards", "errors" };
 
-/* Where each level above the first begins. The first is anything above zero. */
+/* Where each level begins. A value below the first is quiet: every busy port waits a little. */
 static const struct scale {
     enum unit unit;
-    float from[HEAT_LEVELS - 1];
-    const char *labels[HEAT_LEVELS];
-} stall = { UNIT_RATIO, { 0.01F, 0.05F, 0.1F, 0.25F, 0.5F }, { "<1", "1", "5", "10", "25", "50%" } },
-  ticks = { UNIT_PER_SECOND, { 1e6F, 1e7F, 3e7F, 1e8F, 1e9F }, { "<1M", "1M", "10M", "30M", "100M", "1G/s" } },
-  load = { UNIT_RATIO, { 0.05F, 0.25F, 0.5F, 0.75F, 0.9F }, { "<5", "5", "25", "50", "75", "90%" } },
-  events = { UNIT_COUNT, { 1, 10, 100, 1e3F, 1e4F }, { NULL, "1", "10", "100", "1k", "10k" } },
-  event_rate = { UNIT_PER_SECOND, { 0.5F, 10, 100, 1e3F, 1e4F }, { "<1", "1", "10", "100", "1k", "10k/s" } };
+    float from[HEAT_LEVELS];
+    const char *labels[HEAT_LEVELS]; /* NULL for a level that no value has */
+} stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.05F, 0.1F, 0.25F, 0.5F }, { "0.1", "1", "5", "10", "25", "50%+" } },
+  ticks = { UNIT_PER_SECOND, { 1e5F, 1e6F, 1e7F, 3e7F, 1e8F, 1e9F }, { "100k", "1M", "10M", "30M", "100M", "1G/s" } },
+  load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%+" } },
+  events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k+" } },
+  event_rate = { UNIT_PER_SECOND, { 1e-9F, 1e-9F, 1e-9F, 1, 100, 1e4F }, { NULL, NULL, "<1", "1", "100", "10k/s" } };
 
 static const struct scale *const scales[HEAT_KIND_COUNT] = {
     [HEAT_STALL] = &stall, [HEAT_ESTIMATED_STALL] = &stall, [HEAT_TICKS] = &ticks,
@@ -50,9 +50,9 @@ struct heat heat_of(enum metric metric, const void *row, const struct link *link
 int heat_level(struct heat heat)
 {
     const struct scale *scale = scales[heat.kind];
-    int level = scale && heat.value > 0;
+    int level = 0;
 
-    while (level && level < HEAT_LEVELS && heat.value >= scale->from[level - 1])
+    while (scale && level < HEAT_LEVELS && heat.value >= scale->from[level])
         level++;
     return level;
 }
@@ -70,7 +70,7 @@ float heat_rank(struct heat heat)
 
     if (!scales[heat.kind])
         return without_value[heat.kind];
-    float step = level ? heat.value / scales[heat.kind]->from[MAX(level, 2) - 2] : 0;
+    float step = heat.value / scales[heat.kind]->from[MAX(level, 1) - 1];
     return (float)level + 0.8F * step / (1 + step);
 }
 
@@ -80,12 +80,25 @@ enum role heat_role(struct heat heat)
         return ROLE_CRITICAL;
     if (heat.kind == HEAT_SATURATED || heat.kind == HEAT_STALE)
         return ROLE_WARNING;
-    return heat_level(heat) ? ROLE_HEAT + heat_level(heat) - 1 : ROLE_DIM;
+    if (!scales[heat.kind])
+        return ROLE_DIM;
+    int level = heat_level(heat);
+    return level ? (heat.kind == HEAT_LOAD ? ROLE_LOAD : ROLE_HEAT) + level - 1 : ROLE_TRACK;
+}
+
+enum role heat_text_role(struct heat heat)
+{
+    int level = heat_level(heat);
+
+    if (!scales[heat.kind])
+        return heat_role(heat);
+    /* The ends of a ramp are too close to some background to read as text. */
+    return level <= 1 ? ROLE_DIM : level <= 3 || heat.kind == HEAT_LOAD ? ROLE_TEXT : ROLE_WARNING;
 }
 
 const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
 {
-    static const char *const words[HEAT_STALL] = { "-", "-", "stale", "down", "sat" };
+    static const char *const words[HEAT_STALL] = { "-", "-", "stale", "down", "overflow" };
     struct value value = REAL(heat.value);
     char number[VALUE_TEXT_SIZE];
 
@@ -97,70 +110,123 @@ const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
                        unit == UNIT_PER_SECOND ? "/s" : "");
 }
 
-void heat_draw(struct pen *pen, struct heat heat, int width)
-{
-    const wchar_t symbols[HEAT_STALL] = { L' ', L'?', L'~', glyphs->down, L'!' };
-    int level = heat_level(heat), solid = level ? MAX(width - (width > 2), 1) : 1;
+static const struct {
+    const char *meaning;
+    enum role role;
+    bool is_filled;
+} mark_styles[MARK_COUNT] = {
+    [MARK_ROOT] = { "congestion starts here", ROLE_ALARM, true },
+    [MARK_FAULT] = { "bad link", ROLE_WARNING, true },
+    [MARK_DOWN] = { "down", ROLE_ALARM, true },
+    [MARK_OVERFLOW] = { "counter overflowed", ROLE_HEAT + 3, true },
+    [MARK_STALE] = { "stale", ROLE_WARNING, false },
+    [MARK_UNKNOWN] = { "unknown", ROLE_DIM, false },
+};
 
-    pen_glyph(pen, heat_role(heat),
-              level               ? glyphs->heat[level - 1]
-              : scales[heat.kind] ? glyphs->idle
-                                  : symbols[heat.kind],
-              solid);
-    pen_space(pen, width - solid);
+heat_marks heat_draw_mark(struct pen *pen, enum heat_mark mark, int width)
+{
+    const wchar_t shapes[MARK_COUNT] = {
+        [MARK_ROOT] = glyphs->root, [MARK_FAULT] = L'!',          [MARK_DOWN] = glyphs->down,
+        [MARK_OVERFLOW] = L'+',     [MARK_STALE] = glyphs->stale, [MARK_UNKNOWN] = L'?',
+    };
+    struct pen cell = pen_split(pen, width);
+    enum role role = mark_styles[mark].is_filled ? ROLE_CONTRAST : mark_styles[mark].role;
+
+    if (mark_styles[mark].is_filled)
+        cell.background = mark_styles[mark].role;
+    pen_glyph(&cell, role, L' ', (width - 1) / 2);
+    pen_glyph(&cell, role, shapes[mark], 1);
+    pen_glyph(&cell, role, L' ', width);
+    return 1U << mark;
+}
+
+static heat_marks draw_cell(struct pen *pen, struct heat heat, int width, wchar_t filled)
+{
+    static const enum heat_mark marks[HEAT_STALL] = { [HEAT_UNKNOWN] = MARK_UNKNOWN,
+                                                      [HEAT_STALE] = MARK_STALE,
+                                                      [HEAT_DOWN] = MARK_DOWN,
+                                                      [HEAT_SATURATED] = MARK_OVERFLOW };
+    struct pen cell = pen_split(pen, width);
+    int level = heat_level(heat), solid = MAX(width - 1, 1);
+    heat_marks drawn = 0;
+
+    if (scales[heat.kind] && pen_has_ramps())
+        pen_glyph(&cell, heat_role(heat), filled, solid);
+    else if (scales[heat.kind])
+        pen_glyph(&cell, level ? heat_role(heat) : ROLE_BORDER, level ? glyphs->heat[level - 1] : glyphs->idle,
+                  level ? solid : 1);
+    else if (heat.kind != HEAT_NONE)
+        drawn = heat_draw_mark(&cell, marks[heat.kind], solid);
+    pen_space(&cell, width);
+    return drawn;
+}
+
+heat_marks heat_draw(struct pen *pen, struct heat heat, int width)
+{
+    return draw_cell(pen, heat, width, glyphs->column[EIGHTHS - 1]);
+}
+
+heat_marks heat_draw_tile(struct pen *pen, struct heat heat, int width)
+{
+    return draw_cell(pen, heat, width, width == 1 ? glyphs->tile : glyphs->column[EIGHTHS - 1]);
 }
 
 void heat_draw_number(struct pen *pen, struct heat heat, int width)
 {
     char text[VALUE_TEXT_SIZE];
-    int level = heat_level(heat);
-
-    /* The darkest heats are too dark to read as text. */
-    pen_right(pen, level == 1 ? ROLE_DIM : level == 2 ? ROLE_TEXT : heat_role(heat), heat_text(text, heat), width);
+    pen_right(pen, heat_text_role(heat), heat_text(text, heat), width);
 }
 
-struct key {
-    struct heat heat;
-    const char *label;
-};
-
-static void draw_keys(struct pen *pen, const struct key *keys, size_t count)
+/* Takes `width` columns off the far end of the line. The pen that it returns writes nothing if they are not there. */
+static struct pen take_end(struct pen *pen, int width)
 {
-    int width = 1;
+    struct pen end = *pen;
 
-    for (size_t i = 0; i < count; i++)
-        width += keys[i].label ? 3 + (int)strlen(keys[i].label) : 0;
-    if (width > pen_room(pen))
-        return;
-    struct pen legend = { .x = pen->end - width, .y = pen->y, .end = pen->end };
-    pen->end -= width;
-    for (const struct key *key = keys; key < keys + count; key++) {
-        if (!key->label)
-            continue;
-        pen_text(&legend, ROLE_DIM, " ");
-        heat_draw(&legend, key->heat, 1);
-        pen_format(&legend, ROLE_DIM, " %s", key->label);
-    }
-    pen_text(&legend, ROLE_DIM, " ");
+    end.x = pen->end -= width <= pen_room(pen) ? width : 0;
+    return end;
 }
 
 void heat_draw_scale(struct pen *pen, enum heat_kind kind)
 {
     const struct scale *scale = scales[kind];
-    struct key keys[HEAT_LEVELS + 1] = { { { kind, 0 }, "0" } };
+    const char *labels[HEAT_LEVELS + 1] = { "0" };
+    int width = 2;
 
-    for (int level = 1; scale && level <= HEAT_LEVELS; level++)
-        keys[level] = (struct key){ { kind, level > 1 ? scale->from[level - 2] : 1e-9F }, scale->labels[level - 1] };
-    draw_keys(pen, keys, scale ? ARRAY_LEN(keys) : 0);
+    if (!scale)
+        return;
+    memcpy(labels + 1, scale->labels, sizeof(scale->labels));
+    for (int level = 0; level <= HEAT_LEVELS; level++)
+        width += labels[level] ? 2 + (int)strlen(labels[level]) : 0;
+    struct pen legend = take_end(pen, width);
+    pen_text(&legend, ROLE_DIM, " ");
+    for (int level = 0; level <= HEAT_LEVELS; level++) {
+        struct heat heat = { .kind = kind, .value = level ? scale->from[level - 1] : 0 };
+        char text[VALUE_TEXT_SIZE];
+        if (labels[level] && pen_has_ramps()) {
+            pen_badge(&legend, heat_role(heat), FORMAT(text, " %s ", labels[level]));
+        } else if (labels[level]) {
+            heat_draw(&legend, heat, 1);
+            pen_format(&legend, ROLE_DIM, "%s ", labels[level]);
+        }
+    }
+    pen_text(&legend, ROLE_DIM, " ");
+}
+
+void heat_draw_marks(struct pen *pen, heat_marks in_view)
+{
+    for (enum heat_mark mark = 0; mark < MARK_COUNT; mark++) {
+        if (!(in_view & 1U << mark))
+            continue;
+        struct pen key = take_end(pen, 4 + (int)strlen(mark_styles[mark].meaning));
+        pen_text(&key, ROLE_DIM, " ");
+        heat_draw_mark(&key, mark, 1);
+        pen_format(&key, ROLE_DIM, " %s ", mark_styles[mark].meaning);
+    }
 }
 
 void heat_draw_symbols(struct pen *pen)
 {
-    static const struct key keys[] = { { { .kind = HEAT_UNKNOWN }, "unknown" },
-                                       { { .kind = HEAT_SATURATED }, "saturated" },
-                                       { { .kind = HEAT_STALE }, "stale" },
-                                       { { .kind = HEAT_DOWN }, "down" } };
-    draw_keys(pen, keys, ARRAY_LEN(keys));
+    heat_draw_marks(pen, 1U << MARK_DOWN | 1U << MARK_OVERFLOW | 1U << MARK_STALE | 1U << MARK_UNKNOWN);
 }
 
 /* Ratios get 6 steps an octave from 2^-16, and counts 3.5 from 2^-4; the first code of each is zero. */

@@ -8,7 +8,7 @@
 enum metric { METRIC_WAIT, METRIC_LOAD, METRIC_DISCARDS, METRIC_ERRORS, METRIC_COUNT };
 extern const char *const metric_names[METRIC_COUNT];
 
-enum { HEAT_NUMBER_WIDTH = 8 };
+enum { HEAT_NUMBER_WIDTH = 9 };
 
 struct heat {
     enum heat_kind {
@@ -37,15 +37,31 @@ int heat_level(struct heat heat);
 const char *heat_level_label(enum heat_kind kind, int level);
 /* Higher is worse, across kinds. */
 float heat_rank(struct heat heat);
+/* The colour of its cell. For its text, see heat_text_role. */
 enum role heat_role(struct heat heat);
+enum role heat_text_role(struct heat heat);
 /* The number, or why there is none. */
 const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat);
 
-void heat_draw(struct pen *pen, struct heat heat, int width);
+/* The marks that stand in a cell in place of a level. A set of them has the bit `1 << mark` for each. */
+enum heat_mark { MARK_ROOT, MARK_FAULT, MARK_DOWN, MARK_OVERFLOW, MARK_STALE, MARK_UNKNOWN, MARK_COUNT };
+typedef unsigned heat_marks;
+
+/*
+ * One cell of a heatmap, `width` columns wide. Cells of one column join into a strip, as in a history; wider ones
+ * end in a gap, so that they can be counted. Returns the mark that it drew, if any: collect them for heat_draw_marks.
+ */
+heat_marks heat_draw(struct pen *pen, struct heat heat, int width);
+/* The same, but cells of one column can be counted too. */
+heat_marks heat_draw_tile(struct pen *pen, struct heat heat, int width);
+/* A mark in the middle of `width` columns, all of which it fills. */
+heat_marks heat_draw_mark(struct pen *pen, enum heat_mark mark, int width);
 /* Its text, aligned right; a mere trace is dimmed. */
 void heat_draw_number(struct pen *pen, struct heat heat, int width);
-/* Each is drawn at the far end of the line, as much as fits. */
+/* The two legends. Each is drawn at the far end of the line, if it fits. */
 void heat_draw_scale(struct pen *pen, enum heat_kind kind);
+void heat_draw_marks(struct pen *pen, heat_marks in_view);
+/* Every mark, for a view that does not yet collect those that it drew. */
 void heat_draw_symbols(struct pen *pen);
 
 /* To about 12%, for histories of tens of thousands of ports. */

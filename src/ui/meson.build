@@ -14,6 +14,7 @@ embedded_themes = custom_target(
 ui = static_library(
   'ui',
   'canvas.c',
+  'color.c',
   'counter_baseline.c',
   'dashboard.c',
   'find.c',
@@ -30,6 +31,7 @@ ui = static_library(
   'rect.c',
   'save_keys.c',
   'screen_frame.c',
+  'screen_output.c',
   'snapshot_status.c',
   'terminal.c',
   'theme.c',

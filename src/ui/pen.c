@@ -11,17 +11,63 @@
 enum { MAX_LINE = 1024 };
 
 static const struct glyphs unicode = {
-    L"╭╮╯╰─│", L" ▏▎▍▌▋▊▉█", L"─╸━", L" ▁▂▃▄▅▆▇█", L"▁▂▃▅▆▇", L'·', L'×', L'◆',
-    L'…',      L'▴',         L'▾',   "→",          "›",       "├ ", "└ ", true,
+    .box = L"╭╮╯╰─│",
+    .bar = L" ▏▎▍▌▋▊▉█",
+    .slim = L"─╸━",
+    .column = L" ▁▂▃▄▅▆▇█",
+    .heat = L"▁▂▃▅▆▇",
+    .tile = L'■',
+    .idle = L'·',
+    .down = L'×',
+    .stale = L'○',
+    .root = L'◆',
+    .ellipsis = L'…',
+    .rising = L'▴',
+    .falling = L'▾',
+    .arrow = "→",
+    .crumb = "›",
+    .branch = "├ ",
+    .last_branch = "└ ",
+    .braille = true,
 };
 /* What the Linux console's fonts have. */
 static const struct glyphs console = {
-    L"┌┐┘└─│", L"    ▒▒▒▒█", L"·■■", L" ░░░▒▒▒██", L"_░░▒▒█", L'·', L'x', L'♦',
-    L'~',      L'↑',         L'↓',   "→",          ">",       "├ ", "└ ", false,
+    .box = L"┌┐┘└─│",
+    .bar = L"    ▒▒▒▒█",
+    .slim = L"·■■",
+    .column = L" ░░░▒▒▒██",
+    .heat = L"_░░▒▒█",
+    .tile = L'■',
+    .idle = L'·',
+    .down = L'x',
+    .stale = L'o',
+    .root = L'♦',
+    .ellipsis = L'~',
+    .rising = L'↑',
+    .falling = L'↓',
+    .arrow = "→",
+    .crumb = ">",
+    .branch = "├ ",
+    .last_branch = "└ ",
 };
 static const struct glyphs plain = {
-    L"++++-|", L"    ====#", L".-=", L" ..::==##", L"_:=*#@", L'.', L'x', L'R',
-    L'~',      L'^',         L'v',   "->",         ">",       "|-", "`-", false,
+    .box = L"++++-|",
+    .bar = L"    ====#",
+    .slim = L".-=",
+    .column = L" ..::==##",
+    .heat = L"_:=*#@",
+    .tile = L'#',
+    .idle = L'.',
+    .down = L'x',
+    .stale = L'o',
+    .root = L'R',
+    .ellipsis = L'~',
+    .rising = L'^',
+    .falling = L'v',
+    .arrow = "->",
+    .crumb = ">",
+    .branch = "|-",
+    .last_branch = "`-",
 };
 const struct glyphs *glyphs = &plain;
 
@@ -31,6 +77,11 @@ void pen_set_glyphs(bool ascii)
         glyphs = &plain;
     else
         glyphs = text_starts(termname(), "linux") ? &console : &unicode;
+}
+
+bool pen_has_ramps(void)
+{
+    return glyphs == &unicode && canvas_has_ramps();
 }
 
 struct pen pen_at(struct rect area, int row)
@@ -94,7 +145,11 @@ static int width_of(const char *text)
 void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count)
 {
     count = CLAMP(count, 0, pen_room(pen));
-    canvas_fill(pen->x, pen->y, count, (struct cell){ (uint32_t)glyph & 0xffffffU, role & 0x7f, pen->selected });
+    canvas_fill(pen->x, pen->y, count,
+                (struct cell){ .character = (uint32_t)glyph,
+                               .role = (uint16_t)role,
+                               .background = (uint8_t)pen->background,
+                               .selected = pen->selected });
     pen->x += count;
 }
 
@@ -139,14 +194,24 @@ bool pen_at_end(struct pen *pen, enum role role, const char *format, ...)
     int width = width_of(line);
     if (width > pen_room(pen))
         return false;
-    pen->end -= width;
-    pen_text(&(struct pen){ pen->end, pen->y, pen->end + width, pen->selected }, role, line);
+    struct pen tail = *pen;
+    tail.x = pen->end -= width;
+    pen_text(&tail, role, line);
     return true;
+}
+
+void pen_badge(struct pen *pen, enum role background, const char *text)
+{
+    enum role before = pen->background;
+
+    pen->background = background;
+    pen_text(pen, ROLE_CONTRAST, text);
+    pen->background = before;
 }
 
 void pen_space(struct pen *pen, int count)
 {
-    if (pen->selected)
+    if (pen->selected || pen->background != ROLE_BACKGROUND)
         pen_glyph(pen, ROLE_TEXT, L' ', count);
     else
         pen->x += CLAMP(count, 0, pen_room(pen));

@@ -17,7 +17,8 @@ struct glyphs {
     const wchar_t *slim;   /* a bar that leaves a gap between lines, by enum slim_part */
     const wchar_t *column; /* a cell filled from below in eighths */
     const wchar_t *heat;   /* by level */
-    wchar_t idle, down, root, ellipsis, rising, falling;
+    wchar_t tile;          /* a square with a gap on every side */
+    wchar_t idle, down, stale, root, ellipsis, rising, falling;
     const char *arrow, *crumb, *branch, *last_branch;
     bool braille;
 };
@@ -26,10 +27,14 @@ extern const struct glyphs *glyphs;
 /* Chooses glyphs by the locale and the terminal. */
 void pen_set_glyphs(bool ascii);
 
+/* Whether a level can be shown by colour alone. If not, its shape has to show it. */
+bool pen_has_ramps(void);
+
 /* Writes along one line up to `end`. */
 struct pen {
     int x, y, end;
     bool selected;
+    enum role background; /* ROLE_BACKGROUND unless set */
 };
 
 /* A pen that writes nothing if the row is outside the area. */
@@ -48,6 +53,8 @@ PRINTF_LIKE(3) void pen_format(struct pen *pen, enum role role, const char *form
 /* All of it or nothing, for numbers and for what a narrow screen may shed. Says which. */
 PRINTF_LIKE(3) bool pen_whole(struct pen *pen, enum role role, const char *format, ...);
 void pen_glyph(struct pen *pen, enum role role, wchar_t glyph, int count);
+/* Text in black or white on the colour of a role; reversed where colours are few. */
+void pen_badge(struct pen *pen, enum role background, const char *text);
 void pen_space(struct pen *pen, int count);
 /* Exactly `width` cells. */
 void pen_left(struct pen *pen, enum role role, const char *text, int width);

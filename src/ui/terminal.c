@@ -31,7 +31,7 @@ static char restore_sequence[256];
 static bool marks_pastes;
 static struct sigaction suspend_in_curses;
 static sigset_t waiting_mask, stop_signals;
-static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t stop_signal, disturbed;
 
 static void on_stop(int signal_number)
 {
@@ -65,6 +65,29 @@ static void write_text(int fd, const char *text)
     (void)unused;
 }
 
+void terminal_write(const char *bytes, size_t length)
+{
+    while (length) {
+        ssize_t written = write(screen_fd, bytes, length);
+        if (written < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){ .fd = screen_fd, .events = POLLOUT }, 1, -1);
+        else if (written < 0 && errno != EINTR)
+            return;
+        bytes += MAX(written, 0);
+        length -= (size_t)MAX(written, 0);
+    }
+}
+
+bool terminal_was_disturbed(void)
+{
+    if (!disturbed)
+        return false;
+    disturbed = false;
+    /* curses must do its own clearing now, and not later over what we draw. */
+    refresh();
+    return true;
+}
+
 static void mark_pastes(bool on)
 {
     if (marks_pastes)
@@ -77,6 +100,7 @@ static void on_suspend(int signal_number)
     mark_pastes(false);
     suspend_in_curses.sa_handler(signal_number);
     mark_pastes(true);
+    disturbed = true;
 }
 
 /* curses is not safe to call here, so the sequences were looked up beforehand. */
@@ -182,6 +206,7 @@ bool terminal_open(bool mouse, char error[ERROR_SIZE])
     FORMAT(restore_sequence, "%s%s%s%s%s%s", marks_pastes ? STOP_MARKING_PASTES : "", mouse ? "\033[?1006;1000l" : "",
            capability("sgr0"), capability("cnorm"), capability("rmkx"), capability("rmcup"));
     fatal_set_cleanup(abandon_screen);
+    disturbed = true;
     return true;
 }
 
@@ -210,6 +235,8 @@ enum terminal_event terminal_wait(const int wake_fds[2], uint64_t timeout_ns)
     if (stop_signal || fds[0].revents & (POLLHUP | POLLERR | POLLNVAL))
         return TERMINAL_STOP;
     /* An interruption is a resize, or the return from Ctrl-Z. */
+    if (ready < 0)
+        disturbed = true;
     if (ready < 0 || fds[0].revents)
         return TERMINAL_INPUT;
     for (size_t i = 1; i < ARRAY_LEN(fds); i++)
@@ -243,7 +270,8 @@ static void notice_resize(void)
 
     sigfillset(&others);
     sigdelset(&others, SIGWINCH);
-    ppoll(NULL, 0, &(struct timespec){ 0 }, &others);
+    if (ppoll(NULL, 0, &(struct timespec){ 0 }, &others) < 0)
+        disturbed = true;
     doupdate();
 }
 
@@ -257,6 +285,8 @@ static int next_key(void)
         kind = get_wch(&key);
     if (kind == ERR)
         return ERR;
+    if (kind == KEY_CODE_YES && key == KEY_RESIZE)
+        disturbed = true;
     if (kind == KEY_CODE_YES)
         return key == KEY_ENTER ? KEY_RETURN : (int)key;
     return key == CONTROL_H || key == DELETE ? KEY_BACKSPACE : key > DELETE ? KEY_CHARACTER + (int)key : (int)key;

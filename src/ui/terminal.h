@@ -10,6 +10,10 @@ bool terminal_open(bool mouse, char error[ERROR_SIZE]);
 /* Dies of the signal that asked it to stop, if that was not Ctrl-C. */
 void terminal_close(void);
 
+void terminal_write(const char *bytes, size_t length);
+/* Whether curses has wiped the screen since the last call, as it does after a resize and after Ctrl-Z. */
+bool terminal_was_disturbed(void);
+
 enum terminal_event { TERMINAL_TIMED_OUT, TERMINAL_INPUT, TERMINAL_WOKEN, TERMINAL_STOP };
 /* Sleeps until a key, a signal, the time-out, or one of the eventfds (-1 for none), which it clears. */
 enum terminal_event terminal_wait(const int wake_fds[2], uint64_t timeout_ns);

@@ -15,33 +15,52 @@ static const struct {
 #include "themes.inc"
 };
 
-static const char *const role_names[ROLE_COUNT] = {
-    "background", "text", "dim", "border", "title", "accent", "selection", "good",  "warning", "critical",
-    "tx",         "rx",   "bar", "heat1",  "heat2", "heat3",  "heat4",     "heat5", "heat6",
+static const char *const role_names[NAMED_ROLE_COUNT] = {
+    "background", "text",  "dim",   "border", "title", "accent", "selection", "good",  "warning",
+    "critical",   "tx",    "rx",    "bar",    "track", "alarm",  "heat1",     "heat2", "heat3",
+    "heat4",      "heat5", "heat6", "load1",  "load2", "load3",  "load4",     "load5", "load6",
 };
 
-/* The nearest in the 6x6x6 cube or the grey ramp of the 256 colours. */
-static short nearest_color(unsigned long rgb)
+/* `full`, faded toward `base`. It stays as it is where the colours are too few or are not known. */
+static struct ink faded(struct ink full, int base, float strength, enum color_depth depth)
 {
-    static const int steps[] = { 0, 95, 135, 175, 215, 255 };
-    int best = 0, best_distance = INT_MAX;
-
-    for (int color = 16; color < 256; color++) {
-        int distance = 0;
-        for (int channel = 0, page = 1; channel < 3; channel++, page *= 6) {
-            int level = color >= 232 ? 8 + 10 * (color - 232) : steps[(color - 16) / page % 6];
-            int difference = level - (int)(rgb >> 8 * channel & 0xff);
-            distance += difference * difference;
-        }
-        if (distance < best_distance) {
-            best = color;
-            best_distance = distance;
-        }
-    }
-    return (short)best;
+    if (depth == DEPTH_BASIC || full.color < 0 || base < 0)
+        return full;
+    int mixed = color_mix(base, full.color, strength);
+    return (struct ink){ .color = depth == DEPTH_TRUE ? mixed : color_nearest_index(mixed) };
 }
 
-static bool take_word(struct ink *ink, const char *word, bool basic)
+/* The selection's colour is the one background that every theme has to suit to the terminal's. */
+static struct ink automatic_track(const struct ink *inks, enum color_depth depth)
+{
+    int selection = inks[ROLE_SELECTION].color, background = inks[ROLE_BACKGROUND].color;
+
+    if (depth == DEPTH_BASIC || selection < 0)
+        return inks[ROLE_BORDER];
+    if (background < 0)
+        background = COLOR_RGB | (color_is_light(selection) ? 0xffffff : 0x101010);
+    return faded(inks[ROLE_SELECTION], background, 0.6F, depth);
+}
+
+void theme_resolve(const struct theme *theme, enum color_depth depth, struct ink inks[ROLE_COUNT])
+{
+    memcpy(inks, theme->inks[depth], sizeof(theme->inks[depth]));
+    if (inks[ROLE_TRACK].color == COLOR_AUTO)
+        inks[ROLE_TRACK] = automatic_track(inks, depth);
+    int track = inks[ROLE_TRACK].color;
+    for (int level = 0; level < HEAT_LEVELS; level++)
+        if (inks[ROLE_LOAD + level].color == COLOR_AUTO)
+            inks[ROLE_LOAD + level] = faded(inks[ROLE_BAR], track, (float)(level + 1) / HEAT_LEVELS, depth);
+    for (int shade = 0; shade < TRAFFIC_SHADES; shade++) {
+        float strength = 0.5F + 0.5F * (float)shade / (TRAFFIC_SHADES - 1);
+        inks[ROLE_TX_SHADE + shade] = faded(inks[ROLE_TX], track, strength, depth);
+        inks[ROLE_RX_SHADE + shade] = faded(inks[ROLE_RX], track, strength, depth);
+    }
+    inks[ROLE_CONTRAST] = inks[ROLE_TEXT];
+}
+
+/* `rgb` takes a colour written as #rrggbb, and `ink` everything else. */
+static bool take_word(struct ink *ink, int *rgb, const char *word, bool basic)
 {
     static const char *const names[] = { "default", "black",   "red",  "green", "yellow",
                                          "blue",    "magenta", "cyan", "white" };
@@ -55,14 +74,14 @@ static bool take_word(struct ink *ink, const char *word, bool basic)
         return *style = true;
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         if (strcasecmp(word, names[i]) == 0) {
-            ink->color = (short)(COLOR_DEFAULT + (int)i);
+            ink->color = COLOR_DEFAULT + (int)i;
             return true;
         }
     }
     if (!basic && *word == '#' && strlen(word) == 7 && strspn(word + 1, "0123456789abcdefABCDEF") == 6)
-        ink->color = nearest_color(strtoul(word + 1, NULL, 16));
+        *rgb = COLOR_RGB | (int)strtoul(word + 1, NULL, 16);
     else if (text_to_number(word, &number) && number < (basic ? 8 : 256))
-        ink->color = (short)number;
+        ink->color = (int)number;
     else
         return false;
     return true;
@@ -73,6 +92,7 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
     struct theme *theme = context;
     bool basic = strcmp(entry->section, "basic") == 0;
     struct ink ink = { .color = COLOR_DEFAULT };
+    int rgb = COLOR_DEFAULT;
     enum role role = 0;
     struct guess guess = { .typed = entry->key };
     char words[256], *rest = FORMAT(words, "%s", entry->value);
@@ -81,20 +101,29 @@ static bool take_ink(void *context, const struct ini_entry *entry, char problem[
         format_into(problem, ERROR_SIZE, "'%s' must be in the section [colors] or [basic]", entry->key);
         return false;
     }
-    while (role < ROLE_COUNT && strcmp(role_names[role], entry->key) != 0)
+    while (role < NAMED_ROLE_COUNT && strcmp(role_names[role], entry->key) != 0)
         guess_offer(&guess, role_names[role++]);
-    if (role == ROLE_COUNT || !*rest) {
-        format_into(problem, ERROR_SIZE, role == ROLE_COUNT ? "there is no role '%s'%s" : "'%s' needs a colour%s",
-                    entry->key, role == ROLE_COUNT ? guess_hint_or_all(&guess, "") : "");
+    if (role == NAMED_ROLE_COUNT || !*rest) {
+        format_into(problem, ERROR_SIZE, role == NAMED_ROLE_COUNT ? "there is no role '%s'%s" : "'%s' needs a colour%s",
+                    entry->key, role == NAMED_ROLE_COUNT ? guess_hint_or_all(&guess, "") : "");
         return false;
     }
+    if ((role == ROLE_TRACK || role >= ROLE_LOAD) && strcasecmp(rest, "auto") == 0) {
+        ink.color = COLOR_AUTO;
+        rest = NULL;
+    }
     for (const char *word; (word = strsep(&rest, " \t,"));)
-        if (*word && !take_word(&ink, word, basic)) {
+        if (*word && !take_word(&ink, &rgb, word, basic)) {
             format_into(problem, ERROR_SIZE, "'%s' is not a colour name, %s, bold, reverse or underline", word,
                         basic ? "0 to 7" : "0 to 255, #rrggbb");
             return false;
         }
-    theme->inks[basic][role] = ink;
+    if (rgb != COLOR_DEFAULT && ink.color == COLOR_DEFAULT)
+        ink.color = color_nearest_index(rgb);
+    theme->inks[basic ? DEPTH_BASIC : DEPTH_256][role] = ink;
+    ink.color = rgb == COLOR_DEFAULT ? ink.color : rgb;
+    if (!basic)
+        theme->inks[DEPTH_TRUE][role] = ink;
     return true;
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/user_file.h"
+#include "ui/color.h"
 
-enum { HEAT_LEVELS = 6 };
+enum { HEAT_LEVELS = 6, TRAFFIC_SHADES = 6 };
 
 enum role {
     ROLE_BACKGROUND,
@@ -19,21 +20,40 @@ enum role {
     ROLE_TX,
     ROLE_RX,
     ROLE_BAR,
-    ROLE_HEAT,
-    ROLE_COUNT = ROLE_HEAT + HEAT_LEVELS
+    ROLE_TRACK,                          /* the empty part of a meter, and a quiet cell of a heatmap */
+    ROLE_ALARM,                          /* the background of the mark on a root of congestion or a bad cable */
+    ROLE_HEAT,                           /* a ramp for trouble, from a trace to the worst */
+    ROLE_LOAD = ROLE_HEAT + HEAT_LEVELS, /* a calm ramp for healthy load */
+    NAMED_ROLE_COUNT = ROLE_LOAD + HEAT_LEVELS,
+
+    /* A theme does not name the rest, which follow from the roles above. */
+    ROLE_TX_SHADE = NAMED_ROLE_COUNT, /* a ramp from dark up to ROLE_TX */
+    ROLE_RX_SHADE = ROLE_TX_SHADE + TRAFFIC_SHADES,
+    ROLE_CONTRAST = ROLE_RX_SHADE + TRAFFIC_SHADES, /* black or white, whichever shows on the cell's background */
+    ROLE_COUNT
 };
 
-enum { COLOR_DEFAULT = -1 };
+/* The shade of ROLE_TX or ROLE_RX at a share of a graph's height or a meter's length, from 0 to 1. */
+static inline enum role traffic_shade(enum role direction, double share)
+{
+    return (direction == ROLE_TX ? ROLE_TX_SHADE : ROLE_RX_SHADE) +
+           (share > 0 ? (int)MIN(share * TRAFFIC_SHADES, TRAFFIC_SHADES - 1) : 0);
+}
+
+enum color_depth { DEPTH_BASIC, DEPTH_256, DEPTH_TRUE, DEPTH_COUNT };
 
 struct ink {
-    short color; /* of the 256 */
+    int color;
     bool bold, reverse, underline;
 };
 
 struct theme {
     const char *name;
-    struct ink inks[2][ROLE_COUNT]; /* by whether the terminal has only the basic colours */
+    struct ink inks[DEPTH_COUNT][NAMED_ROLE_COUNT];
 };
+
+/* Works out every role's ink, in the colours of a terminal of that depth. */
+void theme_resolve(const struct theme *theme, enum color_depth depth, struct ink inks[ROLE_COUNT]);
 
 struct themes {
     LIST(struct theme) all;

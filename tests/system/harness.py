@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RDMATOP_BUILD", ROOT / "build")).resolve()
 RDMATOP = str(BUILD / "rdmatop")
 LAB = ROOT / "tests/lab"
-ENV = {**os.environ, "LANG": "C.UTF-8", "LC_ALL": "", "NO_COLOR": "", "TMUX": "",
+ENV = {**os.environ, "LANG": "C.UTF-8", "LC_ALL": "", "NO_COLOR": "", "TMUX": "", "COLORTERM": "",
        "XDG_CONFIG_HOME": "/proc/nonexistent", "PATH": f"{BUILD}:{BUILD}/tests:{LAB}:{os.environ['PATH']}:/usr/sbin"}
 
 

@@ -30,7 +30,7 @@ void direction_draw(const struct ui *ui, struct pen pen, struct direction direct
     for (enum metric metric = 0; metric < METRIC_COUNT && pen_room(&pen) >= 16; metric++) {
         struct heat heat = direction_heat(ui, direction, metric);
         pen_format(&pen, metric == ui->metric ? ROLE_ACCENT : ROLE_DIM, "  %s ", metric_names[metric]);
-        pen_left(&pen, heat_level(heat) > 2 || heat.kind < HEAT_STALL ? heat_role(heat) : ROLE_TEXT,
+        pen_left(&pen, heat_level(heat) > 2 || heat.kind < HEAT_STALL ? heat_text_role(heat) : ROLE_TEXT,
                  heat_text(text, heat), widths[metric]);
     }
 }

@@ -6,7 +6,7 @@ static void draw_title(struct pen *pen, const struct device_row *device, const s
 {
     const struct port_row *port = summary->first;
 
-    pen_glyph(&(struct pen){ pen->x, pen->y, pen->end, false }, ROLE_TEXT, L' ', 1 + STATE_WIDTH);
+    pen_glyph(&(struct pen){ .x = pen->x, .y = pen->y, .end = pen->end }, ROLE_TEXT, L' ', 1 + STATE_WIDTH);
     pen_space(pen, 1);
     summary_draw_state(pen, summary, STATE_WIDTH);
     pen_whole(pen, ROLE_TEXT, "%s ", port_link_text(port));

@@ -102,7 +102,7 @@ static void draw_worst(const struct ui *ui, const struct grid *grid, struct rect
         struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
         if (!port || (heat.kind >= HEAT_STALL && heat_level(heat) < 2))
             continue;
-        pen_left(&pen, heat_role(heat), heat_text(text, heat), 8);
+        pen_left(&pen, heat_text_role(heat), heat_text(text, heat), 8);
         pen_format(&pen, ROLE_TEXT, "port %-3u %s %s", port->port, glyphs->arrow,
                    node_label(port->peer_node, port->peer_guid, port->peer_name_shared));
     }

@@ -74,7 +74,7 @@ static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool
     uint32_t depth = MIN(row->depth, DEEPEST_TREE - 1);
     char text[VALUE_TEXT_SIZE];
 
-    pen_right(&pen, heat_role(heat), heat_text(text, heat), 7);
+    pen_right(&pen, heat_text_role(heat), heat_text(text, heat), 7);
     pen_space(&pen, 1);
     open[depth] = !row->last_child;
     for (uint32_t level = 1; level < depth; level++) {

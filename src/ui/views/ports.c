@@ -76,7 +76,7 @@ static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
     }
     struct heat heat = heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false);
     pen_format(&box.bottom, ROLE_DIM, " %s%s ", grid->follows ? "" : "worst ", metric_names[ui->metric]);
-    pen_format(&box.bottom, heat_level(heat) > 1 ? heat_role(heat) : ROLE_TEXT, "%s  ", heat_text(text, heat));
+    pen_format(&box.bottom, heat_level(heat) > 1 ? heat_text_role(heat) : ROLE_TEXT, "%s  ", heat_text(text, heat));
     cable_draw(&box.bottom, port);
     pen_text(&box.bottom, ROLE_DIM, " ");
 }

@@ -23,7 +23,7 @@ enum role value_role(const struct field *field, struct value value)
     if (field->flags & FIELD_ALARM)
         return ROLE_WARNING;
     if (field->unit == UNIT_RATIO && text_lists("stall_ratio pause_ratio", field->key) && value.real >= 0.05)
-        return heat_role((struct heat){ HEAT_STALL, (float)value.real });
+        return heat_text_role((struct heat){ HEAT_STALL, (float)value.real });
     return field->unit == UNIT_BIT_RATE && text_lists("tx_bps rx_bps", field->key) ? ROLE_TX + (*field->key == 'r')
                                                                                    : ROLE_TEXT;
 }

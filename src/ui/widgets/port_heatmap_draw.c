@@ -61,7 +61,9 @@ static void draw_ruler(struct pen pen, struct layout layout, int marked)
 
     pen_space(&pen, layout.label);
     for (int port = 1; port <= layout.per_line; port++) {
-        struct pen at = { pen.x + (port - 1) * layout.cell, pen.y, pen.end, port == marked };
+        struct pen at = {
+            .x = pen.x + (port - 1) * layout.cell, .y = pen.y, .end = pen.end, .selected = port == marked
+        };
         bool crowded = marked && abs(port - marked) * layout.cell < 3;
         if (port == marked || ((port - 1) % step == 0 && !crowded))
             pen_whole(&at, port == marked ? ROLE_ACCENT : ROLE_DIM, "%d", port);
