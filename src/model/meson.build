@@ -1,5 +1,6 @@
 model = static_library(
   'model',
+  'cluster_rows.c',
   'columns.c',
   'counter.c',
   'counter_descriptions.c',
@@ -9,6 +10,7 @@ model = static_library(
   'filter_parse.c',
   'filter_suggest.c',
   'finding_rows.c',
+  'finding_titles.c',
   'host_rows.c',
   'job_totals.c',
   'link_end.c',

@@ -1,6 +1,7 @@
 #include "model/table.h"
 
 #include "base/text.h"
+#include "model/cluster_rows.h"
 #include "model/fabric_rows.h"
 #include "model/finding_rows.h"
 #include "model/host_rows.h"
@@ -46,6 +47,7 @@ const struct table *const tables[TABLE_COUNT] = {
     [TABLE_WATCHED_QPS] = &watched_qps_table,
     [TABLE_FORWARDING] = &forwarding_table,
     [TABLE_DIFFERENCES] = &differences_table,
+    [TABLE_CLUSTER] = &cluster_table,
 };
 
 enum table_id table_named(const char *name)

@@ -41,6 +41,7 @@ enum table_id {
     TABLE_WATCHED_QPS,
     TABLE_FORWARDING,
     TABLE_DIFFERENCES,
+    TABLE_CLUSTER,
     TABLE_COUNT
 };
 

@@ -1,6 +1,7 @@
 #include "report/html_page.h"
 
-#include <ctype.h>
+#include "model/finding_titles.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,25 +9,9 @@ enum { MOST_IN_OVERVIEW = 8, MOST_EPISODES_LISTED = 1200, MOST_UNFOLDED = 6 };
 
 struct words page_title_of(const struct episode_row *episode)
 {
-    /* Only where the kind's own name is not plain enough. */
-    static const char *const titles[FINDING_KIND_END] = {
-        [FINDING_SM_MISSING] = "No subnet manager",
-        [FINDING_SM_CONFLICT] = "Two subnet managers",
-        [FINDING_SM_NO_STANDBY] = "No standby manager",
-        [FINDING_PORT_INIT] = "Port not activated",
-        [FINDING_CONGESTION_ROOT] = "Congestion",
-        [FINDING_PCIE_SLOW] = "Slow PCIe link",
-        [FINDING_QP_ERROR] = "QPs in error",
-        [FINDING_LINK_DISCARDS] = "Dropped packets",
-        [FINDING_RAIL_SLOW] = "Slow rail",
-        [FINDING_MIXED_MTU] = "Mixed MTU",
-    };
-    struct words title = words_of("%s", titles[episode->kind] ? titles[episode->kind] : say_kind(episode));
+    char title[FINDING_TITLE_SIZE];
 
-    for (char *underscore = title.text; (underscore = strchr(underscore, '_'));)
-        *underscore = ' ';
-    *title.text = (char)toupper((unsigned char)*title.text);
-    return title;
+    return words_of("%s", finding_title(title, episode->kind));
 }
 
 static void write_badge(FILE *out, const struct episode_row *episode)

@@ -69,7 +69,7 @@ static struct style style_of(struct cell cell)
     if (cell.role == ROLE_CONTRAST && canvas_has_ramps() && behind.color != COLOR_DEFAULT) {
         ink =
             (struct ink){ .color = color_is_light(behind.color) ? PALETTE_BLACK : PALETTE_WHITE, .bold = behind.bold };
-    } else if (cell.role == ROLE_CONTRAST) {
+    } else if (cell.role == ROLE_CONTRAST || cell.role == ROLE_BACKGROUND) {
         ink = (struct ink){ .color = behind.color, .bold = behind.bold, .reverse = true };
         behind = canvas.inks[ROLE_BACKGROUND];
     } else if (cell.selected && cell.background == ROLE_BACKGROUND) {

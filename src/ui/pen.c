@@ -28,7 +28,7 @@ static const struct glyphs unicode = {
     .crumb = "›",
     .branch = "├ ",
     .last_branch = "└ ",
-    .braille = true,
+    .has_eighths = true,
 };
 /* What the Linux console's fonts have. */
 static const struct glyphs console = {

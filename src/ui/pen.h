@@ -20,7 +20,7 @@ struct glyphs {
     wchar_t tile;          /* a square with a gap on every side */
     wchar_t idle, down, stale, root, ellipsis, rising, falling;
     const char *arrow, *crumb, *branch, *last_branch;
-    bool braille;
+    bool has_eighths; /* else `column` has shades, or letters that stand for them */
 };
 extern const struct glyphs *glyphs;
 

@@ -31,9 +31,15 @@ void history_clear(struct history *history)
     for (size_t i = 0; i < COARSE_SLOTS; i++)
         free(history->coarse[i].packed);
     free(history->ports.items);
+    free(history->managers.managers.items);
     map_clear(&history->by_port);
     map_clear(&history->fabric_positions);
     *history = (struct history){ 0 };
+}
+
+int history_length(const struct history *history)
+{
+    return history->first ? (int)CLAMP(history->now - history->first + 1, 1, HOST_SLOTS) : 1;
 }
 
 static struct port_history *find_or_add(struct history *history, const struct port_row *port)
@@ -65,7 +71,9 @@ static void take_port(struct history *history, const struct port_row *port, cons
         bool known = counter->has_rate && !row_is_stale(port, at);
         sample.rates[series] = known ? (float)counter_rate(counter) * (past->counts_packets ? 1.0F : 8.0F) : NAN;
     }
-    /* The very first sample has no rates, which is no news. */
+    if (!isnan(sample.rates[SERIES_TX]) && (!history->first || history->now < history->first))
+        history->first = history->now;
+    /* The very first sample never has rates, so it is left blank and not marked unknown. */
     if (sample.wait.kind == HEAT_UNKNOWN && past->samples[(history->now - 1) % HOST_SLOTS].slot != history->now - 1 &&
         !bridge)
         sample.wait.kind = HEAT_NONE;
@@ -127,6 +135,7 @@ void history_take(struct history *history, const struct snapshot *snapshot, uint
     bool bridge = history->now == before + 2;
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
         take_port(history, port, &snapshot->at, bridge);
+    manager_history_take(&history->managers, snapshot, history->now - bridge, history->now, slot_ns);
     fabric = fabric ? fabric : snapshot->sections[TABLE_SWITCH_PORTS];
     uint64_t mark =
         section_count(fabric) ? hash_mix((uintptr_t)fabric) ^ ((const struct row *)fabric->rows)->read_ns : 0;

@@ -5,6 +5,7 @@
 #include "model/fabric_rows.h"
 #include "model/host_rows.h"
 #include "ui/heat_scale.h"
+#include "ui/manager_history.h"
 
 enum { HOST_SLOTS = 480, FINE_SLOTS = 60, COARSE_SLOTS = 38, SLOTS_IN_COARSE = 8 };
 
@@ -33,8 +34,10 @@ struct fabric_slot {
 struct history {
     const char *host;
     uint64_t origin_ns, slot_ns;
-    int64_t now; /* the slot on screen, which rewinding moves back */
+    int64_t now;   /* the slot on screen, which rewinding moves back */
+    int64_t first; /* the earliest slot in which a local port had a rate; 0 for none */
     LIST(struct port_history *) ports;
+    struct manager_history managers;
     struct map by_port, fabric_positions;
     uint64_t fabric_mark; /* of the section last taken, which a redraw need not take again */
     struct fabric_slot fine[FINE_SLOTS], coarse[COARSE_SLOTS]; /* the latter keep the worst of their span */
@@ -46,6 +49,8 @@ void history_take(struct history *history, const struct snapshot *snapshot, uint
 uint64_t history_gap_ns(const struct history *history, const struct snapshot *snapshot, uint64_t slot_ns,
                         uint64_t reach_ns, bool of_fabric);
 void history_clear(struct history *history);
+/* The slots that the local ports' history covers, up to the present. At least 1. */
+int history_length(const struct history *history);
 
 /* NULL for a port that was never seen. */
 const struct port_history *history_of_port(const struct history *history, const struct port_row *port);

@@ -85,7 +85,7 @@ void time_bar_update(struct ui *ui)
         time_bar_leap(ui, bar->waiting_leap > 0);
     else
         bar->waiting_leap = 0;
-    if (!time_bar_is_shown(ui) && ui->tab != TAB_HEALTH) {
+    if (!time_bar_is_shown(ui) && !ui_page(ui)->view->shows_episodes) {
         section_replace(&bar->episodes, NULL);
         return;
     }

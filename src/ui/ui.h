@@ -67,8 +67,9 @@ struct view {
     const struct binding *bindings;                                       /* end with a NULL name */
     size_t state_size;
     void (*free_state)(void *state); /* frees what the state points to */
-    bool shows_fabric_past;
-    bool is_overlay; /* about the page beneath it, whose demand goes on */
+    bool shows_fabric_past, shows_episodes;
+    bool needs_subnet; /* its tab is left out on a host that has only Ethernet */
+    bool is_overlay;   /* about the page beneath it, whose demand goes on */
 };
 
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,

@@ -1,12 +1,14 @@
-/* One device: what it is, its ports, and its usage bars. The cursor runs over the ports and then the bars. */
+/* One device: what it is, its ports, its usage and who uses it. The cursor runs over the ports, then the bars. */
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
-#include "ui/views/device_card.h"
+#include "ui/widgets/jobs_pane.h"
+#include "ui/widgets/meters.h"
 
 #define DEVICE_FACTS \
     "model driver protocol firmware board_id guid pci_address pcie_gts pcie_width pcie_max_width numa_node role " \
-    "parent " \
-    "smi_device planes description"
+    "parent smi_device planes description"
+
+enum { LEAST_WIDTH_FOR_JOBS = 100 };
 
 void open_device(struct ui *ui, const char *device)
 {
@@ -42,17 +44,15 @@ static void draw_usage(struct ui *ui, const struct page *page, struct rect area)
         struct pen pen = pen_at(line, 0);
         pen.selected = (int)kind == page->bar;
         usage_draw(ui, &pen, &usage, kind);
-        ui_add_hotspot(ui, (struct hotspot){ line, .click = click_bar, .number = (int)kind });
+        ui_add_hotspot(ui, (struct hotspot){ .area = line, .click = click_bar, .number = (int)kind });
     }
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    const struct device_row *device = NULL;
+    const struct device_row *device = device_find(UI_ROWS(ui, DEVICES), page->scope.device);
     struct list *list = &page->list;
 
-    SECTION_EACH (const struct device_row, row, UI_ROWS(ui, DEVICES))
-        device = row->name == page->scope.device ? row : device;
     list_use(list, TABLE_PORTS, "device", NULL);
     list_update(list, &ui->snapshot, is_on_device, page->scope.device);
     if (!device) {
@@ -69,7 +69,15 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
                                      "Ports", page->bar == NO_BAR);
     list->unfocused = page->bar != NO_BAR;
     list_draw(ui, list, &box, "No ports");
-    draw_usage(ui, page, rect_take_top(&area, usage_height));
+    struct rect usage = rect_take_top(&area, usage_height);
+    if (usage.width >= LEAST_WIDTH_FOR_JOBS) {
+        job_ranking_update(page->state, &ui->snapshot, device->name);
+        jobs_pane_draw(ui, rect_take_right(&usage, usage.width / 2), page->state, device->name);
+    }
+    draw_usage(ui, page, usage);
+    int ports = wait_pane_ports(ui, device->name);
+    if (ports && area.height >= GRAPH_LEAST_HEIGHT + ports + 2)
+        wait_pane_draw(ui, rect_take_bottom(&area, ports + 2), device->name);
     if (area.height >= GRAPH_LEAST_HEIGHT)
         graphs_draw(ui, area, page->scope);
 }
@@ -93,9 +101,20 @@ static void open_selected(struct ui *ui, int key)
         open_port(ui, port->device, port->port);
 }
 
+static void free_state(void *state)
+{
+    job_ranking_free(state);
+}
+
 static const struct binding bindings[] = {
-    { OPEN_KEY, "Open", "Open the port; on a bar, see who holds that", open_selected, NULL },
+    { OPEN_KEY, "Open", "Open the port. On a usage bar, list its holders", open_selected, NULL },
     { .name = NULL },
 };
 
-const struct view device_view = { "Device", TABLE(RESOURCES), draw, .steer = move_cursor, .bindings = bindings };
+const struct view device_view = { .name = "Device",
+                                  .tables = TABLE(RESOURCES),
+                                  .draw = draw,
+                                  .steer = move_cursor,
+                                  .bindings = bindings,
+                                  .state_size = sizeof(struct job_ranking),
+                                  .free_state = free_state };

@@ -225,4 +225,6 @@ static const struct binding bindings[] = {
     { .name = NULL },
 };
 
-const struct view health_view = { "Health", 0, draw, .steer = move_cursor, .bindings = bindings };
+const struct view health_view = {
+    "Health", 0, draw, .steer = move_cursor, .bindings = bindings, .shows_episodes = true
+};

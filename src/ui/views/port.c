@@ -1,6 +1,6 @@
 /* One local port: its link and traffic, and every table that hangs off it. */
 #include "ui/keys.h"
-#include "ui/views/device_card.h"
+#include "ui/widgets/meters.h"
 #include "ui/widgets/subtabs.h"
 
 #define PORT_FACTS \

@@ -1,7 +1,7 @@
 /* Local ports against time, and every port of the switches that they are cabled to. */
 #include "ui/keys.h"
 #include "ui/views/cable_ends.h"
-#include "ui/views/device_card.h"
+#include "ui/widgets/meters.h"
 
 enum pane { PANE_TIME, PANE_SWITCHES };
 

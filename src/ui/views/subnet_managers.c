@@ -1,55 +1,115 @@
-/* Subnet managers: a pane for each, as far as there is room, above a list of all. */
+/* Subnet managers: a pane for each, with its activity and its answers over time. */
 #include "ui/keys.h"
+#include "ui/views/manager_status.h"
+#include "ui/widgets/graphs.h"
 
-enum { PANE_HEIGHT = 6, PANE_LEAST_WIDTH = 40 };
+#include <math.h>
+#include <stdlib.h>
+
+enum { PANE_LEAST_HEIGHT = 5, PANE_GOOD_HEIGHT = 9, PANE_LEAST_WIDTH = 64 };
 
 static void draw_fact(const struct ui *ui, struct pen *pen, const struct sm_row *sm, const char *label, const char *key)
 {
     char text[VALUE_TEXT_SIZE];
+    const char *value = ui_field(ui, text, TABLE_SMS, sm, key);
+    struct pen whole = *pen;
 
+    if (!pen_whole(&whole, ROLE_DIM, "%s %s", label, value))
+        return;
     pen_format(pen, ROLE_DIM, "%s ", label);
-    pen_whole(pen, ROLE_TEXT, "%s", ui_field(ui, text, TABLE_SMS, sm, key));
+    pen_text(pen, ROLE_TEXT, value);
     pen_space(pen, 3);
 }
 
-static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row *sm, bool active)
+static void draw_last_answer(const struct ui *ui, struct pen *pen, const struct sm_row *sm)
 {
-    struct box box = box_draw_active(area, sm->name ? sm->name : "Unknown", active);
-    struct pen pen = pen_at(box.inside, 0);
+    int seconds = (int)to_seconds(ui->snapshot.at.now_ns - MIN(sm->answered_ns, ui->snapshot.at.now_ns));
     char text[VALUE_TEXT_SIZE];
 
-    pen_at_end(&box.top, ROLE_DIM, " %s ", sm->subnet ? sm->subnet : "");
-    if (sm->contact == SM_SILENT) {
-        pen_text(&pen, ROLE_CRITICAL, "SILENT");
-        if (ROW_HAS(sm, last_state))
-            pen_format(&pen, ROLE_DIM, ", was %s", ui_field(ui, text, TABLE_SMS, sm, "last_state"));
-    } else {
-        pen_text(&pen,
-                 sm->state == SM_MASTER    ? ROLE_GOOD
-                 : sm->state == SM_STANDBY ? ROLE_ACCENT
-                                           : ROLE_WARNING,
-                 ui_field(ui, text, TABLE_SMS, sm, "state"));
-        pen_text(&pen, ROLE_WARNING, row_is_stale(sm, &ui->snapshot.at) ? ", stale" : "");
-    }
+    if (!sm->answered_ns)
+        pen_text(pen, ROLE_DIM, sm->contact == SM_LISTED ? "known only from the master's list" : "has never answered");
+    else if (!seconds)
+        pen_text(pen, ROLE_DIM, "last answer just now");
+    else
+        pen_format(pen, sm->contact == SM_SILENT ? ROLE_WARNING : ROLE_DIM, "last answer %s ago",
+                   value_format(text, REAL(seconds), UNIT_SECONDS));
+    pen_space(pen, 3);
+}
+
+static float highest_activity(const struct ui *ui, const struct manager_past *past, struct age_range ages)
+{
+    float highest = NAN;
+
+    for (int age = ages.newest; age <= ages.oldest; age++)
+        highest = fmaxf(highest, manager_history_sample(past, ui->history.now - age).activity_per_s);
+    return highest;
+}
+
+/* One scale for all managers, so that a standby looks as quiet as it is. */
+static double activity_scale(const struct ui *ui)
+{
+    struct age_range all = { .oldest = history_length(&ui->history) - 1 };
+    float peak = 0;
+
+    SECTION_EACH (const struct sm_row, sm, UI_ROWS(ui, SMS))
+        peak = fmaxf(peak, highest_activity(ui, manager_history_find(&ui->history.managers, sm), all));
+    return graph_round_scale(peak);
+}
+
+static void draw_activity(const struct ui *ui, struct rect area, const struct sm_row *sm, double top)
+{
+    const struct manager_past *past = manager_history_find(&ui->history.managers, sm);
+    struct rect labels = rect_take_left(&area, TIME_LABEL_WIDTH);
+    struct time_axis axis = time_axis_fit(&ui->history, area.width);
+    float *values = allocate((size_t)axis.width, sizeof(*values));
+    struct pen scale = pen_at(labels, 0), name = pen_at(labels, labels.height - 1);
+    char text[VALUE_TEXT_SIZE];
+
+    for (int column = 0; column < axis.width; column++)
+        values[column] = highest_activity(ui, past, time_axis_ages(axis, column));
+    area_graph_draw(area, (struct area_graph){ .values = values, .top = top, .direction = ROLE_TX });
+    free(values);
+    if (labels.height > 1)
+        pen_format(&scale, ROLE_DIM, "%s/s", value_format(text, REAL(top), UNIT_COUNT));
+    pen_text(&name, ROLE_DIM, "activity");
+}
+
+static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row *sm, bool active, double top)
+{
+    struct box box = box_draw_active(area, sm->name ? sm->name : "Unknown", active);
+    struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0), axis = box.bottom;
+
+    manager_draw_state(ui, &pen, sm);
     pen_space(&pen, 3);
     draw_fact(ui, &pen, sm, "priority", "priority");
-    pen = pen_at(box.inside, 1);
-    draw_fact(ui, &pen, sm, "lid", "lid");
-    draw_fact(ui, &pen, sm, "guid", "guid");
-    pen = pen_at(box.inside, 2);
-    draw_fact(ui, &pen, sm, "activity", "act_count");
-    draw_fact(ui, &pen, sm, "per s", "act_per_s");
-    pen = pen_at(box.inside, 3);
-    if (sm->answered_ns && sm->answered_ns + SECOND > ui->snapshot.at.now_ns)
-        pen_text(&pen, ROLE_DIM, "last answer just now");
-    else if (sm->answered_ns)
-        pen_format(
-            &pen, sm->contact == SM_SILENT ? ROLE_WARNING : ROLE_DIM, "last answer %s ago",
-            value_format(text,
-                         REAL((int)to_seconds(ui->snapshot.at.now_ns - MIN(sm->answered_ns, ui->snapshot.at.now_ns))),
-                         UNIT_SECONDS));
+    draw_fact(ui, &pen, sm, "LID", "lid");
+    draw_fact(ui, &pen, sm, "GUID", "guid");
+    pen = pen_at(rect_take_top(&box.inside, 1), 0);
+    draw_last_answer(ui, &pen, sm);
+    draw_fact(ui, &pen, sm, "activity count", "act_count");
+    draw_fact(ui, &pen, sm, "per second", "act_per_s");
+    pen = pen_at(rect_take_bottom(&box.inside, 1), 0);
+    pen_left(&pen, ROLE_DIM, "heartbeat", TIME_LABEL_WIDTH);
+    manager_draw_heartbeat(ui, &pen, sm);
+    draw_activity(ui, box.inside, sm, top);
+    pen_space(&axis, 1 + TIME_LABEL_WIDTH);
+    time_axis_draw(&ui->history, axis, time_axis_fit(&ui->history, box.inside.width - TIME_LABEL_WIDTH));
+    if (sm->subnet)
+        pen_at_end(&box.top, ROLE_DIM, " subnet of %s ", sm->subnet);
+}
+
+static void draw_note(const struct ui *ui, const struct list *list, struct pen pen)
+{
+    const struct source_row *standbys = source_named(&ui->snapshot, "standbys");
+
+    list_draw_position(list, &(struct box){ .bottom = pen });
+    pen.end -= list->visible < list->order.count ? 12 : 0;
+    if (*list->filter_text)
+        return;
+    if (standbys && standbys->status != SOURCE_OK)
+        pen_format(&pen, ROLE_WARNING, " Listing standbys is %s", standbys->reason);
     else
-        pen_text(&pen, ROLE_DIM, sm->contact == SM_LISTED ? "known only from the master's list" : "has never answered");
+        pen_whole(&pen, ROLE_DIM, " A manager that answers is alive, even if its activity rests between sweeps.");
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
@@ -57,25 +117,31 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     struct list *list = &page->list;
 
     list_use(list, TABLE_SMS, NULL, NULL);
+    list->rank = manager_rank;
     list_update(list, &ui->snapshot, NULL, NULL);
-    int count = (int)list->order.count, across = CLAMP(area.width / PANE_LEAST_WIDTH, 1, CLAMP(count, 2, 4));
-    int lines = CLAMP((area.height - MIN(count, 6) - 3) / PANE_HEIGHT, 0, (count + across - 1) / across);
-    size_t position = lines ? list->cursor - list->cursor % (size_t)(lines * across) : 0;
-    for (int line = 0; line < lines && position < list->order.count; line++) {
-        struct rect strip = rect_take_top(&area, PANE_HEIGHT);
-        for (int column = 0; column < across && position < list->order.count; column++, position++) {
-            struct rect pane = rect_take_left(&strip, strip.width / (across - column));
-            draw_pane(ui, pane, list_row(list, position), position == list->cursor);
+    if (!list->order.count) {
+        struct box box = box_draw(area, "Subnet managers");
+        list_draw_position(list, &box);
+        list_draw_empty(ui, list, box.inside, "No subnet manager");
+        return;
+    }
+    struct pen note = pen_at(rect_take_bottom(&area, 1), 0);
+    int count = (int)list->order.count, tall_lines = MAX(area.height / PANE_GOOD_HEIGHT, 1);
+    int across = CLAMP((count + tall_lines - 1) / tall_lines, 1, MAX(area.width / PANE_LEAST_WIDTH, 1));
+    int lines = CLAMP(area.height / PANE_LEAST_HEIGHT, 1, (count + across - 1) / across);
+    double top = activity_scale(ui);
+
+    list->top = list->cursor - list->cursor % (size_t)(lines * across);
+    list->visible = MIN((size_t)(lines * across), list->order.count - list->top);
+    for (size_t position = list->top; lines > 0; lines--) {
+        struct rect strip = rect_take_top(&area, area.height / lines);
+        for (int left = across; left > 0 && position < list->order.count; left--, position++) {
+            struct rect pane = rect_take_left(&strip, strip.width / left);
+            draw_pane(ui, pane, list_row(list, position), count > 1 && position == list->cursor, top);
             list_add_row_hotspot(ui, pane, position);
         }
     }
-    struct box box = box_draw(area, "Subnet managers");
-    list_draw(ui, list, &box, "No subnet manager");
-    const struct source_row *standbys = source_named(&ui->snapshot, "standbys");
-    if (standbys && standbys->status != SOURCE_OK)
-        pen_format(&box.bottom, ROLE_WARNING, " listing standbys is %s ", standbys->reason);
-    else if (count)
-        pen_whole(&box.bottom, ROLE_DIM, " activity may rest between sweeps; an answer is what shows life ");
+    draw_note(ui, list, note);
 }
 
-const struct view sms_view = { "SM", TABLE(SMS), draw, .steer = NULL };
+const struct view sms_view = { .name = "SM", .tables = TABLE(SMS), .draw = draw, .needs_subnet = true };

@@ -1,6 +1,10 @@
 #include "ui/widgets/graphs.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+/* An automatic scale never goes lower, so that a trickle does not look like a flood. */
+#define LEAST_TRAFFIC_SCALE 1000.0
 
 const char *span_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], int slots)
 {
@@ -8,98 +12,142 @@ const char *span_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], int slots)
                         UNIT_SECONDS);
 }
 
-/* The sum over the ports of a scope at each age; NAN where none has a rate. Returns the highest, or NAN. */
-static float collect_series(const struct ui *ui, struct scope scope, enum series series, bool packets, float *values,
-                            int count)
+/* NAN if no slot in the range has a rate. */
+static float mean_rate(const struct history *history, const struct port_history *past, enum series series,
+                       struct age_range ages)
+{
+    float sum = 0;
+    int count = 0;
+
+    for (int age = ages.newest; age <= ages.oldest; age++) {
+        float rate = history_sample(history, past, age).rates[series];
+        sum += isnan(rate) ? 0 : rate;
+        count += !isnan(rate);
+    }
+    return count ? sum / (float)count : NAN;
+}
+
+/* The sum over the ports of a scope in each column; NAN where none has a rate. Returns the highest, or NAN. */
+static float collect_series(const struct ui *ui, struct scope scope, enum series series, bool packets,
+                            struct time_axis axis, float *values)
 {
     float peak = NAN;
 
-    for (int age = 0; age < count; age++)
-        values[age] = NAN;
+    for (int column = 0; column < axis.width; column++)
+        values[column] = NAN;
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
         bool chosen = (!scope.device || port->device == scope.device) && (!scope.port || port->port == scope.port);
         const struct port_history *past = chosen ? history_of_port(&ui->history, port) : NULL;
-        for (int age = 0; past && past->counts_packets == packets && age < count; age++) {
-            float rate = history_sample(&ui->history, past, age).rates[series];
-            values[age] = isnan(rate) ? values[age] : rate + (isnan(values[age]) ? 0 : values[age]);
-            peak = fmaxf(peak, values[age]);
+        float rate = NAN;
+        for (int column = 0; past && past->counts_packets == packets && column < axis.width; column++) {
+            if (!time_axis_repeats(axis, column))
+                rate = mean_rate(&ui->history, past, series, time_axis_ages(axis, column));
+            if (!isnan(rate))
+                values[column] = rate + (isnan(values[column]) ? 0 : values[column]);
         }
     }
+    for (int column = 0; column < axis.width; column++)
+        peak = values[column] > peak || isnan(peak) ? values[column] : peak;
     return peak;
 }
 
 static int steps_of(float value, double top, int steps)
 {
-    return value > 0 && top > 0 ? CLAMP((int)lround(fmin(value / top, 1) * steps), 1, steps) : 0;
+    return value > 0 && top > 0 ? CLAMP((int)(MIN(value / top, 1) * steps + 0.5), 1, steps) : 0;
 }
 
 void sparkline_draw(const struct ui *ui, struct pen *pen, const struct summary *summary, enum series series)
 {
-    float values[HOST_SLOTS];
-    int width = MIN(pen_room(pen), HOST_SLOTS);
-    struct scope scope = { summary->device, .port = summary->ports == 1 ? summary->first->port : 0 };
-    double peak = collect_series(ui, scope, series, summary->counts_packets, values, width);
-    for (int age = width; age-- > 0;)
-        pen_glyph(pen, ROLE_TX + series,
-                  glyphs->column[steps_of(values[age], summary->capacity_bps ? (double)summary->capacity_bps : peak,
-                                          EIGHTHS - 1)],
-                  1);
+    struct time_axis axis = time_axis_fit(&ui->history, pen_room(pen));
+    struct scope scope = { .device = summary->device, .port = summary->ports == 1 ? summary->first->port : 0 };
+    float *values = allocate((size_t)axis.width, sizeof(*values));
+    double peak = collect_series(ui, scope, series, summary->counts_packets, axis, values);
+    double top = summary->capacity_bps ? (double)summary->capacity_bps : peak;
+
+    for (int column = 0; column < axis.width; column++)
+        pen_glyph(pen, ROLE_TX + series, glyphs->column[steps_of(values[column], top, EIGHTHS - 2)], 1);
+    free(values);
 }
 
-/* The next of 1, 2, 5, 10... so that an automatic scale holds still. */
-static double round_scale(double peak)
+double graph_round_scale(double peak)
 {
-    double power = pow(10, floor(log10(fmax(peak, 1000))));
-    return power * (peak <= power ? 1 : peak <= 2 * power ? 2 : peak <= 5 * power ? 5 : 10);
+    double power = pow(10, floor(log10(fmax(peak, 1))));
+    return power * (peak > 5 * power ? 10 : peak > 2 * power ? 5 : peak > power ? 2 : 1);
 }
 
-/* A braille cell is two samples wide and four dots high. `steps` has each sample's height in dots, or in eighths. */
-static wchar_t graph_glyph(const int *steps, int age, int rows_below)
+/* Blocks only fill a cell from below, so one that hangs from above is drawn as the rest of its cell, in reverse. */
+static void draw_graph_cell(struct pen pen, enum role role, int eighths, bool hangs)
 {
-    static const int left_dots[] = { 0, 0x40, 0x44, 0x46, 0x47 }, right_dots[] = { 0, 0x80, 0xa0, 0xb0, 0xb8 };
-
-    if (!glyphs->braille)
-        return glyphs->column[CLAMP(steps[age] - rows_below * EIGHTHS, 0, EIGHTHS)];
-    int dots = left_dots[CLAMP(steps[2 * age + 1] - rows_below * 4, 0, 4)] |
-               right_dots[CLAMP(steps[2 * age] - rows_below * 4, 0, 4)];
-    return dots ? 0x2800 + dots : L' ';
-}
-
-static void graph_draw(const struct ui *ui, struct rect area, struct scope scope, enum series series)
-{
-    const struct port_row *port = scope.port ? port_find(UI_ROWS(ui, PORTS), scope.device, scope.port) : NULL;
-    struct summary summary = port ? summary_of_port(ui, port) : summary_of(ui, scope.device);
-    struct box box = box_draw(area, series ? "Received" : "Sent");
-    int per_cell = glyphs->braille ? 2 : 1, rows = box.inside.height;
-    int cells = CLAMP(box.inside.width - RATE_WIDTH, 0, HOST_SLOTS / per_cell);
-    char text[VALUE_TEXT_SIZE];
-    float values[HOST_SLOTS];
-    int steps[HOST_SLOTS] = { 0 };
-
-    double peak = collect_series(ui, scope, series, summary.counts_packets, values, cells * per_cell);
-    double top = summary.capacity_bps ? (double)summary.capacity_bps : round_scale(fmax(peak, 0));
-    for (int age = 0; age < cells * per_cell; age++)
-        steps[age] = steps_of(values[age], top, rows * EIGHTHS / per_cell);
-    pen_format(&box.top, ROLE_TX + series, "%s ", summary_rate_text(ui, text, &summary, series));
-    pen_at_end(&box.top, ROLE_DIM, " peak %s ", summary_format(ui, text, &summary, peak));
-    for (int row = 0; row < rows; row++) {
-        struct pen pen = pen_at(box.inside, row);
-        bool labelled = !row || row == rows - 1 || (rows > 4 && row == rows / 2);
-        pen_right(&pen, ROLE_DIM,
-                  labelled ? summary_format(ui, text, &summary, row == rows - 1 && row ? 0 : top / (row ? 2 : 1)) : "",
-                  RATE_WIDTH - 1);
-        pen_space(&pen, pen_room(&pen) - cells);
-        for (int age = cells; age-- > 0;)
-            pen_glyph(&pen, ROLE_TX + series, graph_glyph(steps, age, rows - 1 - row), 1);
+    if (hangs && eighths < EIGHTHS && glyphs->has_eighths) {
+        pen.background = role;
+        pen_glyph(&pen, ROLE_BACKGROUND, glyphs->column[EIGHTHS - eighths], 1);
+    } else {
+        pen_glyph(&pen, role, glyphs->column[eighths], 1);
     }
-    pen_at_end(&box.bottom, ROLE_DIM, " now ");
-    struct pen under_axis = pen_split(&box.bottom, box.inside.width - cells);
-    pen_whole(&under_axis, ROLE_DIM, "%s", summary.capacity_bps ? "" : " auto ");
-    pen_whole(&box.bottom, ROLE_DIM, " -%s ", span_text(ui, text, cells * per_cell));
+}
+
+void area_graph_draw(struct rect area, struct area_graph graph)
+{
+    for (int column = 0; area.height > 0 && column < area.width; column++) {
+        int steps = steps_of(graph.values[column], graph.top, area.height * EIGHTHS);
+        for (int level = 0; level * EIGHTHS < steps; level++) {
+            struct pen pen = pen_at(area, graph.hangs ? level : area.height - 1 - level);
+            pen.x += column;
+            draw_graph_cell(pen, traffic_shade(graph.direction, (level + 1.0) / area.height),
+                            MIN(steps - level * EIGHTHS, EIGHTHS), graph.hangs);
+        }
+    }
+}
+
+/* The scale's end, and the rate now on the line next to zero. */
+static void draw_labels(const struct ui *ui, struct rect area, const struct summary *summary, enum series series,
+                        double top)
+{
+    int inner = series ? 0 : area.height - 1, outwards = series ? 1 : -1;
+    struct pen rate = pen_at(area, inner), name = pen_at(area, inner + outwards);
+    struct pen scale = pen_at(area, area.height - 1 - inner);
+    char text[VALUE_TEXT_SIZE];
+
+    pen_right(&rate, ROLE_TX + series, summary_rate_text(ui, text, summary, series), RATE_WIDTH);
+    if (area.height > 2)
+        pen_right(&name, ROLE_TX + series, series ? "received" : "sent", RATE_WIDTH);
+    if (area.height > 1)
+        pen_right(&scale, ROLE_DIM, summary_format(ui, text, summary, top), RATE_WIDTH);
 }
 
 void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
 {
-    graph_draw(ui, rect_take_left(&area, area.width / 2), scope, SERIES_TX);
-    graph_draw(ui, area, scope, SERIES_RX);
+    const struct port_row *port = scope.port ? port_find(UI_ROWS(ui, PORTS), scope.device, scope.port) : NULL;
+    struct summary summary = port ? summary_of_port(ui, port) : summary_of(ui, scope.device);
+    struct box box = box_draw(area, "Traffic");
+    struct rect labels = rect_take_left(&box.inside, TIME_LABEL_WIDTH);
+    struct time_axis axis = time_axis_fit(&ui->history, box.inside.width);
+    float *values = allocate(SERIES_COUNT * (size_t)axis.width, sizeof(*values)), peaks[SERIES_COUNT];
+    char sent[VALUE_TEXT_SIZE], received[VALUE_TEXT_SIZE];
+    int half = box.inside.height / 2;
+
+    for (enum series series = 0; series < SERIES_COUNT; series++)
+        peaks[series] = collect_series(ui, scope, series, summary.counts_packets, axis, values + series * axis.width);
+    double top = summary.capacity_bps
+                     ? (double)summary.capacity_bps
+                     : graph_round_scale(fmax(fmaxf(peaks[SERIES_TX], peaks[SERIES_RX]), LEAST_TRAFFIC_SCALE));
+    /* Both halves have the same height, so that equal rates look equal. */
+    rect_take_top(&box.inside, box.inside.height % 2);
+    rect_take_top(&labels, labels.height % 2);
+    for (enum series series = 0; series < SERIES_COUNT; series++) {
+        draw_labels(ui, rect_take_top(&labels, half), &summary, series, top);
+        area_graph_draw(rect_take_top(&box.inside, half), (struct area_graph){ .values = values + series * axis.width,
+                                                                               .top = top,
+                                                                               .direction = ROLE_TX + series,
+                                                                               .hangs = series == SERIES_RX });
+    }
+    free(values);
+    if (!summary.capacity_bps)
+        pen_whole(&box.top, ROLE_DIM, "automatic scale ");
+    if (!pen_at_end(&box.top, ROLE_DIM, " peak %s sent, %s received ",
+                    summary_format(ui, sent, &summary, peaks[SERIES_TX]),
+                    summary_format(ui, received, &summary, peaks[SERIES_RX])))
+        pen_at_end(&box.top, ROLE_DIM, " sent above, received below ");
+    pen_space(&box.bottom, 1 + TIME_LABEL_WIDTH);
+    time_axis_draw(&ui->history, box.bottom, axis);
 }

@@ -1,6 +1,7 @@
 #include "ui/widgets/list.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void list_release_rows(struct list *list)
 {
@@ -61,16 +62,39 @@ static void find_followed_row(struct list *list)
     list->identity = table_identity(list->columns.table, list_selected(list));
 }
 
+/* A counting sort, which keeps the order among rows of one rank. */
+static void order_by_rank(struct list *list)
+{
+    uint32_t *ranked = allocate(list->order.count, sizeof(*ranked));
+    size_t starts[LIST_RANKS + 1] = { 0 };
+
+    for (size_t position = 0; position < list->order.count; position++)
+        starts[LIST_RANKS - list->rank(list_row(list, position))]++;
+    for (size_t i = 1; i < LIST_RANKS; i++)
+        starts[i] += starts[i - 1];
+    for (size_t position = 0; position < list->order.count; position++)
+        ranked[starts[LIST_RANKS - 1 - list->rank(list_row(list, position))]++] = list->order.items[position];
+    memcpy(list->order.items, ranked, list->order.count * sizeof(*ranked));
+    free(ranked);
+}
+
 void list_update(struct list *list, const struct snapshot *snapshot, bool (*keep)(const void *row, const void *context),
                  const void *context)
 {
     const struct section *section = snapshot->sections[list->table];
-    struct query query = { list->filter.count ? &list->filter : NULL, keep, context, list->sort, list->descending, 0 };
+    struct query query = { .filter = list->filter.count ? &list->filter : NULL,
+                           .keep = keep,
+                           .context = context,
+                           .sort = list->sort,
+                           .descending = list->descending };
 
     if (section == list->section && !list->outdated)
         return;
     section_replace(&list->section, section_hold(section));
     query_run(&query, section, &snapshot->at, &list->order);
+    if (list->rank && !list->sorted_by_user && list->order.count)
+        order_by_rank(list);
+    list->updates++;
     if (list->order.count || !filter_suggest(&list->filter, section, &snapshot->at, list->suggestion))
         *list->suggestion = '\0';
     list->outdated = false;
@@ -134,6 +158,7 @@ void list_sort_by(struct list *list, const struct field *field)
 {
     list->descending = field == list->sort ? !list->descending : field && field_sorts_descending(field);
     list->sort = field;
+    list->sorted_by_user = field != NULL;
     list->outdated = true;
     list->follows = false;
 }
@@ -154,10 +179,10 @@ void list_sort_next(struct list *list, bool only_reverse)
 
 const char *list_set_filter(struct list *list, const char *text)
 {
-    static struct filter trial;
+    struct filter trial;
 
     if (filter_parse(&trial, list->columns.table, text))
-        return trial.error;
+        return FORMAT(list->filter_problem, "%s", trial.error);
     filter_parse(&list->filter, list->columns.table, text);
     FORMAT(list->filter_text, "%s", text);
     list->outdated = true;

@@ -29,24 +29,30 @@ static void click_title(struct ui *ui, int column)
     list_sort_by(list, list->columns.each[column].field);
 }
 
+void list_draw_title(struct ui *ui, const struct list *list, struct pen *pen, const struct field *field, int width)
+{
+    struct pen title = pen_split(pen, width), mark = title;
+    int column = 0;
+
+    while (list->columns.each[column].field != field)
+        column++;
+    ui_add_hotspot(ui, (struct hotspot){ { title.x, title.y, width, 1 }, .click = click_title, .number = column });
+    title.selected = field == list->chosen_column;
+    (field_is_text(field) ? pen_left : pen_right)(&title, field == list->sort ? ROLE_ACCENT : ROLE_TITLE, field->title,
+                                                  width);
+    mark.x = field_is_text(field) ? mark.x + (int)strlen(field->title) : title.x;
+    mark.end++;
+    pen_glyph(&mark, ROLE_ACCENT, list->descending ? glyphs->falling : glyphs->rising, field == list->sort);
+}
+
 static void draw_titles(struct ui *ui, const struct list *list, struct pen pen)
 {
     for (const struct column *column = list->columns.each; column < list->columns.each + list->columns.count;
          column++) {
-        const struct field *field = column->field;
         if (!column->width)
             continue;
-        ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, column->width, 1 },
-                                             .click = click_title,
-                                             .number = (int)(column - list->columns.each) });
-        pen.selected = field == list->chosen_column;
-        struct pen mark = pen;
-        (field_is_text(field) ? pen_left : pen_right)(&pen, field == list->sort ? ROLE_ACCENT : ROLE_TITLE,
-                                                      field->title, column->width);
-        mark.x = field_is_text(field) ? mark.x + (int)strlen(field->title) : pen.x;
-        mark.end++;
-        pen_glyph(&mark, ROLE_ACCENT, list->descending ? glyphs->falling : glyphs->rising, field == list->sort);
-        pen.x += column->gap + list->spacing;
+        list_draw_title(ui, list, &pen, column->field, column->width);
+        pen_space(&pen, column->gap + list->spacing);
     }
 }
 
@@ -117,6 +123,14 @@ void list_draw_position(const struct list *list, struct box *box)
         pen_format(&box->bottom, ROLE_ACCENT, " filter: %s ", list->filter_text);
 }
 
+void list_draw_empty(const struct ui *ui, const struct list *list, struct rect area, const char *when_empty)
+{
+    if (*list->filter_text && section_count(list->section))
+        notice_draw(area, "Nothing matches the filter", *list->suggestion ? list->suggestion : "Esc clears it.");
+    else
+        notice_draw_empty(ui, area, list->table, when_empty);
+}
+
 void list_draw(struct ui *ui, struct list *list, struct box *box, const char *when_empty)
 {
     struct rect area = box->inside;
@@ -127,13 +141,9 @@ void list_draw(struct ui *ui, struct list *list, struct box *box, const char *wh
     list_draw_position(list, box);
     notice_draw_late_baseline(ui, &box->bottom, list->table);
     if (!list->order.count) {
-        if (*list->filter_text && section_count(list->section))
-            notice_draw(area, "Nothing matches the filter", *list->suggestion ? list->suggestion : "Esc clears it.");
-        else
-            notice_draw_empty(ui, area, list->table, when_empty);
+        list_draw_empty(ui, list, area, when_empty);
         return;
     }
-    size_t hotspots = ui->hotspots.count;
     choose_columns(ui, list, area.width);
     draw_titles(ui, list, pen_at(rect_take_top(&area, 1), 0));
     for (size_t position = list->top; position < list->top + list->visible; position++) {
@@ -143,5 +153,4 @@ void list_draw(struct ui *ui, struct list *list, struct box *box, const char *wh
         draw_row(ui, list, pen, row_to_draw(ui, list, position, room));
         list_add_row_hotspot(ui, line, position);
     }
-    ui->hotspots.count = list->inert ? hotspots : ui->hotspots.count;
 }

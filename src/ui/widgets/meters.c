@@ -5,15 +5,53 @@
 
 enum { LABEL_WIDTH = 5, STATS_SLOTS = 60, STATS_WIDTH = 29 };
 
+/* Lines carry a bar where colours are too few to tell it from its track. */
+static void draw_line_bar(struct pen *bar, enum role role, double share)
+{
+    int width = pen_room(bar), halves = share > 0 ? (int)lround(MIN(share, 1) * width * 2) : 0;
+
+    pen_glyph(bar, role, glyphs->slim[SLIM_FULL], halves / 2);
+    pen_glyph(bar, role, glyphs->slim[SLIM_HALF], halves % 2);
+    pen_glyph(bar, ROLE_BORDER, glyphs->idle, width);
+}
+
 void bar_draw(struct pen *pen, enum role role, double share, int width)
 {
+    enum { BAR_EIGHTHS = 6 };
     struct pen bar = pen_split(pen, width);
-    int eighths = share > 0 ? CLAMP((int)lround(MIN(share, 1) * width * EIGHTHS), 1, width * EIGHTHS) : 0;
 
-    pen_glyph(&bar, role, glyphs->bar[EIGHTHS], eighths / EIGHTHS);
-    if (eighths % EIGHTHS && glyphs->bar[eighths % EIGHTHS] != L' ')
-        pen_glyph(&bar, role, glyphs->bar[eighths % EIGHTHS], 1);
-    pen_glyph(&bar, ROLE_BORDER, isnan(share) ? L' ' : glyphs->idle, width);
+    width = pen_room(&bar);
+    if (isnan(share) || !width) {
+        pen_space(&bar, width);
+    } else if (!pen_has_ramps() || !glyphs->has_eighths) {
+        draw_line_bar(&bar, role, share);
+    } else {
+        /* Anything that would show as 1% gets a cell. */
+        int filled = share >= 0.005 ? CLAMP((int)lround(MIN(share, 1) * width), 1, width) : 0;
+        bool graded = role == ROLE_TX || role == ROLE_RX;
+        for (int cell = 0; cell < filled; cell++)
+            pen_glyph(&bar, graded ? traffic_shade(role, 0.4 + 0.7 * cell / width) : role, glyphs->column[BAR_EIGHTHS],
+                      1);
+        pen_glyph(&bar, ROLE_TRACK, glyphs->column[BAR_EIGHTHS], width);
+    }
+}
+
+void wait_bar_draw(struct pen *pen, struct heat wait, int width)
+{
+    bool is_ratio = wait.kind == HEAT_STALL || wait.kind == HEAT_ESTIMATED_STALL;
+
+    if (wait.kind == HEAT_SATURATED && width > 0) {
+        struct pen bar = pen_split(pen, width);
+        while (pen_room(&bar))
+            heat_draw(&bar, wait, 1);
+    } else {
+        /* A count of ticks is no share of anything, so its level sets the length. */
+        bar_draw(pen, heat_role(wait),
+                 is_ratio                  ? wait.value
+                 : wait.kind == HEAT_TICKS ? (double)heat_level(wait) / HEAT_LEVELS
+                                           : NAN,
+                 width);
+    }
 }
 
 enum role usage_role(double share, enum role calm)
@@ -26,13 +64,13 @@ double usage_share(const struct resource_row *resource)
     return resource && resource->max ? (double)resource->curr / (double)resource->max : NAN;
 }
 
-static const char *usage_text(char out[2 * VALUE_TEXT_SIZE], const struct resource_row *resource)
+const char *usage_text(char out[USAGE_TEXT_SIZE], const struct resource_row *resource)
 {
     char curr[VALUE_TEXT_SIZE], max[VALUE_TEXT_SIZE];
 
     if (!resource)
         return "-";
-    return format_into(out, 2 * VALUE_TEXT_SIZE, "%s%s%s", value_format(curr, WHOLE(resource->curr), UNIT_COUNT),
+    return format_into(out, USAGE_TEXT_SIZE, "%s%s%s", value_format(curr, WHOLE(resource->curr), UNIT_COUNT),
                        resource->max ? "/" : "",
                        resource->max ? value_format(max, WHOLE(resource->max), UNIT_COUNT) : "");
 }
@@ -47,21 +85,21 @@ struct usage usage_of(const struct ui *ui, const char *device)
     return usage;
 }
 
-/* From the limits where it can, so that the bars keep their length as the counts change. */
+int usage_text_width(const struct resource_row *resource)
+{
+    char text[USAGE_TEXT_SIZE];
+    size_t limit = resource && resource->max ? strlen(value_format(text, WHOLE(resource->max), UNIT_COUNT)) : 0;
+
+    return (int)MAX(strlen(usage_text(text, resource)), 2 * limit);
+}
+
 static int numbers_width(const struct usage *usage)
 {
-    char text[VALUE_TEXT_SIZE];
-    size_t widest = strlen("999,999");
+    int widest = (int)strlen("999,999");
 
-    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {
-        const struct resource_row *resource = usage->of[kind];
-        if (resource && resource->max) {
-            size_t limit = strlen(value_format(text, WHOLE(resource->max), UNIT_COUNT));
-            size_t count = strlen(value_format(text, WHOLE(resource->curr), UNIT_COUNT));
-            widest = MAX(widest, MAX(count, limit - 1) + 1 + limit);
-        }
-    }
-    return (int)widest + 1;
+    for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
+        widest = MAX(widest, usage_text_width(usage->of[kind]));
+    return widest + 1;
 }
 
 void usage_draw(const struct ui *ui, struct pen *pen, const struct usage *usage, enum resource_kind kind)
@@ -70,9 +108,9 @@ void usage_draw(const struct ui *ui, struct pen *pen, const struct usage *usage,
     const struct resource_row *resource = usage->of[kind];
     double share = usage_share(resource);
     bool stale = resource && row_is_stale(resource, &ui->snapshot.at);
-    char text[2 * VALUE_TEXT_SIZE];
+    char text[USAGE_TEXT_SIZE];
 
-    pen_left(pen, ROLE_DIM, resource_kind_names[kind], kind == RESOURCE_CM_ID ? 6 : 4);
+    pen_left(pen, ROLE_DIM, resource_kind_names[kind], pen_room(pen) > 44 || kind == RESOURCE_CM_ID ? 7 : 4);
     bar_draw(pen, stale ? ROLE_DIM : usage_role(share, ROLE_BAR), share,
              pen_room(pen) - numbers_width(usage) - SHARE_WIDTH);
     pen_right(pen, stale ? ROLE_DIM : ROLE_TEXT, usage_text(text, resource), pen_room(pen) - SHARE_WIDTH);
@@ -108,41 +146,14 @@ void traffic_draw(const struct ui *ui, struct pen *pen, const struct summary *su
     sparkline_draw(ui, pen, summary, series);
 }
 
-void wait_strip_draw(const struct ui *ui, struct pen *pen, const struct port_row *port, int width, int selected_age)
-{
-    const struct port_history *past = port ? history_of_port(&ui->history, port) : NULL;
-    bool selected = pen->selected;
-
-    for (int age = MIN(width, pen_room(pen)); age-- > 0;) {
-        pen->selected = selected != (age == selected_age);
-        heat_draw(pen, age < HOST_SLOTS ? history_sample(&ui->history, past, age).wait : (struct heat){ 0 }, 1);
-    }
-    pen->selected = selected;
-}
-
 void wait_draw(const struct ui *ui, struct pen *pen, const struct summary *summary, bool stats)
 {
-    struct heat wait = summary->wait;
-    bool is_ratio = wait.kind == HEAT_STALL || wait.kind == HEAT_ESTIMATED_STALL;
-
-    pen_left(pen, ROLE_DIM, summary->first && summary->first->protocol == PROTOCOL_ROCE ? "pfc" : "wait", LABEL_WIDTH);
+    pen_left(pen, ROLE_DIM, "wait", LABEL_WIDTH);
     if (summary->capacity_bps)
-        bar_draw(pen, heat_role(wait), is_ratio ? (wait.value < 0.001F ? 0 : wait.value) : NAN, bar_width(pen, stats));
-    heat_draw_number(pen, wait, RATE_WIDTH);
+        wait_bar_draw(pen, summary->wait, bar_width(pen, stats));
+    heat_draw_number(pen, summary->wait, RATE_WIDTH);
     pen_space(pen, 1);
     pen->end -= stats && pen_room(pen) >= STATS_WIDTH ? STATS_WIDTH : 0;
-    if (wait.kind != HEAT_UNKNOWN)
-        wait_strip_draw(ui, pen, summary->most_waiting, pen_room(pen), -1);
-}
-
-enum heat_kind wait_scale(const struct ui *ui)
-{
-    enum heat_kind kind = HEAT_STALL;
-
-    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
-        if (port->link.stall_basis)
-            return HEAT_STALL;
-        kind = port->link.counters[XMIT_WAIT].has_rate ? HEAT_TICKS : kind;
-    }
-    return kind;
+    if (summary->wait.kind != HEAT_UNKNOWN)
+        wait_history_draw(ui, pen, summary->most_waiting);
 }

@@ -1,0 +1,30 @@
+/* Who is using the network: processes added up by job, or by name if they have no job, busiest first. */
+#pragma once
+
+#include "model/object_rows.h"
+
+/* Ways to tell how busy a job is, best first. Jobs are ranked by the best that is known for all of them. */
+enum job_measure { MEASURE_PACKETS, MEASURE_ACTIVE_QPS, MEASURE_QPS, MEASURE_COUNT };
+
+struct job_activity {
+    const char *job, *user, *comm; /* the last two are those of its process with most QPs */
+    uint32_t pid;                  /* 0 if it has several processes, or is the kernel */
+    uint32_t processes, failed_qps, most_qps;
+    uint64_t mr_bytes;
+    double amounts[MEASURE_COUNT]; /* NAN if unknown */
+    uint8_t owner;
+};
+
+/* Zeroed means empty. */
+struct job_ranking {
+    LIST(struct job_activity) jobs;
+    enum job_measure measure;
+    uint64_t read_ns; /* of the rows that it was made from */
+    size_t row_count;
+    bool stale;
+};
+
+/* Ranks the jobs on one device, or for NULL on all. It does nothing until the snapshot has new rows. */
+void job_ranking_update(struct job_ranking *ranking, const struct snapshot *snapshot, const char *device);
+void job_ranking_free(struct job_ranking *ranking);
+bool job_includes(const struct job_activity *job, const struct process_row *process);

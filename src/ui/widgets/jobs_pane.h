@@ -1,0 +1,10 @@
+/* Who is using the network, busiest first. */
+#pragma once
+
+#include "ui/job_activity.h"
+#include "ui/ui.h"
+
+enum { JOBS_PANE_LEAST_HEIGHT = 5 };
+
+/* `ranking` is up to date for `device`, which is NULL for all. Processes are listed too if all of them fit. */
+void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *ranking, const char *device);
