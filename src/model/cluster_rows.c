@@ -16,9 +16,9 @@ static const struct field cluster_fields[] = {
     { MEMBER(rails_up), .title = "UP", .help = "Rails that are up", .unit = UNIT_COUNT },
     { MEMBER(slow_rails), .title = "SLOW", .help = "Rails that send far less than the same rail of other hosts",
       .unit = UNIT_COUNT },
-    { MEMBER(severity), .title = "SEVERITY", .help = "Severity of its worst finding", .width = 8,
+    { MEMBER(severity), .title = "FINDING", .help = "Severity of its worst finding", .width = 8,
       RANKS(severity_names) },
-    { MEMBER(message), .title = "FINDING", .help = "Its worst finding, or why it cannot be reached" },
+    { MEMBER(message), .title = "MESSAGE", .help = "Its worst finding, or why it cannot be reached" },
 };
 const struct table cluster_table = { .name = "cluster",
                                      .help = "The watched hosts, as the Cluster view lists them",

@@ -108,7 +108,7 @@ const char *value_format(char out[VALUE_TEXT_SIZE], struct value value, enum uni
     char number[VALUE_TEXT_SIZE];
 
     if (value.type == VALUE_ABSENT)
-        return value.saturated ? "sat" : value.reset ? "reset" : "-";
+        return value.saturated ? "overflow" : value.reset ? "reset" : "-";
     if (value.type == VALUE_TEXT)
         return value.text;
     if (value.type == VALUE_BOOL)

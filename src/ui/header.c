@@ -29,7 +29,7 @@ static void draw_sm_state(const struct ui *ui, struct pen *pen)
         pen_at_end(pen, ROLE_GOOD, "  SM ok");
 }
 
-/* Not one that is only starting, which has no pace yet, nor discovery, which shows its own progress. */
+/* A source that is only starting has no period yet, and discovery shows its own progress. Neither is held up. */
 static bool is_held_up(const struct source_row *source, const struct moment *at)
 {
     return row_is_stale(source, at) || (source->status == SOURCE_STALE && ROW_HAS(source, period_seconds) &&
@@ -40,6 +40,7 @@ static void draw_alarms(const struct ui *ui, struct pen *pen, bool stale)
 {
     const struct finding_row *top = top_finding(&ui->snapshot);
     unsigned alarms = 0;
+    bool roomy = pen_room(pen) >= 76;
 
     SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
         alarms += !finding->silenced && finding->severity >= SEVERITY_WARNING;
@@ -48,7 +49,10 @@ static void draw_alarms(const struct ui *ui, struct pen *pen, bool stale)
     if (stale)
         pen_at_end(pen, ROLE_WARNING, "  STALE");
     if (alarms && top)
-        pen_at_end(pen, severity_role(top->severity), "  %s %u", severity_mark(top->severity), alarms);
+        pen_at_end(pen, severity_role(top->severity), "  %s %u%s", severity_mark(top->severity), alarms,
+                   !roomy       ? ""
+                   : alarms > 1 ? " problems"
+                                : " problem");
 }
 
 void header_draw(const struct ui *ui, struct pen pen)

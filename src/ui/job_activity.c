@@ -126,13 +126,14 @@ void job_ranking_update(struct job_ranking *ranking, const struct snapshot *snap
     }
     if (read_ns == ranking->read_ns && stale == ranking->stale && section_count(processes) == ranking->row_count)
         return;
+    ranking->listings += read_ns != ranking->read_ns;
     ranking->read_ns = read_ns;
     ranking->stale = stale;
     ranking->row_count = section_count(processes);
     rank(ranking, snapshot, device);
 }
 
-void job_ranking_free(struct job_ranking *ranking)
+void job_ranking_free(void *ranking)
 {
-    free(ranking->jobs.items);
+    free(((struct job_ranking *)ranking)->jobs.items);
 }

@@ -21,10 +21,12 @@ struct job_ranking {
     enum job_measure measure;
     uint64_t read_ns; /* of the rows that it was made from */
     size_t row_count;
+    unsigned listings; /* how many sets of rows it has been made from */
     bool stale;
 };
 
 /* Ranks the jobs on one device, or for NULL on all. It does nothing until the snapshot has new rows. */
 void job_ranking_update(struct job_ranking *ranking, const struct snapshot *snapshot, const char *device);
-void job_ranking_free(struct job_ranking *ranking);
+/* It takes a struct job_ranking, in the form that a view's free_state has. */
+void job_ranking_free(void *ranking);
 bool job_includes(const struct job_activity *job, const struct process_row *process);

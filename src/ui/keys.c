@@ -32,7 +32,12 @@ static bool sets_pace(const struct ui *ui)
 static void switch_view(struct ui *ui, int key)
 {
     size_t count = ui_tab_count(ui);
-    ui_switch_tab(ui, (enum tab)((ui->tab + (key == KEY_BTAB ? count - 1 : 1)) % count));
+    enum tab tab = ui->tab;
+
+    do
+        tab = (enum tab)((tab + (key == KEY_BTAB ? count - 1 : 1)) % count);
+    while (!ui_tab_applies(ui, tab));
+    ui_switch_tab(ui, tab);
 }
 
 static void move_cursor(struct ui *ui, int key)
@@ -83,7 +88,7 @@ static void sort(struct ui *ui, int key)
         ui_say(ui, ROLE_TEXT, "Sorted by %s, %s first: %s", list->sort->key, list->descending ? "highest" : "lowest",
                list->sort->help);
     else
-        ui_say(ui, ROLE_TEXT, "Not sorted");
+        ui_say(ui, ROLE_TEXT, "Back in the usual order");
 }
 
 void keys_next_metric(struct ui *ui, int key)
@@ -167,32 +172,37 @@ const struct binding general_bindings[] = {
     { { KEY_UP, KEY_DOWN, 'j', 'k', KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
       "Up Down",
       NULL,
-      "Move; so do j, k, PgUp, PgDn, Home and End",
+      "Move the cursor. So do j, k, PgUp, PgDn, Home and End",
       move_cursor,
       NULL },
     { { KEY_LEFT, KEY_RIGHT, 'h', 'l' },
       "Left Right",
       NULL,
-      "Choose a cell, or a column and see what it means; or h, l",
+      "Choose a cell, or choose a column and see what it means. So do h and l",
       move_cursor,
       NULL },
-    { { '/' }, "/", "Filter", "Keep rows that match a word, or state=ERR and comm~nccl", ask_filter, has_list },
+    { { '/' }, "/", "Filter", "Keep the rows that match a word, or a test such as state=ERR", ask_filter, has_list },
     { { 's', 'S' }, "s", "Sort", "Sort by the chosen column, or the next; S reverses", sort, has_list },
     { { ':' }, ":", "Find", "Jump to a host, device, QP, pid, job, node, LID or GUID", search_start, NULL },
-    { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file here", saving_snapshot, NULL },
+    { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file in the current folder", saving_snapshot, NULL },
     { { 'b', 'B' },
       "b",
       "Baseline",
-      "Count totals and growth from now, clearing nothing; B undoes it",
+      "Count totals and growth from now. No counter is cleared. B undoes it",
       set_baseline,
       NULL },
     { { 'c' }, "c", "Columns", "Choose columns", toggle_overlay, shows_columns },
-    { { 'i' }, "i", "Sources", "Where data comes from, its cost, and why any is missing", toggle_overlay, NULL },
+    { { 'i' },
+      "i",
+      "Sources",
+      "Show where the data comes from, what it costs, and why any is missing",
+      toggle_overlay,
+      NULL },
     { { '+', '-', '=' }, "+ -", NULL, "Lengthen or shorten the interval", change_interval, sets_pace },
     { { 'a' }, "a", NULL, "Average over 10 s, 60 s, 5 min, or not at all", change_window, NULL },
-    { { 'u' }, "u", NULL, "Bits or bytes", change_units, NULL },
-    { { 'T' }, "T", NULL, "Next theme", change_theme, NULL },
-    { { '?', KEY_F(1) }, "?", NULL, "This help", toggle_overlay, NULL },
+    { { 'u' }, "u", NULL, "Switch between bits and bytes", change_units, NULL },
+    { { 'T' }, "T", NULL, "Switch to the next theme", change_theme, NULL },
+    { { '?', KEY_F(1) }, "?", NULL, "Show or hide this help", toggle_overlay, NULL },
     { { 'q', KEY_F(10) }, "q", NULL, "Quit", quit, NULL },
     { .name = NULL },
 };

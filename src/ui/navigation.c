@@ -19,6 +19,17 @@ size_t ui_tab_count(const struct ui *ui)
     return ui->feed->cluster ? TAB_COUNT : TAB_CLUSTER;
 }
 
+bool ui_tab_applies(const struct ui *ui, enum tab tab)
+{
+    if ((tab != TAB_FABRIC && tab != TAB_SMS) || !section_count(UI_ROWS(ui, PORTS)) ||
+        section_count(UI_ROWS(ui, SMS)) || section_count(UI_ROWS(ui, FABRIC_NODES)))
+        return true;
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        if (port->protocol <= PROTOCOL_OPA)
+            return true;
+    return false;
+}
+
 /* A page out of sight must not keep large sections alive. */
 static void leave(struct page *page)
 {

@@ -73,7 +73,9 @@ static void take_port(struct history *history, const struct port_row *port, cons
     }
     if (!isnan(sample.rates[SERIES_TX]) && (!history->first || history->now < history->first))
         history->first = history->now;
-    /* The very first sample never has rates, so it is left blank and not marked unknown. */
+    /* A port's first sample has no rates, and wait can take one sample more. Those are left blank, not marked. */
+    if (sample.wait.kind == HEAT_UNKNOWN && history->now <= history->first)
+        sample.wait.kind = HEAT_NONE;
     if (sample.wait.kind == HEAT_UNKNOWN && past->samples[(history->now - 1) % HOST_SLOTS].slot != history->now - 1 &&
         !bridge)
         sample.wait.kind = HEAT_NONE;

@@ -18,7 +18,7 @@ static void draw_modes(const struct ui *ui, struct pen *pen)
 
     if (baseline_covers(&ui->baseline, &ui->snapshot) &&
         !pen_at_end(pen, ROLE_ACCENT, " since %s ", ui_clock(text, ui->baseline.wall_ns, false)))
-        pen_at_end(pen, ROLE_ACCENT, " base ");
+        pen_at_end(pen, ROLE_ACCENT, " baseline ");
     if (ui->average_seconds)
         pen_at_end(pen, ROLE_ACCENT, " avg %s ", span_text(ui, text, average_slots(&ui->history, ui->average_seconds)));
     if (ui->feed->set_interval && ui->preferences->interval_ns != SECOND)
@@ -33,6 +33,8 @@ static void draw_tabs(struct ui *ui, struct pen pen)
     for (enum tab tab = 0; tab < ui_tab_count(ui); tab++)
         needed += 3 + (int)strlen(ui_tab_view(tab)->name);
     for (enum tab tab = 0; tab < ui_tab_count(ui); tab++) {
+        if (tab != ui->tab && !ui_tab_applies(ui, tab))
+            continue;
         int start = pen.x;
         pen.selected = tab == ui->tab;
         pen_format(&pen, ROLE_ACCENT, " %d", (int)tab + 1);
@@ -101,6 +103,8 @@ static void draw_status(struct ui *ui, struct pen pen)
         pen_format(&pen, top->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, " %s", top->message);
     } else if (UI_ROWS(ui, FINDINGS) && section_count(UI_ROWS(ui, PORTS))) {
         pen_text(&pen, ROLE_DIM, " Nothing wrong found");
+        if (ui->feed->cluster && ui->snapshot.host)
+            pen_format(&pen, ROLE_DIM, " on %s", ui->snapshot.host);
     }
 }
 

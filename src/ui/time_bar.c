@@ -108,6 +108,12 @@ static int column_of(const struct ui *ui, uint64_t wall_ns, int width)
     return (int)((double)(CLAMP(wall_ns, first_ns, end_ns) - first_ns) / (double)(end_ns - first_ns) * (width - 1));
 }
 
+/* The marks are those of the Health view, so a critical episode takes two columns. */
+static void draw_start(struct pen *pen, unsigned severity)
+{
+    pen_glyph(pen, severity_role(severity), (wchar_t)*severity_mark(severity), 1);
+}
+
 /* Only starts are marked: one finding that lasts all day would otherwise hide the rest. */
 static void draw_bar(const struct ui *ui, struct pen pen)
 {
@@ -122,12 +128,8 @@ static void draw_bar(const struct ui *ui, struct pen pen)
     for (int x = 0; x < width; x++) {
         if (x == here)
             pen_glyph(&pen, ROLE_ACCENT, glyphs->bar[EIGHTHS], 1);
-        else if (severities[x])
-            pen_glyph(&pen, severity_role(severities[x]),
-                      severities[x] == SEVERITY_CRITICAL  ? L'!'
-                      : severities[x] == SEVERITY_WARNING ? glyphs->root
-                                                          : L'i',
-                      1);
+        else if (severities[x] || (x > 0 && x - 1 != here && severities[x - 1] == SEVERITY_CRITICAL))
+            draw_start(&pen, x > 0 && severities[x - 1] == SEVERITY_CRITICAL ? SEVERITY_CRITICAL : severities[x]);
         else
             pen_glyph(&pen, x < here ? ROLE_ACCENT : ROLE_BORDER, glyphs->box[BOX_HORIZONTAL], 1);
     }

@@ -68,8 +68,7 @@ struct view {
     size_t state_size;
     void (*free_state)(void *state); /* frees what the state points to */
     bool shows_fabric_past, shows_episodes;
-    bool needs_subnet; /* its tab is left out on a host that has only Ethernet */
-    bool is_overlay;   /* about the page beneath it, whose demand goes on */
+    bool is_overlay; /* about the page beneath it, whose demand goes on */
 };
 
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
@@ -142,6 +141,8 @@ PRINTF_LIKE(4)
 struct page *ui_open(struct ui *ui, const struct view *view, struct scope scope, const char *crumb, ...);
 void ui_back(struct ui *ui);
 size_t ui_tab_count(const struct ui *ui);
+/* Ethernet has no subnet to sweep and no manager. The tab is then hidden, but its digit still says why. */
+bool ui_tab_applies(const struct ui *ui, enum tab tab);
 const struct view *ui_tab_view(enum tab tab);
 
 /* For a few seconds, or until the next key. */

@@ -1,177 +1,213 @@
 /* Many hosts against their rails, with those in trouble first. */
 #include "remote/cluster.h"
 #include "base/text.h"
-#include "model/finding_rows.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
+#include "ui/views/cluster_hosts.h"
 #include "ui/widgets/meters.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RAILS = 16 };
+enum { STATUS_WIDTH = 9, WAIT_WIDTH = 9, LEAST_MESSAGE_WIDTH = 24, WIDEST_RAIL = 7 };
+/* Marks a rail that sends far less than the same rail of other hosts. */
+#define SLOW_MARK "<"
 
-struct host {
-    struct cluster_host about;
-    size_t index;
-    struct heat rails[MAX_RAILS];
-    int rail_count, trouble;
-    double tx_bps; /* NAN if unknown */
-    unsigned severity;
-    bool straggles;
-    char message[240];
+/* The width of each column; 0 leaves it out. */
+struct host_columns {
+    int name, rail, rails, bar, rx, wait;
 };
 
-/* There is one Cluster view. Its cursor stays on the first host until it is moved, and then with that host. */
-static struct {
-    LIST(struct host) hosts;
-    size_t cursor, followed_index;
-    bool follows;
-} shown;
-
-static void read_host(const struct ui *ui, size_t index, struct host *host)
+static struct host_columns fit_columns(const struct cluster_hosts *hosts, int width)
 {
-    struct snapshot snapshot = { 0 };
+    struct host_columns columns = { .name = 6 };
+    int rails = MAX(hosts->most_rails, 1);
 
-    *host = (struct host){ .index = index, .tx_bps = NAN };
-    cluster_host(ui->feed->cluster, index, &host->about, &snapshot);
-    SECTION_EACH (const struct port_row, port, snapshot.sections[TABLE_PORTS]) {
-        const struct counter *sent = &port->link.counters[TX_BYTES];
-        if (sent->has_rate && port->role != PORT_NVLINK_MANAGEMENT && !row_is_stale(port, &snapshot.at))
-            host->tx_bps = (isnan(host->tx_bps) ? 0 : host->tx_bps) + 8 * counter_rate(sent);
-        if (host->rail_count < MAX_RAILS && port_is_counted(&snapshot, port))
-            host->rails[host->rail_count++] = heat_of(ui->metric, port, &port->link, &snapshot.at, false);
+    SECTION_EACH (const struct cluster_row, row, hosts->snapshot.sections[TABLE_CLUSTER])
+        columns.name = MAX(columns.name, MIN((int)text_width(row->host) + 1, 24));
+    int spare = width - columns.name - STATUS_WIDTH - RATE_WIDTH - LEAST_MESSAGE_WIDTH;
+    columns.rail = CLAMP(spare / 3 / rails + 1, spare >= rails ? 2 : 1, WIDEST_RAIL);
+    columns.rails = MAX(columns.rail * rails, (int)strlen("RAILS "));
+    spare -= columns.rails;
+    columns.wait = spare >= WAIT_WIDTH ? WAIT_WIDTH : 0;
+    columns.rx = spare >= 60 ? RATE_WIDTH + 1 : 0;
+    columns.bar = spare >= 44 ? MIN(spare / 5, 24) : 0;
+    return columns;
+}
+
+static void draw_titles(struct ui *ui, const struct list *list, struct pen pen, const struct cluster_hosts *hosts,
+                        struct host_columns columns)
+{
+    char number[12];
+
+    list_draw_title(ui, list, &pen, table_field(&cluster_table, "host"), columns.name);
+    list_draw_title(ui, list, &pen, table_field(&cluster_table, "status"), STATUS_WIDTH);
+    struct pen rails = pen_split(&pen, columns.rails);
+    if (columns.rail < WIDEST_RAIL)
+        pen_text(&rails, ROLE_TITLE, "RAILS");
+    for (int rail = 0; columns.rail == WIDEST_RAIL && rail < hosts->most_rails; rail++)
+        pen_left(&rails, ROLE_TITLE, FORMAT(number, "RAIL %d", rail), columns.rail);
+    list_draw_title(ui, list, &pen, table_field(&cluster_table, "tx_bps"), columns.bar + RATE_WIDTH);
+    if (columns.rx)
+        list_draw_title(ui, list, &pen, table_field(&cluster_table, "rx_bps"), columns.rx);
+    if (columns.wait)
+        list_draw_title(ui, list, &pen, table_field(&cluster_table, "stall_ratio"), columns.wait);
+    pen_space(&pen, 2);
+    list_draw_title(ui, list, &pen, table_field(&cluster_table, "severity"), pen_room(&pen));
+}
+
+/* The mark goes in the gap after the cell, so that it does not hide the wait that may explain it. */
+static heat_marks draw_rail(struct pen *pen, const struct rail *rail, int width)
+{
+    struct pen gap = *pen;
+    heat_marks marks = heat_draw_tile(pen, rail->heat, width);
+
+    gap.x = pen->x - 1;
+    if (rail->is_slow && (width > 1 || !marks))
+        pen_text(&gap, ROLE_WARNING, SLOW_MARK);
+    return marks;
+}
+
+static heat_marks draw_host(const struct ui *ui, struct pen pen, const struct cluster_hosts *hosts,
+                            const struct cluster_row *row, struct host_columns columns, bool chosen)
+{
+    const struct host_rails *rails = &hosts->rails.items[row->index];
+    enum role role = row->status == CONDITION_DOWN   ? ROLE_CRITICAL
+                     : row->status >= CONDITION_SLOW ? ROLE_WARNING
+                                                     : ROLE_DIM;
+    struct heat wait = { .kind = ROW_HAS(row, stall_ratio) ? HEAT_STALL : HEAT_NONE, .value = row->stall_ratio };
+    char text[VALUE_TEXT_SIZE];
+    heat_marks marks = 0;
+    double capacity_bps = 0;
+
+    pen.selected = chosen;
+    pen_left(&pen, chosen ? ROLE_ACCENT : ROLE_TEXT, row->host, columns.name - 1);
+    pen.selected = false;
+    pen_space(&pen, 1);
+    pen_left(&pen, role, ui_field(ui, text, TABLE_CLUSTER, row, "status"), STATUS_WIDTH);
+    if (!rails->count) {
+        pen_text(&pen, ROLE_TEXT, row->message);
+        return 0;
     }
-    const struct finding_row *finding = top_finding(&snapshot);
-    host->severity = finding ? finding->severity : 0;
-    FORMAT(host->message, "%s", host->about.status != HOST_OK ? host->about.reason : finding ? finding->message : "");
-    snapshot_release(&snapshot);
-}
-
-static int compare_rates(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
-static int compare_hosts(const void *first, const void *second)
-{
-    const struct host *a = first, *b = second;
-    return a->trouble != b->trouble ? COMPARE(b->trouble, a->trouble) : COMPARE(a->index, b->index);
-}
-
-/* A straggler sends under half of what the middle host does, while that one is really working. */
-static void rank_hosts(void)
-{
-    double *rates = allocate(shown.hosts.count, sizeof(*rates));
-    size_t count = 0;
-
-    LIST_EACH (host, shown.hosts)
-        if (!isnan(host->tx_bps))
-            rates[count++] = host->tx_bps;
-    qsort(rates, count, sizeof(*rates), compare_rates);
-    LIST_EACH (host, shown.hosts) {
-        int level = 0;
-        for (int rail = 0; rail < host->rail_count; rail++)
-            level = MAX(level, heat_level(host->rails[rail]));
-        host->straggles = count >= 3 && rates[count / 2] > 1e9 && host->tx_bps < rates[count / 2] / 2;
-        /* Each bit outranks those below it. */
-        host->trouble = (host->about.status > HOST_OK) << 8 | (host->severity == SEVERITY_CRITICAL) << 7 |
-                        host->straggles << 6 | (host->severity == SEVERITY_WARNING) << 5 | (level > 2 ? level : 0);
+    struct pen cells = pen_split(&pen, columns.rails);
+    for (const struct rail *rail = rails->each; rail < rails->each + rails->count; rail++) {
+        marks |= draw_rail(&cells, rail, columns.rail);
+        capacity_bps += (double)rail->capacity_bps;
+        if (heat_rank(rail->wait) >= heat_rank(wait) && rail->wait.kind != HEAT_DOWN)
+            wait = rail->wait;
     }
-    free(rates);
-    if (shown.hosts.count)
-        qsort(shown.hosts.items, shown.hosts.count, sizeof(*shown.hosts.items), compare_hosts);
+    bar_draw(&pen, ROLE_TX, capacity_bps && ROW_HAS(row, tx_bps) ? row->tx_bps / capacity_bps : NAN, columns.bar);
+    pen_right(&pen, row->status == CONDITION_SLOW ? ROLE_WARNING : ROLE_TX,
+              ui_field(ui, text, TABLE_CLUSTER, row, "tx_bps"), RATE_WIDTH);
+    pen_right(&pen, ROLE_RX, ui_field(ui, text, TABLE_CLUSTER, row, "rx_bps"), columns.rx);
+    heat_draw_number(&pen, wait, columns.wait);
+    pen_space(&pen, 2);
+    if (row->severity)
+        pen_format(&pen, severity_role(row->severity), "%s ", severity_mark(row->severity));
+    pen_text(&pen, row->severity == SEVERITY_INFO ? ROLE_DIM : ROLE_TEXT, row->message);
+    return marks;
 }
 
-static void draw_host(const struct ui *ui, struct pen pen, const struct host *host, int name_width, int rails)
+static void draw_host_pane(const struct ui *ui, struct rect area, const struct cluster_hosts *hosts,
+                           const struct cluster_row *row)
 {
-    static const char *const statuses[] = { "starting", "ok", "stale", "down" };
-    enum role role = host->about.status == HOST_DOWN                       ? ROLE_CRITICAL
-                     : host->about.status == HOST_STALE || host->straggles ? ROLE_WARNING
-                                                                           : ROLE_DIM;
+    const struct host_rails *rails = &hosts->rails.items[row->index];
+    struct box box = box_draw(area, row->host);
+    int bar = CLAMP(box.inside.width - 68, 0, 60);
     char text[VALUE_TEXT_SIZE];
 
-    pen_left(&pen, ROLE_TEXT, host->about.name, name_width);
-    pen_left(&pen, role, host->straggles && host->about.status == HOST_OK ? "slow" : statuses[host->about.status], 9);
-    for (int rail = 0; rail < rails; rail++)
-        heat_draw(&pen, rail < host->rail_count ? host->rails[rail] : (struct heat){ 0 }, rails > 8 ? 1 : 2);
-    pen_right(&pen, ROLE_TX, ui_format(ui, text, isnan(host->tx_bps) ? ABSENT : REAL(host->tx_bps), UNIT_BIT_RATE),
-              RATE_WIDTH);
-    pen_right(&pen, severity_role(host->severity),
-              host->severity && host->about.status == HOST_OK ? severity_mark(host->severity) : "", 3);
-    pen_space(&pen, 1);
-    pen_left(&pen, host->severity == SEVERITY_INFO ? ROLE_DIM : ROLE_TEXT, host->message, pen_room(&pen));
-}
-
-static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
-{
-    if (shown.hosts.count) {
-        shown.cursor = (size_t)CLAMP((int64_t)shown.cursor + down, 0, (int64_t)shown.hosts.count - 1);
-        shown.followed_index = shown.hosts.items[shown.cursor].index;
-        shown.follows = true;
+    for (int i = 0; i < rails->count; i++) {
+        const struct rail *rail = &rails->each[i];
+        struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
+        pen_left(&pen, ROLE_TEXT, rail->device, 12);
+        bar_draw(&pen, ROLE_TX, rail->capacity_bps ? rail->tx_bps / (double)rail->capacity_bps : NAN, bar);
+        pen_right(&pen, rail->is_slow ? ROLE_WARNING : ROLE_TEXT,
+                  ui_format(ui, text, isnan(rail->tx_bps) ? ABSENT : REAL(rail->tx_bps), UNIT_BIT_RATE), RATE_WIDTH);
+        pen_text(&pen, ROLE_DIM, " sent   wait");
+        heat_draw_number(&pen, rail->wait, HEAT_NUMBER_WIDTH);
+        if (!isnan(hosts->rail_median_bps[i]))
+            pen_whole(&pen, ROLE_DIM, "   median sent %s",
+                      ui_format(ui, text, REAL(hosts->rail_median_bps[i]), UNIT_BIT_RATE));
     }
-    return true;
+    pen_paragraph(&box.inside, ROLE_TEXT, row->message);
 }
 
-static void click_host(struct ui *ui, int position)
+/* The chosen host and those after it get what the list does not need. On a tall screen, the chosen one always does. */
+static void draw_host_panes(const struct ui *ui, struct rect *area, const struct cluster_hosts *hosts,
+                            const struct list *list)
 {
-    if ((size_t)position == shown.cursor)
-        keys_press(ui, KEY_RETURN);
-    else
-        move_cursor(ui, ui_page(ui), 0, position - (int)shown.cursor);
+    enum { LEAST_PANE_WIDTH = 100, LIST_FRAME = 3 };
+    int height = hosts->most_rails + 3, across = MAX(area->width / LEAST_PANE_WIDTH, 1), count = (int)list->order.count;
+    int lines = MAX((area->height - count - LIST_FRAME) / height, area->height >= 4 * height);
+    int panes = MIN(lines * across, count), first = MIN((int)list->cursor, count - panes);
+    struct rect below = rect_take_bottom(area, (panes + across - 1) / across * height), strip = { 0 };
+
+    for (int i = 0; i < panes; i++) {
+        strip = i % across ? strip : rect_take_top(&below, height);
+        draw_host_pane(ui, rect_take_left(&strip, strip.width / (across - i % across)), hosts,
+                       list_row(list, (size_t)first + (size_t)i));
+    }
+}
+
+static void draw_totals(const struct ui *ui, struct pen *pen, const struct cluster_hosts *hosts)
+{
+    char text[VALUE_TEXT_SIZE];
+
+    pen_format(pen, hosts->unreachable ? ROLE_WARNING : ROLE_DIM, " %zu hosts, %zu not answering ", hosts->rails.count,
+               hosts->unreachable);
+    if (hosts->slow)
+        pen_whole(pen, ROLE_WARNING, " %zu slow ", hosts->slow);
+    if (!isnan(hosts->median_bps) && pen_room(pen) > 70)
+        pen_whole(pen, ROLE_DIM, " the median host sends %s ",
+                  ui_format(ui, text, REAL(hosts->median_bps), UNIT_BIT_RATE));
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct box box = box_draw(area, "Hosts");
-    int name_width = 6, rails = 3, rows = MAX(box.inside.height - 1, 1);
-    enum heat_kind scale = HEAT_NONE;
-    size_t troubled = 0;
+    struct cluster_hosts *hosts = page->state;
+    struct list *list = &page->list;
+    heat_marks marks = 0;
+    bool any_slow_rail = false;
 
-    if (!ui->paused || !shown.hosts.count) {
-        shown.hosts.count = 0;
-        for (size_t index = 0; index < cluster_count(ui->feed->cluster); index++)
-            read_host(ui, index, LIST_PUSH(shown.hosts));
-        rank_hosts();
+    if (!ui->paused || !hosts->rails.count)
+        cluster_hosts_read(hosts, ui);
+    list_use(list, TABLE_CLUSTER, NULL, NULL);
+    list->rank = cluster_row_rank;
+    list_update(list, &hosts->snapshot, NULL, NULL);
+    draw_host_panes(ui, &area, hosts, list);
+    struct box box = box_draw(area, "Hosts");
+    struct host_columns columns = fit_columns(hosts, box.inside.width);
+
+    pen_format(&box.top, ROLE_DIM, "%s by rail ", metric_names[ui->metric]);
+    heat_draw_scale(&box.top, hosts->scale);
+    list_scroll(list, box.inside.height - 1);
+    list_draw_position(list, &box);
+    draw_totals(ui, &box.bottom, hosts);
+    if (!list->order.count) {
+        list_draw_empty(ui, list, box.inside, "No host");
+        return;
     }
-    shown.cursor = 0;
-    LIST_EACH (host, shown.hosts) {
-        name_width = MAX(name_width, MIN((int)text_width(host->about.name) + 1, 24));
-        rails = MAX(rails, host->rail_count);
-        scale = host->rails[0].kind >= HEAT_STALL ? host->rails[0].kind : scale;
-        troubled += host->about.status > HOST_OK;
-        if (shown.follows && host->index == shown.followed_index)
-            shown.cursor = (size_t)(host - shown.hosts.items);
-    }
-    pen_format(&box.top, ROLE_ACCENT, "%s ", metric_names[ui->metric]);
-    heat_draw_scale(&box.top, scale);
-    pen_format(&box.bottom, troubled ? ROLE_WARNING : ROLE_DIM, " %zu hosts, %zu not answering ", shown.hosts.count,
-               troubled);
-    heat_draw_symbols(&box.bottom);
-    struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
-    pen_left(&pen, ROLE_TITLE, "HOST", name_width);
-    pen_left(&pen, ROLE_TITLE, "STATUS", 9);
-    pen_left(&pen, ROLE_TITLE, "RAILS", rails > 8 ? rails : 2 * rails);
-    pen_right(&pen, ROLE_TITLE, "TX", RATE_WIDTH);
-    page->top = CLAMP(page->top, MAX((int)shown.cursor - rows + 1, 0), (int)shown.cursor);
-    for (size_t position = (size_t)page->top; position < shown.hosts.count && box.inside.height; position++) {
+    draw_titles(ui, list, pen_at(rect_take_top(&box.inside, 1), 0), hosts, columns);
+    for (size_t position = list->top; position < list->top + list->visible; position++) {
+        const struct cluster_row *row = list_row(list, position);
         struct rect line = rect_take_top(&box.inside, 1);
-        pen = pen_at(line, 0);
-        pen.selected = position == shown.cursor;
-        draw_host(ui, pen, &shown.hosts.items[position], name_width, rails);
-        ui_add_hotspot(ui, (struct hotspot){ line, .click = click_host, .number = (int)position });
+        marks |= draw_host(ui, pen_at(line, 0), hosts, row, columns, position == list->cursor);
+        any_slow_rail |= row->slow_rails > 0;
+        list_add_row_hotspot(ui, line, position);
     }
+    if (any_slow_rail && !pen_at_end(&box.bottom, ROLE_WARNING, " " SLOW_MARK " sends under half the rail's median "))
+        pen_at_end(&box.bottom, ROLE_WARNING, " " SLOW_MARK " slow rail ");
+    heat_draw_marks(&box.bottom, marks);
 }
 
 void open_host(struct ui *ui, size_t index)
 {
     struct cluster_host host;
 
-    shown.followed_index = index;
-    shown.follows = true;
     cluster_choose(ui->feed->cluster, index);
     cluster_host(ui->feed->cluster, index, &host, NULL);
+    list_follow(&ui->roots[TAB_CLUSTER]->list,
+                table_identity(&cluster_table, &(struct cluster_row){ .host = host.name }));
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
     ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", host.name);
@@ -179,14 +215,25 @@ void open_host(struct ui *ui, size_t index)
 
 static void open_selected(struct ui *ui, int key)
 {
-    if (shown.hosts.count)
-        open_host(ui, shown.hosts.items[shown.cursor].index);
+    const struct cluster_row *row = list_selected(&ui_page(ui)->list);
+
+    if (row)
+        open_host(ui, row->index);
+}
+
+static void free_state(void *state)
+{
+    cluster_hosts_free(state);
 }
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Show the host in the other views", open_selected, NULL },
-    { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, NULL },
+    { { 'm' }, "m", "Metric", "Colour the rails by wait, load, discards or errors", keys_next_metric, NULL },
     { .name = NULL },
 };
 
-const struct view cluster_view = { "Cluster", 0, draw, .steer = move_cursor, .bindings = bindings };
+const struct view cluster_view = { .name = "Cluster",
+                                   .draw = draw,
+                                   .bindings = bindings,
+                                   .state_size = sizeof(struct cluster_hosts),
+                                   .free_state = free_state };

@@ -101,11 +101,6 @@ static void open_selected(struct ui *ui, int key)
         open_port(ui, port->device, port->port);
 }
 
-static void free_state(void *state)
-{
-    job_ranking_free(state);
-}
-
 static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Open the port. On a usage bar, list its holders", open_selected, NULL },
     { .name = NULL },
@@ -114,7 +109,8 @@ static const struct binding bindings[] = {
 const struct view device_view = { .name = "Device",
                                   .tables = TABLE(RESOURCES),
                                   .draw = draw,
+                                  .demand = jobs_pane_demand,
                                   .steer = move_cursor,
                                   .bindings = bindings,
                                   .state_size = sizeof(struct job_ranking),
-                                  .free_state = free_state };
+                                  .free_state = job_ranking_free };

@@ -1,21 +1,26 @@
-/*
- * What is wrong, worst first, with the evidence and the tree of a congestion root; what has happened; and
- * each finding over time.
- */
+/* What is wrong, worst first, with its evidence; what has happened; and each finding over time. */
 #include "analysis/message_parts.h"
 #include "base/text.h"
-#include "model/finding_rows.h"
+#include "model/finding_titles.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
+#include "ui/views/congestion_tree.h"
+#include "ui/widgets/episode_lines.h"
 #include "ui/widgets/subtabs.h"
+#include "ui/widgets/wait_history.h"
 
 enum { SUBTAB_FINDINGS, SUBTAB_EVENTS, SUBTAB_EPISODES };
-enum { DEEPEST_TREE = 16, MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 8 };
+enum { MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 7 };
 static const struct subtab subtabs[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
     { "Episodes", TABLE_EPISODES, "Nothing has been found wrong so far" },
 };
+
+static bool can_widen(const struct ui *ui)
+{
+    return !ui->sweeping && section_count(UI_ROWS(ui, SMS));
+}
 
 static void draw_finding(const struct ui *ui, struct pen pen, const struct finding_row *finding)
 {
@@ -52,77 +57,121 @@ static void draw_episode(struct pen pen, const struct episode_row *episode)
     pen_left(&pen, episode->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, episode->message, pen_room(&pen));
 }
 
+/* Takes its lines off the area. Empty texts are left out. */
+static void draw_explanation(struct rect *area, const char *message, const char *evidence, const char *advice)
+{
+    const char *const labels[] = { "finding", "evidence", "next step" }, *const texts[] = { message, evidence, advice };
+    struct rect margin = rect_take_left(area, area->width >= 60 ? TIME_LABEL_WIDTH : 0);
+
+    for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
+        struct pen label = pen_at(margin, area->y - margin.y);
+        pen_text(&label, ROLE_DIM, *texts[i] ? labels[i] : "");
+        pen_paragraph(area, texts[i] == message ? ROLE_TITLE : ROLE_TEXT, texts[i]);
+    }
+    area->x -= margin.width;
+    area->width += margin.width;
+}
+
 static void draw_episode_details(const struct ui *ui, struct rect area, const struct episode_row *episode)
 {
-    char text[VALUE_TEXT_SIZE];
-    struct box box = box_draw(area, ui_field(ui, text, TABLE_EPISODES, episode, "kind"));
+    char text[VALUE_TEXT_SIZE], title[FINDING_TITLE_SIZE];
+    struct box box = box_draw(area, finding_title(title, episode->kind));
 
     pen_at_end(&box.top, ROLE_DIM, " at its worst, %s ", ui_field(ui, text, TABLE_EPISODES, episode, "worst"));
-    pen_paragraph(&box.inside, ROLE_TITLE, episode->message);
-    pen_paragraph(&box.inside, ROLE_TEXT, episode->evidence);
-    pen_paragraph(&box.inside, ROLE_GOOD, episode->advice);
-}
-
-static void draw_tree_row(struct pen pen, const struct congestion_row *row, bool open[DEEPEST_TREE])
-{
-    bool is_ratio = ROW_HAS(row, stall_ratio);
-    struct heat heat = { row->stall_basis == STALL_ESTIMATE ? HEAT_ESTIMATED_STALL
-                         : is_ratio                         ? HEAT_STALL
-                         : ROW_HAS(row, xmit_wait_per_s)    ? HEAT_TICKS
-                                                            : HEAT_UNKNOWN,
-                         is_ratio ? row->stall_ratio : row->xmit_wait_per_s };
-    uint32_t depth = MIN(row->depth, DEEPEST_TREE - 1);
-    char text[VALUE_TEXT_SIZE];
-
-    pen_right(&pen, heat_text_role(heat), heat_text(text, heat), 7);
-    pen_space(&pen, 1);
-    open[depth] = !row->last_child;
-    for (uint32_t level = 1; level < depth; level++) {
-        pen_glyph(&pen, ROLE_BORDER, open[level] ? glyphs->box[BOX_VERTICAL] : L' ', 1);
-        pen_space(&pen, 1);
-    }
-    if (depth)
-        pen_text(&pen, ROLE_BORDER, row->last_child ? glyphs->last_branch : glyphs->branch);
-    else
-        pen_glyph(&pen, ROLE_CRITICAL, glyphs->root, 1);
-    pen_format(&pen, row->device || !depth ? ROLE_TITLE : ROLE_TEXT, "%s%s/%u", depth ? "" : " ",
-               node_label(row->node, row->guid, false), row->port);
-    if (!depth && row->peer_node)
-        pen_format(&pen, ROLE_TITLE, " %s %s", glyphs->arrow, row->peer_node);
-    pen_text(&pen, ROLE_ACCENT, row->device ? "  this host" : "");
-}
-
-static void draw_tree(const struct ui *ui, struct page *page, struct box *box, const struct subject *root)
-{
-    bool open[DEEPEST_TREE] = { false };
-    int position = 0, height = box->inside.height;
-
-    SECTION_EACH (const struct congestion_row, row, UI_ROWS(ui, CONGESTION))
-        if (row->root_guid == root->guid && row->root_port == root->port)
-            draw_tree_row(pen_at(box->inside, position++ - page->top), row, open);
-    page->top = CLAMP(page->top, 0, MAX(position - height, 0));
-    if (position > height)
-        pen_at_end(&box->bottom, ROLE_DIM, " %d ports wait; Left and Right scroll ", position - 1);
+    draw_explanation(&box.inside, episode->message, episode->evidence, episode->advice);
 }
 
 static void draw_details(const struct ui *ui, struct page *page, struct rect area, const struct finding_row *finding)
 {
-    char text[VALUE_TEXT_SIZE];
-    struct box box = box_draw(area, ui_field(ui, text, TABLE_FINDINGS, finding, "kind"));
+    char text[VALUE_TEXT_SIZE], title[FINDING_TITLE_SIZE];
+    struct box box = box_draw(area, finding_title(title, finding->kind));
+    /* The message is repeated only if the list above had to cut it short. */
+    bool was_cut = (int)text_width(finding->message) > box.inside.width - MARK_WIDTH;
 
     pen_at_end(&box.top, severity_role(finding->severity), " %s ",
                ui_field(ui, text, TABLE_FINDINGS, finding, "severity"));
-    /* Only if the list above, which is as wide, had to cut it short. */
-    if ((int)text_width(finding->message) > box.inside.width - MARK_WIDTH)
-        pen_paragraph(&box.inside, ROLE_TITLE, finding->message);
-    pen_paragraph(&box.inside, ROLE_TEXT, finding->evidence);
-    pen_paragraph(&box.inside, ROLE_GOOD, finding->advice);
+    draw_explanation(&box.inside, was_cut ? finding->message : "", finding->evidence, finding->advice);
     if (finding->kind == FINDING_CONGESTION_ROOT)
-        draw_tree(ui, page, &box, &finding->subject);
+        congestion_tree_draw(ui, &box, &finding->subject, &page->top);
+    pen_whole(&box.bottom, ROLE_DIM, " --silence %s ", ui_field(ui, text, TABLE_FINDINGS, finding, "kind"));
+}
+
+static int details_height(const struct ui *ui, const struct finding_row *finding, int width)
+{
+    /* Wrapping at words wastes a little of each line. */
+    int room = MAX(width - 4 - TIME_LABEL_WIDTH - 10, 10);
+    int lines = 2 + (int)text_width(finding->evidence) / room + (int)text_width(finding->advice) / room;
+
+    if ((int)text_width(finding->message) > width - 4 - MARK_WIDTH)
+        lines += 1 + (int)text_width(finding->message) / room;
+    return 2 + lines + (finding->kind == FINDING_CONGESTION_ROOT ? congestion_tree_lines(ui, &finding->subject) : 0);
+}
+
+static void draw_timeline(const struct ui *ui, struct rect area)
+{
+    struct box box = box_draw(area, "Timeline");
+
+    episode_lines_draw(ui, box.inside);
+    pen_space(&box.bottom, 1 + TIME_LABEL_WIDTH);
+    time_axis_draw(&ui->history, box.bottom, time_axis_fit(&ui->history, box.inside.width - TIME_LABEL_WIDTH));
+}
+
+static void draw_latest_events(const struct ui *ui, struct rect area)
+{
+    struct box box = box_draw(area, "Latest events");
+
+    for (size_t i = 0; i < section_count(UI_ROWS(ui, EVENTS)) && (int)i < box.inside.height; i++)
+        draw_event(pen_at(box.inside, (int)i), section_row(UI_ROWS(ui, EVENTS), i));
+}
+
+/* The timeline, the latest events, and the wait and traffic of a device or of the host, as far as there is room. */
+static void draw_context(const struct ui *ui, struct rect area, const char *device, bool with_events)
+{
+    int episodes = MAX(episode_lines_needed(ui, area.width - 4 - TIME_LABEL_WIDTH), 1) + 2;
+    int events = with_events ? (int)section_count(UI_ROWS(ui, EVENTS)) : 0;
+    struct rect timeline = rect_take_top(&area, MIN(episodes, MAX(area.height / 2, 5)));
+
+    if (events && area.height >= 3)
+        draw_latest_events(ui, rect_take_bottom(&area, MIN(events + 2, MAX(area.height / 3, 3))));
+    if (area.height >= GRAPH_LEAST_HEIGHT && section_count(UI_ROWS(ui, PORTS))) {
+        int ports = device ? wait_pane_ports(ui, device) : 0;
+        if (ports && area.height >= GRAPH_LEAST_HEIGHT + ports + 2)
+            wait_pane_draw(ui, rect_take_top(&area, ports + 2), device);
+        graphs_draw(ui, area, (struct scope){ .device = device });
+    } else {
+        timeline.height += area.height;
+    }
+    draw_timeline(ui, timeline);
+}
+
+static void draw_rows(struct ui *ui, struct page *page, struct rect area)
+{
+    struct list *list = &page->list;
+    struct box box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), ~0U);
+
+    if (can_widen(ui))
+        pen_at_end(&box.top, ROLE_DIM, " this host only; F looks at the whole fabric ");
+    list_scroll(list, box.inside.height);
+    list_draw_position(list, &box);
+    if (!list->order.count)
+        list_draw_empty(ui, list, box.inside, subtabs[page->subtab].when_empty);
+    for (size_t position = list->top; position < list->top + list->visible; position++) {
+        struct rect line = rect_take_top(&box.inside, 1);
+        struct pen pen = pen_at(line, 0);
+        pen.selected = position == list->cursor;
+        if (page->subtab == SUBTAB_FINDINGS)
+            draw_finding(ui, pen, list_row(list, position));
+        else if (page->subtab == SUBTAB_EPISODES)
+            draw_episode(pen, list_row(list, position));
+        else
+            draw_event(pen, list_row(list, position));
+        list_add_row_hotspot(ui, line, position);
+    }
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
+    enum { LEAST_CONTEXT_HEIGHT = 4 };
     struct list *list = &page->list;
 
     page->subtab %= (int)ARRAY_LEN(subtabs);
@@ -130,35 +179,25 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     list_update(list, &ui->snapshot, NULL, NULL);
     const struct finding_row *finding = page->subtab == SUBTAB_FINDINGS ? list_selected(list) : NULL;
     const struct episode_row *episode = page->subtab == SUBTAB_EPISODES ? list_selected(list) : NULL;
-    int list_height = finding   ? CLAMP((int)list->order.count + 2, 5, MAX(area.height * 2 / 5, 4))
-                      : episode ? area.height - MIN(EPISODE_DETAIL_HEIGHT, area.height / 2)
-                                : area.height;
-    struct box box = subtabs_draw(ui, page, rect_take_top(&area, list_height), subtabs, ARRAY_LEN(subtabs), ~0U);
+    int most = finding   ? MAX(area.height * 2 / 5, 4)
+               : episode ? area.height - MIN(EPISODE_DETAIL_HEIGHT, area.height / 2)
+                         : area.height;
+    struct rect rows = rect_take_top(&area, MIN(list->order.count ? MAX((int)list->order.count + 2, 5) : 7, most));
+    struct rect details = rect_take_top(&area, finding   ? details_height(ui, finding, area.width)
+                                               : episode ? EPISODE_DETAIL_HEIGHT
+                                                         : 0);
+    const char *device = finding ? finding->subject.device : episode ? episode->subject.device : NULL;
 
-    if (!ui->sweeping && section_count(UI_ROWS(ui, SMS)))
-        pen_at_end(&box.top, ROLE_DIM, " this host only; F looks at the whole fabric ");
-    if (!list->order.count)
-        list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
-    list->shows_columns = false;
-    list_scroll(list, box.inside.height);
-    if (list->order.count)
-        list_draw_position(list, &box);
-    for (size_t position = list->top; position < list->top + list->visible; position++) {
-        struct rect line = rect_take_top(&box.inside, 1);
-        struct pen pen = pen_at(line, 0);
-        pen.selected = position == list->cursor;
-        if (finding)
-            draw_finding(ui, pen, list_row(list, position));
-        else if (episode)
-            draw_episode(pen, list_row(list, position));
-        else
-            draw_event(pen, list_row(list, position));
-        list_add_row_hotspot(ui, line, position);
-    }
+    if (area.height >= LEAST_CONTEXT_HEIGHT && UI_ROWS(ui, FINDINGS))
+        draw_context(ui, area, device_find(UI_ROWS(ui, DEVICES), device) ? device : NULL,
+                     page->subtab != SUBTAB_EVENTS);
+    else
+        (details.height ? &details : &rows)->height += area.height;
+    draw_rows(ui, page, rows);
     if (finding)
-        draw_details(ui, page, area, finding);
+        draw_details(ui, page, details, finding);
     if (episode)
-        draw_episode_details(ui, area, episode);
+        draw_episode_details(ui, details, episode);
 }
 
 static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
@@ -207,11 +246,6 @@ static void open_subject(struct ui *ui, int key)
     }
 }
 
-static bool can_widen(const struct ui *ui)
-{
-    return !ui->sweeping && section_count(UI_ROWS(ui, SMS));
-}
-
 static void widen(struct ui *ui, int key)
 {
     ui->sweeping = true;
@@ -220,11 +254,11 @@ static void widen(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "Go there", "Jump to what it is about, or to an episode's worst moment", open_subject, NULL },
-    { { 't', 'e' }, "t", "Events", "Findings, events or episodes", subtabs_turn, NULL },
+    { { 't', 'e' }, "t", "Events", "Show findings, events or episodes", subtabs_turn, NULL },
     { { 'F' }, "F", "Fabric", "Sweep the whole subnet, to find causes beyond this host", widen, can_widen },
     { .name = NULL },
 };
 
 const struct view health_view = {
-    "Health", 0, draw, .steer = move_cursor, .bindings = bindings, .shows_episodes = true
+    .name = "Health", .draw = draw, .steer = move_cursor, .bindings = bindings, .shows_episodes = true
 };

@@ -1,6 +1,7 @@
 /* QPs, and the other kinds of object, each in a subtab. */
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
+#include "ui/views/qp_summary.h"
 #include "ui/widgets/subtabs.h"
 
 #include <string.h>
@@ -35,7 +36,7 @@ static bool is_in_scope(const void *row, const void *context)
            (!scope->port || !object->port || object->port == scope->port);
 }
 
-/* The dump knows the owner; the overlay knows what the QP is doing now. */
+/* The QPs on screen are also read singly, more often than the full dump. Only the dump knows their owners. */
 static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
 {
     const struct qp_row *dumped = row;
@@ -81,24 +82,61 @@ static void draw_notes(const struct ui *ui, const struct list *list, struct box 
                                            : " DEVX objects cannot be listed ");
 }
 
+enum { RANK_KERNEL, RANK_USER, RANK_FAILED };
+
+static unsigned object_rank(const void *row)
+{
+    return ((const struct owned_row *)row)->owner == OWNER_KERNEL ? RANK_KERNEL : RANK_USER;
+}
+
+static unsigned qp_rank(const void *row)
+{
+    return qp_has_failed(row) ? RANK_FAILED : object_rank(row);
+}
+
+/* Beside the list on a wide screen, and beneath it on a tall one. */
+static struct rect take_summary_area(struct rect *area)
+{
+    enum { SIDE_WIDTH = 48, LEAST_LIST_WIDTH = 140, BAND_HEIGHT = 7, LEAST_LIST_HEIGHT = 24 };
+
+    if (area->width >= LEAST_LIST_WIDTH + SIDE_WIDTH && area->height >= LEAST_LIST_HEIGHT)
+        return rect_take_right(area, SIDE_WIDTH);
+    return rect_take_bottom(area,
+                            area->width >= 100 && area->height >= LEAST_LIST_HEIGHT + BAND_HEIGHT ? BAND_HEIGHT : 0);
+}
+
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     struct list *list = &page->list;
     const struct scope *scope = &page->scope;
+    struct qp_summary *summary = page->state;
     /* The last subtab, of counter sets, has no owners. */
-    struct box box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs) - (scope->owner ? 1 : 0), ~0U);
+    size_t offered = ARRAY_LEN(subtabs) - (scope->owner ? 1 : 0);
+    page->subtab %= (int)offered;
+    bool has_summary = page->subtab == RESOURCE_QP && section_count(UI_ROWS(ui, QPS));
+    struct rect summary_area = has_summary ? take_summary_area(&area) : (struct rect){ 0 };
+    struct box box = subtabs_draw(ui, page, area, subtabs, offered, ~0U);
     const char *hidden = scope->owner == ONE_OWNER ? "pid comm job"
                          : scope->port             ? "device port"
                          : scope->device           ? "device"
                                                    : NULL;
 
-    list_use(list, subtabs[page->subtab].table, hidden, page->subtab == RESOURCE_MR ? "bytes" : NULL);
+    if (list_use(list, subtabs[page->subtab].table, hidden, page->subtab == RESOURCE_MR ? "bytes" : NULL))
+        summary->updates = 0;
+    list->rank = list->table == TABLE_QPS                          ? qp_rank
+                 : list->table == TABLE_COUNTER_SETS || list->sort ? NULL
+                                                                   : object_rank;
     list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
     list_update(list, &ui->snapshot, is_in_scope, page);
     const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
     if (qp && qp->connection && box.inside.height > 4)
         facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
     list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
+    if (has_summary) {
+        qp_summary_update(summary, list, &ui->snapshot.at);
+        qp_summary_draw_line(summary, &box.top);
+        qp_summary_draw(summary, summary_area);
+    }
     draw_notes(ui, list, &box);
 }
 
@@ -139,11 +177,21 @@ static bool shows_qps(const struct ui *ui)
     return ui_page(ui)->list.table == TABLE_QPS;
 }
 
+static void free_state(void *state)
+{
+    qp_summary_free(state);
+}
+
 static const struct binding bindings[] = {
     { OPEN_KEY, "Owner", "Open the process that owns it", open_owner, NULL },
-    { { 't' }, "t", "Kind", "QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", subtabs_turn, NULL },
-    { { 'f' }, "f", NULL, "Follow the QP to its port", open_its_port, shows_qps },
+    { { 't' }, "t", "Kind", "Show QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", subtabs_turn, NULL },
+    { { 'f' }, "f", NULL, "Open the QP's port", open_its_port, shows_qps },
     { .name = NULL },
 };
 
-const struct view objects_view = { "QPs", 0, draw, demand, .bindings = bindings };
+const struct view objects_view = { .name = "QPs",
+                                   .draw = draw,
+                                   .demand = demand,
+                                   .bindings = bindings,
+                                   .state_size = sizeof(struct qp_summary),
+                                   .free_state = free_state };

@@ -7,14 +7,6 @@
 #include "ui/widgets/wait_history.h"
 
 enum { TABLE_FRAME = 3, LEAST_SPLIT_WIDTH = 70, MOST_MANAGER_LINES = 4, MOST_EPISODE_LINES = 6 };
-/* Each QP that is listed costs a firmware command, so a host with more gets no early second listing. */
-enum { MOST_QPS_TO_LIST_EARLY = 5000 };
-
-struct overview {
-    struct job_ranking jobs;
-    uint64_t first_listing_ns;
-    bool has_second_listing;
-};
 
 /* A pane without room has no height. */
 struct overview_layout {
@@ -37,9 +29,9 @@ static void lay_out_time(const struct ui *ui, struct overview_layout *layout, st
 
 static struct overview_layout lay_out(const struct ui *ui, const struct page *page, struct rect area)
 {
-    const struct overview *overview = page->state;
+    const struct job_ranking *ranking = page->state;
     const struct device_row *device = list_selected(&page->list);
-    int needed = (int)page->list.order.count + TABLE_FRAME, jobs = (int)overview->jobs.jobs.count + TABLE_FRAME;
+    int needed = (int)page->list.order.count + TABLE_FRAME, jobs = (int)ranking->jobs.count + TABLE_FRAME;
     int managers = (int)MIN(section_count(UI_ROWS(ui, SMS)), MOST_MANAGER_LINES);
     int beneath = MAX(area.height - needed, MAX(area.height * 2 / 5, ADAPTER_PANE_LEAST_HEIGHT));
     struct overview_layout layout = { .adapters = area };
@@ -55,8 +47,9 @@ static struct overview_layout lay_out(const struct ui *ui, const struct page *pa
     struct rect right = rect_take_right(&area, CLAMP(area.width * 43 / 100, 36, 84));
     jobs = CLAMP(jobs, JOBS_PANE_LEAST_HEIGHT, 7);
     if (right.height < ADAPTER_PANE_LEAST_HEIGHT + 1 + JOBS_PANE_LEAST_HEIGHT) {
+        int above_graph = area.height - GRAPH_LEAST_HEIGHT;
         layout.chosen = right;
-        layout.jobs = rect_take_top(&area, area.height >= jobs + GRAPH_LEAST_HEIGHT ? jobs : area.height);
+        layout.jobs = rect_take_top(&area, above_graph > JOBS_PANE_LEAST_HEIGHT ? MIN(jobs, above_graph) : area.height);
     } else {
         int chosen = CLAMP(right.height - jobs, ADAPTER_PANE_LEAST_HEIGHT + 1, adapter_pane_height(ui, device));
         if (managers && right.height >= chosen + jobs + managers + 2)
@@ -70,15 +63,11 @@ static struct overview_layout lay_out(const struct ui *ui, const struct page *pa
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    struct overview *overview = page->state;
     struct list *list = &page->list;
 
     list_use(list, TABLE_DEVICES, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
-    job_ranking_update(&overview->jobs, &ui->snapshot, NULL);
-    if (!overview->first_listing_ns)
-        overview->first_listing_ns = overview->jobs.read_ns;
-    overview->has_second_listing |= overview->jobs.read_ns != overview->first_listing_ns;
+    job_ranking_update(page->state, &ui->snapshot, NULL);
 
     struct overview_layout layout = lay_out(ui, page, area);
     adapter_table_draw(ui, list, layout.adapters, !layout.wait.height);
@@ -87,28 +76,13 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     if (layout.wait.height)
         wait_pane_draw(ui, layout.wait, NULL);
     if (layout.jobs.height)
-        jobs_pane_draw(ui, layout.jobs, &overview->jobs, NULL);
+        jobs_pane_draw(ui, layout.jobs, page->state, NULL);
     if (layout.chosen.height)
         adapter_pane_draw(ui, layout.chosen, list_selected(list), page->bar);
     else
         page->bar = NO_BAR;
     if (layout.managers.height)
         managers_draw_brief(ui, layout.managers);
-}
-
-/* Activity is the difference between two listings of the QPs. At the background pace, the second is 10 s away. */
-static void demand(struct ui *ui, const struct page *page, struct demand *demand)
-{
-    const struct overview *overview = page->state;
-
-    if (overview->first_listing_ns && !overview->has_second_listing &&
-        section_count(UI_ROWS(ui, QPS)) <= MOST_QPS_TO_LIST_EARLY)
-        demand->live |= TABLE(PROCESSES);
-}
-
-static void free_state(void *state)
-{
-    job_ranking_free(&((struct overview *)state)->jobs);
 }
 
 static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
@@ -143,9 +117,9 @@ static const struct binding bindings[] = {
 const struct view overview_view = { .name = "Overview",
                                     .tables = TABLE(RESOURCES),
                                     .draw = draw,
-                                    .demand = demand,
+                                    .demand = jobs_pane_demand,
                                     .steer = move_cursor,
                                     .bindings = bindings,
-                                    .state_size = sizeof(struct overview),
-                                    .free_state = free_state,
+                                    .state_size = sizeof(struct job_ranking),
+                                    .free_state = job_ranking_free,
                                     .shows_episodes = true };

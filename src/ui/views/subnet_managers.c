@@ -144,4 +144,4 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     draw_note(ui, list, note);
 }
 
-const struct view sms_view = { .name = "SM", .tables = TABLE(SMS), .draw = draw, .needs_subnet = true };
+const struct view sms_view = { .name = "SM", .tables = TABLE(SMS), .draw = draw };

@@ -119,7 +119,8 @@ void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
 {
     const struct port_row *port = scope.port ? port_find(UI_ROWS(ui, PORTS), scope.device, scope.port) : NULL;
     struct summary summary = port ? summary_of_port(ui, port) : summary_of(ui, scope.device);
-    struct box box = box_draw(area, "Traffic");
+    char title[96];
+    struct box box = box_draw(area, scope.device ? FORMAT(title, "Traffic of %s", scope.device) : "Traffic");
     struct rect labels = rect_take_left(&box.inside, TIME_LABEL_WIDTH);
     struct time_axis axis = time_axis_fit(&ui->history, box.inside.width);
     float *values = allocate(SERIES_COUNT * (size_t)axis.width, sizeof(*values)), peaks[SERIES_COUNT];

@@ -211,3 +211,15 @@ void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *r
             draw_processes(ui, &box.inside, columns, job, device);
     }
 }
+
+/* Activity is the difference between two listings of the QPs. At the background pace, the second is 10 s away. */
+void jobs_pane_demand(struct ui *ui, const struct page *page, struct demand *demand)
+{
+    /* Each QP that is listed costs a firmware command, so a host with more waits for its turn. */
+    enum { MOST_QPS_TO_LIST_EARLY = 5000 };
+    const struct job_ranking *ranking = page->state;
+
+    if (ranking->listings == 1 && ranking->measure == MEASURE_QPS &&
+        section_count(UI_ROWS(ui, QPS)) <= MOST_QPS_TO_LIST_EARLY)
+        demand->live |= TABLE(PROCESSES);
+}

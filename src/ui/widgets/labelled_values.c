@@ -34,8 +34,24 @@ static const char *label_of(char out[64], const char *key)
     static const char *const endings[][2] = {
         { "_per_s", "/s" }, { "_bps", "" }, { "_seconds", "" }, { "_ratio", "" }, { "_limit_bytes", " limit" }
     };
+    static const char *const renamed[][2] = {
+        { "stall_ratio", "wait" },
+        { "stall_basis", "wait measured by" },
+        { "pcie_gts", "PCIe GT/s" },
+        { "pcie_width", "PCIe lanes" },
+        { "pcie_max_width", "of at most" },
+        { "pci_address", "PCI address" },
+        { "numa_node", "NUMA node" },
+        { "smi_device", "managed through" },
+        { "pinned_bytes", "pinned" },
+        { "sm_lid", "SM's lid" },
+        { "board_id", "board" },
+    };
     size_t length = strlen(format_into(out, 64, "%s", key));
 
+    for (size_t i = 0; i < ARRAY_LEN(renamed); i++)
+        if (strcmp(key, renamed[i][0]) == 0)
+            return format_into(out, 64, "%s", renamed[i][1]);
     for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
         size_t stem = length - MIN(strlen(endings[i][0]), length);
         if (strcmp(key + stem, endings[i][0]) == 0)

@@ -64,7 +64,7 @@ static void draw_row(const struct ui *ui, const struct list *list, struct pen pe
     struct value value;
 
     /* In the margin, so that staleness shows without colour. */
-    pen_glyph(&(struct pen){ .x = pen.x - 1, .y = pen.y, .end = pen.x }, ROLE_WARNING, L'~', stale);
+    pen_glyph(&(struct pen){ .x = pen.x - 1, .y = pen.y, .end = pen.x }, ROLE_WARNING, glyphs->stale, stale);
     for (const struct column *column = list->columns.each; column < list->columns.each + list->columns.count;
          column++) {
         const struct field *field = column->field;

@@ -95,6 +95,7 @@ void wait_pane_draw(const struct ui *ui, struct rect area, const char *device)
     struct box box = box_draw(area, wait_title(ui));
     heat_marks marks = 0;
     char label[96];
+    int end = box.top.end;
 
     heat_draw_scale(&box.top, wait_scale(ui));
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
@@ -112,6 +113,8 @@ void wait_pane_draw(const struct ui *ui, struct rect area, const char *device)
     if (box.inside.height > 1 && !device) {
         times = pen_at(rect_take_top(&box.inside, 1), 0);
         pen_space(&times, TIME_LABEL_WIDTH);
+        if (box.top.end == end)
+            heat_draw_scale(&box.bottom, wait_scale(ui));
         heat_draw_marks(&box.bottom, marks);
     } else {
         heat_draw_marks(&box.top, marks);
