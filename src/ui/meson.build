@@ -58,6 +58,7 @@ ui = static_library(
   'views/overview.c',
   'views/port.c',
   'views/ports.c',
+  'views/problems_pane.c',
   'views/processes.c',
   'views/qp_summary.c',
   'views/route.c',

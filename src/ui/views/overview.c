@@ -3,14 +3,15 @@
 #include "ui/views/adapter_pane.h"
 #include "ui/views/adapter_table.h"
 #include "ui/views/manager_status.h"
+#include "ui/views/problems_pane.h"
 #include "ui/widgets/jobs_pane.h"
 #include "ui/widgets/wait_history.h"
 
-enum { TABLE_FRAME = 3, LEAST_SPLIT_WIDTH = 70, MOST_MANAGER_LINES = 4, MOST_EPISODE_LINES = 6 };
+enum { TABLE_FRAME = 3, LEAST_SPLIT_WIDTH = 70, MOST_MANAGER_LINES = 4, MOST_EPISODE_LINES = 4 };
 
 /* A pane without room has no height. */
 struct overview_layout {
-    struct rect adapters, traffic, wait, jobs, chosen, managers;
+    struct rect adapters, traffic, wait, jobs, problems, chosen, managers;
 };
 
 /* Traffic above the heatmap. Both have the same axis, so that a stall lines up with the dip that it causes. */
@@ -55,6 +56,9 @@ static struct overview_layout lay_out(const struct ui *ui, const struct page *pa
         if (managers && right.height >= chosen + jobs + managers + 2)
             layout.managers = rect_take_bottom(&right, managers + 2);
         layout.chosen = rect_take_bottom(&right, chosen);
+        int spare = right.height - jobs_pane_height(ui, ranking, NULL, right.height);
+        if (spare >= PROBLEMS_PANE_LEAST_HEIGHT)
+            layout.problems = rect_take_bottom(&right, spare);
         layout.jobs = right;
     }
     lay_out_time(ui, &layout, area);
@@ -77,6 +81,8 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         wait_pane_draw(ui, layout.wait, NULL);
     if (layout.jobs.height)
         jobs_pane_draw(ui, layout.jobs, page->state, NULL);
+    if (layout.problems.height)
+        problems_pane_draw(ui, layout.problems);
     if (layout.chosen.height)
         adapter_pane_draw(ui, layout.chosen, list_selected(list), page->bar);
     else

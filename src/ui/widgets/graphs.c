@@ -115,6 +115,16 @@ static void draw_labels(const struct ui *ui, struct rect area, const struct summ
         pen_right(&scale, ROLE_DIM, summary_format(ui, text, summary, top), RATE_WIDTH);
 }
 
+/* The links' rate, or a half or quarter of it if the peak fits. An idle link must still look idle. */
+static double traffic_scale(const struct summary *summary, double peak)
+{
+    double capacity = (double)summary->capacity_bps;
+
+    if (!summary->capacity_bps)
+        return graph_round_scale(fmax(peak, LEAST_TRAFFIC_SCALE));
+    return peak <= capacity / 4 ? capacity / 4 : peak <= capacity / 2 ? capacity / 2 : capacity;
+}
+
 void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
 {
     const struct port_row *port = scope.port ? port_find(UI_ROWS(ui, PORTS), scope.device, scope.port) : NULL;
@@ -129,9 +139,7 @@ void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
 
     for (enum series series = 0; series < SERIES_COUNT; series++)
         peaks[series] = collect_series(ui, scope, series, summary.counts_packets, axis, values + series * axis.width);
-    double top = summary.capacity_bps
-                     ? (double)summary.capacity_bps
-                     : graph_round_scale(fmax(fmaxf(peaks[SERIES_TX], peaks[SERIES_RX]), LEAST_TRAFFIC_SCALE));
+    double top = traffic_scale(&summary, fmaxf(peaks[SERIES_TX], peaks[SERIES_RX]));
     /* Both halves have the same height, so that equal rates look equal. */
     rect_take_top(&box.inside, box.inside.height % 2);
     rect_take_top(&labels, labels.height % 2);
@@ -145,6 +153,8 @@ void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
     free(values);
     if (!summary.capacity_bps)
         pen_whole(&box.top, ROLE_DIM, "automatic scale ");
+    else if (top < (double)summary.capacity_bps)
+        pen_whole(&box.top, ROLE_DIM, "up to %.0f%% of line rate ", 100 * top / (double)summary.capacity_bps);
     if (!pen_at_end(&box.top, ROLE_DIM, " peak %s sent, %s received ",
                     summary_format(ui, sent, &summary, peaks[SERIES_TX]),
                     summary_format(ui, received, &summary, peaks[SERIES_RX])))

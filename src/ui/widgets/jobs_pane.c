@@ -130,7 +130,8 @@ static int count_processes(const struct ui *ui, const struct job_activity *job, 
 
     SECTION_EACH (const struct process_row, process, UI_ROWS(ui, PROCESSES))
         count += is_listed_under(job, process, device);
-    return count;
+    /* A single line would only repeat the job's own. */
+    return count > 1 ? count : 0;
 }
 
 static void draw_processes(const struct ui *ui, struct rect *area, struct job_columns columns,
@@ -139,7 +140,7 @@ static void draw_processes(const struct ui *ui, struct rect *area, struct job_co
     int left = count_processes(ui, job, device);
 
     SECTION_EACH (const struct process_row, process, UI_ROWS(ui, PROCESSES)) {
-        if (!is_listed_under(job, process, device))
+        if (!left || !is_listed_under(job, process, device))
             continue;
         struct pen pen = pen_at(rect_take_top(area, 1), 0);
         struct pen name = pen_split(&pen, columns.job + columns.name + columns.user + columns.bar + AMOUNT_WIDTH);
@@ -153,11 +154,13 @@ static void draw_processes(const struct ui *ui, struct rect *area, struct job_co
     }
 }
 
-static bool processes_fit(const struct ui *ui, const struct job_ranking *ranking, const char *device, int lines)
+int jobs_pane_height(const struct ui *ui, const struct job_ranking *ranking, const char *device, int most)
 {
-    for (size_t i = 0; i < ranking->jobs.count && lines >= 0; i++)
-        lines -= count_processes(ui, &ranking->jobs.items[i], device);
-    return lines >= 0;
+    int height = 3 + (int)ranking->jobs.count;
+
+    for (size_t i = 0; i < ranking->jobs.count && height <= most; i++)
+        height += count_processes(ui, &ranking->jobs.items[i], device);
+    return MAX(height, JOBS_PANE_LEAST_HEIGHT);
 }
 
 static void click_job(struct ui *ui, int row)
@@ -189,7 +192,7 @@ void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *r
     struct job_columns columns = fit_columns(ranking, box.inside.width);
     int age_seconds = (int)to_seconds(ui->snapshot.at.now_ns - MIN(ranking->read_ns, ui->snapshot.at.now_ns));
     int spare = box.inside.height - 1 - (int)ranking->jobs.count;
-    bool lists_processes = processes_fit(ui, ranking, device, spare);
+    bool lists_processes = jobs_pane_height(ui, ranking, device, area.height) <= area.height;
     char text[VALUE_TEXT_SIZE];
 
     if (!ranking->jobs.count) {
