@@ -91,6 +91,7 @@ static int send_demand(struct ui *ui)
     demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | page->view->tables;
     /* For the header, the search, and stepping back in a view that was not open at the time. */
     demand.background = TABLE(SMS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS);
+    demand.live |= ui->prompt.label ? ui->prompt.tables : 0;
     if (ui->sweeping)
         demand.live |= TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(CONGESTION);
     if (page->view->demand)

@@ -3,15 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-const char *const metric_names[] = { "wait", "load", "discards", "errors" };
-
 /* Where each level begins. A value below the first is quiet: every busy port waits a little. */
 static const struct scale {
     enum unit unit;
     float from[HEAT_LEVELS];
     const char *labels[HEAT_LEVELS]; /* NULL for a level that no value has */
 } stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.05F, 0.1F, 0.25F, 0.5F }, { "0.1", "1", "5", "10", "25", "50%+" } },
-  ticks = { UNIT_PER_SECOND, { 1e5F, 1e6F, 1e7F, 3e7F, 1e8F, 1e9F }, { "100k", "1M", "10M", "30M", "100M", "1G/s" } },
+  ticks = { UNIT_PER_SECOND, { 3e6F, 1e7F, 3e7F, 1e8F, 3e8F, 1e9F }, { "3M", "10M", "30M", "100M", "300M", "1G/s" } },
   load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%+" } },
   events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k+" } },
   event_rate = { UNIT_PER_SECOND, { 1e-9F, 1e-9F, 1e-9F, 1, 100, 1e4F }, { NULL, NULL, "<1", "1", "100", "10k/s" } };
@@ -28,23 +26,62 @@ static struct heat from_value(enum heat_kind kind, struct value value)
     return value.type ? (struct heat){ kind, (float)value_number(value) } : (struct heat){ .kind = HEAT_UNKNOWN };
 }
 
+static struct heat measure_wait(const struct link *link, const struct moment *at, bool as_rate)
+{
+    /* A ratio that cannot be right is worse than the count that it came from. */
+    if (!link->stall_basis || link->stall_basis == STALL_IMPLAUSIBLE)
+        return from_value(HEAT_TICKS, counter_rate_value(&link->counters[XMIT_WAIT]));
+    return (struct heat){ link->stall_basis == STALL_ESTIMATE ? HEAT_ESTIMATED_STALL : HEAT_STALL, link->stall_ratio };
+}
+
+static struct heat measure_load(const struct link *link, const struct moment *at, bool as_rate)
+{
+    return from_value(HEAT_LOAD, link_tx_load_value(link, at));
+}
+
+static struct heat from_counter(struct counter counter, bool as_rate)
+{
+    return as_rate ? from_value(HEAT_EVENT_RATE, counter_rate_value(&counter))
+                   : from_value(HEAT_EVENTS, counter_total_value(&counter));
+}
+
+static struct heat measure_discards(const struct link *link, const struct moment *at, bool as_rate)
+{
+    return from_counter(link->counters[XMIT_DISCARDS], as_rate);
+}
+
+static struct heat measure_errors(const struct link *link, const struct moment *at, bool as_rate)
+{
+    return from_counter(link_errors(link), as_rate);
+}
+
+const struct metric_definition metrics[METRIC_COUNT] = {
+    [METRIC_WAIT] = { .name = "wait", .ranking_key = "stall_ratio", .measure = measure_wait },
+    [METRIC_LOAD] = { .name = "load", .ranking_key = "tx_ratio", .measure = measure_load },
+    [METRIC_DISCARDS] = { .name = "discards", .ranking_key = "xmit_discards", .measure = measure_discards },
+    [METRIC_ERRORS] = { .name = "errors", .ranking_key = "errors", .counts_arrivals = true, .measure = measure_errors },
+};
+
 struct heat heat_of(enum metric metric, const void *row, const struct link *link, const struct moment *at, bool as_rate)
 {
     if (link->state == PORT_DOWN)
         return (struct heat){ .kind = HEAT_DOWN };
-    if (row_is_stale(row, at))
-        return (struct heat){ .kind = HEAT_STALE };
-    if (metric == METRIC_LOAD)
-        return from_value(HEAT_LOAD, link_tx_load_value(link, at));
-    /* A ratio that cannot be right is worse than the count that it came from. */
-    if (metric == METRIC_WAIT && (!link->stall_basis || link->stall_basis == STALL_IMPLAUSIBLE))
-        return from_value(HEAT_TICKS, counter_rate_value(&link->counters[XMIT_WAIT]));
-    if (metric == METRIC_WAIT)
-        return (struct heat){ link->stall_basis == STALL_ESTIMATE ? HEAT_ESTIMATED_STALL : HEAT_STALL,
-                              link->stall_ratio };
-    struct counter counter = metric == METRIC_ERRORS ? link_errors(link) : link->counters[XMIT_DISCARDS];
-    return as_rate ? from_value(HEAT_EVENT_RATE, counter_rate_value(&counter))
-                   : from_value(HEAT_EVENTS, counter_total_value(&counter));
+    return row_is_stale(row, at) ? (struct heat){ .kind = HEAT_STALE } : metrics[metric].measure(link, at, as_rate);
+}
+
+enum heat_kind heat_scale_of(struct heat heat)
+{
+    return !scales[heat.kind] ? HEAT_NONE : heat.kind == HEAT_ESTIMATED_STALL ? HEAT_STALL : heat.kind;
+}
+
+bool heat_is_quiet(struct heat heat)
+{
+    return scales[heat.kind] && !heat_level(heat);
+}
+
+bool heat_is_share(struct heat heat)
+{
+    return scales[heat.kind] && scales[heat.kind]->unit == UNIT_RATIO;
 }
 
 int heat_level(struct heat heat)
@@ -92,8 +129,9 @@ enum role heat_text_role(struct heat heat)
 
     if (!scales[heat.kind])
         return heat_role(heat);
+    bool is_wait = heat.kind != HEAT_EVENTS && heat.kind != HEAT_EVENT_RATE;
     /* The ends of a ramp are too close to some background to read as text. */
-    return level <= 1 ? ROLE_DIM : level <= 3 || heat.kind == HEAT_LOAD ? ROLE_TEXT : ROLE_WARNING;
+    return level <= 1 ? ROLE_DIM : heat.kind == HEAT_LOAD || (level <= 3 && is_wait) ? ROLE_TEXT : ROLE_WARNING;
 }
 
 const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
@@ -122,6 +160,11 @@ static const struct {
     [MARK_STALE] = { "stale", ROLE_WARNING, false },
     [MARK_UNKNOWN] = { "unknown", ROLE_DIM, false },
 };
+
+enum role heat_mark_role(enum heat_mark mark)
+{
+    return mark_styles[mark].role;
+}
 
 heat_marks heat_draw_mark(struct pen *pen, enum heat_mark mark, int width)
 {
@@ -168,7 +211,10 @@ heat_marks heat_draw(struct pen *pen, struct heat heat, int width)
 
 heat_marks heat_draw_tile(struct pen *pen, struct heat heat, int width)
 {
-    return draw_cell(pen, heat, width, width == 1 ? glyphs->tile : glyphs->column[EIGHTHS - 1]);
+    bool is_trouble = heat.kind != HEAT_LOAD && heat_level(heat) > 2;
+
+    /* Unlike a square, this rectangle is narrower than its column in every common font. */
+    return draw_cell(pen, heat, width, width == 1 && !is_trouble ? L'▮' : glyphs->column[EIGHTHS - 1]);
 }
 
 void heat_draw_number(struct pen *pen, struct heat heat, int width)
@@ -222,11 +268,6 @@ void heat_draw_marks(struct pen *pen, heat_marks in_view)
         heat_draw_mark(&key, mark, 1);
         pen_format(&key, ROLE_DIM, " %s ", mark_styles[mark].meaning);
     }
-}
-
-void heat_draw_symbols(struct pen *pen)
-{
-    heat_draw_marks(pen, 1U << MARK_DOWN | 1U << MARK_OVERFLOW | 1U << MARK_STALE | 1U << MARK_UNKNOWN);
 }
 
 /* Ratios get 6 steps an octave from 2^-16, and counts 3.5 from 2^-4; the first code of each is zero. */

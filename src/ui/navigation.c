@@ -34,13 +34,13 @@ bool ui_tab_applies(const struct ui *ui, enum tab tab)
 static void leave(struct page *page)
 {
     list_release_rows(&page->list);
-    grid_release_rows(&page->grid);
+    heatmap_release_rows(&page->heatmap);
 }
 
 static void close_page(struct page *page)
 {
     list_free(&page->list);
-    grid_free(&page->grid);
+    heatmap_free(&page->heatmap);
     if (page->view->free_state)
         page->view->free_state(page->state);
     free(page->state);

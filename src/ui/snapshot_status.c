@@ -29,3 +29,18 @@ bool devx_is_possible(const struct snapshot *snapshot, const char *device)
             return true;
     return false;
 }
+
+const void *row_of_port(const struct snapshot *snapshot, enum table_id table, uint64_t guid, uint32_t port)
+{
+    const struct section *section = snapshot->sections[table];
+    const struct field *guid_field = table_field(tables[table], "guid"),
+                       *port_field = table_field(tables[table], "port");
+
+    for (size_t i = 0; i < section_count(section); i++) {
+        const void *row = section_row(section, i);
+        if (field_value(guid_field, row, &snapshot->at).whole == guid &&
+            (!port_field || field_value(port_field, row, &snapshot->at).whole == port))
+            return row;
+    }
+    return NULL;
+}

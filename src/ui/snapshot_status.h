@@ -11,3 +11,5 @@ enum role severity_role(unsigned severity);
 const char *severity_mark(unsigned severity);
 /* Whether that device, or for NULL any, can hold objects that the kernel does not track. */
 bool devx_is_possible(const struct snapshot *snapshot, const char *device);
+/* The row of a table that has that GUID, and that port if the table has ports; NULL if there is none. */
+const void *row_of_port(const struct snapshot *snapshot, enum table_id table, uint64_t guid, uint32_t port);

@@ -30,16 +30,30 @@ static struct ink faded(struct ink full, int base, float strength, enum color_de
     return (struct ink){ .color = depth == DEPTH_TRUE ? mixed : color_nearest_index(mixed) };
 }
 
-/* The selection's colour is the one background that every theme has to suit to the terminal's. */
-static struct ink automatic_track(const struct ink *inks, enum color_depth depth)
+/* If it is the terminal's own, it is guessed from the selection, which every theme has to suit to it. */
+static int background_of(const struct ink *inks)
 {
     int selection = inks[ROLE_SELECTION].color, background = inks[ROLE_BACKGROUND].color;
+    return background >= 0 || selection < 0 ? background
+                                            : COLOR_RGB | (color_is_light(selection) ? 0xffffff : 0x101216);
+}
 
-    if (depth == DEPTH_BASIC || selection < 0)
+static struct ink automatic_track(const struct ink *inks, enum color_depth depth)
+{
+    if (depth == DEPTH_BASIC || inks[ROLE_SELECTION].color < 0)
         return inks[ROLE_BORDER];
-    if (background < 0)
-        background = COLOR_RGB | (color_is_light(selection) ? 0xffffff : 0x101010);
-    return faded(inks[ROLE_SELECTION], background, 0.6F, depth);
+    return faded(inks[ROLE_SELECTION], background_of(inks), 0.6F, depth);
+}
+
+/* From the track toward the bar's colour. A full link goes beyond that colour, so that it stands out from a busy one.
+ */
+static struct ink automatic_load(const struct ink *inks, int level, enum color_depth depth)
+{
+    static const float strengths[HEAT_LEVELS] = { 0.12F, 0.24F, 0.38F, 0.55F, 0.75F, 0.6F };
+    int track = inks[ROLE_TRACK].color;
+    int opposite = track < 0 ? track : COLOR_RGB | (color_is_light(track) ? 0 : 0xffffff);
+
+    return faded(inks[ROLE_BAR], level == HEAT_LEVELS - 1 ? opposite : track, strengths[level], depth);
 }
 
 void theme_resolve(const struct theme *theme, enum color_depth depth, struct ink inks[ROLE_COUNT])
@@ -50,12 +64,13 @@ void theme_resolve(const struct theme *theme, enum color_depth depth, struct ink
     int track = inks[ROLE_TRACK].color;
     for (int level = 0; level < HEAT_LEVELS; level++)
         if (inks[ROLE_LOAD + level].color == COLOR_AUTO)
-            inks[ROLE_LOAD + level] = faded(inks[ROLE_BAR], track, (float)(level + 1) / HEAT_LEVELS, depth);
+            inks[ROLE_LOAD + level] = automatic_load(inks, level, depth);
     for (int shade = 0; shade < TRAFFIC_SHADES; shade++) {
         float strength = 0.5F + 0.5F * (float)shade / (TRAFFIC_SHADES - 1);
         inks[ROLE_TX_SHADE + shade] = faded(inks[ROLE_TX], track, strength, depth);
         inks[ROLE_RX_SHADE + shade] = faded(inks[ROLE_RX], track, strength, depth);
     }
+    inks[ROLE_TRACK_SHADE] = faded(inks[ROLE_TRACK], background_of(inks), 0.6F, depth);
     inks[ROLE_CONTRAST] = inks[ROLE_TEXT];
 }
 

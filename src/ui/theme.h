@@ -29,7 +29,8 @@ enum role {
     /* A theme does not name the rest, which follow from the roles above. */
     ROLE_TX_SHADE = NAMED_ROLE_COUNT, /* a ramp from dark up to ROLE_TX */
     ROLE_RX_SHADE = ROLE_TX_SHADE + TRAFFIC_SHADES,
-    ROLE_CONTRAST = ROLE_RX_SHADE + TRAFFIC_SHADES, /* black or white, whichever shows on the cell's background */
+    ROLE_TRACK_SHADE = ROLE_RX_SHADE + TRAFFIC_SHADES, /* a little fainter than the track */
+    ROLE_CONTRAST,                                     /* black or white, whichever shows on the cell's background */
     ROLE_COUNT
 };
 

@@ -6,7 +6,12 @@ enum { LEAST_LABEL_SPACING = 14 };
 
 struct time_axis time_axis_fit(const struct history *history, int width)
 {
-    int held = history_length(history), cells = MAX(width, 1);
+    return time_axis_over(history, history_length(history), width);
+}
+
+struct time_axis time_axis_over(const struct history *history, int held, int width)
+{
+    int cells = MAX(width, 1);
     int slots_per_step = MAX(held / cells, 1);
 
     /* Steps begin at fixed slots, so that a condensed cell keeps its value as it moves left. */

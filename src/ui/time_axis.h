@@ -16,6 +16,8 @@ struct age_range {
 
 /* An axis that the history fills from end to end. */
 struct time_axis time_axis_fit(const struct history *history, int width);
+/* The same for a history of `held` slots, which must be at least 1. */
+struct time_axis time_axis_over(const struct history *history, int held, int width);
 /* What a column covers. Column 0 is the oldest. */
 struct age_range time_axis_ages(struct time_axis axis, int column);
 /* Whether a column shows the same slots as the one to its left. */

@@ -36,7 +36,7 @@ struct page {
     char crumb[80];
     int subtab;       /* which of the view's tables or panes */
     struct list list; /* has no table until the view shows one */
-    struct grid grid;
+    struct port_heatmap heatmap;
     void *state; /* the view's own: view->state_size bytes, which start as zeros */
 
     /* For the views that need them. */
@@ -45,7 +45,6 @@ struct page {
     int age;                 /* of the selected cell of a heatmap against time */
     enum resource_kind kind; /* that a list of processes is about */
     uint32_t wanted_port;    /* where the cursor goes once the rows are there; 0 for nowhere */
-    uint64_t asked_ns;       /* when it was first drawn live; what was read before is no answer to its demand */
 };
 
 struct binding {
@@ -86,6 +85,7 @@ struct prompt {
     /* For a prompt that offers choices: draws them above itself. */
     void (*draw)(struct ui *ui, struct rect area);
     int choice;
+    table_set tables; /* that it needs read while it is open */
 };
 
 /* A part of the screen that answers a click: as a key, or by a function. */

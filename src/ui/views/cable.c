@@ -1,14 +1,18 @@
 /* One cable of the fabric, seen from one of its ends. */
 #include "ui/keys.h"
-#include "ui/port_totals.h"
-#include "ui/views/cable_ends.h"
+#include "ui/views/fabric_pages.h"
+#include "ui/widgets/cable_pane.h"
+#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/subtabs.h"
 
-#define LINK_FACTS \
-    "state physical_state rate_bps mtu enabled_width enabled_speed lid peer_lid stall_basis wait_slot planes contact"
-#define ERROR_FACTS \
-    "xmit_wait xmit_discards symbol_errors link_downed link_recoveries rcv_errors link_integrity_errors " \
-    "buffer_overruns rcv_remote_errors rcv_relay_errors xmit_constraint_errors rcv_constraint_errors vl15_dropped"
-#define DISCARD_FACTS "inactive neighbor_mtu switch_lifetime head_of_queue"
+enum { SUBTAB_HISTORY, SUBTAB_COUNTERS, SUBTAB_VLS };
+static const struct subtab subtabs[] = {
+    { .title = "History" },
+    { .title = "More counters" },
+    { .title = "Virtual lanes",
+      .table = TABLE_VLS,
+      .when_empty = "Nothing yet; not every node counts wait for each virtual lane." },
+};
 
 void open_link(struct ui *ui, const struct fabric_port_row *end)
 {
@@ -17,28 +21,57 @@ void open_link(struct ui *ui, const struct fabric_port_row *end)
             under_node ? "" : node_label(end->node, end->guid, false), under_node ? "" : " ", end->port);
 }
 
-static bool is_lane_of_port(const void *row, const void *context)
+static bool is_vl_of_port(const void *row, const void *context)
 {
-    const struct vl_row *lane = row;
+    const struct vl_row *vl = row;
     const struct scope *scope = context;
-    return lane->guid == scope->guid && lane->port == scope->port;
+    return vl->guid == scope->guid && vl->port == scope->port;
 }
 
-static void draw_counters(const struct ui *ui, struct rect *area, const struct fabric_port_row *end, const char *title,
-                          const void *discards)
+/* A column of charts for each end, with a row for each metric, or for the chosen one if the area is low. */
+static void draw_history(const struct ui *ui, struct box *box, struct cable cable)
 {
-    struct rect measure = { .width = area->width - 4 };
-    int lines = facts_draw(ui, measure, TABLE_FABRIC_PORTS, end, ERROR_FACTS) + (discards != NULL);
-    struct box box = box_draw(rect_take_top(area, lines + 2), title);
+    enum { LABEL_WIDTH = 9, COLUMN_GAP = 2, TALLEST_CHART = 10 };
+    struct rect area = box->inside, labels = rect_take_left(&area, LABEL_WIDTH);
+    int lines = area.height - 2, count = lines >= METRIC_COUNT ? METRIC_COUNT : 1;
+    int width = (area.width - COLUMN_GAP) / CABLE_ENDS, pitch = CLAMP(lines / count, 1, TALLEST_CHART);
+    struct time_axis axis = fabric_history_axis(&ui->history, cable.ends[NEAR_END], width);
+    char name[CABLE_END_NAME_SIZE];
+    heat_marks drawn = 0;
 
-    facts_take(ui, &box.inside, TABLE_FABRIC_PORTS, end, ERROR_FACTS);
-    struct pen pen = pen_at(rect_take_left(&box.inside, discards ? 11 : 0), 0);
-    pen_text(&pen, ROLE_TITLE, "Discards:");
-    facts_draw(ui, box.inside, TABLE_DISCARDS, discards, DISCARD_FACTS);
+    for (enum cable_side side = 0; side < CABLE_ENDS; side++) {
+        struct rect column = rect_take_left(&area, width);
+        struct pen heading = pen_at(rect_take_top(&column, 1), 0);
+        rect_take_left(&area, COLUMN_GAP);
+        pen_text(&heading, ROLE_TITLE, cable_end_name(name, cable, side));
+        for (int row = 0; row < count; row++) {
+            enum metric metric = count > 1 ? (enum metric)row : ui->metric;
+            struct pen label = pen_at(labels, (row + 1) * pitch);
+            pen_text(&label, metric == ui->metric ? ROLE_ACCENT : ROLE_DIM, metrics[metric].name);
+            drawn |= fabric_history_draw(&ui->history, rect_take_top(&column, pitch), axis, cable.ends[side], metric);
+        }
+        time_axis_draw(&ui->history, pen_at(column, 0), axis);
+    }
+    const struct fabric_port_row *near = cable.ends[NEAR_END];
+    struct pen before = box->top;
+    heat_draw_scale(&box->top, heat_of(ui->metric, near, &near->link, &ui->snapshot.at, true).kind);
+    if (box->top.end != before.end)
+        pen_at_end(&box->top, ROLE_ACCENT, " %s", metrics[ui->metric].name);
+    heat_draw_marks(&box->bottom, drawn);
+}
+
+static void draw_vls(struct ui *ui, struct page *page, struct box *box)
+{
+    pen_whole(&box->bottom, ROLE_DIM, " these counters have 16 bits, so a full one only shows that the VL has waited ");
+    if (page->list.order.count)
+        list_draw(ui, &page->list, box, "");
+    else
+        pen_paragraph(&box->inside, ROLE_DIM, subtabs[SUBTAB_VLS].when_empty);
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
+    enum { LEAST_BELOW = 8, LEAST_FOR_BOTH = 26 };
     const struct section *ports = ui->snapshot.sections[fabric_port_table(ui)];
     const struct fabric_port_row *end = fabric_port_find(ports, page->scope.guid, page->scope.port);
 
@@ -46,37 +79,35 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         notice_not_swept(ui, area);
         return;
     }
-    const struct fabric_port_row *peer = fabric_port_find(ports, end->peer_guid, end->peer_port);
-    int facts = facts_draw(ui, (struct rect){ .width = area.width - 4 }, TABLE_FABRIC_PORTS, end, LINK_FACTS);
-    int strips = area.height >= 30 ? 2 * METRIC_COUNT : 1;
-    struct box box = box_draw(rect_take_top(&area, facts + strips + 4), "");
-    pen_at_end(&box.top, ROLE_TEXT, " %s ", link_text(&end->link));
-    pen_text(&box.top, ROLE_DIM, " ");
-    cable_draw(&box.top, end);
-    pen_text(&box.top, ROLE_DIM, " ");
-    const struct direction directions[] = { { "out", end, peer }, { "back", peer, end } };
-    for (size_t i = 0; i < ARRAY_LEN(directions); i++)
-        direction_draw(ui, pen_at(rect_take_top(&box.inside, 1), 0), directions[i]);
-    for (int strip = 0; strip < strips; strip++)
-        direction_draw_history(ui, pen_at(rect_take_top(&box.inside, 1), 0), directions[strip % 2],
-                               strips > 1 ? (enum metric)(strip / 2) : ui->metric);
-    facts_draw(ui, box.inside, TABLE_FABRIC_PORTS, end, LINK_FACTS);
-    notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
-    draw_counters(ui, &area, end, "This end", row_about(ui, TABLE_DISCARDS, &page->scope));
-    if (peer && peer->contact == NODE_NOT_PERMITTED) {
-        box = box_draw(rect_take_top(&area, 3), "The far end");
-        pen_paragraph(&box.inside, ROLE_DIM, "Not permitted: only a full member may read a host's counters.");
-    } else if (peer && area.height >= 11) {
-        draw_counters(ui, &area, peer, "The far end", NULL);
-    }
+    struct cable cable = cable_at(ui, end);
     list_use(&page->list, TABLE_VLS, "device node port", NULL);
-    list_update(&page->list, &ui->snapshot, is_lane_of_port, &page->scope);
-    box = box_draw(rect_take_top(&area, (int)page->list.order.count + 3), "Virtual lanes");
-    pen_at_end(&box.top, ROLE_DIM, " 16 bits wide: full means only that a lane has waited ");
-    if (page->list.order.count)
-        list_draw(ui, &page->list, &box, "");
+    list_update(&page->list, &ui->snapshot, is_vl_of_port, &page->scope);
+    /* The finding comes first, without a box, so that the boxes can be measured after it. */
+    struct rect finding = { area.x + 2, area.y, area.width - 4, area.height / 4 };
+    cable_finding_draw(ui, &finding, cable, true);
+    rect_take_top(&area, finding.y - area.y);
+
+    int table_height = cable_table_height(ui, cable, area.width - 4) + 2;
+    int shown_height = MIN(table_height, MAX(area.height - LEAST_BELOW, area.height / 2));
+    struct box box = cable_box_draw(ui, rect_take_top(&area, shown_height), cable);
+    int rows_shown = cable_table_draw(ui, box.inside, cable, 0);
+    notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
+
+    bool has_both = area.height >= LEAST_FOR_BOTH && page->list.order.count;
+    if (has_both) {
+        box = box_draw(rect_take_bottom(&area, MIN((int)page->list.order.count + 3, area.height / 2)),
+                       subtabs[SUBTAB_VLS].title);
+        draw_vls(ui, page, &box);
+    }
+    unsigned offered = 1U << SUBTAB_HISTORY | (unsigned)(shown_height < table_height) << SUBTAB_COUNTERS |
+                       (unsigned)!has_both << SUBTAB_VLS;
+    box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), offered);
+    if (page->subtab == SUBTAB_HISTORY)
+        draw_history(ui, &box, cable);
+    else if (page->subtab == SUBTAB_COUNTERS)
+        cable_table_draw(ui, box.inside, cable, rows_shown);
     else
-        pen_paragraph(&box.inside, ROLE_DIM, "Nothing yet; not every node counts wait for each lane.");
+        draw_vls(ui, page, &box);
 }
 
 static void cross_cable(struct ui *ui, int key)
@@ -93,8 +124,11 @@ static void cross_cable(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
     { { KEY_RETURN, 'f' }, "Enter", "Far end", "Cross the cable", cross_cable, NULL },
-    { { 'm' }, "m", "Metric", "Show the history of wait, load, discards or errors", keys_next_metric, NULL },
+    { { 'm' }, "m", "Metric", "Show the scale of wait, load, discards or errors", keys_next_metric, NULL },
+    { { 't' }, "t", "Pane", "The history, more counters, or the virtual lanes", subtabs_turn, NULL },
     { .name = NULL },
 };
 
-const struct view link_view = { "Link", 0, draw, demand_details, .bindings = bindings, .shows_fabric_past = true };
+const struct view link_view = {
+    .name = "Cable", .draw = draw, .demand = demand_details, .bindings = bindings, .shows_fabric_past = true
+};

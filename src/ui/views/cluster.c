@@ -178,7 +178,7 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     struct box box = box_draw(area, "Hosts");
     struct host_columns columns = fit_columns(hosts, box.inside.width);
 
-    pen_format(&box.top, ROLE_DIM, "%s by rail ", metric_names[ui->metric]);
+    pen_format(&box.top, ROLE_DIM, "%s by rail ", metrics[ui->metric].name);
     heat_draw_scale(&box.top, hosts->scale);
     list_scroll(list, box.inside.height - 1);
     list_draw_position(list, &box);

@@ -1,10 +1,15 @@
 /* One switch or adapter of the fabric. */
 #include "base/text.h"
 #include "ui/keys.h"
-#include "ui/views/cable_ends.h"
+#include "ui/snapshot_status.h"
+#include "ui/views/fabric_pages.h"
+#include "ui/widgets/cable_pane.h"
+#include "ui/widgets/port_heatmap_draw.h"
 
 #define NODE_FACTS "type model lid ports tier guid contact"
 #define DETAIL_FACTS "device_id uptime_seconds firmware firmware_date psid"
+
+enum { LEAST_CABLE_HEIGHT = 6 };
 
 void open_node(struct ui *ui, uint64_t guid, const char *name, uint32_t port)
 {
@@ -16,10 +21,40 @@ static bool is_on_node(const void *row, const void *context)
     return ((const struct fabric_port_row *)row)->guid == *(const uint64_t *)context;
 }
 
+static bool keep_cell(const struct fabric_port_row *port, void *guid)
+{
+    return is_on_node(port, guid);
+}
+
+static void click_cell(struct ui *ui, int cell)
+{
+    ui_page(ui)->wanted_port = (uint32_t)cell % PORT_NUMBERS;
+}
+
+/* The switch's own row of the Fabric view's heatmap. The cursor is that of the list. */
+static void draw_heatmap(struct ui *ui, struct page *page, struct rect *area, const struct fabric_port_row *selected)
+{
+    struct port_heatmap *map = &page->heatmap;
+
+    map->keep = keep_cell;
+    map->context = &page->scope.guid;
+    heatmap_update(map, &ui->snapshot, fabric_port_table(ui), ui->metric);
+    int height = map->rows.count ? heatmap_height(map, area->width - 4) + 2 : 0;
+    if (!height || height > area->height / 3)
+        return;
+    struct box box = box_draw(rect_take_top(area, height), "Ports");
+    heatmap_select(map, 0, selected->port);
+    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui->metric].name);
+    heat_draw_scale(&box.top, map->scale);
+    heatmap_draw_legend(
+        map, &box.bottom,
+        heatmap_draw(ui, map, box.inside, (struct heatmap_focus){ .has_cursor = true, .click = click_cell }));
+}
+
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
-    const struct node_row *node = row_about(ui, TABLE_FABRIC_NODES, &page->scope);
-    const struct node_detail_row *details = row_about(ui, TABLE_NODE_DETAILS, &page->scope);
+    const struct node_row *node = row_of_port(&ui->snapshot, TABLE_FABRIC_NODES, page->scope.guid, 0);
+    const struct node_detail_row *details = row_of_port(&ui->snapshot, TABLE_NODE_DETAILS, page->scope.guid, 0);
     struct rect measure = { .width = area.width - 4 };
     struct list *list = &page->list;
 
@@ -46,6 +81,12 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         pen_paragraph(&box.inside, ROLE_DIM, "Firmware details are not permitted on a fabric with keys.");
     else if (!details)
         pen_paragraph(&box.inside, ROLE_DIM, "No firmware details yet; only Mellanox nodes give them.");
+    const struct fabric_port_row *selected = list_selected(list);
+    if (selected && selected->type == NODE_SWITCH)
+        draw_heatmap(ui, page, &area, selected);
+    int spare = area.height - (int)list->order.count - 3;
+    if (selected && spare >= LEAST_CABLE_HEIGHT)
+        cable_pane_draw(ui, rect_take_bottom(&area, spare), cable_at(ui, selected));
     box = box_draw(area, "Cabled ports");
     list_draw(ui, list, &box, "No cables");
 }
@@ -67,9 +108,12 @@ static void route_to_node(struct ui *ui, int key)
 }
 
 static const struct binding bindings[] = {
-    { OPEN_KEY, "Open", "Open the port's link", open_port_of_node, NULL },
+    { OPEN_KEY, "Open", "Open the port's cable", open_port_of_node, NULL },
+    { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, NULL },
     { { 'r' }, "r", "Route", "The route from this host to the node; it starts the sweep", route_to_node, NULL },
     { .name = NULL },
 };
 
-const struct view node_view = { "Node", 0, draw, demand_details, .bindings = bindings };
+const struct view node_view = {
+    .name = "Node", .draw = draw, .demand = demand_details, .bindings = bindings, .shows_fabric_past = true
+};

@@ -11,7 +11,7 @@
 enum { SUBTAB_COUNTERS, SUBTAB_VLS, SUBTAB_PRIORITIES, SUBTAB_GIDS, SUBTAB_PKEYS };
 static const struct subtab subtabs[] = {
     { "Counters", TABLE_COUNTERS, "The driver offers no counters" },
-    { "Virtual lanes", TABLE_VLS, "No counters for each lane" },
+    { "Virtual lanes", TABLE_VLS, "No counters for each virtual lane" },
     { "Priorities", TABLE_PRIORITIES, "The network interface reports no flow control" },
     { "GIDs", TABLE_GIDS, "No GIDs" },
     { "P_Keys", TABLE_PKEYS, "No partitions" },
@@ -56,7 +56,7 @@ static void draw_summary(struct ui *ui, struct rect *area, const struct port_row
                   " wait and load add up to over 100%%, so this chip's tick is not the one assumed ");
     else if (summary.wait.kind == HEAT_SATURATED)
         pen_whole(&box.bottom, ROLE_WARNING,
-                  " the 32-bit wait counter is full; root may be able to read a 64-bit one ");
+                  " the 32-bit wait counter has overflowed; root may be able to read a 64-bit one ");
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
@@ -114,7 +114,7 @@ static void open_far_end(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "QPs", "List the port's QPs", open_qps, NULL },
-    { { 't' }, "t", "Table", "Counters, lanes, priorities, GIDs or P_Keys", subtabs_turn, NULL },
+    { { 't' }, "t", "Table", "Counters, virtual lanes, priorities, GIDs or P_Keys", subtabs_turn, NULL },
     { { 'f' }, "f", "Far end", "Cross the cable to the switch", open_far_end, has_peer },
     { .name = NULL },
 };

@@ -1,84 +1,107 @@
 /* Local ports against time, and every port of the switches that they are cabled to. */
 #include "ui/keys.h"
-#include "ui/views/cable_ends.h"
 #include "ui/widgets/meters.h"
+#include "ui/widgets/port_heatmap_draw.h"
 
 enum pane { PANE_TIME, PANE_SWITCHES };
 
-static void draw_port(const struct ui *ui, struct pen pen, const struct port_row *port, int label_width, int cells,
-                      int age)
+/* Draws the cursor over the newest column of a strip that covers a sample of that age. */
+static void draw_time_cursor(struct pen strip, struct time_axis axis, int age, struct heat heat)
+{
+    int column = axis.width - 1;
+
+    while (column > 0 && time_axis_ages(axis, column).oldest < age)
+        column--;
+    pen_space(&strip, column);
+    heatmap_draw_cell(&strip, heat, NO_MARK, 1, true);
+}
+
+/* `age` is that of the sample under the cursor, or 0 for the latest. */
+static heat_marks draw_port(const struct ui *ui, struct pen pen, const struct port_row *port, int label_width,
+                            struct time_axis axis, int age)
 {
     struct summary summary = summary_of_port(ui, port);
-    struct heat heat = history_sample(&ui->history, history_of_port(&ui->history, port), MAX(age, 0)).wait;
+    struct heat heat = age ? history_sample(&ui->history, history_of_port(&ui->history, port), age).wait : summary.wait;
+    struct pen before = pen_split(&pen, pen_room(&pen) - axis.width - HEAT_NUMBER_WIDTH);
+    struct pen strip = pen_split(&pen, axis.width);
     char label[96], text[VALUE_TEXT_SIZE];
-    bool selected = pen.selected;
 
-    heat = age > 0 ? heat : summary.wait;
-    pen_left(&pen, ROLE_TEXT, port_label(label, port), label_width);
-    for (enum series series = 0; series < SERIES_COUNT && pen_room(&pen) - cells - HEAT_NUMBER_WIDTH > RATE_WIDTH;
-         series++)
-        pen_right(&pen, value_number(summary.rates[series]) > 0 ? ROLE_TX + series : ROLE_DIM,
+    pen_left(&before, ROLE_TEXT, port_label(label, port), label_width);
+    for (enum series series = 0; series < SERIES_COUNT && pen_room(&before) > RATE_WIDTH; series++)
+        pen_right(&before, value_number(summary.rates[series]) > 0 ? ROLE_TX + series : ROLE_DIM,
                   summary_rate_text(ui, text, &summary, series), RATE_WIDTH);
-    pen.selected = false;
-    pen_space(&pen, pen_room(&pen) - cells - HEAT_NUMBER_WIDTH);
-    wait_strip_draw(ui, &pen, port, cells, selected ? age : -1);
-    pen.selected = selected;
+    strip.selected = false;
+    struct pen cursor = strip;
+    heat_marks drawn = wait_history_draw(ui, &strip, port);
+    if (age)
+        draw_time_cursor(cursor, axis, age, heat);
     heat_draw_number(&pen, heat, HEAT_NUMBER_WIDTH);
+    return drawn;
 }
 
 static void draw_time_pane(struct ui *ui, struct page *page, struct rect area, bool has_table)
 {
     struct list *list = &page->list;
     bool active = page->subtab == PANE_TIME;
-    struct box box = box_draw_active(area, wait_title(ui), active && page->grid.rows.count);
+    struct box box = box_draw_active(area, wait_title(ui), active && page->heatmap.rows.count);
     int label_width = port_label_width(ui) + 1, rates_width = has_table || area.width < 70 ? 0 : 2 * RATE_WIDTH + 1;
-    int cells = CLAMP(box.inside.width - label_width - rates_width - HEAT_NUMBER_WIDTH, 1, HOST_SLOTS);
+    struct time_axis axis =
+        time_axis_fit(&ui->history, box.inside.width - label_width - rates_width - HEAT_NUMBER_WIDTH);
     char text[VALUE_TEXT_SIZE];
+    heat_marks drawn = 0;
 
-    page->age = CLAMP(page->age, 0, cells - 1);
-    pen_format(&box.top, ROLE_DIM, "last %s ", span_text(ui, text, cells));
-    heat_draw_scale(&box.top, wait_scale(ui));
-    list_scroll(list, box.inside.height);
-    list_draw_position(list, &box);
+    page->age = CLAMP(page->age, 0, MIN(time_axis_ages(axis, 0).oldest, HOST_SLOTS - 1));
     if (page->age)
-        pen_format(&box.bottom, ROLE_ACCENT, " %s ago ", span_text(ui, text, page->age));
-    else if (rates_width)
-        pen_format(&box.bottom, ROLE_DIM, " tx, rx ");
-    heat_draw_symbols(&box.bottom);
+        pen_format(&box.top, ROLE_ACCENT, "%s ago ", span_text(ui, text, page->age));
+    list_scroll(list, box.inside.height);
     for (size_t position = list->top; position < list->top + list->visible; position++) {
         struct rect line = rect_take_top(&box.inside, 1);
         struct pen pen = pen_at(line, 0);
         pen.selected = active && position == list->cursor;
-        draw_port(ui, pen, list_row(list, position), label_width, cells, pen.selected ? page->age : -1);
+        drawn |= draw_port(ui, pen, list_row(list, position), label_width, axis, pen.selected ? page->age : 0);
         list_add_row_hotspot(ui, line, position);
     }
+    heat_draw_scale(&box.top, wait_scale(ui));
+    heat_draw_marks(&box.top, drawn);
+    list_draw_position(list, &box);
+    struct pen under_labels = pen_split(&box.bottom, 1 + label_width + rates_width);
+    if (rates_width)
+        pen_at_end(&under_labels, ROLE_DIM, " sent, received ");
+    time_axis_draw(&ui->history, box.bottom, axis);
+}
+
+static void click_cell(struct ui *ui, int cell)
+{
+    struct page *page = ui_page(ui);
+    size_t row = (size_t)cell / PORT_NUMBERS;
+    uint32_t port = (uint32_t)cell % PORT_NUMBERS;
+
+    if (page->subtab == PANE_SWITCHES && row == page->heatmap.cursor && port == page->heatmap.port) {
+        keys_press(ui, KEY_RETURN);
+        return;
+    }
+    page->subtab = PANE_SWITCHES;
+    heatmap_select(&page->heatmap, row, port);
 }
 
 static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
 {
-    struct grid *grid = &page->grid;
-    struct box box = box_draw_active(area, "Our switches", page->subtab == PANE_SWITCHES);
-    const struct fabric_port_row *port = grid_selected(grid);
-    char text[VALUE_TEXT_SIZE];
+    struct port_heatmap *map = &page->heatmap;
+    bool active = page->subtab == PANE_SWITCHES;
+    struct box box = box_draw_active(area, "Our switches", active);
 
-    if (!grid->rows.count) {
+    if (!map->rows.count) {
         notice_draw_empty(ui, box.inside, TABLE_SWITCH_PORTS, "No switch to show");
         return;
     }
-    pen_format(&box.top, ROLE_DIM, "%s by port ", metric_names[ui->metric]);
-    heat_draw_scale(&box.top, grid->scale);
-    grid_draw(ui, grid, box.inside, page->subtab == PANE_SWITCHES);
-    if (ui->metric >= METRIC_DISCARDS)
+    pen_format(&box.top, ROLE_DIM, "%s by port ", metrics[ui->metric].name);
+    heat_draw_scale(&box.top, map->scale);
+    struct heatmap_focus focus = { .has_cursor = active, .is_active = active, .click = click_cell };
+    heat_marks drawn = heatmap_draw(ui, map, box.inside, focus);
+    if (map->scale == HEAT_EVENTS)
         notice_draw_late_baseline(ui, &box.bottom, TABLE_SWITCH_PORTS);
-    if (!port) {
-        grid_draw_no_cable(ui, grid, &box.bottom);
-        return;
-    }
-    struct heat heat = heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false);
-    pen_format(&box.bottom, ROLE_DIM, " %s%s ", grid->follows ? "" : "worst ", metric_names[ui->metric]);
-    pen_format(&box.bottom, heat_level(heat) > 1 ? heat_text_role(heat) : ROLE_TEXT, "%s  ", heat_text(text, heat));
-    cable_draw(&box.bottom, port);
-    pen_text(&box.bottom, ROLE_DIM, " ");
+    heatmap_draw_selection(map, &box.bottom);
+    heat_draw_marks(&box.bottom, drawn);
 }
 
 static bool has_infiniband(const struct ui *ui)
@@ -103,7 +126,7 @@ static struct heights share_height(const struct ui *ui, const struct page *page,
     if (!ports)
         return (struct heights){ .table = room };
     if (has_infiniband(ui))
-        heights.switches = MAX(grid_lines(&page->grid, area.width - 4) + 2, page->grid.rows.count ? 3 : 5);
+        heights.switches = page->heatmap.rows.count ? heatmap_height(&page->heatmap, area.width - 4) + 2 : 5;
     int maps = heights.time + heights.switches;
     if (heights.table + maps > room) {
         bool dropped = heights.time && (heights.switches || room < LEAST_FOR_TWO_PANES);
@@ -112,23 +135,22 @@ static struct heights share_height(const struct ui *ui, const struct page *page,
     room -= heights.table;
     heights.time = MIN(heights.time, heights.switches ? MAX(room - heights.switches, room / 2) : room);
     room -= heights.time;
-    /* One more line for the ruler; and all, if too few would be left for graphs. */
+    /* The switches get all the rest, if too little would be left for graphs. */
     if (heights.switches)
-        heights.switches = room > heights.switches + GRAPH_LEAST_HEIGHT ? heights.switches + 1 : room;
+        heights.switches = room > heights.switches + GRAPH_LEAST_HEIGHT ? heights.switches : room;
     return heights;
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     struct list *list = &page->list;
-    struct grid *grid = &page->grid;
+    struct port_heatmap *map = &page->heatmap;
 
     list_use(list, TABLE_PORTS, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
-    grid->order = GRID_AS_LISTED;
-    grid->subtab = PANE_SWITCHES;
-    grid_update(grid, UI_ROWS(ui, SWITCH_PORTS), NULL, &ui->snapshot.at, ui->metric);
-    page->subtab = grid->rows.count ? page->subtab : PANE_TIME;
+    map->order = ORDER_AS_LISTED;
+    heatmap_update(map, &ui->snapshot, TABLE_SWITCH_PORTS, ui->metric);
+    page->subtab = map->rows.count ? page->subtab : PANE_TIME;
 
     struct heights heights = share_height(ui, page, area);
     list->shows_columns = heights.table;
@@ -148,15 +170,15 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
 
 static bool move_cursor(struct ui *ui, struct page *page, int right, int down)
 {
-    bool leaves_time = down == 1 && page->list.cursor + 1 >= page->list.order.count && page->grid.rows.count;
+    bool leaves_time = down == 1 && page->list.cursor + 1 >= page->list.order.count && page->heatmap.rows.count;
 
-    if (page->subtab == PANE_SWITCHES && down == -1 && !page->grid.cursor) {
+    if (page->subtab == PANE_SWITCHES && down == -1 && !page->heatmap.cursor) {
         page->subtab = PANE_TIME;
     } else if (page->subtab == PANE_SWITCHES) {
-        grid_move(&page->grid, right, down);
+        heatmap_move(&page->heatmap, right, down);
     } else if (leaves_time) {
         page->subtab = PANE_SWITCHES;
-        grid_move(&page->grid, 0, -(int)page->grid.cursor);
+        heatmap_move(&page->heatmap, 0, -(int)page->heatmap.cursor);
     } else if (right && any_port_waits(ui)) {
         page->age -= right;
     } else {
@@ -179,7 +201,7 @@ static void open_selected(struct ui *ui, int key)
 {
     const struct page *page = ui_page(ui);
     const struct port_row *port = list_selected(&page->list);
-    const struct fabric_port_row *end = grid_selected(&page->grid);
+    const struct fabric_port_row *end = heatmap_selected(&page->heatmap);
 
     if (page->subtab == PANE_SWITCHES && end)
         open_link(ui, end);

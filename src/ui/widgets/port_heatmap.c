@@ -1,35 +1,50 @@
 #include "ui/widgets/port_heatmap.h"
 
+#include "model/route_rows.h"
+#include "ui/cable_findings.h"
+#include "ui/rails.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-void grid_release_rows(struct grid *grid)
+void heatmap_release_rows(struct port_heatmap *map)
 {
-    section_replace(&grid->ports, NULL);
-    grid->rows.count = 0;
-    grid->outdated = true;
+    section_replace(&map->ports, NULL);
+    map->rows.count = map->marked.count = map->ranked_count = 0;
+    map->outdated = true;
 }
 
-void grid_free(struct grid *grid)
+void heatmap_free(struct port_heatmap *map)
 {
-    grid_release_rows(grid);
-    free(grid->rows.items);
-    free(grid->heats.items);
-    map_clear(&grid->first_of_node);
+    heatmap_release_rows(map);
+    free(map->rows.items);
+    free(map->cells);
+    free(map->row_at_position);
+    free(map->marked.items);
+    map_clear(&map->first_of_node);
 }
 
-static size_t position_of(const struct grid *grid, const struct fabric_port_row *port)
+static size_t index_of(const struct port_heatmap *map, const struct fabric_port_row *port)
 {
-    return (size_t)(port - (const struct fabric_port_row *)grid->ports->rows);
+    return (size_t)(port - (const struct fabric_port_row *)map->ports->rows);
 }
 
-static const struct fabric_port_row *port_from(const struct grid *grid, const struct fabric_port_row *first,
+static bool is_on_node(const struct port_heatmap *map, const struct fabric_port_row *port,
+                       const struct fabric_port_row *first)
+{
+    return index_of(map, port) < map->ports->count && port->guid == first->guid && port->subnet == first->subnet;
+}
+
+static const struct fabric_port_row *port_from(const struct port_heatmap *map, const struct fabric_port_row *first,
                                                uint32_t number)
 {
-    const struct fabric_port_row *end = section_row(grid->ports, grid->ports->count);
+    /* On a fully cabled switch, the number says where the row is. */
+    size_t guess = index_of(map, first) + number - first->port;
+    const struct fabric_port_row *port = guess < map->ports->count ? section_row(map->ports, guess) : first;
 
-    for (const struct fabric_port_row *port = first;
-         port < end && port->guid == first->guid && port->subnet == first->subnet; port++)
+    if (port->port == number && is_on_node(map, port, first))
+        return port;
+    for (port = first; is_on_node(map, port, first); port++)
         if (port->port == number)
             return port;
     return NULL;
@@ -40,144 +55,330 @@ static uint64_t node_key(const char *subnet, uint64_t guid)
     return hash_mix((uintptr_t)subnet) ^ guid;
 }
 
-const struct fabric_port_row *grid_peer(const struct grid *grid, const struct fabric_port_row *port)
+static const struct fabric_port_row *find_port(const struct port_heatmap *map, const char *subnet, uint64_t guid,
+                                               uint32_t number)
 {
-    uint32_t first = map_get(&grid->first_of_node, node_key(port->subnet, port->peer_guid));
-    return first < section_count(grid->ports) ? port_from(grid, section_row(grid->ports, first), port->peer_port)
-                                              : NULL;
+    uint32_t first = map_get(&map->first_of_node, node_key(subnet, guid));
+    return first < section_count(map->ports) ? port_from(map, section_row(map->ports, first), number) : NULL;
 }
 
-const struct fabric_port_row *grid_cell(const struct grid *grid, const struct grid_row *row, uint32_t number,
-                                        struct heat *heat)
+const struct fabric_port_row *heatmap_peer(const struct port_heatmap *map, const struct fabric_port_row *port)
 {
-    const struct fabric_port_row *port = port_from(grid, row->first, number);
-
-    *heat = port ? grid->heats.items[position_of(grid, port)] : (struct heat){ 0 };
-    return port;
+    return find_port(map, port->subnet, port->peer_guid, port->peer_port);
 }
 
-const struct fabric_port_row *grid_selected(const struct grid *grid)
+const struct heatmap_cell *heatmap_cell(const struct port_heatmap *map, const struct heatmap_row *row, uint32_t port)
 {
-    return grid->cursor < grid->rows.count ? port_from(grid, grid->rows.items[grid->cursor].first, grid->port) : NULL;
+    const struct fabric_port_row *found = port_from(map, row->first, port);
+    return found && map->cells[index_of(map, found)].counted_at ? &map->cells[index_of(map, found)] : NULL;
+}
+
+enum heat_mark heatmap_mark(const struct port_heatmap *map, const struct heatmap_row *row, uint32_t port)
+{
+    enum heat_mark boldest = NO_MARK;
+
+    if (row->mark != NO_MARK)
+        LIST_EACH (marked, map->marked)
+            if (marked->row == row && marked->port == port)
+                boldest = MIN(boldest, marked->mark);
+    return boldest;
+}
+
+const struct fabric_port_row *heatmap_selected(const struct port_heatmap *map)
+{
+    return map->cursor < map->rows.count ? port_from(map, map->rows.items[map->cursor].first, map->port) : NULL;
+}
+
+/* Where tiers are mixed, all rows share the columns of tier 0, which are the port numbers in order. */
+const struct port_columns *heatmap_columns(const struct port_heatmap *map, const struct heatmap_row *row)
+{
+    return &map->columns[map->order == ORDER_BY_TIER || map->order == ORDER_AS_LISTED ? row->tier : 0];
 }
 
 /* A host has no row of its own, so the cell of its cable shows whichever end is worse. */
-static struct heat cell_heat(const struct grid *grid, const struct fabric_port_row *port, const struct moment *at)
+static struct heatmap_cell cell_of(const struct port_heatmap *map, const struct fabric_port_row *port,
+                                   const struct moment *at)
 {
-    struct heat own = heat_of(grid->metric, port, &port->link, at, false);
-    const struct fabric_port_row *peer = port->peer_type == NODE_SWITCH ? NULL : grid_peer(grid, port);
-    struct heat other = peer ? heat_of(grid->metric, peer, &peer->link, at, false) : own;
+    struct heatmap_cell own = { .heat = heat_of(map->metric, port, &port->link, at, false), .counted_at = port };
+    const struct fabric_port_row *peer = port->peer_type == NODE_SWITCH ? NULL : heatmap_peer(map, port);
 
-    return heat_rank(other) > heat_rank(own) ? other : own;
+    if (!peer)
+        return own;
+    struct heatmap_cell far = { .heat = heat_of(map->metric, peer, &peer->link, at, false), .counted_at = peer };
+    return heat_rank(far.heat) > heat_rank(own.heat) ? far : own;
 }
 
-static void add_cell(struct grid *grid, const struct fabric_port_row *port, const struct fabric_port_row *first,
-                     const struct moment *at)
-{
-    struct heat *heat = &grid->heats.items[position_of(grid, port)];
+/* What one pass over the ports gathers, beside the rows. */
+struct tally {
+    struct map tier_of_switch;
+    size_t cells_on_scale[HEAT_KIND_COUNT];
+    int uplink_votes[HEATMAP_TIERS][PORT_NUMBERS]; /* uplinks less downlinks, for each port number */
+    int port_counts[HEATMAP_TIERS];
+};
 
-    *heat = !grid->keep || grid->keep(port, grid->context) ? cell_heat(grid, port, at) : (struct heat){ 0 };
-    if (heat->kind == HEAT_NONE)
-        return;
-    if (!grid->rows.count || grid->rows.items[grid->rows.count - 1].first != first)
-        *LIST_PUSH(grid->rows) = (struct grid_row){ first, .worst = -2 };
-    struct grid_row *row = &grid->rows.items[grid->rows.count - 1];
-    float rank = heat_rank(*heat);
-    row->total += MAX(rank, 0);
-    if (rank > row->worst) {
-        row->worst = rank;
-        row->worst_port = port->port;
+static uint32_t tier_of(const struct tally *tally, uint64_t guid)
+{
+    uint32_t tier = map_get(&tally->tier_of_switch, guid);
+    return tier < HEATMAP_TIERS ? tier : 0;
+}
+
+static void add_row(struct port_heatmap *map, const struct fabric_port_row *first, const struct moment *at,
+                    struct tally *tally)
+{
+    struct heatmap_row row = { .first = first, .worst_rank = -2 };
+    /* An odd port at the end is internal to the switch, and gets a column only if something is on it. */
+    int port_count = MAX(first->node_ports & ~1, 1);
+
+    /* Our own switches have hosts on them, so they are leaves. */
+    row.tier = map->order == ORDER_AS_LISTED ? 1 : tier_of(tally, first->guid);
+    for (const struct fabric_port_row *port = first; is_on_node(map, port, first); port++) {
+        struct heatmap_cell *cell = &map->cells[index_of(map, port)];
+        int number = (int)MIN(port->port, UINT8_MAX);
+        bool is_uplink =
+            port->peer_type == NODE_SWITCH && (row.tier == 1 || tier_of(tally, port->peer_guid) > row.tier);
+        tally->uplink_votes[row.tier][number] += is_uplink ? 1 : -1;
+        port_count = MAX(port_count, number);
+        if (map->keep && !map->keep(port, map->context))
+            continue;
+        *cell = cell_of(map, port, at);
+        tally->cells_on_scale[heat_scale_of(cell->heat)]++;
+        float rank = heat_rank(cell->heat);
+        if (rank > row.worst_rank) {
+            row.worst = cell->heat;
+            row.worst_rank = rank;
+            row.worst_port = port->port;
+        }
     }
-    if (heat->kind >= HEAT_STALL && (!grid->scale || heat->kind < grid->scale))
-        grid->scale = heat->kind;
-    grid->mixes_ticks |= heat->kind == HEAT_TICKS;
-    grid->most_ports = MAX(grid->most_ports, MAX(port->node_ports, MIN(port->port, UINT8_MAX)));
+    if (row.worst.kind == HEAT_NONE)
+        return;
+    row.rail = row.tier == 1 ? rail_of_switch(map->ports, first) : NULL;
+    tally->port_counts[row.tier] = MAX(tally->port_counts[row.tier], port_count);
+    tally->port_counts[0] = MAX(tally->port_counts[0], port_count);
+    *LIST_PUSH(map->rows) = row;
 }
 
-/* By level, not by value: switches that differ by a hair must not swap every second. */
-static int compare_rows(const void *first, const void *second, void *context)
+/* A number counts as an uplink if it is one on most switches of the tier. An unused number follows the one before. */
+static void arrange_columns(struct port_columns *columns, const int *uplink_votes, int port_count)
 {
-    const struct grid_row *a = first, *b = second;
-    enum grid_order order = ((const struct grid *)context)->order;
-    int result = order == GRID_WORST_FIRST ? COMPARE((int)b->worst, (int)a->worst)
-                 : order == GRID_BY_TIER   ? COMPARE(b->tier, a->tier)
-                                           : 0;
+    columns->count = 0;
+    for (int side = 0; side < 2; side++) {
+        bool is_uplink = false;
+        columns->first_uplink = columns->count;
+        for (int number = 1; number <= port_count; number++) {
+            is_uplink = uplink_votes && uplink_votes[number] ? uplink_votes[number] > 0 : is_uplink;
+            if (is_uplink == side)
+                columns->numbers[columns->count++] = (uint8_t)number;
+        }
+    }
+}
 
-    if (!result && order == GRID_WORST_FIRST && a->worst >= 2)
-        result = COMPARE((int)(b->total / 8), (int)(a->total / 8));
-    if (!result && a->first->node && b->first->node)
-        result = strverscmp(a->first->node, b->first->node);
+static void choose_scales(struct port_heatmap *map, const size_t cells_on_scale[HEAT_KIND_COUNT])
+{
+    map->scale = map->second_scale = HEAT_NONE;
+    for (enum heat_kind kind = HEAT_STALL; kind < HEAT_KIND_COUNT; kind++) {
+        if (!cells_on_scale[kind])
+            continue;
+        bool is_commonest = !map->scale || cells_on_scale[kind] > cells_on_scale[map->scale];
+        map->second_scale = is_commonest ? map->scale : kind;
+        map->scale = is_commonest ? kind : map->scale;
+    }
+}
+
+static void rank_cells(struct port_heatmap *map)
+{
+    for (const struct heatmap_cell *cell = map->cells; cell < map->cells + map->ports->count; cell++) {
+        size_t at = map->ranked_count;
+        if ((at == RANKED_PORTS && cell->heat.value <= map->ranked[at - 1]->heat.value) ||
+            heat_scale_of(cell->heat) != map->scale || !heat_level(cell->heat))
+            continue;
+        map->ranked_count += at < RANKED_PORTS;
+        for (at = map->ranked_count - 1; at && cell->heat.value > map->ranked[at - 1]->heat.value; at--)
+            map->ranked[at] = map->ranked[at - 1];
+        map->ranked[at] = cell;
+    }
+}
+
+static int compare_text(const char *first, const char *second)
+{
+    return first && second ? strverscmp(first, second) : COMPARE(!first, !second);
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    const struct heatmap_row *a = first, *b = second;
+    int result = compare_text(a->first->node, b->first->node);
+
     return result ? result : COMPARE(a->first->guid, b->first->guid);
 }
 
-static void sort_rows(struct grid *grid, const struct section *nodes)
+static int compare_tiers(const void *first, const void *second)
 {
-    struct map tiers = { 0 };
+    const struct heatmap_row *a = first, *b = second;
+    int result = a->tier != b->tier ? COMPARE(a->tier, b->tier) : compare_text(a->rail, b->rail);
 
-    SECTION_EACH (const struct node_row, node, grid->order == GRID_BY_TIER ? nodes : NULL)
-        if (node->type == NODE_SWITCH)
-            map_put(&tiers, node->guid, node->tier);
-    LIST_EACH (row, grid->rows)
-        row->tier = map_get(&tiers, row->first->guid);
-    map_clear(&tiers);
-    if (grid->order != GRID_AS_LISTED && grid->rows.count)
-        qsort_r(grid->rows.items, grid->rows.count, sizeof(*grid->rows.items), compare_rows, grid);
+    return result ? result : compare_names(a, b);
 }
 
-static void position_cursor(struct grid *grid)
+/* Values in different units are not compared: those on the second scale come after the others. */
+static int compare_worst(const void *first, const void *second, void *context)
 {
-    grid->cursor = grid->follows ? MIN(grid->cursor, grid->rows.count - 1) : 0;
-    LIST_EACH (row, grid->rows) {
-        bool same = row->first->guid == grid->guid && row->first->subnet == grid->subnet;
-        if (grid->follows ? same
-                          : grid->order != GRID_WORST_FIRST && row->worst > grid->rows.items[grid->cursor].worst + 0.5F)
-            grid->cursor = (size_t)(row - grid->rows.items);
-    }
-    if (!grid->follows)
-        grid->port = grid->rows.items[grid->cursor].worst_port;
+    const struct heatmap_row *a = first, *b = second;
+    enum heat_kind second_scale = ((const struct port_heatmap *)context)->second_scale;
+    int result = COMPARE(heat_is_quiet(a->worst), heat_is_quiet(b->worst));
+
+    if (!result && second_scale)
+        result = COMPARE(heat_scale_of(a->worst) == second_scale, heat_scale_of(b->worst) == second_scale);
+    if (!result && !heat_is_quiet(a->worst))
+        result = COMPARE(b->worst_rank, a->worst_rank);
+    return result ? result : COMPARE(a->position, b->position);
 }
 
-void grid_update(struct grid *grid, const struct section *ports, const struct section *nodes, const struct moment *at,
-                 enum metric metric)
+static void sort_rows(struct port_heatmap *map)
+{
+    struct heatmap_row *rows = map->rows.items;
+    size_t count = map->rows.count;
+
+    if (map->order != ORDER_AS_LISTED)
+        qsort(rows, count, sizeof(*rows), compare_tiers);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i].position = i;
+    if (map->order == ORDER_WORST_FIRST)
+        qsort_r(rows, count, sizeof(*rows), compare_worst, map);
+    else if (map->order == ORDER_BY_NAME)
+        qsort(rows, count, sizeof(*rows), compare_names);
+    map->row_at_position = reallocate(map->row_at_position, count, sizeof(*map->row_at_position));
+    for (uint32_t i = 0; i < count; i++)
+        map->row_at_position[rows[i].position] = i;
+}
+
+static void build_rows(struct port_heatmap *map, const struct snapshot *snapshot)
 {
     const struct fabric_port_row *first = NULL;
+    struct tally tally = { 0 };
     bool any_switch = false;
 
-    /* A section can go stale without being replaced. */
-    bool stale = section_count(ports) && row_is_stale(ports->rows, at);
-    if (ports == grid->ports && metric == grid->metric && !grid->outdated && stale == grid->stale)
-        return;
-    grid_release_rows(grid);
-    grid->ports = section_hold(ports);
-    grid->metric = metric;
-    grid->stale = stale;
-    grid->outdated = grid->mixes_ticks = false;
-    grid->scale = grid->most_ports = 0;
-    grid->heats.items = reallocate(grid->heats.items, section_count(ports), sizeof(*grid->heats.items));
-    map_clear(&grid->first_of_node);
-    SECTION_EACH (const struct fabric_port_row, port, ports) {
-        if (!first || first->guid != port->guid || first->subnet != port->subnet)
-            map_put(&grid->first_of_node, node_key(port->subnet, port->guid), position_of(grid, first = port));
+    map->cells = reallocate(map->cells, map->ports->count, sizeof(*map->cells));
+    memset(map->cells, 0, map->ports->count * sizeof(*map->cells));
+    map_clear(&map->first_of_node);
+    SECTION_EACH (const struct node_row, node, snapshot->sections[TABLE_FABRIC_NODES])
+        if (node->type == NODE_SWITCH)
+            map_put(&tally.tier_of_switch, node->guid, node->tier);
+    SECTION_EACH (const struct fabric_port_row, port, map->ports) {
+        if (!first || !is_on_node(map, port, first))
+            map_put(&map->first_of_node, node_key(port->subnet, port->guid), index_of(map, first = port));
         any_switch |= port->type == NODE_SWITCH;
     }
-    SECTION_EACH (const struct fabric_port_row, port, ports) {
-        first = first->guid == port->guid && first->subnet == port->subnet && first <= port ? first : port;
-        if (port->type == NODE_SWITCH || !any_switch)
-            add_cell(grid, port, first, at);
-    }
-    sort_rows(grid, nodes);
-    if (grid->rows.count)
-        position_cursor(grid);
+    first = NULL;
+    SECTION_EACH (const struct fabric_port_row, port, map->ports)
+        if ((!first || !is_on_node(map, port, first)) && (port->type == NODE_SWITCH || !any_switch))
+            add_row(map, first = port, &snapshot->at, &tally);
+    map_clear(&tally.tier_of_switch);
+    for (int tier = 0; tier < HEATMAP_TIERS; tier++)
+        arrange_columns(&map->columns[tier], tier ? tally.uplink_votes[tier] : NULL, tally.port_counts[tier]);
+    choose_scales(map, tally.cells_on_scale);
+    rank_cells(map);
+    if (map->rows.count)
+        sort_rows(map);
 }
 
-void grid_move(struct grid *grid, int right, int down)
+/* A mark on a host's port goes to the switch port that it is cabled to. */
+static void add_mark(struct port_heatmap *map, enum heat_mark mark, const char *subnet, uint64_t guid, uint32_t number)
 {
-    if (!grid->rows.count)
+    const struct fabric_port_row *port = find_port(map, subnet, guid, number);
+
+    if (port && port->type != NODE_SWITCH && port->peer_type == NODE_SWITCH) {
+        guid = port->peer_guid;
+        number = port->peer_port;
+    }
+    LIST_EACH (row, map->rows) {
+        if (row->first->guid != guid || !number || (map->keep && !heatmap_cell(map, row, number)) ||
+            heatmap_mark(map, row, number) == mark)
+            continue;
+        *LIST_PUSH(map->marked) = (struct marked_port){ .mark = mark, .row = row, .port = number };
+        row->marked_port = mark < row->mark ? number : row->marked_port;
+        row->mark = MIN(row->mark, mark);
+    }
+}
+
+static void mark_ports(struct port_heatmap *map, const struct snapshot *snapshot)
+{
+    map->marked.count = 0;
+    LIST_EACH (row, map->rows)
+        row->mark = NO_MARK;
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
+        enum heat_mark mark = finding_mark(finding);
+        if (mark == MARK_FAULT || (mark == MARK_ROOT && map->metric == METRIC_WAIT))
+            add_mark(map, mark, finding->subject.subnet, finding->subject.guid, finding->subject.port);
+    }
+    SECTION_EACH (const struct dead_end_row, end, snapshot->sections[TABLE_DEAD_ENDS])
+        add_mark(map, MARK_FAULT, end->subnet, end->guid, end->port);
+}
+
+static void put_cursor_on_worst(struct port_heatmap *map)
+{
+    const struct heatmap_row *worst = map->rows.items;
+
+    LIST_EACH (marked, map->marked) {
+        if (marked->mark == MARK_ROOT && map->order != ORDER_WORST_FIRST) {
+            map->cursor = (size_t)(marked->row - map->rows.items);
+            map->port = marked->port;
+            return;
+        }
+    }
+    /* Switches that differ by a hair must not trade the cursor every second. */
+    LIST_EACH (row, map->rows)
+        if (map->order != ORDER_WORST_FIRST && row->worst_rank > MAX(worst->worst_rank, 0.5F) + 0.5F)
+            worst = row;
+    map->cursor = (size_t)(worst - map->rows.items);
+    map->port = heat_is_quiet(worst->worst) && !map->keep ? worst->first->port : worst->worst_port;
+}
+
+void heatmap_update(struct port_heatmap *map, const struct snapshot *snapshot, enum table_id table, enum metric metric)
+{
+    const struct section *ports = snapshot->sections[table];
+    /* A section can go stale without being replaced. */
+    bool stale = section_count(ports) && row_is_stale(ports->rows, &snapshot->at);
+
+    if (ports != map->ports || metric != map->metric || map->outdated || stale != map->stale) {
+        heatmap_release_rows(map);
+        map->ports = section_hold(ports);
+        map->metric = metric;
+        map->stale = stale;
+        map->outdated = false;
+        if (section_count(ports))
+            build_rows(map, snapshot);
+    }
+    if (!map->rows.count)
         return;
-    grid->cursor = (size_t)CLAMP((int64_t)grid->cursor + down, 0, (int64_t)grid->rows.count - 1);
-    const struct fabric_port_row *first = grid->rows.items[grid->cursor].first;
-    grid->port = (uint32_t)CLAMP((int)grid->port + right, 1, MAX(first->node_ports, 1));
-    grid->guid = first->guid;
-    grid->subnet = first->subnet;
-    grid->follows = true;
+    mark_ports(map, snapshot);
+    map->cursor = MIN(map->cursor, map->rows.count - 1);
+    LIST_EACH (row, map->rows)
+        if (row->first->guid == map->guid && row->first->subnet == map->subnet)
+            map->cursor = (size_t)(row - map->rows.items);
+    if (!map->follows)
+        put_cursor_on_worst(map);
+}
+
+void heatmap_select(struct port_heatmap *map, size_t row, uint32_t port)
+{
+    if (row >= map->rows.count)
+        return;
+    const struct heatmap_row *chosen = &map->rows.items[row];
+    map->cursor = row;
+    map->port = port ? port : chosen->mark != NO_MARK ? chosen->marked_port : chosen->worst_port;
+    map->guid = chosen->first->guid;
+    map->subnet = chosen->first->subnet;
+    map->follows = true;
+}
+
+void heatmap_move(struct port_heatmap *map, int right, int down)
+{
+    if (!map->rows.count)
+        return;
+    size_t row = (size_t)CLAMP((int64_t)map->cursor + down, 0, (int64_t)map->rows.count - 1);
+    const struct port_columns *columns = heatmap_columns(map, &map->rows.items[row]);
+    int column = 0;
+    while (column + 1 < columns->count && columns->numbers[column] != map->port)
+        column++;
+    heatmap_select(map, row, columns->numbers[CLAMP(column + right, 0, columns->count - 1)]);
 }

@@ -46,18 +46,6 @@ enum heat_kind wait_scale(const struct ui *ui)
     return kind;
 }
 
-void wait_strip_draw(const struct ui *ui, struct pen *pen, const struct port_row *port, int width, int selected_age)
-{
-    const struct port_history *past = port ? history_of_port(&ui->history, port) : NULL;
-    bool selected = pen->selected;
-
-    for (int age = MIN(width, pen_room(pen)); age-- > 0;) {
-        pen->selected = selected != (age == selected_age);
-        heat_draw(pen, age < HOST_SLOTS ? history_sample(&ui->history, past, age).wait : (struct heat){ 0 }, 1);
-    }
-    pen->selected = selected;
-}
-
 heat_marks wait_history_draw(const struct ui *ui, struct pen *pen, const struct port_row *port)
 {
     const struct port_history *past = port ? history_of_port(&ui->history, port) : NULL;

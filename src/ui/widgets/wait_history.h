@@ -15,8 +15,6 @@ int port_label_width(const struct ui *ui);
 
 /* One port's history, filling the pen's room. A cell that covers several samples shows the worst. Accepts NULL. */
 heat_marks wait_history_draw(const struct ui *ui, struct pen *pen, const struct port_row *port);
-/* One cell a sample, newest at the right. The cell of `selected_age` is marked; -1 for none. */
-void wait_strip_draw(const struct ui *ui, struct pen *pen, const struct port_row *port, int width, int selected_age);
 
 /* The ports that the heatmap of a device shows, or for NULL that of the host; 0 if no port has a wait. */
 int wait_pane_ports(const struct ui *ui, const char *device);

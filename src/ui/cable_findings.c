@@ -1,0 +1,46 @@
+#include "ui/cable_findings.h"
+
+static bool is_in_force(const struct finding_row *finding)
+{
+    return !finding->clearing && !finding->silenced;
+}
+
+static bool is_about(const struct finding_row *finding, uint64_t guid, uint32_t port)
+{
+    return guid && finding->subject.guid == guid && finding->subject.port == port;
+}
+
+enum heat_mark finding_mark(const struct finding_row *finding)
+{
+    if (!is_in_force(finding))
+        return NO_MARK;
+    switch (finding->kind) {
+    case FINDING_CONGESTION_ROOT:
+        return MARK_ROOT;
+    case FINDING_LINK_ERRORS:
+    case FINDING_LINK_FLAPPING:
+        return MARK_FAULT;
+    case FINDING_LINK_DEGRADED:
+        /* One that only informs may be slow by design. */
+        return finding->severity > SEVERITY_INFO ? MARK_FAULT : NO_MARK;
+    default:
+        return NO_MARK;
+    }
+}
+
+const struct finding_row *cable_finding(const struct section *findings, const struct fabric_port_row *port)
+{
+    SECTION_EACH (const struct finding_row, finding, findings)
+        if (is_in_force(finding) &&
+            (is_about(finding, port->guid, port->port) || is_about(finding, port->peer_guid, port->peer_port)))
+            return finding;
+    return NULL;
+}
+
+enum heat_mark port_mark(const struct section *findings, uint64_t guid, uint32_t port)
+{
+    SECTION_EACH (const struct finding_row, finding, findings)
+        if (is_about(finding, guid, port) && finding_mark(finding) != NO_MARK)
+            return finding_mark(finding);
+    return NO_MARK;
+}

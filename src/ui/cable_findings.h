@@ -1,0 +1,13 @@
+/* Looking up what the findings say about a cable. */
+#pragma once
+
+#include "model/fabric_rows.h"
+#include "model/finding_rows.h"
+#include "ui/heat_scale.h"
+
+/* The mark that a finding puts on its port in a heatmap, or NO_MARK. */
+enum heat_mark finding_mark(const struct finding_row *finding);
+/* The worst finding in force about either end of the port's cable; NULL if there is none. */
+const struct finding_row *cable_finding(const struct section *findings, const struct fabric_port_row *port);
+/* The mark of the worst finding about this very port that has one, or NO_MARK. */
+enum heat_mark port_mark(const struct section *findings, uint64_t guid, uint32_t port);

@@ -1,0 +1,64 @@
+#include "ui/widgets/fabric_history.h"
+
+#include <math.h>
+
+struct time_axis fabric_history_axis(const struct history *history, const struct fabric_port_row *port, int width)
+{
+    int slots = FABRIC_SLOTS - SLOTS_IN_COARSE;
+
+    /* The first sweeps give no rates, and are left out. */
+    while (slots > 1 && history_fabric_heat(history, port, METRIC_LOAD, slots - 1).kind <= HEAT_STALE)
+        slots--;
+    return time_axis_over(history, slots, width);
+}
+
+static struct heat worst_in(const struct history *history, const struct fabric_port_row *port, enum metric metric,
+                            struct age_range ages)
+{
+    struct heat worst = { .kind = HEAT_NONE };
+
+    for (int age = ages.newest; age <= MIN(ages.oldest, FABRIC_SLOTS - 1); age++) {
+        struct heat heat = history_fabric_heat(history, port, metric, age);
+        worst = heat_rank(heat) > heat_rank(worst) ? heat : worst;
+    }
+    return worst;
+}
+
+/* A share is drawn to scale. Counts span many powers of ten, so they go by their level. */
+static float height_share(struct heat heat)
+{
+    return heat_is_share(heat) ? MIN(heat.value, 1) : (float)heat_level(heat) / HEAT_LEVELS;
+}
+
+static void draw_column(struct rect column, struct heat heat)
+{
+    int eighths = MAX((int)lroundf(height_share(heat) * (float)(column.height * EIGHTHS)), 1);
+
+    for (int row = column.height - 1; row >= 0 && eighths > 0; row--, eighths -= EIGHTHS) {
+        struct pen pen = pen_at(column, row);
+        pen_glyph(&pen, heat_role(heat), glyphs->column[MIN(eighths, EIGHTHS)], 1);
+    }
+}
+
+heat_marks fabric_history_draw(const struct history *history, struct rect area, struct time_axis axis,
+                               const struct fabric_port_row *port, enum metric metric)
+{
+    struct pen caption = pen_at(rect_take_top(&area, area.height > 2), 0);
+    struct heat peak = { .kind = HEAT_NONE }, heat = peak;
+    char text[VALUE_TEXT_SIZE];
+    heat_marks drawn = 0;
+
+    for (int x = 0; port && x < axis.width; x++) {
+        heat = time_axis_repeats(axis, x) ? heat : worst_in(history, port, metric, time_axis_ages(axis, x));
+        peak = heat_scale_of(heat) && heat_rank(heat) > heat_rank(peak) ? heat : peak;
+        struct rect column = rect_take_left(&area, 1);
+        struct pen pen = pen_at(column, column.height - 1);
+        if (column.height > 1 && heat_scale_of(heat))
+            draw_column(column, heat);
+        else
+            drawn |= heat_draw(&pen, heat, 1);
+    }
+    if (heat_level(peak))
+        pen_at_end(&caption, ROLE_DIM, "peak %s", heat_text(text, peak));
+    return drawn;
+}
