@@ -28,6 +28,11 @@ enum heat_mark finding_mark(const struct finding_row *finding)
     }
 }
 
+bool mark_suits(enum heat_mark mark, enum metric metric)
+{
+    return mark == MARK_FAULT || (mark == MARK_ROOT && metric == METRIC_WAIT);
+}
+
 const struct finding_row *cable_finding(const struct section *findings, const struct fabric_port_row *port)
 {
     SECTION_EACH (const struct finding_row, finding, findings)

@@ -307,7 +307,7 @@ static void mark_ports(struct port_heatmap *map, const struct snapshot *snapshot
         row->mark = NO_MARK;
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
         enum heat_mark mark = finding_mark(finding);
-        if (mark == MARK_FAULT || (mark == MARK_ROOT && map->metric == METRIC_WAIT))
+        if (mark_suits(mark, map->metric))
             add_mark(map, mark, finding->subject.subnet, finding->subject.guid, finding->subject.port);
     }
     SECTION_EACH (const struct dead_end_row, end, snapshot->sections[TABLE_DEAD_ENDS])
