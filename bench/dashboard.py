@@ -1,6 +1,7 @@
 """The dashboard on the demo: beside htop, with 100,000 QPs, and with 10,000 hosts."""
 import statistics
 import subprocess
+import time
 from collections.abc import Iterator
 
 from common import BUILD, ENV, Result
@@ -30,6 +31,21 @@ def beside_htop() -> Iterator[Result]:
         yield Result(f"{work} a refresh, Overview of 8 adapters", costs[0][position], "htop", costs[1][position], unit,
                      within=within)
     yield Result("Memory, Overview of 8 adapters", costs[0][2], "htop", costs[1][2], "MiB")
+
+
+def large_overview() -> Iterator[Result]:
+    """The first minutes cost most, because the history is stretched and so moves further with each sample."""
+    env, size = {**ENV, "COLORTERM": "truecolor"}, (200, 60)
+    with Screen("rdmatop --demo", env, size) as ours, Screen("htop --readonly -d 10", env, size) as htop:
+        ours.drain(2), htop.drain(0.2)
+        before, sent, started = (ours.cpu_seconds(), htop.cpu_seconds()), 0, time.monotonic()
+        while (seconds := time.monotonic() - started) < 60:
+            sent += ours.drain(0.1)
+            htop.drain(0.1)
+        yield Result("CPU a refresh, Overview at 200x60", (ours.cpu_seconds() - before[0]) / seconds, "htop",
+                     (htop.cpu_seconds() - before[1]) / seconds, within=1)
+    yield Result("Terminal output a second in true colour, in its first minute", sent / seconds, "budget", 4000,
+                 "bytes", within=1)
 
 
 def many_qps() -> Iterator[Result]:
@@ -69,5 +85,6 @@ def huge_fabric() -> Iterator[Result]:
 
 def measure() -> Iterator[Result]:
     yield from beside_htop()
+    yield from large_overview()
     yield from many_qps()
     yield from huge_fabric()

@@ -124,7 +124,7 @@ def test_a_name_map_renames_nodes(fabric):
 
 def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
     with Terminal(fabric, "mad-tap rdmatop", (100, 24)) as terminal:
-        terminal.expect("ibsim0 +ACTIVE 4X HDR", "leaf0/3", "SM ok", absent="SIMULATED")
+        terminal.expect("ibsim0 +ACTIVE", "ACTIVE 4X HDR", "leaf0/3", "SM ok", absent="SIMULATED")
         terminal.press("2")
         terminal.expect(r"leaf0 (·  ){8}")
         for raised in range(1, 100):
@@ -138,12 +138,13 @@ def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
         assert ours["xmit_wait"] == int(theirs["PortXmitWait"]) > 0
 
         visit_every_view(terminal, [("Our switches",), ("netlink does not know",), ("netlink does not know",),
-                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*master", "host1.*standby"),
+                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*\n│ master", "host1.*\n│ standby"),
                                     ("Findings",)])
         drill_down(terminal, "ibsim0", None)
         terminal.press("6")
         fabric.kill_sm(0)
-        terminal.expect("SILENT, was master", "NO SM", "host1 .* standby +answering", seconds=5)
-        terminal.expect("host1 .* master +answering", "host0 .* silent", "SM ok", absent="ibwarn", seconds=30)
+        terminal.expect("SILENT, was master", "NO SM", "host1 .*\n│ standby.*\n│ last answer just now", seconds=5)
+        terminal.expect("host1 .*\n│ master.*\n│ last answer just now", "host0 .*\n│ SILENT",
+                        "SM ok", absent="ibwarn", seconds=30)
         terminal.press("q")
         assert_gentle(tap_counts(terminal.expect("EXIT=0").replace("\n", "")))

@@ -20,9 +20,9 @@ def test_the_sa_gives_every_cable_and_changes_are_told_rightly(start_hca):
     with Terminal(lab, "rdmatop", (132, 40)) as terminal:
         terminal.expect("SM ok", "2 devices", seconds=60)
         terminal.press("6")
-        terminal.expect("host1 .* standby")
+        terminal.expect("host1 .*\n│ standby")
         lab.sh("kill -KILL ${FABRIC_SM_PIDS%% *}")
-        terminal.expect("SILENT, was master", "host1 .* master", seconds=120)
+        terminal.expect("SILENT, was master", "host1 .*\n│ master", seconds=120)
         lab.sh("kill ${HCA_PIDS##* }")
         terminal.press("7", "t")
         terminal.expect(r"host1 \(LID \d+\) took over from host0", "The device hca1 went away", absent="appeared",

@@ -134,11 +134,11 @@ def test_the_dashboard_follows_a_device_that_is_added_renamed_and_deleted(kernel
         drill_down(terminal, "rxe0", "qp-load")
         kernel.sh("ip link add extra type dummy; ip link set extra up; rdma link add added type rxe netdev extra")
         try:
-            terminal.expect(r"╭ added .*\n.*qp .*1/1.05M")
+            terminal.expect("│ added .* 1/1.05M")
             kernel.sh("rdma dev set added name renamed")
-            terminal.expect(r"╭ renamed .*\n.*qp .*1/1.05M", absent="╭ added")
+            terminal.expect("│ renamed .* 1/1.05M", absent="│ added")
             kernel.sh("timeout 10 rdma link delete renamed")
-            terminal.expect("╭ rxe0", absent="╭ renamed")
+            terminal.expect("│ rxe0", absent="│ renamed")
         finally:
             kernel.sh("ip link delete extra")
         terminal.press("q")

@@ -51,7 +51,7 @@ def test_ascii_in_every_view(here, command):
 def test_inside_screen(here):
     screen = f"mkdir -m 700 sockets; SCREENDIR={here.folder}/sockets screen -c /dev/null -U"
     with Terminal(here, f"{screen} rdmatop --demo") as terminal:
-        terminal.expect("╭ Devices", r"mlx5_7 .*Gb/s ━")
+        terminal.expect("╭ Adapters", r"mlx5_7 [━▆].*Gb/s")
         terminal.press("q")
         terminal.expect("EXIT=0")
 
@@ -122,4 +122,4 @@ def test_a_list_keeps_its_brackets_whole_and_a_theme_its_dots(here):
     write_config(here.folder, "[colors]\ntext = red\n", "themes/my.dark.ini")
     write_config(here.folder, "exclude = mlx5_[0,1], mlx5_2\ntheme = my.dark\n")
     with Terminal(here, f"XDG_CONFIG_HOME={here.folder} rdmatop --demo") as terminal:
-        terminal.expect("mlx5_3 ACTIVE", absent="mlx5_[012] ACTIVE")
+        terminal.expect("│ mlx5_3 ", absent="│ mlx5_[012] ")

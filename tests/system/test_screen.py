@@ -19,16 +19,16 @@ RESTORED = ("^icanon$", "^echo$")
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
 def test_every_view_and_a_drill_down(here, size):
     with Terminal(here, "rdmatop --demo", size) as terminal:
-        terminal.expect("SIMULATED", r"qp .*2,\d\d\d/8,192 +3\d%", r"cm_id \d+ +ctx \d", "ACTIVE 4X NDR", r"\d+ Gb/s")
+        terminal.expect("SIMULATED", r"qp .*2,\d\d\d/8,192 +3\d%", "ACTIVE 4X NDR", r"\d+ Gb/s")
         visit_every_view(terminal, [
             ("Xmit-wait", "Our switches", r"mlx5_1/1 .*[▅▆▇] +~\d\d%", r"wait \d+% +leaf-\d+/\d+ → "),
             (r"QPN +TYPE.*STATE +MTU", r"UD .*RTS +\(4096\)", r"\(n\) is the port's MTU"),
             (r"python3 .*slurm:48213", "daos_agent"),
             (r"leaf-08 .*◆", "root cause", r"4,096 ports in"),
             ("gpu-001 mlx5_0", "master +priority 15", "standby +priority 14", "last answer "),
-            ("leaf-08.*gpu-104", "congestion_root", "[├└] "),
+            ("leaf-08.*gpu-104", "--silence congestion_root", "[├└] "),
         ])
-        drill_down(terminal, "mlx5_0", "mlx5_ib")
+        drill_down(terminal, "mlx5_0", "python3")
         terminal.press("q")
         terminal.expect("EXIT=0", *RESTORED, absent="SIMULATED")
 
@@ -42,7 +42,7 @@ def test_a_tiny_terminal_says_what_it_needs_and_recovers(here):
         visit_every_view(terminal, [("mlx5_0/1",), ("QPN",), ("daos",), ("leaf-",), ("master",), ("Findings",)])
         terminal.resize(132, 43)
         terminal.press("1")
-        terminal.expect("╭ mlx5_7 ", "Xmit-wait")
+        terminal.expect("mlx5_7 ACTIVE", "Xmit-wait")
 
 
 def test_filter_sort_scroll_and_owners(here):
@@ -50,7 +50,9 @@ def test_filter_sort_scroll_and_owners(here):
         terminal.press("3")
         terminal.expect(r" 1 of 4,\d\d\d ")
         terminal.press("End")
-        terminal.expect(r" (4,\d\d\d) of \1 ", r"mlx5_7 .* RC .*RTS +4096 ", r"active +[\d.]+[kM]")
+        terminal.expect(r" (4,\d\d\d) of \1 ", "mlx5_7 .*ib_core")
+        terminal.press("PPage", "PPage", "PPage")
+        terminal.expect(r"mlx5_7 .* RC .*RTS +4096 ", r"active +[\d.]+[kM]")
         terminal.type("/state=ERR and colour")
         terminal.type("=red")
         terminal.expect("no field 'colour'")
@@ -110,7 +112,7 @@ def test_one_search_jumps_to_anything(here, text, found):
     ("roce", ["6"], ["RoCE has no subnet manager"]),
     ("roce", ["2", "Enter", "t", "t"], ["RoCE v2 +[0-9.]+"]),
     ("opa", ["2", "Enter", "t", "End"], [r"VL .*STALL", r"│ 15 "]),
-    ("efa", ["1"], [r"efa_3 +ACTIVE .*b/s +[▁-█]", "╰ auto "]),
+    ("efa", ["1"], [r"efa_3 +ACTIVE .*b/s +[▁-█]", "automatic scale"]),
     ("efa", ["3"], ["DRIVER"]),
     ("vfs", ["End"], ["300 of 300", "function of"]),
     ("qps", ["3", "End"], ["100,000 of 100,000"]),
@@ -251,7 +253,7 @@ def test_ctrl_z_gives_the_terminal_back_and_fg_takes_it_again(here):
         terminal.type("fg\n")
         terminal.expect("Gb/s")
         terminal.press("6")
-        terminal.expect("Subnet managers")
+        terminal.expect("master +priority")
 
 
 def test_a_terminal_that_hangs_up_ends_it(here):
@@ -271,16 +273,16 @@ def test_a_hung_source_goes_stale_and_delays_neither_keys_nor_others(here):
             (port / name).write_text(text)
     stuck = here.folder / "sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data"
     with Terminal(here, "rdmatop --sysfs sys") as terminal:
-        terminal.expect("mlx5_0  ACTIVE", "0 b/s")
+        terminal.expect("mlx5_0 ACTIVE", "0 b/s")
         stuck.unlink()
         os.mkfifo(stuck)  # opening it blocks, as a read of hung firmware does
         hung_at = time.monotonic()
-        terminal.expect("mlx5_0  stale", "STALE", seconds=6)
+        terminal.expect("mlx5_0 stale", "STALE", seconds=6)
         while time.monotonic() < hung_at + 10:
             terminal.press("i")
             terminal.expect("mlx5_0 has not answered", seconds=1)
             terminal.press("Escape")
-            terminal.expect("mlx5_0  stale", r"mlx5_1  ACTIVE.*\n.* 0 b/s", seconds=1)
+            terminal.expect("mlx5_0 stale", "mlx5_1 ACTIVE.* 0 b/s", seconds=1)
         terminal.press("q")
         terminal.expect("EXIT=0", *RESTORED, seconds=1)
     document = here.json("rdmatop --sysfs sys --json --timeout 1")
@@ -347,7 +349,7 @@ def test_pastes_are_still_known_after_ctrl_z(here):
         terminal.type("fg\n")
         terminal.expect("Gb/s")
         terminal.press("6")
-        terminal.expect("Subnet managers")
+        terminal.expect("master +priority")
         paste(terminal, "q")
         terminal.expect("Pasted text")
 

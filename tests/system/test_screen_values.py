@@ -157,7 +157,7 @@ def test_one_hosts_samples_are_not_mixed_with_anothers(here, host):
 def test_a_graph_with_no_rate_has_no_peak(here):
     with replay(here, [snapshot(ONE_ADAPTER, "-i", "0")]) as terminal:
         terminal.press("2")
-        terminal.expect("Sent - .* peak - ")
+        terminal.expect("peak - sent, - received")
 
 
 def test_a_route_with_no_hops_is_not_another_nodes_either(here):

@@ -318,7 +318,7 @@ def test_a_device_that_hangs_while_it_is_described_hides_no_other(hgx, state, fi
 def test_ethernet_is_named_in_its_own_terms_and_totals_count_rails(here):
     machine = bluefield(here.folder)
     with Terminal(here, "rdmatop " + " ".join(map(str, machine.write())), (132, 16)) as terminal:
-        terminal.expect(r"mlx5_0 +ACTIVE +200 GbE", "all, 2 of 2 up", absent="HDR")
+        terminal.expect(r"mlx5_0 +ACTIVE +200 GbE", "Adapters 2 of 2 up", absent="HDR")
         terminal.press("2")
         terminal.expect("200 GbE", "RATE", absent="HDR")
 

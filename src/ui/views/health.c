@@ -10,7 +10,7 @@
 #include "ui/widgets/wait_history.h"
 
 enum { SUBTAB_FINDINGS, SUBTAB_EVENTS, SUBTAB_EPISODES };
-enum { MARK_WIDTH = 3, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 7 };
+enum { MARK_WIDTH = 3, LABEL_WIDTH = 11, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 7 };
 static const struct subtab subtabs[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
@@ -61,7 +61,7 @@ static void draw_episode(struct pen pen, const struct episode_row *episode)
 static void draw_explanation(struct rect *area, const char *message, const char *evidence, const char *advice)
 {
     const char *const labels[] = { "finding", "evidence", "next step" }, *const texts[] = { message, evidence, advice };
-    struct rect margin = rect_take_left(area, area->width >= 60 ? TIME_LABEL_WIDTH : 0);
+    struct rect margin = rect_take_left(area, area->width >= 60 ? LABEL_WIDTH : 0);
 
     for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
         struct pen label = pen_at(margin, area->y - margin.y);
@@ -99,7 +99,7 @@ static void draw_details(const struct ui *ui, struct page *page, struct rect are
 static int details_height(const struct ui *ui, const struct finding_row *finding, int width)
 {
     /* Wrapping at words wastes a little of each line. */
-    int room = MAX(width - 4 - TIME_LABEL_WIDTH - 10, 10);
+    int room = MAX(width - 4 - LABEL_WIDTH - 10, 10);
     int lines = 2 + (int)text_width(finding->evidence) / room + (int)text_width(finding->advice) / room;
 
     if ((int)text_width(finding->message) > width - 4 - MARK_WIDTH)
@@ -112,8 +112,8 @@ static void draw_timeline(const struct ui *ui, struct rect area)
     struct box box = box_draw(area, "Timeline");
 
     episode_lines_draw(ui, box.inside);
-    pen_space(&box.bottom, 1 + TIME_LABEL_WIDTH);
-    time_axis_draw(&ui->history, box.bottom, time_axis_fit(&ui->history, box.inside.width - TIME_LABEL_WIDTH));
+    pen_space(&box.bottom, 1 + time_label_width(ui));
+    time_axis_draw(&ui->history, box.bottom, time_axis_fit(&ui->history, box.inside.width - time_label_width(ui)));
 }
 
 static void draw_latest_events(const struct ui *ui, struct rect area)
@@ -127,7 +127,7 @@ static void draw_latest_events(const struct ui *ui, struct rect area)
 /* The timeline, the latest events, and the wait and traffic of a device or of the host, as far as there is room. */
 static void draw_context(const struct ui *ui, struct rect area, const char *device, bool with_events)
 {
-    int episodes = MAX(episode_lines_needed(ui, area.width - 4 - TIME_LABEL_WIDTH), 1) + 2;
+    int episodes = MAX(episode_lines_needed(ui, area.width - 4 - time_label_width(ui)), 1) + 2;
     int events = with_events ? (int)section_count(UI_ROWS(ui, EVENTS)) : 0;
     struct rect timeline = rect_take_top(&area, MIN(episodes, MAX(area.height / 2, 5)));
 

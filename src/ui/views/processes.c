@@ -156,8 +156,8 @@ static void draw_panes(struct ui *ui, struct page *page, struct rect *area)
     if (!least || !page->list.order.count)
         return;
     struct rect below = rect_take_bottom(area, MAX(area->height - (int)page->list.order.count - LIST_FRAME, least));
-    if (!process ||
-        (!page->scope.owner && below.width >= LEAST_WIDTH_FOR_BOTH && below.height >= JOBS_PANE_LEAST_HEIGHT)) {
+    if (!process || (!page->scope.owner && !*page->list.filter_text && below.width >= LEAST_WIDTH_FOR_BOTH &&
+                     below.height >= JOBS_PANE_LEAST_HEIGHT)) {
         job_ranking_update(&state->jobs, &ui->snapshot, page->scope.device);
         jobs_pane_draw(ui, rect_take_right(&below, process ? below.width / 2 : below.width), &state->jobs,
                        page->scope.device);

@@ -59,7 +59,7 @@ static double activity_scale(const struct ui *ui)
 static void draw_activity(const struct ui *ui, struct rect area, const struct sm_row *sm, double top)
 {
     const struct manager_past *past = manager_history_find(&ui->history.managers, sm);
-    struct rect labels = rect_take_left(&area, TIME_LABEL_WIDTH);
+    struct rect labels = rect_take_left(&area, time_label_width(ui));
     struct time_axis axis = time_axis_fit(&ui->history, area.width);
     float *values = allocate((size_t)axis.width, sizeof(*values));
     struct pen scale = pen_at(labels, 0), name = pen_at(labels, labels.height - 1);
@@ -89,11 +89,11 @@ static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row
     draw_fact(ui, &pen, sm, "activity count", "act_count");
     draw_fact(ui, &pen, sm, "per second", "act_per_s");
     pen = pen_at(rect_take_bottom(&box.inside, 1), 0);
-    pen_left(&pen, ROLE_DIM, "heartbeat", TIME_LABEL_WIDTH);
+    pen_left(&pen, ROLE_DIM, "heartbeat", time_label_width(ui));
     manager_draw_heartbeat(ui, &pen, sm);
     draw_activity(ui, box.inside, sm, top);
-    pen_space(&axis, 1 + TIME_LABEL_WIDTH);
-    time_axis_draw(&ui->history, axis, time_axis_fit(&ui->history, box.inside.width - TIME_LABEL_WIDTH));
+    pen_space(&axis, 1 + time_label_width(ui));
+    time_axis_draw(&ui->history, axis, time_axis_fit(&ui->history, box.inside.width - time_label_width(ui)));
     if (sm->subnet)
         pen_at_end(&box.top, ROLE_DIM, " subnet of %s ", sm->subnet);
 }

@@ -72,11 +72,11 @@ static const char *subject_label(char out[64], const struct subject *subject)
 }
 
 /* Labels a line and draws its track. Returns a pen for the track. */
-static struct pen begin_line(struct rect line, const char *label)
+static struct pen begin_line(const struct ui *ui, struct rect line, const char *label)
 {
     struct pen pen = pen_at(line, 0);
 
-    pen_left(&pen, ROLE_DIM, label, TIME_LABEL_WIDTH - 1);
+    pen_left(&pen, ROLE_DIM, label, time_label_width(ui) - 1);
     pen_space(&pen, 1);
     struct pen track = pen;
     pen_glyph(&track, ROLE_TRACK, glyphs->slim[SLIM_TRACK], pen_room(&track));
@@ -85,17 +85,17 @@ static struct pen begin_line(struct rect line, const char *label)
 
 void episode_lines_draw(const struct ui *ui, struct rect area)
 {
-    struct time_axis axis = time_axis_fit(&ui->history, area.width - TIME_LABEL_WIDTH);
+    struct time_axis axis = time_axis_fit(&ui->history, area.width - time_label_width(ui));
     int count = episode_lines_needed(ui, axis.width), drawn = 0;
     int own_lines = count > area.height ? area.height - 1 : count;
     struct pen shared = { 0 };
     char label[64];
 
     if (!count) {
-        shared = begin_line(area, "episodes");
+        shared = begin_line(ui, area, "episodes");
         pen_at_end(&shared, ROLE_DIM, " none");
     } else if (count > own_lines && area.height > 0) {
-        shared = begin_line((struct rect){ area.x, area.y + own_lines, area.width, 1 },
+        shared = begin_line(ui, (struct rect){ area.x, area.y + own_lines, area.width, 1 },
                             own_lines ? FORMAT(label, "%d more", count - own_lines) : "episodes");
     }
     for (unsigned severity = SEVERITY_CRITICAL; severity >= SEVERITY_WARNING; severity--) {
@@ -105,7 +105,7 @@ void episode_lines_draw(const struct ui *ui, struct rect area)
             if (extent.last < 0)
                 continue;
             if (drawn++ < own_lines)
-                draw_extent(begin_line(rect_take_top(&area, 1), subject_label(label, &episode->subject)), episode,
+                draw_extent(begin_line(ui, rect_take_top(&area, 1), subject_label(label, &episode->subject)), episode,
                             extent, true);
             else
                 draw_extent(shared, episode, extent, false);

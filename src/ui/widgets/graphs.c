@@ -1,10 +1,30 @@
 #include "ui/widgets/graphs.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 /* An automatic scale never goes lower, so that a trickle does not look like a flood. */
 #define LEAST_TRAFFIC_SCALE 1000.0
+
+const char *time_label(const struct ui *ui, char out[96], const struct port_row *port)
+{
+    const struct device_row *device = device_find(UI_ROWS(ui, DEVICES), port->device);
+    return device && device->ports == 1 ? port->device : port_label(out, port);
+}
+
+int time_label_width(const struct ui *ui)
+{
+    enum { LONGEST_LABEL = 18 };
+    size_t width = RATE_WIDTH;
+    char label[96];
+
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        if (text_width(port->device) + 2 > width && port_is_counted(&ui->snapshot, port))
+            width = MAX(width, text_width(time_label(ui, label, port)));
+    return (int)MIN(width, LONGEST_LABEL) + 1;
+}
 
 const char *span_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], int slots)
 {
@@ -131,24 +151,28 @@ void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
     struct summary summary = port ? summary_of_port(ui, port) : summary_of(ui, scope.device);
     char title[96];
     struct box box = box_draw(area, scope.device ? FORMAT(title, "Traffic of %s", scope.device) : "Traffic");
-    struct rect labels = rect_take_left(&box.inside, TIME_LABEL_WIDTH);
+    struct rect labels = rect_take_left(&box.inside, time_label_width(ui));
     struct time_axis axis = time_axis_fit(&ui->history, box.inside.width);
     float *values = allocate(SERIES_COUNT * (size_t)axis.width, sizeof(*values)), peaks[SERIES_COUNT];
     char sent[VALUE_TEXT_SIZE], received[VALUE_TEXT_SIZE];
-    int half = box.inside.height / 2;
+    /* Where colour may not tell the halves apart, a line does. */
+    int divider = !pen_has_ramps() && box.inside.height > 4, half = (box.inside.height - divider) / 2;
 
     for (enum series series = 0; series < SERIES_COUNT; series++)
         peaks[series] = collect_series(ui, scope, series, summary.counts_packets, axis, values + series * axis.width);
     double top = traffic_scale(&summary, fmaxf(peaks[SERIES_TX], peaks[SERIES_RX]));
     /* Both halves have the same height, so that equal rates look equal. */
-    rect_take_top(&box.inside, box.inside.height % 2);
-    rect_take_top(&labels, labels.height % 2);
+    rect_take_top(&box.inside, (box.inside.height - divider) % 2);
+    rect_take_top(&labels, (labels.height - divider) % 2);
     for (enum series series = 0; series < SERIES_COUNT; series++) {
         draw_labels(ui, rect_take_top(&labels, half), &summary, series, top);
         area_graph_draw(rect_take_top(&box.inside, half), (struct area_graph){ .values = values + series * axis.width,
                                                                                .top = top,
                                                                                .direction = ROLE_TX + series,
                                                                                .hangs = series == SERIES_RX });
+        struct pen line = pen_at(rect_take_top(&box.inside, divider), 0);
+        pen_glyph(&line, ROLE_BORDER, glyphs->box[BOX_HORIZONTAL], axis.width);
+        rect_take_top(&labels, divider);
     }
     free(values);
     if (!summary.capacity_bps)
@@ -159,6 +183,6 @@ void graphs_draw(const struct ui *ui, struct rect area, struct scope scope)
                     summary_format(ui, sent, &summary, peaks[SERIES_TX]),
                     summary_format(ui, received, &summary, peaks[SERIES_RX])))
         pen_at_end(&box.top, ROLE_DIM, " sent above, received below ");
-    pen_space(&box.bottom, 1 + TIME_LABEL_WIDTH);
+    pen_space(&box.bottom, 1 + time_label_width(ui));
     time_axis_draw(&ui->history, box.bottom, axis);
 }

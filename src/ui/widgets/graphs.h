@@ -4,9 +4,12 @@
 #include "ui/port_totals.h"
 #include "ui/time_axis.h"
 
-/* Panes against time all keep this much to the left of the axis, so that their columns line up. */
-enum { GRAPH_LEAST_HEIGHT = 6, TIME_LABEL_WIDTH = 11 };
+enum { GRAPH_LEAST_HEIGHT = 6 };
 
+/* Panes against time all keep this much to the left of the axis, so that their columns line up. */
+int time_label_width(const struct ui *ui);
+/* A port's label there: its device, with the number if that has several ports. */
+const char *time_label(const struct ui *ui, char out[96], const struct port_row *port);
 /* "60s", for that many slots. */
 const char *span_text(const struct ui *ui, char out[VALUE_TEXT_SIZE], int slots);
 /* One line, newest at the right, filling the pen's room. The summary must have a port. */

@@ -39,7 +39,7 @@ static const char *label_of(char out[64], const char *key)
         { "stall_basis", "wait measured by" },
         { "pcie_gts", "PCIe GT/s" },
         { "pcie_width", "PCIe lanes" },
-        { "pcie_max_width", "of at most" },
+        { "pcie_max_width", "PCIe max lanes" },
         { "pci_address", "PCI address" },
         { "numa_node", "NUMA node" },
         { "smi_device", "managed through" },

@@ -16,10 +16,15 @@ const char *wait_title(const struct ui *ui)
     return only_pauses(ui) ? "Wait (PFC pause)" : "Xmit-wait";
 }
 
+static bool has_wait(const struct port_row *port)
+{
+    return port->link.counters[XMIT_WAIT].known || port->PORT_MORE(PAUSE_FRAMES).known || port->link.stall_basis;
+}
+
 bool any_port_waits(const struct ui *ui)
 {
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
-        if (port->link.counters[XMIT_WAIT].known || port->PORT_MORE(PAUSE_FRAMES).known || port->link.stall_basis)
+        if (has_wait(port))
             return true;
     return false;
 }
@@ -83,31 +88,32 @@ void wait_pane_draw(const struct ui *ui, struct rect area, const char *device)
     struct box box = box_draw(area, wait_title(ui));
     heat_marks marks = 0;
     char label[96];
-    int end = box.top.end;
+    int end = box.top.end, label_width = time_label_width(ui);
 
     heat_draw_scale(&box.top, wait_scale(ui));
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
         if (!is_in_pane(ui, port, device))
             continue;
-        const struct device_row *owner = device_find(UI_ROWS(ui, DEVICES), port->device);
         struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
-        pen_left(&pen, ROLE_TEXT, owner && owner->ports == 1 ? port->device : port_label(label, port),
-                 TIME_LABEL_WIDTH - 1);
+        pen_left(&pen, ROLE_TEXT, time_label(ui, label, port), label_width - 1);
         pen_space(&pen, 1);
-        marks |= wait_history_draw(ui, &pen, port);
+        if (has_wait(port) || port->link.state == PORT_DOWN)
+            marks |= wait_history_draw(ui, &pen, port);
+        else
+            pen_text(&pen, ROLE_DIM, "no wait counter");
     }
     struct pen times = box.bottom;
-    pen_space(&times, 1 + TIME_LABEL_WIDTH);
+    pen_space(&times, 1 + label_width);
     if (box.inside.height > 1 && !device) {
         times = pen_at(rect_take_top(&box.inside, 1), 0);
-        pen_space(&times, TIME_LABEL_WIDTH);
+        pen_space(&times, label_width);
         if (box.top.end == end)
             heat_draw_scale(&box.bottom, wait_scale(ui));
         heat_draw_marks(&box.bottom, marks);
     } else {
         heat_draw_marks(&box.top, marks);
     }
-    time_axis_draw(&ui->history, times, time_axis_fit(&ui->history, box.inside.width - TIME_LABEL_WIDTH));
+    time_axis_draw(&ui->history, times, time_axis_fit(&ui->history, box.inside.width - label_width));
     if (!device)
         episode_lines_draw(ui, box.inside);
 }

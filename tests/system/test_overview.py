@@ -1,0 +1,134 @@
+"""The Overview, and what the other views of a host put first."""
+import copy
+import json
+import re
+
+import pytest
+from harness import Terminal, snapshot
+
+TABLES = "devices,ports,resources,qps,processes,jobs,sms,findings"
+
+
+@pytest.fixture(scope="module")
+def host():
+    """One adapter, with the demo's jobs and two subnet managers."""
+    return snapshot("--demo=is3,calm=1", "-i", "0.1", "--tables", TABLES)
+
+
+def replay(here, documents, size=(132, 43), seconds_apart=600, options=""):
+    """By default the samples are so far apart that play does not move on by itself."""
+    times = (divmod(position * seconds_apart, 60) for position in range(len(documents)))
+    (here.folder / "edited.json").write_text("".join(
+        json.dumps({**document, "time": f"2026-01-01T10:{minute:02}:{second:02}.000Z"}) + "\n"
+        for document, (minute, second) in zip(documents, times)))
+    return Terminal(here, f"TZ=UTC rdmatop replay edited.json {options}", size)
+
+
+def with_activity(host, active):
+    """`active` gives a process's name the number of its QPs that move, and the packet rate of each."""
+    document = copy.deepcopy(host)
+    for process in document["processes"]:
+        process["qps_active"] = active.get(process["comm"], (0, 0))[0]
+    left = {comm: count for comm, (count, _) in active.items()}
+    for qp in document["qps"]:
+        moves = left.get(qp["comm"], 0) > 0
+        qp.update(activity="active" if moves else "idle", packets_per_s=active[qp["comm"]][1] if moves else 0)
+        left[qp["comm"]] = left.get(qp["comm"], 0) - 1
+    return document
+
+
+def test_jobs_are_ranked_by_the_best_measure_that_all_of_them_have(here, host):
+    unmeasured = with_activity(host, {})
+    for row in unmeasured["processes"] + unmeasured["qps"]:
+        row.update({key: None for key in ("qps_active", "activity", "packets_per_s") if key in row})
+    documents = [with_activity(host, {"vllm": (2, 5e6), "python3": (50, 10)}),
+                 with_activity(host, {"vllm": (2, None), "python3": (50, 10)}), unmeasured]
+    with replay(here, documents) as terminal:
+        terminal.expect(r"PACKETS/s.*\n.*pod:.* vllm .* 10\.0M .*\n.*slurm:48213 .* 500 ")
+        terminal.press(".")
+        terminal.expect(r"ACTIVE QPS.*\n.*slurm:48213 .* 50 .*\n.*vllm .* 2 ", "busiest first")
+        terminal.press(".")
+        terminal.expect(r"QPS HELD.*\n.*daos_agent", "activity not known", absent="busiest")
+
+
+def test_every_adapter_has_a_usage_bar_and_the_chosen_one_has_five(here):
+    with Terminal(here, "rdmatop --demo") as terminal:
+        terminal.expect(*(rf"^│ mlx5_{number} .*▆ +[\d,]+/8,192 │" for number in range(8)))
+        terminal.press("End")
+        terminal.expect("╭ mlx5_7 ", r"Jobs.*\n.*\n│ slurm:48213",
+                        *(rf" {kind} +▆+ +[\d,]+/[\d,]+ " for kind in ("qp", "cq", "mr", "pd", "srq")))
+
+
+def test_a_fuller_resource_replaces_the_qps(here, host):
+    document = copy.deepcopy(host)
+    next(row for row in document["resources"] if row["kind"] == "mr").update(curr=990, max=1000)
+    with replay(here, [document]) as terminal:
+        terminal.expect("FULLEST", r"^│ mlx4_0 .* mr +▆+ +990/1,000")
+
+
+@pytest.mark.parametrize("samples, oldest_label", [(4, "-3s"), (300, "-4min")])
+def test_history_fills_its_width_and_a_short_stall_survives_zooming_out(here, host, samples, oldest_label):
+    small = {key: value for key, value in host.items() if key not in ("qps", "processes", "jobs")}
+    documents = [{**small, "ports": [{**host["ports"][0], "stall_basis": "tick",
+                                      "stall_ratio": 0.9 if position == samples - 2 else 0}]}
+                 for position in range(samples)]
+    with replay(here, documents, seconds_apart=1, options="--ascii") as terminal:
+        terminal.expect("Xmit-wait")
+        terminal.press("L")
+        terminal.expect("PAUSED", r"^\| mlx4_0     \.{20,}@+\.* \|\|", f" {oldest_label} .* now")
+
+
+def test_failed_qps_lead_their_lists_until_the_user_sorts(here):
+    with Terminal(here, "rdmatop --demo", (132, 43)) as terminal:
+        terminal.press("3")
+        terminal.expect(r"QPN.*\n(.* ERR .*gmx_mpi.*\n){5}.* python3", " 5 in ERR ", r"By state.*\n│ ERR .* 5 ││")
+        terminal.press("s")
+        terminal.expect(r"DEVICE▴.*\n│ mlx5_0 ")
+        terminal.press("4")
+        terminal.expect(r"PID.*\n.*gmx_mpi.*\n.*daos_agent")
+
+
+def test_a_process_is_not_repeated_for_devices_that_it_has_only_opened(here, host):
+    user = next(row for row in host["processes"] if row["comm"] == "python3")
+    nothing = {key: 0 for key in user if re.fullmatch("qps.*|cqs|mrs|pds|srqs|cm_ids|mr_bytes", key)}
+    opened = [{**user, **nothing, "device": device} for device in ("idle_a", "idle_b")]
+    watcher = [{**row, "pid": 77, "comm": "watcher"} for row in opened]
+    with replay(here, [{**host, "processes": [*opened, user, *watcher]}]) as terminal:
+        terminal.press("4")
+        screen = terminal.expect("uses mlx4_0 +only has open idle_a, idle_b")
+        assert re.findall(r"^│ +\d+ +(\w+) .* (idle_.|mlx4_0) ", screen, re.M) == [("python3", "mlx4_0"),
+                                                                                   ("watcher", "idle_a")]
+        terminal.type("/device=idle_b\n")
+        terminal.expect(" 1 of 2 ")
+
+
+def test_a_silent_manager_comes_first_and_its_heartbeat_shows_when_it_stopped(here, host):
+    master, standby = sorted(host["sms"], key=lambda sm: sm["state"])
+    master, standby = ({**sm, "last_answer_seconds": 0} for sm in (master, standby))
+    silent = {**standby, "contact": "silent", "state": None, "last_state": "standby", "last_answer_seconds": 9}
+    documents = [{**host, "qps": [], "sms": [master, other]} for other in (standby, standby, silent, silent)]
+    with replay(here, documents, (80, 24), seconds_apart=1) as terminal:
+        terminal.expect("Adapters")
+        terminal.press("6", "L")
+        terminal.expect(r"(?s)SILENT, was standby.*heartbeat +━+×+ │.*master.*heartbeat +━+ │")
+
+
+def test_an_ethernet_host_has_no_tabs_for_a_subnet(here):
+    with Terminal(here, "rdmatop --demo=roce") as terminal:
+        terminal.expect("4 Processes +7 Health")
+        terminal.press("4", "Tab")
+        terminal.expect("Findings")
+
+
+def test_the_cluster_view_marks_stragglers_sorts_and_filters(here):
+    """n2's adapter is a hundred times slower than the others'."""
+    shell = here.folder / "shell"
+    shell.write_text('#!/bin/sh\ndemo=xdr; [ "$1" = n2 ] && demo=is3\nshift\n'
+                     'exec sh -c "$(echo "$*" | sed "s/--demo[^ ]*/--demo=$demo,calm=1,hosts=16/")"\n')
+    shell.chmod(0o755)
+    with Terminal(here, f"rdmatop --demo --hosts 'n[1-4]' --ssh {shell}") as terminal:
+        terminal.expect(r"HOST.*\n│ n2 +slow +\S+<", "n1 +ok", "n3 +ok", "n4 +ok", "1 slow")
+        terminal.press("s", "S")
+        terminal.expect(r"HOST▾.*\n│ n4 .*\n│ n3 .*\n│ n2 ")
+        terminal.type("/status=slow\n")
+        terminal.expect(" 1 of 1 ", "│ n2 ", absent="│ n[134] ")
