@@ -2,6 +2,7 @@
 
 #include "ui/keys.h"
 #include "ui/widgets/cable_pane.h"
+#include "ui/widgets/port_ranking.h"
 #include "ui/widgets/switch_heatmap.h"
 
 enum {
@@ -112,13 +113,13 @@ static void draw_switches(struct ui *ui, struct page *page, const struct panes *
     struct box box = draw_first_box(ui, page, panes->switches);
     struct heatmap_focus focus = { .has_cursor = true, .click = click_cell };
     int in_cell = panes->switch_layout.switches_in_cell;
-    char count[VALUE_TEXT_SIZE], text[VALUE_TEXT_SIZE];
+    char count[VALUE_TEXT_SIZE];
 
     const char *switches = value_format(count, WHOLE(map->rows.count), UNIT_COUNT);
-    const char *sharing = in_cell > 1 ? FORMAT(text, ", %d to a cell", in_cell) : "";
-    if (!pen_whole(&box.top, ROLE_DIM, "at the worst port of each of %s switches%s ", switches, sharing) &&
-        !pen_whole(&box.top, ROLE_DIM, "%s switches%s ", switches, sharing))
-        pen_whole(&box.top, ROLE_DIM, "%s ", in_cell > 1 ? sharing + 2 : switches);
+    if (in_cell > 1)
+        pen_whole(&box.top, ROLE_DIM, "%d switches/cell ", in_cell);
+    else if (!pen_whole(&box.top, ROLE_DIM, "at the worst port of each of %s switches ", switches))
+        pen_whole(&box.top, ROLE_DIM, "%s switches ", switches);
     heatmap_draw_legend(map, &box.bottom,
                         switch_heatmap_draw(ui, map, box.inside, panes->switch_layout, focus) | among_ports);
 }
@@ -160,7 +161,7 @@ void fabric_map_draw(struct ui *ui, struct page *page, struct rect area)
     if (panes.switches.height)
         draw_switches(ui, page, &panes, among_ports);
     if (panes.ranking.height)
-        heatmap_draw_ranking(ui, map, panes.ranking);
+        port_ranking_draw(ui, map, panes.ranking);
     if (panes.cable.height && port) {
         cable_pane_draw(ui, panes.cable, (struct cable){ { port, heatmap_peer(map, port) } });
     } else if (panes.cable.height) {

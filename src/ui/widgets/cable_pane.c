@@ -43,35 +43,35 @@ void cable_finding_draw(const struct ui *ui, struct rect *area, struct cable cab
         pen_paragraph(area, ROLE_DIM, "Not permitted: only a full member may read a host's counters.");
 }
 
-/* A strip for each end, under the end's name. */
+/* A chart for each end, under the end's name. */
 static void draw_history(const struct ui *ui, struct rect area, struct cable cable)
 {
     struct time_axis axis = fabric_history_axis(&ui->history, cable.ends[NEAR_END], area.width);
+    int chart_height = (area.height - 1) / CABLE_ENDS - 1;
     char name[CABLE_END_NAME_SIZE];
 
     for (enum cable_side side = 0; side < CABLE_ENDS; side++) {
         struct pen pen = pen_at(rect_take_top(&area, 1), 0);
         pen_format(&pen, ROLE_DIM, "%s at %s", metrics[ui->metric].name, cable_end_name(name, cable, side));
-        fabric_history_draw(&ui->history, rect_take_top(&area, 1), axis, cable.ends[side], ui->metric);
+        fabric_history_draw(&ui->history, rect_take_top(&area, chart_height), axis, cable.ends[side], ui->metric);
     }
     time_axis_draw(&ui->history, pen_at(area, 0), axis);
 }
 
 void cable_pane_draw(const struct ui *ui, struct rect area, struct cable cable)
 {
-    enum { MAIN_ROWS = 6, HISTORY_HEIGHT = 5 };
-    struct box box = cable_box_draw(ui, area, cable);
+    enum { MAIN_ROWS_HEIGHT = 6, SHORT_TABLE_HEIGHT = 12, LEAST_HISTORY_HEIGHT = 5 };
+    struct rect inside = cable_box_draw(ui, area, cable).inside, finding = inside;
+    int whole_table = cable_table_height(ui, cable, inside.width);
+    /* A table that is short because it is wide is shown whole. Of a long one, the first rows are enough. */
+    int least_table = whole_table <= SHORT_TABLE_HEIGHT ? whole_table : MAIN_ROWS_HEIGHT;
 
-    int finding_lines = cable_finding(UI_ROWS(ui, FINDINGS), cable.ends[NEAR_END]) ? 5 : 0;
-    bool is_narrow = box.inside.width < 2 * CABLE_TABLE_LEAST_WIDTH;
-    int table_lines = is_narrow ? MAIN_ROWS + finding_lines : cable_table_height(ui, cable, box.inside.width);
-    if (box.inside.height > table_lines + HISTORY_HEIGHT) {
-        draw_history(ui, rect_take_bottom(&box.inside, HISTORY_HEIGHT), cable);
-        rect_take_bottom(&box.inside, 1);
-    }
-    struct rect finding = box.inside;
-    rect_take_bottom(&finding, is_narrow ? MAIN_ROWS + 1 : table_lines + 1);
+    rect_take_bottom(&finding, least_table + 1);
     cable_finding_draw(ui, &finding, cable, false);
-    rect_take_top(&box.inside, finding.y > box.inside.y ? finding.y - box.inside.y + 1 : 0);
-    cable_table_draw(ui, box.inside, cable, 0);
+    rect_take_top(&inside, finding.y > inside.y ? finding.y - inside.y + 1 : 0);
+    if (inside.height > least_table + LEAST_HISTORY_HEIGHT) {
+        draw_history(ui, rect_take_bottom(&inside, MAX(inside.height - whole_table - 1, LEAST_HISTORY_HEIGHT)), cable);
+        rect_take_bottom(&inside, 1);
+    }
+    cable_table_draw(ui, inside, cable, 0);
 }

@@ -1,14 +1,13 @@
 #include "ui/widgets/port_heatmap_draw.h"
 
 #include "base/text.h"
-#include "ui/cable_findings.h"
 #include "ui/ui.h"
 #include "ui/widgets/cable_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_LABEL = 9, LONGEST_LABEL = 34, WIDEST_CELL = 4, UPLINK_GAP = 2, PORT_NUMBER_WIDTH = 4 };
+enum { LEAST_LABEL = 9, LONGEST_LABEL = 34, WIDEST_CELL = 4, MANY_PORTS = 80, UPLINK_GAP = 2, PORT_NUMBER_WIDTH = 4 };
 
 struct layout {
     int width, label, cell;
@@ -107,17 +106,18 @@ static struct layout layout_with(const struct port_heatmap *map, int width, int 
     return layout;
 }
 
-/* The widest cells with which a switch takes one line. If it must wrap, the widest with which every switch shows. */
+/* The widest cells with which a switch takes one line; or else with which every switch shows, on several lines. */
 static struct layout choose_layout(const struct port_heatmap *map, struct rect area)
 {
     int spare_lines = area.height - (int)MIN(map->rows.count, 12);
     int heading_lines = spare_lines >= 2 ? 2 : spare_lines > 0 || area.height < (int)map->rows.count;
-    bool must_wrap = layout_with(map, area.width, 1, 0).wraps;
 
-    for (int cell = WIDEST_CELL; cell > 1; cell--) {
+    for (int cell = WIDEST_CELL; cell > 1; cell--)
+        if (area.width >= heatmap_width(map, cell))
+            return layout_with(map, area.width, cell, heading_lines);
+    for (int cell = WIDEST_CELL; cell > 1 && map->columns[0].count > MANY_PORTS; cell--) {
         struct layout layout = layout_with(map, area.width, cell, heading_lines);
-        if (must_wrap ? cell == 2 && first_hidden(map, layout, 0, area.height) == map->rows.count
-                      : area.width >= heatmap_width(map, cell))
+        if (first_hidden(map, layout, 0, area.height) == map->rows.count)
             return layout;
     }
     return layout_with(map, area.width, 1, heading_lines);
@@ -295,8 +295,7 @@ heat_marks heatmap_draw(struct ui *ui, struct port_heatmap *map, struct rect are
     struct layout layout = choose_layout(map, rows);
     scroll_to_cursor(map, layout, rows.height, focus.is_active);
     const struct port_columns *cursor_columns = heatmap_columns(map, &map->rows.items[map->cursor]);
-    size_t end = MAX(first_hidden(map, layout, map->top, rows.height), map->top + 1);
-    for (size_t index = map->top; index < end; index++) {
+    for (size_t index = map->top; index < map->rows.count && rows.height; index++) {
         const struct heatmap_row *row = &map->rows.items[index];
         if (starts_tier(map, index, map->top) && layout.heading_lines)
             draw_heading(map, row, &rows, layout,
@@ -378,33 +377,4 @@ void heatmap_draw_selection(const struct port_heatmap *map, struct pen *pen)
         pen_format(pen, heat_text_role(cell->heat), "%s  ", heat_text(text, cell->heat));
     cable_draw_name(pen, heatmap_selected(map));
     pen_text(pen, ROLE_DIM, " ");
-}
-
-void heatmap_draw_ranking(const struct ui *ui, const struct port_heatmap *map, struct rect area)
-{
-    enum { COLUMN_WIDTH = 56, VALUE_WIDTH = 7 };
-    char title[VALUE_TEXT_SIZE], label[SWITCH_LABEL_SIZE];
-    struct box box = box_draw(area, FORMAT(title, "Ports with the most %s", metrics[map->metric].name));
-    int columns = MAX(box.inside.width / COLUMN_WIDTH, 1), width = box.inside.width / columns;
-
-    if (map->second_scale)
-        pen_whole(&box.bottom, ROLE_DIM,
-                  map->scale == HEAT_TICKS ? " only those that count ticks " : " only those with a known tick ");
-    if (!map->ranked_count)
-        pen_paragraph(&box.inside, ROLE_DIM, map->scale ? "Every port is quiet." : "No port has a value yet.");
-    for (int i = 0; i < MIN((int)map->ranked_count, columns * box.inside.height); i++) {
-        const struct heatmap_cell *cell = map->ranked[i];
-        const struct fabric_port_row *port = cell->counted_at;
-        struct pen pen = pen_at(box.inside, i % box.inside.height);
-        enum heat_mark mark = port_mark(UI_ROWS(ui, FINDINGS), port->guid, port->port);
-        pen.x += i / box.inside.height * width;
-        pen.end = pen.x + width - (columns > 1);
-        heatmap_draw_cell(&pen, cell->heat, mark == MARK_ROOT && map->metric != METRIC_WAIT ? NO_MARK : mark, 2, false);
-        heat_draw_number(&pen, cell->heat, VALUE_WIDTH + (map->scale == HEAT_TICKS));
-        pen_format(&pen, ROLE_TEXT, " %s", switch_label(label, port, LEAST_LABEL));
-        if (port->type == NODE_SWITCH)
-            pen_format(&pen, ROLE_TEXT, "/%u", port->port);
-        pen_whole(&pen, ROLE_DIM, " %s %s", metrics[map->metric].counts_arrivals ? "from" : "to",
-                  node_label(port->peer_node, port->peer_guid, port->peer_name_shared));
-    }
 }

@@ -1,4 +1,4 @@
-/* Drawing a heatmap of switches against their ports, with its legends and its ranking. */
+/* Drawing a heatmap of switches against their ports, with its legends. */
 #pragma once
 
 #include "ui/widgets/port_heatmap.h"
@@ -28,7 +28,5 @@ void heatmap_draw_legend(const struct port_heatmap *map, struct pen *pen, heat_m
 const char *heatmap_no_cable_text(char out[NO_CABLE_TEXT_SIZE], const struct port_heatmap *map);
 /* The selected cell's value and its cable, on one line. */
 void heatmap_draw_selection(const struct port_heatmap *map, struct pen *pen);
-/* A box that lists the worst ports in order. */
-void heatmap_draw_ranking(const struct ui *ui, const struct port_heatmap *map, struct rect area);
 /* A switch's name, shortened if it has more than `width` columns and can be. */
 const char *switch_label(char out[SWITCH_LABEL_SIZE], const struct fabric_port_row *port, int width);
