@@ -43,7 +43,7 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
     /* One recall ends another. */
     ui->unrecalled = (gap_ns && ui->timeline.recalling ? HISTORY_TABLES : ui->unrecalled) & ~wanted;
     if (gap_ns)
-        timeline_recall(timeline, gap_ns, wanted | TABLE(PORTS));
+        timeline_recall(timeline, gap_ns, wanted | TABLE(PORTS) | TABLE(SMS));
     if (!gap_ns && !ui->timeline.recalling)
         return;
     for (uint64_t until_ns = time_monotonic_ns() + RECALL_SLICE;
