@@ -67,7 +67,7 @@ const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "mo
     { ABOUT(guid), "GUID", "GUID of that node", .unit = UNIT_GUID }, \
     { ABOUT(port), "PORT", "Port of that device or node" }, \
     { ABOUT(peer_node), "PEER", "The node at the far end of that port's cable" }, \
-    { ABOUT(peer_port), "AT", "Its port" }, \
+    { ABOUT(peer_port), "TO PORT", "Its port" }, \
     { ABOUT(pid), "PID", "The process that it is about" }
 /* clang-format on */
 
@@ -82,7 +82,7 @@ static const struct field finding_fields[] = {
     { MEMBER(evidence), "EVIDENCE", "What that rests on" },
     { MEMBER(advice), "ADVICE", "What to do next" },
     { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffer from it", .unit = UNIT_COUNT },
-    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
+    { MEMBER(own_fault), "OWN FAULT", "Whether the fault is this host's own, and so decides a check without --fabric" },
     { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so only informs" },
     { MEMBER(clearing), "CLEARING", "Whether it has just stopped, and is kept a moment so as not to flicker" },
     { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
@@ -118,7 +118,7 @@ static const struct field episode_fields[] = {
     { MEMBER(evidence), "EVIDENCE", "What that rests on" },
     { MEMBER(advice), "ADVICE", "What to do next" },
     { MEMBER(affected), "AFFECTED", "Ports, nodes or QPs that suffered from it at that moment", .unit = UNIT_COUNT },
-    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own" },
+    { MEMBER(own_fault), "OWN FAULT", "Whether the fault is this host's own" },
     { MEMBER(silenced), "SILENCED", "Whether it only informs because its subject is silenced or its kind is ignored" },
     { MEMBER(symptom_of), "SYMPTOM", "The number of the episode that probably caused it, judged by place and time" },
     { MEMBER(finding_id), "FINDING", "The id of its finding, the same each time it recurs", .unit = UNIT_GUID },
@@ -137,12 +137,12 @@ static const struct field congestion_fields[] = {
     { MEMBER(port), "PORT", "The sending port", 4, .flags = FIELD_KEY },
     { MEMBER(device), "DEVICE", "The device, if the port is this host's" },
     { MEMBER(peer_node), "TO", "The node at the far end", 12 },
-    { MEMBER(peer_port), "AT", "Its port" },
-    { MEMBER(stall_ratio), "STALL", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
-    { MEMBER(stall_basis), "BASIS", "What that rests on", NAMES(stall_basis_names) },
+    { MEMBER(peer_port), "TO PORT", "Its port" },
+    { MEMBER(stall_ratio), "WAIT%", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
+    { MEMBER(stall_basis), "WAIT BASIS", "What that rests on", NAMES(stall_basis_names) },
     { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },
     { MEMBER(tx_ratio), "TX%", "Share of the link's rate used for sending", 5, 1, UNIT_RATIO },
-    { MEMBER(victims), "BEHIND", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
+    { MEMBER(victims), "VICTIMS", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
     { MEMBER(cause), "CAUSE", "Why the root is congested", 13, 3, NAMES(cause_names) },
     { MEMBER(root_guid), "ROOTGUID", "GUID of the root's node", .unit = UNIT_GUID },
     { MEMBER(root_node), "ROOT", "Its name" },

@@ -125,18 +125,18 @@ void link_restore_error_rate(struct section *section, void *row, struct value ra
     { LINK_TOTAL("rx_packets", RX_PACKETS), "RXPKTS", "Packets received", .unit = UNIT_COUNT, .follows = "rx_bytes" }, \
     { LINK_RATE("tx_packets_per_s", TX_PACKETS), "TXPKT/s", "Rate of packets sent", 8, 8, UNIT_PER_SECOND }, \
     { LINK_RATE("rx_packets_per_s", RX_PACKETS), "RXPKT/s", "Rate of packets received", 8, 9, UNIT_PER_SECOND }, \
-    { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAITTOTAL", "Ticks in which the port had data but could not send", \
+    { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAIT TICKS", "Ticks in which the port had data but could not send", \
       .unit = UNIT_COUNT }, \
     { LINK_RATE("xmit_wait_per_s", XMIT_WAIT), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, \
       UNIT_PER_SECOND }, \
-    { DERIVED("stall_ratio", link, link_stall_value), "STALL", \
+    { DERIVED("stall_ratio", link, link_stall_value), "WAIT%", \
       "Share of time in which the port had data but the far end let it send none", 6, 0, UNIT_RATIO, FIELD_LIVE, \
       KEPT_IN(link.stall_ratio), .follows = "xmit_wait" }, \
-    { MEMBER_AS("stall_basis", link.stall_basis), "BASIS", \
+    { MEMBER_AS("stall_basis", link.stall_basis), "WAIT BASIS", \
       "What the stall ratio rests on: a known tick, an estimate, an implausible estimate, or pause time", \
       .flags = FIELD_LIVE, NAMES(stall_basis_names) }, \
     { LINK_TOTAL("xmit_discards", XMIT_DISCARDS), "DISCARDS", "Packets dropped on their way out", 8, 4, ERROR_COUNT }, \
-    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISC/s", "Rate of packets dropped on their way out", \
+    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISCARDS/s", "Rate of packets dropped on their way out", \
       ERROR_RATE }, \
     { DERIVED("errors", link, link_errors_value), "ERRORS", \
       "Symbol, receive, integrity and overrun errors, recoveries and link failures together", 7, 4, ERROR_COUNT }, \

@@ -100,10 +100,10 @@ static const struct field qp_fields[] = {
     { MEMBER(state), "STATE", "State; ERR means that its work is being flushed", 5, NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
       6, .stand_in = "port_mtu" },
-    { MEMBER(mtu_source), "MTUFROM", "Where the MTU came from", NAMES(mtu_source_names) },
-    { MEMBER(port_mtu), "PORTMTU", "MTU of its port: an upper bound" },
-    { MEMBER(remote_qpn), "REMOTE", "The QP at the other end", 8, 2 },
-    { MEMBER(activity), "MOVING", "Whether its sequence numbers moved between the last two samples", 6, 3,
+    { MEMBER(mtu_source), "MTU SOURCE", "Where the MTU came from", NAMES(mtu_source_names) },
+    { MEMBER(port_mtu), "PORT MTU", "MTU of its port: an upper bound" },
+    { MEMBER(remote_qpn), "PEER QPN", "The QP at the other end", 8, 2 },
+    { MEMBER(activity), "ACTIVITY", "Whether its sequence numbers moved between the last two samples", 6, 3,
       .flags = FIELD_LIVE, NAMES(activity_names) },
     { MEMBER(packets_per_s), "PKT/s", "Packets sent and received, where a 24-bit wrap is ruled out", 6, 3,
       UNIT_PER_SECOND, FIELD_LIVE },
@@ -216,7 +216,7 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
 /* clang-format off */
 #define HOLDINGS_FIELDS \
     { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", 7, 0, UNIT_COUNT }, \
-    { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose sequence numbers moved", 7, 6, UNIT_COUNT, \
+    { MEMBER_AS("qps_active", held.qps_active), "ACTIVE", "QPs whose sequence numbers moved", 7, 6, UNIT_COUNT, \
       FIELD_LIVE }, \
     { QPS_IN("qps_reset", QP_RESET), "RESET", "QPs in RESET", 6, 11, UNIT_COUNT }, \
     { QPS_IN("qps_init", QP_INIT), "INIT", "QPs in INIT", 6, 11, UNIT_COUNT }, \
@@ -244,13 +244,13 @@ static const struct field process_fields[] = {
     HOLDINGS_FIELDS,
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", 9, 9, UNIT_BYTES },
     { MEMBER(memlock_limit_bytes), "MEMLOCK", "Its memlock limit; none when unlimited", 9, 10, UNIT_BYTES },
-    { DERIVED("memlock_ratio", head, memlock_ratio), "LOCK%",
+    { DERIVED("memlock_ratio", head, memlock_ratio), "MEMLOCK%",
       "Share of that limit in use; none if the process is exempt", 5, 6, UNIT_RATIO },
     { MEMBER(memlock_exempt), "EXEMPT", "Whether CAP_IPC_LOCK or an unlimited limit lets it pin any amount" },
-    { MEMBER(cgroup_objects), "CG OBJ", "Objects charged to its tightest rdma cgroup", 7, 10, UNIT_COUNT },
-    { MEMBER(cgroup_max_objects), "CG MAX", "That cgroup's limit on objects", 7, 10, UNIT_COUNT },
-    { MEMBER(cgroup_handles), "CG CTX", "Contexts charged to its tightest rdma cgroup", .unit = UNIT_COUNT },
-    { MEMBER(cgroup_max_handles), "CG MAXCTX", "That cgroup's limit on contexts", .unit = UNIT_COUNT },
+    { MEMBER(cgroup_objects), "CGROUP OBJS", "Objects charged to its tightest rdma cgroup", 7, 10, UNIT_COUNT },
+    { MEMBER(cgroup_max_objects), "OBJ LIMIT", "That cgroup's limit on objects", 7, 10, UNIT_COUNT },
+    { MEMBER(cgroup_handles), "CGROUP CTXS", "Contexts charged to its tightest rdma cgroup", .unit = UNIT_COUNT },
+    { MEMBER(cgroup_max_handles), "CTX LIMIT", "That cgroup's limit on contexts", .unit = UNIT_COUNT },
     { MEMBER(command), "COMMAND", "Its command line", 20, 13, .flags = FIELD_SCREEN_ONLY | FIELD_PRIVATE },
     { STALE_FIELD },
 };

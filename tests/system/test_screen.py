@@ -111,7 +111,7 @@ def test_one_search_jumps_to_anything(here, text, found):
     ("roce", ["2", "Enter", "t"], ["PRIO +PFC", r"3 +on"]),
     ("roce", ["6"], ["RoCE has no subnet manager"]),
     ("roce", ["2", "Enter", "t", "t"], ["RoCE v2 +[0-9.]+"]),
-    ("opa", ["2", "Enter", "t", "End"], [r"VL .*STALL", r"│ 15 "]),
+    ("opa", ["2", "Enter", "t", "End"], [r"VL .*WAIT%", r"│ 15 "]),
     ("efa", ["1"], [r"efa_3 +ACTIVE .*b/s +[▁-█]", "automatic scale"]),
     ("efa", ["3"], ["DRIVER"]),
     ("vfs", ["End"], ["300 of 300", "function of"]),
