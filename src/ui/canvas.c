@@ -127,15 +127,36 @@ static void blank_broken_halves(struct cell *line)
     }
 }
 
+static void show_cell(int x, int y, struct cell cell)
+{
+    struct letters letters = letters_of((wchar_t)cell.character);
+    output_character(x, y, style_of(cell), letters.each, wcsnlen(letters.each, CCHARW_MAX), 1 + is_wide(cell));
+}
+
+/* Whether the unchanged cells after `last`, up to `next`, take fewer bytes to write again than to step over. */
+static bool is_cheap_to_rewrite(const struct cell *line, int last, int next)
+{
+    enum { STEP_BYTES = 4 };
+
+    for (int x = last + 1; x < next; x++) {
+        struct cell cell = line[x];
+        if (next - last > STEP_BYTES || !cell.character || cell.character > '~' ||
+            (cell.role != line[last].role && cell.character != ' ') || cell.background != line[last].background ||
+            cell.selected != line[last].selected)
+            return false;
+    }
+    return true;
+}
+
 static void show_line(int y, struct cell *drawn, const struct cell *shown)
 {
     blank_broken_halves(drawn);
-    for (int x = 0; x < canvas.width; x++) {
+    for (int x = 0, last = -1; x < canvas.width; x++) {
         if (!drawn[x].character || memcmp(&drawn[x], &shown[x], sizeof(*drawn)) == 0)
             continue;
-        struct letters letters = letters_of((wchar_t)drawn[x].character);
-        output_character(x, y, style_of(drawn[x]), letters.each, wcsnlen(letters.each, CCHARW_MAX),
-                         1 + is_wide(drawn[x]));
+        for (int at = last >= 0 && is_cheap_to_rewrite(drawn, last, x) ? last + 1 : x; at <= x; at++)
+            show_cell(at, y, drawn[at]);
+        last = x;
     }
 }
 

@@ -123,13 +123,13 @@ def test_a_name_map_renames_nodes(fabric):
 
 
 def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
-    with Terminal(fabric, "mad-tap rdmatop", (100, 24)) as terminal:
+    with Terminal(fabric, "NO_COLOR=1 mad-tap rdmatop", (100, 24)) as terminal:
         terminal.expect("ibsim0 +ACTIVE", "ACTIVE 4X HDR", "leaf0/3", "SM ok", absent="SIMULATED")
         terminal.press("2")
-        terminal.expect(r"leaf0 (·  ){8}")
+        terminal.expect(r"leaf0 +(· +){8}")
         for raised in range(1, 100):
-            fabric.console(f'PerformanceSet "leaf0"[6] PortCounters.PortXmitWait={raised * 500000}')
-            if re.search(r"leaf0 (·  ){5}[▂-▇]{2} (·  ){2}.*\d[kM]/s", terminal.screen()):
+            fabric.console(f'PerformanceSet "leaf0"[6] PortCounters.PortXmitWait={raised * 20000000}')
+            if re.search(r"leaf0 +(· +){3,5}[▁-▇]{3} +(· +){2}.*\dM/s", terminal.screen()):
                 break
         else:
             raise AssertionError(terminal.screen())
@@ -138,7 +138,7 @@ def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
         assert ours["xmit_wait"] == int(theirs["PortXmitWait"]) > 0
 
         visit_every_view(terminal, [("Our switches",), ("netlink does not know",), ("netlink does not know",),
-                                    ("spine1 +(·  ){8}", "64 ports"), ("host0.*\n│ master", "host1.*\n│ standby"),
+                                    ("spine1 +(· +){8}", "64 ports"), ("host0.*\n│ master", "host1.*\n│ standby"),
                                     ("Findings",)])
         drill_down(terminal, "ibsim0", None)
         terminal.press("6")

@@ -21,10 +21,10 @@ def test_every_view_and_a_drill_down(here, size):
     with Terminal(here, "rdmatop --demo", size) as terminal:
         terminal.expect("SIMULATED", r"qp .*2,\d\d\d/8,192 +3\d%", "ACTIVE 4X NDR", r"\d+ Gb/s")
         visit_every_view(terminal, [
-            ("Xmit-wait", "Our switches", r"mlx5_1/1 .*[▅▆▇] +~\d\d%", r"wait \d+% +leaf-\d+/\d+ → "),
+            ("Xmit-wait", "Our switches", r"mlx5_1/1 .*▇ +~\d\d%", r"wait \d+% +leaf-\d+/\d+ → "),
             (r"QPN +TYPE.*STATE +MTU", r"UD .*RTS +\(4096\)", r"\(n\) is the port's MTU"),
             (r"python3 .*slurm:48213", "daos_agent"),
-            (r"leaf-08 .*◆", "root cause", r"4,096 ports in"),
+            (r"leaf-08 .*◆", "congestion starts at leaf-08/8", r"4,096 ports in"),
             ("gpu-001 mlx5_0", "master +priority 15", "standby +priority 14", "last answer "),
             ("leaf-08.*gpu-104", "--silence congestion_root", "[├└] "),
         ])
@@ -76,23 +76,23 @@ def test_filter_sort_scroll_and_owners(here):
 
 def test_fabric_search_narrowing_and_crossing_a_cable(here):
     with Terminal(here, "rdmatop --demo --fabric", (132, 43)) as terminal:
-        terminal.expect("1 of 48, worst first")
+        terminal.expect(" of 48, by tier")
         terminal.type("/gpu-[001-002]")
         terminal.press("Enter")
         terminal.expect(r"hosts: gpu-\[001-002\]", " of 8, ")
         terminal.press("t")
         terminal.expect("FROM", r"gpu-00[12] mlx5", absent="gpu-003|spine")
         terminal.press("Escape", "t", "t", "m", "m", "m")
-        terminal.expect(r"errors.*\n.*\n│ leaf-02 ")
+        terminal.expect(r"Nodes  errors", r"most errors.*\n.* leaf-02/64 from spine-16/4")
         terminal.type(":leaf-08")
         terminal.press("Enter")
         terminal.expect("Fabric › leaf-08", "model Quantum-2", r"firmware 31\.")
         terminal.press(*["Down"] * 7, "Enter")
-        terminal.expect("leaf-08/8 → gpu-104", r"head of queue [1-9]", "Virtual lanes")
+        terminal.expect("leaf-08/8 → gpu-104", r"head of queue +[1-9]", "Virtual lanes")
         terminal.press("Enter")
         terminal.expect("port 8 › gpu-104 mlx5_1", "type ca")
         terminal.press("r")
-        terminal.expect("route to gpu-104", "spine-", "adaptive routing")
+        terminal.expect("route to gpu-104", "│ +1 +gpu-017 mlx5_1 ", "spine-", "adaptive routing")
 
 
 @pytest.mark.parametrize("text, found", [("mlx5_3", "Overview › mlx5_3"), ("52310", "Processes › gmx_mpi 52310"),
@@ -103,7 +103,7 @@ def test_one_search_jumps_to_anything(here, text, found):
         terminal.expect("Gb/s")
         terminal.type(":" + text)
         terminal.expect("Matches")
-        terminal.press("Enter")
+        terminal.press("Enter", *["Enter"] * (text == "1024"))
         terminal.expect(found)
 
 
@@ -117,9 +117,9 @@ def test_one_search_jumps_to_anything(here, text, found):
     ("vfs", ["End"], ["300 of 300", "function of"]),
     ("qps", ["3", "End"], ["100,000 of 100,000"]),
     ("is3", ["5", "Enter"], ["leaf-", "1G/s"]),
-    ("xdr", ["2"], [r"  \d+\+ "]),
+    ("xdr", ["2"], ["uplinks +73 "]),
     ("huge", ["5", "Enter"], ["60,000 ports in"]),
-    ("ndr,user=plain", ["2"], ["mlx5_1/1 .*!+ +sat", "needs root"]),
+    ("ndr,user=plain", ["2"], ["mlx5_1/1 .*\\+ +overflow", "counter overflowed", "needs root"]),
     ("ndr,user=plain", ["i"], ["qp_mtu +denied", "sms +denied"]),
 ])
 def test_each_scenario_shows_what_is_particular_to_it(here, scenario, keys, patterns):
@@ -133,7 +133,7 @@ def test_each_scenario_shows_what_is_particular_to_it(here, scenario, keys, patt
 
 def test_hostile_names_leave_the_screen_whole(here):
     with Terminal(here, "rdmatop --demo=odd=1 --fabric", (120, 24)) as terminal:
-        terminal.expect("worst first")
+        terminal.expect("by tier")
         terminal.press("t", "t")
         terminal.type("/x1b")
         screen = terminal.expect(r"\\x1b.*\\xff")
@@ -163,7 +163,7 @@ def test_help_columns_units_and_the_mouse(here):
 
 def test_the_selection_stays_on_its_object_while_rows_move(here):
     with Terminal(here, "rdmatop --demo --fabric -i 0.1", (132, 30)) as terminal:
-        terminal.expect("worst first")
+        terminal.expect("by tier")
         terminal.press("t", "m", "Space")
         terminal.expect("PAUSED", "TX%▾")
         terminal.press(*["Down"] * 9)
@@ -366,7 +366,7 @@ def test_combining_marks_print_and_can_be_typed(here):
     guid = here.json("rdmatop --demo --fabric --json -i 0 --filter name=leaf-01")["fabric_nodes"][0]["guid"]
     (here.folder / "map").write_text(f'{guid} "{name}"\n', encoding="utf-8")
     with Terminal(here, "rdmatop --demo --fabric --node-name-map map", (120, 24)) as terminal:
-        terminal.expect("worst first")
+        terminal.expect("by tier")
         terminal.press("t", "t")
         terminal.type("/u\u0308r\n")
         lines = terminal.expect(f"│ {name} .*switch", " 1 of 1 ").splitlines()[2:-2]

@@ -96,15 +96,15 @@ def test_a_port_whose_far_end_is_silent_is_not_shown_as_down(here, fabric):
                 "dead_ends": [{key: end[key] for key in ("subnet", "node", "guid", "port")}]}
     with replay(here, [document]) as terminal:
         terminal.expect("ACTIVE")
-        terminal.press("5", "s", "s", "Home", *["Left"] * 64)
-        terminal.expect(r"leaf-01 +\?×", "port 1 is up, but its far end does not answer")
+        terminal.press("5", "Enter", "Home", *["Left"] * 64)
+        terminal.expect("leaf-01 +! ▮", "bad link leaf-01/1", r"port 1 is up, but its far end does not(.*\n.*| )answer")
         terminal.press("Right")
         terminal.expect("no cable found at port 2")
 
 
 def test_a_route_is_never_shown_under_the_name_of_another_node(here):
     with Terminal(here, "rdmatop --demo --fabric -i 0.2", (132, 30)) as terminal:
-        terminal.expect("worst first")
+        terminal.expect("by tier")
         terminal.type(":gpu-104 mlx5_1\nr")
         terminal.expect("route to gpu-104", "spine-")
         terminal.press("Space")
@@ -136,11 +136,11 @@ def test_an_average_names_the_time_that_it_really_covers(here):
 def test_a_recording_of_the_fabric_shows_our_switches_and_a_links_past(here):
     """A link's last 60 samples are kept singly, so after a longer step back they must be read again."""
     here.sh("rdmatop --demo=hosts=16,calm=1 record --fabric -i 0.02 -n 350 fabric.rec")
-    recent_past = r"(out|back) +wait .*[▁▂▃▅▆▇·]{10} │"
+    recent_past = r"wait at leaf-.*\n(.*\n)*?.*[▁▇]{10} │\n.*wait at "
     with Terminal(here, "rdmatop replay fabric.rec", (132, 40)) as terminal:
         terminal.expect("ACTIVE")
         terminal.press("2", "L")
-        terminal.expect("PAUSED", r"█ \d\d:", r"mlx5_1/1 › leaf-\d+ +[▁▂▃▅▆▇·]")
+        terminal.expect("PAUSED", r"█ \d\d:", r"mlx5_1/1 › leaf-\d+ +[▮▇]")
         terminal.press("5")
         terminal.expect(recent_past)
         terminal.press("<", "<", "<")
@@ -162,7 +162,7 @@ def test_a_graph_with_no_rate_has_no_peak(here):
 
 def test_a_route_with_no_hops_is_not_another_nodes_either(here):
     with Terminal(here, "rdmatop --demo=hosts=16,calm=1 --fabric -i 0.2", (132, 30)) as terminal:
-        terminal.expect("worst first")
+        terminal.expect("by tier")
         terminal.type(":gpu-017 mlx5_0\nr")
         terminal.expect("route to gpu-017", "starts at this very adapter")
         terminal.press("Space")
