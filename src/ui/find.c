@@ -63,7 +63,7 @@ static void take_text(struct ui *ui, bool done)
 
 static void draw_matches(struct ui *ui, struct rect area)
 {
-    enum { WIDTH = 76, KIND_WIDTH = 9 };
+    enum { WIDTH = 80, KIND_WIDTH = 9 };
     static const char *const kind_names[] = {
         [MATCH_HOST] = "host",       [MATCH_DEVICE] = "adapter", [MATCH_PORT] = "port",   [MATCH_JOB] = "job",
         [MATCH_PROCESS] = "process", [MATCH_NODE] = "node",      [MATCH_CABLE] = "cable", [MATCH_QP] = "QP",

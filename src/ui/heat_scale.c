@@ -154,7 +154,7 @@ static const struct {
     bool is_filled;
 } mark_styles[MARK_COUNT] = {
     [MARK_ROOT] = { "congestion starts here", ROLE_ALARM, true },
-    [MARK_FAULT] = { "bad link", ROLE_WARNING, true },
+    [MARK_FAULT] = { "bad link", ROLE_FAULT, true },
     [MARK_DOWN] = { "down", ROLE_ALARM, true },
     [MARK_OVERFLOW] = { "counter overflowed", ROLE_HEAT + 3, true },
     [MARK_STALE] = { "stale", ROLE_WARNING, false },

@@ -50,9 +50,10 @@ static void put_text(const char *text)
 
 static void put_number(int number)
 {
-    if (number >= 10)
-        put_number(number / 10);
-    put_byte('0' + number % 10);
+    char digits[24];
+
+    digits[text_put_decimal(digits, (uint64_t)number)] = '\0';
+    put_text(digits);
 }
 
 /* `sequence` is NULL if the terminal lacks the capability. */

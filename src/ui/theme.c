@@ -16,9 +16,9 @@ static const struct {
 };
 
 static const char *const role_names[NAMED_ROLE_COUNT] = {
-    "background", "text",  "dim",   "border", "title", "accent", "selection", "good",  "warning",
-    "critical",   "tx",    "rx",    "bar",    "track", "alarm",  "heat1",     "heat2", "heat3",
-    "heat4",      "heat5", "heat6", "load1",  "load2", "load3",  "load4",     "load5", "load6",
+    "background", "text",  "dim",   "border", "title", "accent", "selection", "good",  "warning", "critical",
+    "tx",         "rx",    "bar",   "track",  "alarm", "fault",  "heat1",     "heat2", "heat3",   "heat4",
+    "heat5",      "heat6", "load1", "load2",  "load3", "load4",  "load5",     "load6",
 };
 
 /* `full`, faded toward `base`. It stays as it is where the colours are too few or are not known. */

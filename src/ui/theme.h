@@ -21,7 +21,8 @@ enum role {
     ROLE_RX,
     ROLE_BAR,
     ROLE_TRACK,                          /* the empty part of a meter, and a quiet cell of a heatmap */
-    ROLE_ALARM,                          /* the background of the mark on a root of congestion or a bad cable */
+    ROLE_ALARM,                          /* the background of the mark on a root of congestion or a link that is down */
+    ROLE_FAULT,                          /* the same for a bad link, in a colour that the ramps do not have */
     ROLE_HEAT,                           /* a ramp for trouble, from a trace to the worst */
     ROLE_LOAD = ROLE_HEAT + HEAT_LEVELS, /* a calm ramp for healthy load */
     NAMED_ROLE_COUNT = ROLE_LOAD + HEAT_LEVELS,

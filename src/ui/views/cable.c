@@ -88,7 +88,9 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     rect_take_top(&area, finding.y - area.y);
 
     int table_height = cable_table_height(ui, cable, area.width - 4) + 2;
-    int shown_height = MIN(table_height, MAX(area.height - LEAST_BELOW, area.height / 2));
+    int shown_height = area.height < LEAST_BELOW + 2
+                           ? area.height
+                           : MIN(table_height, MAX(area.height - LEAST_BELOW, area.height / 2));
     struct box box = cable_box_draw(ui, rect_take_top(&area, shown_height), cable);
     int rows_shown = cable_table_draw(ui, box.inside, cable, 0);
     notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));

@@ -143,9 +143,9 @@ static heat_marks draw_ports(struct ui *ui, struct page *page, const struct pane
     } else if (!panes->cable.height) {
         heatmap_draw_selection(map, &box.bottom);
     }
-    pen_at_end(&notes, ROLE_DIM, " %zu of %zu, %s ", map->cursor + 1, map->rows.count, order_names[map->order]);
     if (is_first && !panes->cable.height)
         heatmap_draw_selection(map, &notes);
+    pen_at_end(&notes, ROLE_DIM, " %zu of %zu, %s ", map->cursor + 1, map->rows.count, order_names[map->order]);
     fabric_notes_draw(ui, page, &notes);
     return drawn;
 }

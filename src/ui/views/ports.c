@@ -126,7 +126,7 @@ static struct heights share_height(const struct ui *ui, const struct page *page,
     if (!ports)
         return (struct heights){ .table = room };
     if (has_infiniband(ui))
-        heights.switches = page->heatmap.rows.count ? heatmap_height(&page->heatmap, area.width - 4) + 2 : 5;
+        heights.switches = page->heatmap.rows.count ? heatmap_height(&page->heatmap, area.width - 4) + 2 : 4;
     int maps = heights.time + heights.switches;
     if (heights.table + maps > room) {
         bool dropped = heights.time && (heights.switches || room < LEAST_FOR_TWO_PANES);
@@ -137,7 +137,7 @@ static struct heights share_height(const struct ui *ui, const struct page *page,
     room -= heights.time;
     /* The switches get all the rest, if too little would be left for graphs. */
     if (heights.switches)
-        heights.switches = room > heights.switches + GRAPH_LEAST_HEIGHT ? heights.switches : room;
+        heights.switches = room >= heights.switches + GRAPH_LEAST_HEIGHT ? heights.switches : room;
     return heights;
 }
 

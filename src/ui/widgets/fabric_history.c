@@ -30,13 +30,19 @@ static float height_share(struct heat heat)
     return heat_is_share(heat) ? MIN(heat.value, 1) : (float)heat_level(heat) / HEAT_LEVELS;
 }
 
+static int height_in_eighths(struct heat heat, int lines)
+{
+    return MAX((int)lroundf(height_share(heat) * (float)(lines * EIGHTHS)), 1);
+}
+
+/* Each line has the colour of the value that it reaches, so that a full chart is graded and not one bright slab. */
 static void draw_column(struct rect column, struct heat heat)
 {
-    int eighths = MAX((int)lroundf(height_share(heat) * (float)(column.height * EIGHTHS)), 1);
-
-    for (int row = column.height - 1; row >= 0 && eighths > 0; row--, eighths -= EIGHTHS) {
-        struct pen pen = pen_at(column, row);
-        pen_glyph(&pen, heat_role(heat), glyphs->column[MIN(eighths, EIGHTHS)], 1);
+    for (int line = 1, eighths = height_in_eighths(heat, column.height); eighths > 0; line++, eighths -= EIGHTHS) {
+        struct pen pen = pen_at(column, column.height - line);
+        struct heat reached = { .kind = heat.kind, .value = (float)line / (float)column.height };
+        int level = heat_is_share(heat) ? heat_level(reached) : (int)ceilf(reached.value * HEAT_LEVELS);
+        pen_glyph(&pen, heat_role(heat) - MAX(heat_level(heat) - level, 0), glyphs->column[MIN(eighths, EIGHTHS)], 1);
     }
 }
 
@@ -58,7 +64,10 @@ heat_marks fabric_history_draw(const struct history *history, struct rect area, 
         else
             drawn |= heat_draw(&pen, heat, 1);
     }
+    /* The history keeps values only roughly, and the word says so in place of a tilde. */
+    peak.kind = heat_scale_of(peak);
+    caption.y += area.height - (height_in_eighths(peak, area.height) + EIGHTHS - 1) / EIGHTHS;
     if (heat_level(peak))
-        pen_at_end(&caption, ROLE_DIM, "peak %s", heat_text(text, peak));
+        pen_at_end(&caption, ROLE_DIM, "peak about %s", heat_text(text, peak));
     return drawn;
 }

@@ -59,7 +59,7 @@ static const struct fabric_port_row *find_port(const struct port_heatmap *map, c
                                                uint32_t number)
 {
     uint32_t first = map_get(&map->first_of_node, node_key(subnet, guid));
-    return first < section_count(map->ports) ? port_from(map, section_row(map->ports, first), number) : NULL;
+    return map->ports && first < map->ports->count ? port_from(map, section_row(map->ports, first), number) : NULL;
 }
 
 const struct fabric_port_row *heatmap_peer(const struct port_heatmap *map, const struct fabric_port_row *port)
@@ -348,7 +348,7 @@ void heatmap_update(struct port_heatmap *map, const struct snapshot *snapshot, e
         if (section_count(ports))
             build_rows(map, snapshot);
     }
-    if (!map->rows.count)
+    if (!map->ports || !map->rows.count)
         return;
     mark_ports(map, snapshot);
     map->cursor = MIN(map->cursor, map->rows.count - 1);

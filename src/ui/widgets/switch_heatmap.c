@@ -64,13 +64,13 @@ static struct tier tier_before(const struct port_heatmap *map, size_t end, struc
     int room = MAX(layout.width - TIER_LABEL_WIDTH, 1), largest = 1;
     struct tier tier;
 
+    layout.cell = MAX(layout.cell, 1);
     find_blocks(map, end, MIN(MOST_RAILS, room / (layout.cell + 1)), &tier);
     for (int block = 0; block < tier.blocks; block++)
         largest = MAX(largest, divide_up((int)(tier.starts[block + 1] - tier.starts[block]), layout.switches_in_cell));
     if (tier.blocks > 1) {
         tier.block_width = (room + 1) / tier.blocks;
-        tier.cells_across =
-            (tier.block_width - (layout.cell == 1 || largest * layout.cell != tier.block_width)) / layout.cell;
+        tier.cells_across = (tier.block_width - 1) / layout.cell;
         tier.block_width = MIN(tier.block_width, MAX(largest * layout.cell, LEAST_NAMED_BLOCK) + 3);
         tier.heading_lines = tier.block_width >= LEAST_NAMED_BLOCK;
     } else {
