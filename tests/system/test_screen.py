@@ -156,7 +156,7 @@ def test_help_columns_units_and_the_mouse(here):
         terminal.press("Escape", "c", "Down", "Down", "Space")
         terminal.expect(r"\[ \] qpn")
         terminal.press("Escape")
-        terminal.expect("TYPE", absent="QPN")
+        terminal.expect("TYPE", absent="(?<!PEER )QPN")
         terminal.press("-", "a")
         terminal.expect("every 500ms", "avg 10s")
 

@@ -108,8 +108,11 @@ static void draw_graph_cell(struct pen pen, enum role role, int eighths, bool ha
 
 void area_graph_draw(struct rect area, struct area_graph graph)
 {
+    /* Every change of the outline is sent to the terminal as the graph scrolls, so a tall graph has coarser steps. */
+    int grain = area.height >= 10 ? 4 : area.height >= 5 ? 2 : 1;
+
     for (int column = 0; area.height > 0 && column < area.width; column++) {
-        int steps = steps_of(graph.values[column], graph.top, area.height * EIGHTHS);
+        int steps = grain * steps_of(graph.values[column], graph.top, area.height * EIGHTHS / grain);
         for (int level = 0; level * EIGHTHS < steps; level++) {
             struct pen pen = pen_at(area, graph.hangs ? level : area.height - 1 - level);
             pen.x += column;
