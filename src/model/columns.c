@@ -60,7 +60,12 @@ static bool can_shrink(const struct column *column)
     return field_is_text(column->field) && !column->field->names;
 }
 
-/* Text hard against the number before it would read as that number's unit. */
+/* Text just after a number would read as its unit, and a title of two words would run into its neighbour. */
+static bool needs_wide_gap(const struct field *left, const struct field *right)
+{
+    return (!field_is_text(left) && field_is_text(right)) || strchr(left->title, ' ') || strchr(right->title, ' ');
+}
+
 int columns_width(struct columns *columns)
 {
     struct column *previous = NULL;
@@ -70,7 +75,7 @@ int columns_width(struct columns *columns)
         if (!column->width)
             continue;
         if (previous)
-            total += previous->gap = 1 + (!field_is_text(previous->field) && field_is_text(column->field));
+            total += previous->gap = 1 + needs_wide_gap(previous->field, column->field);
         total += column->width;
         column->gap = 0;
         previous = column;

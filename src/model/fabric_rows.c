@@ -152,7 +152,7 @@ static const struct field fabric_port_fields[] = {
     { MEMBER(peer_node), "PEER", "Name of that node" },
     { MEMBER(peer_name_shared), "PEERSHARED", "Whether another node has that name too" },
     { DERIVED("peer_label", head, far_label_value), "TO", LABEL_HELP, 12, LABEL_FLAGS },
-    { MEMBER(peer_port), "TO PORT", "Its port", 3, 2 },
+    { MEMBER(peer_port), "PEER PORT", "Its port", 3, 2 },
     { MEMBER(peer_type), "PEERTYPE", "Its kind", NAMES(node_type_names) },
     { MEMBER(peer_lid), "PEERLID", "Its address" },
     { MEMBER(node_ports), "PORTS", "Number of ports on this end's node" },

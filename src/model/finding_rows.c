@@ -67,7 +67,7 @@ const char *const difference_kind_names[] = { NULL,     "lost",    "new",    "mo
     { ABOUT(guid), "GUID", "GUID of that node", .unit = UNIT_GUID }, \
     { ABOUT(port), "PORT", "Port of that device or node" }, \
     { ABOUT(peer_node), "PEER", "The node at the far end of that port's cable" }, \
-    { ABOUT(peer_port), "TO PORT", "Its port" }, \
+    { ABOUT(peer_port), "PEER PORT", "Its port" }, \
     { ABOUT(pid), "PID", "The process that it is about" }
 /* clang-format on */
 
@@ -137,7 +137,7 @@ static const struct field congestion_fields[] = {
     { MEMBER(port), "PORT", "The sending port", 4, .flags = FIELD_KEY },
     { MEMBER(device), "DEVICE", "The device, if the port is this host's" },
     { MEMBER(peer_node), "TO", "The node at the far end", 12 },
-    { MEMBER(peer_port), "TO PORT", "Its port" },
+    { MEMBER(peer_port), "PEER PORT", "Its port" },
     { MEMBER(stall_ratio), "WAIT%", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
     { MEMBER(stall_basis), "WAIT BASIS", "What that rests on", NAMES(stall_basis_names) },
     { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },

@@ -263,7 +263,7 @@ static const struct field port_fields[] = {
     { MORE_TOTAL("physical_errors", PHYSICAL_ERRORS), "CRC", "Ethernet frames received damaged", 6, 7, ERROR_COUNT },
     { MEMBER(peer_node), "CABLED TO", "The node at the far end of the cable", 12, 5 },
     { MEMBER(peer_guid), "PEERGUID", "GUID of that node", .unit = UNIT_GUID },
-    { MEMBER(peer_port), "TO PORT", "Its port", 3, 5 },
+    { MEMBER(peer_port), "PEER PORT", "Its port", 3, 5 },
     { MEMBER_AS("peer_enabled_width", peer_enabled_lanes), "PEERLANES", "The most lanes that the far end enables" },
     { MEMBER(peer_enabled_speed), "PEERSPEED", "The highest speed that the far end enables", RANKS(speed_names) },
     { MEMBER(peer_supported_speed), "PEERSUPPORTS", "The highest speed that the far end supports", RANKS(speed_names) },

@@ -12,7 +12,7 @@ static const struct field hop_fields[] = {
     { MEMBER(peer_guid), "PEERGUID", "GUID of the receiving node", .unit = UNIT_GUID },
     { MEMBER(peer_node), "TO", "Its name", 12 },
     { MEMBER(peer_lid), "PEERLID", "Its address" },
-    { MEMBER(peer_port), "TO PORT", "The port by which packets enter it", 3, 2 },
+    { MEMBER(peer_port), "PEER PORT", "The port by which packets enter it", 3, 2 },
     { MEMBER_AS("state", link.state), "STATE", "Logical state of the sending port", NAMES(port_state_names) },
     { MEMBER_AS("width", link.lanes), "LANES", "Active lanes" },
     { MEMBER_AS("speed", link.speed), "SPEED", "Active speed of each lane", RANKS(speed_names) },

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { LEAST_LABEL_SPACING = 14 };
-
 struct time_axis time_axis_fit(const struct history *history, int width)
 {
     return time_axis_over(history, history_length(history), width);
@@ -35,13 +33,13 @@ bool time_axis_repeats(struct time_axis axis, int column)
 }
 
 /* The shortest round span that keeps the labels apart. */
-static uint64_t label_spacing_ms(double cells_per_ms)
+static uint64_t label_spacing_ms(double cells_per_ms, int least_cells)
 {
     static const uint64_t spans_ms[] = { 100,   200,   500,    1000,   2000,   5000,    10000,   15000,
                                          30000, 60000, 120000, 300000, 600000, 1800000, 3600000, 7200000 };
     size_t i = 0;
 
-    while (i + 1 < ARRAY_LEN(spans_ms) && (double)spans_ms[i] * cells_per_ms < LEAST_LABEL_SPACING)
+    while (i + 1 < ARRAY_LEN(spans_ms) && (double)spans_ms[i] * cells_per_ms < least_cells)
         i++;
     return spans_ms[i];
 }
@@ -59,7 +57,7 @@ void time_axis_draw(const struct history *history, struct pen pen, struct time_a
 {
     double slot_ms = 1000 * to_seconds(history->slot_ns ? history->slot_ns : SECOND);
     double cells_per_ms = axis.cells_per_step / (axis.slots_per_step * slot_ms);
-    uint64_t spacing_ms = MAX(label_spacing_ms(cells_per_ms), (uint64_t)slot_ms);
+    uint64_t spacing_ms = MAX(label_spacing_ms(cells_per_ms, CLAMP(axis.width / 3, 9, 14)), (uint64_t)slot_ms);
     int right = pen.end = MIN(pen.end, pen.x + axis.width);
     char text[VALUE_TEXT_SIZE];
 

@@ -3,7 +3,7 @@ import pytest
 from harness import run
 
 
-@pytest.mark.parametrize("table, former, present", [("ports", "STALL", "WAIT%"), ("ports", "at", "TO PORT"),
+@pytest.mark.parametrize("table, former, present", [("ports", "STALL", "WAIT%"), ("ports", "at", "PEER PORT"),
                                                     ("sms", "HEARD", "LAST ANSWER"), ("qps", "MOVING", "ACTIVITY"),
                                                     ("processes", "MOVING", "ACTIVE"),
                                                     ("processes", "CG OBJ", "CGROUP OBJS")])

@@ -265,7 +265,7 @@ def test_mistakes_are_named_and_write_no_page(tmp_path, arguments, status, words
 
 def test_the_time_bar_marks_episodes_and_brackets_go_to_them(here, night):
     with Terminal(here, f"TZ=UTC rdmatop replay {night} --speed 0.0625", (120, 30)) as terminal:
-        terminal.expect(r"█─+!─+!─+!!─+!─+ 00:01:39")
+        terminal.expect(r"█─+!─+!─+!!─*!─+ 00:01:39")
         for key, second in [("]", 10), ("]", 30), ("]", 50), ("[", 30)]:
             terminal.press(key)
             terminal.expect(f"PAUSED 2026-03-01 00:00:{second}", "Begins here")

@@ -96,7 +96,7 @@ static heat_marks draw_host(const struct ui *ui, struct pen pen, const struct cl
         if (heat_rank(rail->wait) >= heat_rank(wait) && rail->wait.kind != HEAT_DOWN)
             wait = rail->wait;
     }
-    bar_draw(&pen, ROLE_TX, capacity_bps && ROW_HAS(row, tx_bps) ? row->tx_bps / capacity_bps : NAN, columns.bar);
+    bar_draw(&pen, ROLE_TX, capacity_bps > 0 && ROW_HAS(row, tx_bps) ? row->tx_bps / capacity_bps : NAN, columns.bar);
     pen_right(&pen, row->status == CONDITION_SLOW ? ROLE_WARNING : ROLE_TX,
               ui_field(ui, text, TABLE_CLUSTER, row, "tx_bps"), RATE_WIDTH);
     pen_right(&pen, ROLE_RX, ui_field(ui, text, TABLE_CLUSTER, row, "rx_bps"), columns.rx);

@@ -14,7 +14,6 @@ void problems_pane_draw(struct ui *ui, struct rect area)
         left += !finding->silenced;
     if (!left)
         notice_draw_empty(ui, box.inside, TABLE_FINDINGS, "Nothing wrong found");
-    bool with_evidence = box.inside.height >= LINES_FOR_EVIDENCE * left;
     struct rect margin = rect_take_left(&box.inside, MARK_WIDTH);
     SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS)) {
         if (finding->silenced || box.inside.height <= 0)
@@ -22,7 +21,7 @@ void problems_pane_draw(struct ui *ui, struct rect area)
         struct pen mark = pen_at(margin, box.inside.y - margin.y);
         pen_text(&mark, severity_role(finding->severity), severity_mark(finding->severity));
         pen_paragraph(&box.inside, finding->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, finding->message);
-        if (with_evidence) {
+        if (box.inside.height >= LINES_FOR_EVIDENCE + left - 1) {
             pen_paragraph(&box.inside, ROLE_DIM, finding->evidence);
             pen_paragraph(&box.inside, ROLE_DIM, finding->advice);
             rect_take_top(&box.inside, 1);
