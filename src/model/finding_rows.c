@@ -100,7 +100,7 @@ void findings_set_host(struct snapshot *snapshot)
     { ABOUT(guid), "GUID", "GUID of the node that it is about", .unit = UNIT_GUID }, \
     { ABOUT(port), "PORT", "The port of the device or node that it is about" }, \
     { ABOUT(peer_node), "PEER", "The node at the far end of the cable" }, \
-    { ABOUT(peer_port), "AT", "The port number at the far end of the cable" }, \
+    { ABOUT(peer_port), "PEER PORT", "The port number at the far end of the cable" }, \
     { ABOUT(pid), "PID", "The process that it is about" }
 #define HOST_FIELD { ABOUT(host), "HOST", "The host that it is about; absent for the fabric", .flags = FIELD_HOST }
 /* clang-format on */
@@ -121,7 +121,7 @@ static const struct field finding_fields[] = {
     { MEMBER(job_hosts), "HOSTS", "How many of the job's hosts were watched", .unit = UNIT_COUNT },
     { MEMBER(confidence), "SURE", "How sure a finding about a job is of its suspect; absent if it names none",
       RANKS(confidence_names) },
-    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own, and so decides a check without --fabric" },
+    { MEMBER(own_fault), "OWN FAULT", "Whether the fault is this host's own, and so decides a check without --fabric" },
     { MEMBER(provisional), "PROVISIONAL", "Whether it is within its grace period, and so has severity info" },
     { MEMBER(clearing), "CLEARING",
       "Whether it has just stopped, and is kept for a few seconds so that it does not flicker" },
@@ -161,7 +161,7 @@ static const struct field episode_fields[] = {
     { MEMBER(evidence), "EVIDENCE", "The measurements behind it" },
     { MEMBER(advice), "ADVICE", "What to do next" },
     { MEMBER(affected), "AFFECTED", "How many ports, nodes or QPs it affected at its worst", .unit = UNIT_COUNT },
-    { MEMBER(own_fault), "OWN", "Whether the fault is this host's own" },
+    { MEMBER(own_fault), "OWN FAULT", "Whether the fault is this host's own" },
     { MEMBER(silenced), "SILENCED",
       "Whether it has severity info because its subject is silenced or its kind is ignored" },
     { MEMBER(symptom_of), "SYMPTOM", "The number of the episode that probably caused it, going by location and time" },
@@ -181,12 +181,12 @@ static const struct field congestion_fields[] = {
     { MEMBER(port), "PORT", "The sending port", 4, .flags = FIELD_KEY },
     { MEMBER(device), "DEVICE", "The device, if the port is this host's" },
     { MEMBER(peer_node), "TO", "The node at the far end", 12 },
-    { MEMBER(peer_port), "AT", "The port number at the far end" },
-    { MEMBER(stall_ratio), "STALL", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
-    { MEMBER(stall_basis), "BASIS", "How the share of time stalled was worked out", NAMES(stall_basis_names) },
+    { MEMBER(peer_port), "PEER PORT", "The port number at the far end" },
+    { MEMBER(stall_ratio), "WAIT%", "Share of time stalled, where the tick is known", 6, 0, UNIT_RATIO },
+    { MEMBER(stall_basis), "WAIT BASIS", "How the share of time stalled was worked out", NAMES(stall_basis_names) },
     { MEMBER(xmit_wait_per_s), "WAIT/s", "Rate of ticks in which the port could not send", 7, 2, UNIT_PER_SECOND },
     { MEMBER(tx_ratio), "TX%", "Share of the link's rate used for sending", 5, 1, UNIT_RATIO },
-    { MEMBER(victims), "BEHIND", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
+    { MEMBER(victims), "VICTIMS", "Ports that wait behind this one", 6, 1, UNIT_COUNT },
     { MEMBER(cause), "CAUSE", "Why the root is congested", 13, 3, NAMES(cause_names) },
     { MEMBER(root_guid), "ROOTGUID", "GUID of the root's node", .unit = UNIT_GUID },
     { MEMBER(root_node), "ROOT", "Name of the root's node" },

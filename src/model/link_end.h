@@ -128,19 +128,19 @@ void link_restore_error_rate(void *link, struct value rate, const struct moment 
       UNIT(PER_SECOND) }, \
     { LINK_RATE("rx_packets_per_s", RX_PACKETS), "RXPKT/s", "Rate of packets received", WIDTH(8), DROP(9), \
       UNIT(PER_SECOND) }, \
-    { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAITTOTAL", "Ticks in which the port had data but could not send", \
+    { LINK_TOTAL("xmit_wait", XMIT_WAIT), "WAIT TICKS", "Ticks in which the port had data but could not send", \
       UNIT(COUNT) }, \
     { LINK_RATE("xmit_wait_per_s", XMIT_WAIT), "WAIT/s", "Rate of ticks in which the port could not send", WIDTH(7), \
       DROP(2), UNIT(PER_SECOND) }, \
-    { DERIVED("stall_ratio", link, link_stall_value), "STALL", \
+    { DERIVED("stall_ratio", link, link_stall_value), "WAIT%", \
       "Share of time in which the port had data but flow control stopped it", WIDTH(6), UNIT(RATIO), FIELD_LIVE, \
       KEPT_IN(link.stall_ratio), .follows = "xmit_wait" }, \
-    { MEMBER_AS("stall_basis", link.stall_basis), "BASIS", \
+    { MEMBER_AS("stall_basis", link.stall_basis), "WAIT BASIS", \
       "How the stall ratio was derived: from a known tick, an estimate, an implausible estimate, or pause time", \
       .flags = FIELD_LIVE, NAMES(stall_basis_names) }, \
     { LINK_TOTAL("xmit_discards", XMIT_DISCARDS), "DISCARDS", "Outbound packets dropped", WIDTH(8), DROP(4), \
       ERROR_COUNT }, \
-    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISC/s", "Rate of outbound packets dropped", ERROR_RATE }, \
+    { LINK_RATE("xmit_discards_per_s", XMIT_DISCARDS), "DISCARDS/s", "Rate of outbound packets dropped", ERROR_RATE }, \
     { DERIVED("errors", link, link_errors_value), "ERRORS", \
       "Symbol, receive, integrity and overrun errors, recoveries and link failures together", WIDTH(7), DROP(4), \
       ERROR_COUNT }, \

@@ -1,6 +1,7 @@
 model = static_library(
   'model',
   'ber.c',
+  'cluster_rows.c',
   'columns.c',
   'counter.c',
   'counter_descriptions.c',
@@ -10,6 +11,8 @@ model = static_library(
   'filter_parse.c',
   'filter_suggest.c',
   'finding_rows.c',
+  'finding_titles.c',
+  'former_titles.c',
   'host_rows.c',
   'job_totals.c',
   'link_end.c',

@@ -52,10 +52,10 @@ static const struct field qp_fields[] = {
     { SET_BYTE(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
       WIDTH(6), .fallback = "port_mtu" },
-    { MEMBER(mtu_source), "MTUFROM", "Where the QP's MTU was read", NAMES(mtu_source_names) },
-    { MEMBER(port_mtu), "PORTMTU", "MTU of the QP's port, which bounds the QP's own" },
-    { MEMBER(remote_qpn), "REMOTE", "Number of the remote QP", WIDTH(8), DROP(2) },
-    { MEMBER(activity), "MOVING",
+    { MEMBER(mtu_source), "MTU SOURCE", "Where the QP's MTU was read", NAMES(mtu_source_names) },
+    { MEMBER(port_mtu), "PORT MTU", "MTU of the QP's port, which bounds the QP's own" },
+    { MEMBER(remote_qpn), "PEER QPN", "Number of the remote QP", WIDTH(8), DROP(2) },
+    { MEMBER(activity), "ACTIVITY",
       "Whether the QP's PSNs advanced between its last two readings; retrying if the send PSN only went back", WIDTH(8),
       DROP(3), .flags = FIELD_LIVE, NAMES(activity_names) },
     { MEMBER(packets_per_s), "PKT/s", "Rate of packets sent and received; none if the 24-bit PSN may have wrapped",
@@ -189,7 +189,7 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
     .flags = FIELD_LIVE, NAMES(traffic_basis_names)
 #define OBJECT_COUNT_FIELDS \
     { HELD("qps", RESOURCE_QP), "QPS", "Queue pairs", WIDTH(7), UNIT(COUNT) }, \
-    { MEMBER_AS("qps_active", held.qps_active), "MOVING", "QPs whose PSNs advanced", WIDTH(7), DROP(6), UNIT(COUNT), \
+    { MEMBER_AS("qps_active", held.qps_active), "ACTIVE", "QPs whose PSNs advanced", WIDTH(7), DROP(6), UNIT(COUNT), \
       FIELD_LIVE }, \
     { QPS_IN("qps_reset", QP_RESET), "RESET", "QPs in RESET", WIDTH(6), DROP(11), UNIT(COUNT) }, \
     { QPS_IN("qps_init", QP_INIT), "INIT", "QPs in INIT", WIDTH(6), DROP(11), UNIT(COUNT) }, \
@@ -228,15 +228,15 @@ static const struct field process_fields[] = {
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", WIDTH(9), DROP(9),
       UNIT(BYTES) },
     { MEMBER(memlock_limit_bytes), "MEMLOCK", "Memlock limit of the process, if any", WIDTH(9), DROP(10), UNIT(BYTES) },
-    { DERIVED("memlock_ratio", head, memlock_ratio), "LOCK%",
+    { DERIVED("memlock_ratio", head, memlock_ratio), "MEMLOCK%",
       "Share of the memlock limit in use; none if the process is exempt", WIDTH(5), DROP(6), UNIT(RATIO) },
     { MEMBER(memlock_exempt), "EXEMPT", "Whether the process may pin any amount, by CAP_IPC_LOCK or no limit" },
-    { MEMBER(cgroup_objects), "CG OBJ", "Objects in the process's fullest rdma cgroup", WIDTH(7), DROP(10),
+    { MEMBER(cgroup_objects), "CGROUP OBJS", "Objects in the process's fullest rdma cgroup", WIDTH(7), DROP(10),
       UNIT(COUNT) },
-    { MEMBER(cgroup_max_objects), "CG MAX", "Limit on objects in the process's fullest rdma cgroup", WIDTH(7), DROP(10),
-      UNIT(COUNT) },
-    { MEMBER(cgroup_handles), "CG CTX", "Contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
-    { MEMBER(cgroup_max_handles), "CG MAXCTX", "Limit on contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
+    { MEMBER(cgroup_max_objects), "OBJ LIMIT", "Limit on objects in the process's fullest rdma cgroup", WIDTH(7),
+      DROP(10), UNIT(COUNT) },
+    { MEMBER(cgroup_handles), "CGROUP CTXS", "Contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
+    { MEMBER(cgroup_max_handles), "CTX LIMIT", "Limit on contexts in the process's fullest rdma cgroup", UNIT(COUNT) },
     { MEMBER(command), "COMMAND", "Command line of the process", WIDTH(20), DROP(13),
       .flags = FIELD_SCREEN_ONLY | FIELD_PRIVATE },
     { STALE_FIELD },

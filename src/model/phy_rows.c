@@ -112,7 +112,7 @@ size_t phy_bins_of(const struct snapshot *snapshot, const struct phy_row *end, c
     { MEMBER(cage), "CAGE", "Number of the cage on the front panel, and of the connector in it; read for one cable" }, \
     { MEMBER(peer_guid), "PEERGUID", "GUID of the node at the far end", UNIT(GUID) }, \
     { MEMBER(peer_node), "PEER", "Name of the node at the far end", WIDTH(12), DROP(5) }, \
-    { MEMBER(peer_port), "AT", "Port number at the far end", WIDTH(3), DROP(5) }, \
+    { MEMBER(peer_port), "PEER PORT", "Port number at the far end", WIDTH(3), DROP(5) }, \
     { MEMBER(peer_type), "PEERTYPE", "Kind of node at the far end", NAMES(node_type_names) }, \
     { MEMBER(state), "STATE", "Logical state of the port", NAMES(port_state_names) }, \
     { MEMBER_AS("width", lanes), "LANES", "Active lanes" }, \

@@ -11,17 +11,17 @@
 
 static bool has_list(const struct ui *ui)
 {
-    return ui_place(ui)->list.columns.table && !ui_place(ui)->view->is_overlay;
+    return ui_page(ui)->list.columns.table && !ui_page(ui)->view->is_overlay;
 }
 
 static bool shows_columns(const struct ui *ui)
 {
-    return has_list(ui) && ui_place(ui)->list.shows_columns;
+    return has_list(ui) && ui_page(ui)->list.shows_columns;
 }
 
 static bool can_go_back(const struct ui *ui)
 {
-    return ui->depth > 1 || *ui_place(ui)->list.filter_text;
+    return ui->depth > 1 || *ui_page(ui)->list.filter_text;
 }
 
 static bool sets_pace(const struct ui *ui)
@@ -32,30 +32,35 @@ static bool sets_pace(const struct ui *ui)
 static void switch_view(struct ui *ui, int key)
 {
     size_t count = ui_tab_count(ui);
-    ui_switch_tab(ui, (enum tab)((ui->tab + (key == KEY_BTAB ? count - 1 : 1)) % count));
+    enum tab tab = ui->tab;
+
+    do
+        tab = (enum tab)((tab + (key == KEY_BTAB ? count - 1 : 1)) % count);
+    while (!ui_tab_applies(ui, tab));
+    ui_switch_tab(ui, tab);
 }
 
 static void move_cursor(struct ui *ui, int key)
 {
-    struct place *place = ui_place(ui);
-    int page = MAX(LINES - 8, 1), right = (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
-    int down = key == KEY_NPAGE   ? page
-               : key == KEY_PPAGE ? -page
+    struct page *page = ui_page(ui);
+    int screenful = MAX(LINES - 8, 1), right = (key == KEY_RIGHT || key == 'l') - (key == KEY_LEFT || key == 'h');
+    int down = key == KEY_NPAGE   ? screenful
+               : key == KEY_PPAGE ? -screenful
                : key == KEY_END   ? INT_MAX / 2
                : key == KEY_HOME  ? -INT_MAX / 2
                                   : (key == KEY_DOWN || key == 'j') - (key == KEY_UP || key == 'k');
 
-    if (place->view->steer && place->view->steer(ui, place, right, down))
+    if (page->view->steer && page->view->steer(ui, page, right, down))
         return;
-    list_move(&place->list, down);
-    const struct field *field = right ? list_move_column(&place->list, right) : NULL;
+    list_move(&page->list, down);
+    const struct field *field = right ? list_move_column(&page->list, right) : NULL;
     if (field)
         ui_say(ui, ROLE_TEXT, "%s (%s): %s", field->title, field->key, field->help);
 }
 
 static void go_back(struct ui *ui, int key)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
 
     if (*list->filter_text)
         list_set_filter(list, "");
@@ -65,25 +70,25 @@ static void go_back(struct ui *ui, int key)
 
 static void take_filter(struct ui *ui, bool done)
 {
-    const char *problem = list_set_filter(&ui_place(ui)->list, ui->prompt.text);
+    const char *problem = list_set_filter(&ui_page(ui)->list, ui->prompt.text);
     FORMAT(ui->prompt.problem, "%s", problem ? problem : "");
 }
 
 static void ask_filter(struct ui *ui, int key)
 {
-    ui_ask(ui, "Filter", ui_place(ui)->list.filter_text, take_filter);
+    ui_ask(ui, "Filter", ui_page(ui)->list.filter_text, take_filter);
 }
 
 static void sort(struct ui *ui, int key)
 {
-    struct list *list = &ui_place(ui)->list;
+    struct list *list = &ui_page(ui)->list;
 
     list_sort_next(list, key == 'S');
     if (list->sort)
         ui_say(ui, ROLE_TEXT, "Sorted by %s, %s first: %s", list->sort->key, list->descending ? "highest" : "lowest",
                list->sort->help);
     else
-        ui_say(ui, ROLE_TEXT, "Not sorted");
+        ui_say(ui, ROLE_TEXT, "Back in the usual order");
 }
 
 void keys_next_metric(struct ui *ui, int key)
@@ -148,9 +153,9 @@ static void change_theme(struct ui *ui, int key)
 static void toggle_overlay(struct ui *ui, int key)
 {
     const struct view *view = key == 'i' ? &sources_view : key == 'c' ? &columns_view : &help_view;
-    bool was_open = ui_place(ui)->view == view;
+    bool was_open = ui_page(ui)->view == view;
 
-    if (ui_place(ui)->view->is_overlay)
+    if (ui_page(ui)->view->is_overlay)
         ui_back(ui);
     if (!was_open)
         ui_open(ui, view, (struct scope){ 0 }, "%s", view->name);
@@ -167,32 +172,37 @@ const struct binding general_bindings[] = {
     { { KEY_UP, KEY_DOWN, 'j', 'k', KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
       "Up Down",
       NULL,
-      "Move; so do j, k, PgUp, PgDn, Home and End",
+      "Move the cursor. So do j, k, PgUp, PgDn, Home and End",
       move_cursor,
       NULL },
     { { KEY_LEFT, KEY_RIGHT, 'h', 'l' },
       "Left Right",
       NULL,
-      "Choose a cell, or a column and see what it means; or h, l",
+      "Choose a cell, or choose a column and see what it means. So do h and l",
       move_cursor,
       NULL },
-    { { '/' }, "/", "Filter", "Keep rows that match a word, or state=ERR and comm~nccl", ask_filter, has_list },
+    { { '/' }, "/", "Filter", "Keep the rows that match a word, or a test such as state=ERR", ask_filter, has_list },
     { { 's', 'S' }, "s", "Sort", "Sort by the chosen column, or the next; S reverses", sort, has_list },
     { { ':' }, ":", "Find", "Jump to a host, device, QP, pid, job, node, LID or GUID", search_start, NULL },
-    { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file here", saving_snapshot, NULL },
+    { { 'w' }, "w", "Snapshot", "Write everything to a new JSON file in the current folder", saving_snapshot, NULL },
     { { 'b', 'B' },
       "b",
       "Baseline",
-      "Count totals and growth from now, clearing nothing; B undoes it",
+      "Count totals and growth from now. No counter is cleared. B undoes it",
       set_baseline,
       NULL },
     { { 'c' }, "c", "Columns", "Choose columns", toggle_overlay, shows_columns },
-    { { 'i' }, "i", "Sources", "Where data comes from, its cost, and why any is missing", toggle_overlay, NULL },
+    { { 'i' },
+      "i",
+      "Sources",
+      "Show where the data comes from, what it costs, and why any is missing",
+      toggle_overlay,
+      NULL },
     { { '+', '-', '=' }, "+ -", NULL, "Lengthen or shorten the interval", change_interval, sets_pace },
     { { 'a' }, "a", NULL, "Average over 10 s, 60 s, 5 min, or not at all", change_window, NULL },
-    { { 'u' }, "u", NULL, "Bits or bytes", change_units, NULL },
-    { { 'T' }, "T", NULL, "Next theme", change_theme, NULL },
-    { { '?', KEY_F(1) }, "?", NULL, "This help", toggle_overlay, NULL },
+    { { 'u' }, "u", NULL, "Switch between bits and bytes", change_units, NULL },
+    { { 'T' }, "T", NULL, "Switch to the next theme", change_theme, NULL },
+    { { '?', KEY_F(1) }, "?", NULL, "Show or hide this help", toggle_overlay, NULL },
     { { 'q', KEY_F(10) }, "q", NULL, "Quit", quit, NULL },
     { .name = NULL },
 };
@@ -245,7 +255,7 @@ void keys_press(struct ui *ui, int key)
     } else if (key >= '1' && key < '1' + (int)ui_tab_count(ui)) {
         ui_switch_tab(ui, (enum tab)(key - '1'));
     } else {
-        keys_each(ui, ui_place(ui)->view, match_key, &lookup);
+        keys_each(ui, ui_page(ui)->view, match_key, &lookup);
         if (lookup.found)
             lookup.found->run(ui, key);
     }

@@ -18,7 +18,7 @@ static void draw_modes(const struct ui *ui, struct pen *pen)
 
     if (baseline_covers(&ui->baseline, &ui->snapshot) &&
         !pen_at_end(pen, ROLE_ACCENT, " since %s ", ui_clock(text, ui->baseline.wall_ns, false)))
-        pen_at_end(pen, ROLE_ACCENT, " base ");
+        pen_at_end(pen, ROLE_ACCENT, " baseline ");
     if (ui->average_seconds)
         pen_at_end(pen, ROLE_ACCENT, " avg %s ", span_text(ui, text, average_slots(&ui->history, ui->average_seconds)));
     if (ui->input.live && ui->preferences->interval_ns != SECOND)
@@ -33,6 +33,8 @@ static void draw_tabs(struct ui *ui, struct pen pen)
     for (enum tab tab = 0; tab < ui_tab_count(ui); tab++)
         needed += 3 + (int)strlen(ui_tab_view(tab)->name);
     for (enum tab tab = 0; tab < ui_tab_count(ui); tab++) {
+        if (tab != ui->tab && !ui_tab_applies(ui, tab))
+            continue;
         int start = pen.x;
         pen.selected = tab == ui->tab;
         pen_format(&pen, ROLE_ACCENT, " %d", (int)tab + 1);
@@ -55,7 +57,7 @@ static void draw_crumbs(struct ui *ui, struct pen pen)
 {
     size_t first = ui->depth - 1;
 
-    for (size_t used = strlen(ui_place(ui)->crumb) + 6;
+    for (size_t used = strlen(ui_page(ui)->crumb) + 6;
          first && (used += strlen(ui->path[first - 1]->crumb) + 3) <= (size_t)COLS;)
         first--;
     pen_space(&pen, 1);
@@ -101,6 +103,8 @@ static void draw_status(struct ui *ui, struct pen pen)
         pen_format(&pen, top->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, " %s", top->message);
     } else if (UI_ROWS(ui, FINDINGS) && section_count(UI_ROWS(ui, PORTS))) {
         pen_text(&pen, ROLE_DIM, " Nothing wrong found");
+        if (ui->input.cluster && ui->snapshot.host)
+            pen_format(&pen, ROLE_DIM, " on %s", ui->snapshot.host);
     }
 }
 
@@ -139,7 +143,7 @@ static void draw_footer(struct ui *ui, struct pen pen)
         return;
     }
     footer.pen.end -= (int)strlen(" ? Help  q Quit ");
-    keys_each(ui, ui_place(ui)->view, draw_binding, &footer);
+    keys_each(ui, ui_page(ui)->view, draw_binding, &footer);
     footer.pen.end = pen.end;
     draw_key(&footer, "?", "Help", '?');
     draw_key(&footer, "q", "Quit", 'q');
@@ -170,7 +174,7 @@ void frame_compose(struct ui *ui)
     draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0));
     if (time_bar_is_shown(ui))
         time_bar_draw(ui, pen_at(rect_take_bottom(&area, 1), 0));
-    ui_place(ui)->view->draw(ui, ui_place(ui), area);
+    ui_page(ui)->view->draw(ui, ui_page(ui), area);
     if (ui->prompt.label && ui->prompt.draw)
         ui->prompt.draw(ui, area);
     draw_footer(ui, footer);
