@@ -84,6 +84,8 @@ def test_a_cable_has_a_column_for_each_end(here, calm):
         terminal.expect("ACTIVE")
         terminal.type(":leaf-02/64\n")
         terminal.expect("leaf-02/64 +spine-16/4", "wait +25% +50%", "symbol errors +0 +77")
+        terminal.press("t")
+        terminal.expect("VL15 dropped +0 +0")
 
 
 @pytest.mark.parametrize("size", [(80, 24), (132, 43), (220, 60)])

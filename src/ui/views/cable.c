@@ -8,7 +8,7 @@
 enum { SUBTAB_HISTORY, SUBTAB_COUNTERS, SUBTAB_VLS };
 static const struct subtab subtabs[] = {
     { .title = "History" },
-    { .title = "More counters" },
+    { .title = "All counters" },
     { .title = "Virtual lanes",
       .table = TABLE_VLS,
       .when_empty = "Nothing yet; not every node counts wait for each virtual lane." },
@@ -52,11 +52,13 @@ static void draw_history(const struct ui *ui, struct box *box, struct cable cabl
         }
         time_axis_draw(&ui->history, pen_at(column, 0), axis);
     }
-    const struct fabric_port_row *near = cable.ends[NEAR_END];
+    enum heat_kind near_scale = history_scale(ui, cable.ends[NEAR_END]),
+                   far_scale = history_scale(ui, cable.ends[FAR_END]);
     struct pen before = box->top;
-    heat_draw_scale(&box->top, heat_of(ui->metric, near, &near->link, &ui->snapshot.at, true).kind);
+    heat_draw_scale(&box->top, near_scale);
     if (box->top.end != before.end)
         pen_at_end(&box->top, ROLE_ACCENT, " %s", metrics[ui->metric].name);
+    heat_draw_scale(&box->bottom, far_scale == near_scale ? HEAT_NONE : far_scale);
     heat_draw_marks(&box->bottom, drawn);
 }
 
@@ -82,17 +84,22 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     struct cable cable = cable_at(ui, end);
     list_use(&page->list, TABLE_VLS, "device node port", NULL);
     list_update(&page->list, &ui->snapshot, is_vl_of_port, &page->scope);
+    int table_height = cable_table_height(ui, cable, area.width - 4) + 2;
+    bool table_fits = table_height + LEAST_BELOW + area.height / 4 <= area.height;
+    if (page->subtab == SUBTAB_COUNTERS && !table_fits) {
+        cable_table_draw(ui, subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), ~0U).inside, cable);
+        return;
+    }
     /* The finding comes first, without a box, so that the boxes can be measured after it. */
     struct rect finding = { area.x + 2, area.y, area.width - 4, area.height / 4 };
     cable_finding_draw(ui, &finding, cable, true);
     rect_take_top(&area, finding.y - area.y);
 
-    int table_height = cable_table_height(ui, cable, area.width - 4) + 2;
     int shown_height = area.height < LEAST_BELOW + 2
                            ? area.height
                            : MIN(table_height, MAX(area.height - LEAST_BELOW, area.height / 2));
     struct box box = cable_box_draw(ui, rect_take_top(&area, shown_height), cable);
-    int rows_shown = cable_table_draw(ui, box.inside, cable, 0);
+    cable_table_draw(ui, box.inside, cable);
     notice_draw_late_baseline(ui, &box.bottom, fabric_port_table(ui));
 
     bool has_both = area.height >= LEAST_FOR_BOTH && page->list.order.count;
@@ -101,13 +108,11 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
                        subtabs[SUBTAB_VLS].title);
         draw_vls(ui, page, &box);
     }
-    unsigned offered = 1U << SUBTAB_HISTORY | (unsigned)(shown_height < table_height) << SUBTAB_COUNTERS |
-                       (unsigned)!has_both << SUBTAB_VLS;
+    unsigned offered =
+        1U << SUBTAB_HISTORY | (unsigned)!table_fits << SUBTAB_COUNTERS | (unsigned)!has_both << SUBTAB_VLS;
     box = subtabs_draw(ui, page, area, subtabs, ARRAY_LEN(subtabs), offered);
     if (page->subtab == SUBTAB_HISTORY)
         draw_history(ui, &box, cable);
-    else if (page->subtab == SUBTAB_COUNTERS)
-        cable_table_draw(ui, box.inside, cable, rows_shown);
     else
         draw_vls(ui, page, &box);
 }
@@ -127,7 +132,7 @@ static void cross_cable(struct ui *ui, int key)
 static const struct binding bindings[] = {
     { { KEY_RETURN, 'f' }, "Enter", "Far end", "Cross the cable", cross_cable, NULL },
     { { 'm' }, "m", "Metric", "Show the scale of wait, load, discards or errors", keys_next_metric, NULL },
-    { { 't' }, "t", "Pane", "The history, more counters, or the virtual lanes", subtabs_turn, NULL },
+    { { 't' }, "t", "Pane", "The history, all counters, or the virtual lanes", subtabs_turn, NULL },
     { .name = NULL },
 };
 

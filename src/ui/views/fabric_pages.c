@@ -11,6 +11,11 @@ struct cable cable_at(const struct ui *ui, const struct fabric_port_row *port)
     return (struct cable){ { port, fabric_port_find(ports, port->peer_guid, port->peer_port) } };
 }
 
+enum heat_kind history_scale(const struct ui *ui, const struct fabric_port_row *port)
+{
+    return port ? heat_scale_of(heat_of(ui->metric, port, &port->link, &ui->snapshot.at, true)) : HEAT_NONE;
+}
+
 void demand_details(struct ui *ui, const struct page *page, struct demand *demand)
 {
     demand->live |= ui->sweeping ? 0 : TABLE(SWITCH_PORTS);

@@ -49,7 +49,8 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
         return;
     struct time_axis axis = fabric_history_axis(&ui->history, first, width);
     pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui->metric].name);
-    heat_draw_scale(&box.top, heat_of(ui->metric, first, &first->link, &ui->snapshot.at, true).kind);
+    enum heat_kind scale = history_scale(ui, first), second_scale = HEAT_NONE;
+    heat_draw_scale(&box.top, scale);
     for (size_t position = 0; position < hops->order.count; position++) {
         const struct fabric_port_row *sender = port_of_hop(ui, list_row(hops, position));
         struct rect chart = rect_take_top(&box.inside, pitch);
@@ -65,12 +66,15 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
                  LABEL_WIDTH - 4);
         drawn |= mark == NO_MARK ? 0 : heat_draw_mark(&label, mark, 3);
         drawn |= fabric_history_draw(&ui->history, chart, axis, end, ui->metric);
+        if (history_scale(ui, end) && history_scale(ui, end) != scale)
+            second_scale = history_scale(ui, end);
         if (end)
             heat_draw_number(&number, heat_of(ui->metric, end, &end->link, &ui->snapshot.at, true), HEAT_NUMBER_WIDTH);
     }
     rect_take_left(&box.inside, LABEL_WIDTH);
     time_axis_draw(&ui->history, pen_at(box.inside, 0), axis);
     heat_draw_marks(&box.bottom, drawn);
+    heat_draw_scale(&box.bottom, second_scale);
 }
 
 /* Shares what the list of hops leaves between their history and the selected hop's cable. */

@@ -73,5 +73,5 @@ void cable_pane_draw(const struct ui *ui, struct rect area, struct cable cable)
         draw_history(ui, rect_take_bottom(&inside, MAX(inside.height - whole_table - 1, LEAST_HISTORY_HEIGHT)), cable);
         rect_take_bottom(&inside, 1);
     }
-    cable_table_draw(ui, inside, cable, 0);
+    cable_table_draw(ui, inside, cable);
 }

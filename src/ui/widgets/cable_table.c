@@ -145,23 +145,21 @@ static void draw_row(const struct ui *ui, struct pen pen, struct cable cable, co
     }
 }
 
-int cable_table_draw(const struct ui *ui, struct rect area, struct cable cable, int skipped)
+void cable_table_draw(const struct ui *ui, struct rect area, struct cable cable)
 {
     const struct cable_row *shown[ARRAY_LEN(cable_rows)];
     int count = (int)rows_with_values(ui, cable, shown), blocks = block_count(area.width);
-    int rows = MIN(area.height - 1, (count - skipped + blocks - 1) / blocks),
+    int rows = MIN(area.height - 1, (count + blocks - 1) / blocks),
         width = (area.width + BLOCK_GAP) / blocks - BLOCK_GAP;
     int column_width = MIN((width - LABEL_WIDTH) / CABLE_ENDS, WIDEST_COLUMN);
 
-    int first = skipped;
-    for (; rows > 0 && first < count && area.width >= width; first += rows) {
+    for (int first = 0; rows > 0 && first < count && area.width >= width; first += rows) {
         struct rect block = rect_take_left(&area, width);
         rect_take_left(&area, BLOCK_GAP);
         draw_end_names(pen_at(block, 0), cable, column_width);
         for (int row = first; row < MIN(first + rows, count); row++)
             draw_row(ui, pen_at(block, 1 + row - first), cable, shown[row], column_width);
     }
-    return MIN(first, count);
 }
 
 void cable_draw_name(struct pen *pen, const struct fabric_port_row *port)

@@ -17,8 +17,8 @@ enum { CABLE_TABLE_LEAST_WIDTH = 33, CABLE_END_NAME_SIZE = 200 };
 
 /* The lines that all of its rows take. In a wide area they flow into several blocks, side by side. */
 int cable_table_height(const struct ui *ui, struct cable cable, int width);
-/* Draws as many rows as fit, in order of importance, after leaving out `skipped`. Returns the count up to the last. */
-int cable_table_draw(const struct ui *ui, struct rect area, struct cable cable, int skipped);
+/* Draws as many rows as fit, the most important first. */
+void cable_table_draw(const struct ui *ui, struct rect area, struct cable cable);
 /* "leaf-08/8" for a switch port, and "gpu-104 mlx5_1" for an adapter with one port. */
 const char *cable_end_name(char out[CABLE_END_NAME_SIZE], struct cable cable, enum cable_side side);
 /* "leaf-04/17 → gpu-017 mlx5_0/1" */

@@ -49,7 +49,7 @@ static void draw_column(struct rect column, struct heat heat)
 heat_marks fabric_history_draw(const struct history *history, struct rect area, struct time_axis axis,
                                const struct fabric_port_row *port, enum metric metric)
 {
-    struct pen caption = pen_at(rect_take_top(&area, area.height > 2), 0);
+    struct pen caption = pen_at(rect_take_top(&area, area.height > 1), 0);
     struct heat peak = { .kind = HEAT_NONE }, heat = peak;
     char text[VALUE_TEXT_SIZE];
     heat_marks drawn = 0;
