@@ -187,8 +187,9 @@ void phy_port_clear(struct phy_port *port)
 /* Lanes and bins name a local port by its device, and any other by its node. */
 #define COPY_NAMES(to, from) \
     ((to)->head.read_ns = (from)->head.read_ns, (to)->head.stale_ns = (from)->head.stale_ns, \
-     (to)->device = (from)->subnet ? NULL : (from)->device, (to)->node = (from)->subnet ? (from)->node : NULL, \
-     (from)->subnet ? ROW_SET(to, guid, (from)->guid) : 0, ROW_SET(to, port, (from)->port))
+     (to)->netdev = (from)->netdev, (to)->device = (from)->subnet ? NULL : (from)->device, \
+     (to)->node = (from)->subnet ? (from)->node : NULL, (from)->subnet ? ROW_SET(to, guid, (from)->guid) : 0, \
+     ROW_SET(to, port, (from)->port))
 
 void phy_add_lane_rows(const struct phy_port *port, struct section *lanes)
 {

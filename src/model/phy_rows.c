@@ -59,9 +59,10 @@ const struct phy_row *phy_find_peer(const struct section *peer_phy, const char *
 }
 
 /* Rows of `phy` have no subnet, and their lanes and bins go by device. */
-static bool belongs_to(const struct phy_row *end, const char *device, uint64_t guid, uint32_t port)
+static bool belongs_to(const struct phy_row *end, const char *device, const char *netdev, uint64_t guid, uint32_t port)
 {
-    return port == end->port && (end->subnet ? !device && guid == end->guid : device == end->device);
+    return port == end->port && netdev == end->netdev &&
+           (end->subnet ? !device && guid == end->guid : device == end->device);
 }
 
 size_t phy_lanes_of(const struct snapshot *snapshot, const struct phy_row *end, const struct phy_lane_row **first)
@@ -70,9 +71,9 @@ size_t phy_lanes_of(const struct snapshot *snapshot, const struct phy_row *end, 
 
     SECTION_EACH (const struct phy_lane_row, row,
                   snapshot->sections[end->device ? TABLE_PHY_LANES : TABLE_FABRIC_PHY_LANES]) {
-        if (!belongs_to(end, row->device, row->guid, row->port) && count)
+        if (!belongs_to(end, row->device, row->netdev, row->guid, row->port) && count)
             break;
-        if (belongs_to(end, row->device, row->guid, row->port) && !count++)
+        if (belongs_to(end, row->device, row->netdev, row->guid, row->port) && !count++)
             *first = row;
     }
     return count;
@@ -84,9 +85,9 @@ size_t phy_bins_of(const struct snapshot *snapshot, const struct phy_row *end, c
 
     SECTION_EACH (const struct fec_bin_row, row,
                   snapshot->sections[end->device ? TABLE_FEC_HISTOGRAM : TABLE_FABRIC_FEC_HISTOGRAM]) {
-        if (!belongs_to(end, row->device, row->guid, row->port) && count)
+        if (!belongs_to(end, row->device, row->netdev, row->guid, row->port) && count)
             break;
-        if (belongs_to(end, row->device, row->guid, row->port) && !count++)
+        if (belongs_to(end, row->device, row->netdev, row->guid, row->port) && !count++)
             *first = row;
     }
     return count;
@@ -183,10 +184,13 @@ size_t phy_bins_of(const struct snapshot *snapshot, const struct phy_row *end, c
 #define ROW struct phy_row
 #define DEVICE_FIELD MEMBER(device), "DEVICE"
 #define GUID_FIELD MEMBER(guid), "GUID", "Node GUID", UNIT(GUID)
+#define NETDEV_FIELD \
+    MEMBER(netdev), "NETDEV", "Interface of an Ethernet port of this host, or member of its bond", .flags = FIELD_KEY
 #define NODE_FIELD MEMBER(node), "NODE", "Name of the node"
 static const struct field phy_fields[] = {
     { DEVICE_FIELD, "RDMA device", WIDTH(10), .flags = FIELD_KEY },
     { PORT_FIELD },
+    { NETDEV_FIELD },
     { GUID_FIELD },
     { NODE_FIELD },
     PHY_FIELDS,
@@ -230,7 +234,8 @@ const struct table peer_phy_table = { "peer_phy", "Bit error rates and modules a
     { DEVICE_FIELD, "RDMA device, for a port of this host", WIDTH(10), .flags = FIELD_KEY }, \
     { MEMBER(guid), "GUID", "GUID of the node, for a port elsewhere in the fabric", UNIT(GUID), .flags = FIELD_KEY }, \
     { MEMBER(node), "NODE", "Name of the node, for a port elsewhere in the fabric", WIDTH(12) }, \
-    { PORT_FIELD }
+    { PORT_FIELD }, \
+    { NETDEV_FIELD }
 /* clang-format on */
 
 #define ROW struct phy_lane_row

@@ -64,6 +64,7 @@ struct phy_row {
     struct counter raw_errors, effective_errors, symbol_errors, retransmissions;
 
     const char *device, *subnet, *node, *peer_node;
+    const char *netdev;                         /* of a local Ethernet port; a bond has a row for each member */
     const char *down_reason, *peer_down_reason; /* of the last time that the link went down */
     const char *diagnosis;                      /* why it is not up now */
     const char *vendor, *part, *revision, *module_firmware, *form_factor;
@@ -80,7 +81,7 @@ struct phy_row {
 /* `device` is set for a local port. Any other port has `guid` instead. A port's rows are adjacent and in order. */
 struct phy_lane_row {
     struct row head;
-    const char *device, *node;
+    const char *device, *node, *netdev;
     uint64_t guid, raw_errors;
     uint32_t port, lane;
     float rx_power_dbm, tx_power_dbm, bias_ma;
@@ -90,7 +91,7 @@ struct phy_lane_row {
 /* Likewise. Codewords since the counters were cleared that had from `low` to `high` bad symbols. */
 struct fec_bin_row {
     struct row head;
-    const char *device, *node;
+    const char *device, *node, *netdev;
     uint64_t guid, codewords;
     uint32_t port, bin, low, high;
 };

@@ -57,6 +57,8 @@ static const struct key {
     { "grh", AT(needs_grh), .words = "optional|required" },
     { "smi", AT(smi_absent), .words = "present|absent" },
     { "pma", AT(pma), .words = "normal|busy|redirect|keyed" },
+    { "cable", AT(cable), .words = "healthy|ber|dim|hot|pulled" },
+    { "ethtool", AT(ethtool_is_old), .words = "netlink|ioctl" },
     { "counters", AT(narrow_counters), .words = "wide|narrow" },
 };
 

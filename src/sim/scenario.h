@@ -11,6 +11,7 @@ enum { DEBUGFS_TODAY, DEBUGFS_OLD, DEBUGFS_FAILING, DEBUGFS_NONE };
 enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT, PMA_KEYED };
 enum { SMP_OPEN, SMP_BARRED, SMP_KEYED };
 enum { PKEY_FULL, PKEY_TENANT_FIRST, PKEY_LIMITED, PKEY_ALL_LIMITED };
+enum { CABLE_HEALTHY, CABLE_FAILING_BER, CABLE_DIM, CABLE_HOT, CABLE_PULLED };
 
 struct scenario_spec {
     enum scenario scenario;
@@ -20,6 +21,7 @@ struct scenario_spec {
     /* One member for each key; 0 is the usual behaviour. */
     unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma, smp, pkey;
     unsigned manual_clock, plain_user, container, sa_strict, needs_grh, smi_absent, narrow_counters, odd, churn, calm;
+    unsigned cable, ethtool_is_old;
 };
 
 bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, size_t error_size);

@@ -56,8 +56,9 @@ struct sim_statistics {
     uint64_t smp_mads, sa_mads, performance_mads, vendor_mads;
     uint64_t refused_mads; /* for a wrong key, retries included: each is a security trap on a real fabric */
     uint64_t file_reads, netlink_requests, verbs_queries;
-    uint64_t driver_queries;    /* calls into a driver that files and netlink would have caused */
-    uint64_t firmware_commands; /* the same, but a port query on mlx5 InfiniBand costs five */
-    size_t memory_bytes;        /* allocated now, not counting replies that are queued */
+    uint64_t driver_queries;                         /* calls into a driver that files and netlink would have caused */
+    uint64_t firmware_commands;                      /* the same, but a port query on mlx5 InfiniBand costs five */
+    uint64_t module_flags_cleared, kernel_log_lines; /* by reading a module: its flags, or one that is absent */
+    size_t memory_bytes;                             /* allocated now, not counting replies that are queued */
 };
 struct sim_statistics sim_statistics(struct sim *sim);

@@ -416,3 +416,33 @@ uint16_t device_port_mtu(struct device *device, const struct port_status *port, 
     /* Verbs cannot report an MTU above 4096, and Omni-Path's usually is higher. */
     return port->protocol == PROTOCOL_OPA && mtu == 4096 ? 0 : mtu;
 }
+
+/* "100 Gb/sec (4X EDR)" */
+static void parse_rate(struct link *link, const char *text, bool ethernet)
+{
+    char *rest;
+    double gbps = strtod(text, &rest);
+    unsigned long lanes = text_starts(rest, " Gb/sec (") ? strtoul(rest + strlen(" Gb/sec ("), &rest, 10) : 0;
+    char suffix[16];
+
+    if (!(gbps > 0 && gbps < 1e6) || !lanes || lanes > UINT8_MAX)
+        return;
+    link->lanes = (uint8_t)lanes;
+    for (enum speed speed = SPEED_SDR; speed < SPEED_END; speed++)
+        if (strcmp(rest, FORMAT(suffix, "X %s)", speed_names[speed])) == 0 ||
+            (speed == SPEED_SDR && strcmp(rest, "X)") == 0))
+            link_set_speed(link, (unsigned)lanes, speed);
+    /* On Ethernet the number is already the data rate, whatever InfiniBand speed follows it. */
+    if (ethernet)
+        link->rate_bps = (uint64_t)(gbps * 1e9);
+}
+
+void device_port_rate(const struct device *device, const struct port_status *port, struct link *link)
+{
+    char rate[64];
+
+    if (!device->driver->is_software &&
+        file_text(device->backend->io, rate, sizeof(rate), "%s/ports/%u/rate", device->path, port->number) > 0 &&
+        name_of(rate) != name_of(device->driver->placeholder_rate))
+        parse_rate(link, rate, port_is_ethernet(port));
+}

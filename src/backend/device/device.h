@@ -91,6 +91,8 @@ void device_release(struct device *device);
 struct port_status device_port(struct device *device, size_t position, uint64_t max_age_ns);
 /* The same without a query: number, link layer and protocol are always there. */
 struct port_status device_port_cached(struct device *device, size_t position);
+/* Sets the lanes, speed and rate of a link that is up, as far as they are known. It costs a firmware query. */
+void device_port_rate(const struct device *device, const struct port_status *port, struct link *link);
 /* The MTU of a port from verbs or its network interface; 0 if unknown. */
 uint16_t device_port_mtu(struct device *device, const struct port_status *port, bool may_ask_verbs);
 /* Queries verbs, and caches a success until a port becomes active. Call with `verbs_lock` held. */

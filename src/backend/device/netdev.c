@@ -59,8 +59,7 @@ static bool is_ours(const struct device *device, const struct port_status *port,
            (double)rate_bps == 1e9 * file_leading_number(backend->io, "%s/ports/%u/rate", device->path, port->number);
 }
 
-/* The function's own folder lists its interfaces, even while they have no GID. */
-static const char *listed_netdev(const struct device *device, const struct port_status *port)
+const char *netdev_of_function(const struct device *device, const struct port_status *port)
 {
     const struct backend *backend = device->backend;
     const char *found = NULL;
@@ -98,11 +97,39 @@ void netdev_find(const struct device *device, struct port_status *port, const ch
         netdev = file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number);
         port->netdev_is_elsewhere = netdev && (!is_ours(device, port, netdev) || is_missing(backend, netdev));
         if (!netdev || port->netdev_is_elsewhere)
-            netdev = listed_netdev(device, port);
+            netdev = netdev_of_function(device, port);
     }
     port->netdev = netdev;
     port->netdev_is_elsewhere &= !netdev;
     port->netdev_takes_ioctls = device->is_live && netdev && (same_namespace || netdev == named);
+}
+
+/* Some kernels name the bond's active member, so look for its bond. Ignore a bond of separate RDMA devices. */
+static const char *outer_netdev(const struct device *device, const struct port_status *port)
+{
+    const struct backend *backend = device->backend;
+    const char *master = file_link_name(backend->io, "%s/class/net/%s/master", backend->sysfs, port->netdev);
+
+    if (master && (strstr(device->name, "bond") ||
+                   master == file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number)))
+        return master;
+    return port->netdev;
+}
+
+void netdev_list_members(const struct device *device, const struct port_status *port, struct netdev_members *members)
+{
+    const struct backend *backend = device->backend;
+    char names[256], *rest = names;
+
+    *members = (struct netdev_members){ .outer = port->netdev ? outer_netdev(device, port) : NULL };
+    if (!members->outer)
+        return;
+    members->is_bond =
+        file_text(backend->io, names, sizeof(names), NETDEV "/bonding/slaves", backend->sysfs, members->outer) > 0;
+    if (!members->is_bond)
+        FORMAT(names, "%s", members->outer);
+    for (const char *name; members->count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));)
+        members->names[members->count++] = name;
 }
 
 enum answer netdev_is_representor(const struct backend *backend, const char *netdev)

@@ -1,13 +1,11 @@
 #include "backend/host/ethernet.h"
 
-#include "backend/device/netdev.h"
+#include "backend/host/ethtool_statistics.h"
 #include "base/text.h"
 
-#include <linux/ethtool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STATISTICS = 1 << 17, SPARE_STATISTICS = 16384 };
 /* The period is this many times the cost of reading all ports, up to SLOWEST_PERIOD. */
 enum { PERIOD_IN_COSTS = 100 };
 #define SLOWEST_PERIOD (60 * SECOND)
@@ -43,18 +41,6 @@ void ethernet_free(struct ethernet *ethernet)
         forget_member(&ethernet->members.items[i]);
 }
 
-/* Some kernels name the bond's active member, so look for its bond. Ignore a bond of separate RDMA devices. */
-static const char *outer_netdev(const struct device *device, const struct port_status *port)
-{
-    const struct backend *backend = device->backend;
-    const char *master = file_link_name(backend->io, "%s/class/net/%s/master", backend->sysfs, port->netdev);
-
-    if (master && (strstr(device->name, "bond") ||
-                   master == file_name(backend->io, "%s/ports/%u/gid_attrs/ndevs/0", device->path, port->number)))
-        return master;
-    return port->netdev;
-}
-
 /* The bond's MII monitor also detects a member that has a carrier but passes no traffic. */
 static bool has_no_link(const struct backend *backend, const char *member)
 {
@@ -69,9 +55,11 @@ static bool has_no_link(const struct backend *backend, const char *member)
 static void find_members(struct ethernet *ethernet, const struct device *device, const struct port_status *port)
 {
     struct backend *backend = device->backend;
-    char members[256], down[256] = "", mode[64], *rest = members;
-    const char *netdev = port->netdev ? outer_netdev(device, port) : NULL;
+    char down[256] = "", mode[64];
+    struct netdev_members members;
 
+    netdev_list_members(device, port, &members);
+    const char *netdev = members.outer;
     if (netdev != ethernet->netdev) {
         ethernet_free(ethernet);
         *ethernet = (struct ethernet){ .netdev = netdev };
@@ -79,14 +67,12 @@ static void find_members(struct ethernet *ethernet, const struct device *device,
     ethernet->netdev_state = (uint8_t)netdev_state_of(backend, port);
     if (!netdev)
         return;
-    ethernet->is_bond =
-        file_text(backend->io, members, sizeof(members), "%s/class/net/%s/bonding/slaves", backend->sysfs, netdev) > 0;
+    ethernet->is_bond = members.is_bond;
     file_text(backend->io, mode, sizeof(mode), "%s/class/net/%s/bonding/mode", backend->sysfs, netdev);
     ethernet->is_active_backup = text_starts(mode, "active-backup");
-    if (!ethernet->is_bond)
-        FORMAT(members, "%s", netdev);
     ethernet->rate_bps = ethernet->members.count = 0;
-    for (const char *name; ethernet->members.count < MAX_BOND_MEMBERS && (name = name_of(strsep(&rest, " ")));) {
+    while (ethernet->members.count < members.count) {
+        const char *name = members.names[ethernet->members.count];
         struct interface *member = &ethernet->members.items[ethernet->members.count++];
         if (member->name != name)
             forget_member(member);
@@ -189,45 +175,26 @@ static void choose_statistics(struct interface *member, const struct ethtool_gst
     }
 }
 
-static uint32_t count_statistics(struct io *io, const char *netdev)
-{
-    struct ethtool_sset_info *sets = allocate(1, sizeof(*sets) + sizeof(*sets->data));
-
-    sets->cmd = ETHTOOL_GSSET_INFO;
-    sets->sset_mask = 1 << ETH_SS_STATS;
-    uint32_t count = io->ethtool_query(io, netdev, sets) || !sets->sset_mask ? 0 : sets->data[0];
-    free(sets);
-    return count <= MAX_STATISTICS ? count : 0;
-}
-
 static bool read_statistics(struct interface *member, struct io *io, struct port_counters *counters)
 {
-    uint32_t count = count_statistics(io, member->name);
-    /* The kernel ignores the length that we pass, and the count may grow meanwhile, so leave ample room. */
-    size_t room = count ? 2 * (size_t)count + SPARE_STATISTICS : 0;
-    struct ethtool_gstrings *names = reallocate(NULL, 1, sizeof(*names) + room * ETH_GSTRING_LEN);
-    struct ethtool_stats *values = reallocate(NULL, 1, sizeof(*values) + room * sizeof(*values->data));
+    struct ethtool_statistics statistics = ethtool_statistics_read(io, member->name);
+    uint64_t at_ns = io_now(io);
+    bool good = statistics.count > 0;
     char name[ETH_GSTRING_LEN + 1];
 
-    *names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS, .len = count };
-    *values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS, .n_stats = count };
-    bool good = count && !io->ethtool_query(io, member->name, names) && !io->ethtool_query(io, member->name, values) &&
-                names->len == count && values->n_stats == count;
-    uint64_t at_ns = io_now(io);
     if (good)
-        choose_statistics(member, names);
+        choose_statistics(member, statistics.names);
     for (size_t i = 0; good && i < member->wanted.count; i++) {
         const struct wanted_statistic *wanted = &member->wanted.items[i];
         struct raw_counter *raw =
             port_counters_take(counters, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
-                               values->data[wanted->position], at_ns);
+                               statistics.values->data[wanted->position], at_ns);
         if (raw && wanted->pause_of >= 0) {
             struct pause_counters *pause = &member->pauses[wanted->pause_of];
             *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
         }
     }
-    free(names);
-    free(values);
+    ethtool_statistics_free(&statistics);
     return good;
 }
 

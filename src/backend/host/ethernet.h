@@ -2,9 +2,10 @@
 #pragma once
 
 #include "backend/device/device_pool.h"
+#include "backend/device/netdev.h"
 #include "backend/host/port_counters.h"
 
-enum { PRIORITIES = 8, WHOLE_LINK = PRIORITIES, MAX_BOND_MEMBERS = 8, DSCP_VALUES = 64 };
+enum { PRIORITIES = 8, WHOLE_LINK = PRIORITIES, DSCP_VALUES = 64 };
 
 struct flow_control {
     bool known;

@@ -32,32 +32,11 @@ struct ports {
     size_t count;
 };
 
-/* "100 Gb/sec (4X EDR)" */
-static void parse_rate(struct link *link, const char *text, bool ethernet)
-{
-    char *rest;
-    double gbps = strtod(text, &rest);
-    unsigned long lanes = text_starts(rest, " Gb/sec (") ? strtoul(rest + strlen(" Gb/sec ("), &rest, 10) : 0;
-    char suffix[16];
-
-    if (!(gbps > 0 && gbps < 1e6) || !lanes || lanes > UINT8_MAX)
-        return;
-    link->lanes = (uint8_t)lanes;
-    for (enum speed speed = SPEED_SDR; speed < SPEED_END; speed++)
-        if (strcmp(rest, FORMAT(suffix, "X %s)", speed_names[speed])) == 0 ||
-            (speed == SPEED_SDR && strcmp(rest, "X)") == 0))
-            link_set_speed(link, (unsigned)lanes, speed);
-    /* On Ethernet the number is already the data rate, whatever InfiniBand speed follows it. */
-    if (ethernet)
-        link->rate_bps = (uint64_t)(gbps * 1e9);
-}
-
 static void describe_link(struct port_reader *reader, const struct device_task *task, const struct port_status *port)
 {
     struct device *device = task->device;
     struct ethernet *ethernet = &reader->ethernet;
     struct link *link = &reader->link;
-    char rate[64];
 
     *link = (struct link){ .state = port->state, .mtu = device_port_mtu(device, port, task_may_open_verbs(task)) };
     if (port_is_ethernet(port))
@@ -65,10 +44,7 @@ static void describe_link(struct port_reader *reader, const struct device_task *
     /* A port without a link still reports some rate. */
     if (port->state == PORT_DOWN)
         return;
-    if (!device->driver->is_software &&
-        file_text(device->backend->io, rate, sizeof(rate), "%s/ports/%u/rate", device->path, port->number) > 0 &&
-        name_of(rate) != name_of(device->driver->placeholder_rate))
-        parse_rate(link, rate, port_is_ethernet(port));
+    device_port_rate(device, port, link);
     /* The kernel gives a bond the rate of one member. */
     if (ethernet->rate_bps)
         link->rate_bps = ethernet->rate_bps;

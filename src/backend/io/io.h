@@ -50,7 +50,10 @@ struct io {
     int (*file_link)(struct io *io, const char *path, char *target, size_t size);
     int (*user_name)(struct io *io, uint32_t uid, char *name, size_t size);
 
-    /* NETLINK_RDMA, or NETLINK_ROUTE for DCB. One send may hold several requests. */
+    /*
+     * NETLINK_RDMA, NETLINK_ROUTE for DCB, or NETLINK_GENERIC for the ethtool reads that ethtool_gate.h allows. Except
+     * on the last, one send may hold several requests.
+     */
     int (*netlink_open)(struct io *io, int protocol, void **channel);
     int (*netlink_send)(struct io *io, void *channel, const void *messages, size_t length);
     /* One datagram. Fails with -EAGAIN if nothing comes. */
@@ -59,7 +62,7 @@ struct io {
 
     /* Opens a verbs context, queries it and closes it. */
     int (*verbs_query)(struct io *io, const char *device, struct verbs_limits *limits);
-    /* SIOCETHTOOL with ETHTOOL_GSSET_INFO, ETHTOOL_GSTRINGS or ETHTOOL_GSTATS; others get -EPERM. */
+    /* SIOCETHTOOL, for statistics and a module's memory. What ethtool_gate.h does not allow gets -EPERM. */
     int (*ethtool_query)(struct io *io, const char *netdev, void *request);
 
     /* -EACCES without the right to the port's umad device. */

@@ -1,4 +1,5 @@
 /* The I/O backend for Linux. Its MAD calls are in umad_io.c. */
+#include "backend/io/ethtool_gate.h"
 #include "backend/io/umad_io.h"
 #include "base/clock.h"
 
@@ -7,10 +8,10 @@
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <libmnl/libmnl.h>
-#include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -86,29 +87,40 @@ static int user_name(struct io *io, uint32_t uid, char *name, size_t size)
     return 0;
 }
 
+struct netlink_channel {
+    struct mnl_socket *socket;
+    int protocol;
+};
+
 static int netlink_open(struct io *io, int protocol, void **channel)
 {
     /* The kernel answers inside send and receive, so there is never anything to wait for. */
     struct mnl_socket *socket = mnl_socket_open2(protocol, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (!socket)
         return -errno;
-    *channel = socket;
+    struct netlink_channel *self = *channel = NEW(struct netlink_channel);
+    *self = (struct netlink_channel){ .socket = socket, .protocol = protocol };
     return 0;
 }
 
-static int netlink_send(struct io *io, void *channel, const void *messages, size_t length)
+static int netlink_send_unchecked(struct io *io, void *channel, const void *messages, size_t length)
 {
-    return mnl_socket_sendto(channel, messages, length) < 0 ? -errno : 0;
+    const struct netlink_channel *self = channel;
+    return mnl_socket_sendto(self->socket, messages, length) < 0 ? -errno : 0;
 }
 
 static ssize_t netlink_receive(struct io *io, void *channel, void *buffer, size_t size)
 {
-    return or_errno(mnl_socket_recvfrom(channel, buffer, size));
+    const struct netlink_channel *self = channel;
+    return or_errno(mnl_socket_recvfrom(self->socket, buffer, size));
 }
 
 static void netlink_close(struct io *io, void *channel)
 {
-    mnl_socket_close(channel);
+    struct netlink_channel *self = channel;
+
+    mnl_socket_close(self->socket);
+    free(self);
 }
 
 static int query_limits(struct ibv_device *device, struct verbs_limits *limits)
@@ -161,13 +173,10 @@ static int verbs_query(struct io *io, const char *name, struct verbs_limits *lim
     return result;
 }
 
-static int ethtool_query(struct io *io, const char *netdev, void *request)
+static int ethtool_query_unchecked(struct io *io, const char *netdev, void *request)
 {
     struct ifreq interface = { .ifr_data = request };
-    uint32_t command = *(const uint32_t *)request;
 
-    if (command != ETHTOOL_GSSET_INFO && command != ETHTOOL_GSTRINGS && command != ETHTOOL_GSTATS)
-        return -EPERM;
     FORMAT(interface.ifr_name, "%s", netdev);
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -175,6 +184,22 @@ static int ethtool_query(struct io *io, const char *netdev, void *request)
     int result = (int)or_errno(ioctl(fd, SIOCETHTOOL, &interface));
     close(fd);
     return result;
+}
+
+static struct io behind_gate = { .netlink_send = netlink_send_unchecked,
+                                 .netlink_receive = netlink_receive,
+                                 .ethtool_query = ethtool_query_unchecked };
+
+static int netlink_send(struct io *io, void *channel, const void *messages, size_t length)
+{
+    const struct netlink_channel *self = channel;
+    return self->protocol == NETLINK_GENERIC ? ethtool_gate_send(&behind_gate, channel, messages, length)
+                                             : netlink_send_unchecked(io, channel, messages, length);
+}
+
+static int ethtool_query(struct io *io, const char *netdev, void *request)
+{
+    return ethtool_gate_ioctl(&behind_gate, netdev, request);
 }
 
 struct io *io_system(void)

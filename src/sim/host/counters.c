@@ -4,8 +4,25 @@
 
 #include <string.h>
 
-enum meter { ZERO, ONE, TX_BYTES, RX_BYTES, TX_PACKETS, RX_PACKETS, RUNNING_S, FAULTY_S, WAIT, DISCARDS, DOWNED };
-enum { METER_COUNT = DOWNED + 1, HFI1_CONTEXTS = 160 };
+enum meter {
+    ZERO,
+    ONE,
+    TX_BYTES,
+    RX_BYTES,
+    TX_PACKETS,
+    RX_PACKETS,
+    RUNNING_S,
+    FAULTY_S,
+    WAIT,
+    DISCARDS,
+    DOWNED,
+    CORRECTED_BITS,
+    UNCORRECTED_BITS,
+    GOOD_LANE_BITS,
+    WORST_LANE_BITS,
+    METER_COUNT
+};
+enum { HFI1_CONTEXTS = 160 };
 
 struct counter {
     const char *name;
@@ -32,6 +49,11 @@ struct counter {
     QUIET("req_rnr_retries_exceeded"), OF("roce_adp_retrans", FAULTY_S, 40), QUIET("roce_adp_retrans_to"), \
     QUIET("roce_slow_restart"), QUIET("roce_slow_restart_cnps"), QUIET("roce_slow_restart_trans")
 
+#define MLX5_BIT_ERRORS \
+    OF("rx_pcs_symbol_err_phy", UNCORRECTED_BITS, 1), OF("rx_corrected_bits_phy", CORRECTED_BITS, 1), \
+    OF("rx_err_lane_0_phy", GOOD_LANE_BITS, 0.8), OF("rx_err_lane_1_phy", GOOD_LANE_BITS, 1.3), \
+    OF("rx_err_lane_2_phy", WORST_LANE_BITS, 1), OF("rx_err_lane_3_phy", GOOD_LANE_BITS, 0.9)
+
 static const struct counter mlx5_infiniband[] = { MLX5_QUEUE_COUNTERS, END };
 static const struct counter mlx5_roce[] = {
     MLX5_QUEUE_COUNTERS, OF("rp_cnp_handled", FAULTY_S, 18000), QUIET("rp_cnp_ignored"),
@@ -44,7 +66,7 @@ static const struct counter mlx5_netdev[] = {
     OF("tx_bytes_phy", TX_BYTES, 1.02), OF("rx_bytes_phy", RX_BYTES, 1.02), OF("rx_crc_errors_phy", FAULTY_S, 0.2),
     QUIET("rx_symbol_err_phy"), OF("rx_discards_phy", FAULTY_S, 6), QUIET("tx_discards_phy"),
     OF("rx_pause_ctrl_phy", FAULTY_S, 9000), OF("tx_pause_ctrl_phy", FAULTY_S, 700), QUIET("link_down_events_phy"),
-    OF("rx_pcs_symbol_err_phy", FAULTY_S, 0.4), OF("rx_corrected_bits_phy", FAULTY_S, 3100),
+    MLX5_BIT_ERRORS,
     OF("rx_prio3_bytes", RX_BYTES, 1), OF("tx_prio3_bytes", TX_BYTES, 1),
     OF("rx_prio3_pause", FAULTY_S, 9000), OF("rx_prio3_pause_duration", FAULTY_S, 320000),
     OF("tx_prio3_pause", FAULTY_S, 700), OF("tx_prio3_pause_duration", FAULTY_S, 21000),
@@ -71,7 +93,7 @@ static const struct counter bnxt_netdev[] = {
     OF("rx_pfc_ena_frames_pri3", FAULTY_S, 3800), OF("tx_pfc_ena_frames_pri3", FAULTY_S, 300),
     QUIET("pfc_pri0_rx_duration_us"), OF("pfc_pri3_rx_duration_us", FAULTY_S, 120000),
     OF("pfc_pri3_rx_transitions", FAULTY_S, 1900), QUIET("link_down_events"), QUIET("rx_pcs_symbol_err"),
-    OF("rx_corrected_bits", RUNNING_S, 12), OF("rx_fec_corrected_blocks", RUNNING_S, 9),
+    OF("rx_corrected_bits", CORRECTED_BITS, 1), OF("rx_fec_corrected_blocks", CORRECTED_BITS, 0.9),
     QUIET("rx_fec_uncorrectable_blocks"), END
 };
 static const struct counter irdma_port[] = {
@@ -169,6 +191,7 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
 {
     struct port_totals totals = sim_device_totals(sim, device);
     uint64_t sent_packets = totals.sent_bytes / PACKET_BYTES, received_packets = totals.received_bytes / PACKET_BYTES;
+    struct bit_errors bits = set == NETDEV_COUNTERS ? sim_bit_errors(sim, device) : (struct bit_errors){ 0 };
     const double meters[METER_COUNT] = {
         [ONE] = 1,
         [TX_BYTES] = (double)totals.sent_bytes,
@@ -180,6 +203,10 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
         [WAIT] = (double)saturate(totals.wait_counts, 62),
         [DISCARDS] = (double)saturate(totals.errors[SIM_XMIT_DISCARDS], 32),
         [DOWNED] = (double)saturate(totals.errors[SIM_LINK_DOWNED], 32),
+        [CORRECTED_BITS] = 3 * bits.good_lane + bits.worst_lane,
+        [UNCORRECTED_BITS] = bits.uncorrected,
+        [GOOD_LANE_BITS] = bits.good_lane,
+        [WORST_LANE_BITS] = bits.worst_lane,
     };
     unsigned count = 0;
     for (const struct counter *counter = find_set(device, set); counter && counter->name; counter++) {

@@ -97,7 +97,9 @@ static void add_roce_adapters(struct sim *sim)
     };
     for (size_t i = 0; i < ARRAY_LEN(adapters); i++) {
         struct device *device = add_device(sim, adapters[i].chip, adapters[i].prefix, adapters[i].number);
-        set_traffic(sim, device, adapters[i].peak_gbps, true);
+        device->is_unplugged = sim_cable_fault(sim, device) == CABLE_PULLED;
+        if (!device->is_unplugged)
+            set_traffic(sim, device, adapters[i].peak_gbps, true);
         if (adapters[i].mtu_bytes)
             add_netdev(sim, device, adapters[i].mtu_bytes);
         else
@@ -157,6 +159,10 @@ struct link sim_device_link(const struct device *device)
 {
     struct link link = { PORT_ACTIVE, PHYSICAL_LINK_UP, .lanes = 4, .speed = device->chip->speed };
     link.capabilities = device_is_roce(device) ? ROCE_CAPABILITIES : 0;
+    if (device->is_unplugged) {
+        link.state = PORT_DOWN;
+        link.physical_state = PHYSICAL_POLLING;
+    }
     if (!device->node)
         return link;
 

@@ -9,7 +9,7 @@
 
 enum { ROCE_PRIORITY = 3, ROCE_DSCP = 26, CNP_PRIORITY = 6, CNP_DSCP = 48 };
 
-static const struct netdev *find_netdev(struct sim *sim, const char *name)
+const struct netdev *sim_netdev_named(const struct sim *sim, const char *name)
 {
     LIST_EACH (netdev, sim->host.netdevs)
         if (strcmp(netdev->name, name) == 0)
@@ -30,10 +30,23 @@ static void add_value(void *context, const char *name, uint64_t value)
     statistics->data[statistics->n_stats++] = value;
 }
 
+/* The ioctl sees a QSFP's lower memory and its pages 0 to 3 in a row. */
+static int read_flat_module(struct sim *sim, const struct netdev *netdev, struct ethtool_eeprom *request)
+{
+    unsigned page = request->offset < 256 ? 0 : request->offset / 128 - 1;
+
+    if (sim->spec.plain_user)
+        return -EPERM;
+    return page > 3 ? -EINVAL
+                    : sim_module_read(sim, netdev, page, request->offset - 128 * page, request->len, request->data);
+}
+
 /* Like the kernel, this trusts the caller to have made room for as many as ETHTOOL_GSSET_INFO said. */
 static int answer_ethtool(struct sim *sim, const struct netdev *netdev, uint32_t command, void *request)
 {
     const struct device *device = &sim->host.devices.items[netdev->device];
+    if (command == ETHTOOL_GMODULEEEPROM)
+        return read_flat_module(sim, netdev, request);
     if (command == ETHTOOL_GSSET_INFO) {
         struct ethtool_sset_info *sets = request;
         sets->sset_mask &= netdev->is_bond ? 0 : 1U << ETH_SS_STATS;
@@ -60,10 +73,11 @@ static int answer_ethtool(struct sim *sim, const struct netdev *netdev, uint32_t
 int sim_ethtool_query(struct io *io, const char *netdev, void *request)
 {
     uint32_t command = *(const uint32_t *)request;
-    if (command != ETHTOOL_GSSET_INFO && command != ETHTOOL_GSTRINGS && command != ETHTOOL_GSTATS)
+    if (command != ETHTOOL_GSSET_INFO && command != ETHTOOL_GSTRINGS && command != ETHTOOL_GSTATS &&
+        command != ETHTOOL_GMODULEEEPROM)
         return -EPERM;
     struct sim *sim = sim_enter(io);
-    const struct netdev *found = find_netdev(sim, netdev);
+    const struct netdev *found = sim_netdev_named(sim, netdev);
     int result = found ? answer_ethtool(sim, found, command, request) : -ENODEV;
     sim_leave(sim);
     return result;
@@ -103,7 +117,7 @@ int sim_dcb_answer(struct sim *sim, const struct nlmsghdr *request, struct datag
         mnl_attr_parse(request, sizeof(*header), find_name, &name);
     if (!name)
         return -EINVAL;
-    const struct netdev *netdev = find_netdev(sim, name);
+    const struct netdev *netdev = sim_netdev_named(sim, name);
     if (!netdev)
         return -ENODEV;
     if (header->cmd != DCB_CMD_IEEE_GET || netdev->is_bond || device_is_vf(&sim->host.devices.items[netdev->device]))

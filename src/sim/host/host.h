@@ -28,6 +28,7 @@ struct device {
     int netdev; /* position in host.netdevs, or NO_DEVICE */
     double peak_bytes_per_s;
     struct schedule faults;
+    bool is_unplugged;
 
     uint32_t limits[KIND_COUNT];           /* 0 where there is none */
     uint32_t held[MAX_GROUPS][KIND_COUNT]; /* while each group's process runs */
@@ -80,7 +81,21 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
 struct port_totals sim_device_totals(const struct sim *sim, const struct device *device);
 
 /* ethernet.c */
+const struct netdev *sim_netdev_named(const struct sim *sim, const char *name);
 int sim_ethtool_query(struct io *io, const char *netdev, void *request);
+
+/* modules.c */
+/* Since the start. Three lanes are good, and the fourth may be worse. */
+struct bit_errors {
+    double good_lane, worst_lane, uncorrected;
+};
+unsigned sim_cable_fault(const struct sim *sim, const struct device *device);
+struct bit_errors sim_bit_errors(const struct sim *sim, const struct device *device);
+/* 0 for a copper cable. */
+double sim_module_celsius(const struct sim *sim, const struct device *device);
+/* Reads within one half of 128 bytes. Returns 0 or a negative errno. */
+int sim_module_read(struct sim *sim, const struct netdev *netdev, unsigned page, unsigned offset, unsigned length,
+                    uint8_t *bytes);
 
 /* workload.c */
 enum { QP_SMI, QP_GSI, QP_RC, QP_UC, QP_UD, QP_DRIVER = 255 };

@@ -80,8 +80,9 @@ static void handle(struct sim *sim, struct channel *self, const struct nlmsghdr 
     struct datagram out = { .bytes = self->scratch, .limit = SMALL_DATAGRAM_BYTES };
     struct request request = { 0 };
     sim->statistics.netlink_requests++;
-    int error =
-        self->protocol == NETLINK_RDMA ? sim_nldev_parse(sim, message, &request) : sim_dcb_answer(sim, message, &out);
+    int error = self->protocol == NETLINK_RDMA    ? sim_nldev_parse(sim, message, &request)
+                : self->protocol == NETLINK_ROUTE ? sim_dcb_answer(sim, message, &out)
+                                                  : sim_generic_answer(sim, message, &out);
     if (!error && request.is_dump && !self->dumping) {
         self->dump = request;
         continue_dump(self);
@@ -134,7 +135,7 @@ ssize_t sim_netlink_receive(struct io *io, void *channel, void *buffer, size_t s
 
 int sim_netlink_open(struct io *io, int protocol, void **channel)
 {
-    if (protocol != NETLINK_RDMA && protocol != NETLINK_ROUTE)
+    if (protocol != NETLINK_RDMA && protocol != NETLINK_ROUTE && protocol != NETLINK_GENERIC)
         return -EPROTONOSUPPORT;
     struct channel *self = NEW(struct channel);
     self->protocol = protocol;

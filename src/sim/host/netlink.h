@@ -38,6 +38,7 @@ int sim_nldev_answer(struct request *request, struct datagram *out);
 int sim_resources_answer(struct request *request, struct datagram *out);
 int sim_counter_sets_dump(struct request *request, struct datagram *out);
 int sim_dcb_answer(struct sim *sim, const struct nlmsghdr *request, struct datagram *out);
+int sim_generic_answer(struct sim *sim, const struct nlmsghdr *request, struct datagram *out);
 
 /* Starts a reply with the device's index and name. */
 struct nlmsghdr *sim_nldev_start(const struct request *request, const struct device *device, struct datagram *out);

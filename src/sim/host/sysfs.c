@@ -48,11 +48,37 @@ static void describe_pci_function(struct path_cursor at, const struct device *de
     number_file(at, "current_link_width", is_vf ? 0 : width);
 }
 
+static void describe_sensor(struct path_cursor at, unsigned number, const char *label, double celsius, double critical)
+{
+    char name[24];
+
+    SIM_TEXT_FILE(at, FORMAT(name, "temp%u_label", number), "%s\n", label);
+    if (SIM_TEXT_FILE(at, FORMAT(name, "temp%u_input", number), "%.0f\n", 1000 * celsius) ||
+        SIM_TEXT_FILE(at, FORMAT(name, "temp%u_crit", number), "%.0f\n", 1000 * critical))
+        sim_charge_queries(at.walk->sim, 1);
+}
+
+/* mlx5 lists a module only if that has a sensor. */
+static void describe_hwmon(struct path_cursor function, const struct device *device)
+{
+    if (device->chip->driver != DRIVER_MLX5 || device_is_vf(device))
+        return;
+    struct path_cursor at = sim_folder(sim_folder(function, "hwmon"), "hwmon4");
+    if (!at.rest)
+        return;
+    double module_celsius = sim_module_celsius(at.walk->sim, device);
+    SIM_TEXT_FILE(at, "name", "mlx5\n");
+    describe_sensor(at, 1, "asic", 58 + device->position % 4, 105);
+    if (module_celsius > 0)
+        describe_sensor(at, 2, "Module0", floor(module_celsius), 80);
+}
+
 static void describe_pci(struct path_cursor at, const struct device *device)
 {
     if (!at.rest)
         return;
     describe_pci_function(at, device);
+    describe_hwmon(at, device);
     if (device_is_vf(device)) {
         const struct device *parent = &at.walk->sim->host.devices.items[device->parent];
         describe_pci_function(sim_link(at, "physfn", "../", parent->pci), parent);

@@ -1,0 +1,203 @@
+/* The source of the local ports' bit error rates and modules. It has its own threads, since modules answer slowly. */
+#include "backend/device/device_pool.h"
+#include "backend/device/netdev.h"
+#include "backend/host/hwmon.h"
+#include "backend/host/netdev_phy.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BACKGROUND_PERIOD (30 * SECOND)
+/* The pace while a table is on screen. It is also the time from the first reading to the second, and to a BER. */
+#define LIVE_PERIOD (5 * SECOND)
+
+/* One end of one cable. A port has one, and a bond has one for each member. */
+struct cable_end {
+    struct phy_port phy;
+    struct netdev_phy netdev;
+    uint64_t module_ns;
+};
+
+struct port_phy {
+    LIST(struct cable_end) ends;
+    uint64_t read_ns;
+};
+
+struct device_phy {
+    LIST(struct port_phy) ports;
+    struct hwmon hwmon;
+    uint64_t chip_ns;
+};
+
+static void clear_ends(struct port_phy *reader)
+{
+    LIST_EACH (end, reader->ends)
+        phy_port_clear(&end->phy);
+    reader->ends.count = 0;
+}
+
+/* A port without an interface that ethtool can reach still has one end, for hwmon. */
+static void match_interfaces(struct port_phy *reader, const struct device *device, const struct port_status *port)
+{
+    struct netdev_members members = { 0 };
+
+    if (port_is_ethernet(port) && port->netdev_takes_ioctls)
+        netdev_list_members(device, port, &members);
+    else if (port->protocol == PROTOCOL_IB && device->is_live && !device->backend->settings->sysfs)
+        members.names[0] = netdev_of_function(device, port);
+    size_t count = MAX(members.count, 1);
+    bool is_same = reader->ends.count == count;
+    for (size_t i = 0; is_same && i < count; i++)
+        is_same = reader->ends.items[i].netdev.target.netdev == members.names[i];
+    if (is_same)
+        return;
+    clear_ends(reader);
+    for (size_t i = 0; i < count; i++)
+        LIST_PUSH(reader->ends)->netdev.target =
+            (struct ethtool_target){ .netlinks = device->backend->netlinks, .netdev = members.names[i] };
+}
+
+static void read_module(struct cable_end *end, const struct port_status *port, struct hwmon_sensor *sensor,
+                        struct io *io)
+{
+    bool has_eeprom = end->netdev.target.netdev && port_is_ethernet(port);
+    struct module_reading module = has_eeprom ? netdev_phy_read_module(&end->netdev) : module_reading_unknown();
+
+    if (sensor && !module.cable_type && end->phy.row.state > PORT_DOWN) {
+        hwmon_read(sensor, io);
+        module.temperature_celsius = sensor->celsius;
+        module.temperature_limits.high = isnan(sensor->celsius) ? NAN : sensor->critical;
+    }
+    phy_take_module(&end->phy, &module);
+}
+
+static void read_port(struct device_task *task, struct port_phy *reader, const struct port_status *port)
+{
+    struct device_phy *state = task->state;
+    const struct device *device = task->device;
+    uint64_t now_ns = task->poll.started_ns;
+
+    reader->read_ns = now_ns;
+    match_interfaces(reader, device, port);
+    LIST_EACH (end, reader->ends) {
+        struct phy_row *row = &end->phy.row;
+        uint8_t state_before = row->state;
+        row->chip_nm = chip_process_nm(device->chip_id);
+        row->state = port->state;
+        if (end->netdev.target.netdev)
+            netdev_phy_read_link(&end->netdev, device, port, &end->phy);
+        /* An export reads the counters twice, but the module only once. hwmon's module is the first member's. */
+        if (row->state != state_before || period_due(end->module_ns, LIVE_PERIOD, now_ns)) {
+            read_module(end, port, end == reader->ends.items ? &state->hwmon.module : NULL, device->backend->io);
+            end->module_ns = now_ns;
+        }
+    }
+}
+
+static void explain_module(struct device_task *task, const struct cable_end *end)
+{
+    int error = end->netdev.module_error;
+
+    if (error == -EPERM)
+        task_note(task, "modules", TABLE(PHY), SOURCE_DENIED,
+                  "light levels and part numbers of Ethernet modules: reading them needs root or CAP_NET_ADMIN");
+    else if (error && error != -EOPNOTSUPP)
+        task_note(task, "modules", TABLE(PHY), SOURCE_UNAVAILABLE, "the module of %s cannot be read: %s",
+                  end->netdev.target.netdev, error == -ENOMEDIUM ? "its type is unknown" : strerror(-error));
+    else if (*end->phy.row.serial && end->netdev.identity.layout)
+        task_note(task, "modules", TABLE(PHY), SOURCE_OK, "read through ethtool");
+}
+
+static void add_rows(struct device_task *task, struct cable_end *end, const struct port_status *port, uint64_t read_ns)
+{
+    const struct hwmon_sensor *chip = &((const struct device_phy *)task->state)->hwmon.chip;
+    struct phy_row *row = &end->phy.row;
+
+    explain_module(task, end);
+    row->device = task->device->name;
+    row->netdev = port_is_ethernet(port) ? end->netdev.target.netdev : NULL;
+    ROW_SET(row, port, port->number);
+    ROW_FORGET(row, chip_temperature_celsius);
+    if (!isnan(chip->celsius))
+        ROW_SET(row, chip_temperature_celsius, chip->celsius);
+    if (!isnan(chip->critical))
+        ROW_SET(row, chip_temperature_limit, chip->critical);
+    if (!row->source && !row->fec && !row->cable_type && !row->diagnosis && !row->down_reason &&
+        !ROW_HAS(row, temperature_celsius) && !ROW_HAS(row, chip_temperature_celsius))
+        return;
+    row_stamp(&row->head, read_ns, MAX(task->poll.period_ns, LIVE_PERIOD));
+    section_add_copy(task_part(task, TABLE_PHY), row);
+    phy_add_lane_rows(&end->phy, task_part(task, TABLE_PHY_LANES));
+    phy_add_bin_rows(&end->phy, task_part(task, TABLE_FEC_HISTOGRAM));
+}
+
+static void read_device(struct device_task *task)
+{
+    struct device_phy *state = task->state;
+    struct device *device = task->device;
+    uint64_t now_ns = task->poll.started_ns;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (phy_source.tables & TABLE_BIT(table))
+            task_part(task, table);
+    /* A virtual function has no cable of its own. */
+    if (device->row.role != PORT_PHYSICAL)
+        return;
+    hwmon_list(&state->hwmon, device);
+    if (period_due(state->chip_ns, LIVE_PERIOD, now_ns)) {
+        hwmon_read(&state->hwmon.chip, device->backend->io);
+        state->chip_ns = now_ns;
+    }
+    while (state->ports.count < device->ports.count)
+        (void)LIST_PUSH(state->ports);
+    for (size_t position = 0; position < device->ports.count; position++) {
+        struct port_phy *reader = &state->ports.items[position];
+        if (device_port_cached(device, position).role != PORT_PHYSICAL)
+            continue;
+        /* The source of the ports usually keeps their state fresher than this. */
+        struct port_status port = device_port(device, position, 3 * LIVE_PERIOD);
+        if (port.role != PORT_PHYSICAL)
+            continue;
+        if (task->poll.thorough || period_due(reader->read_ns, LIVE_PERIOD, now_ns))
+            read_port(task, reader, &port);
+        LIST_EACH (end, reader->ends)
+            add_rows(task, end, &port, reader->read_ns);
+    }
+}
+
+static void release_device(void *state)
+{
+    struct device_phy *device = state;
+
+    LIST_EACH (port, device->ports) {
+        clear_ends(port);
+        free(port->ends.items);
+    }
+    free(device->ports.items);
+}
+
+static void poll_phy(void *state, struct source_poll *poll)
+{
+    static const struct device_pool_plan plan = { .state_size = sizeof(struct device_phy),
+                                                  .run = read_device,
+                                                  .release = release_device };
+    struct device_pool *pool = state;
+
+    device_pool_poll(pool, &plan, poll, NULL);
+    if (pool->polls == 1 && !poll->live)
+        poll->period_ns = MAX(LIVE_PERIOD, poll->interval_ns);
+}
+
+const struct source phy_source = {
+    .name = "phy",
+    .tables = TABLE(PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM) | TABLE(PEER_PHY),
+    .background_period_ns = BACKGROUND_PERIOD,
+    .live_share = 0.05,
+    .background_share = 0.01,
+    .longest_period_ns = 300 * SECOND,
+    .state_size = sizeof(struct device_pool),
+    .poll = poll_phy,
+    .release = device_pool_release,
+};
