@@ -191,7 +191,7 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
 {
     struct port_totals totals = sim_device_totals(sim, device);
     uint64_t sent_packets = totals.sent_bytes / PACKET_BYTES, received_packets = totals.received_bytes / PACKET_BYTES;
-    struct bit_errors bits = set == NETDEV_COUNTERS ? sim_bit_errors(sim, device) : (struct bit_errors){ 0 };
+    struct fec_errors bits = set == NETDEV_COUNTERS ? sim_fec_errors(sim, device) : (struct fec_errors){ 0 };
     const double meters[METER_COUNT] = {
         [ONE] = 1,
         [TX_BYTES] = (double)totals.sent_bytes,

@@ -62,7 +62,7 @@ static void put_histogram(struct nlmsghdr *reply, double codewords, double bad_b
 static void put_fec(struct sim *sim, const struct netdev *netdev, bool with_statistics, struct nlmsghdr *reply)
 {
     const struct device *device = &sim->host.devices.items[netdev->device];
-    struct bit_errors errors = sim_bit_errors(sim, device);
+    struct fec_errors errors = sim_fec_errors(sim, device);
     double bits = (3 * errors.good_lane + errors.worst_lane) * netdev->share;
     bool is_mlx5 = device->chip->driver == DRIVER_MLX5;
 

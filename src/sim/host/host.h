@@ -86,11 +86,11 @@ int sim_ethtool_query(struct io *io, const char *netdev, void *request);
 
 /* modules.c */
 /* Since the start. Three lanes are good, and the fourth may be worse. */
-struct bit_errors {
+struct fec_errors {
     double good_lane, worst_lane, uncorrected;
 };
 unsigned sim_cable_fault(const struct sim *sim, const struct device *device);
-struct bit_errors sim_bit_errors(const struct sim *sim, const struct device *device);
+struct fec_errors sim_fec_errors(const struct sim *sim, const struct device *device);
 /* 0 for a copper cable. */
 double sim_module_celsius(const struct sim *sim, const struct device *device);
 /* Reads within one half of 128 bytes. Returns 0 or a negative errno. */

@@ -20,13 +20,13 @@ unsigned sim_cable_fault(const struct sim *sim, const struct device *device)
     return device->position == 0 && sim->spec.scenario == ROCE ? sim->spec.cable : CABLE_HEALTHY;
 }
 
-struct bit_errors sim_bit_errors(const struct sim *sim, const struct device *device)
+struct fec_errors sim_fec_errors(const struct sim *sim, const struct device *device)
 {
     double seconds = UPTIME_S + sim->seconds, lane_bps = 1e9 * sim_speeds[device->chip->speed].data_gbps;
     double lane = seconds * lane_bps * (device->chip->speed >= SPEED_HDR ? 2e-9 : 4e-12) * (1 + device->position % 3);
     bool is_failing = sim_cable_fault(sim, device) == CABLE_FAILING_BER;
 
-    return (struct bit_errors){ .good_lane = lane,
+    return (struct fec_errors){ .good_lane = lane,
                                 .worst_lane = is_failing ? seconds * lane_bps * 1.2e-3 : lane,
                                 .uncorrected = is_failing ? seconds * 900 : 0 };
 }
