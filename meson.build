@@ -36,6 +36,7 @@ zstd = dependency('libzstd')
 zlib = dependency('zlib')
 microhttpd = dependency('libmicrohttpd', required: get_option('serve'))
 inih = dependency('inih')
+libcsv = cc.find_library('csv', has_headers: 'csv.h')
 
 # Each layer may use only those before it.
 src = include_directories('src')

@@ -13,6 +13,13 @@ const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
     [FINDING_SM_CONFLICT] = { AT_ONCE, "Stop one, or give both the same SM_Key and different priorities." },
     [FINDING_PORT_INIT] = { AT_ONCE, "Check that a subnet manager runs (sminfo), and look for this port in its log." },
     [FINDING_EXPECTATION_UNMET] = { AT_ONCE, "Fix the link or the device, or update the --expect options or file." },
+    [FINDING_MISCABLED] = { SETTLE, "Move the cable, or correct the plan." },
+    [FINDING_SWITCH_HARDWARE] = { HOLD, "Check the switch's status LEDs, its air inlet and its fans." },
+    [FINDING_MODULE_HOT] = { HOLD, "Check the airflow and the fans at that end. If its neighbours are cool, replace "
+                                   "the module." },
+    [FINDING_OPTICS_POWER] = { HOLD, "Clean and reseat the fibre at both ends. If that does not help, replace it." },
+    [FINDING_LINK_BER] = { HOLD, "Clean and reseat both ends. If the BER stays high, replace the cable or its "
+                                 "transceivers." },
     [FINDING_CONGESTION_ROOT] = { HOLD, "Look at the ports of the switch where the congestion starts." },
     [FINDING_LINK_FLAPPING] = { AT_ONCE, "Unless its host was restarted, reseat or replace the cable." },
     [FINDING_LINK_DEGRADED] = { SETTLE, "Reseat the cable and reset the port. If it trains low again, replace the "

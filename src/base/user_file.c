@@ -3,12 +3,33 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Replaces UTF-16 that starts with a byte order mark, as Windows saves it, by UTF-8. Other text is left alone. */
+static void convert_utf16(char **text, size_t *length)
+{
+    if (!text_starts(*text, "\xff\xfe") && !text_starts(*text, "\xfe\xff"))
+        return;
+    size_t in_left = *length, room = 2 * *length, out_left = room;
+    char *converted = allocate(room + 2, 1), *in = *text, *out = converted;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &in, &in_left, &out, &out_left);
+        iconv_close(converter);
+    }
+    free(in_left ? converted : *text);
+    if (!in_left) {
+        *text = converted;
+        *length = room - out_left;
+    }
+}
 
 char *user_file_read(const char *path, char error[ERROR_SIZE])
 {
@@ -19,11 +40,12 @@ char *user_file_read(const char *path, char error[ERROR_SIZE])
     }
     char *text = allocate(USER_FILE_MAX_BYTES + 2, 1);
     size_t length = fread(text, 1, USER_FILE_MAX_BYTES + 1, file), kept = 0;
-    const char *problem = ferror(file)                   ? strerror(errno)
-                          : length > USER_FILE_MAX_BYTES ? "larger than 16 MiB"
-                          : memchr(text, '\0', length)   ? "not UTF-8 text (UTF-16, perhaps); save it as UTF-8"
-                                                         : NULL;
+    const char *problem = ferror(file) ? strerror(errno) : length > USER_FILE_MAX_BYTES ? "larger than 16 MiB" : NULL;
     fclose(file);
+    if (!problem)
+        convert_utf16(&text, &length);
+    if (!problem && memchr(text, '\0', length))
+        problem = "not text in UTF-8, or in UTF-16 with a byte order mark; save it as plain text in UTF-8";
     if (problem) {
         format_into(error, ERROR_SIZE, "%s: %s", path, problem);
         free(text);

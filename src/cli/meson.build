@@ -3,6 +3,7 @@ cli = static_library(
   'cli',
   'commands/check.c',
   'commands/check_patterns.c',
+  'commands/check_plan.c',
   'commands/check_state.c',
   'commands/check_text.c',
   'commands/command_list.c',

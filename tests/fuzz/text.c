@@ -1,4 +1,5 @@
 /* What people type. The first byte chooses the parser, and the second a table or a threshold. */
+#include "analysis/plan/cabling_plan.h"
 #include "base/text.h"
 #include "backend/host/cgroup_job.h"
 #include "base/hostfile.h"
@@ -138,6 +139,22 @@ static void try_name(const char *text, unsigned choice)
     cgroup_job(text);
 }
 
+static void try_plan(const char *text, unsigned choice)
+{
+    struct cabling_plan plan = { .path = "plan" };
+    char error[ERROR_SIZE] = "", *copy = strdup(text);
+    finding_list findings = { 0 };
+
+    if (plan_parse(&plan, copy, error))
+        plan_compare(&plan, sample(), choice & 1, &findings, error);
+    fuzz_require_clean("a plan's mistake", error);
+    LIST_EACH (finding, findings)
+        fuzz_require_clean("a finding", finding->message);
+    free(findings.items);
+    plan_free(&plan);
+    free(copy);
+}
+
 static const struct {
     void (*parse)(const char *text, unsigned choice);
     const char *examples[3];
@@ -147,6 +164,10 @@ static const struct {
     { try_hostlist, { "gpu[001-064,100],login1", "r[1-2]n[01-04] a@b\n# c" } },
     { try_host_file, { "a slots=2 user = b # c\n/* d */ e:4\n^a\n", "rank 0=fd00::1 slot=1:0 // f\n" } },
     { try_name_map, { "# switches\n0x0002c90300a1b2c3 \"leaf 1\"\n0x1 \"b\" # c\n" } },
+    { try_plan,
+      { "Node;Port;Peer node;peer_port\nleaf-01;1,0;\"gpu-017\";mlx4_0/1\nleaf-01;2;gpu-001;1\n0x2;3;spine-01;1\n",
+        "Switch 8 \"S-0000000000200003\" # \"leaf-01\"\n[1][ext 2] \"H-0000000000100018\"[1](19) # \"gpu-001\"\n",
+        "CA 22 1 0x1f 4x HDR - SW 6 4 0x23 ( 'gpu-001' - 'leaf-01' )\nSW 6 5 0x23 4x SDR 'leaf-01'\n" } },
     { try_ini, { "[thresholds]\nstall = 25% # high\n; a\n[check]\nsilence = \"leaf*/3\"\n" } },
     { try_theme, { "\xef\xbb\xbf[colors]\r\ntitle = #56b4e9 bold\r\nheat1 = 24\n[basic]\nrx = yellow, reverse\n" } },
     { try_value, { "2.5Gb/s", "64KiB", "500ms" } },

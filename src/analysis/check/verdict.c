@@ -67,6 +67,19 @@ static void add_findings(struct snapshot *snapshot, finding_list *more, const st
     free(more->items);
 }
 
+/* A plan says how the fabric is meant to be cabled, so it replaces what was inferred from a host's siblings. */
+static bool check_plan(const struct verdict_options *options, struct snapshot *snapshot, finding_list *more,
+                       char unverified[ERROR_SIZE])
+{
+    struct section *kept = section_create(TABLE_FINDINGS, 0);
+
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+        if (finding->kind != FINDING_MISCABLED)
+            section_add_copy(kept, finding);
+    section_replace(&snapshot->sections[TABLE_FINDINGS], kept);
+    return plan_compare(options->expected.plan, snapshot, options->whole_fabric, more, unverified);
+}
+
 /* Whether a source's failure makes the verdict UNKNOWN. Some sources must work; others only must not hang. */
 static bool prevents_verdict(const struct source_row *source, const struct moment *at, bool whole_fabric)
 {
@@ -168,6 +181,8 @@ static void summarize_healthy(const struct verdict_options *options, const struc
         ADD_ITEM(
             verdict->summary, "%s in the fabric",
             words_count((double)(section_count(snapshot->sections[TABLE_FABRIC_PORTS]) - not_permitted), "port").text);
+    if (options->expected.plan)
+        ADD_ITEM(verdict->summary, "cabled as planned");
     if (options->whole_fabric && not_permitted)
         ADD_CLAUSE(verdict->summary, "reading %s is not permitted", words_count(not_permitted, "host port").text);
     if (options->whole_fabric && hidden)
@@ -188,6 +203,10 @@ struct verdict verdict_compute(const struct verdict_options *options, struct sna
     finding_list more = { 0 };
     unsigned faults = 0;
 
+    if (options->expected.plan && !check_plan(options, snapshot, &more, unverified)) {
+        verdict.plan_is_wrong = FORMAT(verdict.summary, "%s", unverified);
+        return verdict;
+    }
     expectations_check(&options->expected, snapshot, &more, unverified);
     if (options->offers_state)
         raise_old_totals(options, snapshot, &more);

@@ -4,26 +4,11 @@
 
 #include <stdlib.h>
 
-static void build_graph(struct graph *graph, const struct section *rows)
-{
-    graph_align(graph, rows);
-    for (size_t i = 0; i < rows->count; i++) {
-        const struct fabric_port_row *row = section_row(rows, i);
-        graph->ports[i].link = &row->link;
-        graph->ports[i].node->name_shared = row->name_shared;
-    }
-}
-
-static bool is_cabled(const struct graph_port *port)
-{
-    return port && port->peer && port->link->state != PORT_DOWN;
-}
-
 /* The same port in the other snapshot, if it has a working cable there. */
 static const struct graph_port *same_port_in(const struct graph *other, const struct graph_port *port)
 {
     const struct graph_port *twin = graph_find_port(other, port->node->guid, port->port);
-    return is_cabled(twin) ? twin : NULL;
+    return port_is_cabled(twin) ? twin : NULL;
 }
 
 static void add_change(struct section *differences, enum difference_kind kind, const struct graph_port *port,
@@ -73,10 +58,10 @@ void diff_cables(struct section *differences, const struct section *before_rows,
     struct graph before = { 0 }, after = { 0 };
     bool *explained = allocate(after_rows->count, sizeof(*explained));
 
-    build_graph(&before, before_rows);
-    build_graph(&after, after_rows);
+    graph_of_rows(&before, before_rows);
+    graph_of_rows(&after, after_rows);
     for (EACH_PORT(old, &before)) {
-        if (!is_cabled(old) || !is_primary_end(old))
+        if (!port_is_cabled(old) || !is_primary_end(old))
             continue;
         const struct graph_port *stayed = port_that_stayed(&before, &after, old);
         const struct graph_port *new = stayed ? same_port_in(&after, stayed) : NULL;
@@ -91,7 +76,7 @@ void diff_cables(struct section *differences, const struct section *before_rows,
         compare_modes(differences, old, is_primary_end(new) ? new : new->peer);
     }
     for (EACH_PORT(new, &after))
-        if (is_cabled(new) && is_primary_end(new) && !explained[new - after.ports])
+        if (port_is_cabled(new) && is_primary_end(new) && !explained[new - after.ports])
             difference_add(differences, DIFFERENCE_NEW, TABLE_FABRIC_PORTS, port_subject(new), "%s: this link is new",
                            cable_words(new).text);
     free(explained);

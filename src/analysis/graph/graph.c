@@ -202,6 +202,16 @@ void graph_align(struct graph *graph, const struct section *rows)
     graph_build(graph, &records, rows->count);
 }
 
+void graph_of_rows(struct graph *graph, const struct section *fabric_ports)
+{
+    graph_align(graph, fabric_ports);
+    for (size_t i = 0; i < fabric_ports->count; i++) {
+        const struct fabric_port_row *row = section_row(fabric_ports, i);
+        graph->ports[i].link = &row->link;
+        graph->ports[i].node->name_shared = row->name_shared;
+    }
+}
+
 void graph_free(struct graph *graph)
 {
     for (EACH_PORT(port, graph))

@@ -92,6 +92,8 @@ static inline uint64_t port_key(uint64_t owner, unsigned number)
 
 /* Makes the graph match the rows of a ports or fabric_ports section. Ports that have vanished stay, as down. */
 void graph_align(struct graph *graph, const struct section *rows);
+/* Fills an empty graph with the cables of one section, which must outlive it. Its ports have no modes or history. */
+void graph_of_rows(struct graph *graph, const struct section *fabric_ports);
 /* Takes over `records` and their histories; the first `row_count` have rows. The caller frees any other history. */
 void graph_build(struct graph *graph, port_records *records, size_t row_count);
 struct port_record graph_record(const struct graph_port *port);
@@ -120,6 +122,12 @@ struct graph_port *graph_find_port(const struct graph *graph, uint64_t guid, uns
 static inline bool link_is_up(const struct graph_port *port)
 {
     return port->mode.state > PORT_DOWN;
+}
+
+/* Whether a port, which may be NULL, has a known peer and a link that is not down. */
+static inline bool port_is_cabled(const struct graph_port *port)
+{
+    return port && port->peer && port->link->state != PORT_DOWN;
 }
 
 /* Whether it is in this host's graph, and not in the fabric's. */

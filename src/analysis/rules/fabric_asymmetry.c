@@ -1,8 +1,8 @@
 /* Rules for uplinks, rails, MTUs and firmware that differ from most. That may be by design, so they are info. */
+#include "analysis/graph/node_names.h"
 #include "analysis/rules/rules.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,36 +66,25 @@ static void check_uplinks(const struct graph *fabric, finding_list *findings)
     find_shortfalls(&leaves, findings, raise_fewer_uplinks);
 }
 
-/* An adapter describes itself as "HOST DEVICE". */
-static int host_name_length(const struct graph_node *node)
-{
-    return (int)strcspn(node->name, " ");
-}
-
 static void raise_fewer_rails(finding_list *findings, const struct node_count *host, unsigned usual, size_t usual_count)
 {
     const struct graph_node *node = host->node;
     struct finding_row *finding =
         finding_add(findings, FINDING_FEWER_RAILS, SEVERITY_INFO, node_subject(node), node->guid,
-                    "%.*s has %s, where its siblings have %u", host_name_length(node), node->name,
+                    "%.*s has %s, where its siblings have %u", host_name_length(node->name), node->name,
                     words_count(host->value, "rail").text, usual);
     FORMAT(finding->evidence, "%zu hosts with similar names have %u", usual_count, usual);
 }
 
-/* Hosts are siblings if their names differ only in digits. */
 static void check_rails(const struct graph *fabric, finding_list *findings)
 {
     node_count_list hosts = { 0 };
     struct map by_name = { 0 };
 
     for (EACH_NODE(node, fabric)) {
-        uint64_t name = 0, stem = 0;
-        if (node->type != NODE_CA || node->is_aggregation_node || !node->name || node->name_shared)
+        if (!node_names_its_host(node))
             continue;
-        for (const unsigned char *letter = (const unsigned char *)node->name; *letter && *letter != ' '; letter++) {
-            name = hash_mix(name + *letter);
-            stem = isdigit(*letter) ? stem : hash_mix(stem + *letter);
-        }
+        uint64_t name = host_key(node->name), stem = host_family_key(node->name);
         uint32_t at = map_get(&by_name, name), rails = 0;
         for (EACH_PORT_OF(port, node))
             rails++;

@@ -11,6 +11,7 @@ static const struct {
     { rule_local_traffic, WITH_LOCAL_PORTS },
     { rule_degraded_fabric_links, ON_TOPOLOGY_CHANGE },
     { rule_fabric_asymmetry, ON_TOPOLOGY_CHANGE },
+    { rule_crossed_rails, ON_TOPOLOGY_CHANGE },
     { rule_congestion, WITH_FABRIC },
     { rule_link_faults, ALWAYS },
     { rule_local_links_down, WITH_LOCAL_PORTS },

@@ -4,6 +4,7 @@
 #include "backend/device/inventory.h"
 #include "backend/mad/access_cache.h"
 #include "cli/commands/check_patterns.h"
+#include "cli/commands/check_plan.h"
 #include "cli/commands/check_state.h"
 #include "cli/commands/check_text.h"
 #include "cli/commands/commands.h"
@@ -33,10 +34,15 @@ static void take_rate(struct options *options, const char *value)
         cli_refuse("--expect-rate needs a rate such as 400G, not '%s'", value);
 }
 
-static void take_snapshot(struct options *options, const char *path)
+static void take_expected_file(struct options *options, const char *path)
 {
     struct snapshot *snapshot = &expected_snapshot;
 
+    snapshot_release(snapshot);
+    expected.snapshot = NULL;
+    expected.plan = read_plan_unless_snapshot(path, &options->settings.node_names);
+    if (expected.plan)
+        return;
     read_snapshots(path, snapshot, HEALTH_UNKNOWN, NULL, NULL);
     if (!section_count(snapshot->sections[TABLE_PORTS]) && !section_count(snapshot->sections[TABLE_FABRIC_PORTS]))
         cli_refuse("--expect: %s has no ports; make it with rdmatop --json", path);
@@ -49,8 +55,8 @@ static const struct option_spec specs[] = {
     { "expect-ports", 0, "N", "At least N ports must be active; with --expect-rate, at that rate", .take = take_ports },
     { "expect-rate", 0, "RATE",
       "Those ports, or else all active ones, must run at this data rate or more, such as 400G", .take = take_rate },
-    { "expect", 0, "SNAPSHOT", "Nothing may be missing, slower or set otherwise than in this file",
-      .take = take_snapshot },
+    { "expect", 0, "FILE", "Compare with a saved snapshot, or with a cabling plan: CSV or ibnetdiscover's output",
+      .take = take_expected_file },
     { "state", 0, "FILE", "Remember links between runs, to catch flaps and errors that are minutes apart",
       .text = &state_path },
     { "forget", 0, "NAME[/PORT]", "With --state: this device, node or link was repaired or removed; may be repeated",
@@ -137,6 +143,8 @@ static void update_verdict(struct check *check)
     };
 
     check->answer.verdict = verdict_compute(&verdict_options, &check->snapshot);
+    if (check->answer.verdict.plan_is_wrong)
+        cli_refuse("%s", check->answer.verdict.summary);
     patterns_match(&check->patterns, &check->snapshot, check->answer.names_host);
 }
 
