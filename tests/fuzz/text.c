@@ -1,6 +1,6 @@
 /* What people type. The first byte chooses the parser, and the second a table or a threshold. */
-#include "analysis/plan/cabling_plan.h"
 #include "base/text.h"
+#include "analysis/plan/cabling_plan.h"
 #include "backend/host/cgroup_job.h"
 #include "base/hostfile.h"
 #include "base/ini_file.h"

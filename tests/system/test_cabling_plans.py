@@ -121,6 +121,11 @@ def test_missing_extra_and_moved_cables(tmp_path, whole, cables):
     assert check(tmp_path, whole, cables, status=0) == [], "these are other hosts' cables"
 
 
+def test_a_plan_may_list_only_the_hosts_cables(tmp_path, whole, cables):
+    [note] = check(tmp_path, whole, [row for row in cables if " " in row[0]], "--fabric", status=0)
+    assert note["severity"] == "info" and note["affected"] == sum(" " not in row[0] for row in cables)
+
+
 def test_a_host_checks_its_own_cables(tmp_path, whole, cables):
     host = whole["host"]
     swap_peers(cables, f"{host} mlx5_1", f"{host} mlx5_2")

@@ -18,7 +18,7 @@ struct verdict_options {
 
 struct verdict {
     enum health health;
-    bool may_change; /* a finding that would count is within its grace period */
+    bool may_change;    /* a finding that would count is within its grace period */
     bool plan_is_wrong; /* the cabling plan contradicts itself, and the summary says where */
     char summary[ERROR_SIZE];
 };

@@ -38,7 +38,7 @@ struct comparison {
     struct found_cable *cables;
     struct map cables_by_end;
     struct map absent_nodes; /* to the position of the finding that counts their cables */
-    bool sa_hides_nodes;
+    bool sa_hides_nodes, plans_uplinks, plans_hosts;
     unsigned compared, unseen;
     finding_list *findings;
 };
@@ -57,13 +57,21 @@ static struct section *own_cables(const struct snapshot *snapshot)
         const struct device_row *device = device_find(snapshot->sections[TABLE_DEVICES], port->device);
         if (!device || !device->guid || !port_is_counted(snapshot, port))
             continue;
-        *(struct fabric_port_row *)section_add(rows) =
-            (struct fabric_port_row){ .node = device->name, .guid = device->guid, .port = port->port, .type = NODE_CA,
-                                      .peer_guid = port->peer_guid, .peer_port = port->peer_port, .link = port->link };
+        *(struct fabric_port_row *)section_add(rows) = (struct fabric_port_row){ .node = device->name,
+                                                                                 .guid = device->guid,
+                                                                                 .port = port->port,
+                                                                                 .type = NODE_CA,
+                                                                                 .peer_guid = port->peer_guid,
+                                                                                 .peer_port = port->peer_port,
+                                                                                 .link = port->link };
         if (port->peer_guid)
-            *(struct fabric_port_row *)section_add(rows) = (struct fabric_port_row){
-                .node = port->peer_node, .guid = port->peer_guid, .port = port->peer_port, .type = NODE_SWITCH,
-                .peer_guid = device->guid, .peer_port = (uint8_t)port->port, .link = port->link };
+            *(struct fabric_port_row *)section_add(rows) = (struct fabric_port_row){ .node = port->peer_node,
+                                                                                     .guid = port->peer_guid,
+                                                                                     .port = port->peer_port,
+                                                                                     .type = NODE_SWITCH,
+                                                                                     .peer_guid = device->guid,
+                                                                                     .peer_port = (uint8_t)port->port,
+                                                                                     .link = port->link };
     }
     return rows;
 }
@@ -219,8 +227,9 @@ static bool index_cables(struct comparison *comparison, char error[ERROR_SIZE])
         if (first != cable && may_be_same_end(far, first_far))
             cable->is_settled |= end->node || end_key(far) == end_key(first_far);
         /* A host's name stands for all its adapters, which need not all be in view. */
-        else if (end->node && (end->planned->guid || node_is_switch(end->node) ||
-                               aliases_have_full(&facts_of(comparison, end->node)->aliases, end->name_key)) &&
+        else if (end->node &&
+                 (end->planned->guid || node_is_switch(end->node) ||
+                  aliases_have_full(&facts_of(comparison, end->node)->aliases, end->name_key)) &&
                  (comparison->whole_fabric || end->planned->guid || !node_is_switch(end->node) || far->node))
             return plan_fail(comparison->plan, cable->line, error, "%s leads to %s here, but to %s on line %zu",
                              end_words(end).text, end_words(far).text, end_words(first_far).text, first->line);
@@ -280,8 +289,8 @@ static void settle_if_in_place(struct comparison *comparison, struct found_cable
 
     if (port)
         explain(comparison, port);
-    comparison->compared += is_checked && (port || cable->ends[near].node || cable->ends[0].is_ambiguous ||
-                                           cable->ends[1].is_ambiguous);
+    comparison->compared +=
+        is_checked && (port || cable->ends[near].node || cable->ends[0].is_ambiguous || cable->ends[1].is_ambiguous);
     cable->is_settled = port || !is_checked;
 }
 
@@ -377,7 +386,8 @@ static bool is_on_adapter(const struct comparison *comparison, const struct foun
     return end->is_ambiguous || (end->node && !node_is_switch(end->node));
 }
 
-/* Reports a planned cable of which one end is plugged in, but leads elsewhere. An adapter's end is taken to be right. */
+/* Reports a planned cable of which one end is plugged in, but leads elsewhere. An adapter's end is taken to be right.
+ */
 static bool report_if_misplugged(struct comparison *comparison, const struct found_cable *cable, bool swaps_only)
 {
     size_t first = is_on_adapter(comparison, &cable->ends[1]) ? 1 : 0;
@@ -442,7 +452,8 @@ static void report_missing(struct comparison *comparison, const struct found_cab
     if (is_absent && (add_to_absent_node(comparison, far) || (!near->node && add_to_absent_node(comparison, near))))
         return;
     if (near->node)
-        subject = comparison->whole_fabric ? node_subject(near->node) : (struct subject){ .device = near->node->device };
+        subject =
+            comparison->whole_fabric ? node_subject(near->node) : (struct subject){ .device = near->node->device };
     subject.port = near->planned->port;
     subject.peer_node = far->node ? far->node->name : far->planned->name;
     subject.peer_port = far->planned->port;
@@ -455,7 +466,18 @@ static void report_missing(struct comparison *comparison, const struct found_cab
     FORMAT(finding->advice, "Plug it in or reseat it, and check that both ends have power.");
 }
 
-/* A cable between nodes that the plan never names is outside it, as a storage fabric is. */
+static bool joins_switches(const struct graph_node *a, const struct graph_node *b)
+{
+    return a && b && node_is_switch(a) && node_is_switch(b);
+}
+
+/* A plan may leave out whole nodes, such as a storage fabric's, or list only the hosts' cables, or only the uplinks. */
+static bool is_outside_plan(const struct comparison *comparison, const struct graph_port *port)
+{
+    return !(joins_switches(port->node, port->peer->node) ? comparison->plans_uplinks : comparison->plans_hosts) ||
+           (!facts_of(comparison, port->node)->is_in_plan && !facts_of(comparison, port->peer->node)->is_in_plan);
+}
+
 static void report_extra_cables(struct comparison *comparison)
 {
     const struct graph_port *outside = NULL;
@@ -466,7 +488,7 @@ static void report_extra_cables(struct comparison *comparison)
             port->peer->node->is_aggregation_node ||
             (comparison->whole_fabric ? !is_primary_end(port) : !port->node->device))
             continue;
-        if (!facts_of(comparison, port->node)->is_in_plan && !facts_of(comparison, port->peer->node)->is_in_plan) {
+        if (is_outside_plan(comparison, port)) {
             outside = outside_count++ ? outside : port;
             continue;
         }
@@ -481,7 +503,7 @@ static void report_extra_cables(struct comparison *comparison)
         return;
     struct finding_row *finding = raise_miscabled(comparison, subject_of(comparison, outside), 0);
     finding->severity = SEVERITY_INFO;
-    FORMAT(finding->message, "The plan names neither end of %s", words_count(outside_count, "cable").text);
+    FORMAT(finding->message, "The plan does not cover %s", words_count(outside_count, "cable").text);
     FORMAT(finding->evidence, "one is %s to %s", port_words(outside).text, port_words(outside->peer).text);
     FORMAT(finding->advice, "To have such cables checked, add them to the plan.");
     ROW_SET(finding, affected, outside_count);
@@ -491,9 +513,13 @@ static void compare_cables(struct comparison *comparison, char note[ERROR_SIZE])
 {
     struct found_cable *cables = comparison->cables, *stop = cables + comparison->plan->cables.count;
 
-    for (struct found_cable *cable = cables; cable < stop; cable++)
+    for (struct found_cable *cable = cables; cable < stop; cable++) {
+        bool is_uplink = joins_switches(cable->ends[0].node, cable->ends[1].node);
+        comparison->plans_uplinks |= is_uplink;
+        comparison->plans_hosts |= !is_uplink;
         if (!cable->is_settled)
             settle_if_in_place(comparison, cable);
+    }
     if (!comparison->compared) {
         format_into(note, ERROR_SIZE, "the plan names %s, so nothing was compared",
                     comparison->whole_fabric ? "no node of this fabric" : "no adapter of this host");
@@ -524,7 +550,8 @@ bool plan_compare(const struct cabling_plan *plan, const struct snapshot *snapsh
     /* The verdict says why the fabric could not be read. */
     if (whole_fabric && (!section_count(snapshot->sections[TABLE_FABRIC_PORTS]) || fabric_is_partial(snapshot)))
         return true;
-    const struct section *rows = whole_fabric ? section_hold(snapshot->sections[TABLE_FABRIC_PORTS]) : own_cables(snapshot);
+    const struct section *rows =
+        whole_fabric ? section_hold(snapshot->sections[TABLE_FABRIC_PORTS]) : own_cables(snapshot);
     graph_of_rows(&comparison.graph, rows);
     comparison.nodes = allocate(comparison.graph.node_count, sizeof(*comparison.nodes));
     comparison.is_explained = allocate(comparison.graph.port_count, sizeof(*comparison.is_explained));

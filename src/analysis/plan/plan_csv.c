@@ -199,7 +199,8 @@ static char choose_separator(struct csv_reader *reader, const char *text)
     for (const char *separator = SEPARATORS; *separator; separator++) {
         reader->header_line = reader->wide_rows = reader->cable_rows = 0;
         read_rows(reader, text, *separator, PREVIEW_LINES);
-        size_t score = ((reader->header_line ? PREVIEW_LINES : 0) + reader->cable_rows) * PREVIEW_LINES + reader->wide_rows;
+        size_t score =
+            ((reader->header_line ? PREVIEW_LINES : 0) + reader->cable_rows) * PREVIEW_LINES + reader->wide_rows;
         if (score > best_score) {
             best_score = score;
             best = *separator;
@@ -210,7 +211,8 @@ static char choose_separator(struct csv_reader *reader, const char *text)
     return best;
 }
 
-#define FAIL(reader, ...) ((reader)->failed = !plan_fail((reader)->plan, (reader)->row_line, (reader)->error, __VA_ARGS__))
+#define FAIL(reader, ...) \
+    ((reader)->failed = !plan_fail((reader)->plan, (reader)->row_line, (reader)->error, __VA_ARGS__))
 
 static bool is_blank(const char *text)
 {
@@ -253,7 +255,9 @@ static void read_end(struct csv_reader *reader, unsigned which, struct planned_e
     end->name = guid_as_typed(node) ? NULL : name_of(node);
     if (end->name && device_length)
         end->name = name_of(FORMAT(name, "%s %.*s", node, (int)device_length, port));
-    end->port = !device_length ? port_as_typed(port) : port[device_length] ? port_as_typed(port + device_length + 1) : 1;
+    end->port = !device_length        ? port_as_typed(port)
+                : port[device_length] ? port_as_typed(port + device_length + 1)
+                                      : 1;
 
     if (is_rounded_number(node) || is_rounded_number(guid))
         FAIL(reader, "a spreadsheet has rounded the GUID '%s'; write GUIDs with 0x in front",
@@ -289,7 +293,8 @@ static bool has_cells_for_peer(const struct csv_reader *reader)
     return reader->cell_count > MIN(reader->layout.of[1][NODE_COLUMN], reader->layout.of[1][GUID_COLUMN]);
 }
 
-/* A row with only a name, such as a rack's. One that holds several separators is a cable, written with the wrong one. */
+/* A row with only a name, such as a rack's. One that holds several separators is a cable, written with the wrong one.
+ */
 static bool is_heading(const struct csv_reader *reader)
 {
     unsigned separators = 0;
@@ -304,7 +309,8 @@ static void take_cable(struct csv_reader *reader)
     const size_t *near = reader->layout.of[0];
     struct planned_end ends[2] = { 0 };
     struct layout repeated;
-    bool has_port = port_as_typed(cell(reader, near[PORT_COLUMN])) || device_name_length(cell(reader, near[PORT_COLUMN]));
+    bool has_port =
+        port_as_typed(cell(reader, near[PORT_COLUMN])) || device_name_length(cell(reader, near[PORT_COLUMN]));
 
     if (reader->row_line <= reader->header_line || *cell(reader, 0) == '#' ||
         (end_is_blank(reader, 0) && end_is_blank(reader, 1)) || strncasecmp(cell(reader, 0), "sep=", 4) == 0)

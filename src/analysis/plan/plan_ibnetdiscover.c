@@ -135,7 +135,8 @@ bool plan_parse_ibnetdiscover(struct cabling_plan *plan, char *text, char error[
         bool is_port_line = *line == '[' && isdigit((unsigned char)line[1]);
         if (rest && !read_reported_cable(plan, rest, reported, number))
             return plan_fail(plan, number, error, "this line of ibnetdiscover --ports is damaged or cut short");
-        if (after_word(line, "Switch Ca Hca Rt") && strchr(line, '"') && !strstr(line, ": 0x") && !after_node(id, &node))
+        if (after_word(line, "Switch Ca Hca Rt") && strchr(line, '"') && !strstr(line, ": 0x") &&
+            !after_node(id, &node))
             return plan_fail(plan, number, error, "a node's line must look like Switch 40 \"S-0002c90300a1b2c3\"");
         if (is_port_line && !node.guid && !node.name)
             return plan_fail(plan, number, error, "this port comes before any Switch or Ca line");
