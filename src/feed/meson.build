@@ -1,6 +1,7 @@
 feed = static_library(
   'feed',
   'cluster.c',
+  'demo_job.c',
   'fast_demo.c',
   'live_host.c',
   include_directories: src,

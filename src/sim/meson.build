@@ -26,6 +26,8 @@ sim = static_library(
   'host/resources.c',
   'host/sysfs.c',
   'host/workload.c',
+  'job/demo_plans.c',
+  'job/job.c',
   'scenario.c',
   'sim.c',
   include_directories: src,

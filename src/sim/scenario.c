@@ -1,6 +1,8 @@
 /* Parses the text of --demo=SCENARIO,KEY=VALUE. */
 #include "sim/scenario.h"
 
+#include "sim/job/job.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +17,8 @@ const struct sim_scenario sim_scenarios[] = {
     [QPS] = { "qps", "100,000 queue pairs" },
     [XDR] = { "xdr", "a ConnectX-8 with its SMI device, on 145-port XDR switches" },
     [SECURED] = { "secured", "a tenant's view of the NDR fabric: limited membership and an M_Key" },
+    [HANG] = { "hang", "job 48213 on 64 hosts, hung because one rank is stuck" },
+    [STRAGGLER] = { "straggler", "job 48213 on 64 hosts, which all wait for one slow rank" },
     [SCENARIO_COUNT] = { NULL, NULL },
 };
 
@@ -26,6 +30,8 @@ static const struct scenario_spec defaults[SCENARIO_COUNT] = {
     [QPS] = { .rails = 8, .hosts = 32, .radix = 32, .qps = 100000 },
     [XDR] = { .rails = 1, .hosts = 288, .radix = 144 },
     [SECURED] = { .rails = 8, .hosts = 128, .radix = 64, .smp = SMP_KEYED, .pkey = PKEY_LIMITED },
+    [HANG] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_STUCK },
+    [STRAGGLER] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_SLOW },
 };
 
 #define AT(member) offsetof(struct scenario_spec, member)
@@ -123,11 +129,11 @@ static bool parse_key(struct scenario_spec *spec, char *item, char *error, size_
 
 static bool parse_scenario(struct scenario_spec *spec, const char *name, char *error, size_t error_size)
 {
-    char known[80] = "";
+    char known[160] = "";
     for (enum scenario scenario = NDR; scenario < SCENARIO_COUNT; scenario++) {
         if (!*name || strcmp(name, sim_scenarios[scenario].name) == 0) {
             *spec = defaults[scenario];
-            spec->scenario = scenario == SECURED ? NDR : scenario;
+            spec->scenario = spec->job_fault || scenario == SECURED ? NDR : scenario;
             spec->seed = spec->subnets = 1;
             spec->sms = 2;
             return true;

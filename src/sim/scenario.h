@@ -3,7 +3,7 @@
 
 #include "sim/sim.h"
 
-enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SECURED, SCENARIO_COUNT };
+enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SECURED, HANG, STRAGGLER, SCENARIO_COUNT };
 
 /* These follow the order of each key's words. */
 enum { LIMITS_NETLINK, LIMITS_ABSENT, LIMITS_ZERO };
@@ -15,7 +15,8 @@ enum { CABLE_HEALTHY, CABLE_FAILING_BER, CABLE_DIM, CABLE_HOT, CABLE_PULLED };
 
 struct scenario_spec {
     enum scenario scenario;
-    unsigned rails; /* adapters that each host has on the fabric; 0 without a fabric */
+    unsigned rails;     /* adapters that each host has on the fabric; 0 without a fabric */
+    unsigned job_fault; /* an enum job_fault, if a job is simulated on all hosts */
     uint64_t freeze_ns;
     bool frozen;
     /* One member for each key; 0 is the usual behaviour. */

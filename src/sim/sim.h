@@ -20,6 +20,22 @@ void sim_destroy(struct sim *sim);
 struct io *sim_io(struct sim *sim);
 const char *sim_host_name(const struct sim *sim);
 
+struct job_plan;
+/*
+ * Gives the job of a scenario that simulates one on all its hosts, the job's time at which the demo starts, and whether
+ * QPs show their peers' addresses. Returns false for any other `spec`.
+ */
+bool sim_job_plan(const char *spec, struct job_plan *plan, double *shown_from_s, bool *has_addresses);
+
+struct sim_adapter {
+    uint64_t guid, switch_guid;
+    const char *switch_name; /* lives as long as the simulator */
+    uint16_t lid;
+    uint8_t switch_port;
+};
+/* An adapter of any host of the fabric. Both numbers count from 0. */
+struct sim_adapter sim_adapter_of(const struct sim *sim, unsigned host, unsigned rail);
+
 /* Moves the clock of a simulator made with clock=manual. */
 void sim_advance(struct sim *sim, uint64_t ns);
 

@@ -277,7 +277,8 @@ static int run(struct options *options)
     check.answer.whole_fabric = options->fabric;
     keep_chosen_devices(&options->settings, &expected_snapshot);
     answer_open(&output, options, HEALTH_UNKNOWN);
-    struct hosts_feed *hosts = hosts_open(options);
+    struct hosts_feed *hosts = demo_host_open(options);
+    hosts = hosts ? hosts : hosts_open(options);
     enum health health = hosts                     ? check_hosts(&check, hosts, &output)
                          : options->argument_count ? check_file(&check, options->arguments[0], &output)
                                                    : check_live(&check, options, &output);

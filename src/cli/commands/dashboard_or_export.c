@@ -7,7 +7,10 @@ static int run(struct options *options)
 {
     if (options->screen_interval_ns && !options->interval_given && !export_is_wanted(options))
         options->settings.interval_ns = options->screen_interval_ns;
-    struct hosts_feed *hosts = hosts_open(options);
+    struct hosts_feed *hosts = export_is_wanted(options) ? demo_host_open(options) : NULL;
+    if (hosts)
+        return export_run(options, &(struct export_input){ .stream = &hosts->stream });
+    hosts = hosts_open(options);
     if (hosts && export_is_wanted(options))
         return export_run(options, &(struct export_input){ .stream = &hosts->stream, .cluster = hosts->cluster });
     if (hosts)

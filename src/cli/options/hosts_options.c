@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/options/options.h"
 #include "remote/connection.h"
+#include "remote/demo_hosts.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -143,6 +144,22 @@ static void require_descriptors(void)
                    names.count, needed, (uintmax_t)files.rlim_cur);
 }
 
+static struct hosts_feed *open_demo_hosts(const struct options *options, bool only_faulty_host)
+{
+    struct hosts_plan plan = { .thresholds = options->thresholds, .interval_ns = options->settings.interval_ns };
+
+    if (names.count || shell || program || options->fabric || !demo_has_hosts(options->demo))
+        return NULL;
+    if (options_have(options, "device") || options_have(options, "exclude"))
+        cli_refuse("--device and --exclude do not apply to the simulated hosts of --demo=%s", options->demo);
+    return demo_hosts_open(options->demo, &plan, only_faulty_host);
+}
+
+struct hosts_feed *demo_host_open(const struct options *options)
+{
+    return open_demo_hosts(options, true);
+}
+
 struct hosts_feed *hosts_open(const struct options *options)
 {
     const struct settings *settings = &options->settings;
@@ -150,7 +167,7 @@ struct hosts_feed *hosts_open(const struct options *options)
     if (!names.count && (shell || program))
         cli_refuse("--ssh and --remote-command need --hosts");
     if (!names.count)
-        return NULL;
+        return open_demo_hosts(options, false);
     if (options->fabric && names.count > 1)
         cli_refuse("--fabric would sweep the subnet from every host; give it one host");
     if (!settings->interval_ns && options->count != 1)

@@ -13,6 +13,11 @@ struct io *options_open_io(struct options *options);
 struct live_host *options_open_live(struct options *options);
 /* Returns the hosts that --hosts names, or NULL if that was not given. Exits if the options cannot work together. */
 struct hosts_feed *hosts_open(const struct options *options);
+/*
+ * The demos of a job have hosts of their own, which hosts_open returns. This returns them with only the faulty one
+ * shown, for output that describes one host. NULL for any other input.
+ */
+struct hosts_feed *demo_host_open(const struct options *options);
 /* Raises the limit on open files, for commands that hold a descriptor for each host or client. */
 void allow_many_files(void);
 
