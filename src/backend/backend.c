@@ -1,6 +1,7 @@
 #include "backend/backend.h"
 
 #include "backend/device/inventory.h"
+#include "backend/host/traffic.h"
 #include "backend/mad/access_cache.h"
 #include "backend/mad/in_flight_limits.h"
 #include "backend/netlink/netlink.h"
@@ -18,6 +19,7 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
         .store = store_create(),
         .inventory = inventory_create(),
         .netlinks = netlink_pool_create(io),
+        .traffic = traffic_create(),
         .in_flight = in_flight_limits_create(),
         .access_cache = settings->access_cache ? settings->access_cache : access_cache_create(),
     };
@@ -29,6 +31,7 @@ void backend_close(struct backend *backend)
     section_release(backend->vls.host);
     section_release(backend->vls.fabric);
     section_release(backend->vls.joined);
+    traffic_destroy(backend->traffic);
     inventory_destroy(backend->inventory);
     netlink_pool_destroy(backend->netlinks);
     in_flight_limits_destroy(backend->in_flight);

@@ -17,6 +17,7 @@ struct backend {
     struct netlink_pool *netlinks;
     struct in_flight_limits *in_flight;
     struct access_cache *access_cache;
+    struct process_traffic *traffic;
     _Atomic uint64_t ethtool_cost_ns; /* of reading every port's statistics once */
     _Atomic uint64_t qps_met_by_check;
 

@@ -44,6 +44,7 @@ struct source {
 
 /* The list ends with NULL. */
 extern const struct source *const all_sources[];
+extern const struct source traffic_source;
 extern const struct source devices_source, ports_source, resources_source, objects_source, qp_watch_source, sms_source,
     switches_source, fabric_source;
 extern const struct source phy_source;

@@ -3,4 +3,4 @@
 
 const struct source *const all_sources[] = { &devices_source,  &ports_source, &resources_source, &objects_source,
                                              &qp_watch_source, &sms_source,   &switches_source,  &fabric_source,
-                                             &phy_source,      NULL };
+                                             &phy_source,      &traffic_source, NULL };

@@ -7,12 +7,12 @@
 /* The `wanted` tables, with findings, events and the health of the sources. Costly tables come at a slow pace. */
 static inline struct demand continuous_demand(struct demand wanted, bool fabric)
 {
-    table_set costly = TABLE(SMS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(NODE_DETAILS);
+    table_set costly = TABLE(SMS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED) | TABLE(NODE_DETAILS);
 
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         costly |= TABLE_BIT(resource_tables[kind]);
     wanted.background |= wanted.live & costly;
-    wanted.live = (wanted.live & ~costly) | TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(EVENTS);
+    wanted.live = (wanted.live & ~costly) | TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(SAMPLED_QPS);
     wanted.continuous = true;
     analysis_add_inputs(&wanted, fabric);
     return wanted;

@@ -48,7 +48,7 @@ static const struct field qp_fields[] = {
     { DERIVED("key", head, qp_port_key), "KEY", "QP number, with the port for QP 0 and 1",
       .flags = FIELD_KEY | FIELD_SCREEN_ONLY },
     { SET_BYTE(type), "TYPE", "Transport of the QP", WIDTH(4), NAMES(qp_type_names) },
-    { MEMBER(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", WIDTH(7), DROP(7) },
+    { NAME_ID(subtype), "SUBTYPE", "The driver's name for a DRIVER QP", WIDTH(7), DROP(7) },
     { SET_BYTE(state), "STATE", "QP state; in ERR, work is flushed", WIDTH(5), NAMES(qp_state_names) },
     { MEMBER(mtu), "MTU", "The QP's own path MTU. Where that cannot be read, the screen shows the port's, in brackets",
       WIDTH(6), .fallback = "port_mtu" },
@@ -81,6 +81,8 @@ static const struct field qp_fields[] = {
 };
 const struct table qps_table = { "qps", "Queue pairs", TABLE_DEFAULT | TABLE_RATES, FIELDS(qp_fields) };
 const struct table watched_qps_table = { "watched_qps", "The QPs on screen, read again since the last dump",
+                                         TABLE_INTERNAL, FIELDS(qp_fields) };
+const struct table sampled_qps_table = { "sampled_qps", "The QPs whose turn it was to be read between dumps",
                                          TABLE_INTERNAL, FIELDS(qp_fields) };
 #undef ROW
 
@@ -265,6 +267,6 @@ static const struct field unaccounted_fields[] = {
     { STALE_FIELD },
 };
 const struct table unaccounted_table = {
-    "unaccounted", "Each device's traffic that no visible QP accounts for: DEVX, DC, datagrams, RDMA read replies",
+    "unaccounted", "Each device's traffic that no visible QP accounts for: DEVX, DC, datagrams and acknowledgements",
     TABLE_RATES, FIELDS(unaccounted_fields)
 };

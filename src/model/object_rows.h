@@ -40,7 +40,8 @@ struct qp_row {
     float packets_per_s, tx_packets_per_s, rx_packets_per_s;
     struct name_id peer_host, peer_device;
     struct name_id peer_address; /* an IP address or a GID, without a port */
-    const char *subtype;
+    struct name_id subtype;
+    uint32_t highest_sq_psn; /* so far; only the source has it, and only for QPs whose PSNs count both ways */
     struct owned_text local_address, remote_address; /* of its cm_id, if it has one */
 };
 
@@ -53,6 +54,11 @@ struct owned_row {
 static inline uint32_t qp_key(const struct qp_row *qp)
 {
     return qp->id > 1 ? qp->id : qp->id | qp->port << 24;
+}
+
+static inline bool qp_is_connected(const struct qp_row *qp)
+{
+    return (qp->type == QP_RC || qp->type == QP_UC) && qp->state >= QP_RTR && ROW_HAS(qp, remote_qpn);
 }
 
 struct counter_set_row {

@@ -23,6 +23,7 @@ sim = static_library(
   'host/netlink.c',
   'host/nldev.c',
   'host/procfs.c',
+  'host/qp_context.c',
   'host/resources.c',
   'host/sysfs.c',
   'host/workload.c',

@@ -56,6 +56,7 @@ static const struct key {
     { "clock", AT(manual_clock), .words = "real|manual" },
     { "limits", AT(limits), .words = "netlink|absent|zero" },
     { "debugfs", AT(debugfs), .words = "today|old|failing|none" },
+    { "qp-context", AT(qp_context), .words = "present|absent|failing|shifted" },
     { "user", AT(plain_user), .words = "root|plain" },
     { "smp", AT(smp), .words = "open|barred|keyed" },
     { "pkey", AT(pkey), .words = "full|tenant|limited|all-limited" },

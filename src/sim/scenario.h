@@ -8,6 +8,7 @@ enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SECURED, HAN
 /* These follow the order of each key's words. */
 enum { LIMITS_NETLINK, LIMITS_ABSENT, LIMITS_ZERO };
 enum { DEBUGFS_TODAY, DEBUGFS_OLD, DEBUGFS_FAILING, DEBUGFS_NONE };
+enum { CONTEXT_PRESENT, CONTEXT_ABSENT, CONTEXT_FAILING, CONTEXT_SHIFTED };
 enum { PMA_NORMAL, PMA_BUSY, PMA_REDIRECT, PMA_KEYED };
 enum { SMP_OPEN, SMP_BARRED, SMP_KEYED };
 enum { PKEY_FULL, PKEY_TENANT_FIRST, PKEY_LIMITED, PKEY_ALL_LIMITED };
@@ -21,6 +22,7 @@ struct scenario_spec {
     bool frozen;
     /* One member for each key; 0 is the usual behaviour. */
     unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma, smp, pkey;
+    unsigned qp_context;
     unsigned manual_clock, plain_user, container, sa_strict, needs_grh, smi_absent, narrow_counters, odd, churn, calm;
     unsigned cable, ethtool_is_old;
 };

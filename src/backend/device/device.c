@@ -230,6 +230,7 @@ struct device *device_create(struct backend *backend, const struct device_listin
     pthread_mutex_init(&device->describing, NULL);
     pthread_mutex_init(&device->lock, NULL);
     pthread_mutex_init(&device->verbs_lock, NULL);
+    pthread_mutex_init(&device->qp_context_lock, NULL);
     return device;
 }
 
@@ -252,6 +253,7 @@ void device_release(struct device *device)
     pthread_mutex_destroy(&device->describing);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->verbs_lock);
+    pthread_mutex_destroy(&device->qp_context_lock);
     free(device->ports.items);
     free(device);
 }

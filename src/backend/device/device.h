@@ -75,6 +75,11 @@ struct device {
     bool verbs_asked;
     uint64_t verbs_ns; /* of the last query */
     struct backoff verbs_backoff;
+
+    /* Held while raw QP contexts are read, so that a failure, which the kernel logs, happens only once. */
+    pthread_mutex_t qp_context_lock;
+    int qp_context_error;
+    unsigned qp_context_mismatches;
 };
 
 struct device *device_create(struct backend *backend, const struct device_listing *listing);

@@ -43,6 +43,7 @@ void task_fail(struct device_task *task, enum table_id table, int error);
 struct device_pool_plan {
     size_t state_size;
     bool lists_stuck_devices; /* so `finish` is called even if no task has finished */
+    table_set unpublished;    /* the pool does not publish these, since `finish` deals with them */
     void (*run)(struct device_task *task);
     void (*release)(void *state);
     /* Sees the joined tables, on the source's thread, before they are published. May be NULL. */

@@ -55,8 +55,6 @@ static void count_object(struct process_row *row, enum resource_kind kind, const
         row->held.mr_bytes += ((const struct object_row *)object)->bytes;
     if (kind == RESOURCE_QP && qp->state < QP_STATE_COUNT)
         row->held.qps_in[qp->state]++;
-    if (kind == RESOURCE_QP && qp->activity)
-        ROW_SET(row, held.qps_active, row->held.qps_active + (qp->activity == QP_ACTIVE));
 }
 
 static const struct pid_use *pid_use_of(struct owner_lookup *lookup, uint32_t thread, const struct process_row *process)
@@ -105,31 +103,6 @@ static void resolve_kind(struct owner_lookup *lookup, enum resource_kind kind)
     }
 }
 
-static uint64_t key_of_qp(const char *device, uint32_t qpn)
-{
-    return hash_mix((uintptr_t)device) ^ qpn;
-}
-
-static void copy_cm_addresses(struct section *qps, const struct section *cm_ids)
-{
-    struct map by_qp = { 0 };
-
-    for (size_t i = 0; i < section_count(cm_ids); i++) {
-        const struct object_row *cm_id = section_row(cm_ids, i);
-        if (cm_id->qpn)
-            map_put(&by_qp, key_of_qp(cm_id->device, cm_id->qpn), i);
-    }
-    SECTION_EACH (struct qp_row, qp, by_qp.count ? qps : NULL) {
-        uint32_t at = map_get(&by_qp, key_of_qp(qp->device, qp->id));
-        if (at == MAP_MISSING)
-            continue;
-        const struct object_row *cm_id = section_row(cm_ids, at);
-        qp->local_address = section_own_text(qps, cm_id->local_address.text);
-        qp->remote_address = section_own_text(qps, cm_id->remote_address.text);
-    }
-    map_clear(&by_qp);
-}
-
 void owner_history_free(struct owner_history *history)
 {
     map_clear(&history->by_thread);
@@ -139,7 +112,7 @@ void owner_history_free(struct owner_history *history)
 void owners_resolve(struct owner_history *history, const struct device_pool *pool, const struct source_poll *poll,
                     struct section *joined[TABLE_COUNT])
 {
-    bool counting = poll->wanted & (TABLE(PROCESSES) | TABLE(JOBS)), any = false;
+    bool counting = poll->wanted & OWNER_TABLES, any = false;
     struct owner_lookup lookup = {
         .cache = { .backend = poll->backend, .detailed = counting, .commands = poll->demand.command_lines },
         .pool = pool,
@@ -154,11 +127,8 @@ void owners_resolve(struct owner_history *history, const struct device_pool *poo
         lookup.processes = section_create(TABLE_PROCESSES, 0);
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         resolve_kind(&lookup, kind);
-    copy_cm_addresses(joined[TABLE_QPS], joined[TABLE_CM_IDS]);
     section_release(joined[TABLE_PROCESSES]);
-    section_release(joined[TABLE_JOBS]);
     joined[TABLE_PROCESSES] = lookup.processes;
-    joined[TABLE_JOBS] = lookup.processes ? jobs_of_processes(lookup.processes) : NULL;
     process_cache_free(&lookup.cache);
     map_clear(&lookup.by_owner);
     owner_history_free(history);

@@ -4,6 +4,8 @@
 #include "backend/device/device_pool.h"
 #include "base/hash_map.h"
 
+#define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED))
+
 /* The process that each thread id belonged to at the last lookup, to detect reused ids. Zeroed means empty. */
 struct owner_history {
     uint64_t resolved_ns;
@@ -16,6 +18,6 @@ struct owner_history {
 };
 void owner_history_free(struct owner_history *history);
 
-/* Fills in the owners in the joined object tables, and builds the processes and jobs tables if wanted. */
+/* Fills in the owners in the joined object tables, and builds the processes table if wanted. */
 void owners_resolve(struct owner_history *history, const struct device_pool *pool, const struct source_poll *poll,
                     struct section *joined[TABLE_COUNT]);

@@ -1,4 +1,9 @@
 /* The source of QPs, other objects, processes and jobs. Dumps are costly, so their period follows their cost. */
+#include "backend/host/local_peers.h"
+#include "backend/host/peer_lookup.h"
+#include "backend/host/peer_names.h"
+#include "backend/host/qp_context.h"
+#include "backend/host/traffic.h"
 #include "backend/host/object_dump.h"
 #include "backend/host/object_owners.h"
 #include "backend/host/qp_dump.h"
@@ -6,7 +11,6 @@
 
 #include <errno.h>
 
-#define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED))
 #define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
 
 /* The most that dumps cost on a device that is not stuck. */
@@ -20,13 +24,23 @@ struct objects {
     struct owner_history owners;
 };
 
-static void read_mtus(struct device_task *task)
+/* Each QP's path costs one firmware command, once. The raw context comes first, since it also tells the MTU. */
+static void read_paths(struct device_task *task)
 {
+    const struct source_poll *poll = &task->poll;
     struct section *qps = task_part(task, TABLE_QPS);
-    bool every = task->poll.demand.every_mtu || task->poll.finish_ns;
-    int error = qp_mtus_read(task->device, qps->rows, every && task->poll.wanted & TABLE(QPS) ? qps->count : 0);
+    bool every = (poll->demand.every_mtu || poll->finish_ns) && poll->wanted & TABLE(QPS) && !poll->demand.only_for_verdict;
+    int error = qp_contexts_read(task->device, qps->rows, every ? qps->count : 0);
+    bool has_contexts = every && !error;
 
+    if (error != -ENODEV && (error || every))
+        task_note(task, "qp_peers", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_contexts_advice(error));
+    error = qp_mtus_read(task->device, qps->rows, every ? qps->count : 0);
+    error = has_contexts ? 0 : error;
     task_note(task, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
+    /* A sweep of the fabric names every node anyway. */
+    if (every && (poll->thorough || !(poll->wanted & TABLE(FABRIC_PORTS))))
+        peer_lookup_run(task->state, task, qps);
 }
 
 static int dump_kind(struct device_task *task, enum resource_kind kind)
@@ -75,13 +89,38 @@ static void dump_objects(struct device_task *task)
         if (error)
             task_fail(task, table, error);
         else if (kind == RESOURCE_QP)
-            read_mtus(task);
+            read_paths(task);
         objects += section_count(task->fresh[table]);
     }
     if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(task)))
         task_fail(task, TABLE_COUNTER_SETS, error);
     /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
     task->max_cost_ns = MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH;
+}
+
+static void find_peers(const struct source_poll *poll, struct section *qps, const struct section *cm_ids)
+{
+    const struct section *ports = store_acquire(poll->backend->store, TABLE_PORTS);
+
+    peers_from_cm_ids(qps, cm_ids);
+    peers_name(poll, qps);
+    peers_within_host(qps, poll->backend->settings->host, ports);
+    section_release(ports);
+}
+
+static void keep_only_job(struct section *qps, const struct section *processes, const char *name)
+{
+    struct map jobs = { 0 };
+    size_t kept = 0;
+
+    SECTION_EACH (const struct process_row, process, processes)
+        if (job_is_named(process->job, process->pod, name))
+            map_put(&jobs, (uintptr_t)process->job, 0);
+    SECTION_EACH (const struct qp_row, qp, qps)
+        if (map_get(&jobs, (uintptr_t)qp->job) != MAP_MISSING || job_is_named(qp->job, NULL, name))
+            *(struct qp_row *)section_row(qps, kept++) = *qp;
+    qps->count = kept;
+    map_clear(&jobs);
 }
 
 static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
@@ -98,11 +137,17 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
         }
     }
     owners_resolve(&objects->owners, &objects->pool, poll, joined);
+    struct section *qps = joined[TABLE_QPS];
+    if (qps && poll->wanted & TABLE(QPS))
+        find_peers(poll, qps, joined[TABLE_CM_IDS]);
+    if (qps && poll->demand.job)
+        keep_only_job(qps, joined[TABLE_PROCESSES], poll->demand.job);
+    traffic_take_dump(poll, qps, joined[TABLE_PROCESSES]);
 }
 
 static void poll_objects(void *state, struct source_poll *poll)
 {
-    static const struct device_pool_plan plan = { .run = dump_objects, .finish = finish };
+    static const struct device_pool_plan plan = { .state_size = sizeof(struct peer_lookup), .unpublished = TRAFFIC_TABLES, .run = dump_objects, .release = peer_lookup_free, .finish = finish };
     struct objects *objects = state;
 
     device_pool_poll(&objects->pool, &plan, poll, objects);

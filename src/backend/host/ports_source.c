@@ -135,7 +135,7 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     struct counter_pass pass = { .device = device,
                                  .port = &port,
                                  .everything = poll->thorough || focused,
-                                 .packets = focus->qp_count,
+                                 .packets = focus->qp_count || (poll->wanted & TABLE(SAMPLED_QPS) && reader->receiving),
                                  .vls = details & TABLE(VLS),
                                  .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
                                  .mad_has_wait = reader->mads.has_wide_counters };

@@ -6,11 +6,13 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { START_TIME_FIELD = 22 };
+/* Positions in /proc/PID/stat. */
+enum { STATE_FIELD = 3, USER_TIME_FIELD = 14, SYSTEM_TIME_FIELD, THREADS_FIELD = 20, START_TIME_FIELD = 22 };
 
 /* The text after a line's label, as in "Tgid:\t42"; NULL if there is no such line. */
 static const char *line_after(const char *text, const char *label)
@@ -81,6 +83,7 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     char text[4096];
     uint64_t number;
 
+    row->pod = pod_name_of(&cache->pods, backend, row->job);
     if (number_after(status, "Uid:", 10, &number))
         row->user = user_of(cache, (uint32_t)number);
     if (number_after(status, "VmPin:", 10, &number))
@@ -99,17 +102,46 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
     process_command_line(row->command, sizeof(row->command), text, (size_t)MAX(length, 0));
 }
 
+static enum process_state state_of_letter(char letter)
+{
+    static const char *const letters[] = { [PROCESS_STOPPED] = "Tt", [PROCESS_BLOCKED] = "D", [PROCESS_RUNNING] = "R",
+                                           [PROCESS_SLEEPING] = "SIP", [PROCESS_ZOMBIE] = "ZX" };
+
+    for (enum process_state state = PROCESS_STOPPED; letter && state <= PROCESS_ZOMBIE; state++)
+        if (strchr(letters[state], letter))
+            return state;
+    return 0;
+}
+
+int proc_stat_read(const struct backend *backend, const char *folder, struct proc_stat *stat)
+{
+    uint64_t numbers[START_TIME_FIELD + 1] = { 0 };
+    char text[1024];
+    int length = file_text(backend->io, text, sizeof(text), "%s/%s/stat", backend->procfs, folder);
+
+    if (length < 0)
+        return length;
+    /* The second field is the name, which may hold spaces and brackets. */
+    const char *field = strrchr(text, ')');
+    *stat = (struct proc_stat){ .state = field && field[1] ? state_of_letter(field[2]) : 0 };
+    for (int position = STATE_FIELD; field && position <= START_TIME_FIELD; position++)
+        if ((field = strchr(field + 1, ' ')))
+            numbers[position] = strtoull(field, NULL, 10);
+    if (!field || !isdigit((unsigned char)field[1]))
+        return -EINVAL;
+    stat->cpu_ticks = numbers[USER_TIME_FIELD] + numbers[SYSTEM_TIME_FIELD];
+    stat->threads = numbers[THREADS_FIELD];
+    stat->started_ticks = numbers[START_TIME_FIELD];
+    return 0;
+}
+
 static void read_start(const struct backend *backend, struct process_row *row)
 {
-    char text[1024];
+    struct proc_stat stat = { 0 };
+    char folder[16];
 
-    /* The second field is the name, which may hold spaces and brackets. */
-    file_text(backend->io, text, sizeof(text), "%s/%u/stat", backend->procfs, row->pid);
-    const char *field = strrchr(text, ')');
-    for (int position = 2; field && position < START_TIME_FIELD; position++)
-        field = strchr(field + 1, ' ');
-    if (field && isdigit((unsigned char)field[1]))
-        ROW_SET(row, started_ticks, strtoull(field, NULL, 10));
+    if (!proc_stat_read(backend, FORMAT(folder, "%u", row->pid), &stat))
+        ROW_SET(row, started_ticks, stat.started_ticks);
 }
 
 const struct process *process_of_thread(struct process_cache *cache, uint32_t thread)
@@ -188,4 +220,5 @@ void process_cache_free(struct process_cache *cache)
     free(cache->processes.items);
     map_clear(&cache->by_thread);
     map_clear(&cache->by_uid);
+    name_list_free(&cache->pods.folders);
 }

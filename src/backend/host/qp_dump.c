@@ -1,12 +1,12 @@
 #include "backend/host/qp_dump.h"
 
-#include "base/text.h"
+#include "backend/host/qp_progress.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { QPN_MASK = 0xffffff, PSN_RANGE = 1 << 24, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
+enum { QPN_MASK = 0xffffff, MAX_DUMPS = 3, MAX_GAP_PROBES = 2048 };
 
 bool qp_decode(struct qp_row *qp, const struct device *device, const struct attributes *entry, uint64_t read_ns)
 {
@@ -22,48 +22,23 @@ bool qp_decode(struct qp_row *qp, const struct device *device, const struct attr
     /* The kernel reports 0 until the QP is connected. */
     if (!qp->remote_qpn)
         ROW_FORGET(qp, remote_qpn);
-    qp->subtype = name_of(attribute_text(entry, NLDEV_ATTR_RES_SUBTYPE));
+    qp->subtype = name_id_of(attribute_text(entry, NLDEV_ATTR_RES_SUBTYPE));
+    if (device->driver->psns_are_live && (qp->type == QP_RC || qp->type == QP_UC) && ROW_HAS(qp, rq_psn))
+        ROW_COPY(qp, highest_sq_psn, qp, sq_psn);
     return ROW_HAS(qp, id);
 }
 
-/* A PSN wraps at 24 bits. Only the port's own packet count can show that it has not wrapped. */
-static void derive_packet_rate(struct qp_row *qp, const struct qp_row *before, const struct port_row *port)
+bool qp_keep_path(struct qp_row *qp, const struct qp_row *before)
 {
-    double seconds = to_seconds(qp->head.read_ns - before->head.read_ns);
-    const struct counter *sent = port ? &port->link.counters[TX_PACKETS] : NULL;
-    const struct counter *received = port ? &port->link.counters[RX_PACKETS] : NULL;
-
-    if (!port || seconds <= 0 || !sent->has_rate || !received->has_rate)
-        return;
-    double port_packets = MAX(sent->raw_per_s, received->raw_per_s) * seconds;
-    uint32_t packets = (qp->sq_psn - before->sq_psn) % PSN_RANGE + (qp->rq_psn - before->rq_psn) % PSN_RANGE;
-    /* The port was sampled over another span, so both bounds leave a wide margin. */
-    bool may_have_wrapped = port_packets >= 0.8 * PSN_RANGE;
-    /* A retransmission moves the PSN back, which looks like nearly a full wrap: more than the port carried. */
-    bool went_back = packets >= 4 * port_packets + 65536;
-    if (!may_have_wrapped && !went_back)
-        ROW_SET(qp, packets_per_s, (float)(packets / seconds));
-}
-
-bool qp_compare(struct qp_row *qp, const struct qp_row *before, const struct device *device,
-                const struct section *ports)
-{
-    if (qp->thread != before->thread || qp->type != before->type || qp->remote_qpn != before->remote_qpn ||
-        qp->state != before->state || qp->pdn != before->pdn)
+    if (!qp_continues(qp, before))
         return false;
     qp->mtu = before->mtu;
     qp->mtu_source = before->mtu_source;
-    /* Drivers with a transport of their own do not report its sequence numbers. */
-    if (!ROW_HAS(qp, sq_psn) || qp->type == QP_DRIVER)
-        return true;
-    /* Only a connected QP counts what it receives, so a datagram QP with constant PSNs may still be busy. */
-    bool counts_both_ways = device->driver->psns_are_live && (qp->type == QP_RC || qp->type == QP_UC);
-    if (qp->sq_psn != before->sq_psn || qp->rq_psn != before->rq_psn) {
-        qp->activity = QP_ACTIVE;
-        derive_packet_rate(qp, before, port_find(ports, qp->device, qp->port));
-    } else if (counts_both_ways) {
-        qp->activity = QP_IDLE;
-        ROW_SET(qp, packets_per_s, 0);
+    /* Whatever else is known of a peer is worked out again from each dump. */
+    if (before->peer_source == PEER_QP_CONTEXT || before->peer_source == PEER_DEBUGFS) {
+        qp->peer_source = before->peer_source;
+        qp->peer_lid = before->peer_lid;
+        qp->peer_address = before->peer_address;
     }
     return true;
 }
@@ -80,7 +55,6 @@ struct nldev_request qp_request(const struct device *device, uint32_t key, uint3
 struct dump {
     struct device_task *task;
     struct section *rows;
-    const struct section *ports;
     uint64_t batch_ns;
     LIST(size_t) batch_ends;
     LIST(struct nldev_request) requests;
@@ -201,7 +175,7 @@ static void note_if_missed(struct dump *dump, const struct qp_row *before, struc
 static void carry_over(struct dump *dump, const struct qp_row *before, struct qp_row *now)
 {
     if (now)
-        qp_compare(now, before, dump->task->device, dump->ports);
+        qp_keep_path(now, before);
 }
 
 static void add_port_mtus(struct device_task *task, struct section *rows)
@@ -216,15 +190,6 @@ static void add_port_mtus(struct device_task *task, struct section *rows)
     }
     SECTION_EACH (struct qp_row, qp, rows)
         qp->port_mtu = qp->port && qp->port <= UINT8_MAX ? by_port[qp->port] : 0;
-}
-
-/* In an export's first sample the ports get their rates at the same moment as the QPs, so wait briefly for them. */
-static const struct section *ports_to_bound_rates(const struct device_task *task)
-{
-    const struct source_poll *poll = &task->poll;
-    bool expected = poll->finish_ns && poll->wanted & TABLE(PORTS) && task->parts[TABLE_QPS] && poll->interval_ns;
-    return store_await(poll->backend->store, TABLE_PORTS, expected ? poll->started_ns - poll->interval_ns / 2 : 0,
-                       200 * MILLISECOND);
 }
 
 int qps_dump(struct device_task *task)
@@ -249,9 +214,7 @@ int qps_dump(struct device_task *task)
         pair_up(&dump, note_if_missed);
         query_by_number(&dump);
         sort_unique(dump.rows);
-        dump.ports = ports_to_bound_rates(task);
         pair_up(&dump, carry_over);
-        section_release(dump.ports);
         add_port_mtus(task, dump.rows);
     }
     free(dump.batch_ends.items);

@@ -13,7 +13,7 @@ enum { HFI1_CHUNK_BYTES = 16 << 20, HFI1_MAX_BYTES = 256 << 20, LARGEST_MTU = 10
 static bool lacks_mtu(const struct qp_row *qp)
 {
     return !qp->mtu && qp->state >= QP_RTR && qp->type != QP_UD && qp->type != QP_SMI && qp->type != QP_GSI &&
-           !words_have("REG_UMR", qp->subtype);
+           !words_have("REG_UMR", name_by_id(qp->subtype));
 }
 
 static void set_mtu(struct qp_row *qp, uint64_t bytes)
@@ -70,6 +70,18 @@ static void find_hfi1_file(char *path, const struct device *device)
                 text_starts(unit, "hfi1_") ? unit : device->listing.name);
 }
 
+/* The remote QP number shows that the line is about the same connection. Omni-Path's LIDs may exceed 16 bits. */
+static void take_hfi1_line(struct qp_row *qp, const char *line)
+{
+    uint64_t lid = number_after(line, " LID ", 16);
+
+    set_mtu(qp, number_after(line, " MTU ", 10));
+    if (qp_is_connected(qp) && number_after(line, " RQP ", 16) == qp->remote_qpn && lid && lid <= UINT16_MAX) {
+        qp->peer_lid = (uint16_t)lid;
+        qp->peer_source = PEER_DEBUGFS;
+    }
+}
+
 static int read_hfi1(const struct device *device, struct qp_row *qps, size_t count)
 {
     struct io *io = device->backend->io;
@@ -93,7 +105,7 @@ static int read_hfi1(const struct device *device, struct qp_row *qps, size_t cou
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         uint32_t at = strstr(line, " QP ") ? map_get(&wanted, number_after(line, " QP ", 16)) : MAP_MISSING;
         if (at != MAP_MISSING)
-            set_mtu(&qps[at], number_after(line, " MTU ", 10));
+            take_hfi1_line(&qps[at], line);
     }
     free(text);
     map_clear(&wanted);

@@ -1,5 +1,8 @@
 /* The source of the QPs that are on screen, which are queried by number at every refresh. */
+#include "backend/host/qp_context.h"
 #include "backend/host/qp_dump.h"
+#include "backend/host/peer_names.h"
+#include "backend/host/qp_progress.h"
 
 #include <string.h>
 
@@ -7,7 +10,7 @@
 
 struct watch {
     struct device_task *task;
-    const struct section *ports;
+    struct device_loads loads;
     struct nldev_request requests[MAX_WATCHED_QPS];
 };
 
@@ -21,8 +24,11 @@ static void take_qp(void *context, size_t index, const struct attributes *reply,
         return;
     row_stamp(&qp.head, qp.head.read_ns, task->poll.period_ns);
     SECTION_EACH (const struct qp_row, before, task->parts[TABLE_WATCHED_QPS]) {
-        if (qp_key(before) != qp_key(&qp) || !qp_compare(&qp, before, task->device, watch->ports))
+        if (qp_key(before) != qp_key(&qp) || !qp_keep_path(&qp, before))
             continue;
+        const struct device_load *load = device_load_find(&watch->loads, qp.device);
+        double carried = device_load_packets_in(load, qp.head.read_ns - before->head.read_ns);
+        qp_advance(&qp, before, (struct packet_bound){ .carried = carried, .unexplained = carried });
         /* Scrolling triggers polls too close together for a steady rate, so keep the earlier reading. */
         if (qp.head.read_ns < before->head.read_ns + MIN(SHORTEST_SPAN, task->poll.interval_ns / 2))
             qp = *before;
@@ -42,15 +48,23 @@ static void watch_qps(struct device_task *task)
             watch.requests[count++] = qp_request(task->device, qp->key, qp->port);
     if (!count)
         return;
-    watch.ports = store_acquire(task->poll.backend->store, TABLE_PORTS);
+    const struct section *ports = store_acquire(task->poll.backend->store, TABLE_PORTS);
+    watch.loads = device_loads_of(ports, 0);
+    section_release(ports);
     nldev_ask_many(task->poll.backend->netlinks, watch.requests, count, take_qp, &watch);
-    section_release(watch.ports);
+    device_loads_free(&watch.loads);
+    qp_contexts_read(task->device, rows->rows, rows->count);
     qp_mtus_read(task->device, rows->rows, rows->count);
+}
+
+static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
+{
+    peers_name(poll, joined[TABLE_WATCHED_QPS]);
 }
 
 static void poll_watched(void *state, struct source_poll *poll)
 {
-    static const struct device_pool_plan plan = { .run = watch_qps };
+    static const struct device_pool_plan plan = { .run = watch_qps, .finish = finish };
     device_pool_poll(state, &plan, poll, NULL);
 }
 

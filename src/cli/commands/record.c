@@ -87,7 +87,7 @@ static void open_input(struct input *input, struct options *options)
     table_set named = options->selection.tables;
     struct hosts_feed *hosts = hosts_open(options);
 
-    choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS));
+    choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS) | TABLE(UNACCOUNTED));
     input->demand = demand_of_selection(options, named);
     if (hosts) {
         input->stream = &hosts->stream;

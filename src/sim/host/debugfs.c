@@ -39,10 +39,10 @@ static void print_hfi1_qps(struct path_cursor at, const struct device *device)
         char line[HFI1_LINE_BYTES];
         FORMAT(line,
                "N %zu I QP %x R 1 %s %u 0 f=0 0 0 0 0 0 0 SPSN %x %x %x %x %x RPSN %x S(0 0 0 0 0 513 512) R(0 0 256) "
-               "RQP %x LID 1 SL 0 MTU %u 7 7 14 7 SDE 0000000000000000,0 SC 0000000000000000,0 SCQ 0 0 PID %u "
+               "RQP %x LID %x SL 0 MTU %u 7 7 14 7 SDE 0000000000000000,0 SC 0000000000000000,0 SCQ 0 0 PID %u "
                "OS 0 0 E 0 0 0 RNR 0 RQ 0",
                i, object.id, types[qp.type], qp.state, qp.send_psn, qp.send_psn, qp.send_psn, qp.send_psn, qp.send_psn,
-               qp.receive_psn, qp.remote_qpn, qp.mtu_bytes, object.owner_id);
+               qp.receive_psn, qp.remote_qpn, qp.peer_lid, qp.mtu_bytes, object.owner_id);
         sim_print(at, "%-*s\n", HFI1_LINE_BYTES - 1, line);
     }
 }

@@ -145,6 +145,8 @@ struct qp {
     uint8_t type, state;
     bool has_port, is_connected;
     uint32_t remote_qpn, send_psn, receive_psn, mtu_bytes;
+    uint32_t peer_ipv4;
+    uint16_t peer_lid; /* 0 without a fabric */
 };
 
 /* What a process holds on a device. */

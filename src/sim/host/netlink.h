@@ -36,6 +36,7 @@ bool sim_message_end(struct datagram *out, const struct nlmsghdr *message);
 int sim_nldev_parse(struct sim *sim, const struct nlmsghdr *message, struct request *request);
 int sim_nldev_answer(struct request *request, struct datagram *out);
 int sim_resources_answer(struct request *request, struct datagram *out);
+int sim_qp_context_answer(struct request *request, struct datagram *out);
 int sim_counter_sets_dump(struct request *request, struct datagram *out);
 int sim_dcb_answer(struct sim *sim, const struct nlmsghdr *request, struct datagram *out);
 int sim_generic_answer(struct sim *sim, const struct nlmsghdr *request, struct datagram *out);

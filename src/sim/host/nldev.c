@@ -188,6 +188,7 @@ static int (*const answers[])(struct request *, struct datagram *) = {
     [RDMA_NLDEV_CMD_RES_GET] = answer_usage,
     [RDMA_NLDEV_CMD_STAT_GET] = answer_statistics,
     [RDMA_NLDEV_CMD_RES_QP_GET] = sim_resources_answer,
+    [RDMA_NLDEV_CMD_RES_QP_GET_RAW] = sim_qp_context_answer,
     [RDMA_NLDEV_CMD_RES_CM_ID_GET] = sim_resources_answer,
     [RDMA_NLDEV_CMD_RES_CQ_GET] = sim_resources_answer,
     [RDMA_NLDEV_CMD_RES_MR_GET] = sim_resources_answer,

@@ -8,7 +8,7 @@
     "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod7f3c2a10_5b1e_4d8a_9c47_2e6f0b8d1a35.slice/" \
     "cri-containerd-4be1c0a97d2f48e3b5a6c7d8e9f00112233445566778899aabbccddeeff01234.scope"
 
-enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192 };
+enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192, PEERS = 16 };
 /* Sorted so that cgroups with a common prefix are adjacent. */
 enum { TRAINER, SOLVER, BENCHMARK, STORAGE, SERVER, CHURNER, FORMULA };
 
@@ -213,6 +213,15 @@ uint32_t sim_object_context(const struct sim *sim, const struct device *device, 
     return make_object(sim, device, position, 0).id;
 }
 
+/* The adapter on the same rail of one of the following hosts. */
+static uint16_t peer_lid(const struct sim *sim, const struct device *device, unsigned peer)
+{
+    if (!device->node)
+        return 0;
+    unsigned hosts = sim->spec.hosts, own = (device->node->lid - 1U) % hosts;
+    return (uint16_t)(device->node->lid - own + (own + 1 + peer % (hosts - 1)) % hosts);
+}
+
 struct qp sim_qp_query(const struct sim *sim, const struct device *device, const struct object *object)
 {
     static const uint8_t unready_states[] = { QP_RESET, QP_INIT, QP_RTR, QP_RTR };
@@ -235,6 +244,10 @@ struct qp sim_qp_query(const struct sim *sim, const struct device *device, const
     else if (device->chip->driver == DRIVER_HFI1 && qp.is_connected)
         qp.mtu_bytes = 8192;
     qp.remote_qpn = qp.is_connected ? IDS_PER_GROUP + (uint32_t)(noise >> 8) % 0x4000 : 0;
+    if (qp.is_connected) {
+        qp.peer_ipv4 = (sim_device_ipv4(device) & ~0xffU) + 200 + object->index % PEERS;
+        qp.peer_lid = peer_lid(sim, device, object->index % PEERS);
+    }
 
     /* The active QPs share the port's packets evenly. */
     struct port_totals totals = is_active ? sim_device_totals(sim, device) : (struct port_totals){ 0 };
