@@ -45,8 +45,9 @@ struct section *jobs_of_processes(const struct section *processes)
     SECTION_EACH (const struct process_row, process, processes) {
         if (map_get(&by_name, (uintptr_t)process->job) == MAP_MISSING) {
             map_put(&by_name, (uintptr_t)process->job, jobs->count);
-            *(struct process_row *)section_add(jobs) =
-                (struct process_row){ .head = process->head, .job = process->job, .pod = process->pod, .user = process->user };
+            *(struct process_row *)section_add(jobs) = (struct process_row){
+                .head = process->head, .job = process->job, .pod = process->pod, .user = process->user
+            };
         }
         struct process_row *job = section_row(jobs, map_get(&by_name, (uintptr_t)process->job));
         bool is_new = process->pid && map_get(&counted, process->pid) == MAP_MISSING;

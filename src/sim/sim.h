@@ -71,7 +71,6 @@ int sim_plant_cause(struct sim *sim, enum sim_cause cause, uint64_t seed, struct
 struct sim_statistics {
     uint64_t smp_mads, sa_mads, performance_mads, vendor_mads;
     uint64_t refused_mads; /* for a wrong key, retries included: each is a security trap on a real fabric */
-    uint64_t kernel_log_lines;
     uint64_t file_reads, netlink_requests, verbs_queries;
     uint64_t driver_queries;                         /* calls into a driver that files and netlink would have caused */
     uint64_t firmware_commands;                      /* the same, but a port query on mlx5 InfiniBand costs five */

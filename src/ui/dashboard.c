@@ -88,7 +88,8 @@ static int send_demand(struct ui *ui)
         page = ui->path[--depth - 1];
     /* Padding takes part in the comparison below. */
     memset(&demand, 0, sizeof(demand));
-    demand.live = TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(SAMPLED_QPS) | page->view->tables;
+    demand.live =
+        TABLE(DEVICES) | TABLE(PORTS) | TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(SAMPLED_QPS) | page->view->tables;
     /* For the header, the search, and stepping back in a view that was not open at the time. */
     demand.background = TABLE(SMS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED);
     demand.live |= ui->prompt.label ? ui->prompt.tables : 0;

@@ -36,7 +36,7 @@ static void a_ratio_needs_a_limit(void **state)
 
 static void mtu_reads_the_same_in_both_debugfs_formats(void **state)
 {
-    struct rig *today = rig_open("ndr,debugfs=today"), *old = rig_open("ndr,debugfs=old");
+    struct rig *today = rig_open("ndr,debugfs=today,qp-context=absent"), *old = rig_open("ndr,debugfs=old");
 
     rig_export(today, TABLE(QPS));
     rig_export(old, TABLE(QPS));

@@ -282,7 +282,8 @@ static void publish(struct device_pool *pool, struct source_poll *poll, void *so
     poll_set_cost(poll, tasks_cost_ns + poll_now(poll) - began_ns);
     report_notes(poll, joined[TABLE_SOURCES]);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        if (table == TABLE_SOURCES || !(poll->wanted & poll->source->tables & ~pool->plan->unpublished & TABLE_BIT(table)))
+        if (table == TABLE_SOURCES ||
+            !(poll->wanted & poll->source->tables & ~pool->plan->unpublished & TABLE_BIT(table)))
             section_release(joined[table]);
         else
             store_publish(poll->backend->store, table, joined[table]);

@@ -59,5 +59,6 @@ void device_loads_free(struct device_loads *loads)
 
 double device_load_packets_in(const struct device_load *load, uint64_t span_ns)
 {
-    return load->has_packets ? MAX(load->packets_per_s[SENT], load->packets_per_s[RECEIVED]) * to_seconds(span_ns) : NAN;
+    return load->has_packets ? MAX(load->packets_per_s[SENT], load->packets_per_s[RECEIVED]) * to_seconds(span_ns)
+                             : NAN;
 }

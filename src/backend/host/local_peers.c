@@ -66,7 +66,8 @@ static uint64_t numbers_of(const struct qp_row *qp, bool swapped)
 
 static int compare_numbers(const void *first, const void *second)
 {
-    return COMPARE(numbers_of(*(struct qp_row *const *)first, false), numbers_of(*(struct qp_row *const *)second, false));
+    return COMPARE(numbers_of(*(struct qp_row *const *)first, false),
+                   numbers_of(*(struct qp_row *const *)second, false));
 }
 
 /* Few QPs have a match, so a bit for each pair of numbers weeds out the rest without a table of them all. */

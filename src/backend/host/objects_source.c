@@ -1,13 +1,13 @@
 /* The source of QPs, other objects, processes and jobs. Dumps are costly, so their period follows their cost. */
 #include "backend/host/local_peers.h"
+#include "backend/host/object_dump.h"
+#include "backend/host/object_owners.h"
 #include "backend/host/peer_lookup.h"
 #include "backend/host/peer_names.h"
 #include "backend/host/qp_context.h"
-#include "backend/host/traffic.h"
-#include "backend/host/object_dump.h"
-#include "backend/host/object_owners.h"
 #include "backend/host/qp_dump.h"
 #include "backend/host/resource_counts.h"
+#include "backend/host/traffic.h"
 
 #include <errno.h>
 
@@ -18,10 +18,12 @@
 #define MOST_COST_OF_EACH MILLISECOND
 /* Each QP is a firmware command, and none can change a check's verdict. */
 enum { MOST_QPS_FOR_A_CHECK = 5000 };
+enum { MOST_QPS_TO_DUMP_EARLY = 5000 };
 
 struct objects {
     struct device_pool pool;
     struct owner_history owners;
+    size_t qp_count;
 };
 
 /* Each QP's path costs one firmware command, once. The raw context comes first, since it also tells the MTU. */
@@ -29,12 +31,14 @@ static void read_paths(struct device_task *task)
 {
     const struct source_poll *poll = &task->poll;
     struct section *qps = task_part(task, TABLE_QPS);
-    bool every = (poll->demand.every_mtu || poll->finish_ns) && poll->wanted & TABLE(QPS) && !poll->demand.only_for_verdict;
+    bool every =
+        (poll->demand.every_mtu || poll->finish_ns) && poll->wanted & TABLE(QPS) && !poll->demand.only_for_verdict;
     int error = qp_contexts_read(task->device, qps->rows, every ? qps->count : 0);
     bool has_contexts = every && !error;
 
     if (error != -ENODEV && (error || every))
-        task_note(task, "qp_peers", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_contexts_advice(error));
+        task_note(task, "qp_peers", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s",
+                  qp_contexts_advice(error));
     error = qp_mtus_read(task->device, qps->rows, every ? qps->count : 0);
     error = has_contexts ? 0 : error;
     task_note(task, "qp_mtu", TABLE(QPS), error ? source_status_of(error) : SOURCE_OK, "%s", qp_mtus_advice(error));
@@ -138,6 +142,7 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
     }
     owners_resolve(&objects->owners, &objects->pool, poll, joined);
     struct section *qps = joined[TABLE_QPS];
+    objects->qp_count = section_count(qps);
     if (qps && poll->wanted & TABLE(QPS))
         find_peers(poll, qps, joined[TABLE_CM_IDS]);
     if (qps && poll->demand.job)
@@ -147,10 +152,17 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
 
 static void poll_objects(void *state, struct source_poll *poll)
 {
-    static const struct device_pool_plan plan = { .state_size = sizeof(struct peer_lookup), .unpublished = TRAFFIC_TABLES, .run = dump_objects, .release = peer_lookup_free, .finish = finish };
+    static const struct device_pool_plan plan = { .state_size = sizeof(struct peer_lookup),
+                                                  .unpublished = TRAFFIC_TABLES,
+                                                  .run = dump_objects,
+                                                  .release = peer_lookup_free,
+                                                  .finish = finish };
     struct objects *objects = state;
 
     device_pool_poll(&objects->pool, &plan, poll, objects);
+    /* Only a second dump tells which QPs move. At the background pace it would be 10 s away. */
+    if (objects->pool.polls == 1 && poll->wanted & TABLE(SAMPLED_QPS) && objects->qp_count <= MOST_QPS_TO_DUMP_EARLY)
+        poll->period_ns = poll->interval_ns;
 }
 
 static void release_objects(void *state)

@@ -55,7 +55,8 @@ static const struct mad_kind record_kind = { SA_TABLE_BY_LID(IB_SA_ATTR_NODERECO
 
 static bool needs_query(const struct peer_lookup *lookup, const struct qp_row *qp, uint32_t port, uint64_t now_ns)
 {
-    const struct lid_name *name = qp->peer_lid && qp->port == port ? name_with_key(lookup, key_of(port, qp->peer_lid)) : NULL;
+    const struct lid_name *name =
+        qp->peer_lid && qp->port == port ? name_with_key(lookup, key_of(port, qp->peer_lid)) : NULL;
     return qp->peer_lid && qp->port == port && (!name || !name->asked_ns || now_ns - name->asked_ns >= NAME_LIFETIME);
 }
 

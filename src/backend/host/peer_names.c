@@ -124,7 +124,8 @@ static void read_hosts_file(struct directory *directory)
     for (char *rest = text, *line, *words; (line = strsep(&rest, "\n"));) {
         line[strcspn(line, "#")] = '\0';
         const char *address = strtok_r(line, " \t\r", &words), *name = address ? strtok_r(NULL, " \t\r", &words) : NULL;
-        if (name && parse_address(address, gid) && map_get(&directory->hosts_by_address, key_of_gid(gid)) == MAP_MISSING)
+        if (name && parse_address(address, gid) &&
+            map_get(&directory->hosts_by_address, key_of_gid(gid)) == MAP_MISSING)
             map_put(&directory->hosts_by_address, key_of_gid(gid), (size_t)(name - text));
     }
 }
@@ -144,7 +145,8 @@ static void name_from_fabric(const struct directory *directory, struct qp_row *q
     const char *subnet = ((const struct fabric_port_row *)section_row(directory->fabric_ports, own))->subnet;
     uint32_t at = map_get(&directory->adapters, key_in_subnet(subnet, lid_or_guid));
     if (at != MAP_MISSING)
-        peer_name_from_description(qp, ((const struct fabric_port_row *)section_row(directory->fabric_ports, at))->node);
+        peer_name_from_description(qp,
+                                   ((const struct fabric_port_row *)section_row(directory->fabric_ports, at))->node);
 }
 
 static void name_peer(struct directory *directory, struct qp_row *qp)
@@ -190,7 +192,8 @@ void peers_name(const struct source_poll *poll, struct section *qps)
             directory.fabric_ports = store_acquire(store, TABLE_FABRIC_PORTS);
             index_tables(&directory);
         }
-        uint64_t key = hash_mix(key_of_port(qp->device, qp->port)) ^ qp->peer_address.number ^ (uint64_t)qp->peer_lid << 32;
+        uint64_t key =
+            hash_mix(key_of_port(qp->device, qp->port)) ^ qp->peer_address.number ^ (uint64_t)qp->peer_lid << 32;
         uint32_t at = map_get(&named, key);
         if (at == MAP_MISSING) {
             map_put(&named, key, (size_t)(qp - (struct qp_row *)qps->rows));

@@ -57,7 +57,8 @@ static void read_process(const struct source_poll *poll, struct process_sample *
     sample->read_ns = now_ns;
     sample->state = (uint8_t)stat.state;
     if (stat.threads > 1 && stat.state > PROCESS_BLOCKED && thread_allowance)
-        sample->state = (uint8_t)first_state(stat.state, state_of_threads(poll->backend, sample->pid, thread_allowance));
+        sample->state =
+            (uint8_t)first_state(stat.state, state_of_threads(poll->backend, sample->pid, thread_allowance));
 }
 
 /* Only a job's ranks are worth the reads of their threads at every interval. */
@@ -89,7 +90,8 @@ void process_states_read(struct process_states *states, const struct source_poll
     size_t threads = poll->demand.job || poll->thorough ? MOST_THREADS_OF_ONE_JOB : MOST_THREADS;
     for (; turns; turns--) {
         struct process_sample *sample = &fresh.samples.items[fresh.next++ % count];
-        read_process(poll, sample, map_get(&with_threads, sample->pid) != MAP_MISSING ? threads / with_threads.count : 0);
+        read_process(poll, sample,
+                     map_get(&with_threads, sample->pid) != MAP_MISSING ? threads / with_threads.count : 0);
     }
     map_clear(&with_threads);
     process_states_free(states);

@@ -22,7 +22,8 @@ struct process_states {
 };
 
 /* Reads these processes again, and forgets all others. `processes` may be NULL. */
-void process_states_read(struct process_states *states, const struct source_poll *poll, const struct section *processes);
+void process_states_read(struct process_states *states, const struct source_poll *poll,
+                         const struct section *processes);
 /* NULL for a pid that is not among them. */
 const struct process_sample *process_states_find(const struct process_states *states, uint32_t pid);
 void process_states_free(struct process_states *states);

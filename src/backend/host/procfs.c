@@ -104,8 +104,11 @@ static void read_details(struct process_cache *cache, struct process_row *row, c
 
 static enum process_state state_of_letter(char letter)
 {
-    static const char *const letters[] = { [PROCESS_STOPPED] = "Tt", [PROCESS_BLOCKED] = "D", [PROCESS_RUNNING] = "R",
-                                           [PROCESS_SLEEPING] = "SIP", [PROCESS_ZOMBIE] = "ZX" };
+    static const char *const letters[] = { [PROCESS_STOPPED] = "Tt",
+                                           [PROCESS_BLOCKED] = "D",
+                                           [PROCESS_RUNNING] = "R",
+                                           [PROCESS_SLEEPING] = "SIP",
+                                           [PROCESS_ZOMBIE] = "ZX" };
 
     for (enum process_state state = PROCESS_STOPPED; letter && state <= PROCESS_ZOMBIE; state++)
         if (strchr(letters[state], letter))

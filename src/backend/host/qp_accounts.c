@@ -89,7 +89,8 @@ static void note_reading(struct qp_accounts *accounts, struct followed_qp *follo
     }
     if (qp->activity > QP_IDLE && !followed->has_moved) {
         followed->has_moved = true;
-        *LIST_PUSH(accounts->accounts.items[followed->account].moving) = (uint32_t)(followed - accounts->followed.items);
+        *LIST_PUSH(accounts->accounts.items[followed->account].moving) =
+            (uint32_t)(followed - accounts->followed.items);
     }
 }
 
@@ -115,7 +116,8 @@ static struct packet_bound bound_over(const struct comparison *comparison, uint6
                              : NAN;
     }
     return (struct packet_bound){ .carried = carried,
-                                  .unexplained = carried - (carried < MOST_PACKETS_TO_COMPARE ? comparison->explained : 0) };
+                                  .unexplained =
+                                      carried - (carried < MOST_PACKETS_TO_COMPARE ? comparison->explained : 0) };
 }
 
 /* Sets the QP's progress, and adds it to the account. Returns whether the QP has a rate that is of the present. */
@@ -178,7 +180,8 @@ static struct account *open_account(struct intake *intake, const struct qp_row *
     if (at != MAP_MISSING)
         account->started_ticks = ((const struct process_row *)section_row(intake->processes, at))->started_ticks;
     const struct account *earlier = account_with_key(intake->before, key);
-    if (earlier && earlier->started_ticks == account->started_ticks)
+    if (earlier &&
+        (earlier->started_ticks == account->started_ticks || !earlier->started_ticks || !account->started_ticks))
         account->history = earlier->history;
     else
         account->history.counted_since = intake->comparison.wall_ns;
@@ -320,10 +323,9 @@ void accounts_take_reading(struct qp_accounts *accounts, const struct qp_row *re
     if (qp.head.read_ns <= before.head.read_ns || (known && known->is_gone))
         return;
 
-    struct comparison comparison = { .poll = poll,
-                                     .load = device_load_find(loads, qp.device),
-                                     .dumped = rows,
-                                     .wall_ns = io_wall(poll->backend->io) };
+    struct comparison comparison = {
+        .poll = poll, .load = device_load_find(loads, qp.device), .dumped = rows, .wall_ns = io_wall(poll->backend->io)
+    };
     struct followed_qp *followed = follow(accounts, row, account);
     if (!ROW_HAS(&qp, state) || !qp_continues(&qp, &before)) {
         account->unread -= !before.activity;

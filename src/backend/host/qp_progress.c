@@ -25,8 +25,9 @@ struct qp_step qp_psn_distance(const struct qp_row *qp, const struct qp_row *bef
     uint32_t sent = (qp->sq_psn - highest_sent(before)) % PSN_RANGE;
     bool went_back = PSN_RANGE - sent <= (may_have_wrapped ? LONGEST_RETRY_AMID_WRAPS : LONGEST_RETRY);
 
-    return (struct qp_step){ .packets = { [SENT] = went_back ? 0 : sent,
-                                          [RECEIVED] = (qp->rq_psn - before->rq_psn) % PSN_RANGE } };
+    return (struct qp_step){
+        .packets = { [SENT] = went_back ? 0 : sent, [RECEIVED] = (qp->rq_psn - before->rq_psn) % PSN_RANGE }
+    };
 }
 
 static void set_rates(struct qp_row *qp, struct qp_step step, double seconds)

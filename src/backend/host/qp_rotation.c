@@ -11,7 +11,7 @@ struct choice {
     struct map chosen;
     struct tries {
         size_t rows, moving;
-    } *tries; /* by account */
+    } * tries; /* by account */
 };
 
 static bool choose(struct choice *choice, uint32_t row)

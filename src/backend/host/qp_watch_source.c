@@ -1,7 +1,8 @@
 /* The source of the QPs that are on screen, which are queried by number at every refresh. */
+#include "backend/host/peer_lookup.h"
+#include "backend/host/peer_names.h"
 #include "backend/host/qp_context.h"
 #include "backend/host/qp_dump.h"
-#include "backend/host/peer_names.h"
 #include "backend/host/qp_progress.h"
 
 #include <string.h>
@@ -55,6 +56,8 @@ static void watch_qps(struct device_task *task)
     device_loads_free(&watch.loads);
     qp_contexts_read(task->device, rows->rows, rows->count);
     qp_mtus_read(task->device, rows->rows, rows->count);
+    if (!(task->poll.wanted & TABLE(FABRIC_PORTS)))
+        peer_lookup_run(task->state, task, rows);
 }
 
 static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
@@ -64,7 +67,9 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
 
 static void poll_watched(void *state, struct source_poll *poll)
 {
-    static const struct device_pool_plan plan = { .run = watch_qps, .finish = finish };
+    static const struct device_pool_plan plan = {
+        .state_size = sizeof(struct peer_lookup), .run = watch_qps, .release = peer_lookup_free, .finish = finish
+    };
     device_pool_poll(state, &plan, poll, NULL);
 }
 

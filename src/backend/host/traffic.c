@@ -105,7 +105,8 @@ bool traffic_plan_second_reads(const struct source_poll *poll)
     traffic->planned.count = 0;
     LIST_EACH (row, traffic->unrated) {
         const struct qp_row *qp = section_row(traffic->now.qps, *row);
-        if (device_load_packets_in(device_load_find(&loads, qp->device), poll->interval_ns) >= MOST_PACKETS_WITHOUT_WRAP)
+        if (device_load_packets_in(device_load_find(&loads, qp->device), poll->interval_ns) >=
+            MOST_PACKETS_WITHOUT_WRAP)
             *LIST_PUSH(traffic->planned) = *row;
         else
             traffic->unrated.items[kept++] = *row;

@@ -162,7 +162,8 @@ struct demand demand_of_selection(const struct options *options, table_set named
         demand.live =
             (demand.live & ~TABLE(EPISODES)) | (EPISODE_INPUTS & ~(options->fabric ? 0 : tables_flagged(TABLE_FABRIC)));
     /* Only the ports' counters show that a PSN has not wrapped, and they give packets their size. */
-    if (demand.live & (TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED)) && options->settings.interval_ns)
+    if (demand.live & (TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED)) &&
+        options->settings.interval_ns)
         demand.live |= TABLE(PORTS);
     if (options->fabric && named & TABLE(VLS)) {
         demand.fabric_vls = true;

@@ -70,7 +70,8 @@ int sim_qp_context_answer(struct request *request, struct datagram *out)
     put_bits(command, 64, 32, object.id);
     uint8_t *resource = start_segment(&at, RESOURCE_WORDS, QUERY_QP_TYPE);
     put_bits(resource, 64, 32, object.id);
-    put_context(resource + (size_t)4 * (CONTEXT_WORD + (sim->spec.qp_context == CONTEXT_SHIFTED)), request->device, &qp);
+    put_context(resource + (size_t)4 * (CONTEXT_WORD + (sim->spec.qp_context == CONTEXT_SHIFTED)), request->device,
+                &qp);
     start_segment(&at, TERMINATE_WORDS, 0xfffb);
 
     struct nlmsghdr *message = sim_nldev_start(request, request->device, out);

@@ -120,6 +120,9 @@ static uint64_t digest(const struct rig *rig, enum table_id id)
 
     for (size_t i = 0; i < section_count(rows); i++) {
         for (size_t at = 0; at < tables[id]->field_count; at++) {
+            /* Packet totals rightly start again for a process that could not be told from another. */
+            if (strcmp(tables[id]->fields[at].key, "counted_since") == 0)
+                continue;
             struct value value = field_value(&tables[id]->fields[at], section_row(rows, i), &rig->snapshot.at);
             sum = hash_mix(sum + value.type + (value.type == VALUE_TEXT ? text_hash(value.text) : value.whole));
         }
