@@ -19,6 +19,7 @@ const struct sim_scenario sim_scenarios[] = {
     [SECURED] = { "secured", "a tenant's view of the NDR fabric: limited membership and an M_Key" },
     [HANG] = { "hang", "job 48213 on 64 hosts, hung because one rank is stuck" },
     [STRAGGLER] = { "straggler", "job 48213 on 64 hosts, which all wait for one slow rank" },
+    [CABLES] = { "cables", "the NDR fabric with a failing link, weak light, a hot module and crossed rails" },
     [SCENARIO_COUNT] = { NULL, NULL },
 };
 
@@ -32,6 +33,7 @@ static const struct scenario_spec defaults[SCENARIO_COUNT] = {
     [SECURED] = { .rails = 8, .hosts = 128, .radix = 64, .smp = SMP_KEYED, .pkey = PKEY_LIMITED },
     [HANG] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_STUCK },
     [STRAGGLER] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_SLOW },
+    [CABLES] = { .rails = 8, .hosts = 128, .radix = 64, .has_cable_faults = true },
 };
 
 #define AT(member) offsetof(struct scenario_spec, member)
@@ -67,6 +69,8 @@ static const struct key {
     { "cable", AT(cable), .words = "healthy|ber|dim|hot|pulled" },
     { "ethtool", AT(ethtool_is_old), .words = "netlink|ioctl" },
     { "counters", AT(narrow_counters), .words = "wide|narrow" },
+    { "fault", AT(cables), .words = "usual|all|ber|transmitter|fibre|hot|lane|flap|fan|rails|swap|real" },
+    { "registers", AT(registers), .words = "present|absent|refused|keyed|managed|old" },
 };
 
 static bool parse_word(const char *words, const char *text, unsigned *position)
@@ -134,7 +138,7 @@ static bool parse_scenario(struct scenario_spec *spec, const char *name, char *e
     for (enum scenario scenario = NDR; scenario < SCENARIO_COUNT; scenario++) {
         if (!*name || strcmp(name, sim_scenarios[scenario].name) == 0) {
             *spec = defaults[scenario];
-            spec->scenario = spec->job_fault || scenario == SECURED ? NDR : scenario;
+            spec->scenario = spec->job_fault || spec->has_cable_faults || scenario == SECURED ? NDR : scenario;
             spec->seed = spec->subnets = 1;
             spec->sms = 2;
             return true;
@@ -174,6 +178,11 @@ bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, s
         good = parse_key(spec, strsep(&rest, ","), error, error_size);
     free(copy);
 
+    /* The scenario `cables` has no congestion, so that its own faults stand out. Being calm removes those too. */
+    if (good && spec->has_cable_faults && !spec->calm) {
+        spec->cables = spec->cables ? spec->cables : CABLES_ALL;
+        spec->calm = 1;
+    }
     const char *conflict = good ? find_conflict(spec) : NULL;
     if (conflict)
         format_into(error, error_size, "demo key %s", conflict);

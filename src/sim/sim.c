@@ -51,6 +51,7 @@ struct sim *sim_enter(struct io *io)
     sim->running_ns = now_ns(io) - sim->start_ns;
     sim->seconds = to_seconds(sim->spec.frozen ? sim->spec.freeze_ns : sim->running_ns);
     sim_traffic_catch_up(sim);
+    sim_cable_faults_catch_up(sim);
     sim_managers_catch_up(sim);
     return sim;
 }

@@ -67,10 +67,26 @@ struct sim_root {
 /* Starts lasting congestion at a link chosen by `seed`, away from other causes; -ENOENT if there is none. */
 int sim_plant_cause(struct sim *sim, enum sim_cause cause, uint64_t seed, struct sim_root *root);
 
+/* Each is planted at one end of a cable. */
+enum sim_cable_fault {
+    SIM_FAILING_BER,      /* its receiver has been over every limit for 6 hours, is now 12 times worse, and rising */
+    SIM_WEAK_TRANSMITTER, /* its lane 1 sends 10 dB less */
+    SIM_DIRTY_FIBRE,      /* it receives 10 dB less on every lane */
+    SIM_HOT_MODULE,       /* 83 degrees, where the module's alarm is at 80 */
+    SIM_BAD_LANE,         /* its lane 2 has always had a raw BER of 8e-6 */
+    SIM_FLAP,             /* its receiver takes the link down once for a high BER, and the link is back at once */
+    SIM_BAD_FAN,          /* fan 3 of its switch is too slow */
+    SIM_SWAPPED_MODULE,   /* a healthy module with a new serial number; the counters go on */
+    SIM_CLEARED_COUNTERS, /* another tool clears its bit error counters */
+    SIM_REAL_LINK,        /* it has the values of a real, healthy 400G link */
+};
+
 /* What the simulator has been asked since its start. */
 struct sim_statistics {
     uint64_t smp_mads, sa_mads, performance_mads, vendor_mads;
-    uint64_t refused_mads; /* for a wrong key, retries included: each is a security trap on a real fabric */
+    uint64_t register_mads; /* those of `vendor_mads` that asked for a register */
+    uint64_t side_effects;  /* Gets that cleared a counter, a peak or a latched flag */
+    uint64_t refused_mads;  /* for a wrong key, retries included: each is a security trap on a real fabric */
     uint64_t file_reads, netlink_requests, verbs_queries;
     uint64_t driver_queries;                         /* calls into a driver that files and netlink would have caused */
     uint64_t firmware_commands;                      /* the same, but a port query on mlx5 InfiniBand costs five */

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 enum { MAX_PORTS = 16, MAX_PKEYS = 8, MAD_CLASS = 1, FOREVER_MS = 60000 };
+enum { MAD_METHOD = 3, METHOD_GET = 1, METHOD_SET = 2, LARGEST_MAD_BYTES = 2048 };
 
 /* A libibumad port id is an index into this array. */
 static struct open_port {
@@ -24,6 +25,13 @@ static struct open_port {
 } ports[MAX_PORTS];
 
 static struct io *io;
+static unsigned mads_sent;
+
+__attribute__((destructor)) static void report_count(void)
+{
+    if (getenv("RDMATOP_SIM_COUNT"))
+        fprintf(stderr, "umad-preload: %u MADs\n", mads_sent);
+}
 
 __attribute__((constructor)) static void start(void)
 {
@@ -180,7 +188,13 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
     struct mad_address to = { be16toh(address->lid), address->pkey_index, be32toh(address->qpn), be32toh(address->qkey),
                               .sl = address->sl };
     ports[portid].last_address = *address;
-    int result = io->mad_send(io, ports[portid].channel, &to, request->data, length, MAX(timeout_ms, 0), retries);
+    /* mstflint writes to a chip's command mailbox, and queries with a Set. The simulator answers both as Gets. */
+    uint8_t mad[LARGEST_MAD_BYTES];
+    size_t size = MIN((size_t)length, sizeof(mad));
+    memcpy(mad, request->data, size);
+    mad[MAD_METHOD] = mad[MAD_METHOD] == METHOD_SET ? METHOD_GET : mad[MAD_METHOD];
+    int result = io->mad_send(io, ports[portid].channel, &to, mad, size, MAX(timeout_ms, 0), retries);
+    mads_sent++;
     return result < 0 ? fail(-result) : 0;
 }
 

@@ -1,6 +1,6 @@
 #include "sim_faults.h"
 
-#include "sim/state.h"
+#include "sim/fabric/cables.h"
 
 #include <errno.h>
 #include <string.h>
@@ -87,4 +87,22 @@ int sim_kill_sm(struct sim *sim, const char *node)
     if (manager)
         manager->forgotten_ns = sim->running_ns + SIM_TAKEOVER_NS;
     return finish(sim, manager);
+}
+
+int sim_plant_cable_fault(struct sim *sim, const char *node, unsigned port, enum sim_cable_fault fault)
+{
+    struct port *end = enter_cable(sim, node, port);
+
+    if (end)
+        sim_end_plant(sim, end, fault);
+    return finish(sim, end);
+}
+
+int sim_set_ber(struct sim *sim, const char *node, unsigned port, double raw, double effective, double symbol)
+{
+    struct port *end = enter_cable(sim, node, port);
+
+    if (end)
+        sim_end_set_rates(sim, end, (struct bit_errors){ { raw, raw, raw, raw }, effective, symbol });
+    return finish(sim, end);
 }

@@ -18,3 +18,6 @@ int sim_raise_error(struct sim *sim, const char *node, unsigned port, enum sim_e
 /* The SA is silent for this long after the master's death, until the best standby takes over. */
 #define SIM_TAKEOVER_NS (6 * SECOND)
 int sim_kill_sm(struct sim *sim, const char *node);
+int sim_plant_cable_fault(struct sim *sim, const char *node, unsigned port, enum sim_cable_fault fault);
+/* From now on, this end's receiver has these bit error rates on top of its healthy raw errors. */
+int sim_set_ber(struct sim *sim, const char *node, unsigned port, double raw, double effective, double symbol);

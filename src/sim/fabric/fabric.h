@@ -25,6 +25,7 @@ struct port {
     struct node *node;
     struct port *peer;              /* stays set while the cable is cut */
     uint64_t *errors;               /* by enum sim_error; NULL while all are 0 */
+    struct end_faults *faults;      /* of its physical layer; NULL while it is healthy */
     double sent_bytes, wait_counts; /* when the epoch began */
     float bytes_per_s, wait_per_s;
     struct load load;
@@ -48,7 +49,8 @@ struct node {
     uint16_t route_divisor; /* a switch picks among equal ports by the destination's ordinal / this */
     uint32_t ordinal;
 
-    uint8_t requests; /* to its performance agent */
+    uint16_t slow_fans; /* a bit for each tachometer */
+    uint8_t requests;   /* to its performance agent */
     bool silent, pma_dead, in_cause, is_local;
 };
 
@@ -97,7 +99,9 @@ struct fabric {
     LIST(struct flow) flows;
     LIST(struct cause) causes;
     struct port *noisy_port; /* its symbol errors keep rising */
-    double epoch_s;          /* when the present rates began */
+    struct port *flapping_port;
+    uint64_t flaps; /* of that port since the start */
+    double epoch_s; /* when the present rates began */
 };
 
 static inline bool node_is_switch(const struct node *node)
@@ -155,6 +159,11 @@ void sim_traffic_changed(struct sim *sim);
 struct flow *sim_flow_add(struct fabric *fabric, struct node *from, struct node *to);
 struct port_totals sim_port_totals(const struct sim *sim, const struct port *port);
 void sim_port_add_errors(struct port *port, enum sim_error error, uint64_t amount);
+
+/* cable_faults.c */
+/* Plants the faults that the key `fault` asks for. It may move cables, so call it before routes are found. */
+void sim_cable_faults_script(struct sim *sim);
+void sim_cable_faults_catch_up(struct sim *sim);
 
 /* congestion_causes.c */
 void sim_causes_script(struct sim *sim);

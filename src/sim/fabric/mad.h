@@ -48,6 +48,8 @@ int sim_smp_answer(struct exchange *exchange);
 int sim_sa_answer(struct exchange *exchange);
 int sim_performance_answer(struct exchange *exchange);
 int sim_vendor_answer(struct exchange *exchange);
+int sim_register_answer(struct exchange *exchange);
+bool sim_announces_registers(const struct sim *sim, const struct node *node);
 int sim_opa_answer(struct exchange *exchange);
 
 /* Attributes that the SA repeats in its records. They leave out the keys. */

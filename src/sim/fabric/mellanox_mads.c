@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { VENDOR_DATA = 24, GENERAL_INFO = 0x17, CONFIG_SPACE = 0x50 };
+enum { VENDOR_DATA = 24, GENERAL_INFO = 0x17, CONFIG_SPACE = 0x50, ACCESS_REGISTER = 0x51 };
 
 static void put_version(uint8_t *at, unsigned size, const unsigned version[3])
 {
@@ -15,6 +15,7 @@ static int answer_general_info(const struct exchange *exchange, uint8_t *data)
 {
     enum { REVISION = 8, DEVICE_ID = 10, UPTIME = 36, SHORT_FIRMWARE = 41, BUILD = 44, MONTH = 48, DAY, YEAR };
     enum { HOUR = 54, PSID = 56, INI_VERSION = 72, OLD_SOFTWARE = 77, LONG_FIRMWARE = 76, SOFTWARE = 105 };
+    enum { CAPABILITIES = 136, HAS_ACCESS_REGISTER = 1 << 20 };
     static const unsigned software[3] = { 3, 11, 4 };
     const struct chip *chip = exchange->node->chip;
     bool is_old = chip->speed <= SPEED_DDR;
@@ -32,6 +33,7 @@ static int answer_general_info(const struct exchange *exchange, uint8_t *data)
     if (!is_old)
         put_version(data + LONG_FIRMWARE, 4, chip->firmware);
     put_version(data + (is_old ? OLD_SOFTWARE : SOFTWARE), 1, software);
+    put_field(data + CAPABILITIES, 4, sim_announces_registers(exchange->sim, exchange->node) ? HAS_ACCESS_REGISTER : 0);
     return STATUS_OK;
 }
 
@@ -45,10 +47,35 @@ static uint64_t read_is3_register(const struct exchange *exchange, uint64_t addr
     return sim_port_totals(exchange->sim, &exchange->node->ports[number]).wait_counts;
 }
 
+/* What mstflint reads to know the chip, and to find a command mailbox that is idle. The rest is zero. */
+static int answer_identity(const struct exchange *exchange, uint8_t *value)
+{
+    enum { HARDWARE_ID = 0xf0014, MAILBOX = 0x1000, MAILBOX_POINTER = 0x01001000, MAILBOX_IS_READY = 1 << 29 };
+    static const struct {
+        const struct chip *chip;
+        uint32_t hardware_id, pointer_address;
+    } chips[] = {
+        { &sim_quantum, 0x24d, 0x100000 }, { &sim_quantum2, 0x257, 0x100000 }, { &sim_quantum3, 0x25b, 0x200000 },
+        { &sim_connectx6, 0x20f, 0 },      { &sim_connectx7, 0x218, 0 },       { &sim_connectx8, 0x21e, 0 },
+    };
+    uint32_t address = (exchange->modifier & 0xffff) | exchange->modifier >> 24 << 16;
+
+    for (size_t i = 0; i < ARRAY_LEN(chips); i++)
+        if (chips[i].chip == exchange->node->chip)
+            put_field(value, 4,
+                      address == HARDWARE_ID                ? chips[i].hardware_id
+                      : address == chips[i].pointer_address ? MAILBOX_POINTER
+                      : address == MAILBOX                  ? MAILBOX_IS_READY
+                                                            : 0);
+    return STATUS_OK;
+}
+
 static int answer_config_space(const struct exchange *exchange, uint8_t *data)
 {
     enum { RECORDS = 8, RECORD_BYTES = 12, VALUE = 4, MAX_RECORDS = 18, MODE_ADDRESS_LIST = 2 };
     unsigned count = exchange->modifier >> 16 & 0x3f;
+    if (exchange->node->chip->speed >= SPEED_HDR)
+        return answer_identity(exchange, data + RECORDS);
     if (exchange->node->chip != &sim_is3)
         return STATUS_BAD_ATTRIBUTE;
     if (exchange->modifier >> 22 != MODE_ADDRESS_LIST || count > MAX_RECORDS)
@@ -71,6 +98,8 @@ int sim_vendor_answer(struct exchange *exchange)
         return answer_general_info(exchange, data);
     case CONFIG_SPACE:
         return answer_config_space(exchange, data);
+    case ACCESS_REGISTER:
+        return sim_register_answer(exchange);
     default:
         return STATUS_BAD_ATTRIBUTE;
     }

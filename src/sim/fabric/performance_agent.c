@@ -1,8 +1,10 @@
 /* Each node's InfiniBand performance agent. */
+#include "sim/fabric/cables.h"
 #include "sim/fabric/mad.h"
 
 enum { PERFORMANCE_DATA = 64, PORT_SELECT = 1, CAP2_WIDE_ERRORS = 1 << 1 };
 enum { SAMPLES_CONTROL = 0x10, COUNTERS = 0x12, DISCARD_DETAILS = 0x16, VL_WAIT = 0x1c, COUNTERS_EXTENDED = 0x1d };
+enum { EXTENDED_SPEEDS = 0x1f, CAP_RS_FEC_COUNTERS = 1 << 14 };
 
 const struct error_field sim_error_fields[SIM_ERROR_COUNT] = {
     [SIM_SYMBOL_ERRORS] = { "symbol_error", 4, 16 },
@@ -63,6 +65,24 @@ static void put_extended(uint8_t *data, const struct exchange *exchange, const s
     put_field(data + XMIT_WAIT, 8, totals->wait_counts);
 }
 
+/* Links from HDR on always have RS-FEC. The slower ones here have no FEC. */
+static void put_extended_speeds(uint8_t *data, const struct sim *sim, const struct port *port)
+{
+    enum { LANE_ERRORS = 20, LANE_SYMBOLS = 44, CORRECTED_BLOCKS = 140, BAD_BLOCKS = 144, CORRECTED_SYMBOLS = 148 };
+    enum { BITS_IN_A_BAD_BLOCK = 16 };
+    struct end_counts counts = sim_end_counts(sim, port);
+    bool has_rs_fec = port->speed >= SPEED_HDR;
+
+    for (size_t lane = 0; lane < port->lanes; lane++)
+        put_counter(data + (has_rs_fec ? LANE_SYMBOLS + 4 * lane : LANE_ERRORS + 2 * lane), has_rs_fec ? 4 : 2,
+                    counts.raw[lane]);
+    if (has_rs_fec) {
+        put_counter(data + CORRECTED_BLOCKS, 4, counts.raw_sum);
+        put_counter(data + BAD_BLOCKS, 4, counts.effective / BITS_IN_A_BAD_BLOCK);
+        put_counter(data + CORRECTED_SYMBOLS, 4, counts.raw_sum);
+    }
+}
+
 static int answer_port(const struct exchange *exchange, uint8_t *data)
 {
     enum { TICK = 2, VL0_WAIT = 4, HEAD_OF_QUEUE_DISCARDS = 10 };
@@ -83,6 +103,8 @@ static int answer_port(const struct exchange *exchange, uint8_t *data)
         put_counter(data + VL0_WAIT, 2, totals.wait_counts);
     else if (exchange->attribute == DISCARD_DETAILS && has_details)
         put_counter(data + HEAD_OF_QUEUE_DISCARDS, 2, totals.errors[SIM_XMIT_DISCARDS]);
+    else if (exchange->attribute == EXTENDED_SPEEDS && chip->speed >= SPEED_FDR)
+        put_extended_speeds(data, exchange->sim, &exchange->node->ports[number]);
     else
         return STATUS_BAD_ATTRIBUTE;
     return STATUS_OK;
@@ -113,8 +135,8 @@ int sim_performance_answer(struct exchange *exchange)
     if (behaviour == PMA_REDIRECT && exchange->address->qpn != REDIRECT_QPN)
         return redirect(exchange, data);
     if (exchange->attribute == CLASS_PORT_INFO)
-        return sim_class_port_info(exchange, data, node->chip->pma_mask,
-                                   (has_wide_errors(exchange) ? CAP2_WIDE_ERRORS : 0) |
-                                       (node->chip->speed >= SPEED_NDR ? CAP2_PM_KEY : 0));
+        return sim_class_port_info(
+            exchange, data, node->chip->pma_mask | (node->chip->speed >= SPEED_HDR ? CAP_RS_FEC_COUNTERS : 0),
+            (has_wide_errors(exchange) ? CAP2_WIDE_ERRORS : 0) | (node->chip->speed >= SPEED_NDR ? CAP2_PM_KEY : 0));
     return answer_port(exchange, data);
 }

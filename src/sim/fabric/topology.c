@@ -224,6 +224,8 @@ bool sim_fabric_build(struct sim *sim, char *error, size_t error_size)
         add_tree(&builder);
         sim_managers_create(sim, builder.subnet, spec->odd && i == 0 ? add_oddities(&builder) : NULL);
     }
+    if (spec->cables)
+        sim_cable_faults_script(sim);
     fabric->neighbours = allocate(fabric->port_count, sizeof(*fabric->neighbours));
     sim_routes_reset(fabric);
     sim_traffic_start(sim);
@@ -234,8 +236,10 @@ void sim_fabric_free(struct fabric *fabric)
 {
     for (size_t i = 0; i < fabric->node_count; i++)
         free(fabric->nodes[i].hops);
-    for (size_t i = 0; i < fabric->port_count; i++)
+    for (size_t i = 0; i < fabric->port_count; i++) {
         free(fabric->ports[i].errors);
+        free(fabric->ports[i].faults);
+    }
     free(fabric->nodes);
     free(fabric->ports);
     free(fabric->switches.items);
