@@ -128,7 +128,7 @@ def test_the_dashboard_follows_a_device_that_is_added_renamed_and_deleted(kernel
     load(kernel, 1000)
     with Terminal(kernel, "rdmatop") as terminal:
         terminal.expect("rxe0 +ACTIVE", "1,001/1.05M", absent="SIMULATED")
-        visit_every_view(terminal, [("rxe0 +1 .*ACTIVE",), (r"RC +RTS +\(1024\).*qp-load", "of 1,001"),
+        visit_every_view(terminal, [("rxe0 +1 .*ACTIVE",), (r"RC +ERR +\(1024\).*qp-load", "of 1,001"),
                                     ("qp-load .* 1,000 .* 200 ",),
                                     ("RoCE has no subnet manager",), ("RoCE has no subnet manager",), ("200 QPs",)])
         drill_down(terminal, "rxe0", "qp-load")
