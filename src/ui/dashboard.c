@@ -50,7 +50,10 @@ static void recall_history(struct ui *ui, unsigned jumps_before)
          time_monotonic_ns() < until_ns && timeline_recalled(timeline, &past);)
         history_take(&ui->history, &past, slot_length(ui));
     snapshot_release(&past);
+    /* A jump that ended this recall must still be news at the next refresh, which then starts another. */
+    unsigned jumps = ui->timeline.jumps;
     timeline_state(timeline, &ui->timeline);
+    ui->timeline.jumps = jumps;
 }
 
 static void take_snapshot(struct ui *ui)
