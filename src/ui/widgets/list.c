@@ -90,11 +90,11 @@ void list_update(struct list *list, const struct snapshot *snapshot, bool (*keep
 
     if (section == list->section && !list->outdated)
         return;
+    list->updates += section != list->section;
     section_replace(&list->section, section_hold(section));
     query_run(&query, section, &snapshot->at, &list->order);
     if (list->rank && !list->sorted_by_user && list->order.count)
         order_by_rank(list);
-    list->updates++;
     if (list->order.count || !filter_suggest(&list->filter, section, &snapshot->at, list->suggestion))
         *list->suggestion = '\0';
     list->outdated = false;
@@ -185,6 +185,7 @@ const char *list_set_filter(struct list *list, const char *text)
         return FORMAT(list->filter_problem, "%s", trial.error);
     filter_parse(&list->filter, list->columns.table, text);
     FORMAT(list->filter_text, "%s", text);
+    list->updates++;
     list->outdated = true;
     list->follows = list->follows && !*text;
     return NULL;

@@ -28,7 +28,7 @@ struct list {
     const struct section *section; /* that `order` is of */
     row_order order;
     bool outdated;
-    unsigned updates; /* counts the changes of `order`, for what a view derives from it */
+    unsigned updates; /* counts new sections and filters, for what a view derives from the rows */
     size_t cursor, top, visible;
     bool follows; /* until the user moves it, the cursor stays on the first row, whichever that is */
     uint64_t identity;
