@@ -12,7 +12,6 @@ model = static_library(
   'filter_suggest.c',
   'finding_rows.c',
   'finding_titles.c',
-  'former_titles.c',
   'host_rows.c',
   'job_totals.c',
   'link_end.c',

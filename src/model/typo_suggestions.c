@@ -1,7 +1,6 @@
 #include "model/typo_suggestions.h"
 
 #include "base/text.h"
-#include "model/former_titles.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -145,10 +144,9 @@ static int fitness_of(const struct field *field, const char *word, bool titles)
 
     if (strcmp(field->key, word) == 0)
         return KEY;
-    const char *title = spelled_alike(field_former_title(field), word) ? field_former_title(field) : field->title;
-    if (titles && strcmp(title, word) == 0)
+    if (titles && strcmp(field->title, word) == 0)
         return field->width ? SHOWN_TITLE : HIDDEN_TITLE;
-    return spelled_alike(field->key, word) ? LIKE_KEY : titles && spelled_alike(title, word) ? LIKE_TITLE : NONE;
+    return spelled_alike(field->key, word) ? LIKE_KEY : titles && spelled_alike(field->title, word) ? LIKE_TITLE : NONE;
 }
 
 const struct field *field_as_typed(const struct table *table, table_set among, const char *word)
