@@ -27,8 +27,9 @@ struct demand {
     bool command_lines;
     bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
     bool fabric_vls;       /* costs one more MAD for each fabric port */
-    bool follow_ups;       /* after a sweep, read the discard reasons and forwarding tables that explain its counters */
-    const char *job;       /* if set, list and watch only this job's QPs; see job_is_named */
+    bool only_focus; /* the fabric's tables of the physical layer hold just the cable in focus, so no sweep is made */
+    bool follow_ups; /* after a sweep, read the discard reasons and forwarding tables that explain its counters */
+    const char *job; /* if set, list and watch only this job's QPs; see job_is_named */
     struct focus focus;
 };
 
@@ -48,6 +49,7 @@ static inline void demand_add(struct demand *sum, const struct demand *more)
     sum->command_lines |= more->command_lines;
     sum->only_for_verdict |= more->only_for_verdict;
     sum->fabric_vls |= more->fabric_vls;
+    sum->only_focus |= more->only_focus;
     sum->follow_ups |= more->follow_ups;
     sum->job = more->job ? more->job : sum->job;
     if (focus->device || focus->node_guid || focus->qp_count || focus->route_to || focus->route_to_lid)

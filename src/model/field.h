@@ -15,6 +15,7 @@ struct row {
 #define ROW_SET(row, member, value) ((row)->member = (value), (row)->head.known |= ROW_BIT(row, member))
 #define ROW_HAS(row, member) (((row)->head.known & ROW_BIT(row, member)) != 0)
 #define ROW_FORGET(row, member) ((row)->member = 0, (row)->head.known &= ~ROW_BIT(row, member))
+#define ROW_SET_IF(row, member, is_known, value) ((is_known) ? ROW_SET(row, member, value) : ROW_FORGET(row, member))
 #define ROW_COPY(to, member, from, source) (ROW_HAS(from, source) ? ROW_SET(to, member, (from)->source) : 0)
 
 /* Marks a row as read now, and as due again after `period_ns`. */

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SET_UNLESS_NAN(row, member, number) \
-    (isfinite(number) ? ROW_SET(row, member, (float)(number)) : ROW_FORGET(row, member))
+#define SET_UNLESS_NAN(row, member, number) ROW_SET_IF(row, member, isfinite(number), (float)(number))
 /* A module without limits reports two equal numbers. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is part of a designator. */
 #define SET_LIMITS(row, module, member) \

@@ -213,7 +213,7 @@ static const struct field fabric_phy_fields[] = {
     { STALE_FIELD },
 };
 const struct table fabric_phy_table = { "fabric_phy", "Bit error rates and modules at each end of each cable",
-                                        TABLE_FABRIC | TABLE_COUNTED, FIELDS(fabric_phy_fields) };
+                                        TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED, FIELDS(fabric_phy_fields) };
 
 static const struct field peer_phy_fields[] = {
     { MEMBER(subnet), "SUBNET", "The local port that the cable comes from", .flags = FIELD_KEY },
@@ -252,7 +252,7 @@ static const struct field lane_fields[] = {
 const struct table phy_lanes_table = { "phy_lanes", "Errors and light on each lane of this host's cables", TABLE_RATES,
                                        FIELDS(lane_fields) };
 const struct table fabric_phy_lanes_table = { "fabric_phy_lanes", "Errors and light on each lane of each cable",
-                                              TABLE_FABRIC, FIELDS(lane_fields) };
+                                              TABLE_FABRIC | TABLE_RATES, FIELDS(lane_fields) };
 #undef ROW
 
 #define ROW struct fec_bin_row

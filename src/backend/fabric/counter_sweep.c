@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_WAIT = 1 << 12, HAS_ALL_EXTENDED = 1 << 1, HAS_PM_KEY = 1 << 0 };
+enum { HAS_RS_FEC_COUNTERS = 1 << 14 };
 enum { MAX_RETRIES_PER_SWEEP = 16, WORD_SHIFT = 2 };
 #define LONGEST_AGENT_RETRY (30 * SECOND)
 /* Jitter in the replies can make a true rate look somewhat faster than its link. */
@@ -183,6 +184,7 @@ static void take_agent(void *context, const struct mad_request *request, const s
     agent->known = true;
     agent->extended = mask & HAS_EXTENDED;
     agent->all_extended = agent->extended && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_ALL_EXTENDED;
+    agent->has_rs_fec_counters = mask & HAS_RS_FEC_COUNTERS;
     agent->wait = mask & HAS_WAIT;
     agent->tick = wait_tick_of_device(node->device_id);
     agent->supports_pm_key = !reply->error && field_of(reply->data, IB_CPI_CAPMASK2_F) & HAS_PM_KEY;

@@ -4,7 +4,9 @@
 #include "backend/fabric/forwarding_tables.h"
 #include "backend/fabric/mellanox_mads.h"
 #include "backend/fabric/node_access.h"
+#include "backend/fabric/phy_tables.h"
 #include "backend/fabric/route_trace.h"
+#include "backend/fabric/switch_vitals.h"
 #include "backend/fabric/topology_rows.h"
 #include "backend/mad/local_ports.h"
 
@@ -18,6 +20,7 @@ struct fabric_list {
     LIST(struct fabric *) fabrics;
     size_t port_rows, first;
     bool reported_denial;
+    struct phy_tables phy;
 };
 
 static enum fabric_scope scope_of(const struct source_poll *poll)
@@ -31,10 +34,25 @@ static bool serves_details(const struct source_poll *poll)
     return scope_of(poll) == SCOPE_SUBNET || !(poll->wanted & fabric_source.tables);
 }
 
+/* The tables of the physical layer that are wanted for the whole subnet. */
+static table_set whole_phy_tables(const struct source_poll *poll)
+{
+    return scope_of(poll) == SCOPE_SUBNET && !poll->demand.only_focus ? poll->wanted & PHY_TABLES : 0;
+}
+
+/* Counters tell which links have gone down since their registers were read, and which nodes answer at all. */
+static bool sweeps_counters(const struct source_poll *poll)
+{
+    if (scope_of(poll) != SCOPE_SUBNET)
+        return poll->wanted & TABLE(SWITCH_PORTS);
+    return poll->wanted & TABLE(FABRIC_PORTS) || whole_phy_tables(poll) & PORT_PHY_TABLES;
+}
+
 /* The tables whose slow reads roll between sweeps. Without counters there is no budget, and no sweep to delay. */
 static table_set rolling_tables(const struct source_poll *poll)
 {
-    return scope_of(poll) == SCOPE_SUBNET && poll->wanted & TABLE(FABRIC_PORTS) && !poll->thorough ? poll->wanted : 0;
+    bool rolls = scope_of(poll) == SCOPE_SUBNET && sweeps_counters(poll) && !poll->thorough;
+    return rolls ? (poll->wanted & ~PHY_TABLES) | whole_phy_tables(poll) : 0;
 }
 
 static void publish_details(const struct fabric_list *list, struct source_poll *poll)
@@ -143,6 +161,8 @@ static bool open_fabrics(struct fabric_list *list, const struct local_ports *loc
             if (!fabric)
                 continue;
             slow_reads_add(fabric, &mellanox_general_info);
+            slow_reads_add(fabric, &port_registers_rolling);
+            slow_reads_add(fabric, &switch_vitals_rolling);
             if (known) {
                 fabric->name = (*known)->name;
                 fabric_close(*known);
@@ -161,7 +181,7 @@ static bool queue_details(struct fabric *fabric, const struct source_poll *poll)
     const struct focus *focus = &poll->demand.focus;
     struct node *focused = focus->node_guid ? topology_find(fabric, focus->node_guid) : NULL;
     bool every = fabric->scope == SCOPE_SUBNET && (poll->wanted & DETAIL_TABLES || poll->demand.fabric_vls);
-    table_set complete = fabric->scope == SCOPE_SUBNET && !rolling_tables(poll) ? poll->wanted : 0;
+    table_set complete = fabric->scope == SCOPE_SUBNET && !rolling_tables(poll) ? poll->wanted & ~PHY_TABLES : 0;
 
     slow_reads_queue_now(fabric, complete, focused, focus->port);
     LIST_EACH (each, fabric->nodes) {
@@ -261,7 +281,7 @@ static void publish_route(struct route_trace *trace, const struct source_poll *p
 static void sweep(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
-    bool counters = poll->wanted & (whole ? TABLE(FABRIC_PORTS) : TABLE(SWITCH_PORTS));
+    bool counters = sweeps_counters(poll);
     bool is_judged = whole && counters && poll->demand.follow_ups;
     bool has_route = whole && poll->wanted & TABLE(HOPS);
     struct mad_limits limits = { .return_ns = poll->finish_ns,
@@ -269,6 +289,8 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
                                  .cancelled = poll->cancelled };
     struct route_trace trace;
 
+    list->phy.whole = whole_phy_tables(poll);
+    list->phy.rolling = rolling_tables(poll) & PHY_TABLES;
     if (has_route)
         route_trace_follow(&trace, list->fabrics.items, list->fabrics.count, &poll->demand.focus, limits,
                            poll->started_ns);
@@ -277,12 +299,20 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     LIST_EACH (fabric, list->fabrics) {
         (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
         fabric_queue_sweep(*fabric, counters);
-        details |= serves_details(poll) && queue_details(*fabric, poll);
+        if (serves_details(poll)) {
+            phy_tables_start_sweep(&list->phy, *fabric, poll);
+            details |= queue_details(*fabric, poll);
+        }
         fabric_run(*fabric, limits);
         if (is_judged) {
             details |= fabric_queue_follow_ups(*fabric);
             fabric_run(*fabric, limits);
         }
+    }
+    /* Registers come after all counters, so that they do not stretch the time over which those are read. */
+    for (size_t i = 0; list->phy.whole && !list->phy.rolling && i < list->fabrics.count; i++) {
+        slow_reads_queue_now(list->fabrics.items[i], list->phy.whole, NULL, 0);
+        fabric_run(list->fabrics.items[i], limits);
     }
     poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     if (is_judged)
@@ -294,6 +324,8 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         publish_details(list, poll);
     else if (serves_details(poll))
         store_publish(poll->backend->store, TABLE_FABRIC_VLS, NULL);
+    if (serves_details(poll))
+        phy_tables_publish(&list->phy, list->fabrics.items, list->fabrics.count, poll);
     explain(list, poll);
     if (poll->thorough)
         return;
@@ -349,8 +381,8 @@ static bool route_changed(const struct demand *before, const struct demand *afte
     .poll = poll_fabrics, .release = release_fabrics
 
 const struct source fabric_source = {
-    "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) | DETAIL_TABLES,
+    "fabric", TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(DEAD_ENDS) | TABLE(HOPS) | DETAIL_TABLES | PHY_TABLES,
     .side_tables = TABLE(FORWARDING) | TABLE(FABRIC_VLS), .wants_more = route_changed, SHARED_MEMBERS
 };
-const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), .side_tables = TABLE(FABRIC_VLS),
+const struct source switches_source = { "switches", TABLE(SWITCH_PORTS), .side_tables = TABLE(FABRIC_VLS) | PHY_TABLES,
                                         SHARED_MEMBERS };

@@ -1,11 +1,12 @@
 #include "backend/fabric/mellanox_mads.h"
 
 #include "backend/fabric/counter_sweep.h"
+#include "backend/io/mad_gate.h"
 #include "base/text.h"
 
 #include <errno.h>
 
-enum { GENERAL_INFO = 0x17, CONFIG_SPACE_ACCESS = 0x50, IS3_DEVICE_ID = 47396 };
+enum { IS3_DEVICE_ID = 47396 };
 
 enum { IS3_PORTS = 24, IS3_FIRST_BATCH = 16, IS3_WAIT_REGISTER = 0x10013c, IS3_SLOT_SHIFT = 12 };
 enum { RECORDS_AT = 8, RECORD_BYTES = 12, RECORD_DATA_AT = 4, RECORD_MODE = 2 << 22, RECORD_COUNT_SHIFT = 16 };

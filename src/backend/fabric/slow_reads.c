@@ -12,6 +12,12 @@ void slow_reads_add(struct fabric *fabric, const struct slow_read *kind)
     LIST_PUSH(fabric->slow_cursors)->kind = kind;
 }
 
+void slow_reads_charge(struct fabric *fabric, const struct slow_read *kind, unsigned mads)
+{
+    LIST_EACH (cursor, fabric->slow_cursors)
+        cursor->budget -= cursor->kind == kind ? mads : 0;
+}
+
 /* Returns the cost of reading a port, or for a kind that is not per port its node, and addresses the request. */
 static unsigned prepare(const struct fabric *fabric, const struct slow_read *kind, struct node *node, unsigned port,
                         struct mad_request *request)

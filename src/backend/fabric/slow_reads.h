@@ -23,6 +23,8 @@ void slow_reads_add(struct fabric *fabric, const struct slow_read *kind);
  * kinds it is the node in focus, if any, and both ends of the cable at its `port`.
  */
 void slow_reads_queue_now(struct fabric *fabric, table_set complete, struct node *focus, unsigned port);
+/* Takes MADs that a kind had to send beyond its `cost` out of its later budget. */
+void slow_reads_charge(struct fabric *fabric, const struct slow_read *kind, unsigned mads);
 /* Spends what the last counter sweep earned. Call it after publishing that sweep, and then run the engine again. */
 void slow_reads_roll(struct fabric *fabric, table_set wanted, struct mad_limits limits);
 /* The longest that a pass should take if sweeps are `sweep_period_ns` apart. Rows go stale by this period. */

@@ -145,9 +145,29 @@ static void forget_readings(struct node *node)
         link_forget_counters(&port->link);
         free(port->detail);
         port->detail = NULL;
+        if (port->registers) {
+            phy_port_clear(&port->registers->read.phy);
+            port->registers->read = (struct port_readings){ 0 };
+        }
     }
     free(node->details);
     node->details = NULL;
+    if (node->registers && node->registers->of_switch)
+        node->registers->of_switch->read = (struct switch_readings){ 0 };
+}
+
+static void free_node(struct node *node)
+{
+    forget_readings(node);
+    for (struct port *port = node->ports; port < node->ports + node->port_count; port++)
+        free(port->registers);
+    if (node->registers) {
+        free(node->registers->held.items);
+        free(node->registers->of_switch);
+    }
+    free(node->registers);
+    free(node->forwarding.items);
+    free(node);
 }
 
 void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number, unsigned lid)
@@ -363,11 +383,8 @@ void topology_recompute(struct fabric *fabric)
 
 void topology_free(struct fabric *fabric)
 {
-    LIST_EACH (node, fabric->nodes) {
-        forget_readings(*node);
-        free((*node)->forwarding.items);
-        free(*node);
-    }
+    LIST_EACH (node, fabric->nodes)
+        free_node(*node);
     free(fabric->nodes.items);
     free(fabric->listed.items);
     free(fabric->sa_links.items);

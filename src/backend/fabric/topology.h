@@ -1,6 +1,7 @@
 /* What is known of a subnet from one local port: its nodes, cables and counters. */
 #pragma once
 
+#include "backend/fabric/register_state.h"
 #include "backend/mad/request_engine.h"
 #include "backend/source.h"
 #include "base/hash_map.h"
@@ -37,6 +38,7 @@ struct port_detail {
 struct port {
     struct node *peer; /* kept while the link is down, so that a lost cable keeps its rows */
     struct port_detail *detail;
+    struct port_registers *registers;
     uint64_t basic_ns, extended_ns, vendor_ns; /* when each attribute was last read */
     struct backoff probe_backoff;              /* the link is up but the far end ignores SMPs */
     uint16_t waited_ms[2];                     /* how long the last basic and extended counters took to arrive */
@@ -61,8 +63,9 @@ struct optional_attribute {
 struct performance_agent {
     bool known, extended, all_extended, wait;
     bool supports_pm_key; /* it can be made to require a PM_Key */
+    bool has_rs_fec_counters;
     struct wait_tick tick;
-    struct optional_attribute vls, discard_reasons;
+    struct optional_attribute vls, discard_reasons, extended_speeds;
 };
 
 struct forwarding_block {
@@ -103,6 +106,7 @@ struct node {
     bool lid_unconfirmed; /* its LID may have gone to another node, and has not been read since */
     bool needs_follow_up; /* since the last follow-up, a port went down, discarded packets or stalled */
     struct node_detail_row *details;
+    struct node_registers *registers;
     struct backoff details_backoff, registers_backoff;
     LIST(struct forwarding_block) forwarding;
     struct port ports[]; /* from port 1 */
@@ -151,6 +155,8 @@ struct fabric {
     unsigned counter_mads; /* answered in this sweep */
     size_t slow_turn;
     LIST(struct slow_cursor) slow_cursors;
+
+    struct subnet_registers registers;
 
     /* Signs of a PM_Key. */
     bool keyed_agent_answered;

@@ -10,8 +10,7 @@ static enum node_contact contact_of(const struct node *node)
     return node->contact == NODE_UNROUTED && node->ignores_smps ? NODE_SILENT : node->contact;
 }
 
-/* A row is stale at once if it was never read, or if its node does not answer. */
-static void stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
+void topology_rows_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns)
 {
     row_stamp(row, read_ns, period_ns);
     if (!read_ns || contact_is_lost(contact_of(node)))
@@ -22,9 +21,10 @@ void topology_rows_stamp_port(struct row *row, const struct fabric *fabric, cons
                               uint64_t period_ns)
 {
     /* A port whose counters are not permitted still has a state and a rate, which are kept current. */
-    stamp(row, node,
-          node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric) : sweep_read_time(node, node_port(node, number)),
-          period_ns);
+    topology_rows_stamp(row, node,
+                        node->contact == NODE_NOT_PERMITTED ? fabric_now(fabric)
+                                                            : sweep_read_time(node, node_port(node, number)),
+                        period_ns);
 }
 
 static void add_port_row(const struct fabric *fabric, const struct node *node, unsigned number, struct section *ports,
@@ -73,7 +73,7 @@ void topology_rows_add_nodes(const struct fabric *fabric, struct section *nodes,
         if (!node_is_cabled(node) && !(node == fabric_self(fabric) && node->is_listed))
             continue;
         struct node_row *row = section_add(nodes);
-        stamp(&row->head, node, now_ns, period_ns);
+        topology_rows_stamp(&row->head, node, now_ns, period_ns);
         row->subnet = fabric->name;
         row->name = node->name;
         row->name_shared = node->name_shared;
@@ -120,7 +120,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
         if (vl && !detail->vl_wait[vl].raw)
             continue;
         struct vl_row *row = section_add(rows->vls);
-        stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
+        topology_rows_stamp(&row->head, node, detail->vls_read_ns, rows->period_ns);
         row->node = node->name;
         row->xmit_wait = detail->vl_wait[vl];
         ROW_SET(row, guid, node->guid);
@@ -129,7 +129,7 @@ static void add_port_details(const struct fabric *fabric, const struct node *nod
     }
     if (detail && detail->discards_read_ns >= rows->since_ns) {
         struct discard_row *row = section_add(rows->discards);
-        stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
+        topology_rows_stamp(&row->head, node, detail->discards_read_ns, rows->period_ns);
         row->subnet = fabric->name;
         row->node = node->name;
         ROW_SET(row, guid, node->guid);
@@ -152,7 +152,7 @@ void topology_rows_add_details(const struct fabric *fabric, const struct detail_
         if (node->details && (is_rolling || node->details->head.read_ns >= rows->since_ns)) {
             struct node_detail_row *row = section_add(rows->nodes);
             *row = *node->details;
-            stamp(&row->head, node, row->head.read_ns, period_ns);
+            topology_rows_stamp(&row->head, node, row->head.read_ns, period_ns);
             row->subnet = fabric->name;
             row->node = node->name;
             ROW_SET(row, guid, node->guid);

@@ -3,6 +3,8 @@
 
 #include "backend/fabric/topology.h"
 
+/* A row is stale at once if it was never read, or if its node does not answer. */
+void topology_rows_stamp(struct row *row, const struct node *node, uint64_t read_ns, uint64_t period_ns);
 void topology_rows_add_ports(const struct fabric *fabric, struct section *ports, uint64_t period_ns);
 void topology_rows_add_nodes(const struct fabric *fabric, struct section *nodes, uint64_t period_ns);
 void topology_rows_add_dead_ends(const struct fabric *fabric, struct section *dead_ends, uint64_t period_ns);

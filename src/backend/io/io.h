@@ -68,8 +68,8 @@ struct io {
     /* -EACCES without the right to the port's umad device. */
     int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);
     /*
-     * Sends Get and GetTable only; other methods get -EPERM. Returns -EPROTONOSUPPORT if the port cannot carry the
-     * class, as with SMPs without QP0, and -EIO if the kernel refuses the address. Each accepted request yields one
+     * Sends only what mad_is_read_only allows; the rest gets -EPERM. Returns -EPROTONOSUPPORT if the port cannot carry
+     * the class, as with SMPs without QP0, and -EIO if the kernel refuses the address. Each accepted request yields one
      * packet with the same low 32 bits of TID: the reply, or a timeout after timeout_ms * (retries + 1).
      */
     int (*mad_send)(struct io *io, void *channel, const struct mad_address *to, const uint8_t *mad, size_t length,

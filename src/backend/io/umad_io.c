@@ -1,9 +1,10 @@
 #include "backend/io/umad_io.h"
 
+#include "backend/io/mad_gate.h"
+
 #include <endian.h>
 #include <errno.h>
 #include <infiniband/umad.h>
-#include <infiniband/umad_sa.h>
 #include <infiniband/umad_types.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -73,10 +74,9 @@ int umad_io_send(struct io *io, void *opened, const struct mad_address *to, cons
 
     if (length < sizeof(header) || length > LARGEST_MAD_BYTES)
         return -EINVAL;
-    memcpy(&header, mad, sizeof(header));
-    /* This check keeps rdmatop read-only toward the fabric, whatever a caller builds. */
-    if (header.method != UMAD_METHOD_GET && header.method != UMAD_SA_METHOD_GET_TABLE)
+    if (!mad_is_read_only(mad, length))
         return -EPERM;
+    memcpy(&header, mad, sizeof(header));
     int agent = agent_for(channel, &header);
     if (agent < 0)
         return -EPROTONOSUPPORT;

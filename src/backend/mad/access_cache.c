@@ -43,6 +43,8 @@ void access_cache_remember(struct access_cache *cache, struct refusals refusals)
     pthread_mutex_lock(&cache->lock);
     struct refusals *known = refusals_at(cache, refusals.port_guid);
     refusals.counters_ns = MAX(refusals.counters_ns, known ? known->counters_ns : 0);
+    refusals.adapter_registers_ns = MAX(refusals.adapter_registers_ns, known ? known->adapter_registers_ns : 0);
+    refusals.switch_registers_ns = MAX(refusals.switch_registers_ns, known ? known->switch_registers_ns : 0);
     *(known ? known : LIST_PUSH(cache->refusals)) = refusals;
     pthread_mutex_unlock(&cache->lock);
 }
@@ -54,7 +56,8 @@ refusal_list access_cache_refusals(struct access_cache *cache, uint64_t wall_ns)
     pthread_mutex_lock(&cache->lock);
     LIST_EACH (refusals, cache->refusals)
         if (refusal_holds(refusals->smps_ns, wall_ns) || refusal_holds(refusals->sa_tables_ns, wall_ns) ||
-            refusal_holds(refusals->m_key_ns, wall_ns) || refusal_holds(refusals->counters_ns, wall_ns))
+            refusal_holds(refusals->m_key_ns, wall_ns) || refusal_holds(refusals->counters_ns, wall_ns) ||
+            refusal_holds(MAX(refusals->adapter_registers_ns, refusals->switch_registers_ns), wall_ns))
             *LIST_PUSH(list) = *refusals;
     pthread_mutex_unlock(&cache->lock);
     return list;

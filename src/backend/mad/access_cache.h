@@ -21,6 +21,7 @@ struct refusals {
     uint64_t port_guid, smps_ns, sa_tables_ns;
     uint64_t m_key_ns;    /* when the SA last reported an M_Key; still trusted while the SA is unreachable */
     uint64_t counters_ns; /* when nodes last appeared to require a PM_Key */
+    uint64_t adapter_registers_ns, switch_registers_ns; /* when those nodes last appeared to require a VS_Key */
 };
 typedef LIST(struct refusals) refusal_list;
 
@@ -59,7 +60,7 @@ struct access_cache {
 
 struct access_cache *access_cache_create(void);
 void access_cache_destroy(struct access_cache *cache);
-/* Replaces that port's refusals. Of two refusals of counters, the later one is kept. */
+/* Replaces that port's refusals. Of two refusals of counters or registers, the later one is kept. */
 void access_cache_remember(struct access_cache *cache, struct refusals refusals);
 struct refusals access_cache_refusals_of(struct access_cache *cache, uint64_t port_guid);
 /* Lists the refusals that have not expired. The caller frees the items. */

@@ -19,6 +19,7 @@ struct mad_request {
     const struct route *route; /* makes an SMP directed-route; it must outlive the request */
     uint32_t modifier;
     uint16_t lid;         /* a directed-route SMP uses it only for the limit per node; 0 if unknown */
+    uint16_t index;       /* of a register, such as its local port */
     uint8_t port;         /* PortSelect, or any value that the kind's callbacks need */
     uint8_t via;          /* one more hop after the route, or 0 */
     bool is_whole_subnet; /* the SA is slow to build such a table, so wait long and never resend */

@@ -63,9 +63,14 @@ static const struct saved_member fault_log_members[] = {
 };
 
 static const struct saved_member refusal_members[] = {
-    NUMBER(struct refusals, "port_guid", port_guid),       NUMBER(struct refusals, "smps_ns", smps_ns),
-    NUMBER(struct refusals, "sa_tables_ns", sa_tables_ns), NUMBER(struct refusals, "m_key_ns", m_key_ns),
-    NUMBER(struct refusals, "counters_ns", counters_ns),   { 0 },
+    NUMBER(struct refusals, "port_guid", port_guid),
+    NUMBER(struct refusals, "smps_ns", smps_ns),
+    NUMBER(struct refusals, "sa_tables_ns", sa_tables_ns),
+    NUMBER(struct refusals, "m_key_ns", m_key_ns),
+    NUMBER(struct refusals, "counters_ns", counters_ns),
+    NUMBER(struct refusals, "adapter_registers_ns", adapter_registers_ns),
+    NUMBER(struct refusals, "switch_registers_ns", switch_registers_ns),
+    { 0 },
 };
 
 static json_t *pack(const struct saved_member *members, const void *from)

@@ -1,0 +1,33 @@
+/* Decodes the first block of Mellanox's registers. The layouts are those of mstflint's register tables. */
+#pragma once
+
+#include "model/phy_port.h"
+
+/* Each function may read this many bytes of `reg`. */
+enum { REGISTER_BLOCK_BYTES = 220 };
+
+/* Bits `high` to `low` of the big-endian dword at that offset. */
+uint32_t register_bits(const uint8_t *reg, size_t offset, unsigned high, unsigned low);
+
+/* PPCNT group 0x16. The caller has set `lanes`. No count is known if the group is empty. */
+void decode_bit_errors(const uint8_t *reg, unsigned chip_nm, struct ber_counts *counts);
+/* PPCNT group 0x22. False if the link does not retransmit. */
+bool decode_retransmissions(const uint8_t *reg, uint64_t *codewords);
+/* PPHCR, and then PPCNT group 0x23. */
+void decode_histogram_bins(const uint8_t *reg, struct fec_histogram *histogram);
+void decode_histogram(const uint8_t *reg, struct fec_histogram *histogram);
+
+/* PDDR pages 0, 1 and 6. */
+void decode_fec_mode(const uint8_t *reg, struct phy_row *row);
+void decode_diagnosis(const uint8_t *reg, struct phy_row *row);
+void decode_last_down(const uint8_t *reg, struct phy_row *row);
+/* PDDR page 3. `lanes` is the link's width, or 0 if that is unknown. */
+struct module_reading decode_module(const uint8_t *reg, unsigned lanes);
+/* PLLP. NULL if the port has no cage. */
+const char *decode_cage(const uint8_t *reg);
+
+/* MTMP, FORE, MSPS and MSGI. */
+void decode_temperature(const uint8_t *reg, struct switch_vitals_row *row);
+void decode_failed_fans(const uint8_t *reg, struct switch_vitals_row *row);
+void decode_supplies(const uint8_t *reg, struct switch_vitals_row *row);
+void decode_chassis(const uint8_t *reg, struct switch_vitals_row *row);
