@@ -19,6 +19,19 @@ struct focus {
     } qps[MAX_WATCHED_QPS];
 };
 
+enum { LID_SET_WORDS = 0xc000 / 64 };
+
+/* Unicast LIDs. Zeroed means empty. */
+struct lid_set {
+    uint64_t words[LID_SET_WORDS];
+};
+
+static inline void lid_set_add(struct lid_set *set, unsigned lid)
+{
+    if (lid && lid / 64 < LID_SET_WORDS)
+        set->words[lid / 64] |= UINT64_C(1) << lid % 64;
+}
+
 struct demand {
     table_set live;       /* read every interval, or as often as their cost allows */
     table_set background; /* read at a slow pace */
@@ -31,6 +44,7 @@ struct demand {
     bool follow_ups; /* after a sweep, read the discard reasons and forwarding tables that explain its counters */
     const char *job; /* if set, list and watch only this job's QPs; see job_is_named */
     struct focus focus;
+    struct lid_set routes_among; /* with `follow_ups`, read the forwarding tables on the routes between these */
 };
 
 static inline table_set demand_tables(const struct demand *demand)
@@ -52,6 +66,8 @@ static inline void demand_add(struct demand *sum, const struct demand *more)
     sum->only_focus |= more->only_focus;
     sum->follow_ups |= more->follow_ups;
     sum->job = more->job ? more->job : sum->job;
+    for (size_t i = 0; i < LID_SET_WORDS; i++)
+        sum->routes_among.words[i] |= more->routes_among.words[i];
     if (focus->device || focus->node_guid || focus->qp_count || focus->route_to || focus->route_to_lid)
         sum->focus = *focus;
 }

@@ -10,6 +10,7 @@ base = static_library(
   'hostlist.c',
   'ini_file.c',
   'name_pool.c',
+  'subprocess.c',
   'text.c',
   'thread.c',
   'user_file.c',

@@ -4,10 +4,18 @@
 
 #include <string.h>
 
-bool job_is_named(const char *job, const char *pod, const char *name)
+static bool is_listed(const char *names, const char *name)
+{
+    for (const char *at = names; *name && (at = strstr(at, name)); at++)
+        if ((at == names || at[-1] == ',') && strchr(",", at[strlen(name)]))
+            return true;
+    return false;
+}
+
+bool job_is_named(const char *job, const char *pod, const char *names)
 {
     const char *colon = job ? strchr(job, ':') : NULL;
-    return (colon && (strcmp(job, name) == 0 || strcmp(colon + 1, name) == 0)) || (pod && strcmp(pod, name) == 0);
+    return (colon && (is_listed(names, job) || is_listed(names, colon + 1))) || (pod && is_listed(names, pod));
 }
 
 static void add_counts(struct object_counts *sum, const struct object_counts *more)

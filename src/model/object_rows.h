@@ -114,8 +114,11 @@ struct unaccounted_row {
 };
 
 struct section *jobs_of_processes(const struct section *processes);
-/* Whether a user's `name` means this job: "slurm:77", "77" or a pod's "namespace/name". The others may be NULL. */
-bool job_is_named(const char *job, const char *pod, const char *name);
+/*
+ * Whether any of the comma-separated `names` means this job: "slurm:77", "77" or a pod's "namespace/name". The other
+ * arguments may be NULL.
+ */
+bool job_is_named(const char *job, const char *pod, const char *names);
 
 /* The table that lists one kind of resource. */
 extern const enum table_id resource_tables[RESOURCE_KIND_COUNT];

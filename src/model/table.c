@@ -149,3 +149,18 @@ void section_replace(const struct section **slot, const struct section *fresh)
     section_release(*slot);
     *slot = fresh;
 }
+
+void section_keep(const struct section **slot, bool (*keeps)(const void *row, const void *context), const void *context)
+{
+    size_t count = section_count(*slot), first_dropped = 0;
+
+    while (first_dropped < count && keeps(section_row(*slot, first_dropped), context))
+        first_dropped++;
+    if (first_dropped == count)
+        return;
+    struct section *kept = section_create((*slot)->table, first_dropped);
+    for (size_t i = 0; i < count; i++)
+        if (i < first_dropped || (i > first_dropped && keeps(section_row(*slot, i), context)))
+            section_add_copy(kept, section_row(*slot, i));
+    section_replace(slot, kept);
+}

@@ -27,6 +27,7 @@
     X(TABLE_COUNTER_SETS, counter_sets_table) \
     X(TABLE_PROCESSES, processes_table) \
     X(TABLE_JOBS, jobs_table) \
+    X(TABLE_JOB_PARTS, job_parts_table) \
     X(TABLE_UNACCOUNTED, unaccounted_table) \
     X(TABLE_SMS, sms_table) \
     X(TABLE_SWITCH_PORTS, switch_ports_table) \
@@ -117,6 +118,9 @@ const struct section *section_hold(const struct section *section);
 void section_release(const struct section *section);
 /* Releases the section in `*slot`, and takes over the reference to `fresh`. */
 void section_replace(const struct section **slot, const struct section *fresh);
+/* Replaces the section in `*slot`, which may be NULL, by a copy of the rows to keep, unless that is all of them. */
+void section_keep(const struct section **slot, bool (*keeps)(const void *row, const void *context),
+                  const void *context);
 
 static inline size_t section_count(const struct section *section)
 {

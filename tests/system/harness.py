@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("RDMATOP_BUILD", ROOT / "build")).resolve()
 RDMATOP = str(BUILD / "rdmatop")
 LAB = ROOT / "tests/lab"
 ENV = {**os.environ, "LANG": "C.UTF-8", "LC_ALL": "", "NO_COLOR": "", "TMUX": "", "COLORTERM": "",
+       "SLURM_CONF": "/dev/null",  # so that squeue never looks for a real cluster
        "XDG_CONFIG_HOME": "/proc/nonexistent", "PATH": f"{BUILD}:{BUILD}/tests:{LAB}:{os.environ['PATH']}:/usr/sbin"}
 
 

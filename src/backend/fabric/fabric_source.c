@@ -307,6 +307,7 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         if (is_judged) {
             details |= fabric_queue_follow_ups(*fabric);
             fabric_run(*fabric, limits);
+            forwarding_read_routes(*fabric, &poll->demand.routes_among, limits);
         }
     }
     /* Registers come after all counters, so that they do not stretch the time over which those are read. */

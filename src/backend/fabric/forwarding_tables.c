@@ -1,5 +1,6 @@
 #include "backend/fabric/forwarding_tables.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { RECORD_BLOCK_AT = 2, RECORD_PORTS_AT = 8, BY_LID_AND_BLOCK = 3 };
@@ -87,6 +88,54 @@ unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, cons
         asked += forwarding_read(fabric, port->peer, (uint16_t)lid, since_ns);
     }
     return asked;
+}
+
+typedef LIST(struct node *) node_list;
+
+static void reach(node_list *reached, struct map *seen, struct node *node)
+{
+    if (node && node->type == NODE_SWITCH && map_get(seen, node->guid) == MAP_MISSING) {
+        map_put(seen, node->guid, 0);
+        *LIST_PUSH(*reached) = node;
+    }
+}
+
+void forwarding_read_routes(struct fabric *fabric, const struct lid_set *lids, struct mad_limits limits)
+{
+    /* A table is read again a little early, so that it cannot expire before its rows are published. */
+    uint64_t since_ns = oldest_trusted(fabric, fabric_now(fabric) + TABLE_LIFETIME / 10);
+    LIST(uint16_t) listed = { 0 };
+    node_list reached = { 0 };
+    struct map seen = { 0 };
+
+    for (unsigned word = 0; word < LID_SET_WORDS; word++)
+        for (uint64_t bits = lids->words[word]; bits; bits &= bits - 1)
+            *LIST_PUSH(listed) = (uint16_t)(word * 64 + (unsigned)__builtin_ctzll(bits));
+    LIST_EACH (lid, listed) {
+        const struct node *adapter = topology_find_lid(fabric, *lid);
+        for (unsigned number = 1; adapter && adapter->type != NODE_SWITCH && number <= adapter->port_count; number++)
+            reach(&reached, &seen, node_port(adapter, number)->peer);
+    }
+    for (size_t done = 0, tier_end; done < reached.count; done = tier_end) {
+        bool asked = false;
+        tier_end = reached.count;
+        for (unsigned lid = 0; lid <= fabric->highest_lid; lid += LIDS_A_BLOCK)
+            for (size_t i = done; i < tier_end; i++)
+                asked |= forwarding_read(fabric, reached.items[i], (uint16_t)lid, since_ns);
+        if (asked)
+            mad_run(fabric->engine, limits);
+        for (size_t i = done; i < tier_end; i++) {
+            const struct node *node = reached.items[i];
+            LIST_EACH (lid, listed) {
+                int number = forwarding_port(node, *lid);
+                if (number > 0 && node_has_port(node, (unsigned)number))
+                    reach(&reached, &seen, node_port(node, (unsigned)number)->peer);
+            }
+        }
+    }
+    map_clear(&seen);
+    free(reached.items);
+    free(listed.items);
 }
 
 void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns)

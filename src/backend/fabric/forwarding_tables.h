@@ -10,5 +10,7 @@ int forwarding_port(const struct node *node, uint16_t lid);
 
 /* Queues the LFTs that show which busy port downstream a stalled port feeds. Returns the number of blocks. */
 unsigned forwarding_read_for_wait(struct fabric *fabric, struct node *node, const struct port *port, uint64_t now_ns);
+/* Reads the LFTs of the switches that the routes between these LIDs pass through, one tier after another. */
+void forwarding_read_routes(struct fabric *fabric, const struct lid_set *lids, struct mad_limits limits);
 /* Adds the tables that are whole and recent. */
 void forwarding_add_rows(const struct fabric *fabric, struct section *rows, uint64_t now_ns);

@@ -12,7 +12,7 @@
 enum { SMALLEST_FILE_BYTES = 4096, DEFAULT_KEEP = 7, MOST_KEPT = 10000 };
 
 static struct rotation_rules rules;
-static const char *only_job;
+static const char *job, *only_job;
 
 static void take_size(struct options *options, const char *value)
 {
@@ -36,7 +36,9 @@ static void take_keep(struct options *options, const char *value)
 static const struct option_spec specs[] = {
     { "count", 'n', "N", "Samples to record (no end)", .take = take_count },
     { "tables", 0, "A,B", "Record these and what findings need, in place of the usual tables", .take = take_tables },
-    { "job", 0, "ID", "List only this job's QPs, and read more of them at each interval", .text = &only_job },
+    { "job", 0, "ID", "Record this job on all its hosts, which are found as rdmatop job finds them", .text = &job },
+    { "job-qps", 0, "ID", "List only this job's QPs, and read more of them; rdmatop job has each host do so",
+      .text = &only_job },
     { "max-size", 0, "SIZE", "Start a new file at this size, such as 100M", .take = take_size },
     { "max-age", 0, "SECONDS", "Start a new file after this long, such as 1d", .take = take_age },
     { "keep", 0, "N", "Keep N times that age or size in older files, FILE.1 and up (7)", .take = take_keep },
@@ -85,8 +87,11 @@ struct input {
 static void open_input(struct input *input, struct options *options)
 {
     table_set named = options->selection.tables;
-    struct hosts_feed *hosts = hosts_open(options);
 
+    if (job && only_job)
+        cli_refuse("--job-qps does nothing with --job");
+    options->only_job = only_job;
+    struct hosts_feed *hosts = job ? job_open(options, job, 0) : hosts_open(options);
     choose_tables(options, tables_flagged(TABLE_DEFAULT) | TABLE(JOBS) | TABLE(UNACCOUNTED));
     input->demand = demand_of_selection(options, named);
     if (hosts) {
@@ -160,6 +165,7 @@ const struct command record_command = {
     .most_arguments = 1,
     .always_has_findings = true,
     .usage_exit = EXIT_USAGE,
-    .groups = { &collection_options, &record_options, &threshold_options, &hosts_options, &general_options },
+    .groups = { &collection_options, &record_options, &threshold_options, &hosts_options, &job_options,
+                &general_options },
     .run = run,
 };

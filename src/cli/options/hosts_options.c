@@ -19,7 +19,7 @@ static const char *shell, *program;
 
 #define DEFAULT_SHELL "exec ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=5"
 
-static void add_hosts(const struct hostlist *list, const char *origin)
+void hosts_add(const struct hostlist *list, const char *origin)
 {
     if (!list->names.count)
         cli_refuse("%s names no host", origin);
@@ -54,7 +54,7 @@ static void take_hosts(struct options *options, const char *value)
         read_host_file(&list, value + 1);
     else if (hostlist_parse(&list, value) != 0)
         cli_refuse("--hosts: %s", list.error);
-    add_hosts(&list, *value == '@' ? value + 1 : "--hosts");
+    hosts_add(&list, *value == '@' ? value + 1 : "--hosts");
     hostlist_free(&list);
 }
 
@@ -113,6 +113,7 @@ static const char *remote_command(const struct options *options)
     add_option(&command, "Port", settings->fabric_port ? FORMAT(number, "%u", settings->fabric_port) : NULL);
     add_option(&command, "sysfs", settings->sysfs);
     add_option(&command, "procfs", settings->procfs);
+    add_option(&command, "job-qps", options->only_job);
     add_option(&command, "demo", options->demo);
     /* With no pause, a host would go on sampling flat out while the slowest is waited for. */
     add_option(&command, "count", !settings->interval_ns && options->count == 1 ? "1" : NULL);
@@ -164,7 +165,8 @@ struct hosts_feed *hosts_open(const struct options *options)
 {
     const struct settings *settings = &options->settings;
 
-    if (!names.count && (shell || program))
+    /* A job's hosts may come from Slurm, so the options for reaching them can be a habit. */
+    if (!names.count && (shell || program) && !options->only_job)
         cli_refuse("--ssh and --remote-command need --hosts");
     if (!names.count)
         return open_demo_hosts(options, false);

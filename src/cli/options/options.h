@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-extern const struct option_group collection_options, export_options, screen_options, threshold_options, hosts_options;
+extern const struct option_group collection_options, export_options, screen_options, threshold_options, hosts_options,
+    job_options;
 
 /* Returns the I/O backend of this host, or of the simulator that --demo names. Sets the host's name in the settings. */
 struct io *options_open_io(struct options *options);
@@ -18,6 +19,14 @@ struct hosts_feed *hosts_open(const struct options *options);
  * shown, for output that describes one host. NULL for any other input.
  */
 struct hosts_feed *demo_host_open(const struct options *options);
+struct hostlist;
+/* Adds hosts as --hosts does. `origin` is for messages. */
+void hosts_add(const struct hostlist *list, const char *origin);
+/*
+ * Returns a job's hosts: those of --hosts, else those that Slurm names, else this host. Exits if Slurm says that the
+ * job does not run. The stream reads `unwritten_rounds` before the first that it gives.
+ */
+struct hosts_feed *job_open(struct options *options, const char *id, uint64_t unwritten_rounds);
 /* Raises the limit on open files, for commands that hold a descriptor for each host or client. */
 void allow_many_files(void);
 

@@ -134,7 +134,7 @@ int export_run(struct options *options, const struct export_input *input)
 
     check_format(options, input);
     options->fabric |= input->file != NULL;
-    choose_tables(options, exporter.format->default_tables());
+    choose_tables(options, exporter.format->default_tables() | input->more_tables);
     choose_plain_columns(options);
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);

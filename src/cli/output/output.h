@@ -10,6 +10,7 @@ struct export_input {
     /* What is behind the stream. Both are NULL for this host. */
     struct snapshot_file *file;
     struct cluster *cluster;
+    table_set more_tables; /* that are written by default, beside the format's own */
 };
 /* Writes the snapshots as the export options say, and returns the exit status. */
 int export_run(struct options *options, const struct export_input *input);

@@ -27,8 +27,9 @@ struct options {
     bool interval_given;
     uint64_t screen_interval_ns; /* from the configuration, which must not change what scripts get */
     bool fabric;
-    const char *demo;    /* the simulator's spec, or NULL for this host */
-    char *name_map_text; /* what `settings.node_names` was read from, or NULL */
+    const char *demo;     /* the simulator's spec, or NULL for this host */
+    const char *only_job; /* the job whose QPs are read, for job_is_named; NULL for all */
+    char *name_map_text;  /* what `settings.node_names` was read from, or NULL */
 
     const struct export_format *format; /* NULL unless one was asked for */
     struct selection selection;         /* no tables unless --tables named them */
