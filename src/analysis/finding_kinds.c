@@ -31,8 +31,16 @@ const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
     [FINDING_RESOURCE_GROWING] = { HOLD, "Look for a leak: rdmatop --tables processes" },
     [FINDING_PORT_STALLED] = { HOLD, "The cause is downstream. Find it with rdmatop check --fabric." },
     [FINDING_PAUSE_STORM] = { HOLD,
-                              "In a PFC storm, one receiver that cannot keep up pauses many senders. Look on the "
-                              "switch for the port that receives pause frames, and check ECN and the PFC watchdog." },
+                              "In a PFC storm, one receiver that cannot keep up pauses many senders. Find it with "
+                              "rdmatop check --hosts, which names it as pause_source. Check ECN and the PFC "
+                              "watchdog." },
+    [FINDING_PAUSE_SOURCE] = { HOLD, "This host takes data more slowly than it arrives, so its switch pauses other "
+                                     "senders. Check its PCIe link, memory load and the job's NUMA placement." },
+    [FINDING_ROCE_LOSSY] = { HOLD,
+                             "Give it the traffic class, trust mode and PFC of its siblings, with mlnx_qos or dcb. "
+                             "These settings are lost when the driver is reloaded." },
+    [FINDING_SETTINGS_DIFFER] = { AT_ONCE, "Unless that is by design, give it the settings of the other hosts. "
+                                           "rdmatop diff lists all differences between two hosts' snapshots." },
     [FINDING_RETRANSMITS] = { HOLD, "Packets are being lost, and jobs may fail with retry exceeded errors. Check that "
                                     "PFC, ECN and DSCP agree between hosts and switches." },
     [FINDING_QP_STUCK] = { AT_ONCE, "Packets or their acknowledgements are lost between the two ports. Check the route "

@@ -6,8 +6,8 @@
 #define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
 /* It reads these at every interval, at a slow pace, to explain a finding, and to check the whole subnet. */
 #define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
-#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(PROCESSES))
-#define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES))
+#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(LLDP_NEIGHBORS) | TABLE(PROCESSES))
+#define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES) | TABLE(ROCE))
 #define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
 
 /* If the demand has any of ANALYSIS_TABLES, adds what they are made from. `fabric` starts a sweep of the subnet. */

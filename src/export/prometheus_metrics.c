@@ -15,6 +15,7 @@ static const struct {
     [TABLE_COUNTERS] = { .singular = "driver" }, /* a name may not hold the word "counter" */
     [TABLE_COUNTER_SETS] = { .singular = "qp_set" },
     [TABLE_PRIORITIES] = { .singular = "priority" },
+    [TABLE_ROCE] = { .singular = "roce" },
     [TABLE_PROCESSES] = { .singular = "process" },
     [TABLE_CONGESTION] = { .singular = "congestion", .more_labels = "node root_node root_port" },
     [TABLE_VLS] = { .more_labels = "node" },

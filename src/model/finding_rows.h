@@ -28,7 +28,9 @@ enum finding_kind {
     FINDING_RESOURCE_NEAR_LIMIT,
     FINDING_RESOURCE_GROWING,
     FINDING_PORT_STALLED,
+    FINDING_PAUSE_SOURCE,
     FINDING_PAUSE_STORM,
+    FINDING_ROCE_LOSSY,
     FINDING_PEERS_UNRESPONSIVE,
     FINDING_RETRANSMITS,
     FINDING_QP_STUCK,
@@ -41,6 +43,7 @@ enum finding_kind {
     FINDING_SM_NO_STANDBY,
     FINDING_FEWER_UPLINKS,
     FINDING_FEWER_RAILS,
+    FINDING_SETTINGS_DIFFER,
     FINDING_MIXED_MTU,
     FINDING_MIXED_FIRMWARE,
     FINDING_COUNTERS_SATURATED,
@@ -104,7 +107,8 @@ static inline bool finding_is_about_a_job(const struct finding_row *finding)
 /* Whether it comes from comparing hosts or ranks. Such a finding never counts against its host's verdict. */
 static inline bool finding_is_cross_host(const struct finding_row *finding)
 {
-    return finding->kind == FINDING_HOST_SLOW || finding_is_about_a_job(finding);
+    return finding->kind == FINDING_HOST_SLOW || finding->kind == FINDING_SETTINGS_DIFFER ||
+           finding_is_about_a_job(finding);
 }
 
 static inline bool subject_is_on_host(const struct subject *subject)

@@ -19,6 +19,8 @@ const char *finding_title(char out[FINDING_TITLE_SIZE], enum finding_kind kind)
         [FINDING_PCIE_SLOW] = "Slow PCIe link",
         [FINDING_QP_ERROR] = "QPs in error",
         [FINDING_LINK_DISCARDS] = "Dropped packets",
+        [FINDING_PAUSE_SOURCE] = "Sending pauses",
+        [FINDING_ROCE_LOSSY] = "Lossy RoCE",
         [FINDING_RAIL_SLOW] = "Slow rail",
         [FINDING_MIXED_MTU] = "Mixed MTU",
         [FINDING_COUNTERS_SATURATED] = "Counters overflowed",

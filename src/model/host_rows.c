@@ -17,7 +17,7 @@ static const char *const role_names[PORT_ROLE_END] = { NULL,           "physical
 static const char *const answer_names[] = { NULL, "no", "yes" };
 static const char *const netdev_state_names[] = { NULL, "enabled", "disabled", "elsewhere" };
 static const char *const function_status_names[] = { NULL, "no_driver", "no_device", "elsewhere", "excluded" };
-static const char *const setting_names[] = { NULL, "off", "on" };
+const char *const setting_names[] = { NULL, "off", "on" };
 
 const struct source_row *source_named(const struct snapshot *snapshot, const char *name)
 {
@@ -272,6 +272,8 @@ static const struct field port_fields[] = {
       DROP(6), UNIT(PER_SECOND) },
     { MORE_RATE("ecn_marked_per_s", ECN_MARKED), "ECN/s", "Rate of ECN-marked packets received", WIDTH(6), DROP(2),
       UNIT(PER_SECOND) },
+    { MEMBER(pause_sent_ratio), "PAUSING", "Share of time in which the port paused its switch, on its worst priority",
+      UNIT(RATIO), FIELD_LIVE },
     { MORE_RATE("pause_frames_per_s", PAUSE_FRAMES), "PAUSE/s", "Rate of pause frames received", WIDTH(7), DROP(7),
       UNIT(PER_SECOND) },
     { MORE_TOTAL("fec_corrected", FEC_CORRECTED), "FEC FIXED", "Bit errors that forward error correction repaired",
@@ -354,16 +356,28 @@ static const struct field priority_fields[] = {
     { MEMBER(netdev), "NETDEV", "Network interface, or member of the bond", WIDTH(8), DROP(1), .flags = FIELD_KEY },
     { MEMBER(priority), "PRIO", "Priority; none for pauses of the whole link", WIDTH(4), .flags = FIELD_KEY },
     { MEMBER(pfc), "PFC", "Whether priority flow control is on", WIDTH(3), NAMES(setting_names) },
+    { MEMBER(tx_bytes), "TXTOTAL", "Data sent on the priority, RDMA or not", UNIT(BYTES) },
+    { MEMBER(rx_bytes), "RXTOTAL", "Data received on the priority, RDMA or not", UNIT(BYTES) },
+    { RATE_OF("tx_bps", tx_bytes), "TX", "Rate of data sent on the priority", WIDTH(9), UNIT(BIT_RATE) },
+    { RATE_OF("rx_bps", rx_bytes), "RX", "Rate of data received on the priority", WIDTH(9), UNIT(BIT_RATE) },
     { MEMBER(pause_ratio), "PAUSED", "Share of time in which the switch paused the priority", WIDTH(6), UNIT(RATIO),
       FIELD_LIVE },
     { MEMBER(pause_us), "PAUSE us", "Time paused by the switch; the field is in microseconds, the metric in seconds",
       UNIT(COUNT), .metric = "pause_seconds", .metric_scale = 1e-6 },
     { MEMBER(pause_frames), "FRAMES", "Pause frames received", WIDTH(8), DROP(2), UNIT(COUNT) },
     { RATE_OF("pause_frames_per_s", pause_frames), "FRAMES/s", "Rate of pause frames", WIDTH(8), UNIT(PER_SECOND) },
+    { MEMBER(pause_sent_ratio), "PAUSING", "Share of time in which this port paused the switch's priority", WIDTH(7),
+      UNIT(RATIO), FIELD_LIVE },
+    { MEMBER(pause_sent_us), "SENT us",
+      "Time for which this port paused the switch; the field is in microseconds, the metric in seconds", UNIT(COUNT),
+      .metric = "pause_sent_seconds", .metric_scale = 1e-6 },
+    { MEMBER(pause_sent_frames), "SENT", "Pause frames sent", WIDTH(8), DROP(3), UNIT(COUNT) },
+    { RATE_OF("pause_sent_frames_per_s", pause_sent_frames), "SENT/s", "Rate of pause frames sent", WIDTH(8), DROP(1),
+      UNIT(PER_SECOND) },
     { MEMBER(dscp), "DSCP", "DSCP values that map to this priority", WIDTH(10) },
     { STALE_FIELD },
 };
-const struct table priorities_table = { "priorities", "Flow control and pause time for each Ethernet priority",
+const struct table priorities_table = { "priorities", "Flow control, traffic and pause time for each Ethernet priority",
                                         TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(priority_fields) };
 #undef ROW
 

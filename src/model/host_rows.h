@@ -131,6 +131,7 @@ struct port_row {
     const char *device, *link_layer, *netdev, *peer_node, *bond_members_down;
     uint64_t guid, peer_guid;
     uint32_t port, carrier_up_count;
+    float pause_sent_ratio;
     uint16_t lid, sm_lid;
     uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, peer_supported_speed, protocol, bond_members,
         bytes_source;
@@ -186,15 +187,16 @@ struct vl_row {
     struct counter xmit_wait, xmit_discards, tx_bytes, rx_bytes;
 };
 
-enum setting { SETTING_OFF = 1, SETTING_ON };
+enum setting { SETTING_OFF = 1, SETTING_ON, SETTING_END };
+extern const char *const setting_names[SETTING_END];
 
 struct priority_row {
     struct row head;
     const char *device, *netdev;
     uint32_t port, priority; /* `priority` is absent for global pause, which stops the whole link */
-    float pause_ratio;
+    float pause_ratio, pause_sent_ratio;
     uint8_t pfc;
-    struct counter pause_us, pause_frames;
+    struct counter tx_bytes, rx_bytes, pause_us, pause_frames, pause_sent_us, pause_sent_frames;
     char dscp[96];
 };
 

@@ -21,6 +21,7 @@ model = static_library(
   'object_rows.c',
   'phy_port.c',
   'phy_rows.c',
+  'roce_rows.c',
   'route_rows.c',
   'row_query.c',
   'snapshot.c',

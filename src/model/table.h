@@ -15,6 +15,8 @@
     X(TABLE_COUNTERS, counters_table) \
     X(TABLE_VLS, vls_table) \
     X(TABLE_PRIORITIES, priorities_table) \
+    X(TABLE_ROCE, roce_table) \
+    X(TABLE_LLDP_NEIGHBORS, lldp_neighbors_table) \
     X(TABLE_GIDS, gids_table) \
     X(TABLE_PKEYS, pkeys_table) \
     X(TABLE_QPS, qps_table) \

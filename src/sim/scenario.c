@@ -67,6 +67,8 @@ static const struct key {
     { "smi", AT(smi_absent), .words = "present|absent" },
     { "pma", AT(pma), .words = "normal|busy|redirect|keyed" },
     { "cable", AT(cable), .words = "healthy|ber|dim|hot|pulled" },
+    { "qos", AT(qos), .words = "lossless|one-lossy|all-lossy|unmarked" },
+    { "storm", AT(storm), .most = 1 },
     { "ethtool", AT(ethtool_is_old), .words = "netlink|ioctl" },
     { "counters", AT(narrow_counters), .words = "wide|narrow" },
     { "fault", AT(cables), .words = "usual|all|ber|transmitter|fibre|hot|lane|flap|fan|rails|swap|real" },

@@ -29,6 +29,7 @@ enum {
     CABLES_SWAPPED_MODULE,
     CABLES_REAL_LINK
 };
+enum { QOS_LOSSLESS, QOS_ONE_LOSSY, QOS_ALL_LOSSY, QOS_UNMARKED };
 
 struct scenario_spec {
     enum scenario scenario;
@@ -41,7 +42,7 @@ struct scenario_spec {
     unsigned qp_context;
     unsigned cables, registers;
     unsigned manual_clock, plain_user, container, sa_strict, needs_grh, smi_absent, narrow_counters, odd, churn, calm;
-    unsigned cable, ethtool_is_old;
+    unsigned cable, ethtool_is_old, qos, storm;
 };
 
 bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, size_t error_size);

@@ -86,6 +86,7 @@ static const struct io io_calls = {
     .netlink_close = sim_netlink_close,
     .verbs_query = sim_verbs_query,
     .ethtool_query = sim_ethtool_query,
+    .lldp_neighbors = sim_lldp_neighbors,
     .mad_open = sim_mad_open,
     .mad_send = sim_mad_send,
     .mad_receive = sim_mad_receive,

@@ -84,6 +84,7 @@ ui = static_library(
   'widgets/port_heatmap.c',
   'widgets/port_heatmap_draw.c',
   'widgets/port_ranking.c',
+  'widgets/roce_line.c',
   'widgets/subtabs.c',
   'widgets/switch_heatmap.c',
   'widgets/wait_history.c',

@@ -144,6 +144,11 @@ static int ethtool_query(struct io *io, const char *netdev, void *request)
     return UNLESS_BARE(EOPNOTSUPP, INNER->ethtool_query(INNER, netdev, request));
 }
 
+static int lldp_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *reply)
+{
+    return UNLESS_BARE(ENOENT, INNER->lldp_neighbors(INNER, wait_ms, reply));
+}
+
 static int mad_open(struct io *io, const char *device, unsigned port, void **channel)
 {
     count_forbidden_access(rig_of(io), device);
@@ -192,6 +197,7 @@ struct rig *rig_open(const char *spec)
         .netlink_close = netlink_close,
         .verbs_query = verbs_query,
         .ethtool_query = ethtool_query,
+        .lldp_neighbors = lldp_neighbors,
         .mad_open = mad_open,
         .mad_send = mad_send,
         .mad_receive = mad_receive,

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-enum { RIG_MAX_SOURCES = 12 };
+enum { RIG_MAX_SOURCES = 20 };
 
 struct rig_file {
     char path[256], text[512];

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 static void (*const rules[])(struct cluster_analysis *cluster) = {
+    rule_differing_settings,
     rule_slow_hosts,
 };
 

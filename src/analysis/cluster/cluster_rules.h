@@ -30,4 +30,5 @@ struct cluster_analysis {
     finding_add(&(state)->active.raised, FINDING_##kind, severity, (struct subject){ .host = (state)->name }, \
                 name_key((state)->name) + (key), __VA_ARGS__)
 
+void rule_differing_settings(struct cluster_analysis *cluster);
 void rule_slow_hosts(struct cluster_analysis *cluster);

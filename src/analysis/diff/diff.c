@@ -33,6 +33,8 @@ static const struct comparison {
     { TABLE_GIDS, "GID", "device port index", .settings = "type netdev", .own_settings = "gid" },
     { TABLE_PKEYS, "P_Key", "device port index", .settings = "pkey" },
     { TABLE_PRIORITIES, "priority", "device port priority", .settings = "pfc dscp" },
+    { TABLE_ROCE, "RoCE port", "device port netdev", .settings = "dscp trust gid_type" },
+    { TABLE_LLDP_NEIGHBORS, "switch port", "device port netdev", .own_settings = "switch_name switch_port" },
     { TABLE_RESOURCES, "resource", "device kind", .settings = "max", .rising = "curr" },
     { TABLE_SMS, "subnet manager", "guid", .settings = "state priority" },
     { TABLE_FABRIC_NODES, "node", "guid", .settings = "name lid contact" },

@@ -21,7 +21,8 @@ static const struct {
     [FINDING_PORT_STALLED] = { .on_cable = KIND(LINK_DEGRADED) },
     [FINDING_LINK_DISCARDS] = { .on_cable =
                                     KIND(CONGESTION_ROOT) | KIND(PORT_STALLED) | KIND(PAUSE_STORM) | KIND(LINK_DOWN) },
-    [FINDING_RETRANSMITS] = { .on_cable = KIND(PAUSE_STORM) | KIND(LINK_ERRORS) | KIND(LINK_FLAPPING) | KIND(LINK_DOWN),
+    [FINDING_RETRANSMITS] = { .on_cable = KIND(ROCE_LOSSY) | KIND(PAUSE_STORM) | KIND(LINK_ERRORS) |
+                                          KIND(LINK_FLAPPING) | KIND(LINK_DOWN),
                               .on_device = KIND(BOND_DEGRADED) },
     [FINDING_QP_ERROR] = { .on_device = KIND(LINK_DOWN) | KIND(LINK_FLAPPING) | KIND(DEVICE_MISSING) },
 };

@@ -48,6 +48,9 @@ float finding_intensity(const struct finding_row *finding, const struct snapshot
     case FINDING_PORT_STALLED:
     case FINDING_PAUSE_STORM:
         return port ? port->link.stall_ratio : 0;
+    case FINDING_PAUSE_SOURCE:
+        return port ? port->pause_sent_ratio : 0;
+    case FINDING_ROCE_LOSSY:
     case FINDING_RETRANSMITS:
         return port ? (float)counter_rate(&port->PORT_MORE(RETRANSMITS)) : 0;
     case FINDING_PEERS_UNRESPONSIVE:

@@ -9,6 +9,7 @@ static const struct {
     { rule_device_changes, ALWAYS },
     { rule_degraded_local_links, WITH_LOCAL_PORTS },
     { rule_local_traffic, WITH_LOCAL_PORTS },
+    { rule_roce, WITH_LOCAL_PORTS },
     { rule_degraded_fabric_links, ON_TOPOLOGY_CHANGE },
     { rule_fabric_asymmetry, ON_TOPOLOGY_CHANGE },
     { rule_crossed_rails, ON_TOPOLOGY_CHANGE },

@@ -7,7 +7,14 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-static void take_dscp_map(struct flow_control *settings, const struct nlattr *table)
+static bool is_for_roce(const struct dcb_app *app)
+{
+    enum { ROCE_ETHERTYPE = 0x8915, ROCE_UDP_PORT = 4791 };
+    return (app->selector == IEEE_8021QAZ_APP_SEL_ETHERTYPE && app->protocol == ROCE_ETHERTYPE) ||
+           (app->selector == IEEE_8021QAZ_APP_SEL_DGRAM && app->protocol == ROCE_UDP_PORT);
+}
+
+static void take_app_table(struct flow_control *settings, const struct nlattr *table)
 {
     struct dcb_app app;
 
@@ -17,6 +24,10 @@ static void take_dscp_map(struct flow_control *settings, const struct nlattr *ta
         memcpy(&app, mnl_attr_get_payload(entry), sizeof(app));
         if (app.selector == IEEE_8021QAZ_APP_SEL_DSCP && app.priority < PRIORITIES && app.protocol < DSCP_VALUES)
             settings->dscp[app.priority] |= UINT64_C(1) << app.protocol;
+        if (is_for_roce(&app) && app.priority < PRIORITIES) {
+            settings->has_roce_priority = true;
+            settings->roce_priority = app.priority;
+        }
     }
 }
 
@@ -34,7 +45,7 @@ static bool take_settings(void *context, size_t index, const struct nlmsghdr *me
         settings->pfc_priorities = ((const uint8_t *)mnl_attr_get_payload(pfc))[offsetof(struct ieee_pfc, pfc_en)];
         settings->known = true;
     }
-    take_dscp_map(settings, attribute_find(&ieee, DCB_ATTR_IEEE_APP_TABLE));
+    take_app_table(settings, attribute_find(&ieee, DCB_ATTR_IEEE_APP_TABLE));
     return true;
 }
 

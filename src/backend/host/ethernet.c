@@ -12,13 +12,18 @@ enum { PERIOD_IN_COSTS = 100 };
 #define LINK_DOWN_PERIOD (10 * SECOND)
 #define CARRIER_PERIOD (2 * SECOND)
 
-/* Each driver's names for pauses received; # is the priority. mlx4's durations have no documented unit. */
-#define PAUSE_DURATIONS \
-    "rx_prio#_pause_duration rx_global_pause_duration pfc_pri#_rx_duration_us rx_pripause_#_1us_count " \
-    "rx_pause_1us_count"
-#define PAUSE_FRAME_COUNTS \
-    "rx_prio#_pause rx_global_pause rx_pause_prio_# rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic " \
-    "port.rx_priority_#_xoff_rx"
+/* Each driver's names; # is the priority. mlx4's durations have no documented unit. */
+static const char *const priority_counter_names[PRIORITY_COUNTER_COUNT] = {
+    [PAUSED_US] = "rx_prio#_pause_duration rx_global_pause_duration pfc_pri#_rx_duration_us rx_pripause_#_1us_count "
+                  "rx_pause_1us_count",
+    [PAUSES_RECEIVED] = "rx_prio#_pause rx_global_pause rx_pause_prio_# rx_pfc_ena_frames_pri# rx_priority_#_xoff.nic "
+                        "port.rx_priority_#_xoff_rx",
+    [PAUSING_US] = "tx_prio#_pause_duration tx_global_pause_duration pfc_pri#_tx_duration_us tx_pripause_#_1us_count",
+    [PAUSES_SENT] = "tx_prio#_pause tx_global_pause tx_pause_prio_# tx_pfc_ena_frames_pri# tx_priority_#_xoff.nic "
+                    "port.tx_priority_#_xoff_tx",
+    [PRIORITY_TX_BYTES] = "tx_prio#_bytes tx_prio_#_bytes tx_bytes_pri#",
+    [PRIORITY_RX_BYTES] = "rx_prio#_bytes rx_prio_#_bytes rx_bytes_pri#",
+};
 
 static void forget_member(struct interface *member)
 {
@@ -134,21 +139,22 @@ bool ethernet_watch_carriers(struct ethernet *ethernet, const struct device_task
     return changed;
 }
 
-static bool classify_pause(const char *name, struct wanted_statistic *statistic)
+static bool classify_by_priority(const char *name, struct wanted_statistic *statistic)
 {
     char pattern[ETH_GSTRING_LEN + 1];
 
     FORMAT(pattern, "%s", name);
     char *digit = strpbrk(pattern, "01234567");
-    statistic->pause_of = WHOLE_LINK;
+    statistic->priority = WHOLE_LINK;
     if (digit && !text_starts(digit, "1us")) {
-        statistic->pause_of = *digit - '0';
+        statistic->priority = *digit - '0';
         *digit = '#';
     }
-    statistic->is_duration = words_have(PAUSE_DURATIONS, pattern);
-    if (!statistic->is_duration && !words_have(PAUSE_FRAME_COUNTS, pattern))
-        statistic->pause_of = -1;
-    return statistic->pause_of >= 0;
+    for (statistic->counter = 0; statistic->counter < PRIORITY_COUNTER_COUNT; statistic->counter++)
+        if (words_have(priority_counter_names[statistic->counter], pattern))
+            return true;
+    statistic->priority = -1;
+    return false;
 }
 
 static const char *statistic_name(char *out, const struct interface *member, uint32_t position)
@@ -170,7 +176,8 @@ static void choose_statistics(struct interface *member, const struct ethtool_gst
     member->wanted.count = 0;
     for (uint32_t position = 0; position < names->len; position++) {
         struct wanted_statistic statistic = { .position = position };
-        if (classify_pause(statistic_name(name, member, position), &statistic) || port_counters_wants_statistic(name))
+        if (classify_by_priority(statistic_name(name, member, position), &statistic) ||
+            port_counters_wants_statistic(name))
             *LIST_PUSH(member->wanted) = statistic;
     }
 }
@@ -189,10 +196,8 @@ static bool read_statistics(struct interface *member, struct io *io, struct port
         struct raw_counter *raw =
             port_counters_take(counters, GROUP_ETHTOOL, member->name, statistic_name(name, member, wanted->position),
                                statistics.values->data[wanted->position], at_ns);
-        if (raw && wanted->pause_of >= 0) {
-            struct pause_counters *pause = &member->pauses[wanted->pause_of];
-            *(wanted->is_duration ? &pause->duration_us : &pause->frames) = raw->counter;
-        }
+        if (raw && wanted->priority >= 0)
+            member->priorities[wanted->priority].counters[wanted->counter] = raw->counter;
     }
     ethtool_statistics_free(&statistics);
     return good;
@@ -208,10 +213,11 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
     uint64_t period_ns = CLAMP(PERIOD_IN_COSTS * device->backend->ethtool_cost_ns,
                                port->state <= PORT_DOWN ? LINK_DOWN_PERIOD : 0, SLOWEST_PERIOD);
 
-    if (!task->poll.thorough && !period_due(ethernet->statistics_ns, period_ns, started_ns))
+    ethernet->statistics_are_new = task->poll.thorough || period_due(ethernet->statistics_ns, period_ns, started_ns);
+    if (!ethernet->statistics_are_new)
         return;
     LIST_EACH (member, ethernet->members) {
-        memset(member->pauses, 0, sizeof(member->pauses));
+        memset(member->priorities, 0, sizeof(member->priorities));
         if (!port->netdev_takes_ioctls || !backoff_allows(&member->backoff, io_now(io)))
             continue;
         if (read_statistics(member, io, counters) && member->wanted.count)
@@ -250,14 +256,14 @@ void ethernet_fill_netdev_traffic(struct ethernet *ethernet, const struct device
     ethernet->traffic_ns = now_ns;
 }
 
-/* As ranges: "24-31,46". */
-static void describe_dscp(char *out, size_t size, uint64_t values)
+const char *describe_ranges(char *out, size_t size, uint64_t bits)
 {
+    *out = '\0';
     for (unsigned first = 0, last; first < DSCP_VALUES; first = last + 1) {
         last = first;
-        if (!(values >> first & 1))
+        if (!(bits >> first & 1))
             continue;
-        while (last + 1 < DSCP_VALUES && values >> (last + 1) & 1)
+        while (last + 1 < DSCP_VALUES && bits >> (last + 1) & 1)
             last++;
         size_t used = strlen(out);
         if (last > first)
@@ -265,29 +271,37 @@ static void describe_dscp(char *out, size_t size, uint64_t values)
         else
             format_into(out + used, size - used, "%s%u", used ? "," : "", first);
     }
+    return out;
 }
 
 static void add_priority_row(struct device_task *task, const struct port_row *port, const struct interface *member,
                              unsigned priority)
 {
-    const struct pause_counters *pause = &member->pauses[priority];
+    const struct counter *counters = member->priorities[priority].counters;
     bool configured = priority != WHOLE_LINK && member->settings.known;
 
-    if (!configured && !pause->duration_us.known && !pause->frames.known)
+    if (!configured && !counters[PAUSED_US].known && !counters[PAUSES_RECEIVED].known &&
+        !counters[PRIORITY_RX_BYTES].raw)
         return;
     struct priority_row *row = task_row(task, TABLE_PRIORITIES);
     row->device = port->device;
     row->netdev = member->name;
-    row->pause_us = pause->duration_us;
-    row->pause_frames = pause->frames;
+    row->tx_bytes = counters[PRIORITY_TX_BYTES];
+    row->rx_bytes = counters[PRIORITY_RX_BYTES];
+    row->pause_us = counters[PAUSED_US];
+    row->pause_frames = counters[PAUSES_RECEIVED];
+    row->pause_sent_us = counters[PAUSING_US];
+    row->pause_sent_frames = counters[PAUSES_SENT];
     ROW_SET(row, port, port->port);
-    if (pause->duration_us.has_rate)
-        ROW_SET(row, pause_ratio, pause->duration_us.raw_per_s / 1e6F);
+    if (row->pause_us.has_rate)
+        ROW_SET(row, pause_ratio, row->pause_us.raw_per_s / 1e6F);
+    if (row->pause_sent_us.has_rate)
+        ROW_SET(row, pause_sent_ratio, row->pause_sent_us.raw_per_s / 1e6F);
     if (configured)
         row->pfc = member->settings.pfc_priorities >> priority & 1 ? SETTING_ON : SETTING_OFF;
     if (priority != WHOLE_LINK) {
         ROW_SET(row, priority, priority);
-        describe_dscp(row->dscp, sizeof(row->dscp), member->settings.dscp[priority]);
+        describe_ranges(row->dscp, sizeof(row->dscp), member->settings.dscp[priority]);
     }
 }
 
@@ -303,13 +317,15 @@ void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, st
     LIST_EACH (member, ethernet->members) {
         lacks_a_member |= member->wanted.count && member->backoff.failures;
         for (unsigned priority = 0; priority <= WHOLE_LINK; priority++) {
-            const struct pause_counters *pause = &member->pauses[priority];
+            const struct counter *counters = member->priorities[priority].counters;
             /* Priorities pause at the same time, so their times do not add up. */
-            if (pause->duration_us.has_rate) {
-                row->link.stall_ratio = MAX(row->link.stall_ratio, pause->duration_us.raw_per_s / 1e6F);
+            if (counters[PAUSED_US].has_rate) {
+                row->link.stall_ratio = MAX(row->link.stall_ratio, counters[PAUSED_US].raw_per_s / 1e6F);
                 row->link.stall_basis = STALL_PAUSE;
             }
-            counter_add(&frames, &pause->frames);
+            if (counters[PAUSING_US].has_rate)
+                ROW_SET(row, pause_sent_ratio, MAX(row->pause_sent_ratio, counters[PAUSING_US].raw_per_s / 1e6F));
+            counter_add(&frames, &counters[PAUSES_RECEIVED]);
             if (task->poll.wanted & TABLE(PRIORITIES))
                 add_priority_row(task, row, member, priority);
         }

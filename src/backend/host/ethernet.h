@@ -10,24 +10,36 @@ enum { PRIORITIES = 8, WHOLE_LINK = PRIORITIES, DSCP_VALUES = 64 };
 struct flow_control {
     bool known;
     uint8_t pfc_priorities;
+    bool has_roce_priority;
+    uint8_t roce_priority;     /* from an entry for RoCE itself in the APP table */
     uint64_t dscp[PRIORITIES]; /* a bit for each value that maps to the priority */
 };
 
-struct pause_counters {
-    struct counter duration_us, frames;
+enum priority_counter {
+    PAUSED_US,
+    PAUSES_RECEIVED,
+    PAUSING_US,
+    PAUSES_SENT,
+    PRIORITY_TX_BYTES,
+    PRIORITY_RX_BYTES,
+    PRIORITY_COUNTER_COUNT
+};
+
+struct priority_counters {
+    struct counter counters[PRIORITY_COUNTER_COUNT];
 };
 
 struct wanted_statistic {
     uint32_t position;
-    int pause_of; /* the priority, or -1 */
-    bool is_duration;
+    int priority; /* -1 unless it counts for one priority, or pauses of the whole link */
+    enum priority_counter counter;
 };
 
 struct interface {
     const char *name;
     bool has_no_link;
     struct flow_control settings;
-    struct pause_counters pauses[PRIORITIES + 1];
+    struct priority_counters priorities[PRIORITIES + 1];
     char *statistic_names; /* as last fetched */
     uint32_t statistic_count;
     LIST(struct wanted_statistic) wanted;
@@ -42,6 +54,7 @@ struct ethernet {
         size_t count;
     } members; /* the interface itself, unless it is a bond */
     bool is_bond, is_active_backup;
+    bool statistics_are_new;                /* the last call of ethernet_read has read them */
     uint64_t rate_bps;                      /* of the interface, or of the members that carry traffic */
     struct counter traffic[RX_PACKETS + 1]; /* all of it, not only RDMA's */
     uint64_t traffic_ns;
@@ -64,8 +77,10 @@ void ethernet_read(struct ethernet *ethernet, const struct device_task *task, co
 /* Fills in the netdev's bytes and packets where the RDMA driver counts none. */
 void ethernet_fill_netdev_traffic(struct ethernet *ethernet, const struct device *device, uint64_t present,
                                   struct port_row *row);
-/* Sets the row's stall ratio from the priority that is paused most, and adds the rows for priorities if wanted. */
+/* Sets the row's pause ratios from the priority that is paused most, and adds the rows for priorities if wanted. */
 void ethernet_fill(const struct ethernet *ethernet, struct device_task *task, struct port_row *row);
 void ethernet_free(struct ethernet *ethernet);
 
+/* The positions of the bits that are set, as ranges: "24-31,46". Returns `out`. */
+const char *describe_ranges(char *out, size_t size, uint64_t bits);
 struct flow_control dcb_read(struct backend *backend, const char *netdev);

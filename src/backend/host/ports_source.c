@@ -2,6 +2,7 @@
 #include "backend/host/ethernet.h"
 #include "backend/host/gid_pkey_tables.h"
 #include "backend/host/port_mad.h"
+#include "backend/host/roce_verdict.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -13,12 +14,13 @@
 #define LINK_PERIOD (60 * SECOND)
 #define REPRESENTOR_PERIOD (60 * SECOND)
 
-#define PORT_DETAILS (TABLE(COUNTERS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(GIDS) | TABLE(PKEYS))
+#define PORT_DETAILS (TABLE(COUNTERS) | TABLE(VLS) | TABLE(PRIORITIES) | TABLE(ROCE) | TABLE(GIDS) | TABLE(PKEYS))
 
 struct port_reader {
     struct port_counters counters;
     struct port_mad mads;
     struct ethernet ethernet;
+    struct roce_reader roce;
     struct gid_pkey_tables gids_pkeys;
     struct link link; /* as the kernel describes it */
     const char *described_netdev;
@@ -157,6 +159,8 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     if (!row->bytes_source && row->link.counters[TX_BYTES].known)
         row->bytes_source = BYTES_RDMA;
     reader->receiving = counter_moving(&row->link.counters[RX_BYTES]) && row->bytes_source == BYTES_RDMA;
+    if (poll->wanted & TABLE(ROCE))
+        roce_add_rows(&reader->roce, task, &reader->ethernet, row, reader->described_ns);
     /* A link that has flapped may have come back slower. */
     if (reader->link_downed != row->link.counters[LINK_DOWNED].raw)
         reader->described_ns = 0;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "base/byte_buffer.h"
 
 #include <sys/types.h>
 
@@ -64,6 +64,8 @@ struct io {
     int (*verbs_query)(struct io *io, const char *device, struct verbs_limits *limits);
     /* SIOCETHTOOL, for statistics and a module's memory. What ethtool_gate.h does not allow gets -EPERM. */
     int (*ethtool_query)(struct io *io, const char *netdev, void *request);
+    /* Appends the output of `lldpcli -f json0 show neighbors`. -ENOENT without lldpd; -ETIMEDOUT after `wait_ms`. */
+    int (*lldp_neighbors)(struct io *io, unsigned wait_ms, struct byte_buffer *reply);
 
     /* -EACCES without the right to the port's umad device. */
     int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);

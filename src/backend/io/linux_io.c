@@ -1,5 +1,6 @@
 /* The I/O backend for Linux. Its MAD calls are in umad_io.c. */
 #include "backend/io/ethtool_gate.h"
+#include "backend/io/lldpcli.h"
 #include "backend/io/umad_io.h"
 #include "base/clock.h"
 
@@ -218,6 +219,7 @@ struct io *io_system(void)
         .netlink_close = netlink_close,
         .verbs_query = verbs_query,
         .ethtool_query = ethtool_query,
+        .lldp_neighbors = lldpcli_neighbors,
         .mad_open = umad_io_open,
         .mad_send = umad_io_send,
         .mad_receive = umad_io_receive,

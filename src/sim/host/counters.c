@@ -20,6 +20,8 @@ enum meter {
     UNCORRECTED_BITS,
     GOOD_LANE_BITS,
     WORST_LANE_BITS,
+    PAUSED_S,
+    PAUSING_S,
     METER_COUNT
 };
 enum { HFI1_CONTEXTS = 160 };
@@ -65,12 +67,14 @@ static const struct counter mlx5_netdev[] = {
     OF("tx_vport_rdma_unicast_packets", TX_PACKETS, 1), OF("tx_vport_rdma_unicast_bytes", TX_BYTES, 1),
     OF("tx_bytes_phy", TX_BYTES, 1.02), OF("rx_bytes_phy", RX_BYTES, 1.02), OF("rx_crc_errors_phy", FAULTY_S, 0.2),
     QUIET("rx_symbol_err_phy"), OF("rx_discards_phy", FAULTY_S, 6), QUIET("tx_discards_phy"),
-    OF("rx_pause_ctrl_phy", FAULTY_S, 9000), OF("tx_pause_ctrl_phy", FAULTY_S, 700), QUIET("link_down_events_phy"),
+    OF("rx_pause_ctrl_phy", PAUSED_S, 9000), OF("tx_pause_ctrl_phy", PAUSING_S, 33000), QUIET("link_down_events_phy"),
     MLX5_BIT_ERRORS,
+    OF("rx_prio0_bytes", RUNNING_S, 34000), OF("tx_prio0_bytes", RUNNING_S, 21000),
     OF("rx_prio3_bytes", RX_BYTES, 1), OF("tx_prio3_bytes", TX_BYTES, 1),
-    OF("rx_prio3_pause", FAULTY_S, 9000), OF("rx_prio3_pause_duration", FAULTY_S, 320000),
-    OF("tx_prio3_pause", FAULTY_S, 700), OF("tx_prio3_pause_duration", FAULTY_S, 21000),
-    OF("rx_prio3_pause_transition", FAULTY_S, 4500), QUIET("tx_pause_storm_warning_events"),
+    OF("rx_prio6_bytes", FAULTY_S, 18000 * 78), OF("tx_prio6_bytes", FAULTY_S, 5200 * 78),
+    OF("rx_prio3_pause", PAUSED_S, 9000), OF("rx_prio3_pause_duration", PAUSED_S, 320000),
+    OF("tx_prio3_pause", PAUSING_S, 33000), OF("tx_prio3_pause_duration", PAUSING_S, 1e6),
+    OF("rx_prio3_pause_transition", PAUSED_S, 4500), QUIET("tx_pause_storm_warning_events"),
     QUIET("tx_pause_storm_error_events"), END
 };
 static const struct counter mlx4_port[] = {
@@ -89,10 +93,11 @@ static const struct counter bnxt_port[] = {
     OF("rx_ecn_marked_pkts", FAULTY_S, 26000), END
 };
 static const struct counter bnxt_netdev[] = {
-    QUIET("rx_fcs_err_frames"), QUIET("rx_pause_frames"), OF("rx_pfc_frames", FAULTY_S, 3800),
-    OF("rx_pfc_ena_frames_pri3", FAULTY_S, 3800), OF("tx_pfc_ena_frames_pri3", FAULTY_S, 300),
-    QUIET("pfc_pri0_rx_duration_us"), OF("pfc_pri3_rx_duration_us", FAULTY_S, 120000),
-    OF("pfc_pri3_rx_transitions", FAULTY_S, 1900), QUIET("link_down_events"), QUIET("rx_pcs_symbol_err"),
+    QUIET("rx_fcs_err_frames"), QUIET("rx_pause_frames"), OF("rx_pfc_frames", PAUSED_S, 3800),
+    OF("rx_pfc_ena_frames_pri3", PAUSED_S, 3800), OF("tx_pfc_ena_frames_pri3", PAUSING_S, 14000),
+    QUIET("pfc_pri0_rx_duration_us"), OF("pfc_pri3_rx_duration_us", PAUSED_S, 120000),
+    OF("pfc_pri3_tx_duration_us", PAUSING_S, 1e6), OF("rx_bytes_pri3", RX_BYTES, 1), OF("tx_bytes_pri3", TX_BYTES, 1),
+    OF("pfc_pri3_rx_transitions", PAUSED_S, 1900), QUIET("link_down_events"), QUIET("rx_pcs_symbol_err"),
     OF("rx_corrected_bits", CORRECTED_BITS, 1), OF("rx_fec_corrected_blocks", CORRECTED_BITS, 0.9),
     QUIET("rx_fec_uncorrectable_blocks"), END
 };
@@ -107,8 +112,8 @@ static const struct counter irdma_port[] = {
 };
 static const struct counter ice_netdev[] = {
     QUIET("rx_crc_errors.nic"), QUIET("link_xoff_rx.nic"), QUIET("link_xoff_tx.nic"),
-    QUIET("rx_priority_0_xoff.nic"), OF("rx_priority_3_xoff.nic", FAULTY_S, 2400),
-    OF("rx_priority_3_xon.nic", FAULTY_S, 2400), OF("tx_priority_3_xoff.nic", FAULTY_S, 150), END
+    QUIET("rx_priority_0_xoff.nic"), OF("rx_priority_3_xoff.nic", PAUSED_S, 2400),
+    OF("rx_priority_3_xon.nic", PAUSED_S, 2400), OF("tx_priority_3_xoff.nic", PAUSING_S, 7000), END
 };
 static const struct counter efa_port[] = {
     OF("tx_bytes", TX_BYTES, 1), OF("tx_pkts", TX_PACKETS, 1), OF("rx_bytes", RX_BYTES, 1),
@@ -192,6 +197,8 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
     struct port_totals totals = sim_device_totals(sim, device);
     uint64_t sent_packets = totals.sent_bytes / PACKET_BYTES, received_packets = totals.received_bytes / PACKET_BYTES;
     struct fec_errors bits = set == NETDEV_COUNTERS ? sim_fec_errors(sim, device) : (struct fec_errors){ 0 };
+    double paused_s = sim_device_has_pfc(sim, device) ? faulty_s(sim, device) : 0;
+    bool causes_storm = sim->spec.storm && device->position == 0 && sim_device_has_pfc(sim, device);
     const double meters[METER_COUNT] = {
         [ONE] = 1,
         [TX_BYTES] = (double)totals.sent_bytes,
@@ -205,6 +212,8 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
         [DOWNED] = (double)saturate(totals.errors[SIM_LINK_DOWNED], 32),
         [CORRECTED_BITS] = 3 * bits.good_lane + bits.worst_lane,
         [UNCORRECTED_BITS] = bits.uncorrected,
+        [PAUSED_S] = paused_s,
+        [PAUSING_S] = causes_storm ? 0.62 * (60 + sim->seconds) : 0.021 * paused_s,
         [GOOD_LANE_BITS] = bits.good_lane,
         [WORST_LANE_BITS] = bits.worst_lane,
     };

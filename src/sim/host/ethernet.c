@@ -1,4 +1,4 @@
-/* What a RoCE port's netdev tells: ethtool statistics and DCB settings. */
+/* What a RoCE port's netdev tells: ethtool statistics, DCB settings and its LLDP neighbour. */
 #include "sim/host/netlink.h"
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <linux/rtnetlink.h>
 #include <string.h>
 
-enum { ROCE_PRIORITY = 3, ROCE_DSCP = 26, CNP_PRIORITY = 6, CNP_DSCP = 48 };
+enum { ROCE_PRIORITY = 3, ROCE_DSCP = 26, CNP_PRIORITY = 6, CNP_DSCP = 48, ROCE_UDP_PORT = 4791 };
 
 const struct netdev *sim_netdev_named(const struct sim *sim, const char *name)
 {
@@ -15,6 +15,12 @@ const struct netdev *sim_netdev_named(const struct sim *sim, const char *name)
         if (strcmp(netdev->name, name) == 0)
             return netdev;
     return NULL;
+}
+
+/* With qos=one-lossy, someone forgot to turn on PFC on the second adapter. */
+bool sim_device_has_pfc(const struct sim *sim, const struct device *device)
+{
+    return sim->spec.qos != QOS_ALL_LOSSY && (sim->spec.qos != QOS_ONE_LOSSY || device->position != 1);
 }
 
 static void add_name(void *context, const char *name, uint64_t value)
@@ -90,18 +96,23 @@ static int find_name(const struct nlattr *attribute, void *context)
     return MNL_CB_OK;
 }
 
-static void put_ieee(struct nlmsghdr *message)
+static void put_ieee(const struct sim *sim, const struct device *device, struct nlmsghdr *message)
 {
-    static const struct ieee_pfc pfc = { .pfc_cap = 8, .pfc_en = 1 << ROCE_PRIORITY, .delay = 7 };
+    const struct ieee_pfc pfc = { .pfc_cap = 8,
+                                  .pfc_en = sim_device_has_pfc(sim, device) ? 1 << ROCE_PRIORITY : 0,
+                                  .delay = 7 };
     static const struct dcb_app apps[] = {
         { IEEE_8021QAZ_APP_SEL_DSCP, ROCE_PRIORITY, ROCE_DSCP },
         { IEEE_8021QAZ_APP_SEL_DSCP, CNP_PRIORITY, CNP_DSCP },
     };
+    static const struct dcb_app roce = { IEEE_8021QAZ_APP_SEL_DGRAM, ROCE_PRIORITY, ROCE_UDP_PORT };
     struct nlattr *ieee = nest_start(message, DCB_ATTR_IEEE);
     mnl_attr_put(message, DCB_ATTR_IEEE_PFC, sizeof(pfc), &pfc);
     struct nlattr *table = nest_start(message, DCB_ATTR_IEEE_APP_TABLE);
     for (size_t i = 0; i < ARRAY_LEN(apps); i++)
         mnl_attr_put(message, DCB_ATTR_IEEE_APP, sizeof(apps[i]), &apps[i]);
+    if (device->chip->driver == DRIVER_BNXT)
+        mnl_attr_put(message, DCB_ATTR_IEEE_APP, sizeof(roce), &roce);
     mnl_attr_nest_end(message, table);
     mnl_attr_nest_end(message, ieee);
     mnl_attr_put_u8(message, DCB_ATTR_DCBX, DCB_CAP_DCBX_HOST | DCB_CAP_DCBX_VER_IEEE);
@@ -127,7 +138,36 @@ int sim_dcb_answer(struct sim *sim, const struct nlmsghdr *request, struct datag
     struct dcbmsg *reply = mnl_nlmsg_put_extra_header(message, sizeof(*reply));
     reply->cmd = DCB_CMD_IEEE_GET;
     mnl_attr_put_strz(message, DCB_ATTR_IFNAME, netdev->name);
-    put_ieee(message);
+    put_ieee(sim, &sim->host.devices.items[netdev->device], message);
     sim_message_end(out, message);
+    return 0;
+}
+
+/* Each cable goes to a leaf of its own. */
+int sim_lldp_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *reply)
+{
+    static const char start[] = "{\"lldp\":[{\"interface\":[", end[] = "]}]}\n";
+    struct sim *sim = sim_enter(io);
+    unsigned leaves = 0;
+    char text[512];
+
+    byte_buffer_add(reply, start, strlen(start));
+    LIST_EACH (netdev, sim->host.netdevs) {
+        const struct device *device = &sim->host.devices.items[netdev->device];
+        if (netdev->is_bond || !device_is_roce(device) || device_is_vf(device) || device->is_unplugged)
+            continue;
+        leaves++;
+        FORMAT(
+            text,
+            "%s{\"name\":\"%s\",\"via\":\"LLDP\",\"chassis\":[{\"id\":[{\"type\":\"mac\",\"value\":\"1c:34:da:7e:20:%"
+            "02x\"}],"
+            "\"name\":[{\"value\":\"leaf-%02u\"}],\"capability\":[{\"type\":\"Bridge\",\"enabled\":true}]}],"
+            "\"port\":[{\"id\":[{\"type\":\"ifname\",\"value\":\"swp17\"}],\"descr\":[{\"value\":\"to " LOCAL_HOST_NAME
+            "\"}]}]}",
+            leaves > 1 ? "," : "", netdev->name, leaves, leaves);
+        byte_buffer_add(reply, text, strlen(text));
+    }
+    byte_buffer_add(reply, end, strlen(end));
+    sim_leave(sim);
     return 0;
 }

@@ -82,6 +82,8 @@ struct port_totals sim_device_totals(const struct sim *sim, const struct device 
 
 /* ethernet.c */
 const struct netdev *sim_netdev_named(const struct sim *sim, const char *name);
+bool sim_device_has_pfc(const struct sim *sim, const struct device *device);
+int sim_lldp_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *reply);
 int sim_ethtool_query(struct io *io, const char *netdev, void *request);
 
 /* modules.c */

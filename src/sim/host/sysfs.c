@@ -212,6 +212,39 @@ static void describe_port(struct path_cursor at, struct device *device, bool wit
     describe_hw_counters(at, device, PORT_COUNTERS);
 }
 
+/* mlx5 has the files of NVIDIA's own driver, and the other adapters get their DSCP from rdma_cm. */
+enum { ROCE_TOS = 106 };
+
+static void describe_traffic_class(struct path_cursor at, const struct device *device)
+{
+    if (!device_is_roce(device) || device->chip->driver != DRIVER_MLX5)
+        return;
+    if (sim_file(sim_folder(at, "tc/1"), "traffic_class") && at.walk->sim->spec.qos != QOS_UNMARKED)
+        sim_print(at, "Global tclass=%u\n", ROCE_TOS);
+}
+
+static void describe_rdma_cm(struct path_cursor at)
+{
+    for (size_t i = 0; at.rest && i < at.walk->sim->host.devices.count; i++) {
+        const struct device *device = &at.walk->sim->host.devices.items[i];
+        if (device->chip->driver != DRIVER_IRDMA || at.walk->sim->spec.qos == QOS_UNMARKED)
+            continue;
+        struct path_cursor port = sim_folder(sim_folder(at, device->name), "ports/1");
+        number_file(port, "default_roce_tos", ROCE_TOS);
+        SIM_TEXT_FILE(port, "default_roce_mode", "RoCE v2\n");
+    }
+}
+
+static void describe_ecn(struct path_cursor at)
+{
+    for (unsigned side = 0; at.rest && side < 2; side++) {
+        struct path_cursor enable = sim_folder(sim_folder(at, side ? "roce_np" : "roce_rp"), "enable");
+        for (char name[] = "0"; *name <= '7'; ++*name)
+            if (SIM_TEXT_FILE(enable, name, "1\n"))
+                sim_charge_queries(at.walk->sim, 1);
+    }
+}
+
 static void describe_device(struct path_cursor at, struct device *device, bool with_counters)
 {
     const struct chip *chip = device->chip;
@@ -229,6 +262,7 @@ static void describe_device(struct path_cursor at, struct device *device, bool w
     describe_pci(sim_link(at, "device", "../../../", device->pci), device);
     if (with_counters)
         describe_hw_counters(at, device, DEVICE_COUNTERS);
+    describe_traffic_class(at, device);
     struct path_cursor ports = sim_folder(at, "ports");
     for (unsigned port = 1; port <= device->port_count; port++)
         describe_port(sim_numbered_folder(ports, port), device, with_counters);
@@ -245,6 +279,8 @@ static void describe_netdev(struct path_cursor at, const struct netdev *netdev)
     number_file(at, "speed", netdev->speed_mbps);
     number_file(statistics, "tx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 21000 * netdev->share));
     number_file(statistics, "rx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 34000 * netdev->share));
+    if (!netdev->is_bond && sim->host.devices.items[netdev->device].chip->driver == DRIVER_MLX5)
+        describe_ecn(sim_folder(at, "ecn"));
     if (netdev->is_bond) {
         struct path_cursor bonding = sim_folder(at, "bonding");
         SIM_TEXT_FILE(bonding, "slaves", "%s %s\n", netdev[-2].name, netdev[-1].name);
@@ -257,6 +293,7 @@ void sim_sysfs_describe(struct path_cursor sys, bool with_counters)
     struct host *host = &sys.walk->sim->host;
     struct path_cursor classes = sim_folder(sys, "class");
     struct path_cursor devices = sim_folder(classes, "infiniband"), net = sim_folder(classes, "net");
+    describe_rdma_cm(sim_folder(sys, "kernel/config/rdma_cm"));
     for (size_t i = 0; devices.rest && i < host->devices.count; i++) {
         struct device *device = &host->devices.items[i];
         struct path_cursor at = sim_link(devices, device->name, "../../devices/infiniband/", device->name);

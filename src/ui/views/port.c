@@ -1,12 +1,14 @@
 /* One local port: its link and traffic, and every table that hangs off it. */
 #include "ui/keys.h"
 #include "ui/widgets/meters.h"
+#include "ui/widgets/roce_line.h"
 #include "ui/widgets/subtabs.h"
 
 #define PORT_FACTS \
     "state physical_state rate_bps mtu lid sm_lid role netdev bond_members bond_members_down bytes_source peer_node " \
     "peer_port guid membership smps sa_tables " \
-    "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s"
+    "errors xmit_discards rdma_read_bps rdma_write_bps cnp_received_per_s ecn_marked_per_s retransmits_per_s " \
+    "pause_sent_ratio"
 
 enum { SUBTAB_COUNTERS, SUBTAB_VLS, SUBTAB_PRIORITIES, SUBTAB_GIDS, SUBTAB_PKEYS };
 static const struct subtab subtabs[] = {
@@ -38,8 +40,10 @@ static void draw_summary(struct ui *ui, struct rect *area, const struct port_row
 {
     struct summary summary = summary_of_port(ui, port);
     int facts = facts_draw(ui, (struct rect){ .width = area->width - 4 }, TABLE_PORTS, port, PORT_FACTS);
+    int roce = roce_port_height(ui, port, area->width - 4);
     char label[96];
-    struct box box = box_draw(rect_take_top(area, MIN(facts + 5, MAX(area->height - 7, 5))), port_label(label, port));
+    struct box box =
+        box_draw(rect_take_top(area, MIN(facts + roce + 5, MAX(area->height - 7, 5))), port_label(label, port));
 
     pen_format(&box.top, ROLE_TEXT, "%s ", port_link_text(port));
     if (summary.stale)
@@ -50,6 +54,7 @@ static void draw_summary(struct ui *ui, struct rect *area, const struct port_row
     }
     struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
     wait_draw(ui, &pen, &summary, true);
+    roce_port_draw(ui, &box.inside, port);
     facts_draw(ui, box.inside, TABLE_PORTS, port, PORT_FACTS);
     if (port->link.stall_basis == STALL_IMPLAUSIBLE)
         pen_whole(&box.bottom, ROLE_WARNING,

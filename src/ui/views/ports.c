@@ -2,6 +2,7 @@
 #include "ui/keys.h"
 #include "ui/widgets/meters.h"
 #include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/roce_line.h"
 
 enum pane { PANE_TIME, PANE_SWITCHES };
 
@@ -163,6 +164,8 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         draw_time_pane(ui, page, rect_take_top(&area, heights.time), heights.table);
     if (heights.switches)
         draw_switch_pane(ui, page, rect_take_top(&area, heights.switches));
+    if (roce_pane_height(ui) && area.height > 2)
+        roce_pane_draw(ui, rect_take_top(&area, roce_pane_height(ui)));
     const struct port_row *port = list_selected(list);
     if (port && area.height >= GRAPH_LEAST_HEIGHT)
         graphs_draw(ui, area, (struct scope){ port->device, .port = port->port });

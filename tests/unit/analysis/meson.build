@@ -5,4 +5,5 @@ unit_tests += files(
   'test_episodes.c',
   'test_fabric_findings.c',
   'test_host_findings.c',
+  'test_roce.c',
 )
