@@ -120,3 +120,42 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, kind: sm_missing}
             exp_annotations: {summary: "a: sm_missing; run rdmatop check there"}
+
+  - interval: 1m
+    input_series:
+      - series: 'rdmatop_finding_info{instance="a",kind="optics_power",severity="warning",device="mlx5_2",port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_ber",severity="warning",node="leaf-03",port="35"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_ber",severity="info",node="leaf-04",port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="switch_hardware",severity="warning",node="spine-02"}'
+        values: '1x10'
+    alert_rule_test:
+      - alertname: RdmaCableFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, kind: optics_power, device: mlx5_2, port: "1"}
+            exp_annotations: {summary: "a: optics_power; run rdmatop cable 'mlx5_2/1'"}
+          - exp_labels: {severity: warning, instance: a, kind: link_ber, node: leaf-03, port: "35"}
+            exp_annotations: {summary: "a: link_ber; run rdmatop cable 'leaf-03/35'"}
+      - alertname: RdmaSwitchHardware
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: spine-02}
+            exp_annotations: {summary: "spine-02 is too hot, or a fan of it has failed"}
+
+  - interval: 5m
+    input_series:
+      - series: 'rdmatop_phy_rx_power_dbm{instance="a",device="mlx5_0",port="1"}'
+        values: '1x280 -2x30'
+      - series: 'rdmatop_phy_rx_power_dbm{instance="a",device="mlx5_1",port="1"}'
+        values: '1x280 0x30'
+      - series: 'rdmatop_phy_rx_power_dbm{instance="a",device="mlx5_2",port="1"}'
+        values: '1x280 -40x30'
+    alert_rule_test:
+      - alertname: RdmaLightFading
+        eval_time: 25h30m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a, device: mlx5_0, port: "1"}
+            exp_annotations: {summary: "a: mlx5_0/1 receives over 2 dB less light than a day ago"}

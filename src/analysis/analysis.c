@@ -25,12 +25,18 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis->masters.items);
     free(analysis->trends.items);
     map_clear(&analysis->trends_by_key);
+    ber_history_free(&analysis->ber_history);
     free(analysis);
 }
 
 struct graph *analysis_graph(struct analysis *analysis, bool fabric)
 {
     return fabric ? &analysis->fabric : &analysis->host;
+}
+
+struct ber_history *analysis_ber_history(struct analysis *analysis)
+{
+    return &analysis->ber_history;
 }
 
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched)

@@ -18,6 +18,8 @@ void analysis_forget(struct analysis *analysis, const char *pattern, bool *match
 
 /* The graph of this host's ports, or of the fabric's. `check --state` saves both between runs. */
 struct graph *analysis_graph(struct analysis *analysis, bool fabric);
+/* The receivers' error counts, which it saves too. */
+struct ber_history *analysis_ber_history(struct analysis *analysis);
 
 /*
  * Analyses whichever tables the snapshot has, and replaces its ANALYSIS_TABLES. Snapshots must come in order, and may

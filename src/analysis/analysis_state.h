@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/cables/ber_history.h"
 #include "analysis/graph/graph.h"
 #include "analysis/history/active_findings.h"
 #include "analysis/history/event_log.h"
@@ -41,6 +42,7 @@ struct analysis {
     LIST(struct sm_row) masters;       /* the last one seen on each subnet */
     LIST(struct usage_trend) trends;
     struct map trends_by_key;
+    struct ber_history ber_history;
 };
 
 #define INPUT(analysis, table) ((analysis)->snapshot->sections[TABLE_##table])

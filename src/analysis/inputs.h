@@ -9,6 +9,9 @@
 #define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(LLDP_NEIGHBORS) | TABLE(PROCESSES))
 #define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES) | TABLE(ROCE))
 #define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
+/* The physical layer changes slowly, so it is read at a slow pace, but a complete sample waits for it. */
+#define ANALYSIS_OWN_CABLE_INPUTS (TABLE(PHY) | TABLE(PEER_PHY))
+#define ANALYSIS_FABRIC_CABLE_INPUTS (TABLE(FABRIC_PHY) | TABLE(SWITCH_VITALS))
 
 /* If the demand has any of ANALYSIS_TABLES, adds what they are made from. `fabric` starts a sweep of the subnet. */
 static inline void analysis_add_inputs(struct demand *demand, bool fabric)
@@ -17,5 +20,7 @@ static inline void analysis_add_inputs(struct demand *demand, bool fabric)
         return;
     demand->live |= ANALYSIS_LIVE_INPUTS | ANALYSIS_DETAIL_INPUTS | (fabric ? ANALYSIS_FABRIC_INPUTS : 0);
     demand->background |= ANALYSIS_SLOW_INPUTS;
+    demand->background |=
+        ANALYSIS_OWN_CABLE_INPUTS | (demand_tables(demand) & TABLE(FABRIC_PORTS) ? ANALYSIS_FABRIC_CABLE_INPUTS : 0);
     demand->follow_ups = true;
 }

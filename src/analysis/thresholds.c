@@ -19,6 +19,7 @@ const struct threshold_spec threshold_specs[] = {
     [THRESHOLD_ERRORS] = { "errors_per_hour", 120, UNIT_COUNT, "CRC, symbol and other errors that a port receives" },
     [THRESHOLD_FLAPS] = { "flaps_per_hour", 2, UNIT_COUNT, "Times that a link flaps (goes down)" },
     [THRESHOLD_DISCARDS] = { "discards_per_hour", 100, UNIT_COUNT, "Packets that a working port drops" },
+    [THRESHOLD_MODULE_CELSIUS] = { "module_celsius", 70, UNIT_CELSIUS, "Temperature above which a module is hot" },
     [THRESHOLD_LIMIT_WARNING] = { "limit_warning", 0.9, UNIT_RATIO, "Share of a device, memlock or cgroup limit" },
     [THRESHOLD_LIMIT_CRITICAL] = { "limit_critical", 0.98, UNIT_RATIO, "Share of a device's limit that is critical" },
     [THRESHOLD_GROWTH_WINDOW] = { "growth_window", 60, UNIT_SECONDS, "How long use must rise to be steady growth" },

@@ -1,6 +1,7 @@
 # Each folder uses only those before it: parser, options, output, commands.
 cli = static_library(
   'cli',
+  'commands/cable.c',
   'commands/check.c',
   'commands/check_patterns.c',
   'commands/check_plan.c',

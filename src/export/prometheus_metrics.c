@@ -8,9 +8,13 @@
 /* Longer text is a message that changes often, and each change would be a new series. */
 enum { LONGEST_LABEL = 128 };
 
+#define CABLE_METRICS \
+    "raw_ber raw_ber_is_bound effective_errors symbol_errors rx_power_dbm tx_power_dbm temperature_celsius stale"
+
 /* Exceptions to the defaults: a metric is named after its table without the final s, and the keys are its labels. */
 static const struct {
     const char *singular, *more_labels;
+    const char *only_fields; /* for a wide table: the few fields that are exported, besides its labels */
 } styles[TABLE_COUNT] = {
     [TABLE_COUNTERS] = { .singular = "driver" }, /* a name may not hold the word "counter" */
     [TABLE_COUNTER_SETS] = { .singular = "qp_set" },
@@ -23,6 +27,14 @@ static const struct {
     [TABLE_SWITCH_PORTS] = { .more_labels = "node" },
     [TABLE_FABRIC_NODES] = { .more_labels = "name" },
     [TABLE_FABRIC_PORTS] = { .more_labels = "node" },
+    [TABLE_PHY] = { .singular = "phy", .only_fields = CABLE_METRICS " raw_errors cable_type vendor part serial" },
+    [TABLE_PEER_PHY] = { .singular = "peer_phy", .more_labels = "device node", .only_fields = CABLE_METRICS },
+    [TABLE_FABRIC_PHY] = { .singular = "fabric_phy", .more_labels = "node", .only_fields = CABLE_METRICS },
+    [TABLE_FEC_HISTOGRAM] = { .singular = "fec_bin" },
+    [TABLE_FABRIC_FEC_HISTOGRAM] = { .singular = "fabric_fec_bin" },
+    [TABLE_SWITCH_VITALS] = { .singular = "switch",
+                              .more_labels = "node",
+                              .only_fields = "temperature_celsius fans_failed stale" },
     [TABLE_FINDINGS] = { .more_labels = "kind severity device node port pid" },
 };
 
@@ -40,6 +52,8 @@ enum metric_role metric_role_of(enum table_id table, const struct field *field)
         return METRIC_NONE;
     if (field->flags & FIELD_KEY || words_have(styles[table].more_labels, field->key))
         return METRIC_LABEL;
+    if (styles[table].only_fields && !words_have(styles[table].only_fields, field->key))
+        return METRIC_NONE;
     if (field->flags & FIELD_SCREEN_ONLY || stored_field_of(field).size > LONGEST_LABEL)
         return METRIC_NONE;
     if (field->names && words_have("state status contact", field->key))

@@ -176,6 +176,8 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
     /* In the sources table of a complete sample, a source that was not read for it would show as stale. */
     if (!demand.continuous && demand.live & TABLE(SOURCES))
         demand.live |= demand.background;
+    if (!demand.continuous)
+        demand.live |= demand.background & (ANALYSIS_OWN_CABLE_INPUTS | ANALYSIS_FABRIC_CABLE_INPUTS);
     collector_next(live->collector, &live->cursor, &demand, more, snapshot);
     if (demand_tables(&demand) & ANALYSIS_TABLES)
         analyse(live, snapshot, snapshot->at.since_ns != 0);

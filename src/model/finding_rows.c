@@ -58,6 +58,10 @@ static const char *const cause_names[CAUSE_END] = {
     [CAUSE_SWITCH_DOWN] = "switch_down",
     [CAUSE_STALE_ROUTES] = "stale_routes",
     [CAUSE_SILENT] = "silent",
+    [CAUSE_WEAK_TRANSMITTER] = "weak_transmitter",
+    [CAUSE_DIRTY_FIBRE] = "dirty_fibre",
+    [CAUSE_BAD_LANE] = "bad_lane",
+    [CAUSE_RISING_BER] = "rising_ber",
 };
 static const char *const event_kind_names[EVENT_KIND_END] = {
     [EVENT_LINK_DOWN] = "link_down",       [EVENT_LINK_UP] = "link_up",
@@ -117,7 +121,8 @@ void findings_set_host(struct snapshot *snapshot)
 static const struct field finding_fields[] = {
     { MEMBER(severity), "SEVERITY", "How bad it is", 8, RANKS(severity_names) },
     { MEMBER(kind), "KIND", "What kind of problem it is", 15, 1, NAMES(finding_kind_names) },
-    { MEMBER(cause), "CAUSE", "Why a root is congested, or why nodes are out of reach", NAMES(cause_names) },
+    { MEMBER(cause), "CAUSE", "Why a root is congested, nodes are out of reach, or a cable is bad",
+      NAMES(cause_names) },
     HOST_FIELD,
     SUBJECT_FIELDS,
     { MEMBER_AS("since", since_ns), "SINCE", "When it was first seen", 15, 2, UNIT_TIME },

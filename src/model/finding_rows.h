@@ -51,7 +51,7 @@ enum finding_kind {
     FINDING_KIND_END
 };
 
-/* Why a root is congested, or why nodes are out of reach. */
+/* Why a root is congested, why nodes are out of reach, or what is wrong with a cable. */
 enum cause {
     CAUSE_UNKNOWN = 1,
     CAUSE_SLOW_RECEIVER,
@@ -63,6 +63,10 @@ enum cause {
     CAUSE_SWITCH_DOWN,
     CAUSE_STALE_ROUTES,
     CAUSE_SILENT,
+    CAUSE_WEAK_TRANSMITTER,
+    CAUSE_DIRTY_FIBRE,
+    CAUSE_BAD_LANE,
+    CAUSE_RISING_BER,
     CAUSE_END
 };
 

@@ -200,8 +200,8 @@ static const struct field phy_fields[] = {
     { AGE_FIELD },
     { STALE_FIELD },
 };
-const struct table phy_table = { "phy", "Bit error rates and modules of this host's ports", TABLE_RATES | TABLE_COUNTED,
-                                 FIELDS(phy_fields) };
+const struct table phy_table = { "phy", "Bit error rates and modules of this host's ports",
+                                 TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(phy_fields) };
 
 static const struct field fabric_phy_fields[] = {
     { MEMBER(subnet), "SUBNET", "The subnet, named after the first local port on it", .flags = FIELD_KEY },
@@ -213,7 +213,8 @@ static const struct field fabric_phy_fields[] = {
     { STALE_FIELD },
 };
 const struct table fabric_phy_table = { "fabric_phy", "Bit error rates and modules at each end of each cable",
-                                        TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED, FIELDS(fabric_phy_fields) };
+                                        TABLE_DEFAULT | TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED,
+                                        FIELDS(fabric_phy_fields) };
 
 static const struct field peer_phy_fields[] = {
     { MEMBER(subnet), "SUBNET", "The local port that the cable comes from", .flags = FIELD_KEY },
@@ -226,7 +227,7 @@ static const struct field peer_phy_fields[] = {
     { STALE_FIELD },
 };
 const struct table peer_phy_table = { "peer_phy", "Bit error rates and modules at the far ends of this host's cables",
-                                      TABLE_RATES | TABLE_COUNTED, FIELDS(peer_phy_fields) };
+                                      TABLE_DEFAULT | TABLE_RATES | TABLE_COUNTED, FIELDS(peer_phy_fields) };
 #undef ROW
 
 /* clang-format off */
@@ -299,5 +300,5 @@ static const struct field vitals_fields[] = {
     { STALE_FIELD },
 };
 const struct table switch_vitals_table = { "switch_vitals", "Temperature, fans and power supplies of switches",
-                                           TABLE_FABRIC, FIELDS(vitals_fields) };
+                                           TABLE_DEFAULT | TABLE_FABRIC, FIELDS(vitals_fields) };
 #undef ROW

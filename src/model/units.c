@@ -134,7 +134,7 @@ const char *value_format(char out[VALUE_TEXT_SIZE], struct value value, enum uni
         return value.text;
     if (value.type == VALUE_BOOL)
         return value.whole ? "yes" : "no";
-    if (value.estimate && unit != UNIT_RATIO && value_number(value) > 0)
+    if (value.estimate && unit != UNIT_RATIO && unit != UNIT_BER && value_number(value) > 0)
         return PUT("~%s", number_format(number, value, unit));
     return value.saturated ? PUT("%s+", number_format(number, value, unit)) : number_format(out, value, unit);
 }

@@ -162,7 +162,8 @@ static bool is_left_out(const struct snapshot *expected, const struct snapshot *
     return false;
 }
 
-/* Extra or faster hardware is not a fault. Nor are LIDs, SMs and device names, which change with the boot order. */
+/* Extra or faster hardware is not a fault, nor is a replaced module. LIDs, SMs and device names change with the boot
+ * order. */
 static bool is_shortfall(const struct difference_row *row, const struct snapshot *expected,
                          const struct snapshot *snapshot)
 {
@@ -171,7 +172,7 @@ static bool is_shortfall(const struct difference_row *row, const struct snapshot
     /* A lost card counts even if a VF has its name now. For the rest use today's role too, as 0.1.0 files have none. */
     bool is_lost_card = words_have("devices", row->table) && !row->field;
 
-    return shortfalls >> row->kind & 1 && !words_have("lid", row->field) && !words_have("sms", row->table) &&
+    return shortfalls >> row->kind & 1 && !words_have("lid serial", row->field) && !words_have("sms", row->table) &&
            !(row->subject.device && words_have("name", row->field)) &&
            (is_lost_card || !is_about_uncounted_port(snapshot, &row->subject)) &&
            (row->field || (!is_about_uncounted_port(expected, &row->subject) &&

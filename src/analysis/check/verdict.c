@@ -1,6 +1,7 @@
 #include "analysis/check/verdict.h"
 
 #include "analysis/graph/graph.h"
+#include "model/phy_rows.h"
 
 #include <stdlib.h>
 
@@ -11,8 +12,16 @@ struct old_totals {
     char evidence[200];
 };
 
-static void add_old_totals(struct old_totals *totals, struct subject subject, const struct link *link,
-                           const struct port_row *local)
+/* Why the link last went down, in brackets, if the port has told. */
+static struct words last_reason(const struct snapshot *snapshot, const struct subject *port)
+{
+    const struct phy_row *end = port->device ? phy_find_local(snapshot->sections[TABLE_PHY], port->device, port->port)
+                                             : phy_find(snapshot->sections[TABLE_FABRIC_PHY], port->guid, port->port);
+    return end && end->down_reason ? words_of(" (last reason: %s)", end->down_reason) : words_of("%s", "");
+}
+
+static void add_old_totals(struct old_totals *totals, const struct snapshot *snapshot, struct subject subject,
+                           const struct link *link, const struct port_row *local)
 {
     uint64_t errors = link_physical_errors(link, local),
              failures = local ? link_failures_of(local) : link->counters[LINK_DOWNED].raw;
@@ -21,9 +30,10 @@ static void add_old_totals(struct old_totals *totals, struct subject subject, co
         return;
     totals->first = totals->ports++ ? totals->first : subject;
     if (totals->ports <= 3)
-        ADD_CLAUSE(totals->evidence, "%s/%u has %s and went down %s",
+        ADD_CLAUSE(totals->evidence, "%s/%u has %s and went down %s%s",
                    local ? subject.device : node_label(subject.node, subject.guid, false), subject.port,
-                   words_count((double)errors, "error").text, words_count((double)failures, "time").text);
+                   words_count((double)errors, "error").text, words_count((double)failures, "time").text,
+                   failures ? last_reason(snapshot, &subject).text : "");
 }
 
 static void raise_old_totals(const struct verdict_options *options, const struct snapshot *snapshot,
@@ -34,10 +44,11 @@ static void raise_old_totals(const struct verdict_options *options, const struct
 
     SECTION_EACH (const struct port_row, port, snapshot->sections[TABLE_PORTS])
         if (port_is_counted(snapshot, port) && !(section_count(fabric) && port->peer_guid))
-            add_old_totals(&totals, (struct subject){ .device = port->device, .port = port->port }, &port->link, port);
+            add_old_totals(&totals, snapshot, (struct subject){ .device = port->device, .port = port->port },
+                           &port->link, port);
     SECTION_EACH (const struct fabric_port_row, port, fabric)
         add_old_totals(
-            &totals,
+            &totals, snapshot,
             (struct subject){ .subnet = port->subnet, .node = port->node, .guid = port->guid, .port = port->port },
             &port->link, NULL);
     if (!totals.ports)
@@ -56,11 +67,7 @@ static void add_findings(struct snapshot *snapshot, finding_list *more, const st
 
     findings_cap(more, thresholds);
     section_append(findings, snapshot->sections[TABLE_FINDINGS]);
-    LIST_EACH (finding, *more) {
-        finding->head = (struct row){ .read_ns = snapshot->at.now_ns, .stale_ns = NEVER, .known = finding->head.known };
-        ROW_SET(finding, since_ns, snapshot->wall_ns);
-        *(struct finding_row *)section_add(findings) = *finding;
-    }
+    findings_append(findings, more, snapshot);
     findings_finish(findings, thresholds);
     section_replace(&snapshot->sections[TABLE_FINDINGS], findings);
     findings_set_host(snapshot);

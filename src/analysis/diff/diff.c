@@ -4,6 +4,7 @@
 #include "base/hash_map.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
+#include "model/phy_rows.h"
 #include "model/units.h"
 
 #include <stdlib.h>
@@ -36,6 +37,9 @@ static const struct comparison {
     { TABLE_ROCE, "RoCE port", "device port netdev", .settings = "dscp trust gid_type" },
     { TABLE_LLDP_NEIGHBORS, "switch port", "device port netdev", .own_settings = "switch_name switch_port" },
     { TABLE_RESOURCES, "resource", "device kind", .settings = "max", .rising = "curr" },
+    { TABLE_PHY, NULL, "device port", .own_settings = "serial" },
+    { TABLE_PEER_PHY, NULL, "guid port", .settings = "serial" },
+    { TABLE_FABRIC_PHY, NULL, "guid port", .settings = "serial" },
     { TABLE_SMS, "subnet manager", "guid", .settings = "state priority" },
     { TABLE_FABRIC_NODES, "node", "guid", .settings = "name lid contact" },
     { TABLE_NODE_DETAILS, "node", "guid", .settings = "firmware" },
@@ -76,7 +80,7 @@ static struct value value_at(const struct field *field, const void *row)
 
 static bool is_of_fabric(enum table_id table)
 {
-    return table == TABLE_SMS || tables[table]->flags & TABLE_FABRIC;
+    return table == TABLE_SMS || table == TABLE_PEER_PHY || tables[table]->flags & TABLE_FABRIC;
 }
 
 static uint64_t identity_of(const struct differ *differ, const void *row, bool is_before)
@@ -158,6 +162,25 @@ static bool absence_is_a_setting(const struct field *field, const void *before, 
            ((const struct priority_row *)after)->pfc;
 }
 
+static void describe_new_module(struct difference_row *row, struct words label, const struct phy_row *before,
+                                const struct phy_row *after)
+{
+    FORMAT(row->message, "%s: the module was swapped: serial %s -> %s", label.text, before->serial, after->serial);
+    if (before->part && after->part && before->part != after->part)
+        ADD_ITEM(row->message, "part %s -> %s", before->part, after->part);
+}
+
+/* With the whole fabric, the ends of this host's own cables have rows in two tables. */
+static bool is_compared_in_fabric(const struct differ *differ, const void *row)
+{
+    const struct phy_row *end = row;
+
+    return (differ->comparison->table == TABLE_PHY || differ->comparison->table == TABLE_PEER_PHY) &&
+           !fabric_is_partial(differ->before) && !fabric_is_partial(differ->after) &&
+           phy_find(differ->before->sections[TABLE_FABRIC_PHY], end->guid, end->port) &&
+           phy_find(differ->after->sections[TABLE_FABRIC_PHY], end->guid, end->port);
+}
+
 static void compare_rows(struct differ *differ, const void *before, const void *after)
 {
     char from[VALUE_TEXT_SIZE], to[VALUE_TEXT_SIZE];
@@ -169,7 +192,7 @@ static void compare_rows(struct differ *differ, const void *before, const void *
         bool differs = old.type && new.type ? value_compare(old, new) != 0
                                             : old.type != new.type &&absence_is_a_setting(field, before, after);
         enum difference_kind kind = differs ? kind_of_change(differ, field, old, new) : 0;
-        if (!kind)
+        if (!kind || is_compared_in_fabric(differ, after))
             continue;
         struct subject subject = subject_of(differ, after);
         /* Counts are given in full, since a small rise would vanish in rounding. */
@@ -178,6 +201,8 @@ static void compare_rows(struct differ *differ, const void *before, const void *
         struct difference_row *row =
             difference_add(differ->differences, kind, differ->comparison->table, subject, "%s: %s %s -> %s",
                            label_of(differ, after, subject).text, field->key, old_text, new_text);
+        if (words_have("serial", field->key))
+            describe_new_module(row, label_of(differ, after, subject), before, after);
         row->field = field->key;
         FORMAT(row->before, "%s", old.type ? old_text : "");
         FORMAT(row->after, "%s", new.type ? new_text : "");

@@ -9,7 +9,7 @@
 enum { MAX_OF_A_KIND = 200 };
 #define REST_KEY UINT64_MAX
 
-static uint64_t id_of(enum finding_kind kind, uint64_t key)
+uint64_t finding_id(enum finding_kind kind, uint64_t key)
 {
     return hash_mix(hash_mix(key) + kind);
 }
@@ -23,7 +23,7 @@ struct finding_row *finding_add(finding_list *list, enum finding_kind kind, enum
     row->kind = (uint8_t)kind;
     row->severity = (uint8_t)severity;
     SUBJECT_SET(row, &subject);
-    ROW_SET(row, id, id_of(kind, key));
+    ROW_SET(row, id, finding_id(kind, key));
     FORMAT(row->advice, "%s", finding_kinds[kind].advice);
     va_start(values, message);
     vformat_into(row->message, sizeof(row->message), message, values);
@@ -33,7 +33,7 @@ struct finding_row *finding_add(finding_list *list, enum finding_kind kind, enum
 
 double active_findings_duration(struct active_findings *active, enum finding_kind kind, uint64_t key, uint64_t now_ns)
 {
-    uint64_t id = id_of(kind, key);
+    uint64_t id = finding_id(kind, key);
     uint32_t at = map_get(&active->timers_by_key, id);
 
     if (at == MAP_MISSING) {
@@ -170,6 +170,15 @@ static int compare_findings(const void *left, const void *right)
         if (orders[i])
             return orders[i];
     return strverscmp(a->message, b->message);
+}
+
+void findings_append(struct section *findings, finding_list *more, const struct snapshot *snapshot)
+{
+    LIST_EACH (finding, *more) {
+        finding->head = (struct row){ .read_ns = snapshot->at.now_ns, .stale_ns = NEVER, .known = finding->head.known };
+        ROW_SET(finding, since_ns, snapshot->wall_ns);
+        *(struct finding_row *)section_add(findings) = *finding;
+    }
 }
 
 void findings_sort(struct section *findings)

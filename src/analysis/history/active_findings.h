@@ -42,6 +42,9 @@ PRINTF_LIKE(6)
 struct finding_row *finding_add(finding_list *list, enum finding_kind kind, enum severity severity,
                                 struct subject subject, uint64_t key, const char *message, ...);
 
+/* The `id` of the finding with this kind and key. */
+uint64_t finding_id(enum finding_kind kind, uint64_t key);
+
 /* A timer: the seconds since the first call with this kind and key. A sample with no such call resets it. */
 double active_findings_duration(struct active_findings *active, enum finding_kind kind, uint64_t key, uint64_t now_ns);
 /* Ends a sample, and gives the findings table. */
@@ -51,6 +54,8 @@ void active_findings_free(struct active_findings *active);
 
 /* Keeps the worst of each kind up to a limit, and adds one finding that counts the rest. */
 void findings_cap(finding_list *list, const struct thresholds *thresholds);
+/* Adds findings that need no debouncing, as first seen at the time of the snapshot. */
+void findings_append(struct section *findings, finding_list *more, const struct snapshot *snapshot);
 /* Puts the worst first, in a findings table that is not shared yet. */
 void findings_sort(struct section *findings);
 /* Merges the same fault on several local ports into the first such row. The table must be sorted and not shared. */

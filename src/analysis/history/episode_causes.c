@@ -4,6 +4,8 @@
 #define KIND(name) (UINT64_C(1) << FINDING_##name)
 _Static_assert(FINDING_KIND_END <= 64, "a set of kinds is 64 bits");
 
+#define BAD_CABLE (KIND(LINK_ERRORS) | KIND(LINK_BER) | KIND(OPTICS_POWER) | KIND(MODULE_HOT))
+
 /* A QP fails only once its retries have run out, and QPs are read every 10 s or less often. */
 #define QP_FAILURE_DELAY (60 * SECOND)
 
@@ -11,18 +13,21 @@ _Static_assert(FINDING_KIND_END <= 64, "a set of kinds is 64 bits");
 static const struct {
     uint64_t on_cable, on_device, on_subnet;
 } causes[FINDING_KIND_END] = {
-    [FINDING_LINK_FLAPPING] = { .on_cable = KIND(LINK_ERRORS) },
-    [FINDING_LINK_DOWN] = { .on_cable = KIND(LINK_ERRORS) | KIND(LINK_FLAPPING), .on_device = KIND(DEVICE_MISSING) },
-    [FINDING_LINK_DEGRADED] = { .on_cable = KIND(LINK_ERRORS) | KIND(LINK_FLAPPING) | KIND(LINK_DOWN) },
+    [FINDING_OPTICS_POWER] = { .on_cable = KIND(MODULE_HOT) },
+    [FINDING_LINK_BER] = { .on_cable = KIND(OPTICS_POWER) | KIND(MODULE_HOT) },
+    [FINDING_LINK_ERRORS] = { .on_cable = KIND(LINK_BER) | KIND(OPTICS_POWER) | KIND(MODULE_HOT) },
+    [FINDING_LINK_FLAPPING] = { .on_cable = BAD_CABLE },
+    [FINDING_LINK_DOWN] = { .on_cable = BAD_CABLE | KIND(LINK_FLAPPING), .on_device = KIND(DEVICE_MISSING) },
+    [FINDING_LINK_DEGRADED] = { .on_cable = BAD_CABLE | KIND(LINK_FLAPPING) | KIND(LINK_DOWN) },
     [FINDING_PORT_INIT] = { .on_cable = KIND(LINK_FLAPPING) | KIND(LINK_DOWN), .on_subnet = KIND(SM_MISSING) },
-    [FINDING_NODE_UNREACHABLE] = { .on_cable = KIND(LINK_ERRORS) | KIND(LINK_FLAPPING) },
+    [FINDING_NODE_UNREACHABLE] = { .on_cable = BAD_CABLE | KIND(LINK_FLAPPING) },
     [FINDING_SM_NO_STANDBY] = { .on_subnet = KIND(SM_MISSING) },
     [FINDING_CONGESTION_ROOT] = { .on_cable = KIND(LINK_DEGRADED) },
     [FINDING_PORT_STALLED] = { .on_cable = KIND(LINK_DEGRADED) },
     [FINDING_LINK_DISCARDS] = { .on_cable =
                                     KIND(CONGESTION_ROOT) | KIND(PORT_STALLED) | KIND(PAUSE_STORM) | KIND(LINK_DOWN) },
-    [FINDING_RETRANSMITS] = { .on_cable = KIND(ROCE_LOSSY) | KIND(PAUSE_STORM) | KIND(LINK_ERRORS) |
-                                          KIND(LINK_FLAPPING) | KIND(LINK_DOWN),
+    [FINDING_RETRANSMITS] = { .on_cable = KIND(ROCE_LOSSY) | KIND(PAUSE_STORM) | BAD_CABLE | KIND(LINK_FLAPPING) |
+                                          KIND(LINK_DOWN),
                               .on_device = KIND(BOND_DEGRADED) },
     [FINDING_QP_ERROR] = { .on_device = KIND(LINK_DOWN) | KIND(LINK_FLAPPING) | KIND(DEVICE_MISSING) },
 };

@@ -1,6 +1,9 @@
 /* The number behind a finding, by which an episode's worst moment is chosen. */
 #include "analysis/history/episodes.h"
 #include "model/fabric_rows.h"
+#include "model/phy_rows.h"
+
+#include <math.h>
 
 /* The stall of all ports in the tree together, since a root that is merely full does not wait itself. */
 static double congestion_intensity(const struct subject *root, const struct section *congestion)
@@ -35,6 +38,28 @@ struct counter port_errors(const struct port_row *port)
     return sum;
 }
 
+/* The highest BER or temperature, or the weakest light, at either end of the subject's cable. */
+static float cable_intensity(const struct finding_row *finding, const struct snapshot *snapshot)
+{
+    const struct subject *subject = &finding->subject;
+    const struct phy_row *ends[] = {
+        phy_find_local(snapshot->sections[TABLE_PHY], subject->device, subject->port),
+        phy_find_peer(snapshot->sections[TABLE_PEER_PHY], subject->device, subject->port),
+        phy_find(snapshot->sections[TABLE_FABRIC_PHY], subject->guid, subject->port),
+    };
+    float worst = 0;
+
+    for (size_t i = 0; i < ARRAY_LEN(ends); i++) {
+        if (ends[i] && finding->kind == FINDING_LINK_BER && !ends[i]->raw_ber.is_bound)
+            worst = fmaxf(worst, ends[i]->raw_ber.value);
+        if (ends[i] && finding->kind == FINDING_MODULE_HOT)
+            worst = fmaxf(worst, ends[i]->temperature_celsius);
+        if (ends[i] && finding->kind == FINDING_OPTICS_POWER)
+            worst = fmaxf(worst, -fminf(ends[i]->rx_power_dbm, ends[i]->tx_power_dbm));
+    }
+    return worst;
+}
+
 float finding_intensity(const struct finding_row *finding, const struct snapshot *snapshot)
 {
     const struct subject *subject = &finding->subject;
@@ -64,6 +89,10 @@ float finding_intensity(const struct finding_row *finding, const struct snapshot
     case FINDING_LINK_FLAPPING:
         link = link_of(subject, port, snapshot);
         return link ? (float)link->counters[LINK_DOWNED].raw : 0;
+    case FINDING_LINK_BER:
+    case FINDING_OPTICS_POWER:
+    case FINDING_MODULE_HOT:
+        return cable_intensity(finding, snapshot);
     default:
         return 0;
     }

@@ -18,6 +18,8 @@ static const struct {
     { rule_local_links_down, WITH_LOCAL_PORTS },
     { rule_missing_devices, ALWAYS },
     { rule_unreachable_nodes, WITH_FABRIC },
+    { rule_cable_health, ALWAYS }, /* it adds to the findings about links above, and absorbs some */
+    { rule_switch_hardware, WITH_FABRIC },
     { rule_subnet_managers, ALWAYS },
     { rule_mixed_firmware, ALWAYS },
     { rule_resource_limits, ALWAYS },

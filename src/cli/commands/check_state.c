@@ -1,6 +1,7 @@
-/* The file has one JSON object on each line: a header, and then one for each port. */
+/* The file has one JSON object on each line: a header, one for each port, and one for each receiver's bit errors. */
 #include "cli/commands/check_state.h"
 
+#include "analysis/cables/ber_history.h"
 #include "analysis/graph/graph.h"
 #include "backend/device/inventory.h"
 #include "backend/mad/access_cache.h"
@@ -13,6 +14,8 @@
 #include <string.h>
 
 enum { STATE_VERSION = 1 };
+/* The bit errors of a receiver that has not been read for this long are dropped. */
+#define BER_RECORD_LIFE (SECOND * 3600 * 24 * 7)
 
 /* A saved struct member: an unsigned number or an array of them, stored bit for bit in JSON's signed integers. */
 struct saved_member {
@@ -70,6 +73,15 @@ static const struct saved_member refusal_members[] = {
     NUMBER(struct refusals, "counters_ns", counters_ns),
     NUMBER(struct refusals, "adapter_registers_ns", adapter_registers_ns),
     NUMBER(struct refusals, "switch_registers_ns", switch_registers_ns),
+    { 0 },
+};
+
+static const struct saved_member ber_members[] = {
+    NUMBER(struct ber_record, "receiver", key),
+    NUMBER(struct ber_record, "epoch", epoch),
+    NUMBER(struct ber_record, "seen_ns", seen_ns),
+    NUMBERS(struct ber_record, "marks_ns", marks_ns, 2),
+    NUMBERS(struct ber_record, "bit_errors", errors, BER_MARKED_COUNTS),
     { 0 },
 };
 
@@ -178,6 +190,9 @@ int state_save(struct output *output, const struct snapshot *last, const struct 
             write_line(output->stream, object);
         }
     }
+    LIST_EACH (record, analysis_ber_history(analysis)->records)
+        if (record->seen_ns + BER_RECORD_LIFE > last->wall_ns)
+            write_line(output->stream, pack(ber_members, record));
     return output_end(output);
 }
 
@@ -205,6 +220,16 @@ static bool read_port(const json_t *object, const struct settings *settings, con
     record.history.faults = faults ? NEW(struct fault_log) : NULL;
     *LIST_PUSH(records[record.guid != 0]) = record;
     return !faults || unpack(fault_log_members, faults, record.history.faults);
+}
+
+static bool read_ber_record(const json_t *object, struct analysis *analysis)
+{
+    struct ber_record record;
+
+    if (!unpack(ber_members, object, &record))
+        return false;
+    *ber_history_record(analysis_ber_history(analysis), record.key) = record;
+    return true;
 }
 
 static const char *read_header(json_t *object, const char *host, struct access_cache *access_cache,
@@ -240,12 +265,16 @@ static const char *read_lines(FILE *in, const char *host, const struct settings 
         if (!first && *line && !line[strspn(line, " \t\r\n")])
             continue;
         json_t *object = json_loads(line, 0, NULL);
-        problem = first ? read_header(object, host, settings->access_cache, seen_ns)
-                  : read_port(object, settings, seen_ns, records) ? NULL
-                                                                  : "is damaged";
+        if (first)
+            problem = read_header(object, host, settings->access_cache, seen_ns);
+        else if (json_object_get(object, "receiver") ? !read_ber_record(object, analysis)
+                                                     : !read_port(object, settings, seen_ns, records))
+            problem = "is damaged";
         json_decref(object);
     }
     problem = !problem && ferror(in) ? "cannot be read" : problem;
+    if (problem)
+        ber_history_free(analysis_ber_history(analysis));
     for (int fabric = 0; fabric < 2; fabric++) {
         graph_build(analysis_graph(analysis, fabric), &records[fabric], 0);
         if (problem)

@@ -1,5 +1,6 @@
 unit_tests += files(
   'test_accuracy.c',
+  'test_cable_diagnosis.c',
   'test_cluster.c',
   'test_congestion_roots.c',
   'test_episodes.c',
