@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#define PHY (TABLE(PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM))
+#define PHY (TABLE(PHY) | TABLE(PEER_PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM))
 #define assert_near(rig, table, filter, key, expected) \
     assert_true(rig_is_near(rig_value(rig, TABLE_##table, filter, key), expected, 1e-3))
 
@@ -120,6 +120,23 @@ static void ports_without_a_cable_of_their_own_cost_nothing(void **state)
     rig_close(rig);
 }
 
+/* IPoIB's counters and the registers are two views of the same errors. */
+static void infiniband_uses_registers_or_else_ipoib(void **state)
+{
+    struct rig *root = after_ten_seconds("ndr,hosts=4,radix=8,calm=1");
+    struct rig *user = after_ten_seconds("ndr,hosts=4,radix=8,calm=1,user=plain");
+
+    assert_rows(root, PHY, "source=registers and chip_temperature_celsius>0 and serial~MT", 8);
+    assert_rows(root, PEER_PHY, "source=registers", 8);
+    assert_rows(user, PHY, "source=ethtool", 8);
+    assert_rows(user, PEER_PHY, "", 0);
+    assert_rows(user, SOURCES, "name=modules and status=denied and reason~umad", 1);
+    assert_true(rig_is_near(rig_value(user, TABLE_PHY, "device=mlx5_3", "raw_ber"),
+                            value_number(rig_value(root, TABLE_PHY, "device=mlx5_3", "raw_ber")), 0.02));
+    rig_close(root);
+    rig_close(user);
+}
+
 static int read_flat(void *context, struct module_range range, uint8_t *bytes)
 {
     memcpy(bytes, (const uint8_t *)context + range.page * 128 + range.offset, range.length);
@@ -163,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_module_that_fails_is_left_alone),
         cmocka_unit_test(a_user_gets_errors_and_temperatures_and_is_told_what_is_missing),
         cmocka_unit_test(ports_without_a_cable_of_their_own_cost_nothing),
+        cmocka_unit_test(infiniband_uses_registers_or_else_ipoib),
         cmocka_unit_test(lanes_that_a_module_lacks_are_unknown_but_a_dark_lane_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

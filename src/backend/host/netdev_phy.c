@@ -111,6 +111,7 @@ static void read_counts(struct netdev_phy *phy, const struct port_status *port, 
 {
     struct ber_counts counts = { .lanes = phy->link.lanes };
     struct fec_reading fec = { 0 };
+    uint32_t link_downs = end->row.link_downs;
 
     if (!phy->lacks_fec && port_is_ethernet(port))
         phy->lacks_fec = ethtool_read_fec(&phy->target, &fec) == -EOPNOTSUPP;
@@ -133,6 +134,9 @@ static void read_counts(struct netdev_phy *phy, const struct port_status *port, 
     end->row.source = counts.known ? PHY_ETHTOOL : 0;
     counts.line_bps = line_bps(&phy->link, end->row.fec);
     counts.at_ns = io_now(phy->io);
+    /* An IPoIB interface that is set down sees no change of carrier. */
+    if (end->row.link_downs != link_downs)
+        phy_take_counts(end, &(struct ber_counts){ 0 });
     phy_take_counts(end, &counts);
     phy_take_histogram(end, &fec.histogram);
 }

@@ -1,8 +1,10 @@
 /* The source of the local ports' bit error rates and modules. It has its own threads, since modules answer slowly. */
 #include "backend/device/device_pool.h"
 #include "backend/device/netdev.h"
+#include "backend/fabric/own_cable.h"
 #include "backend/host/hwmon.h"
 #include "backend/host/netdev_phy.h"
+#include "backend/host/port_mad.h"
 
 #include <errno.h>
 #include <math.h>
@@ -21,7 +23,9 @@ struct cable_end {
 };
 
 struct port_phy {
-    LIST(struct cable_end) ends;
+    struct port_mad mads;
+    struct fabric *in_band;      /* the InfiniBand cable, while MADs can be sent */
+    LIST(struct cable_end) ends; /* what the kernel tells, which is read unless the registers answer */
     uint64_t read_ns;
 };
 
@@ -73,6 +77,32 @@ static void read_module(struct cable_end *end, const struct port_status *port, s
     phy_take_module(&end->phy, &module);
 }
 
+static uint64_t reading_period(const struct device_task *task)
+{
+    return MAX(task->poll.period_ns, LIVE_PERIOD);
+}
+
+static struct own_cable in_band_result(const struct device_task *task, const struct port_phy *reader)
+{
+    return reader->in_band ? own_cable_result(reader->in_band, reading_period(task)) : (struct own_cable){ 0 };
+}
+
+static bool has_registers(const struct phy_port *end)
+{
+    return end && end->row.source == PHY_REGISTERS;
+}
+
+static void read_in_band(struct device_task *task, struct port_phy *reader, const struct port_status *port)
+{
+    const struct source_poll *poll = &task->poll;
+
+    reader->in_band = port_mad_follow_cable(&reader->mads, task, port);
+    if (reader->in_band)
+        own_cable_read(reader->in_band, poll->wanted & TABLE(FEC_HISTOGRAM) ? PHY_EVERYTHING
+                                        : poll->demand.only_for_verdict     ? PHY_VERDICT
+                                                                            : PHY_ROUTINE);
+}
+
 static void read_port(struct device_task *task, struct port_phy *reader, const struct port_status *port)
 {
     struct device_phy *state = task->state;
@@ -80,6 +110,11 @@ static void read_port(struct device_task *task, struct port_phy *reader, const s
     uint64_t now_ns = task->poll.started_ns;
 
     reader->read_ns = now_ns;
+    read_in_band(task, reader, port);
+    if (has_registers(in_band_result(task, reader).near)) {
+        clear_ends(reader);
+        return;
+    }
     match_interfaces(reader, device, port);
     LIST_EACH (end, reader->ends) {
         struct phy_row *row = &end->phy.row;
@@ -110,27 +145,66 @@ static void explain_module(struct device_task *task, const struct cable_end *end
         task_note(task, "modules", TABLE(PHY), SOURCE_OK, "read through ethtool");
 }
 
-static void add_rows(struct device_task *task, struct cable_end *end, const struct port_status *port, uint64_t read_ns)
+static void explain_registers(struct device_task *task, const struct port_phy *reader, const struct port_status *port,
+                              const char *denial)
+{
+    if (port->protocol != PROTOCOL_IB || port->state != PORT_ACTIVE || !chip_process_nm(task->device->chip_id))
+        return;
+    if (task->poll.backend->settings->mads == MADS_NONE)
+        denial = MADS_ARE_OFF;
+    else if (reader->mads.error)
+        denial = mad_open_advice(reader->mads.error);
+    if (denial)
+        task_note(task, "modules", TABLE(PHY) | TABLE(PEER_PHY), SOURCE_DENIED,
+                  "light levels and part numbers of InfiniBand modules: %s", denial);
+    else if (reader->in_band)
+        task_note(task, "modules", TABLE(PHY) | TABLE(PEER_PHY), SOURCE_OK, "%s", "");
+}
+
+static struct phy_row *add_end(struct device_task *task, enum table_id table, const struct phy_port *end)
+{
+    phy_add_lane_rows(end, task_part(task, TABLE_PHY_LANES));
+    phy_add_bin_rows(end, task_part(task, TABLE_FEC_HISTOGRAM));
+    return section_add_copy(task_part(task, table), &end->row);
+}
+
+static void add_local_end(struct device_task *task, const struct phy_port *end)
 {
     const struct hwmon_sensor *chip = &((const struct device_phy *)task->state)->hwmon.chip;
-    struct phy_row *row = &end->phy.row;
+    const struct phy_row *known = &end->row;
 
-    explain_module(task, end);
-    row->device = task->device->name;
-    row->netdev = port_is_ethernet(port) ? end->netdev.target.netdev : NULL;
-    ROW_SET(row, port, port->number);
-    ROW_FORGET(row, chip_temperature_celsius);
+    if (!known->source && !known->fec && !known->cable_type && !known->diagnosis && !known->down_reason &&
+        !ROW_HAS(known, temperature_celsius) && isnan(chip->celsius))
+        return;
+    struct phy_row *row = add_end(task, TABLE_PHY, end);
     if (!isnan(chip->celsius))
         ROW_SET(row, chip_temperature_celsius, chip->celsius);
     if (!isnan(chip->critical))
         ROW_SET(row, chip_temperature_limit, chip->critical);
-    if (!row->source && !row->fec && !row->cable_type && !row->diagnosis && !row->down_reason &&
-        !ROW_HAS(row, temperature_celsius) && !ROW_HAS(row, chip_temperature_celsius))
+}
+
+/* The registers are best. Next come ethtool's counts of bits, and last the standard counts of symbols and blocks. */
+static void add_port_rows(struct device_task *task, struct port_phy *reader, const struct port_status *port)
+{
+    struct own_cable cable = in_band_result(task, reader);
+    bool is_in_band = cable.near && (!reader->ends.count || !reader->ends.items[0].phy.row.source);
+
+    explain_registers(task, reader, port, cable.denial);
+    if (cable.far)
+        add_end(task, TABLE_PEER_PHY, cable.far);
+    if (is_in_band) {
+        add_local_end(task, cable.near);
         return;
-    row_stamp(&row->head, read_ns, MAX(task->poll.period_ns, LIVE_PERIOD));
-    section_add_copy(task_part(task, TABLE_PHY), row);
-    phy_add_lane_rows(&end->phy, task_part(task, TABLE_PHY_LANES));
-    phy_add_bin_rows(&end->phy, task_part(task, TABLE_FEC_HISTOGRAM));
+    }
+    LIST_EACH (end, reader->ends) {
+        struct phy_row *row = &end->phy.row;
+        explain_module(task, end);
+        row->device = task->device->name;
+        row->netdev = port_is_ethernet(port) ? end->netdev.target.netdev : NULL;
+        ROW_SET(row, port, port->number);
+        row_stamp(&row->head, reader->read_ns, reading_period(task));
+        add_local_end(task, &end->phy);
+    }
 }
 
 static void read_device(struct device_task *task)
@@ -162,8 +236,7 @@ static void read_device(struct device_task *task)
             continue;
         if (task->poll.thorough || period_due(reader->read_ns, LIVE_PERIOD, now_ns))
             read_port(task, reader, &port);
-        LIST_EACH (end, reader->ends)
-            add_rows(task, end, &port, reader->read_ns);
+        add_port_rows(task, reader, &port);
     }
 }
 
@@ -172,6 +245,7 @@ static void release_device(void *state)
     struct device_phy *device = state;
 
     LIST_EACH (port, device->ports) {
+        port_mad_close(&port->mads);
         clear_ends(port);
         free(port->ends.items);
     }

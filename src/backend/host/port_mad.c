@@ -65,6 +65,24 @@ static void probe_access(struct port_mad *mads, const struct device_task *task, 
     mads->access = access_cache_read(access_cache_entry(task->device, port)).access;
 }
 
+struct fabric *port_mad_follow_cable(struct port_mad *mads, struct device_task *task, const struct port_status *port)
+{
+    if (port->protocol != PROTOCOL_IB || !mad_allowed(task->device, port) || !port->number)
+        return NULL;
+    if (!mads->fabric && port->state > PORT_DOWN && backoff_allows(&mads->backoff, task->poll.started_ns))
+        open_mads(mads, task, port);
+    if (mads->fabric)
+        probe_access(mads, task, port);
+    if (!mads->fabric || !mads->access.smps)
+        return NULL;
+    fabric_set_local(mads->fabric, port);
+    fabric_discover(mads->fabric, (struct mad_limits){ 0 });
+    /* The count of link failures tells when to ask for their reason again, and a check asks only once. */
+    fabric_queue_sweep(mads->fabric, !task->poll.demand.only_for_verdict);
+    fabric_run(mads->fabric, (struct mad_limits){ .send_until_ns = NEVER });
+    return mads->fabric;
+}
+
 void port_mad_read(struct port_mad *mads, struct device_task *task, const struct port_status *port, bool has_files)
 {
     bool may_try = port->state > PORT_DOWN && backoff_allows(&mads->backoff, task->poll.started_ns);

@@ -19,6 +19,8 @@ struct port_mad {
 
 /* With `has_files`, sysfs has the counters, so they are read by MAD only if that gives wider ones. */
 void port_mad_read(struct port_mad *mads, struct device_task *task, const struct port_status *port, bool has_files);
+/* For a reader of the cable's registers, in place of the above: its discovered cable, or NULL without MADs. */
+struct fabric *port_mad_follow_cable(struct port_mad *mads, struct device_task *task, const struct port_status *port);
 /* Fills in the counters that have no bit in `present`, or that MADs have wider, then the peer and stall ratio. */
 void port_mad_fill(const struct port_mad *mads, const struct device_task *task, uint64_t present, struct port_row *row);
 /* Adds Omni-Path's VL rows, from MADs if they work, else from hfi1's files. */

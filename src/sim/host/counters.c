@@ -18,8 +18,10 @@ enum meter {
     DOWNED,
     CORRECTED_BITS,
     UNCORRECTED_BITS,
-    GOOD_LANE_BITS,
-    WORST_LANE_BITS,
+    LANE_0_BITS,
+    LANE_1_BITS,
+    LANE_2_BITS,
+    LANE_3_BITS,
     PAUSED_S,
     PAUSING_S,
     METER_COUNT
@@ -53,10 +55,11 @@ struct counter {
 
 #define MLX5_BIT_ERRORS \
     OF("rx_pcs_symbol_err_phy", UNCORRECTED_BITS, 1), OF("rx_corrected_bits_phy", CORRECTED_BITS, 1), \
-    OF("rx_err_lane_0_phy", GOOD_LANE_BITS, 0.8), OF("rx_err_lane_1_phy", GOOD_LANE_BITS, 1.3), \
-    OF("rx_err_lane_2_phy", WORST_LANE_BITS, 1), OF("rx_err_lane_3_phy", GOOD_LANE_BITS, 0.9)
+    OF("rx_err_lane_0_phy", LANE_0_BITS, 1), OF("rx_err_lane_1_phy", LANE_1_BITS, 1), \
+    OF("rx_err_lane_2_phy", LANE_2_BITS, 1), OF("rx_err_lane_3_phy", LANE_3_BITS, 1)
 
 static const struct counter mlx5_infiniband[] = { MLX5_QUEUE_COUNTERS, END };
+static const struct counter mlx5_ipoib[] = { OF("link_down_events_phy", DOWNED, 1), MLX5_BIT_ERRORS, END };
 static const struct counter mlx5_roce[] = {
     MLX5_QUEUE_COUNTERS, OF("rp_cnp_handled", FAULTY_S, 18000), QUIET("rp_cnp_ignored"),
     OF("np_cnp_sent", FAULTY_S, 5200), OF("np_ecn_marked_roce_packets", FAULTY_S, 61000),
@@ -153,6 +156,8 @@ static const struct counter *find_set(const struct device *device, enum counter_
         [DRIVER_IRDMA] = { irdma_port, NULL, ice_netdev }, [DRIVER_EFA] = { efa_port, efa_device },
     };
     const struct counter *counters = device->is_smi ? NULL : sets[device->chip->driver][set];
+    if (counters == mlx5_netdev && device->node)
+        return mlx5_ipoib;
     return counters == mlx5_roce && device->node ? mlx5_infiniband : counters;
 }
 
@@ -210,12 +215,14 @@ unsigned sim_counters_each(const struct sim *sim, const struct device *device, e
         [WAIT] = (double)saturate(totals.wait_counts, 62),
         [DISCARDS] = (double)saturate(totals.errors[SIM_XMIT_DISCARDS], 32),
         [DOWNED] = (double)saturate(totals.errors[SIM_LINK_DOWNED], 32),
-        [CORRECTED_BITS] = 3 * bits.good_lane + bits.worst_lane,
+        [CORRECTED_BITS] = bits.corrected,
         [UNCORRECTED_BITS] = bits.uncorrected,
         [PAUSED_S] = paused_s,
         [PAUSING_S] = causes_storm ? 0.62 * (60 + sim->seconds) : 0.021 * paused_s,
-        [GOOD_LANE_BITS] = bits.good_lane,
-        [WORST_LANE_BITS] = bits.worst_lane,
+        [LANE_0_BITS] = bits.lanes[0],
+        [LANE_1_BITS] = bits.lanes[1],
+        [LANE_2_BITS] = bits.lanes[2],
+        [LANE_3_BITS] = bits.lanes[3],
     };
     unsigned count = 0;
     for (const struct counter *counter = find_set(device, set); counter && counter->name; counter++) {

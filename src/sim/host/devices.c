@@ -4,7 +4,14 @@
 #include <errno.h>
 #include <string.h>
 
-enum { VF_SCENARIO_ADAPTERS = 4, VF_SCENARIO_DEVICES = 300, EFA_DEVICES = 4, PLANES = 4, JUMBO_MTU = 9000 };
+enum {
+    VF_SCENARIO_ADAPTERS = 4,
+    VF_SCENARIO_DEVICES = 300,
+    EFA_DEVICES = 4,
+    PLANES = 4,
+    JUMBO_MTU = 9000,
+    IPOIB_MTU = 2044
+};
 enum { CAP_SM_DISABLED = 0x400, ROCE_CAPABILITIES = 0x04010000, ROCE_HEADER_BYTES = 96, MLX5_PORT_COMMANDS = 5 };
 
 /* The pointer holds until the next device is added. */
@@ -54,6 +61,10 @@ static void add_fabric_adapters(struct sim *sim)
         device->node = node;
         device->guid = node->guid;
         device->mtu_bytes = port_mtu_bytes(&node->ports[1]);
+        struct netdev *ipoib = LIST_PUSH(sim->host.netdevs);
+        *ipoib = (struct netdev){ .device = device->position, .mtu_bytes = IPOIB_MTU, .share = 1 };
+        ipoib->speed_mbps = (unsigned)(4000 * sim_speeds[device->chip->speed].data_gbps);
+        FORMAT(ipoib->name, "ib%u", rail);
     }
 }
 

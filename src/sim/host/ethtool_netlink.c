@@ -63,7 +63,7 @@ static void put_fec(struct sim *sim, const struct netdev *netdev, bool with_stat
 {
     const struct device *device = &sim->host.devices.items[netdev->device];
     struct fec_errors errors = sim_fec_errors(sim, device);
-    double bits = (3 * errors.good_lane + errors.worst_lane) * netdev->share;
+    double bits = errors.corrected * netdev->share;
     bool is_mlx5 = device->chip->driver == DRIVER_MLX5;
 
     sim_charge_queries(sim, 1 + with_statistics * (1 + is_mlx5));

@@ -87,9 +87,9 @@ int sim_lldp_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *repl
 int sim_ethtool_query(struct io *io, const char *netdev, void *request);
 
 /* modules.c */
-/* Since the start. Three lanes are good, and the fourth may be worse. */
+/* Bits since the start. The corrected ones are those of the four lanes together. */
 struct fec_errors {
-    double good_lane, worst_lane, uncorrected;
+    double lanes[4], corrected, uncorrected;
 };
 unsigned sim_cable_fault(const struct sim *sim, const struct device *device);
 struct fec_errors sim_fec_errors(const struct sim *sim, const struct device *device);

@@ -1,5 +1,5 @@
 /* The memory of the RoCE ports' modules, laid out as SFF-8636 and CMIS have it, and their bit errors. */
-#include "sim/state.h"
+#include "sim/fabric/cables.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,15 +20,32 @@ unsigned sim_cable_fault(const struct sim *sim, const struct device *device)
     return device->position == 0 && sim->spec.scenario == ROCE ? sim->spec.cable : CABLE_HEALTHY;
 }
 
+/* An IPoIB interface counts what its port's registers do. */
+static struct fec_errors infiniband_errors(const struct sim *sim, const struct port *port)
+{
+    struct end_counts counts = sim_end_counts(sim, port);
+    struct fec_errors errors = { .corrected = (double)counts.raw_sum, .uncorrected = (double)counts.symbol };
+
+    for (unsigned lane = 0; lane < LANES; lane++)
+        errors.lanes[lane] = (double)counts.raw[lane];
+    return errors;
+}
+
 struct fec_errors sim_fec_errors(const struct sim *sim, const struct device *device)
 {
-    double seconds = UPTIME_S + sim->seconds, lane_bps = 1e9 * sim_speeds[device->chip->speed].data_gbps;
-    double lane = seconds * lane_bps * (device->chip->speed >= SPEED_HDR ? 2e-9 : 4e-12) * (1 + device->position % 3);
+    static const double spread[LANES] = { 0.8, 1.3, 1, 0.9 };
+    double seconds = UPTIME_S + sim->seconds, bits = seconds * 1e9 * sim_speeds[device->chip->speed].data_gbps;
+    double healthy_ber = (device->chip->speed >= SPEED_HDR ? 2e-9 : 4e-12) * (1 + device->position % 3);
     bool is_failing = sim_cable_fault(sim, device) == CABLE_FAILING_BER;
+    struct fec_errors errors = { .uncorrected = is_failing ? seconds * 900 : 0 };
 
-    return (struct fec_errors){ .good_lane = lane,
-                                .worst_lane = is_failing ? seconds * lane_bps * 1.2e-3 : lane,
-                                .uncorrected = is_failing ? seconds * 900 : 0 };
+    if (device->node)
+        return infiniband_errors(sim, &device->node->ports[1]);
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        errors.lanes[lane] = bits * (is_failing && lane == FAULTY_LANE ? 1.2e-3 : healthy_ber * spread[lane]);
+        errors.corrected += errors.lanes[lane];
+    }
+    return errors;
 }
 
 static enum { OPTICS_SFF, OPTICS_CMIS, COPPER, ACTIVE_CABLE } module_kind(const struct device *device)
@@ -42,7 +59,11 @@ static enum { OPTICS_SFF, OPTICS_CMIS, COPPER, ACTIVE_CABLE } module_kind(const 
 
 double sim_module_celsius(const struct sim *sim, const struct device *device)
 {
-    if (module_kind(device) == COPPER && !device->node)
+    if (device->node) {
+        const struct port *port = &device->node->ports[1];
+        return port->up && sim_end_module(sim, port).kind != CABLE_COPPER ? sim_end_module(sim, port).celsius : 0;
+    }
+    if (module_kind(device) == COPPER)
         return 0;
     return sim_cable_fault(sim, device) == CABLE_HOT ? 82.5 : 47.25 + 1.5 * (device->position % 5);
 }

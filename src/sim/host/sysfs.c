@@ -79,6 +79,9 @@ static void describe_pci(struct path_cursor at, const struct device *device)
         return;
     describe_pci_function(at, device);
     describe_hwmon(at, device);
+    LIST_EACH (netdev, at.walk->sim->host.netdevs)
+        if (device->node && netdev->device == device->position)
+            sim_folder(sim_folder(at, "net"), netdev->name);
     if (device_is_vf(device)) {
         const struct device *parent = &at.walk->sim->host.devices.items[device->parent];
         describe_pci_function(sim_link(at, "physfn", "../", parent->pci), parent);
@@ -279,7 +282,8 @@ static void describe_netdev(struct path_cursor at, const struct netdev *netdev)
     number_file(at, "speed", netdev->speed_mbps);
     number_file(statistics, "tx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 21000 * netdev->share));
     number_file(statistics, "rx_bytes", (uint64_t)((UPTIME_S + sim->seconds) * 34000 * netdev->share));
-    if (!netdev->is_bond && sim->host.devices.items[netdev->device].chip->driver == DRIVER_MLX5)
+    const struct device *device = &sim->host.devices.items[netdev->device];
+    if (!netdev->is_bond && device_is_roce(device) && device->chip->driver == DRIVER_MLX5)
         describe_ecn(sim_folder(at, "ecn"));
     if (netdev->is_bond) {
         struct path_cursor bonding = sim_folder(at, "bonding");
