@@ -12,7 +12,7 @@
 #include <string.h>
 
 const struct threshold_spec threshold_specs[] = {
-    [THRESHOLD_STALL] = { "stall", 0.1, UNIT_RATIO, "Share of time stalled at which a port counts as congested" },
+    [THRESHOLD_STALL] = { "stall", 0.1, UNIT_RATIO, "Wait, as a share of time, at which a port counts as congested" },
     [THRESHOLD_WAIT_FLOOR] = { "wait_floor", 1000, UNIT_PER_SECOND,
                                "PortXmitWait ticks a second that are ignored, if the tick length is unknown" },
     [THRESHOLD_FULL] = { "full", 0.95, UNIT_RATIO, "Load at which a link counts as full" },

@@ -12,7 +12,7 @@ const char *counter_meaning(const char *name)
         { "tx_bytes sent_bytes tx_bytes_cnt", "Bytes sent" },
         { "rx_bytes rcvd_bytes rx_bytes_cnt", "Bytes received" },
         { "port_xmit_wait TxWait", "Had data but no credit to send: congestion downstream" },
-        { "port_xmit_discards", "Dropped on the way out: link down, or stalled too long" },
+        { "port_xmit_discards", "Dropped on the way out: the link was down, or they waited too long" },
         { "symbol_error", "Bit errors on a lane: suspect the cable" },
         { "link_downed", "The link failed and went down" },
         { "link_error_recovery", "The link retrained after errors: suspect the cable" },

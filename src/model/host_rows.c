@@ -335,7 +335,7 @@ static const struct field vl_fields[] = {
     { RATE_OF("rx_bps", rx_bytes), "RX", "Rate of data received", WIDTH(9), DROP(2), UNIT(BIT_RATE) },
     { MEMBER(xmit_wait), "WAIT", "Ticks in which the VL had data but could not send", WIDTH(9), UNIT(COUNT) },
     { RATE_OF("xmit_wait_per_s", xmit_wait), "WAIT/s", "Rate of the VL's wait ticks", WIDTH(7), UNIT(PER_SECOND) },
-    { MEMBER(stall_ratio), "WAIT%", "Share of time in which the VL was stalled", WIDTH(6), UNIT(RATIO), FIELD_LIVE },
+    { MEMBER(stall_ratio), "WAIT%", "Share of time in which the VL waited", WIDTH(6), UNIT(RATIO), FIELD_LIVE },
     { MEMBER(xmit_discards), "DISCARDS", "Outbound packets dropped", WIDTH(8), ERROR_COUNT },
     { RATE_OF("xmit_discards_per_s", xmit_discards), "DISCARDS/s", "Rate of the VL's discards", WIDTH(6), DROP(1),
       ERROR_RATE },

@@ -136,7 +136,7 @@ void link_restore_error_rate(void *link, struct value rate, const struct moment 
       "Share of time in which the port had data but flow control stopped it", WIDTH(6), UNIT(RATIO), FIELD_LIVE, \
       KEPT_IN(link.stall_ratio), .follows = "xmit_wait" }, \
     { MEMBER_AS("stall_basis", link.stall_basis), "WAIT BASIS", \
-      "How the stall ratio was derived: from a known tick, an estimate, an implausible estimate, or pause time", \
+      "How wait as a share of time was derived: from a known tick, an estimate, an implausible estimate, or pause time", \
       .flags = FIELD_LIVE, NAMES(stall_basis_names) }, \
     { LINK_TOTAL("xmit_discards", XMIT_DISCARDS), "DISCARDS", "Outbound packets dropped", WIDTH(8), DROP(4), \
       ERROR_COUNT }, \

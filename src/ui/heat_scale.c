@@ -8,10 +8,10 @@ static const struct scale {
     enum unit unit;
     float from[HEAT_LEVELS];
     const char *labels[HEAT_LEVELS]; /* NULL for a level that no value has */
-} stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.05F, 0.1F, 0.25F, 0.5F }, { "0.1", "1", "5", "10", "25", "50%+" } },
+} stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.1F, 0.25F, 0.5F, 0.75F }, { "0.1", "1", "10", "25", "50", "75%" } },
   ticks = { UNIT_PER_SECOND, { 3e6F, 1e7F, 3e7F, 1e8F, 3e8F, 1e9F }, { "3M", "10M", "30M", "100M", "300M", "1G/s" } },
-  load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%+" } },
-  events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k+" } },
+  load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%" } },
+  events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k" } },
   event_rate = { UNIT_PER_SECOND, { 1e-9F, 1e-9F, 1e-9F, 1, 100, 1e4F }, { NULL, NULL, "<1", "1", "100", "10k/s" } };
 
 static const struct scale *const scales[HEAT_KIND_COUNT] = {
@@ -129,9 +129,9 @@ enum role heat_text_role(struct heat heat)
 
     if (!scales[heat.kind])
         return heat_role(heat);
-    bool is_wait = heat.kind != HEAT_EVENTS && heat.kind != HEAT_EVENT_RATE;
+    int first_alarming = heat.kind == HEAT_TICKS ? 4 : 3;
     /* The ends of a ramp are too close to some background to read as text. */
-    return level <= 1 ? ROLE_DIM : heat.kind == HEAT_LOAD || (level <= 3 && is_wait) ? ROLE_TEXT : ROLE_WARNING;
+    return level <= 1 ? ROLE_DIM : heat.kind == HEAT_LOAD || level < first_alarming ? ROLE_TEXT : ROLE_WARNING;
 }
 
 const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
@@ -169,7 +169,7 @@ enum role heat_mark_role(enum heat_mark mark)
 heat_marks heat_draw_mark(struct pen *pen, enum heat_mark mark, int width)
 {
     const wchar_t shapes[MARK_COUNT] = {
-        [MARK_ROOT] = glyphs->root, [MARK_FAULT] = L'!',          [MARK_DOWN] = glyphs->down,
+        [MARK_ROOT] = glyphs->root, [MARK_FAULT] = L'B',          [MARK_DOWN] = glyphs->down,
         [MARK_OVERFLOW] = L'+',     [MARK_STALE] = glyphs->stale, [MARK_UNKNOWN] = L'?',
     };
     struct pen cell = pen_split(pen, width);

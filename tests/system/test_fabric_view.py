@@ -74,7 +74,7 @@ def test_rankings_are_in_order_and_shape_shows_the_level_without_colour(here, ca
     ranked = [("97", "leaf-09"), ("70", "spine-02"), ("55", "leaf-03"), ("2.0", "leaf-01")]
     assert re.findall(r"([\d.]+)% (\S+)/\d+ to ", screen) == ranked
     rows = re.findall(r"^│ (\S+) +·+([▁-▇])·+ +([\d.]+)%", screen, re.M)
-    assert rows == [(node, "▂" if wait == "2.0" else "▇", wait) for wait, node in ranked]
+    assert rows == [(node, shape, wait) for (wait, node), shape in zip(ranked, "▇▆▆▂")]
 
 
 def test_a_cable_has_a_column_for_each_end(here, calm):
@@ -91,7 +91,7 @@ def test_a_cable_has_a_column_for_each_end(here, calm):
 @pytest.mark.parametrize("size", [(80, 24), (132, 43), (220, 60)])
 def test_the_root_and_the_bad_cable_are_named_and_no_other_mark_is(here, size):
     with Terminal(here, "rdmatop --demo --fabric -i 0.2", size) as terminal:
-        terminal.expect("◆ congestion starts at leaf-08/8.*! bad link leaf-02/64", absent="× down|○ stale")
+        terminal.expect("◆ congestion starts at leaf-08/8.*B bad link leaf-02/64", absent="× down|○ stale")
 
 
 @pytest.mark.parametrize("text, page", [

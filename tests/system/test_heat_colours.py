@@ -5,7 +5,7 @@ import pyte
 import pytest
 from harness import ROOT, Terminal
 
-LEGEND = " 0  0.1  1  5  10  25  50%+ "
+LEGEND = " 0  0.1  1  10  25  50  75% "
 
 
 def legend_colours(here, options, variables="COLORTERM=truecolor"):
@@ -50,4 +50,4 @@ def test_a_theme_of_release_0_1_gets_a_track_that_suits_its_background(here, nam
 def test_a_monochrome_theme_of_release_0_1_still_shows_levels_by_shape(here):
     with Terminal(here, f"rdmatop --demo --theme {ROOT}/tests/data/version1-themes/old-monochrome.ini") as terminal:
         terminal.press("2")
-        terminal.expect("·0 ▁0.1 ▂1 ▃5 ▅10 ▆25 ▇50%")
+        terminal.expect("·0 ▁0.1 ▂1 ▃10 ▅25 ▆50 ▇75%")

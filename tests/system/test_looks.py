@@ -35,7 +35,7 @@ def test_colour_depths(here, term, has_256, has_basic):
 def test_no_color_keeps_the_signals_and_yields_to_an_option(here):
     screen = coloured_screen(here, "NO_COLOR=1 rdmatop --demo")
     assert colours(screen) == (set(), set())
-    assert re.search(r"\x1b\[(\d;)*7m", screen) and "▇" in screen
+    assert re.search(r"\x1b\[(\d;)*7m", screen) and re.search("[▃▅▆▇]", screen)
     assert colours(coloured_screen(here, "NO_COLOR=1 rdmatop --demo --theme nord"))[0]
 
 
@@ -43,7 +43,7 @@ def test_no_color_keeps_the_signals_and_yields_to_an_option(here):
 def test_ascii_in_every_view(here, command):
     with Terminal(here, command + " --fabric", (132, 43)) as terminal:
         for key, pattern in zip("1234567",
-                                ("Xmit-wait.*\n.*\n.*@", "Our switches", "QPN", "python3", "R", "master", "`-")):
+                                ("xmit-wait.*\n.*\n.*[=*#@]", "Our switches", "QPN", "python3", "R", "master", "`-")):
             terminal.press(key)
             assert terminal.expect(pattern).isascii()
 

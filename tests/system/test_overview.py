@@ -73,7 +73,7 @@ def test_history_fills_its_width_and_a_short_stall_survives_zooming_out(here, ho
                                       "stall_ratio": 0.9 if position == samples - 2 else 0}]}
                  for position in range(samples)]
     with replay(here, documents, seconds_apart=1, options="--ascii") as terminal:
-        terminal.expect("Xmit-wait")
+        terminal.expect("xmit-wait")
         terminal.press("L")
         terminal.expect("PAUSED", r"^\| mlx4_0     \.{20,}@+\.* \|\|", f" {oldest_label} .* now")
 
@@ -127,7 +127,7 @@ def test_the_cluster_view_marks_stragglers_sorts_and_filters(here):
                      'exec sh -c "$(echo "$*" | sed "s/--demo[^ ]*/--demo=$demo,calm=1,hosts=16/")"\n')
     shell.chmod(0o755)
     with Terminal(here, f"rdmatop --demo --hosts 'n[1-4]' --ssh {shell}") as terminal:
-        terminal.expect(r"HOST.*\n│ n2 +slow +\S+<", "n1 +ok", "n3 +ok", "n4 +ok", "1 slow")
+        terminal.expect(r"HOST.*\n│ n2 +slow +\S+S", "n1 +ok", "n3 +ok", "n4 +ok", "1 slow")
         terminal.press("s", "S")
         terminal.expect(r"HOST▾.*\n│ n4 .*\n│ n3 .*\n│ n2 ")
         terminal.type("/status=slow\n")

@@ -21,7 +21,7 @@ def test_every_view_and_a_drill_down(here, size):
     with Terminal(here, "rdmatop --demo", size) as terminal:
         terminal.expect("SIMULATED", r"qp .*2,\d\d\d/8,192 +3\d%", "ACTIVE 4X NDR", r"\d+ Gb/s")
         visit_every_view(terminal, [
-            ("Xmit-wait", "Our switches", r"mlx5_1/1 .*▇ +~\d\d%", r"wait \d+% +leaf-\d+/\d+ → "),
+            ("xmit-wait", "Our switches", r"mlx5_1/1 .*[▃▅▆▇] +~\d\d%", r"wait \d+% +leaf-\d+/\d+ → "),
             (r"QPN +TYPE.*STATE +MTU", r"UD .*RTS +\(4096\)", r"\(n\) is the port's MTU"),
             (r"python3 .*slurm:48213", "daos_agent"),
             (r"leaf-08 .*◆", "congestion starts at leaf-08/8", r"4,096 ports in"),
@@ -42,7 +42,7 @@ def test_a_tiny_terminal_says_what_it_needs_and_recovers(here):
         visit_every_view(terminal, [("mlx5_0/1",), ("QPN",), ("daos",), ("leaf-",), ("master",), ("Findings",)])
         terminal.resize(132, 43)
         terminal.press("1")
-        terminal.expect("mlx5_7 ACTIVE", "Xmit-wait")
+        terminal.expect("mlx5_7 ACTIVE", "xmit-wait")
 
 
 def test_filter_sort_scroll_and_owners(here):

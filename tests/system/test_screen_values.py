@@ -97,7 +97,7 @@ def test_a_port_whose_far_end_is_silent_is_not_shown_as_down(here, fabric):
     with replay(here, [document]) as terminal:
         terminal.expect("ACTIVE")
         terminal.press("5", "Enter", "Home", *["Left"] * 64)
-        terminal.expect("leaf-01 +! ▮", "bad link leaf-01/1", r"port 1 is up, but its far end does not(.*\n.*| )answer")
+        terminal.expect("leaf-01 +B ▮", "bad link leaf-01/1", r"port 1 is up, but its far end does not(.*\n.*| )answer")
         terminal.press("Right")
         terminal.expect("no cable found at port 2")
 

@@ -75,7 +75,7 @@ static bool check_stall(struct analysis *analysis, const struct graph_port *port
         return true;
     struct finding_row *finding =
         RAISE(analysis, PORT_STALLED, SEVERITY_WARNING, port_subject(port), cable_key(port),
-              "%s is held up by the fabric %s of the time", port_words(port).text, wait_words(port).text);
+              "%s waits for the fabric %s of the time", port_words(port).text, wait_words(port).text);
     FORMAT(finding->evidence, "it had data but no credit to send, and sends at %s of its rate",
            words_amount(port->load, UNIT_RATIO).text);
     if (local->protocol != PROTOCOL_IB)

@@ -11,7 +11,7 @@
 
 enum { STATUS_WIDTH = 9, WAIT_WIDTH = 9, LEAST_MESSAGE_WIDTH = 24, WIDEST_RAIL = 7 };
 /* Marks a rail that sends far less than the same rail of other hosts. */
-#define SLOW_MARK "<"
+#define SLOW_MARK "S"
 
 /* The width of each column; 0 leaves it out. */
 struct host_columns {

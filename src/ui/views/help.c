@@ -44,11 +44,14 @@ static void add_marks(struct help *help)
 {
     add_heading(help, "Marks");
     add_entry(help, "!! ! i", "A finding that is critical, a warning, or only for information");
+    add_entry(help, "B", "In a heatmap, a bad link");
+    add_entry(help, "S", "In a heatmap of hosts, a rail that sends under half as much as on the median host");
     add_entry(help, "-", "The value is not known. It is never shown as 0");
-    add_entry(help, "~14%", "An estimate, because the length of this chip's tick is not confirmed");
+    add_entry(help, "~14%", "An estimate, such as a wait on a chip whose length of tick is not confirmed");
     add_entry(help, "overflow", "The counter has stopped at its maximum, so it has no rate. Its total ends in +");
     add_entry(help, "reset", "Somebody cleared the counter, so this sample has no rate");
     add_entry(help, "stale", "The row has missed its refresh. It keeps its totals, but has no rates");
+    add_entry(help, "13.0M/s", "A wait in ticks a second, because the length of this chip's tick is not known");
     add_entry(help, "wait", "The share of time in which a port had data, but the far end let it send none");
 }
 

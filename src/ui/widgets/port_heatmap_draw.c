@@ -310,10 +310,10 @@ heat_marks heatmap_draw(struct ui *ui, struct port_heatmap *map, struct rect are
     return drawn;
 }
 
-/* "◆ congestion starts at leaf-08/8, leaf-15/17 +3", with as many names as fit. Says whether the first did. */
+/* "◆ congestion starts at leaf-08/8, leaf-15/17, 3 more", with as many names as fit. Says whether the first did. */
 static bool name_marked_ports(const struct port_heatmap *map, struct pen *pen, enum heat_mark mark, const char *words)
 {
-    enum { COUNT_WIDTH = 5 };
+    enum { COUNT_WIDTH = 9 };
     char label[SWITCH_LABEL_SIZE];
     size_t named = 0, left_out = 0;
 
@@ -334,7 +334,7 @@ static bool name_marked_ports(const struct port_heatmap *map, struct pen *pen, e
         pen_format(pen, ROLE_TITLE, "%s %s/%u", named > 1 ? "," : "", name, marked->port);
     }
     if (named && left_out)
-        pen_whole(pen, ROLE_DIM, " +%zu", left_out);
+        pen_whole(pen, ROLE_DIM, ", %zu more", left_out);
     pen_text(pen, ROLE_DIM, named ? " " : "");
     return named;
 }

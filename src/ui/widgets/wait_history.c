@@ -13,7 +13,7 @@ bool only_pauses(const struct ui *ui)
 
 const char *wait_title(const struct ui *ui)
 {
-    return only_pauses(ui) ? "Wait (PFC pause)" : "Xmit-wait";
+    return only_pauses(ui) ? "Wait (PFC pause)" : "Wait (xmit-wait)";
 }
 
 static bool has_wait(const struct port_row *port)
