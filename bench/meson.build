@@ -7,5 +7,12 @@ executable(
   link_args: ['-Wl,--wrap=sim_create,--wrap=_exit'],
   dependencies: rig,
 )
+executable(
+  'rdmatop-delayed',
+  '../src/cli/main.c',
+  'delay_replies.c',
+  link_args: ['-Wl,--wrap=sim_create,--wrap=_exit'],
+  dependencies: rig,
+)
 subdir('analysis')
 subdir('share')

@@ -1,4 +1,6 @@
 /* Replies to MADs: SMPs, the SA, performance agents, vendor classes and Omni-Path. */
+#include "backend/fabric/phy_tables.h"
+#include "backend/io/mad_gate.h"
 #include "backend/mad/in_flight_limits.h"
 #include "backend/mad/packet.h"
 #include "tamper.h"
@@ -26,7 +28,9 @@ void __wrap_in_flight_limits_wait(struct in_flight_limits *budget)
 
 static size_t spoil(const struct edit *edit, uint8_t *mad, size_t length)
 {
-    size_t data_at = mad[CLASS_AT] == IB_SA_CLASS ? IB_SA_DATA_OFFS : IB_SMP_DATA_OFFS;
+    size_t data_at = mad[CLASS_AT] == IB_SA_CLASS      ? IB_SA_DATA_OFFS
+                     : mad[CLASS_AT] == MELLANOX_CLASS ? ACCESS_REGISTER_DATA_AT
+                                                       : IB_SMP_DATA_OFFS;
 
     switch (edit->how % 8) {
     case 0:
@@ -87,6 +91,7 @@ static const struct tamper_scenario scenarios[] = {
     { "huge,hosts=5,radix=4", .devices = "*" },
     { "huge,hosts=4,radix=4,smp=barred", .devices = "*" },
     { "huge,hosts=4,radix=4,pma=redirect,counters=narrow", .devices = "*" },
+    { "huge,hosts=3,radix=4,registers=absent", .devices = "*" },
     { "is3,hosts=3,radix=4", .devices = "*" },
     { "opa,hosts=3,radix=4,objects=1", .devices = "*" },
     { "ndr,hosts=2,radix=4,subnets=2", .devices = "mlx5_[07]" },
@@ -96,5 +101,5 @@ static const struct tamper_scenario scenarios[] = {
 const struct tamper_plan tamper_plan = { scenarios, ARRAY_LEN(scenarios),
                                          TABLE(PORTS) | TABLE(VLS) | TABLE(SMS) | TABLE(SWITCH_PORTS) |
                                              ANALYSIS_FABRIC_INPUTS | TABLE(NODE_DETAILS) | TABLE(DISCARDS) |
-                                             TABLE(DEAD_ENDS) | TABLE(HOPS) | TABLE(FORWARDING),
+                                             TABLE(DEAD_ENDS) | TABLE(HOPS) | TABLE(FORWARDING) | PHY_TABLES,
                                          replace_doors };

@@ -8,6 +8,7 @@ foreach name, helpers : {
   'mads': ['tamper.c'],
   'netlink': ['tamper.c'],
   'recording': [],
+  'registers': [],
   'state': ['json_mutator.c'],
   'text': [],
 }

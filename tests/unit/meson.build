@@ -7,6 +7,7 @@ lean_rig = declare_dependency(
 rig = declare_dependency(link_with: cli, dependencies: lean_rig)
 
 unit_tests = files(
+  'test_ber.c',
   'test_collector.c',
   'test_concurrent_sources.c',
   'test_counters.c',
@@ -15,11 +16,13 @@ unit_tests = files(
   'test_ethtool_gate.c',
   'test_fabric.c',
   'test_host_phy.c',
+  'test_mad_gate.c',
   'test_managers.c',
   'test_model.c',
   'test_objects.c',
   'test_pacing.c',
   'test_permissions.c',
+  'test_registers.c',
   'test_slow_reads.c',
 )
 subdir('analysis')

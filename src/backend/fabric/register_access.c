@@ -51,7 +51,7 @@ static bool is_barred(const struct fabric *fabric, bool is_switch)
 {
     const struct trial_gate *gates = fabric->registers.gates[is_switch];
 
-    if (gates[0].is_open && gates[1].is_open)
+    if (gates[1].is_open)
         return false;
     struct refusals refusals = refusals_of(fabric);
     uint64_t wall_ns = io_wall(fabric->device->backend->io);
@@ -134,12 +134,10 @@ static void give_up(struct fabric *fabric, struct node *node, enum register_supp
     release_held(fabric, node->registers);
 }
 
-static void note_timeout(struct fabric *fabric, struct node *node)
+/* One timeout may be a lost packet, so the node gets a second chance before it is left alone. */
+static void note_timeout(struct fabric *fabric, struct node *node, uint64_t second_chance_ns)
 {
-    unsigned timeouts = MIN(node->registers->timeouts, 4);
-
-    node->registers->timeouts++;
-    give_up(fabric, node, SUPPORT_SILENT, MIN(FIRST_RETRY << 2 * timeouts, REFUSAL_LIFETIME));
+    give_up(fabric, node, SUPPORT_SILENT, node->registers->timeouts++ ? REFUSAL_LIFETIME : second_chance_ns);
 }
 
 static void take_general_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
@@ -200,14 +198,16 @@ static void end_trial(struct fabric *fabric, struct node *node, const struct mad
 
     registers->is_on_trial = false;
     gate->under_way--;
-    gate->is_open |= reply->mad != NULL;
+    /* A key is set for the whole subnet, so any answer shows that there is none. Our own adapter may not check it. */
+    for (size_t is_switch = 0; reply->mad && node != fabric_self(fabric) && is_switch < 2; is_switch++)
+        fabric->registers.gates[is_switch][registers->support == SUPPORT_ANNOUNCED].is_open = true;
     if (reply->error == -ETIMEDOUT) {
         /* A host's own cable has only one node of each kind. */
         if (!was_open && (++gate->timeouts >= TRIALS_WHILE_UNSURE || fabric->scope == SCOPE_CABLE)) {
             gate->timeouts = 0;
             bar(fabric, node->type == NODE_SWITCH);
         }
-        note_timeout(fabric, node);
+        note_timeout(fabric, node, LONGEST_RETRY);
     } else if (reply->error == -EREMOTEIO || (!reply->error && next == SUPPORT_ABSENT)) {
         give_up(fabric, node, SUPPORT_ABSENT, REFUSAL_LIFETIME);
     } else if (reply->error) {
@@ -250,7 +250,7 @@ void register_submit(struct fabric *fabric, const struct register_kind *kind, st
 /* A node that has answered before now does not. If many do so in a row, a key may have been set. */
 static void note_lapse(struct fabric *fabric, struct node *node)
 {
-    note_timeout(fabric, node);
+    note_timeout(fabric, node, FIRST_RETRY);
     if (++fabric->registers.lapses < LAPSES_THAT_SHOW_A_KEY)
         return;
     fabric->registers.lapses = 0;

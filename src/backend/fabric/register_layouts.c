@@ -241,12 +241,12 @@ static enum cable_type cable_type_of(const uint8_t *reg)
 
 static void take_identity(const uint8_t *reg, struct module_reading *module)
 {
-    enum { FIRST_CMIS = 5 };
     static const char *const forms[] = { "QSFP28",  "QSFP+", "SFP",  [5] = "SFP-DD",
                                          "QSFP-DD", "QSFP",  "OSFP", [10] = "DSFP" };
     static const float cmis_meters[] = { 0.1F, 1, 10, 100 };
     unsigned form = register_bits(reg, 0x0c, 15, 8), length = register_bits(reg, 0x0c, 23, 16);
-    float meters = form >= FIRST_CMIS ? (float)(length & 0x3f) * cmis_meters[length >> 6] : (float)length;
+    bool is_cmis = (form >= 5 && form <= 8) || form == 10;
+    float meters = is_cmis ? (float)(length & 0x3f) * cmis_meters[length >> 6] : (float)length;
 
     TAKE_TEXT(module->vendor, reg, 0x1c, 16);
     TAKE_TEXT(module->part, reg, 0x2c, 16);
@@ -337,6 +337,9 @@ struct module_reading decode_module(const uint8_t *reg, unsigned lanes)
     struct module_reading module = module_reading_unknown();
     unsigned monitors = monitors_of(reg);
 
+    /* A module that does not answer reads as all ones. */
+    if (bytes_get(reg, 0x0c, 4) == UINT32_MAX)
+        return module;
     module.cable_type = cable_type_of(reg);
     if (module.cable_type == CABLE_UNPLUGGED)
         return module;
@@ -361,7 +364,8 @@ struct module_reading decode_module(const uint8_t *reg, unsigned lanes)
 const char *decode_cage(const uint8_t *reg)
 {
     unsigned cage = register_bits(reg, 0x00, 9, 0), connector = register_bits(reg, 0x04, 11, 8);
-    unsigned split = register_bits(reg, 0x04, 3, 0);
+    /* The parts of a split connector count from 0 in the register, and from 1 on the switch. */
+    unsigned split = register_bits(reg, 0x04, 19, 16) ? register_bits(reg, 0x04, 3, 0) + 1 : 0;
     char text[24], in_cage[8] = "", in_connector[8] = "";
 
     if (connector)

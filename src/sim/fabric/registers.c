@@ -256,6 +256,7 @@ static int answer_port(struct query *query, unsigned id)
     case PLLP:
         put_bits(query, 0x00, 0, has_twin_cages ? (port->number + 1U) / 2 : port->number);
         put_bits(query, 0x04, 8, has_twin_cages ? 2 - port->number % 2U : 0);
+        put_bits(query, 0x04, 24, has_twin_cages);
         break;
     case PPHCR:
         put_bits(query, 0x00, 28, port->up);
