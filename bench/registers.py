@@ -52,7 +52,8 @@ def measure() -> Iterator[Result]:
                  theirs, "MADs")
 
     sweep = statistics.median(export(FABRIC, "fabric_ports", 0, 9).sweep_seconds)
-    yield Result("Counters, BER and modules of 12,000 ports, 300 µs a request",
-                 statistics.median(export(FABRIC, "fabric_phy", 10, 3).sweep_seconds), "counters alone", sweep, within=4)
+    whole = statistics.median(export(FABRIC, "fabric_phy", 10, 3).sweep_seconds)
+    yield Result("Counters, BER and modules of 12,000 ports, 300 µs a request", whole, "counters alone", sweep,
+                 within=4)
     cold = statistics.median(export(FABRIC, "fabric_phy", 0, 1).sweep_seconds[0] for _ in range(3))
     yield Result("What a first reading adds to their counters", cold - sweep, "counters alone", sweep, within=4)

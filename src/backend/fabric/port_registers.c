@@ -120,7 +120,7 @@ static unsigned reads_due(const struct fabric *fabric, const struct node *node, 
     /* The reply about the bins leads on to the histogram. */
     if (due & READ(HISTOGRAM) && !read->phy.histogram)
         due = (due & ~READ(HISTOGRAM)) | (READ(BINS) & ~made);
-    for (enum port_read which = 0; which < READ_COUNT; which++)
+    for (enum port_read which = 0; node->registers && *node->registers->missing && which < READ_COUNT; which++)
         due &= register_is_missing(node, kinds[which].id) ? ~(1U << which) : ~0U;
     return made && now_ns < read->refused_ns + REFUSAL_LIFETIME ? due & ~read->refused : due;
 }

@@ -117,13 +117,23 @@ static struct trial_gate *gate_of(struct fabric *fabric, const struct node *node
     return &fabric->registers.gates[node->type == NODE_SWITCH][node->registers->support == SUPPORT_ANNOUNCED];
 }
 
-/* Requests to a node without support are cancelled as obsolete, so that each still gets its callback. */
+/*
+ * Requests that somebody waits for go to a node one at a time. Firmware serves them in turn, so a second would only
+ * take a slot that another node could use. Requests to a node without support are cancelled as obsolete, so that each
+ * still gets its callback.
+ */
 static void release_held(struct fabric *fabric, struct node_registers *registers)
 {
-    LIST_EACH (request, registers->held)
+    for (; registers->released < registers->held.count; registers->released++) {
+        const struct mad_request *request = &registers->held.items[registers->released];
+        if (!request->background && registers->is_serving)
+            return;
+        registers->is_serving |= !request->background;
         mad_submit(fabric->engine, request);
+    }
     free(registers->held.items);
     memset(&registers->held, 0, sizeof(registers->held));
+    registers->released = 0;
 }
 
 static void give_up(struct fabric *fabric, struct node *node, enum register_support support, uint64_t for_ns)
@@ -184,7 +194,8 @@ static void start_parked_trials(struct fabric *fabric)
         return;
     fabric->registers.parked = 0;
     LIST_EACH (node, fabric->nodes)
-        if ((*node)->registers && (*node)->registers->held.count && !(*node)->registers->is_on_trial)
+        if ((*node)->registers && (*node)->registers->held.count && !(*node)->registers->is_on_trial &&
+            (*node)->registers->support < SUPPORT_PROVEN)
             start_trial(fabric, *node);
 }
 
@@ -236,14 +247,12 @@ void register_submit(struct fabric *fabric, const struct register_kind *kind, st
     request.kind = &kind->mad;
     request.modifier = kind->id;
     request.no_retry = false;
-    if (registers->support >= SUPPORT_ABSENT && fabric_now(fabric) >= registers->retry_ns)
+    if (registers->support >= SUPPORT_ABSENT && !registers->held.count && fabric_now(fabric) >= registers->retry_ns)
         registers->support = SUPPORT_UNKNOWN;
-    if (registers->support >= SUPPORT_PROVEN) {
-        mad_submit(fabric->engine, &request);
-        return;
-    }
     *LIST_PUSH(registers->held) = request;
-    if (!registers->is_on_trial && registers->held.count == 1)
+    if (registers->support >= SUPPORT_PROVEN)
+        release_held(fabric, registers);
+    else if (!registers->is_on_trial && registers->held.count == 1)
         start_trial(fabric, node);
 }
 
@@ -281,6 +290,11 @@ const uint8_t *register_accept(struct fabric *fabric, const struct mad_request *
         note_lapse(fabric, node);
     else if (reply->error == -EREMOTEIO && field_of(reply->mad, IB_MAD_STATUS_F) == STATUS_NO_REGISTER)
         note_missing(registers, (uint16_t)request->modifier);
+    if (!request->no_retry && !request->background) {
+        registers->is_serving = false;
+        if (registers->support >= SUPPORT_PROVEN)
+            release_held(fabric, registers);
+    }
     if (reply->error)
         return NULL;
     registers->timeouts = fabric->registers.lapses = 0;

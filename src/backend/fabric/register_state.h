@@ -30,10 +30,11 @@ enum { MAX_LOCAL_PORT = 2 * UINT8_MAX + 2 };
 
 struct node_registers {
     enum register_support support;
-    bool is_on_trial;
+    bool is_on_trial, is_serving;
     unsigned timeouts;             /* in a row */
     uint64_t retry_ns;             /* if the support is absent or silent */
-    LIST(struct mad_request) held; /* until the support is proven */
+    LIST(struct mad_request) held; /* until the support is proven, and then until their turn */
+    size_t released;               /* of those */
     uint16_t missing[16];          /* ids of the registers that it says it does not have */
     struct switch_registers {
         unsigned mappings_pending, vitals_pending;
