@@ -8,6 +8,7 @@ struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t i
 
     analysis->thresholds = thresholds;
     analysis->interval_ns = interval_ns;
+    analysis->jobs = job_analysis_create(thresholds);
     return analysis;
 }
 
@@ -18,6 +19,7 @@ void analysis_destroy(struct analysis *analysis)
     graph_free(&analysis->fabric);
     active_findings_free(&analysis->active);
     event_log_free(&analysis->event_log);
+    job_analysis_destroy(analysis->jobs);
     free(analysis->topology_findings.items);
     free(analysis->suspect_ports.items);
     free(analysis->waiting.items);
@@ -37,6 +39,11 @@ struct graph *analysis_graph(struct analysis *analysis, bool fabric)
 struct ber_history *analysis_ber_history(struct analysis *analysis)
 {
     return &analysis->ber_history;
+}
+
+bool analysis_suspects_a_job(const struct analysis *analysis)
+{
+    return job_analysis_is_undecided(analysis->jobs);
 }
 
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched)
@@ -81,6 +88,8 @@ void analysis_run(struct analysis *analysis, struct snapshot *snapshot)
     graph_update(analysis);
     section_replace(&snapshot->sections[TABLE_CONGESTION], NULL);
     rules_run(analysis);
+    job_analysis_observe(analysis->jobs, 0, snapshot, &analysis->active.raised);
+    job_analysis_run(analysis->jobs, snapshot->at.now_ns);
     keep_for_next_run(analysis, snapshot);
     analysis->snapshot = NULL;
 

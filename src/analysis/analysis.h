@@ -16,6 +16,9 @@ void analysis_destroy(struct analysis *analysis);
  */
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched);
 
+/* Whether a few more samples of the processes may show that a job hangs or a QP is stuck. */
+bool analysis_suspects_a_job(const struct analysis *analysis);
+
 /* The graph of this host's ports, or of the fabric's. `check --state` saves both between runs. */
 struct graph *analysis_graph(struct analysis *analysis, bool fabric);
 /* The receivers' error counts, which it saves too. */

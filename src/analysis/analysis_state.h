@@ -6,6 +6,7 @@
 #include "analysis/graph/graph.h"
 #include "analysis/history/active_findings.h"
 #include "analysis/history/event_log.h"
+#include "analysis/job_diagnosis/job_analysis.h"
 
 /* Growth is steady if use rose in each of this many parts of the window. */
 enum { GROWTH_STEPS = 6 };
@@ -34,6 +35,7 @@ struct analysis {
     LIST(struct forget_request) forget_requests;
     struct active_findings active;
     struct event_log event_log;
+    struct job_analysis *jobs;
     finding_list
         topology_findings; /* kept until the fabric's topology changes, since they cost a pass over every port */
     LIST(struct graph_port *)

@@ -41,7 +41,7 @@ struct demand {
     bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
     bool fabric_vls;       /* costs one more MAD for each fabric port */
     bool only_focus; /* the fabric's tables of the physical layer hold just the cable in focus, so no sweep is made */
-    bool follow_ups; /* after a sweep, read the discard reasons and forwarding tables that explain its counters */
+    bool follow_ups; /* read what explains findings: discard reasons, forwarding tables and short lists of QPs */
     const char *job; /* if set, list and watch only this job's QPs; see job_is_named */
     struct focus focus;
     struct lid_set routes_among; /* with `follow_ups`, read the forwarding tables on the routes between these */

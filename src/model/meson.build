@@ -14,6 +14,7 @@ model = static_library(
   'finding_titles.c',
   'host_rows.c',
   'job_part_rows.c',
+  'job_pair_rows.c',
   'job_totals.c',
   'link_end.c',
   'mad_access.c',

@@ -28,6 +28,7 @@ enum mtu_source { MTU_DEBUGFS = 1, MTU_QP_CONTEXT };
 enum activity { QP_IDLE = 1, QP_ACTIVE, QP_RETRYING };
 /* The first three give an address. A pair is inferred from QP numbers that match both ways, and no others do. */
 enum peer_source { PEER_CM_ID = 1, PEER_QP_CONTEXT, PEER_DEBUGFS, PEER_UNIQUE_PAIR };
+extern const char *const peer_source_names[PEER_UNIQUE_PAIR + 1];
 
 /* Keep it small: with 100,000 QPs, each 8 bytes here cost the dashboard about 2 MiB. */
 struct qp_row {

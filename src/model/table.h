@@ -31,6 +31,7 @@
     X(TABLE_JOBS, jobs_table) \
     X(TABLE_JOB_PARTS, job_parts_table) \
     X(TABLE_UNACCOUNTED, unaccounted_table) \
+    X(TABLE_JOB_PAIRS, job_pairs_table) \
     X(TABLE_SMS, sms_table) \
     X(TABLE_SWITCH_PORTS, switch_ports_table) \
     X(TABLE_FABRIC_NODES, fabric_nodes_table) \

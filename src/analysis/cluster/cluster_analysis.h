@@ -18,5 +18,8 @@ void cluster_analysis_destroy(struct cluster_analysis *cluster);
  */
 void cluster_analysis_run(struct cluster_analysis *cluster, const struct snapshot *snapshots, size_t count,
                           uint64_t now_ns);
-/* Adds the last run's findings about the snapshot's host to its `findings` table. Call it once for each snapshot. */
+/*
+ * Adds the last run's findings about the snapshot's host to its `findings`, and the peers to its `qps`, from which it
+ * also makes `job_pairs`. Call it once for each snapshot.
+ */
 void cluster_analysis_attach(const struct cluster_analysis *cluster, struct snapshot *snapshot);

@@ -9,6 +9,7 @@
 
 #include "analysis/cluster/cluster_analysis.h"
 #include "analysis/history/active_findings.h"
+#include "analysis/job_diagnosis/job_analysis.h"
 
 struct host_state {
     const char *name;
@@ -23,6 +24,7 @@ struct cluster_analysis {
     uint64_t now_ns; /* of this run; use it with active_findings_duration */
     LIST(struct host_state) hosts;
     struct map hosts_by_name;
+    struct job_analysis *jobs; /* its hosts have the same positions */
 };
 
 /* `state` is the host to blame; `key` tells that host's findings of one kind apart. Returns the row. */

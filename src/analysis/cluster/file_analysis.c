@@ -108,6 +108,12 @@ static void end_round(struct file_analysis *file)
     free(compared);
 }
 
+static void attach_comparisons(const struct file_analysis *file, struct snapshot *snapshot)
+{
+    if (!file->has_cross_host_findings && file->hosts.count > 1)
+        cluster_analysis_attach(file->cluster, snapshot);
+}
+
 void file_analysis_add(struct file_analysis *file, struct snapshot *snapshot)
 {
     struct file_host *host = find_or_add_host(file, snapshot->host);
@@ -122,14 +128,14 @@ void file_analysis_add(struct file_analysis *file, struct snapshot *snapshot)
     /* Files from release 0.1.0 have no `host` in their findings. */
     findings_set_host(snapshot);
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
-        file->has_cross_host_findings |= finding_is_cross_host(finding);
+        file->has_cross_host_findings |=
+            finding_is_about_a_job(finding) ? finding->job_hosts > 1 : finding_is_cross_host(finding);
 
     uint32_t at = (uint32_t)(host - file->hosts.items);
     host->is_in_round = true;
     *LIST_PUSH(file->round) = at;
     snapshot_copy(&file->latest.items[at], snapshot);
-    if (!file->has_cross_host_findings)
-        cluster_analysis_attach(file->cluster, snapshot);
+    attach_comparisons(file, snapshot);
 }
 
 struct snapshot *file_analysis_finish(struct file_analysis *file, size_t *count)
@@ -137,8 +143,7 @@ struct snapshot *file_analysis_finish(struct file_analysis *file, size_t *count)
     if (file->round.count)
         end_round(file);
     LIST_EACH (snapshot, file->latest)
-        if (!file->has_cross_host_findings)
-            cluster_analysis_attach(file->cluster, snapshot);
+        attach_comparisons(file, snapshot);
     *count = file->latest.count;
     return file->latest.items;
 }

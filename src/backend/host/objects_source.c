@@ -143,7 +143,7 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
     owners_resolve(&objects->owners, &objects->pool, poll, joined);
     struct section *qps = joined[TABLE_QPS];
     objects->qp_count = section_count(qps);
-    if (qps && poll->wanted & TABLE(QPS))
+    if (qps && traffic_lists_qps(poll, qps))
         find_peers(poll, qps, joined[TABLE_CM_IDS]);
     if (qps && poll->demand.job)
         keep_only_job(qps, joined[TABLE_PROCESSES], poll->demand.job);

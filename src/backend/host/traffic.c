@@ -47,6 +47,11 @@ static void publish(const struct source_poll *poll, enum table_id table, const s
         section_release(section);
 }
 
+bool traffic_lists_qps(const struct source_poll *poll, const struct section *qps)
+{
+    return poll->wanted & TABLE(QPS) || (poll->demand.follow_ups && qps && qps->count <= MOST_QPS_REPUBLISHED);
+}
+
 static void publish_processes(struct process_traffic *traffic, const struct source_poll *poll,
                               const struct device_loads *loads)
 {
@@ -72,7 +77,8 @@ void traffic_take_dump(const struct source_poll *poll, struct section *qps, cons
     traffic->dump_period_ns = poll->period_ns;
     section_replace(&traffic->processes, section_hold(processes));
     process_states_read(&traffic->states, poll, processes);
-    publish(poll, TABLE_QPS, section_hold(qps));
+    if (traffic_lists_qps(poll, qps))
+        store_publish(poll->backend->store, TABLE_QPS, section_hold(qps));
     publish_processes(traffic, poll, &loads);
     pthread_mutex_unlock(&traffic->lock);
     device_loads_free(&loads);
@@ -146,9 +152,9 @@ void traffic_take_reads(const struct source_poll *poll, const struct section *qp
         process_states_read(&traffic->states, poll, traffic->processes);
         publish_processes(traffic, poll, &loads);
     }
-    if (section_count(qps) && accounts->qps && poll->wanted & TABLE(QPS) &&
+    if (section_count(qps) && accounts->qps && traffic_lists_qps(poll, accounts->qps) &&
         (accounts->qps->count <= MOST_QPS_REPUBLISHED || poll->demand.job))
-        publish(poll, TABLE_QPS, traffic_qp_rows(traffic));
+        store_publish(poll->backend->store, TABLE_QPS, traffic_qp_rows(traffic));
     pthread_mutex_unlock(&traffic->lock);
     device_loads_free(&loads);
 }

@@ -24,3 +24,5 @@ typedef LIST(struct watched_qp) watched_qp_list;
 void traffic_planned_reads(struct backend *backend, const char *device, watched_qp_list *list);
 /* Takes what was read, which may be NULL. A row without a state stands for a QP that no longer exists. */
 void traffic_take_reads(const struct source_poll *poll, const struct section *qps);
+/* Whether these QPs are published: on demand or, if they are few, for the findings about jobs. */
+bool traffic_lists_qps(const struct source_poll *poll, const struct section *qps);

@@ -159,7 +159,20 @@ static enum health answer_alone(struct check *check, struct answer_output *outpu
     return health;
 }
 
-/* Samples again until no finding is within its grace period. Objects are dumped only for the first sample. */
+enum { MOST_JOB_SAMPLES = 5 };
+
+static bool has_job_warning(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+        if (finding_is_about_a_job(finding) && (finding->severity > SEVERITY_INFO || finding->silenced))
+            return true;
+    return false;
+}
+
+/*
+ * Samples again until no finding is within its grace period. Objects are dumped only for the first sample, unless a job
+ * seems to hang.
+ */
 static enum health check_live(struct check *check, struct options *options, struct answer_output *output)
 {
     struct io *io = options_open_io(options);
@@ -167,6 +180,7 @@ static enum health check_live(struct check *check, struct options *options, stru
     struct sample_stream *stream = live_host_stream(live);
     struct demand demand = { .live = TABLE(FINDINGS) | TABLE(SMS), .only_for_verdict = true };
     uint64_t started_ns = io_now(io), deadline_ns = started_ns + options->settings.timeout_ns;
+    unsigned job_samples = 0;
 
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
     check->analysis = live_host_analysis(live);
@@ -175,8 +189,12 @@ static enum health check_live(struct check *check, struct options *options, stru
         stream->next(stream, &demand, false, &check->snapshot);
         check->snapshot.at.since_ns = started_ns;
         update_verdict(check);
-        if (!check->answer.verdict.may_change || io_now(io) >= deadline_ns)
+        bool watches_job = analysis_suspects_a_job(check->analysis) && !has_job_warning(&check->snapshot) &&
+                           job_samples++ < MOST_JOB_SAMPLES && options->settings.interval_ns;
+        if ((!check->answer.verdict.may_change && !watches_job) || io_now(io) >= deadline_ns)
             return answer_alone(check, output);
+        demand.live = (demand.live & ~TABLE(PROCESSES)) | (watches_job ? TABLE(PROCESSES) : 0);
+        demand.only_for_verdict = !watches_job;
         io->sleep_until(io, io_now(io) + SECOND);
     }
 }

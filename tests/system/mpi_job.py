@@ -1,0 +1,80 @@
+"""A real Open MPI job in the kernel lab, watched by `rdmatop job 77`, and the faults that it can be given."""
+import json
+import subprocess
+from datetime import datetime
+
+from harness import LAB, eventually
+
+BLACK_HOLE = "pref 5 iif vb from 203.0.113.1 blackhole"
+JOB_KINDS = {"qp_stuck", "job_hung", "job_straggler"}
+
+
+def time_of(sample):
+    return datetime.fromisoformat(sample["time"].replace("Z", "+00:00")).timestamp()
+
+
+def job_findings(sample):
+    return [finding for finding in sample["findings"] if finding["kind"] in JOB_KINDS]
+
+
+class MpiJob:
+    """The first half of the ranks use rxe_va, and the rest rxe_vb."""
+
+    def __init__(self, lab, ranks):
+        self.lab, self.ranks = lab, ranks
+        self.output = lab.folder / f"samples-{lab.commands}.json"
+        if not (lab.folder / "ring").exists():
+            subprocess.run(["mpicc", "-O2", "-o", lab.folder / "ring", LAB / "ring.c"], check=True)
+        lab.sh(f"mpi-job {lab.folder}/ring {ranks}")
+        self.pids = [int(pid) for pid in lab.sh(f"cat /run/job/pid.{{0..{ranks - 1}}}").split()]
+        self.watcher = int(lab.sh(f"""rdmatop job 77 --json -n 0 --tables findings,qps,processes,ports,job_pairs \\
+                                      >{self.output} 2>/tmp/warnings & echo $!"""))
+        self.parsed = []
+        self.watch(5)
+
+    def samples(self):
+        lines = self.output.read_text().split("\n")[:-1] if self.output.exists() else []
+        self.parsed += map(json.loads, lines[len(self.parsed):])
+        return self.parsed
+
+    def watch(self, seconds):
+        """Returns the samples of the next so many seconds, by the guest's clock."""
+        start = float(self.lab.sh("date +%s.%N"))
+        eventually(lambda: self.samples() and time_of(self.parsed[-1]) >= start + seconds, 600, "samples")
+        return [sample for sample in self.parsed if time_of(sample) >= start]
+
+    def first_finding(self, command, least_severity="warning"):
+        """Runs the command, and returns the first finding about the job and the seconds that it took.
+
+        If the machine is so loaded that the guest skips samples, only the intervals that it did sample count.
+        """
+        start = float(self.lab.sh(f"{command}; date +%s.%N"))
+
+        def probe():
+            later = [sample for sample in self.samples() if time_of(sample) >= start]
+            for count, sample in enumerate(later, 1):
+                found = [row for row in job_findings(sample) if row["severity"] in (least_severity, "warning")]
+                if found:
+                    assert len(found) == 1, found
+                    return found[0], min(time_of(sample) - start, count)
+            assert len(later) < 60, f"nothing was found after {command}"
+
+        return eventually(probe, 600, "a finding")
+
+    def recover(self, command):
+        self.lab.sh(command)
+        eventually(lambda: not job_findings(self.watch(1)[-1]), 600, "the finding to clear")
+
+    def stop(self, rank):
+        return self.first_finding(f"kill -STOP {self.pids[rank]}")
+
+    def resume(self, rank):
+        self.recover(f"kill -CONT {self.pids[rank]}")
+
+    def black_hole_sender(self):
+        """The rank whose data goes from rxe_va to rxe_vb."""
+        return self.pids[self.ranks // 2 - 1]
+
+    def close(self):
+        self.lab.sh(f"""kill {self.watcher}; cd /sys/fs/cgroup/job/system.slice; echo 1 >cgroup.kill
+                        until grep -q 'populated 0' cgroup.events; do sleep 0.1; done""")
