@@ -11,6 +11,8 @@ static inline struct demand continuous_demand(struct demand wanted, bool fabric)
 
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         costly |= TABLE_BIT(resource_tables[kind]);
+    /* Ranks and QPs that are new must be seen soon, if one job is being watched. */
+    costly &= wanted.job ? ~TABLE(PROCESSES) : costly;
     wanted.background |= wanted.live & costly;
     wanted.live = (wanted.live & ~costly) | TABLE(SOURCES) | TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(SAMPLED_QPS);
     wanted.continuous = true;

@@ -62,15 +62,18 @@ static bool raise_stopped_rank(struct job_analysis *analysis, struct job *job)
     return true;
 }
 
+static bool rank_sleeps(const struct rank *rank)
+{
+    return rank->state == PROCESS_SLEEPING && rank->readings &&
+           rank->window[(rank->readings - 1) % RANK_WINDOW].cpu_ratio < SPINNING_CPU_RATIO;
+}
+
 static bool most_ranks_sleep(const struct job *job)
 {
     size_t asleep = 0;
 
-    LIST_EACH (member, job->ranks) {
-        const struct rank *rank = member->rank;
-        asleep += rank->state == PROCESS_SLEEPING && rank->readings &&
-                  rank->window[(rank->readings - 1) % RANK_WINDOW].cpu_ratio < SPINNING_CPU_RATIO;
-    }
+    LIST_EACH (member, job->ranks)
+        asleep += rank_sleeps(member->rank);
     return 2 * asleep > job->ranks.count;
 }
 
@@ -150,19 +153,43 @@ static bool raise_blocked_rank(const struct job *job, double hang_s)
     return true;
 }
 
+/* Ranks that wait in a collective spin, so one that fell asleep when the job stopped is not among them. */
+static struct suspect only_sleeper(const struct job *job)
+{
+    struct suspect suspect = { 0 };
+    size_t running = 0;
+
+    LIST_EACH (member, job->ranks) {
+        const struct rank *rank = member->rank;
+        running += rank->state == PROCESS_RUNNING;
+        if (rank_sleeps(rank) && rank->moving_readings && !rank->state_is_first && rank->state_s >= job->silent_s / 2 &&
+            rank->state_s <= job->silent_s + QUIET_S)
+            suspect = (struct suspect){ member->host, rank, CONFIDENCE_LOW };
+    }
+    bool is_clear = running >= 2 && running + 1 == job->ranks.count && !job->gone.count && !job_is_at_rest(job);
+    return is_clear ? suspect : (struct suspect){ 0 };
+}
+
 static bool raise_last_rank(const struct job *job, double hang_s)
 {
     struct last_party last = job->gone.count ? (struct last_party){ 0 } : staircase_of_silent_job(job);
 
-    if (!last.party)
+    struct suspect suspect = last.party
+                                 ? suspect_of_party(job, last.party, last.is_exact ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW)
+                                 : only_sleeper(job);
+
+    if (!suspect.host)
         return false;
-    struct suspect suspect = suspect_of_party(job, last.party, last.is_exact ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
     bool hangs = job->silent_s >= hang_s;
     struct finding_row *finding = raise_on_job(
         job, FINDING_JOB_HUNG, hangs ? SEVERITY_WARNING : SEVERITY_INFO, suspect, "Job %s %s for %s", job->name,
         hangs ? "hangs, probably waiting" : "is silent, and seems to wait", suspect_words(suspect).text);
-    FORMAT(finding->evidence, "%s; by their PSNs, the other %s wait in a collective that this one has not reached",
-           silence_words(job).text, last.party->rank ? "ranks" : "hosts");
+    FORMAT(finding->evidence, "%s", silence_words(job).text);
+    if (last.party)
+        ADD_CLAUSE(finding->evidence, "by their PSNs, the other %s wait in a collective that this one has not reached",
+                   last.party->rank ? "ranks" : "hosts");
+    else
+        ADD_CLAUSE(finding->evidence, "this rank has stopped running, while all the others spin");
     add_suspect_evidence(finding, job, suspect);
     if (!hangs)
         ADD_CLAUSE(finding->evidence, "it may be writing a checkpoint");

@@ -50,7 +50,7 @@ struct rank {
     enum { TRAFFIC_UNKNOWN, TRAFFIC_STILL, TRAFFIC_MOVING } traffic;
     double still_s;
     uint32_t moving_readings;
-    float top_packets_per_s;
+    float top_packets_per_s, top_cpu_ratio; /* in any reading in which it moved */
 
     struct rank_reading {
         float cpu_ratio, packets_per_s;

@@ -49,18 +49,25 @@ static struct job_means measure(const struct job *job)
     return job_means;
 }
 
-/* A coordinator also uses little CPU, but its traffic is not that of the other ranks. */
+static bool idlest_was_busy(const struct job_means *means)
+{
+    return means->idlest->rank->top_cpu_ratio >= MOSTLY * means->next_cpu_ratio;
+}
+
+/* A coordinator also uses little CPU. But it always did, and its traffic is not that of the other ranks. */
 static bool idlest_holds_others_up(const struct job_means *means, bool has_slowed)
 {
     const struct rank_means *own = &means->of_idlest;
     unsigned low = 0;
 
-    if (!means->is_known || !means->idlest || means->running_share < MOSTLY || own->moving_share <= MOSTLY ||
-        own->packets_per_s < MOSTLY * means->packets_per_s || MOSTLY * own->packets_per_s > means->packets_per_s)
+    if (!means->is_known || !means->idlest || means->running_share < MOSTLY || own->moving_share < HALF)
         return false;
     for (size_t i = 0; i < RANK_WINDOW; i++)
         low += means->idlest->rank->window[i].cpu_ratio < LOW_CPU_SHARE * means->next_cpu_ratio;
-    return low > MOSTLY * RANK_WINDOW && (has_slowed || own->running_share <= HALF);
+    bool is_alike =
+        own->packets_per_s >= MOSTLY * means->packets_per_s && MOSTLY * own->packets_per_s <= means->packets_per_s;
+    return low > MOSTLY * RANK_WINDOW &&
+           ((has_slowed && idlest_was_busy(means)) || (is_alike && own->running_share <= HALF));
 }
 
 void rule_job_straggler(struct job_analysis *analysis, struct job *job)
@@ -93,7 +100,7 @@ void rule_job_straggler(struct job_analysis *analysis, struct job *job)
                job->parties.count - 1, last.party->rank ? "ranks" : "hosts",
                words_amount(last.waiting_share, UNIT_RATIO).text);
     else
-        FORMAT(finding->evidence, "the other ranks spin, and all receive at about the same rate");
+        FORMAT(finding->evidence, "the job runs, and the other ranks spin while this one is off the CPU");
     add_suspect_evidence(finding, job, suspect);
     if (has_slowed)
         ADD_CLAUSE(finding->evidence, "the job moves at %s of its earlier rate",

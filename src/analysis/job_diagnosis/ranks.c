@@ -88,6 +88,7 @@ static void follow_traffic(struct rank *rank, const struct rank_rows *rows, doub
     if (rows->has_active_qp || rows->packets_per_s > TRICKLE_SHARE * rank->top_packets_per_s) {
         rank->traffic = TRAFFIC_MOVING;
         rank->moving_readings += rank->moving_readings < UINT32_MAX;
+        rank->top_cpu_ratio = fmaxf(rank->top_cpu_ratio, rows->first->cpu_ratio);
         rank->still_s = 0;
     } else if (rows->has_rate || (rows->has_quiet_port && !rows->has_other_port)) {
         rank->still_s += was_still || rank->traffic == TRAFFIC_MOVING ? elapsed_s : 0;

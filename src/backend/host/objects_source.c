@@ -24,6 +24,7 @@ struct objects {
     struct device_pool pool;
     struct owner_history owners;
     size_t qp_count;
+    uint64_t finish_cost_ns, stamped_cost_ns; /* of the last `finish`; the cost that it expected for the whole poll */
 };
 
 /* Each QP's path costs one firmware command, once. The raw context comes first, since it also tells the MTU. */
@@ -130,8 +131,10 @@ static void keep_only_job(struct section *qps, const struct section *processes, 
 static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
 {
     struct objects *objects = state;
-    uint64_t period_ns = poll->period_ns;
+    uint64_t began_ns = poll_now(poll);
 
+    objects->stamped_cost_ns = poll->cost_ns + objects->finish_cost_ns;
+    uint64_t period_ns = source_period(poll->source, poll->live, poll->interval_ns, objects->stamped_cost_ns);
     /* The rows were stamped before the cost of all dumps, and so the time until the next, was known. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         for (size_t i = 0; table != TABLE_SOURCES && i < section_count(joined[table]); i++) {
@@ -148,6 +151,7 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
     if (qps && poll->demand.job)
         keep_only_job(qps, joined[TABLE_PROCESSES], poll->demand.job);
     traffic_take_dump(poll, qps, joined[TABLE_PROCESSES]);
+    objects->finish_cost_ns = poll_now(poll) - began_ns;
 }
 
 static void poll_objects(void *state, struct source_poll *poll)
@@ -160,6 +164,8 @@ static void poll_objects(void *state, struct source_poll *poll)
     struct objects *objects = state;
 
     device_pool_poll(&objects->pool, &plan, poll, objects);
+    /* The rows last for two of the periods that they were stamped with, and the next dump must come before then. */
+    poll_set_cost(poll, MIN(poll->cost_ns, 3 * objects->stamped_cost_ns / 2));
     /* Only a second dump tells which QPs move. At the background pace it would be 10 s away. */
     if (objects->pool.polls == 1 && poll->wanted & TABLE(SAMPLED_QPS) && objects->qp_count <= MOST_QPS_TO_DUMP_EARLY)
         poll->period_ns = poll->interval_ns;
