@@ -100,7 +100,7 @@ def test_a_trace_has_a_finding_that_took_time_to_settle(here):
 def test_an_interrupted_trace_is_whole(tmp_path):
     path = tmp_path / "trace.json"
     with subprocess.Popen([RDMATOP, "--demo=is3", "--trace", "-n", "0", "-i", "0.02", "-o", path], env=ENV) as writer:
-        eventually(path.exists)
+        eventually(lambda: path.exists() and path.read_text().count('"ph"') > 3)
         writer.send_signal(signal.SIGINT)
     assert writer.returncode == 0 and len(json.loads(path.read_text())["traceEvents"]) > 3
 
