@@ -40,9 +40,9 @@ struct demand {
     bool command_lines;
     bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
     bool fabric_vls;       /* costs one more MAD for each fabric port */
-    bool only_focus; /* the fabric's tables of the physical layer hold just the cable in focus, so no sweep is made */
-    bool follow_ups; /* read what explains findings: discard reasons, forwarding tables and short lists of QPs */
-    const char *job; /* if set, list and watch only this job's QPs; see job_is_named */
+    bool only_focus;       /* the tables of the physical layer hold just the cable in focus, so no sweep is made */
+    bool follow_ups;       /* read what explains findings: discard reasons, forwarding tables and short lists of QPs */
+    const char *job;       /* if set, list and watch only this job's QPs; see job_is_named */
     struct focus focus;
     struct lid_set routes_among; /* with `follow_ups`, read the forwarding tables on the routes between these */
 };

@@ -21,11 +21,21 @@ enum heat_mark finding_mark(const struct finding_row *finding)
     case FINDING_LINK_FLAPPING:
         return MARK_FAULT;
     case FINDING_LINK_DEGRADED:
-        /* One that only informs may be slow by design. */
+    case FINDING_LINK_BER:
+    case FINDING_OPTICS_POWER:
+    case FINDING_MODULE_HOT:
+    case FINDING_MISCABLED:
+        /* One that only informs may be so by design. */
         return finding->severity > SEVERITY_INFO ? MARK_FAULT : NO_MARK;
     default:
         return NO_MARK;
     }
+}
+
+bool finding_is_physical(const struct finding_row *finding)
+{
+    return finding && (finding->kind == FINDING_LINK_BER || finding->kind == FINDING_OPTICS_POWER ||
+                       finding->kind == FINDING_MODULE_HOT);
 }
 
 bool mark_suits(enum heat_mark mark, enum metric metric)
@@ -33,11 +43,19 @@ bool mark_suits(enum heat_mark mark, enum metric metric)
     return mark == MARK_FAULT || (mark == MARK_ROOT && metric == METRIC_WAIT);
 }
 
+/* A finding about one of this host's cables has no GUID, but names the switch's port as its peer. */
+static bool has_as_peer(const struct finding_row *finding, const char *node, uint32_t port)
+{
+    return !finding->subject.guid && node && finding->subject.peer_node == node && finding->subject.peer_port == port;
+}
+
 const struct finding_row *cable_finding(const struct section *findings, const struct fabric_port_row *port)
 {
     SECTION_EACH (const struct finding_row, finding, findings)
         if (is_in_force(finding) &&
-            (is_about(finding, port->guid, port->port) || is_about(finding, port->peer_guid, port->peer_port)))
+            (is_about(finding, port->guid, port->port) || is_about(finding, port->peer_guid, port->peer_port) ||
+             (!port->name_shared && has_as_peer(finding, port->node, port->port)) ||
+             (!port->peer_name_shared && has_as_peer(finding, port->peer_node, port->peer_port))))
             return finding;
     return NULL;
 }

@@ -7,6 +7,8 @@
 
 /* The mark that a finding puts on its port in a heatmap, or NO_MARK. */
 enum heat_mark finding_mark(const struct finding_row *finding);
+/* Whether a finding, which may be NULL, is about bit errors, light or heat. */
+bool finding_is_physical(const struct finding_row *finding);
 /* A bad link is marked whatever the metric, and a root of congestion only on a map of wait. */
 bool mark_suits(enum heat_mark mark, enum metric metric);
 /* The worst finding in force about either end of the port's cable; NULL if there is none. */

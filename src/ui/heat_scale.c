@@ -1,22 +1,41 @@
 #include "ui/heat_scale.h"
 
+#include "analysis/cables/cable_diagnosis.h"
+
 #include <math.h>
 #include <string.h>
+
+/* No module sends more light than this. */
+#define BRIGHTEST_DBM 20.0F
 
 /* Where each level begins. A value below the first is quiet: every busy port waits a little. */
 static const struct scale {
     enum unit unit;
     float from[HEAT_LEVELS];
     const char *labels[HEAT_LEVELS]; /* NULL for a level that no value has */
-} stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.1F, 0.25F, 0.5F, 0.75F }, { "0.1", "1", "10", "25", "50", "75%" } },
-  ticks = { UNIT_PER_SECOND, { 3e6F, 1e7F, 3e7F, 1e8F, 3e8F, 1e9F }, { "3M", "10M", "30M", "100M", "300M", "1G/s" } },
-  load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%" } },
-  events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k" } },
-  event_rate = { UNIT_PER_SECOND, { 1e-9F, 1e-9F, 1e-9F, 1, 100, 1e4F }, { NULL, NULL, "<1", "1", "100", "10k/s" } };
+    const char *quiet_label;
+} stall = { UNIT_RATIO, { 0.001F, 0.01F, 0.1F, 0.25F, 0.5F, 0.75F }, { "0.1", "1", "10", "25", "50", "75%" }, "0" },
+  ticks = { UNIT_PER_SECOND,
+            { 3e6F, 1e7F, 3e7F, 1e8F, 3e8F, 1e9F },
+            { "3M", "10M", "30M", "100M", "300M", "1G/s" },
+            "0" },
+  load = { UNIT_RATIO, { 0.01F, 0.1F, 0.25F, 0.5F, 0.75F, 0.9F }, { "1", "10", "25", "50", "75", "90%" }, "0" },
+  events = { UNIT_COUNT, { 1, 1, 1, 10, 1e3F, 1e5F }, { NULL, NULL, "1", "10", "1k", "100k" }, "0" },
+  event_rate = { UNIT_PER_SECOND,
+                 { 1e-9F, 1e-9F, 1e-9F, 1, 100, 1e4F },
+                 { NULL, NULL, "<1", "1", "100", "10k/s" },
+                 "0" },
+  bit_errors = { UNIT_BER,
+                 { 1e-8F, 1e-7F, 1e-6F, 5e-6F, 1e-5F, 1e-4F },
+                 { "1e-8", "1e-7", "1e-6", "5e-6", "1e-5", "1e-4" },
+                 "0" },
+  light = { UNIT_DBM, { 22, 24, 25, 26, 28, 30 }, { "-2", "-4", "-5", "-6", "-8", "-10 dBm" }, "bright" },
+  celsius = { UNIT_CELSIUS, { 60, 65, 68, 70, 75, 80 }, { "60", "65", "68", "70", "75", "80 C" }, "cool" };
 
 static const struct scale *const scales[HEAT_KIND_COUNT] = {
-    [HEAT_STALL] = &stall, [HEAT_ESTIMATED_STALL] = &stall, [HEAT_TICKS] = &ticks,
-    [HEAT_LOAD] = &load,   [HEAT_EVENTS] = &events,         [HEAT_EVENT_RATE] = &event_rate,
+    [HEAT_STALL] = &stall,    [HEAT_ESTIMATED_STALL] = &stall, [HEAT_TICKS] = &ticks,
+    [HEAT_LOAD] = &load,      [HEAT_EVENTS] = &events,         [HEAT_EVENT_RATE] = &event_rate,
+    [HEAT_BER] = &bit_errors, [HEAT_LIGHT] = &light,           [HEAT_CELSIUS] = &celsius,
 };
 
 static struct heat from_value(enum heat_kind kind, struct value value)
@@ -56,10 +75,23 @@ static struct heat measure_errors(const struct link *link, const struct moment *
 }
 
 const struct metric_definition metrics[METRIC_COUNT] = {
-    [METRIC_WAIT] = { .name = "wait", .ranking_key = "stall_ratio", .measure = measure_wait },
-    [METRIC_LOAD] = { .name = "load", .ranking_key = "tx_ratio", .measure = measure_load },
-    [METRIC_DISCARDS] = { .name = "discards", .ranking_key = "xmit_discards", .measure = measure_discards },
-    [METRIC_ERRORS] = { .name = "errors", .ranking_key = "errors", .counts_arrivals = true, .measure = measure_errors },
+    [METRIC_WAIT] = { .name = "wait", .worst = "most wait", .ranking_key = "stall_ratio", .measure = measure_wait },
+    [METRIC_LOAD] = { .name = "load", .worst = "most load", .ranking_key = "tx_ratio", .measure = measure_load },
+    [METRIC_DISCARDS] = { .name = "discards",
+                          .worst = "most discards",
+                          .ranking_key = "xmit_discards",
+                          .measure = measure_discards },
+    [METRIC_ERRORS] = { .name = "errors",
+                        .worst = "most errors",
+                        .ranking_key = "errors",
+                        .counts_arrivals = true,
+                        .measure = measure_errors },
+    [METRIC_BER] = { .name = "raw BER", .worst = "highest raw BER", .ranking_key = "raw_ber", .counts_arrivals = true },
+    [METRIC_LIGHT] = { .name = "rx light",
+                       .worst = "weakest light",
+                       .ranking_key = "rx_power_dbm",
+                       .counts_arrivals = true },
+    [METRIC_TEMPERATURE] = { .name = "temperature", .worst = "hottest modules", .ranking_key = "temperature_celsius" },
 };
 
 struct heat heat_of(enum metric metric, const void *row, const struct link *link, const struct moment *at, bool as_rate)
@@ -67,6 +99,31 @@ struct heat heat_of(enum metric metric, const void *row, const struct link *link
     if (link->state == PORT_DOWN)
         return (struct heat){ .kind = HEAT_DOWN };
     return row_is_stale(row, at) ? (struct heat){ .kind = HEAT_STALE } : metrics[metric].measure(link, at, as_rate);
+}
+
+struct heat heat_of_ber(struct ber ber)
+{
+    return ber.value > 0 ? (struct heat){ HEAT_BER, ber.is_bound ? -ber.value : ber.value }
+                         : (struct heat){ .kind = HEAT_UNKNOWN };
+}
+
+struct heat heat_of_light(float dbm)
+{
+    return (struct heat){ HEAT_LIGHT, BRIGHTEST_DBM - dbm };
+}
+
+struct heat heat_of_phy(enum metric metric, const struct phy_row *end, const struct moment *at)
+{
+    if (!end || end->state == PORT_DOWN || row_is_stale(end, at))
+        return (struct heat){ .kind = !end ? HEAT_UNKNOWN : end->state == PORT_DOWN ? HEAT_DOWN : HEAT_STALE };
+    if (metric == METRIC_BER)
+        return heat_of_ber(end->raw_ber);
+    if (metric == METRIC_LIGHT && has_rx_light(end))
+        return heat_of_light(end->rx_power_dbm);
+    if (metric == METRIC_TEMPERATURE && ROW_HAS(end, temperature_celsius))
+        return (struct heat){ HEAT_CELSIUS, end->temperature_celsius };
+    bool is_copper = end->cable_type == CABLE_PASSIVE_COPPER || end->cable_type == CABLE_ACTIVE_COPPER;
+    return (struct heat){ .kind = !is_copper ? HEAT_UNKNOWN : metric == METRIC_LIGHT ? HEAT_LIGHT : HEAT_CELSIUS };
 }
 
 enum heat_kind heat_scale_of(struct heat heat)
@@ -107,7 +164,7 @@ float heat_rank(struct heat heat)
 
     if (!scales[heat.kind])
         return without_value[heat.kind];
-    float step = heat.value / scales[heat.kind]->from[MAX(level, 1) - 1];
+    float step = fmaxf(heat.value, 0) / scales[heat.kind]->from[MAX(level, 1) - 1];
     return (float)level + 0.8F * step / (1 + step);
 }
 
@@ -142,7 +199,12 @@ const char *heat_text(char out[VALUE_TEXT_SIZE], struct heat heat)
 
     if (!scales[heat.kind])
         return words[heat.kind];
-    value.estimate = heat.kind == HEAT_ESTIMATED_STALL;
+    if (heat.kind >= HEAT_LIGHT && heat.value == 0)
+        return "copper";
+    value.estimate = heat.kind == HEAT_ESTIMATED_STALL || (heat.kind == HEAT_BER && heat.value < 0);
+    value.real = heat.kind == HEAT_LIGHT ? BRIGHTEST_DBM - heat.value
+                 : heat.kind == HEAT_BER ? fabsf(heat.value)
+                                         : heat.value;
     enum unit unit = scales[heat.kind]->unit;
     return format_into(out, VALUE_TEXT_SIZE, "%s%s", value_format(number, value, unit),
                        unit == UNIT_PER_SECOND ? "/s" : "");
@@ -235,11 +297,12 @@ static struct pen take_end(struct pen *pen, int width)
 void heat_draw_scale(struct pen *pen, enum heat_kind kind)
 {
     const struct scale *scale = scales[kind];
-    const char *labels[HEAT_LEVELS + 1] = { "0" };
+    const char *labels[HEAT_LEVELS + 1];
     int width = 2;
 
     if (!scale)
         return;
+    labels[0] = scale->quiet_label;
     memcpy(labels + 1, scale->labels, sizeof(scale->labels));
     for (int level = 0; level <= HEAT_LEVELS; level++)
         width += labels[level] ? 2 + (int)strlen(labels[level]) : 0;

@@ -2,10 +2,22 @@
 #pragma once
 
 #include "model/link_end.h"
+#include "model/phy_rows.h"
 #include "model/units.h"
 #include "ui/pen.h"
 
-enum metric { METRIC_WAIT, METRIC_LOAD, METRIC_DISCARDS, METRIC_ERRORS, METRIC_COUNT };
+/* The first LINK_METRIC_COUNT come from a link's counters, and have a history. The rest are of the physical layer. */
+enum metric {
+    METRIC_WAIT,
+    METRIC_LOAD,
+    METRIC_DISCARDS,
+    METRIC_ERRORS,
+    METRIC_BER,
+    METRIC_LIGHT,
+    METRIC_TEMPERATURE,
+    METRIC_COUNT
+};
+#define LINK_METRIC_COUNT METRIC_BER
 
 enum { HEAT_NUMBER_WIDTH = 9 };
 
@@ -22,6 +34,9 @@ struct heat {
         HEAT_LOAD,
         HEAT_EVENTS,
         HEAT_EVENT_RATE,
+        HEAT_BER,     /* a negative value is an upper bound */
+        HEAT_LIGHT,   /* in dB below the brightest, so that more is worse; 0 for a cable without light */
+        HEAT_CELSIUS, /* 0 for a cable without a sensor */
         HEAT_KIND_COUNT
     } kind;
     float value;
@@ -30,7 +45,8 @@ struct heat {
 /* What a heatmap can show. A new metric needs a constant above and a row of this table. */
 struct metric_definition {
     const char *name;
-    const char *ranking_key; /* the field of fabric ports by which the list of links is sorted */
+    const char *ranking_key; /* the field by which the list of links, or else that of cables, is sorted */
+    const char *worst;       /* follows "Ports with the" */
     bool counts_arrivals;    /* it is about what a port receives, and not what it sends */
     struct heat (*measure)(const struct link *link, const struct moment *at, bool as_rate);
 };
@@ -39,6 +55,10 @@ extern const struct metric_definition metrics[METRIC_COUNT];
 /* Discards and errors are totals, or with `as_rate` their rates. `row` is the row that holds the link. */
 struct heat heat_of(enum metric metric, const void *row, const struct link *link, const struct moment *at,
                     bool as_rate);
+/* For a metric of the physical layer. `end` may be NULL. */
+struct heat heat_of_phy(enum metric metric, const struct phy_row *end, const struct moment *at);
+struct heat heat_of_ber(struct ber ber);
+struct heat heat_of_light(float dbm);
 /* 0 for idle, up to HEAT_LEVELS. */
 int heat_level(struct heat heat);
 /* The scale that it is on, which is the same for an estimate as for an exact value; HEAT_NONE if it has no value. */

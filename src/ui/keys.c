@@ -93,6 +93,11 @@ static void sort(struct ui *ui, int key)
 
 void keys_next_metric(struct ui *ui, int key)
 {
+    ui->metric = (ui_link_metric(ui) + 1) % LINK_METRIC_COUNT;
+}
+
+void keys_next_of_all_metrics(struct ui *ui, int key)
+{
     ui->metric = (ui->metric + 1) % METRIC_COUNT;
 }
 

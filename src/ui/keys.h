@@ -16,6 +16,9 @@ void keys_press(struct ui *ui, int key);
 
 void prompt_take_key(struct ui *ui, int key);
 void search_start(struct ui *ui, int key);
+/* The second also offers the metrics of the physical layer. */
 void keys_next_metric(struct ui *ui, int key);
+void keys_next_of_all_metrics(struct ui *ui, int key);
 
 #define OPEN_KEY { KEY_RETURN }, "Enter"
+#define TICKET_KEY { 'y' }, "y", "Ticket", "Show both ends of the cable as text for a repair ticket"

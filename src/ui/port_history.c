@@ -107,7 +107,7 @@ static void take_fabric(struct history *history, const struct section *ports, co
         open_slot(history->coarse, COARSE_SLOTS, history->now / SLOTS_IN_COARSE, positions->count);
     SECTION_EACH (const struct fabric_port_row, port, ports) {
         uint32_t position = map_get(positions, key_of_fabric_port(port));
-        for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        for (enum metric metric = 0; metric < LINK_METRIC_COUNT; metric++) {
             struct heat heat = heat_of(metric, port, &port->link, at, true);
             bool first_sample = heat.kind == HEAT_UNKNOWN && !port->link.counters[TX_PACKETS].has_rate;
             uint8_t packed = fine->packed[position][metric] = first_sample ? HEAT_NONE : heat_pack(heat);

@@ -28,7 +28,7 @@ struct port_history {
 struct fabric_slot {
     int64_t slot;
     size_t ports;
-    uint8_t (*packed)[METRIC_COUNT];
+    uint8_t (*packed)[LINK_METRIC_COUNT];
 };
 
 struct history {

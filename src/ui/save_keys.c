@@ -38,21 +38,45 @@ static const char *file_name(char *out, const struct snapshot *snapshot, unsigne
                        attempt ? FORMAT(suffix, "-%u", attempt + 1) : "", extension);
 }
 
+/* Writes the selection as JSON, or else the text. Returns 0 or a negative errno. */
+static int write_new_file(char name[NAME_SIZE], const struct snapshot *snapshot, const char *extension,
+                          const struct selection *selection, const char *text)
+{
+    struct output output;
+    int error = -EEXIST;
+
+    for (unsigned attempt = 0; error == -EEXIST && attempt < MAX_NAME_TRIES; attempt++) {
+        error = output_prepare(&output, file_name(name, snapshot, attempt, extension), true);
+        error = error ? error : output_begin(&output);
+        if (error)
+            continue;
+        if (selection)
+            json_write(output.stream, snapshot, selection);
+        else
+            fputs(text, output.stream);
+        error = output_end(&output);
+        output_close(&output);
+    }
+    return error;
+}
+
+void saving_text(struct ui *ui, const char *text, const char *extension)
+{
+    char name[NAME_SIZE];
+    int error = write_new_file(name, &ui->snapshot, extension, NULL, text);
+
+    if (error)
+        ui_say(ui, ROLE_CRITICAL, "Cannot write a file in this folder: %s", output_error_text(error));
+    else
+        ui_say(ui, ROLE_GOOD, "Wrote %s", name);
+}
+
 /* With the lock held. */
 static void write_snapshot(const struct snapshot *snapshot)
 {
     struct selection selection = { .tables = (saving.demand.live | TABLE(SOURCES)) & ~tables_flagged(TABLE_INTERNAL) };
-    struct output output;
 
-    saving.error = -EEXIST;
-    for (unsigned attempt = 0; saving.error == -EEXIST && attempt < MAX_NAME_TRIES; attempt++) {
-        if (!(saving.error = output_prepare(&output, file_name(saving.name, snapshot, attempt, "json"), true)) &&
-            !(saving.error = output_begin(&output))) {
-            json_write(output.stream, snapshot, &selection);
-            saving.error = output_end(&output);
-            output_close(&output);
-        }
-    }
+    saving.error = write_new_file(saving.name, snapshot, "json", &selection, NULL);
     saving.reportable = true;
     saving.pending = false;
     pthread_cond_signal(&saving.done);

@@ -1,10 +1,12 @@
-/* The keys that write files: a JSON snapshot, and a recording. Neither ever overwrites one. */
+/* The keys that write files: a JSON snapshot, a recording and a ticket. None ever overwrites one. */
 #pragma once
 
 #include "ui/ui.h"
 
 void saving_snapshot(struct ui *ui, int key);
 void saving_toggle_recording(struct ui *ui, int key);
+/* Writes text to a new file whose name ends in `extension`, and says how that went. */
+void saving_text(struct ui *ui, const char *text, const char *extension);
 
 /* Readable when there is something to report; -1 before the first snapshot. */
 int saving_fd(void);

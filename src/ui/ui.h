@@ -70,7 +70,8 @@ struct view {
 };
 
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
-    node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, columns_view;
+    node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, ticket_view,
+    columns_view;
 
 enum tab { TAB_OVERVIEW, TAB_PORTS, TAB_QPS, TAB_PROCESSES, TAB_FABRIC, TAB_SMS, TAB_HEALTH, TAB_CLUSTER, TAB_COUNT };
 /* A prompt has room for more than it accepts, so that what is too long is refused rather than cut. */
@@ -126,6 +127,12 @@ static inline struct page *ui_page(const struct ui *ui)
     return ui->path[ui->depth - 1];
 }
 
+/* The chosen metric, for a pane that shows only links' counters or their history. */
+static inline enum metric ui_link_metric(const struct ui *ui)
+{
+    return ui->metric < LINK_METRIC_COUNT ? ui->metric : METRIC_ERRORS;
+}
+
 /* What an overlay is about. */
 static inline struct page *ui_beneath(const struct ui *ui)
 {
@@ -166,3 +173,6 @@ void open_process(struct ui *ui, struct scope scope);
 void open_node(struct ui *ui, uint64_t guid, const char *name, uint32_t port);
 void open_route(struct ui *ui, uint64_t guid, const char *name);
 void open_link(struct ui *ui, const struct fabric_port_row *end);
+/* For the cable at a port of this host, or of the fabric. */
+void open_ticket(struct ui *ui, struct scope scope);
+void open_ticket_of_page(struct ui *ui, int key);

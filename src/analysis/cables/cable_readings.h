@@ -5,6 +5,9 @@
 #include "model/fabric_rows.h"
 #include "model/host_rows.h"
 
+/* The physical layer of this host's own cables, in full. */
+#define OWN_CABLE_TABLES (TABLE(PHY) | TABLE(PEER_PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM))
+
 struct cable_readings {
     struct end_readings {
         const char *node, *device; /* `device` is set for a port of this host */

@@ -217,7 +217,8 @@ static void read_device(struct device_task *task)
         if (phy_source.tables & TABLE_BIT(table))
             task_part(task, table);
     /* A virtual function has no cable of its own. */
-    if (device->row.role != PORT_PHYSICAL)
+    if (device->row.role != PORT_PHYSICAL ||
+        (task->poll.demand.only_focus && task->poll.demand.focus.device != device->name))
         return;
     hwmon_list(&state->hwmon, device);
     if (period_due(state->chip_ns, LIVE_PERIOD, now_ns)) {

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LOCAL_TABLES \
-    (TABLE(DEVICES) | TABLE(PORTS) | TABLE(PHY) | TABLE(PEER_PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM))
+#define LOCAL_TABLES (TABLE(DEVICES) | TABLE(PORTS) | OWN_CABLE_TABLES)
 #define FABRIC_TABLES (TABLE(FABRIC_PHY) | TABLE(FABRIC_PHY_LANES) | TABLE(FABRIC_FEC_HISTOGRAM))
 
 /* What was typed. The name is empty for a bare port number, and the port is 0 for a bare name. */

@@ -1,10 +1,12 @@
 #include "ui/views/adapter_pane.h"
 
+#include "ui/widgets/cable_lanes.h"
 #include "ui/widgets/meters.h"
 
 enum { LABEL_WIDTH = 7 };
 
 struct adapter {
+    const struct ui *ui;
     const struct device_row *device;
     const struct port_row *port; /* NULL if it has none */
     struct summary summary;
@@ -67,15 +69,27 @@ static bool draw_congestion_control(struct pen pen, const struct adapter *adapte
            port->PORT_MORE(ECN_MARKED).known;
 }
 
-static bool draw_cable(struct pen pen, const struct adapter *adapter)
+static bool draw_cable_health(struct pen pen, const struct adapter *adapter)
+{
+    const struct snapshot *snapshot = &adapter->ui->snapshot;
+    struct pen label = pen_split(&pen, LABEL_WIDTH);
+
+    if (!adapter->port ||
+        !cable_line_draw(adapter->ui, &pen, cable_at_local_port(snapshot, adapter->port, NULL).ends[0].phy))
+        return false;
+    pen_text(&label, ROLE_DIM, "cable");
+    return true;
+}
+
+static bool draw_peer(struct pen pen, const struct adapter *adapter)
 {
     const struct port_row *port = adapter->port;
 
     if (!port || (!port->peer_node && !port->netdev))
         return false;
-    pen_left(&pen, ROLE_DIM, port->peer_node ? "cable" : "netdev", LABEL_WIDTH);
+    pen_left(&pen, ROLE_DIM, port->peer_node ? "to" : "netdev", LABEL_WIDTH);
     if (port->peer_node)
-        pen_format(&pen, ROLE_TEXT, "to %s/%u", port->peer_node, port->peer_port);
+        pen_format(&pen, ROLE_TEXT, "%s/%u", port->peer_node, port->peer_port);
     else
         pen_text(&pen, ROLE_TEXT, port->netdev);
     return true;
@@ -108,7 +122,7 @@ static struct adapter adapter_of(const struct ui *ui, const struct device_row *d
     struct summary summary = summary_of(ui, device->name);
 
     return (struct adapter){
-        .device = device, .port = summary.first, .summary = summary, .usage = usage_of(ui, device->name)
+        .ui = ui, .device = device, .port = summary.first, .summary = summary, .usage = usage_of(ui, device->name)
     };
 }
 
@@ -116,7 +130,7 @@ static struct adapter adapter_of(const struct ui *ui, const struct device_row *d
 static int draw_lines(struct rect area, const struct adapter *adapter)
 {
     static bool (*const lines[])(struct pen, const struct adapter *) = {
-        draw_link, draw_errors, draw_congestion_control, draw_cable, draw_pcie, draw_other_objects,
+        draw_link, draw_errors, draw_congestion_control, draw_cable_health, draw_peer, draw_pcie, draw_other_objects,
     };
     int count = 0;
 

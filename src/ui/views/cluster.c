@@ -228,7 +228,12 @@ static void free_state(void *state)
 
 static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Show the host in the other views", open_selected, NULL },
-    { { 'm' }, "m", "Metric", "Colour the rails by wait, load, discards or errors", keys_next_metric, NULL },
+    { { 'm' },
+      "m",
+      "Metric",
+      "Colour the rails by wait, load, discards, errors, BER, light or temperature",
+      keys_next_of_all_metrics,
+      NULL },
     { .name = NULL },
 };
 

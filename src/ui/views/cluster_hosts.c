@@ -26,6 +26,11 @@ static void add_port(struct cluster_row *row, struct host_rails *rails, const st
 {
     double sent = bit_rate(port, TX_BYTES, &snapshot->at), received = bit_rate(port, RX_BYTES, &snapshot->at);
     struct heat wait = heat_of(METRIC_WAIT, port, &port->link, &snapshot->at, false);
+    struct heat heat =
+        metric < LINK_METRIC_COUNT
+            ? heat_of(metric, port, &port->link, &snapshot->at, false)
+            : heat_of_phy(metric, phy_find_local(snapshot->sections[TABLE_PHY], port->device, port->port),
+                          &snapshot->at);
 
     if (!isnan(sent))
         ROW_SET(row, tx_bps, row->tx_bps + (float)sent);
@@ -37,11 +42,9 @@ static void add_port(struct cluster_row *row, struct host_rails *rails, const st
     if (wait.kind == HEAT_STALL || wait.kind == HEAT_ESTIMATED_STALL)
         ROW_SET(row, stall_ratio, MAX(row->stall_ratio, wait.value));
     if (rails->count < MAX_RAILS)
-        rails->each[rails->count++] = (struct rail){ .device = port->device,
-                                                     .heat = heat_of(metric, port, &port->link, &snapshot->at, false),
-                                                     .wait = wait,
-                                                     .tx_bps = sent,
-                                                     .capacity_bps = port->link.rate_bps };
+        rails->each[rails->count++] = (struct rail){
+            .device = port->device, .heat = heat, .wait = wait, .tx_bps = sent, .capacity_bps = port->link.rate_bps
+        };
 }
 
 static void read_host(const struct ui *ui, uint32_t index, struct cluster_row *row, struct host_rails *rails)

@@ -8,11 +8,12 @@
 
 #include <string.h>
 
-enum { SUBTAB_MAP, SUBTAB_LINKS, SUBTAB_NODES };
+enum { SUBTAB_MAP, SUBTAB_LINKS, SUBTAB_NODES, SUBTAB_CABLES };
 static const struct subtab subtabs[] = {
     { "Map", TABLE_FABRIC_PORTS, "No cable found" },
     { "Links", TABLE_FABRIC_PORTS, "No cable found" },
     { "Nodes", TABLE_FABRIC_NODES, "No node found" },
+    { "Cables", TABLE_FABRIC_PHY, "No port has given its bit errors or its module" },
 };
 
 /* A description is "host adapter", and the host may have its domain. */
@@ -34,6 +35,9 @@ static bool is_of_listed_host(const void *row, const void *context)
 
     if (page->list.table == TABLE_FABRIC_NODES)
         return is_listed_host(page->state, ((const struct node_row *)row)->name);
+    if (page->list.table == TABLE_FABRIC_PHY)
+        return is_listed_host(page->state, ((const struct phy_row *)row)->node) ||
+               is_listed_host(page->state, ((const struct phy_row *)row)->peer_node);
     return (port->type != NODE_SWITCH && is_listed_host(page->state, port->node)) ||
            (port->peer_type != NODE_SWITCH && is_listed_host(page->state, port->peer_node));
 }
@@ -81,11 +85,13 @@ static void draw_list(struct ui *ui, struct page *page, struct box *box)
     struct list *list = &page->list;
 
     list_use(list, subtabs[page->subtab].table, NULL, NULL);
-    if (page->subtab == SUBTAB_LINKS && (!list->essential || state->ranked_by != ui->metric)) {
-        bool ticks = ui->metric == METRIC_WAIT && page->heatmap.scale == HEAT_TICKS;
+    if (page->subtab != SUBTAB_NODES && (!list->essential || state->ranked_by != ui->metric)) {
+        enum metric metric = page->subtab == SUBTAB_CABLES ? MAX(ui->metric, METRIC_BER) : ui_link_metric(ui);
+        bool ticks = metric == METRIC_WAIT && page->heatmap.scale == HEAT_TICKS;
         list->essential = list->sort =
-            table_field(&fabric_ports_table, ticks ? "xmit_wait_per_s" : metrics[ui->metric].ranking_key);
-        list->descending = list->outdated = true;
+            table_field(tables[list->table], ticks ? "xmit_wait_per_s" : metrics[metric].ranking_key);
+        list->descending = metric != METRIC_LIGHT;
+        list->outdated = true;
         list->follows = false;
         state->ranked_by = ui->metric;
     }
@@ -107,7 +113,12 @@ void fabric_notes_draw(const struct ui *ui, const struct page *page, struct pen 
         pen_format(pen, ROLE_ACCENT, " filter: %s ", page->list.filter_text);
     if (page->subtab == SUBTAB_MAP)
         notice_draw_late_baseline(ui, pen, TABLE_FABRIC_PORTS);
-    if (source && *source->reason && section_count(UI_ROWS(ui, FABRIC_PORTS)))
+    size_t ports = section_count(UI_ROWS(ui, FABRIC_PORTS)), cables_read = section_count(UI_ROWS(ui, FABRIC_PHY));
+    bool shows_phy = page->subtab == SUBTAB_CABLES || (page->subtab == SUBTAB_MAP && ui->metric >= LINK_METRIC_COUNT);
+    /* The registers are read a few at a time, so that they do not slow the sweep. */
+    if (shows_phy && cables_read < ports)
+        pen_format(pen, ROLE_ACCENT, " %zu%% of the ports read so far ", 100 * cables_read / ports);
+    else if (source && *source->reason && section_count(UI_ROWS(ui, FABRIC_PORTS)))
         pen_format(pen, ROLE_WARNING, " %s ", source->reason);
     else if (source && section_count(UI_ROWS(ui, FABRIC_PORTS)))
         pen_whole(pen, ROLE_DIM, " %s ports in %s ",
@@ -201,20 +212,53 @@ static void toggle_sweep(struct ui *ui, int key)
     heatmap_release_rows(&ui_page(ui)->heatmap);
 }
 
-static void open_selected(struct ui *ui, int key)
+/* Its port number is 0 if no cable is selected. */
+static struct fabric_port_row selected_port(const struct page *page)
 {
-    const struct page *page = ui_page(ui);
-    const struct node_row *node = page->subtab == SUBTAB_NODES ? list_selected(&page->list) : NULL;
+    const struct phy_row *end = page->subtab == SUBTAB_CABLES ? list_selected(&page->list) : NULL;
     const struct fabric_port_row *port = page->subtab == SUBTAB_LINKS ? list_selected(&page->list)
                                          : page->subtab == SUBTAB_MAP ? heatmap_selected(&page->heatmap)
                                                                       : NULL;
 
-    if (key == 'r' && (node || port))
-        open_route(ui, node ? node->guid : port->peer_guid, node ? node->name : port->peer_node);
+    if (end)
+        return (struct fabric_port_row){ .node = end->node,
+                                         .guid = end->guid,
+                                         .port = end->port,
+                                         .peer_node = end->peer_node,
+                                         .peer_guid = end->peer_guid };
+    return port ? *port : (struct fabric_port_row){ 0 };
+}
+
+static void open_selected(struct ui *ui, int key)
+{
+    const struct page *page = ui_page(ui);
+    const struct node_row *node = page->subtab == SUBTAB_NODES ? list_selected(&page->list) : NULL;
+    struct fabric_port_row port = selected_port(page);
+
+    if (key == 'r' && (node || port.port))
+        open_route(ui, node ? node->guid : port.peer_guid, node ? node->name : port.peer_node);
     else if (node)
         open_node(ui, node->guid, node->name, 0);
-    else if (port)
-        open_link(ui, port);
+    else if (port.port && key == 'y')
+        open_ticket(ui, (struct scope){ .guid = port.guid, .port = port.port });
+    else if (port.port)
+        open_link(ui, &port);
+}
+
+static bool shows_cables(const struct ui *ui)
+{
+    return ui->sweeping && ui_page(ui)->subtab != SUBTAB_NODES;
+}
+
+/* Each list offers only the metrics that it can be sorted by. */
+static void next_metric(struct ui *ui, int key)
+{
+    int subtab = ui_page(ui)->subtab;
+
+    if (subtab == SUBTAB_CABLES)
+        ui->metric = ui->metric == METRIC_COUNT - 1 ? METRIC_BER : MAX(ui->metric, METRIC_BER) + 1;
+    else
+        (subtab == SUBTAB_LINKS ? keys_next_metric : keys_next_of_all_metrics)(ui, key);
 }
 
 static void open_switch(struct ui *ui, int key)
@@ -292,8 +336,14 @@ static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Open the cable or node", open_selected, can_open },
     { { KEY_ESCAPE }, "Esc", "Switches", "Move among the switches again", toggle_pane, is_under_switches },
     { { KEY_ESCAPE }, "Esc", "All hosts", "Show every host's links again", widen, is_narrowed },
-    { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, is_sweeping },
-    { { 't' }, "t", "List", "The map, links by rank, or nodes", subtabs_turn, is_sweeping },
+    { { 'm' },
+      "m",
+      "Metric",
+      "Show wait, load, discards, errors, BER, light or temperature",
+      next_metric,
+      is_sweeping },
+    { { 't' }, "t", "List", "The map, links by rank, nodes, or cables by rank", subtabs_turn, is_sweeping },
+    { TICKET_KEY, open_selected, shows_cables },
     { { '/' }, "/", "Filter", "Keep links that match a name, LID, GUID or comparison", ask_filter, is_sweeping },
     { { 'n' }, "n", "Hosts", "Narrow to the links of some hosts, such as a job's", ask_hosts, is_sweeping },
     { { 's', 'S' }, "s", "Order", "By tier, worst first, or by name", next_order, shows_map },

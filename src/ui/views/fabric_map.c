@@ -163,7 +163,7 @@ void fabric_map_draw(struct ui *ui, struct page *page, struct rect area)
     if (panes.ranking.height)
         port_ranking_draw(ui, map, panes.ranking);
     if (panes.cable.height && port) {
-        cable_pane_draw(ui, panes.cable, (struct cable){ { port, heatmap_peer(map, port) } });
+        cable_pane_draw(ui, panes.cable, (struct cable){ .ends = { port, heatmap_peer(map, port) } });
     } else if (panes.cable.height) {
         struct box box = box_draw(panes.cable, "Cable");
         char text[NO_CABLE_TEXT_SIZE];

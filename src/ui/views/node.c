@@ -7,6 +7,7 @@
 #include "ui/widgets/port_heatmap_draw.h"
 
 #define NODE_FACTS "type model lid ports tier guid contact"
+#define VITAL_FACTS "temperature_celsius fans fans_failed part serial"
 #define DETAIL_FACTS "device_id uptime_seconds firmware firmware_date psid"
 
 enum { LEAST_CABLE_HEIGHT = 6 };
@@ -38,13 +39,13 @@ static void draw_heatmap(struct ui *ui, struct page *page, struct rect *area, co
 
     map->keep = keep_cell;
     map->context = &page->scope.guid;
-    heatmap_update(map, &ui->snapshot, fabric_port_table(ui), ui->metric);
+    heatmap_update(map, &ui->snapshot, fabric_port_table(ui), ui->sweeping ? ui->metric : ui_link_metric(ui));
     int height = map->rows.count ? heatmap_height(map, area->width - 4) + 2 : 0;
     if (!height || height > area->height / 3)
         return;
     struct box box = box_draw(rect_take_top(area, height), "Ports");
     heatmap_select(map, 0, selected->port);
-    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui->metric].name);
+    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[map->metric].name);
     heat_draw_scale(&box.top, map->scale);
     heatmap_draw_legend(
         map, &box.bottom,
@@ -55,6 +56,7 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     const struct node_row *node = row_of_port(&ui->snapshot, TABLE_FABRIC_NODES, page->scope.guid, 0);
     const struct node_detail_row *details = row_of_port(&ui->snapshot, TABLE_NODE_DETAILS, page->scope.guid, 0);
+    const struct switch_vitals_row *vitals = row_of_port(&ui->snapshot, TABLE_SWITCH_VITALS, page->scope.guid, 0);
     struct rect measure = { .width = area.width - 4 };
     struct list *list = &page->list;
 
@@ -72,9 +74,11 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     }
     /* A line is kept for the details, which come a moment later. */
     int lines = facts_draw(ui, measure, TABLE_FABRIC_NODES, node, NODE_FACTS) +
+                facts_draw(ui, measure, TABLE_SWITCH_VITALS, vitals, VITAL_FACTS) +
                 MAX(facts_draw(ui, measure, TABLE_NODE_DETAILS, details, DETAIL_FACTS), 1);
     struct box box = box_draw(rect_take_top(&area, area.height >= 12 ? lines + 2 : 0), page->crumb);
     facts_take(ui, &box.inside, TABLE_FABRIC_NODES, node, NODE_FACTS);
+    facts_take(ui, &box.inside, TABLE_SWITCH_VITALS, vitals, VITAL_FACTS);
     facts_take(ui, &box.inside, TABLE_NODE_DETAILS, details, DETAIL_FACTS);
     const struct source_row *bar = source_named(&ui->snapshot, "node_details");
     if (!details && bar && bar->status == SOURCE_DENIED)
@@ -107,9 +111,19 @@ static void route_to_node(struct ui *ui, int key)
     open_route(ui, ui_page(ui)->scope.guid, name_of(ui_page(ui)->crumb));
 }
 
+static void next_metric(struct ui *ui, int key)
+{
+    (ui->sweeping ? keys_next_of_all_metrics : keys_next_metric)(ui, key);
+}
+
 static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Open the port's cable", open_port_of_node, NULL },
-    { { 'm' }, "m", "Metric", "Show wait, load, discards or errors", keys_next_metric, NULL },
+    { { 'm' },
+      "m",
+      "Metric",
+      "Show wait, load, discards or errors; during a sweep also BER, light or temperature",
+      next_metric,
+      NULL },
     { { 'r' }, "r", "Route", "The route from this host to the node; it starts the sweep", route_to_node, NULL },
     { .name = NULL },
 };

@@ -95,7 +95,7 @@ static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
         notice_draw_empty(ui, box.inside, TABLE_SWITCH_PORTS, "No switch to show");
         return;
     }
-    pen_format(&box.top, ROLE_DIM, "%s by port ", metrics[ui->metric].name);
+    pen_format(&box.top, ROLE_DIM, "%s by port ", metrics[ui_link_metric(ui)].name);
     heat_draw_scale(&box.top, map->scale);
     struct heatmap_focus focus = { .has_cursor = active, .is_active = active, .click = click_cell };
     heat_marks drawn = heatmap_draw(ui, map, box.inside, focus);
@@ -150,7 +150,7 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     list_use(list, TABLE_PORTS, NULL, NULL);
     list_update(list, &ui->snapshot, NULL, NULL);
     map->order = ORDER_AS_LISTED;
-    heatmap_update(map, &ui->snapshot, TABLE_SWITCH_PORTS, ui->metric);
+    heatmap_update(map, &ui->snapshot, TABLE_SWITCH_PORTS, ui_link_metric(ui));
     page->subtab = map->rows.count ? page->subtab : PANE_TIME;
 
     struct heights heights = share_height(ui, page, area);

@@ -48,7 +48,7 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
     if (!first)
         return;
     struct time_axis axis = fabric_history_axis(&ui->history, first, width);
-    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui->metric].name);
+    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui_link_metric(ui)].name);
     enum heat_kind scale = history_scale(ui, first), second_scale = HEAT_NONE;
     heat_draw_scale(&box.top, scale);
     for (size_t position = 0; position < hops->order.count; position++) {
@@ -57,7 +57,7 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
         if (!sender)
             continue;
         struct cable cable = cable_at(ui, sender);
-        enum cable_side side = metrics[ui->metric].counts_arrivals ? FAR_END : NEAR_END;
+        enum cable_side side = metrics[ui_link_metric(ui)].counts_arrivals ? FAR_END : NEAR_END;
         const struct fabric_port_row *end = cable.ends[side];
         struct pen label = pen_at(rect_take_left(&chart, LABEL_WIDTH), pitch - 1);
         struct pen number = pen_at(rect_take_right(&chart, HEAT_NUMBER_WIDTH), pitch - 1);
@@ -65,11 +65,12 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
         pen_left(&label, position == hops->cursor ? ROLE_TITLE : ROLE_TEXT, cable_end_name(name, cable, side),
                  LABEL_WIDTH - 4);
         drawn |= mark == NO_MARK ? 0 : heat_draw_mark(&label, mark, 3);
-        drawn |= fabric_history_draw(&ui->history, chart, axis, end, ui->metric);
+        drawn |= fabric_history_draw(&ui->history, chart, axis, end, ui_link_metric(ui));
         if (history_scale(ui, end) && history_scale(ui, end) != scale)
             second_scale = history_scale(ui, end);
         if (end)
-            heat_draw_number(&number, heat_of(ui->metric, end, &end->link, &ui->snapshot.at, true), HEAT_NUMBER_WIDTH);
+            heat_draw_number(&number, heat_of(ui_link_metric(ui), end, &end->link, &ui->snapshot.at, true),
+                             HEAT_NUMBER_WIDTH);
     }
     rect_take_left(&box.inside, LABEL_WIDTH);
     time_axis_draw(&ui->history, pen_at(box.inside, 0), axis);

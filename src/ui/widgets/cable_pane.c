@@ -52,8 +52,9 @@ static void draw_history(const struct ui *ui, struct rect area, struct cable cab
 
     for (enum cable_side side = 0; side < CABLE_ENDS; side++) {
         struct pen pen = pen_at(rect_take_top(&area, 1), 0);
-        pen_format(&pen, ROLE_DIM, "%s at %s", metrics[ui->metric].name, cable_end_name(name, cable, side));
-        fabric_history_draw(&ui->history, rect_take_top(&area, chart_height), axis, cable.ends[side], ui->metric);
+        pen_format(&pen, ROLE_DIM, "%s at %s", metrics[ui_link_metric(ui)].name, cable_end_name(name, cable, side));
+        fabric_history_draw(&ui->history, rect_take_top(&area, chart_height), axis, cable.ends[side],
+                            ui_link_metric(ui));
     }
     time_axis_draw(&ui->history, pen_at(area, 0), axis);
 }
@@ -69,7 +70,7 @@ void cable_pane_draw(const struct ui *ui, struct rect area, struct cable cable)
     rect_take_bottom(&finding, least_table + 1);
     cable_finding_draw(ui, &finding, cable, false);
     rect_take_top(&inside, finding.y > inside.y ? finding.y - inside.y + 1 : 0);
-    if (inside.height > least_table + LEAST_HISTORY_HEIGHT) {
+    if (ui->metric < LINK_METRIC_COUNT && inside.height > least_table + LEAST_HISTORY_HEIGHT) {
         draw_history(ui, rect_take_bottom(&inside, MAX(inside.height - whole_table - 1, LEAST_HISTORY_HEIGHT)), cable);
         rect_take_bottom(&inside, 1);
     }

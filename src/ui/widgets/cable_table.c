@@ -1,5 +1,6 @@
 #include "ui/widgets/cable_table.h"
 
+#include "analysis/cables/cable_readings.h"
 #include "base/text.h"
 #include "ui/snapshot_status.h"
 #include "ui/widgets/port_heatmap_draw.h"
@@ -20,6 +21,12 @@ static const struct cable_row {
     { .metric = METRIC_LOAD },
     { .metric = METRIC_DISCARDS },
     { .metric = METRIC_ERRORS },
+    { .metric = METRIC_BER },
+    { .metric = METRIC_LIGHT },
+    { .metric = METRIC_TEMPERATURE },
+    { .label = "tx light", .key = "tx_power_dbm", .table = TABLE_FABRIC_PHY },
+    { .label = "effective BER", .key = "effective_ber", .table = TABLE_FABRIC_PHY },
+    { .label = "symbol BER", .key = "symbol_ber", .table = TABLE_FABRIC_PHY },
     { .label = "state", .key = "state", .table = TABLE_FABRIC_PORTS },
     { .label = "symbol errors", .key = "symbol_errors", .table = TABLE_FABRIC_PORTS },
     { .label = "link downed", .key = "link_downed", .table = TABLE_FABRIC_PORTS },
@@ -60,20 +67,42 @@ static struct value end_value(const struct ui *ui, struct cable cable, enum cabl
         end = cable.ends[!side];
         key = "rx_bps";
     }
-    const void *source =
-        !end || row->table == TABLE_FABRIC_PORTS ? end : row_of_port(&ui->snapshot, row->table, end->guid, end->port);
+    const void *source = row->table == TABLE_FABRIC_PHY ? (const void *)cable.phy[side]
+                         : !end || row->table == TABLE_FABRIC_PORTS
+                             ? end
+                             : row_of_port(&ui->snapshot, row->table, end->guid, end->port);
     return source ? field_value(table_field(tables[row->table], key), source, &ui->snapshot.at) : ABSENT;
 }
 
+static struct cable with_phy(const struct ui *ui, struct cable cable)
+{
+    const struct fabric_port_row *near = cable.ends[NEAR_END];
+
+    cable.phy[NEAR_END] = phy_of_fabric_port(&ui->snapshot, near->guid, near->port);
+    cable.phy[FAR_END] = phy_of_fabric_port(&ui->snapshot, near->peer_guid, near->peer_port);
+    return cable;
+}
+
+static bool is_of_physical_layer(const struct cable_row *row)
+{
+    return row->key ? row->table == TABLE_FABRIC_PHY : row->metric >= LINK_METRIC_COUNT;
+}
+
+/* With a metric of the physical layer, its rows come first. */
 static size_t rows_with_values(const struct ui *ui, struct cable cable, const struct cable_row **shown)
 {
     size_t count = 0;
 
-    for (const struct cable_row *row = cable_rows; row < cable_rows + ARRAY_LEN(cable_rows); row++) {
-        bool has_value = !row->key || row == cable_rows;
+    for (size_t i = 0; i < 2 * ARRAY_LEN(cable_rows); i++) {
+        const struct cable_row *row = &cable_rows[i % ARRAY_LEN(cable_rows)];
+        bool comes_first = ui->metric >= LINK_METRIC_COUNT && is_of_physical_layer(row);
+        bool has_value = (!row->key && !is_of_physical_layer(row)) || row == cable_rows;
+        if (comes_first != (i < ARRAY_LEN(cable_rows)))
+            continue;
         for (enum cable_side side = 0; side < CABLE_ENDS && !has_value; side++) {
-            struct value value = end_value(ui, cable, side, row);
-            has_value = value.type || value.saturated;
+            struct value value = row->key ? end_value(ui, cable, side, row) : ABSENT;
+            has_value = row->key ? value.type || value.saturated
+                                 : heat_of_phy(row->metric, cable.phy[side], &ui->snapshot.at).kind != HEAT_UNKNOWN;
         }
         if (has_value)
             shown[count++] = row;
@@ -89,7 +118,7 @@ static int block_count(int width)
 int cable_table_height(const struct ui *ui, struct cable cable, int width)
 {
     const struct cable_row *shown[ARRAY_LEN(cable_rows)];
-    return 1 + ((int)rows_with_values(ui, cable, shown) + block_count(width) - 1) / block_count(width);
+    return 1 + ((int)rows_with_values(ui, with_phy(ui, cable), shown) + block_count(width) - 1) / block_count(width);
 }
 
 const char *cable_end_name(char out[CABLE_END_NAME_SIZE], struct cable cable, enum cable_side side)
@@ -137,6 +166,8 @@ static void draw_row(const struct ui *ui, struct pen pen, struct cable cable, co
             const struct field *field = table_field(tables[row->table], row->key);
             struct value value = end_value(ui, cable, side, row);
             pen_right(&pen, value_role(field, value), ui_format(ui, text, value, field->unit), column_width);
+        } else if (is_of_physical_layer(row)) {
+            heat_draw_number(&pen, heat_of_phy(row->metric, cable.phy[side], &ui->snapshot.at), column_width);
         } else if (end) {
             heat_draw_number(&pen, heat_of(row->metric, end, &end->link, &ui->snapshot.at, false), column_width);
         } else {
@@ -148,6 +179,8 @@ static void draw_row(const struct ui *ui, struct pen pen, struct cable cable, co
 void cable_table_draw(const struct ui *ui, struct rect area, struct cable cable)
 {
     const struct cable_row *shown[ARRAY_LEN(cable_rows)];
+
+    cable = with_phy(ui, cable);
     int count = (int)rows_with_values(ui, cable, shown), blocks = block_count(area.width);
     int rows = MIN(area.height - 1, (count + blocks - 1) / blocks),
         width = (area.width + BLOCK_GAP) / blocks - BLOCK_GAP;

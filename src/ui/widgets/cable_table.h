@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/fabric_rows.h"
+#include "model/phy_rows.h"
 #include "ui/pen.h"
 
 struct ui;
@@ -11,6 +12,7 @@ enum cable_side { NEAR_END, FAR_END, CABLE_ENDS };
 /* The far end is NULL if it has not been read. */
 struct cable {
     const struct fabric_port_row *ends[CABLE_ENDS];
+    const struct phy_row *phy[CABLE_ENDS]; /* the table looks these up itself */
 };
 
 enum { CABLE_TABLE_LEAST_WIDTH = 33, CABLE_END_NAME_SIZE = 200 };

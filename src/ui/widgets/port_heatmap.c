@@ -1,5 +1,6 @@
 #include "ui/widgets/port_heatmap.h"
 
+#include "model/host_rows.h"
 #include "model/route_rows.h"
 #include "ui/cable_findings.h"
 #include "ui/rails.h"
@@ -10,6 +11,8 @@
 void heatmap_release_rows(struct port_heatmap *map)
 {
     section_replace(&map->ports, NULL);
+    section_replace(&map->phy, NULL);
+    map_clear(&map->phy_by_port);
     map->rows.count = map->marked.count = map->ranked_count = 0;
     map->outdated = true;
 }
@@ -95,16 +98,24 @@ const struct port_columns *heatmap_columns(const struct port_heatmap *map, const
     return &map->columns[map->order == ORDER_BY_TIER || map->order == ORDER_AS_LISTED ? row->tier : 0];
 }
 
+static struct heat heat_at(const struct port_heatmap *map, const struct fabric_port_row *port, const struct moment *at)
+{
+    if (map->metric < LINK_METRIC_COUNT || port->link.state == PORT_DOWN)
+        return heat_of(map->metric, port, &port->link, at, false);
+    uint32_t position = map_get(&map->phy_by_port, hash_mix(port->guid) + port->port);
+    return heat_of_phy(map->metric, position == MAP_MISSING ? NULL : section_row(map->phy, position), at);
+}
+
 /* A host has no row of its own, so the cell of its cable shows whichever end is worse. */
 static struct heatmap_cell cell_of(const struct port_heatmap *map, const struct fabric_port_row *port,
                                    const struct moment *at)
 {
-    struct heatmap_cell own = { .heat = heat_of(map->metric, port, &port->link, at, false), .counted_at = port };
+    struct heatmap_cell own = { .heat = heat_at(map, port, at), .counted_at = port };
     const struct fabric_port_row *peer = port->peer_type == NODE_SWITCH ? NULL : heatmap_peer(map, port);
 
     if (!peer)
         return own;
-    struct heatmap_cell far = { .heat = heat_of(map->metric, peer, &peer->link, at, false), .counted_at = peer };
+    struct heatmap_cell far = { .heat = heat_at(map, peer, at), .counted_at = peer };
     return heat_rank(far.heat) > heat_rank(own.heat) ? far : own;
 }
 
@@ -260,6 +271,9 @@ static void build_rows(struct port_heatmap *map, const struct snapshot *snapshot
     map->cells = reallocate(map->cells, map->ports->count, sizeof(*map->cells));
     memset(map->cells, 0, map->ports->count * sizeof(*map->cells));
     map_clear(&map->first_of_node);
+    SECTION_EACH (const struct phy_row, end, map->phy)
+        map_put(&map->phy_by_port, hash_mix(end->guid) + end->port,
+                (size_t)(end - (const struct phy_row *)map->phy->rows));
     SECTION_EACH (const struct node_row, node, snapshot->sections[TABLE_FABRIC_NODES])
         if (node->type == NODE_SWITCH)
             map_put(&tally.tier_of_switch, node->guid, node->tier);
@@ -307,8 +321,15 @@ static void mark_ports(struct port_heatmap *map, const struct snapshot *snapshot
         row->mark = NO_MARK;
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
         enum heat_mark mark = finding_mark(finding);
-        if (mark_suits(mark, map->metric))
-            add_mark(map, mark, finding->subject.subnet, finding->subject.guid, finding->subject.port);
+        const struct subject *subject = &finding->subject;
+        if (!mark_suits(mark, map->metric))
+            continue;
+        add_mark(map, mark, subject->subnet, subject->guid, subject->port);
+        /* A finding about one of this host's cables names only the device. */
+        const struct port_row *local =
+            subject->guid ? NULL : port_find(snapshot->sections[TABLE_PORTS], subject->device, subject->port);
+        if (local && local->peer_guid)
+            add_mark(map, mark, NULL, local->peer_guid, local->peer_port);
     }
     SECTION_EACH (const struct dead_end_row, end, snapshot->sections[TABLE_DEAD_ENDS])
         add_mark(map, MARK_FAULT, end->subnet, end->guid, end->port);
@@ -331,17 +352,25 @@ static void put_cursor_on_worst(struct port_heatmap *map)
             worst = row;
     map->cursor = (size_t)(worst - map->rows.items);
     map->port = heat_is_quiet(worst->worst) && !map->keep ? worst->first->port : worst->worst_port;
+    /* If the metric shows no trouble, a bad link is the next thing to look at. */
+    if (map->marked.count && heat_level(worst->worst) <= 2 && heat_scale_of(worst->worst) &&
+        map->order != ORDER_WORST_FIRST) {
+        map->cursor = (size_t)(map->marked.items->row - map->rows.items);
+        map->port = map->marked.items->port;
+    }
 }
 
 void heatmap_update(struct port_heatmap *map, const struct snapshot *snapshot, enum table_id table, enum metric metric)
 {
     const struct section *ports = snapshot->sections[table];
+    const struct section *phy = metric < LINK_METRIC_COUNT ? NULL : snapshot->sections[TABLE_FABRIC_PHY];
     /* A section can go stale without being replaced. */
     bool stale = section_count(ports) && row_is_stale(ports->rows, &snapshot->at);
 
-    if (ports != map->ports || metric != map->metric || map->outdated || stale != map->stale) {
+    if (ports != map->ports || phy != map->phy || metric != map->metric || map->outdated || stale != map->stale) {
         heatmap_release_rows(map);
         map->ports = section_hold(ports);
+        map->phy = section_hold(phy);
         map->metric = metric;
         map->stale = stale;
         map->outdated = false;

@@ -48,6 +48,8 @@ enum heatmap_order { ORDER_BY_TIER, ORDER_WORST_FIRST, ORDER_BY_NAME, ORDER_AS_L
 /* Zeroed means new. */
 struct port_heatmap {
     const struct section *ports;
+    const struct section *phy; /* held only for a metric of the physical layer */
+    struct map phy_by_port;
     enum metric metric;
     enum heatmap_order order;
     bool outdated, stale;

@@ -12,12 +12,12 @@ static void draw_port(const struct ui *ui, const struct port_heatmap *map, struc
                       const struct heatmap_cell *cell)
 {
     const struct fabric_port_row *port = cell->counted_at;
-    struct cable cable = { { port } };
+    struct cable cable = { .ends = { port } };
     enum heat_mark mark = port_mark(UI_ROWS(ui, FINDINGS), port->guid, port->port);
     char name[CABLE_END_NAME_SIZE];
 
     heatmap_draw_cell(&pen, cell->heat, mark_suits(mark, map->metric) ? mark : NO_MARK, 2, false);
-    heat_draw_number(&pen, cell->heat, heat_is_share(cell->heat) ? 5 : 8);
+    heat_draw_number(&pen, cell->heat, heat_is_share(cell->heat) ? 5 : cell->heat.kind == HEAT_LIGHT ? 10 : 8);
     pen_format(&pen, ROLE_TEXT, " %s", cable_end_name(name, cable, NEAR_END));
     pen_whole(&pen, ROLE_DIM, " %s %s", metrics[map->metric].counts_arrivals ? "from" : "to",
               cable_end_name(name, cable, FAR_END));
@@ -26,8 +26,10 @@ static void draw_port(const struct ui *ui, const struct port_heatmap *map, struc
 void port_ranking_draw(const struct ui *ui, const struct port_heatmap *map, struct rect area)
 {
     char title[VALUE_TEXT_SIZE];
-    struct box box = box_draw(area, FORMAT(title, "Ports with the most %s", metrics[map->metric].name));
-    int history_width = box.inside.width >= TEXT_WIDTH + LEAST_HISTORY_WIDTH ? box.inside.width - TEXT_WIDTH : 0;
+    struct box box = box_draw(area, FORMAT(title, "Ports with the %s", metrics[map->metric].worst));
+    int history_width = map->metric < LINK_METRIC_COUNT && box.inside.width >= TEXT_WIDTH + LEAST_HISTORY_WIDTH
+                            ? box.inside.width - TEXT_WIDTH
+                            : 0;
 
     if (map->second_scale)
         pen_whole(&box.bottom, ROLE_DIM,
@@ -40,8 +42,9 @@ void port_ranking_draw(const struct ui *ui, const struct port_heatmap *map, stru
     struct time_axis axis = fabric_history_axis(&ui->history, map->ranked[0]->counted_at, history_width);
     for (size_t i = 0; i < map->ranked_count && box.inside.height; i++) {
         struct rect lines = rect_take_top(&box.inside, pitch);
-        fabric_history_draw(&ui->history, rect_take_right(&lines, history_width), axis, map->ranked[i]->counted_at,
-                            map->metric);
+        if (history_width)
+            fabric_history_draw(&ui->history, rect_take_right(&lines, history_width), axis, map->ranked[i]->counted_at,
+                                map->metric);
         draw_port(ui, map, pen_at(lines, pitch - 1), map->ranked[i]);
     }
     box.bottom.x = box.inside.x + TEXT_WIDTH;
