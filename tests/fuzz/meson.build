@@ -6,6 +6,7 @@ foreach name, helpers : {
   'files': ['tamper.c'],
   'json': ['json_mutator.c'],
   'mads': ['tamper.c'],
+  'modules': [],
   'netlink': ['tamper.c'],
   'recording': [],
   'registers': [],

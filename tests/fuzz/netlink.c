@@ -97,6 +97,8 @@ static int ethtool_query(struct io *io, const char *netdev, void *request)
         return spoil_struct(command, names, sizeof(*names) + (size_t)names->len * ETH_GSTRING_LEN);
     if (command == ETHTOOL_GSTATS)
         return spoil_struct(command, values, sizeof(*values) + values->n_stats * sizeof(*values->data));
+    if (command == ETHTOOL_GMODULEEEPROM)
+        return spoil_struct(command, ((struct ethtool_eeprom *)request)->data, ((struct ethtool_eeprom *)request)->len);
     /* Not the count: the kernel would then really have that many. */
     return spoil_struct(command, request, sizeof(struct ethtool_sset_info));
 }
@@ -122,11 +124,14 @@ static const struct tamper_scenario scenarios[] = {
     { "roce,objects=1,debugfs=none", .devices = "*bond*" },
     { "roce,objects=1,limits=zero", .devices = "bnxt*" },
     { "roce,objects=2", .devices = "irdma*" },
+    { "roce,objects=1,debugfs=none,cable=pulled", .devices = "mlx5_0" },
+    { "roce,objects=1,debugfs=none,ethtool=ioctl", .devices = "mlx5_0" },
     { "efa,objects=2", .devices = "*0" },
 };
 
 const struct tamper_plan tamper_plan = { scenarios, ARRAY_LEN(scenarios),
                                          TABLE(DEVICES) | TABLE(RESOURCES) | TABLE(PORTS) | TABLE(PRIORITIES) |
+                                             TABLE(ROCE) | TABLE(PHY) | TABLE(PHY_LANES) | TABLE(FEC_HISTOGRAM) |
                                              TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) |
                                              TABLE(CTXS) | TABLE(CM_IDS) | TABLE(COUNTER_SETS) | TABLE(PROCESSES) |
                                              TABLE(WATCHED_QPS),

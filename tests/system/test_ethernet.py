@@ -67,9 +67,9 @@ MODULES = {
     "SFF-8636": (order_limits(module_image({0: 0x11, 2: 0, 128: 0x11, 130: 0x0c, 186: 0x42, 187: 0x68, 220: 0x3c},
                                            names_at(148, 168, 196, 184)), 512), [*range(3, 22)], 4),
     "CMIS": (order_limits(module_image({0: 0x18, 1: 0x50, 2: 0, 85: 2, 128: 0x18, 203: 0x0c, 212: 6, 128 + 142: 0,
-                                        128 + 159: 3, 128 + 160: 7}, names_at(129, 148, 166, 164)), 384),
+                                        128 + 151: 0x10, 128 + 159: 3, 128 + 160: 7}, names_at(129, 148, 166, 164)), 384),
              [*range(8, 14), *range(0x11 * 128 + 134, 0x11 * 128 + 154)], 8),
-    "SFP": (order_limits(module_image({0: 3, 1: 4, 2: 7, 8: 0, 60: 0x05, 61: 0x1e, 92: 0x68},
+    "SFP": (order_limits(module_image({0: 3, 1: 4, 2: 7, 8: 0, 60: 0x05, 61: 0x1e, 92: 0x68, 93: 0x80},
                                       names_at(20, 40, 68, 56, 4)), 256), [*range(256 + 112, 256 + 118)], 1),
 }
 # Our fields, ethtool's names for them, and how far its rounding may move them.
@@ -81,7 +81,7 @@ NUMBERS = {
                                   ("rx_power", "dbm", "Laser rx power"), ("tx_power", "dbm", "Laser output power"),
                                   ("bias", "ma", "Laser bias current")]},
 }
-LANE_NUMBERS = {"rx_power_dbm": r"Rcvr signal avg optical power ?\(Channel \d\)|Receiver signal average optical power",
+LANE_NUMBERS = {"rx_power_dbm": r"(?:Rcvr signal avg|Receiver signal average) optical power ?(?:\(Channel \d\))?",
                 "tx_power_dbm": r"Transmit avg optical power \(Channel \d\)|Laser output power",
                 "bias_ma": r"Laser tx bias current \(Channel \d\)|Laser bias current"}
 

@@ -29,7 +29,8 @@ static const struct graph_port *judged_port(const struct analysis *analysis, con
 {
     const struct graph_node *node = graph_find_device(&analysis->host, row->device);
 
-    if (!node || !node->card || !row->verdict || !is_fresh(analysis, row) || words_have("rxe", node->card->driver))
+    if (!node || !node->card || !row->verdict || !row->netdev || !row->pfc_priorities || !is_fresh(analysis, row) ||
+        words_have("rxe", node->card->driver))
         return NULL;
     for (EACH_PORT(port, &analysis->host))
         if (port->node == node && local_row(port) && local_row(port)->port == row->port)
@@ -117,8 +118,10 @@ static void check_lossy(struct analysis *analysis, const struct roce_row *row, c
     if (differs) {
         words_append(finding->message, sizeof(finding->message), ", ", "unlike %s",
                      words_count(siblings.better, "sibling port").text);
-        ADD_CLAUSE(finding->evidence, "%s has DSCP %u, priority %u and PFC on priority %s", siblings.example->netdev,
-                   siblings.example->dscp, siblings.example->priority, siblings.example->pfc_priorities);
+        const struct roce_row *example = siblings.example;
+        ADD_CLAUSE(finding->evidence, "%s has %spriority %u and PFC on priority %s", example->netdev,
+                   ROW_HAS(example, dscp) ? words_of("DSCP %u, ", example->dscp).text : "", example->priority,
+                   example->pfc_priorities);
         finding->own_fault = true;
         finding->plural = "RoCE ports are not set up to be lossless, unlike their siblings";
     } else {

@@ -247,6 +247,11 @@ static void follow_traffic(struct roce_reader *roce, size_t position, const stru
         row->ecn = ECN_SEEN;
     row->verdict = (uint8_t)judge(row, settings);
     describe_steps(row, settings);
+    /* The firmware marks these packets, with a DSCP that cannot be read. */
+    if (row->priority_source == PRIORITY_APP_TABLE && row->dscp_source == DSCP_ASSUMED) {
+        ROW_FORGET(row, dscp);
+        row->dscp_source = 0;
+    }
 }
 
 void roce_add_rows(struct roce_reader *roce, struct device_task *task, const struct ethernet *ethernet,

@@ -37,7 +37,8 @@ static int read_memory(u32 offset, u32 length, u8 *bytes)
     return 0;
 }
 
-static int get_module_page(struct net_device *dev, const struct ethtool_module_eeprom *page, struct netlink_ext_ack *extack)
+static int get_module_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
+                           struct netlink_ext_ack *extack)
 {
     u32 start = page->i2c_address == 0x51 ? 256 : 128 * page->page;
     return read_memory(start + page->offset, page->length, page->data) ?: page->length;
