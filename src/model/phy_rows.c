@@ -185,7 +185,8 @@ size_t phy_bins_of(const struct snapshot *snapshot, const struct phy_row *end, c
 #define DEVICE_FIELD MEMBER(device), "DEVICE"
 #define GUID_FIELD MEMBER(guid), "GUID", "Node GUID", UNIT(GUID)
 #define NETDEV_FIELD \
-    MEMBER(netdev), "NETDEV", "Interface of an Ethernet port of this host, or member of its bond", .flags = FIELD_KEY
+    MEMBER(netdev), "NETDEV", "Interface of an Ethernet port of this host, or member of its bond", WIDTH(8), DROP(4), \
+        .flags = FIELD_KEY
 #define NODE_FIELD MEMBER(node), "NODE", "Name of the node"
 static const struct field phy_fields[] = {
     { DEVICE_FIELD, "RDMA device", WIDTH(10), .flags = FIELD_KEY },

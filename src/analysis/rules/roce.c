@@ -119,9 +119,9 @@ static void check_lossy(struct analysis *analysis, const struct roce_row *row, c
         words_append(finding->message, sizeof(finding->message), ", ", "unlike %s",
                      words_count(siblings.better, "sibling port").text);
         const struct roce_row *example = siblings.example;
-        ADD_CLAUSE(finding->evidence, "%s has %spriority %u and PFC on priority %s", example->netdev,
-                   ROW_HAS(example, dscp) ? words_of("DSCP %u, ", example->dscp).text : "", example->priority,
-                   example->pfc_priorities);
+        struct words dscp = ROW_HAS(example, dscp) ? words_of("DSCP %u, ", example->dscp) : (struct words){ "" };
+        ADD_CLAUSE(finding->evidence, "%s has %spriority %u and PFC on priority %s", example->netdev, dscp.text,
+                   example->priority, example->pfc_priorities);
         finding->own_fault = true;
         finding->plural = "RoCE ports are not set up to be lossless, unlike their siblings";
     } else {
