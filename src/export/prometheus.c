@@ -37,7 +37,7 @@ struct exposition {
 
 table_set prometheus_usual_tables(void)
 {
-    return (tables_flagged(TABLE_DEFAULT) | TABLE(JOBS)) &
+    return (tables_flagged(TABLE_DEFAULT) | TABLE(JOBS) | TABLE(UNACCOUNTED)) &
            ~(TABLE(QPS) | TABLE(PROCESSES) | TABLE(GIDS) | TABLE(PKEYS) | TABLE(EVENTS));
 }
 

@@ -21,6 +21,7 @@ static const struct {
     [TABLE_PRIORITIES] = { .singular = "priority" },
     [TABLE_ROCE] = { .singular = "roce" },
     [TABLE_PROCESSES] = { .singular = "process" },
+    [TABLE_UNACCOUNTED] = { .singular = "unaccounted" },
     [TABLE_CONGESTION] = { .singular = "congestion", .more_labels = "node root_node root_port" },
     [TABLE_VLS] = { .more_labels = "node" },
     [TABLE_SMS] = { .more_labels = "name" },
@@ -64,7 +65,7 @@ enum metric_role metric_role_of(enum table_id table, const struct field *field)
         return has_total(tables[table], field) ? METRIC_NONE : METRIC_COUNTER;
     if (field->storage == STORE_TOTAL || (field->storage == STORE_DERIVED && field->unit == UNIT_COUNT))
         return METRIC_COUNTER;
-    return field->unit == UNIT_PER_SECOND ? METRIC_NONE : METRIC_GAUGE;
+    return field->unit == UNIT_PER_SECOND && !field->metric ? METRIC_NONE : METRIC_GAUGE;
 }
 
 const char *metric_word(const struct field *field)

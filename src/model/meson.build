@@ -24,6 +24,7 @@ model = static_library(
   'phy_rows.c',
   'roce_rows.c',
   'route_rows.c',
+  'qp_peers.c',
   'row_query.c',
   'snapshot.c',
   'stored_field.c',

@@ -40,6 +40,11 @@ static struct value qp_port_key(const void *row, const struct moment *at)
     return WHOLE(qp_key(row));
 }
 
+static struct value qp_peer(const void *row, const struct moment *at)
+{
+    return value_of_text(qp_peer_label(row));
+}
+
 #define ROW struct qp_row
 static const struct field qp_fields[] = {
     { DEVICE_FIELD },
@@ -54,7 +59,9 @@ static const struct field qp_fields[] = {
       WIDTH(6), .fallback = "port_mtu" },
     { MEMBER(mtu_source), "MTU SOURCE", "Where the QP's MTU was read", NAMES(mtu_source_names) },
     { MEMBER(port_mtu), "PORT MTU", "MTU of the QP's port, which bounds the QP's own" },
-    { MEMBER(remote_qpn), "PEER QPN", "Number of the remote QP", WIDTH(8), DROP(2) },
+    { DERIVED("peer", head, qp_peer), "PEER", "Host at the other end, or else its address or LID", WIDTH(12), DROP(2),
+      .flags = FIELD_TEXT | FIELD_SCREEN_ONLY },
+    { MEMBER(remote_qpn), "PEER QPN", "Number of the remote QP", WIDTH(8), DROP(4) },
     { MEMBER(activity), "ACTIVITY",
       "Whether the QP's PSNs advanced between its last two readings; retrying if the send PSN only went back", WIDTH(8),
       DROP(3), .flags = FIELD_LIVE, NAMES(activity_names) },
@@ -68,13 +75,13 @@ static const struct field qp_fields[] = {
     { MEMBER(pdn), "PDN", "Number of the object's protection domain", WIDTH(5), DROP(10) },
     OWNER_FIELDS,
     { MEMBER(local_address), "LOCAL", "Local address of the QP's cm_id", WIDTH(21), DROP(8) },
-    { MEMBER(remote_address), "PEER", "Remote address of the QP's cm_id", WIDTH(21), DROP(6) },
+    { MEMBER(remote_address), "REMOTE", "Remote address of the QP's cm_id", WIDTH(21), DROP(8) },
     { NAME_ID(peer_host), "PEER HOST", "Host at the other end" },
-    { NAME_ID(peer_device), "PEER DEV", "RDMA device at the other end" },
+    { NAME_ID(peer_device), "PEER DEVICE", "RDMA device at the other end" },
     { MEMBER(peer_pid), "PEER PID", "Process at the other end, on its own host" },
-    { NAME_ID(peer_address), "PEER ADDR", "IP address or GID of the other end" },
+    { NAME_ID(peer_address), "PEER ADDRESS", "IP address or GID of the other end" },
     { MEMBER(peer_lid), "PEER LID", "LID of the other end" },
-    { MEMBER(peer_source), "PEERFROM",
+    { MEMBER(peer_source), "PEER SOURCE",
       "How the peer is known: from a cm_id, the adapter's QP context or debugfs, or inferred from a unique pair of QP "
       "numbers",
       NAMES(peer_source_names) },
@@ -84,6 +91,25 @@ const struct table watched_qps_table = { "watched_qps", "The QPs on screen, read
                                          TABLE_INTERNAL, FIELDS(qp_fields) };
 const struct table sampled_qps_table = { "sampled_qps", "The QPs whose turn it was to be read between dumps",
                                          TABLE_INTERNAL, FIELDS(qp_fields) };
+#undef ROW
+
+#define ROW struct peer_row
+static const struct field peer_fields[] = {
+    { MEMBER(peer), "PEER", "Host at the other end, or else its address or LID", WIDTH(16), .flags = FIELD_KEY },
+    { MEMBER(qps), "QPS", "QPs that are connected to the peer", WIDTH(7), UNIT(COUNT) },
+    { MEMBER(qps_active), "ACTIVE", "QPs whose PSNs advanced", WIDTH(7), DROP(1), UNIT(COUNT), FIELD_LIVE },
+    { MEMBER(qps_retrying), "RETRYING", "QPs that only sent packets again", WIDTH(8), DROP(2), ERROR_COUNT },
+    { MEMBER(qps_err), "ERR", "QPs in ERR or SQE", WIDTH(5), ERROR_COUNT },
+    { MEMBER(tx_packets_per_s), "TXPKT/s", "Rate of packets sent", WIDTH(8), UNIT(PER_SECOND), FIELD_LIVE },
+    { MEMBER(rx_packets_per_s), "RXPKT/s", "Rate of packets received", WIDTH(8), UNIT(PER_SECOND), FIELD_LIVE },
+    { MEMBER(device), "DEVICE", "Local device, if the QPs share one", WIDTH(10), DROP(4) },
+    { MEMBER(comm), "OWNER", "Name of the owner, if the QPs share one", WIDTH(12), DROP(3) },
+    { MEMBER(job), "JOB", "Job, if the QPs share one", WIDTH(12), DROP(5) },
+    { MEMBER(source), "KNOWN FROM", "How the peer is known, if that is the same for all", WIDTH(11), DROP(2),
+      NAMES(peer_source_names) },
+    { STALE_FIELD },
+};
+const struct table peers_table = { "peers", "QPs grouped by peer", TABLE_INTERNAL, FIELDS(peer_fields) };
 #undef ROW
 
 #define ROW struct object_row
@@ -171,21 +197,36 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
     return known ? REAL((double)process->pinned_bytes / (double)process->memlock_limit_bytes) : ABSENT;
 }
 
+static struct value total_bps(const void *row, const struct moment *at)
+{
+    const struct process_row *process = row;
+    struct value total = REAL((double)process->traffic.tx_bps + process->traffic.rx_bps);
+
+    total.estimate = true;
+    return ROW_HAS(process, traffic.tx_bps) ? total : ABSENT;
+}
+
 #define ROW struct process_row
 #define HELD(name, kind) MEMBER_AS(name, held.objects[kind])
 #define QPS_IN(name, state) MEMBER_AS(name, held.qps_in[state])
 #define TRAFFIC(member) MEMBER_AS(#member, traffic.member)
-#define POD_FIELD MEMBER(pod), "POD", "Namespace and name of the Kubernetes pod, if the node's files tell"
+#define POD_FIELD \
+    MEMBER(pod), "POD", "Namespace and name of the Kubernetes pod, if the node's files tell", WIDTH(16), DROP(8)
 /* clang-format off */
+#define TOTAL_BPS_FIELD \
+    DERIVED("bps", head, total_bps), "TRAFFIC", "Estimate of the data rate sent and received", WIDTH(10), \
+    UNIT(BIT_RATE), FIELD_LIVE | FIELD_SCREEN_ONLY
+#define ESTIMATED_RATE(name) \
+    UNIT(BIT_RATE), FIELD_LIVE | FIELD_ESTIMATE, .metric = "estimated_" name "_bytes_per_second", .metric_scale = 0.125
 #define TRAFFIC_FIELDS \
-    { TRAFFIC(tx_bps), "TX", "Estimate of the data rate sent: the packets, at the port's mean packet size", \
-      WIDTH(10), UNIT(BIT_RATE), FIELD_LIVE | FIELD_ESTIMATE }, \
-    { TRAFFIC(rx_bps), "RX", "Estimate of the data rate received: the packets, at the port's mean packet size", \
-      WIDTH(10), DROP(1), UNIT(BIT_RATE), FIELD_LIVE | FIELD_ESTIMATE }, \
-    { TRAFFIC(tx_packets_per_s), "TXPKT/s", "Rate of packets sent", WIDTH(8), DROP(7), UNIT(PER_SECOND), \
-      FIELD_LIVE }, \
-    { TRAFFIC(rx_packets_per_s), "RXPKT/s", "Rate of packets received", WIDTH(8), DROP(11), UNIT(PER_SECOND), \
-      FIELD_LIVE }
+    { TRAFFIC(tx_bps), "TX", "Estimate of the data rate sent, from the packets and the port's rates", WIDTH(10), \
+      DROP(4), ESTIMATED_RATE("tx") }, \
+    { TRAFFIC(rx_bps), "RX", "Estimate of the data rate received, from the packets and the port's rates", WIDTH(10), \
+      DROP(4), ESTIMATED_RATE("rx") }, \
+    { TRAFFIC(tx_packets_per_s), "TXPKT/s", "Rate of packets sent", WIDTH(8), DROP(13), UNIT(PER_SECOND), \
+      FIELD_LIVE, .metric = "tx_packets_per_second" }, \
+    { TRAFFIC(rx_packets_per_s), "RXPKT/s", "Rate of packets received", WIDTH(8), DROP(13), UNIT(PER_SECOND), \
+      FIELD_LIVE, .metric = "rx_packets_per_second" }
 #define TRAFFIC_BASIS_FIELD \
     MEMBER(traffic_basis), "BASIS", "Whether the rates rest on a reading of every QP, or on QPs that are read in turns", \
     .flags = FIELD_LIVE, NAMES(traffic_basis_names)
@@ -206,7 +247,7 @@ static struct value memlock_ratio(const void *row, const struct moment *at)
     { HELD("srqs", RESOURCE_SRQ), "SRQS", "Shared receive queues", WIDTH(4), DROP(12), UNIT(COUNT) }, \
     { HELD("cm_ids", RESOURCE_CM_ID), "CM_IDS", "Connection manager ids", WIDTH(6), DROP(12), UNIT(COUNT) }, \
     { HELD("ctxs", RESOURCE_CTX), "CTXS", "Verbs contexts", WIDTH(4), DROP(12), UNIT(COUNT) }, \
-    { MEMBER_AS("mr_bytes", held.mr_bytes), "MEMORY", "Memory registered", WIDTH(9), UNIT(BYTES) }
+    { MEMBER_AS("mr_bytes", held.mr_bytes), "MEMORY", "Memory registered", WIDTH(9), DROP(3), UNIT(BYTES) }
 /* clang-format on */
 static const struct field process_fields[] = {
     { MEMBER(pid), "PID", "Process id", WIDTH(7), .flags = FIELD_KEY },
@@ -217,6 +258,7 @@ static const struct field process_fields[] = {
     { MEMBER(job), "JOB", JOB_HELP, WIDTH(12), DROP(2), JOB_METRIC },
     { POD_FIELD },
     { DEVICE_FIELD },
+    { TOTAL_BPS_FIELD },
     TRAFFIC_FIELDS,
     { TRAFFIC_BASIS_FIELD },
     { MEMBER(tx_packets), "TXPKTS", "Packets sent since counted_since", UNIT(COUNT) },
@@ -224,8 +266,8 @@ static const struct field process_fields[] = {
     { MEMBER(counted_since), "SINCE",
       "When the packet totals started; they start again if a PSN may have wrapped unseen", UNIT(TIME) },
     { MEMBER(state), "S", "Scheduler state: the first of T (stopped), D (blocked), R, S and Z that any thread is in",
-      WIDTH(1), DROP(6), .flags = FIELD_LIVE, NAMES(process_state_names) },
-    { MEMBER(cpu_ratio), "CPU", "CPU time used, as a share of one core", WIDTH(5), DROP(9), UNIT(RATIO), FIELD_LIVE },
+      WIDTH(1), DROP(8), .flags = FIELD_LIVE, NAMES(process_state_names) },
+    { MEMBER(cpu_ratio), "CPU", "CPU time used, as a share of one core", WIDTH(5), DROP(10), UNIT(RATIO), FIELD_LIVE },
     OBJECT_COUNT_FIELDS,
     { MEMBER(pinned_bytes), "PINNED", "Memory that the process has pinned, on all devices", WIDTH(9), DROP(9),
       UNIT(BYTES) },
@@ -251,6 +293,7 @@ static const struct field job_fields[] = {
     { MEMBER(user), "USER", "User of the job, if all its processes share one", WIDTH(8), DROP(2) },
     { MEMBER(processes), "PROCS", "Processes of the job that use RDMA", WIDTH(5), UNIT(COUNT) },
     { POD_FIELD },
+    { TOTAL_BPS_FIELD },
     TRAFFIC_FIELDS,
     { TRAFFIC_BASIS_FIELD },
     OBJECT_COUNT_FIELDS,

@@ -62,6 +62,29 @@ static inline bool qp_is_connected(const struct qp_row *qp)
     return (qp->type == QP_RC || qp->type == QP_UC) && qp->state >= QP_RTR && ROW_HAS(qp, remote_qpn);
 }
 
+/* iWARP tells no remote QP number, so there a cm_id is the only sign of a connection. */
+static inline bool qp_has_peer(const struct qp_row *qp)
+{
+    return qp->peer_source || qp_is_connected(qp);
+}
+
+/* The peer's host, or else its address or LID, as an interned name. NULL if none is known. */
+const char *qp_peer_label(const struct qp_row *qp);
+
+/* The QPs that are connected to one peer. Device, owner, job and source are set if they are the same for all. */
+struct peer_row {
+    struct row head;
+    const char *peer, *device, *comm, *job;
+    uint32_t qps, qps_active, qps_retrying, qps_err;
+    float tx_packets_per_s, rx_packets_per_s;
+    uint8_t source;
+    bool lacks_rates;
+};
+#define UNKNOWN_PEER "(unknown)"
+/* Groups the connected QPs for which `keep` is true. */
+struct section *peers_of_qps(const struct section *qps, bool (*keep)(const void *qp, const void *context),
+                             const void *context);
+
 struct counter_set_row {
     struct row head;
     const char *device, *name;
@@ -80,7 +103,7 @@ struct object_counts {
 /* The traffic of a process on one device, of a job, or of a device that no QP accounts for. */
 struct traffic_rates {
     float tx_packets_per_s, rx_packets_per_s;
-    float tx_bps, rx_bps; /* estimates: the packets, at the port's mean packet size */
+    float tx_bps, rx_bps; /* estimates: the packets, at the mean size of the port's data packets */
 };
 
 /* Over a process's threads, the first of these that any thread is in. They are ps's T, D, R, S and Z. */

@@ -54,6 +54,7 @@
     X(TABLE_EPISODES, episodes_table) \
     X(TABLE_WATCHED_QPS, watched_qps_table) \
     X(TABLE_SAMPLED_QPS, sampled_qps_table) \
+    X(TABLE_PEERS, peers_table) \
     X(TABLE_FORWARDING, forwarding_table) \
     X(TABLE_FABRIC_VLS, fabric_vls_table) \
     X(TABLE_CLUSTER, cluster_table) \

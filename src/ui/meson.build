@@ -61,6 +61,7 @@ ui = static_library(
   'views/node.c',
   'views/objects.c',
   'views/overview.c',
+  'views/peers.c',
   'views/port.c',
   'views/ports.c',
   'views/problems_pane.c',

@@ -18,6 +18,7 @@ struct ui;
 /* What a page is narrowed to. Zero means anything. */
 struct scope {
     const char *device, *job, *comm;
+    const char *peer; /* of QPs, as a peer_row names it */
     uint64_t guid;
     uint32_t port, pid;
     enum { ANY_OWNER, ONE_OWNER, ONE_JOB } owner;
@@ -69,6 +70,7 @@ struct view {
     bool is_overlay; /* about the page beneath it, whose demand goes on */
 };
 
+extern const struct view peers_view;
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
     node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, ticket_view,
     columns_view;

@@ -6,10 +6,11 @@ COMMANDS = ["--json -o {}", "-o {}", "--csv ports -o {}", "--prometheus -o {}", 
             "record -n 2 {}"]
 CHANGES_FILES = ("openat,open,creat,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,truncate,"
                  "chmod,symlink")
-# GET, PORT_GET, the RES_*_GETs, STAT_GET, and what libibverbs asks: SYS_GET and GET_CHARDEV.
-READING_COMMANDS = {1, 5, 6, 9, 10, 11, 12, 13, 14, 15, 17, 22, 23}
-# The simulator's SM_Key, M_Key and memory keys, in hex and in decimal, and one process's argument.
-SECRETS = "|".join(["5ec2e7", "s3cr3t", "--token", str(0x5ec2e75ec2e70001)[:12], rf"\b{0x5ec2e703}\b"])
+# GET, PORT_GET, the RES_*_GETs, STAT_GET, RES_QP_GET_RAW, and what libibverbs asks: SYS_GET and GET_CHARDEV.
+READING_COMMANDS = {1, 5, 6, 9, 10, 11, 12, 13, 14, 15, 17, 19, 22, 23}
+# The simulator's SM_Key, M_Key, memory keys and Q_Key, in hex and in decimal, and one process's argument.
+SECRETS = "|".join(["5ec2e7", "s3cr3t", "--token", str(0x5ec2e75ec2e70001)[:12], rf"\b{0x5ec2e703}\b",
+                    rf"\b{0x5ec2e704}\b"])
 
 
 def changed_paths(trace):

@@ -21,9 +21,11 @@ unit_tests = files(
   'test_model.c',
   'test_objects.c',
   'test_pacing.c',
+  'test_peers.c',
   'test_permissions.c',
   'test_registers.c',
   'test_slow_reads.c',
+  'test_traffic.c',
 )
 subdir('analysis')
 subdir('export')

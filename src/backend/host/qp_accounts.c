@@ -74,7 +74,7 @@ static struct followed_qp *follow(struct qp_accounts *accounts, size_t row, stru
 }
 
 static void note_reading(struct qp_accounts *accounts, struct followed_qp *followed, const struct qp_row *qp,
-                         bool has_recent_rate)
+                         const struct device_load *load, bool has_recent_rate)
 {
     followed->read_ns = qp->head.read_ns;
     followed->state = qp->state;
@@ -86,6 +86,8 @@ static void note_reading(struct qp_accounts *accounts, struct followed_qp *follo
         followed->rate_ns = qp->head.read_ns;
         followed->packets_per_s[SENT] = qp->tx_packets_per_s;
         followed->packets_per_s[RECEIVED] = qp->rx_packets_per_s;
+        EACH_DIRECTION (way)
+            followed->device_packets_per_s[way] = (float)load->packets_per_s[way];
     }
     if (qp->activity > QP_IDLE && !followed->has_moved) {
         followed->has_moved = true;
@@ -248,10 +250,12 @@ static void take_dumped_qp(struct intake *intake, struct qp_row *qp, size_t row)
     struct followed_qp *followed = follow(accounts, row, account);
     if (earlier) {
         followed->rate_ns = earlier->rate_ns;
-        EACH_DIRECTION (way)
+        EACH_DIRECTION (way) {
             followed->packets_per_s[way] = earlier->packets_per_s[way];
+            followed->device_packets_per_s[way] = earlier->device_packets_per_s[way];
+        }
     }
-    note_reading(accounts, followed, qp, has_rate);
+    note_reading(accounts, followed, qp, intake->comparison.load, has_rate);
 }
 
 static void take_device(struct intake *intake, struct section *qps, struct device_rows *rows,
@@ -335,7 +339,7 @@ void accounts_take_reading(struct qp_accounts *accounts, const struct qp_row *re
         return;
     }
     bool has_rate = compare(&comparison, account, &qp, &before);
-    note_reading(accounts, followed, &qp, has_rate);
+    note_reading(accounts, followed, &qp, comparison.load, has_rate);
     account->unread -= !before.activity && qp.activity;
     account->has_activity |= qp.activity != 0;
     if (has_rate)

@@ -55,7 +55,7 @@ bool traffic_lists_qps(const struct source_poll *poll, const struct section *qps
 static void publish_processes(struct process_traffic *traffic, const struct source_poll *poll,
                               const struct device_loads *loads)
 {
-    struct section *processes = traffic->processes ? traffic_process_rows(traffic, poll) : NULL;
+    struct section *processes = traffic->processes ? traffic_process_rows(traffic, poll, loads) : NULL;
     bool has_every_qp = traffic->now.qps && !poll->demand.job;
 
     publish(poll, TABLE_UNACCOUNTED, processes ? traffic_share_bytes(processes, loads, has_every_qp) : NULL);

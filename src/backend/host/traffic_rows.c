@@ -21,13 +21,16 @@ static bool is_within(uint64_t time_ns, uint64_t now_ns, uint64_t span_ns)
     return time_ns && now_ns - MIN(time_ns, now_ns) <= span_ns;
 }
 
-/* A moving QP without a recent rate counts as the mean of the others, and one never compared as the mean of all. */
-static void estimate_rates(const struct qp_accounts *accounts, struct account *account, uint64_t now_ns,
+/*
+ * A moving QP without a recent rate counts as the mean of the others, and one never compared as the mean of all. Rates
+ * from earlier intervals tell only a share of the device's traffic, which is then taken of `present`, if that is given.
+ */
+static void estimate_rates(const struct qp_accounts *accounts, struct account *account, const struct device_load *present, uint64_t now_ns,
                            uint64_t recent_ns)
 {
     struct account_history *history = &account->history;
     size_t live = account->rows.count - account->gone, moving = 0, rated = 0;
-    double sum[DIRECTION_COUNT] = { 0 };
+    double sum[DIRECTION_COUNT] = { 0 }, device_sum[DIRECTION_COUNT] = { 0 };
 
     LIST_EACH (position, account->moving) {
         const struct followed_qp *qp = &accounts->followed.items[*position];
@@ -35,14 +38,18 @@ static void estimate_rates(const struct qp_accounts *accounts, struct account *a
         if (qp->is_gone || !is_within(qp->rate_ns, now_ns, recent_ns))
             continue;
         rated++;
-        EACH_DIRECTION (way)
+        EACH_DIRECTION (way) {
             sum[way] += qp->packets_per_s[way];
+            device_sum[way] += qp->device_packets_per_s[way];
+        }
     }
     if (live && (live == account->unread || (moving && !rated) || !is_within(history->read_ns, now_ns, recent_ns)))
         return;
     double scale = rated ? (double)moving / (double)rated * (double)live / (double)(live - account->unread) : 0;
-    EACH_DIRECTION (way)
-        history->packets_per_s[way] = sum[way] * scale;
+    EACH_DIRECTION (way) {
+        double growth = present && device_sum[way] > 0 ? present->packets_per_s[way] * (double)rated / device_sum[way] : 1;
+        history->packets_per_s[way] = sum[way] * scale * growth;
+    }
     history->rate_ns = now_ns;
 }
 
@@ -58,7 +65,7 @@ static uint32_t count_active(const struct qp_accounts *accounts, const struct ac
 }
 
 static void add_account(struct process_row *row, const struct qp_accounts *accounts, struct account *account,
-                        const struct source_poll *poll, uint64_t now_ns)
+                        const struct source_poll *poll, const struct device_load *load, uint64_t now_ns)
 {
     struct account_history *history = &account->history;
     uint64_t last_interval_ns = 3 * poll->interval_ns / 2;
@@ -71,8 +78,8 @@ static void add_account(struct process_row *row, const struct qp_accounts *accou
         history->complete_ns = now_ns;
         account->rated = 0;
     }
-    estimate_rates(accounts, account, now_ns, recent_span_ns(poll));
     row->traffic_basis = is_within(history->complete_ns, now_ns, last_interval_ns) ? TRAFFIC_EVERY_QP : TRAFFIC_SAMPLED;
+    estimate_rates(accounts, account, row->traffic_basis == TRAFFIC_SAMPLED && load->has_packets ? load : NULL, now_ns, recent_span_ns(poll));
     if (is_within(history->rate_ns, now_ns, poll->thorough ? 0 : last_interval_ns)) {
         ROW_SET(row, traffic.tx_packets_per_s, (float)history->packets_per_s[SENT]);
         ROW_SET(row, traffic.rx_packets_per_s, (float)history->packets_per_s[RECEIVED]);
@@ -82,7 +89,7 @@ static void add_account(struct process_row *row, const struct qp_accounts *accou
     ROW_SET(row, counted_since, history->counted_since);
 }
 
-struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll)
+struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll, const struct device_loads *loads)
 {
     struct section *processes = section_create(TABLE_PROCESSES, traffic->processes->count);
     uint64_t now_ns = poll_now(poll);
@@ -96,7 +103,7 @@ struct section *traffic_process_rows(struct process_traffic *traffic, const stru
         struct process_row *row = section_add_copy(processes, dumped);
         struct account *account = accounts_of_process(&traffic->now, row);
         if (account)
-            add_account(row, &traffic->now, account, poll, now_ns);
+            add_account(row, &traffic->now, account, poll, device_load_find(loads, row->device), now_ns);
         if (sample && is_within(sample->read_ns, now_ns, recent_span_ns(poll))) {
             row->state = sample->state;
             if (sample->has_cpu)

@@ -14,6 +14,7 @@ struct followed_qp {
     uint32_t row, account;
     uint32_t sq_psn, rq_psn, highest_sq_psn;
     float packets_per_s[DIRECTION_COUNT];
+    float device_packets_per_s[DIRECTION_COUNT]; /* at that same time */
     uint8_t state, activity;
     bool has_moved, is_gone;
 };
@@ -101,4 +102,4 @@ void rotation_choose(struct process_traffic *traffic, size_t budget);
 
 /* traffic_rows.c: these return new sections. */
 struct section *traffic_qp_rows(const struct process_traffic *traffic);
-struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll);
+struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll, const struct device_loads *loads);

@@ -86,6 +86,8 @@ static void describe_system(struct path_cursor root, bool with_counters)
     }
     if (proc.rest)
         sim_procfs_describe(proc);
+    sim_folder(root, "var/log/pods/serving_chat-0_7f3c2a10-5b1e-4d8a-9c47-2e6f0b8d1a35");
+    sim_hosts_file_describe(sim_folder(root, "etc"));
 }
 
 static void walk_to(struct io *io, const char *path, struct walk *walk)

@@ -45,6 +45,7 @@ void sim_sysfs_describe(struct path_cursor sys, bool with_counters);
 void sim_debugfs_describe(struct path_cursor debug);
 void sim_cgroups_describe(struct path_cursor root);
 void sim_procfs_describe(struct path_cursor proc);
+void sim_hosts_file_describe(struct path_cursor etc);
 
 ssize_t sim_file_read(struct io *io, const char *path, uint64_t offset, char *buffer, size_t size);
 int sim_file_list(struct io *io, const char *path, io_entry_fn *each, void *context);

@@ -102,6 +102,8 @@ int sim_module_read(struct sim *sim, const struct netdev *netdev, unsigned page,
 /* workload.c */
 enum { QP_SMI, QP_GSI, QP_RC, QP_UC, QP_UD, QP_DRIVER = 255 };
 enum { QP_RESET, QP_INIT, QP_RTR, QP_RTS, QP_ERR = 6 };
+/* The hosts that QPs are connected to, and the last byte of the first one's address. */
+enum { PEERS = 16, FIRST_PEER_IPV4 = 200 };
 enum { THREAD_OFFSET = 3 }; /* from a process's id to that of its second thread */
 
 struct program {
@@ -112,6 +114,7 @@ struct program {
     uint64_t memlock_bytes; /* 0 for no limit */
     unsigned cgroup_objects;
     bool one_per_adapter, can_lock_memory;
+    bool polls; /* its second thread always runs */
     struct schedule schedule;
 };
 extern const struct program sim_programs[];

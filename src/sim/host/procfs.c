@@ -63,8 +63,8 @@ static void describe_task(struct path_cursor proc, const struct program *program
         sim_print(at, "VmLck:\t       0 kB\nVmPin:\t%8" PRIu64 " kB\nThreads:\t2\nCapEff:\t%016x\n",
                   pinned_bytes(sim, program, pid) / 1024, (unsigned)program->can_lock_memory << CAP_IPC_LOCK_BIT);
     }
-    SIM_TEXT_FILE(at, "stat", "%u (%s) S 1 %u %u 0 -1 4194560 0 0 0 0 0 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id, comm,
-                  pid, pid, start_ticks(sim, program));
+    SIM_TEXT_FILE(at, "stat", "%u (%s) %c 1 %u %u 0 -1 4194560 0 0 0 0 %.0f 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id, comm,
+                  program->polls && id != pid ? 'R' : 'S', pid, pid, program->polls ? sim->seconds * TICKS_PER_S : 0, start_ticks(sim, program));
     if (sim_file(at, "limits"))
         print_limits(at, program);
     if (SIM_TEXT_FILE(at, "cmdline", "%s ", program->arguments))
@@ -81,10 +81,26 @@ void sim_procfs_describe(struct path_cursor proc)
             uint32_t pid = sim_program_pid(sim, program, rank);
             if (!pid)
                 continue;
+            struct path_cursor threads = sim_folder(sim_numbered_folder(proc, pid), "task");
             describe_task(proc, program, pid, pid);
+            describe_task(threads, program, pid, pid);
+            describe_task(threads, program, pid, pid + THREAD_OFFSET);
             if (!is_being_listed(proc)) /* a thread's folder can be opened, but is not listed */
                 describe_task(proc, program, pid, pid + THREAD_OFFSET);
         }
+    }
+}
+
+/* Each peer has an address on every adapter's network. */
+void sim_hosts_file_describe(struct path_cursor etc)
+{
+    enum { FIRST_PEER_HOST = 18 };
+    const struct host *host = &etc.walk->sim->host;
+
+    for (unsigned i = 0; sim_file(etc, "hosts") && i < host->adapter_count * PEERS; i++) {
+        uint32_t ipv4 = sim_device_ipv4(&host->devices.items[i / PEERS]);
+        sim_print(etc, "%u.%u.%u.%u gpu-%03u\n", ipv4 >> 24, ipv4 >> 16 & 0xff, ipv4 >> 8 & 0xff,
+                  FIRST_PEER_IPV4 + i % PEERS, FIRST_PEER_HOST + i % PEERS);
     }
 }
 

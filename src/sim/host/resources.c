@@ -92,7 +92,7 @@ static void put_cm_id(const struct entry *entry)
     mnl_attr_put_u8(entry->message, RDMA_NLDEV_ATTR_RES_STATE, listens ? CM_LISTEN : CM_CONNECT);
     put_address(entry, RDMA_NLDEV_ATTR_RES_SRC_ADDR, ipv4, listens ? object->group->service_port : 40000 + object->id);
     if (!listens)
-        put_address(entry, RDMA_NLDEV_ATTR_RES_DST_ADDR, (ipv4 & ~0xffU) + 200 + object->index % 16,
+        put_address(entry, RDMA_NLDEV_ATTR_RES_DST_ADDR, (ipv4 & ~0xffU) + FIRST_PEER_IPV4 + object->index % PEERS,
                     object->group->service_port);
     put_u32(entry, RDMA_NLDEV_ATTR_RES_CM_IDN, object->id);
 }

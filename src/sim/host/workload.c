@@ -8,16 +8,16 @@
     "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod7f3c2a10_5b1e_4d8a_9c47_2e6f0b8d1a35.slice/" \
     "cri-containerd-4be1c0a97d2f48e3b5a6c7d8e9f00112233445566778899aabbccddeeff01234.scope"
 
-enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192, PEERS = 16 };
+enum { IDS_PER_GROUP = 512, PIDS_PER_PROCESS = 8, PSN_MASK = 0xffffff, USUAL_MAX_QP = 8192 };
 /* Sorted so that cgroups with a common prefix are adjacent. */
 enum { TRAINER, SOLVER, BENCHMARK, STORAGE, SERVER, CHURNER, FORMULA };
 
 const struct program sim_programs[] = {
     [TRAINER] = { "python3", "nccl-proxy", "python3 -u train.py --config llm-70b.yaml --token=s3cr3t-argument",
-                  SLURM_JOB(48213), .pid = 41200, .uid = 1001, .one_per_adapter = true },
-    [SOLVER] = { "gmx_mpi", "ucx-progress", "gmx_mpi mdrun -deffnm membrane", SLURM_JOB(48377), .pid = 52310,
+                  SLURM_JOB(48213), .pid = 41200, .uid = 1001, .one_per_adapter = true, .polls = true },
+    [SOLVER] = { "gmx_mpi", "ucx-progress", "gmx_mpi mdrun -deffnm membrane", SLURM_JOB(48377), .pid = 52310, .polls = true,
                  .uid = 1002 },
-    [BENCHMARK] = { "all_reduce_perf", "nccl-proxy", "all_reduce_perf -b 1G -e 8G", SLURM_JOB(48402), .pid = 60400,
+    [BENCHMARK] = { "all_reduce_perf", "nccl-proxy", "all_reduce_perf -b 1G -e 8G", SLURM_JOB(48402), .pid = 60400, .polls = true,
                     .uid = 1003, .schedule = { .first_s = 20, .on_s = 35, .period_s = 65 } },
     [SERVER] = { "vllm", "kv-transfer", "vllm serve /models/chat --port 8000", POD, .pid = 23877, .uid = 1000,
                  .memlock_bytes = 192 * GIB, .cgroup_objects = 2000 },
@@ -245,7 +245,7 @@ struct qp sim_qp_query(const struct sim *sim, const struct device *device, const
         qp.mtu_bytes = 8192;
     qp.remote_qpn = qp.is_connected ? IDS_PER_GROUP + (uint32_t)(noise >> 8) % 0x4000 : 0;
     if (qp.is_connected) {
-        qp.peer_ipv4 = (sim_device_ipv4(device) & ~0xffU) + 200 + object->index % PEERS;
+        qp.peer_ipv4 = (sim_device_ipv4(device) & ~0xffU) + FIRST_PEER_IPV4 + object->index % PEERS;
         qp.peer_lid = peer_lid(sim, device, object->index % PEERS);
     }
 

@@ -109,7 +109,6 @@ static const struct binding bindings[] = {
 const struct view device_view = { .name = "Device",
                                   .tables = TABLE(RESOURCES),
                                   .draw = draw,
-                                  .demand = jobs_pane_demand,
                                   .steer = move_cursor,
                                   .bindings = bindings,
                                   .state_size = sizeof(struct job_ranking),

@@ -23,6 +23,12 @@ void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind)
     ui_open(ui, &objects_view, scope, "%s", subtabs[kind].title)->subtab = (int)kind;
 }
 
+static bool is_connected_to(const struct qp_row *qp, const char *peer)
+{
+    const char *label = qp_peer_label(qp);
+    return label ? label == peer : qp_has_peer(qp) && strcmp(peer, UNKNOWN_PEER) == 0;
+}
+
 static bool is_in_scope(const void *row, const void *context)
 {
     const struct page *page = context;
@@ -32,8 +38,19 @@ static bool is_in_scope(const void *row, const void *context)
 
     if (page->list.table == TABLE_COUNTER_SETS)
         return (!scope->device || set->device == scope->device) && (!scope->port || set->port == scope->port);
+    if (scope->peer && !is_connected_to(row, scope->peer))
+        return false;
     return scope_includes(scope, object->device, object->pid, object->comm, object->job) &&
            (!scope->port || !object->port || object->port == scope->port);
+}
+
+static void copy_peer(struct qp_row *qp, const struct qp_row *from)
+{
+    qp->peer_source = from->peer_source;
+    qp->peer_host = from->peer_host;
+    qp->peer_device = from->peer_device;
+    qp->peer_address = from->peer_address;
+    qp->peer_lid = from->peer_lid;
 }
 
 /* The QPs on screen are also read singly, more often than the full dump. Only the dump knows their owners. */
@@ -54,6 +71,8 @@ static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
         merged->local_address = dumped->local_address;
         merged->remote_address = dumped->remote_address;
         merged->mtu = watched->mtu ? watched->mtu : dumped->mtu;
+        copy_peer(merged, dumped->peer_host.number || !watched->peer_source ? dumped : watched);
+        ROW_COPY(merged, peer_pid, dumped, peer_pid);
         merged->activity = merged->activity ? merged->activity : dumped->activity;
         return merged;
     }
@@ -81,6 +100,25 @@ static void draw_notes(const struct ui *ui, const struct list *list, struct box 
         pen_whole(&box->bottom, ROLE_DIM,
                   list->table == TABLE_QPS ? " DEVX QPs, as UCX makes, cannot be listed "
                                            : " DEVX objects cannot be listed ");
+}
+
+static void draw_connection(const struct ui *ui, struct rect *area, const struct qp_row *listed)
+{
+    struct qp_row room;
+    const struct qp_row *qp = freshen_qp(ui, listed, &room);
+    char keys[120];
+
+    if (!qp->peer_source && !qp->local_address.text && !qp->remote_address.text)
+        return;
+    FORMAT(keys, "%s%s%s%s%s%s",
+           qp->local_address.text || qp->remote_address.text ? "local_address remote_address " : "",
+           qp->peer_host.number ? "peer_host " : "", qp->peer_device.number ? "peer_device " : "",
+           qp->peer_pid ? "peer_pid " : "",
+           qp->peer_lid                                          ? "peer_lid "
+           : qp->peer_address.number && !qp->remote_address.text ? "peer_address "
+                                                                 : "",
+           qp->peer_source ? "peer_source" : "");
+    facts_draw(ui, rect_take_bottom(area, 1), TABLE_QPS, qp, keys);
 }
 
 enum { RANK_KERNEL, RANK_USER, RANK_FAILED };
@@ -112,7 +150,7 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     const struct scope *scope = &page->scope;
     struct qp_summary *summary = page->state;
     /* The last subtab, of counter sets, has no owners. */
-    size_t offered = ARRAY_LEN(subtabs) - (scope->owner ? 1 : 0);
+    size_t offered = scope->peer ? 1 : ARRAY_LEN(subtabs) - (scope->owner ? 1 : 0);
     page->subtab %= (int)offered;
     bool has_summary = page->subtab == RESOURCE_QP && section_count(UI_ROWS(ui, QPS));
     struct rect summary_area = has_summary ? take_summary_area(&area) : (struct rect){ 0 };
@@ -130,8 +168,8 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     list->freshen = list->table == TABLE_QPS ? freshen_qp : NULL;
     list_update(list, &ui->snapshot, is_in_scope, page);
     const struct qp_row *qp = list->table == TABLE_QPS ? list_selected(list) : NULL;
-    if (qp && (qp->local_address.text || qp->remote_address.text) && box.inside.height > 4)
-        facts_draw(ui, rect_take_bottom(&box.inside, 1), TABLE_QPS, qp, "local_address remote_address");
+    if (qp && box.inside.height > 4)
+        draw_connection(ui, &box.inside, qp);
     list_draw(ui, list, &box, subtabs[page->subtab].when_empty);
     if (has_summary) {
         qp_summary_update(summary, list, &ui->snapshot.at);
@@ -139,6 +177,16 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         qp_summary_draw(summary, summary_area);
     }
     draw_notes(ui, list, &box);
+}
+
+/* The MTU and the peer are read only for the QPs on screen, unless the list is filtered or sorted by them. */
+static bool needs_every_path(const struct list *list)
+{
+    TABLE_EACH_FIELD (field, &qps_table)
+        if ((strcmp(field->key, "mtu") == 0 || text_starts(field->key, "peer")) &&
+            (list->sort == field || filter_uses(&list->filter, field->key)))
+            return true;
+    return false;
 }
 
 static void demand(struct ui *ui, const struct page *page, struct demand *demand)
@@ -150,7 +198,7 @@ static void demand(struct ui *ui, const struct page *page, struct demand *demand
     if (page->subtab != RESOURCE_QP || list->table != TABLE_QPS)
         return;
     demand->live |= TABLE(WATCHED_QPS);
-    demand->every_mtu = filter_uses(&list->filter, "mtu") || list->sort == table_field(&qps_table, "mtu");
+    demand->every_mtu = page->scope.peer || needs_every_path(list);
     for (const struct qp_row *qp;
          focus->qp_count < MIN(list->visible, MAX_WATCHED_QPS) && (qp = list_row(list, list->top + focus->qp_count));)
         focus->qps[focus->qp_count++] = (struct watched_qp){ qp->device, qp_key(qp), qp->port };
@@ -178,6 +226,16 @@ static bool shows_qps(const struct ui *ui)
     return ui_page(ui)->list.table == TABLE_QPS;
 }
 
+static void open_peers(struct ui *ui, int key)
+{
+    ui_open(ui, &peers_view, ui_page(ui)->scope, "by peer");
+}
+
+static bool can_group(const struct ui *ui)
+{
+    return shows_qps(ui) && !ui_page(ui)->scope.peer;
+}
+
 static void free_state(void *state)
 {
     qp_summary_free(state);
@@ -186,6 +244,7 @@ static void free_state(void *state)
 static const struct binding bindings[] = {
     { OPEN_KEY, "Owner", "Open the process that owns it", open_owner, NULL },
     { { 't' }, "t", "Kind", "Show QPs, CQs, MRs, PDs, SRQs, cm_ids, contexts or counter sets", subtabs_turn, NULL },
+    { { 'g' }, "g", "Peers", "Group the QPs by their peer", open_peers, can_group },
     { { 'f' }, "f", NULL, "Open the QP's port", open_its_port, shows_qps },
     { .name = NULL },
 };

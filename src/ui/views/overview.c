@@ -123,7 +123,6 @@ static const struct binding bindings[] = {
 const struct view overview_view = { .name = "Overview",
                                     .tables = TABLE(RESOURCES),
                                     .draw = draw,
-                                    .demand = jobs_pane_demand,
                                     .steer = move_cursor,
                                     .bindings = bindings,
                                     .state_size = sizeof(struct job_ranking),

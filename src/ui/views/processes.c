@@ -5,7 +5,9 @@
 #include "ui/widgets/meters.h"
 #include "ui/widgets/subtabs.h"
 
-#define PROCESS_FACTS "pid user job pinned_bytes memlock_limit_bytes command"
+#include <math.h>
+
+#define PROCESS_FACTS "pid user job pod state cpu_ratio pinned_bytes memlock_limit_bytes command"
 
 struct processes {
     struct job_ranking jobs;
@@ -148,7 +150,7 @@ static void draw_details(const struct ui *ui, struct rect area, const struct pro
 /* The chosen process, and the jobs where there is room. They get what the list does not need. */
 static void draw_panes(struct ui *ui, struct page *page, struct rect *area)
 {
-    enum { LEAST_WIDTH_FOR_BOTH = 120, LIST_FRAME = 3 };
+    enum { LEAST_WIDTH_FOR_BOTH = 120, LIST_FRAME = 4 };
     struct processes *state = page->state;
     const struct process_row *process = page->list.table == TABLE_PROCESSES ? list_selected(&page->list) : NULL;
     int least = area->height >= 30 ? 9 : area->height >= 14 ? 4 : 0;
@@ -166,6 +168,38 @@ static void draw_panes(struct ui *ui, struct page *page, struct rect *area)
         draw_details(ui, below, process);
 }
 
+static bool any_has_traffic(const struct section *processes)
+{
+    SECTION_EACH (const struct process_row, process, processes)
+        if (ROW_HAS(process, traffic.tx_bps))
+            return true;
+    return false;
+}
+
+/* Until the user chooses, the busiest come first. Where no traffic is known, those with most QPs do. */
+static void sort_by_traffic(const struct ui *ui, struct list *list)
+{
+    const char *key = any_has_traffic(ui->snapshot.sections[list->table]) ? "bps" : count_keys[RESOURCE_QP];
+    const struct field *field = table_field(tables[list->table], key);
+
+    list->outdated |= list->sort != field;
+    list->sort = list->essential = field;
+}
+
+static void draw_unaccounted(const struct ui *ui, struct rect *area)
+{
+    struct value rate = REAL(unaccounted_amount(&ui->snapshot, NULL, MEASURE_BITS));
+    char text[VALUE_TEXT_SIZE];
+
+    if (isnan(rate.real) || area->height < 5)
+        return;
+    struct pen pen = pen_at(rect_take_bottom(area, 1), 0);
+    rate.estimate = true;
+    pen_text(&pen, ROLE_DIM, "unaccounted ");
+    pen_text(&pen, rate.real > 0 ? ROLE_TEXT : ROLE_DIM, value_format(text, rate, UNIT_BIT_RATE));
+    pen_whole(&pen, ROLE_DIM, "   on no visible QP, as with DEVX, DC and datagrams");
+}
+
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
     struct processes *state = page->state;
@@ -176,6 +210,8 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     page->subtab %= (int)offered;
     if (list_use(list, subtabs[page->subtab].table, scope->device ? "device" : NULL, count_keys[page->kind]))
         list->essential = list->sort;
+    if (!scope->device && !list->sorted_by_user)
+        sort_by_traffic(ui, list);
     /* A list of holders answers who holds most, so nothing goes before that. */
     list->rank = scope->device ? NULL : process_rank;
     baseline_offer_growth(&ui->baseline, &ui->snapshot, &list->columns);
@@ -187,6 +223,8 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
     if (list->rank && !list->sorted_by_user && list->order.count > 1)
         pen_at_end(&box.top, ROLE_DIM,
                    list->table == TABLE_JOBS ? " QPs in ERR first " : " QPs in ERR first, the kernel last ");
+    if (!scope->device && !scope->owner && list->order.count)
+        draw_unaccounted(ui, &box.inside);
     list_draw(ui, list, &box,
               scope->owner    ? "It no longer holds any RDMA object"
               : scope->device ? "No holder of these was found"
@@ -230,7 +268,7 @@ static const struct binding bindings[] = {
 };
 
 const struct view processes_view = { .name = "Processes",
-                                     .tables = TABLE(PROCESSES) | TABLE(JOBS),
+                                     .tables = TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED),
                                      .draw = draw,
                                      .demand = demand,
                                      .bindings = bindings,

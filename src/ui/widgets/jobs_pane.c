@@ -5,12 +5,13 @@
 
 #include <math.h>
 
-enum { AMOUNT_WIDTH = 7, QPS_WIDTH = 7, MEMORY_WIDTH = 10, CONDITION_WIDTH = 10, LEAST_BAR = 5 };
+enum { AMOUNT_WIDTH = 11, QPS_WIDTH = 7, MEMORY_WIDTH = 10, CONDITION_WIDTH = 10, LEAST_BAR = 5 };
 
 static const struct {
     const char *title;
     enum unit unit;
 } measures[MEASURE_COUNT] = {
+    [MEASURE_BITS] = { .title = "TX + RX", .unit = UNIT_BIT_RATE },
     [MEASURE_PACKETS] = { .title = "PACKETS/s", .unit = UNIT_PER_SECOND },
     [MEASURE_ACTIVE_QPS] = { .title = "ACTIVE QPS", .unit = UNIT_COUNT },
     [MEASURE_QPS] = { .title = "QPS HELD", .unit = UNIT_COUNT },
@@ -23,6 +24,8 @@ struct job_columns {
 
 static const char *job_label(const struct job_activity *job)
 {
+    if (job->is_unaccounted || job->pod)
+        return job->pod ? job->pod : "unaccounted";
     return job->job ? job->job : job->comm ? job->comm : "hidden";
 }
 
@@ -96,6 +99,14 @@ static void draw_holdings(struct pen *pen, struct job_columns columns, enum role
     pen_right(pen, role, mr_bytes ? value_format(text, WHOLE(mr_bytes), UNIT_BYTES) : "-", columns.memory);
 }
 
+static const char *amount_text(char text[VALUE_TEXT_SIZE], double amount, enum job_measure measure)
+{
+    struct value value = isnan(amount) ? ABSENT : REAL(amount);
+
+    value.estimate = measure == MEASURE_BITS;
+    return value_format(text, value, measures[measure].unit);
+}
+
 static void draw_job(struct pen pen, struct job_columns columns, const struct job_ranking *ranking,
                      const struct job_activity *job)
 {
@@ -105,14 +116,21 @@ static void draw_job(struct pen pen, struct job_columns columns, const struct jo
 
     pen_left(&pen, leads ? ROLE_TITLE : ROLE_TEXT, job_label(job), columns.job - 1);
     pen_space(&pen, 1);
-    pen_left(&pen, ROLE_TEXT, job->job && job->comm ? job->comm : "", columns.name);
-    pen_left(&pen, ROLE_DIM, job->owner == OWNER_KERNEL ? "kernel" : job->user ? job->user : "-", columns.user);
+    if (job->is_unaccounted) {
+        struct pen note = pen_split(&pen, columns.name + columns.user);
+        pen_whole(&note, ROLE_DIM, "no visible QP ");
+    } else {
+        pen_left(&pen, ROLE_TEXT, job->job && job->comm ? job->comm : "", columns.name);
+        pen_left(&pen, ROLE_DIM, job->owner == OWNER_KERNEL ? "kernel" : job->user ? job->user : "-", columns.user);
+    }
     bar_draw(&pen, is_traffic ? ROLE_TX : ROLE_BAR, most > 0 ? amount / most : amount, columns.bar);
     pen_right(&pen,
               leads        ? ROLE_TITLE
               : amount > 0 ? ROLE_TEXT
                            : ROLE_DIM,
-              value_format(text, isnan(amount) ? ABSENT : REAL(amount), measures[ranking->measure].unit), AMOUNT_WIDTH);
+              amount_text(text, amount, ranking->measure), AMOUNT_WIDTH);
+    if (job->is_unaccounted)
+        return;
     draw_holdings(&pen, columns, ROLE_TEXT, job->amounts[MEASURE_QPS], job->mr_bytes);
     pen = pen_split(&pen, columns.condition);
     draw_condition(&pen, job->failed_qps, job->amounts[MEASURE_ACTIVE_QPS], ranking->stale);
@@ -135,18 +153,23 @@ static int count_processes(const struct ui *ui, const struct job_activity *job, 
 }
 
 static void draw_processes(const struct ui *ui, struct rect *area, struct job_columns columns,
-                           const struct job_activity *job, const char *device)
+                           const struct job_activity *job, const char *device, enum job_measure measure)
 {
+    char text[VALUE_TEXT_SIZE];
     int left = count_processes(ui, job, device);
 
     SECTION_EACH (const struct process_row, process, UI_ROWS(ui, PROCESSES)) {
         if (!left || !is_listed_under(job, process, device))
             continue;
         struct pen pen = pen_at(rect_take_top(area, 1), 0);
-        struct pen name = pen_split(&pen, columns.job + columns.name + columns.user + columns.bar + AMOUNT_WIDTH);
+        struct pen name = pen_split(&pen, columns.job + columns.name + columns.user + columns.bar);
         bool stale = row_is_stale(process, &ui->snapshot.at);
         pen_text(&name, ROLE_BORDER, --left ? glyphs->branch : glyphs->last_branch);
         pen_format(&name, ROLE_DIM, "pid %u on %s", process->pid, process->device);
+        pen_right(
+            &pen, ROLE_DIM,
+            measure > MEASURE_PACKETS ? "" : amount_text(text, stale ? NAN : process_amount(process, measure), measure),
+            AMOUNT_WIDTH);
         draw_holdings(&pen, columns, ROLE_DIM, process->held.objects[RESOURCE_QP], process->held.mr_bytes);
         pen = pen_split(&pen, columns.condition);
         draw_condition(&pen, process->held.qps_in[QP_ERR] + process->held.qps_in[QP_SQE],
@@ -211,18 +234,6 @@ void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *r
         draw_job(pen_at(line, 0), columns, ranking, job);
         add_hotspot(ui, line, job);
         if (lists_processes)
-            draw_processes(ui, &box.inside, columns, job, device);
+            draw_processes(ui, &box.inside, columns, job, device, ranking->measure);
     }
-}
-
-/* Activity is the difference between two listings of the QPs. At the background pace, the second is 10 s away. */
-void jobs_pane_demand(struct ui *ui, const struct page *page, struct demand *demand)
-{
-    /* Each QP that is listed costs a firmware command, so a host with more waits for its turn. */
-    enum { MOST_QPS_TO_LIST_EARLY = 5000 };
-    const struct job_ranking *ranking = page->state;
-
-    if (ranking->listings == 1 && ranking->measure == MEASURE_QPS &&
-        section_count(UI_ROWS(ui, QPS)) <= MOST_QPS_TO_LIST_EARLY)
-        demand->live |= TABLE(PROCESSES);
 }

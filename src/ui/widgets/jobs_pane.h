@@ -10,5 +10,3 @@ enum { JOBS_PANE_LEAST_HEIGHT = 5 };
 int jobs_pane_height(const struct ui *ui, const struct job_ranking *ranking, const char *device, int most);
 /* `ranking` is up to date for `device`, which is NULL for all. Processes are listed too if all of them fit. */
 void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *ranking, const char *device);
-/* The demand of a view whose state is a struct job_ranking. */
-void jobs_pane_demand(struct ui *ui, const struct page *page, struct demand *demand);
