@@ -8,6 +8,7 @@ foreach name, helpers : {
   'mads': ['tamper.c'],
   'modules': [],
   'netlink': ['tamper.c'],
+  'qp_context': [],
   'recording': [],
   'registers': [],
   'state': ['json_mutator.c'],

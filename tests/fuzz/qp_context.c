@@ -1,6 +1,6 @@
 /* Fuzzes the decoder of mlx5's raw QP context, and the parsers of a peer's address and description. */
-#include "backend/host/peer_names.h"
 #include "backend/host/qp_context.h"
+#include "backend/host/peer_names.h"
 #include "fuzz.h"
 
 #include <string.h>
@@ -31,8 +31,26 @@ void fuzz_make_seeds(void)
 {
     enum { CONTEXT = 76, END = 324 };
     static const uint8_t answer[END + 4] = {
-        [1] = 4, 0xff, 0xfe, [17] = 5, 0xff, 0xfa, 0x10, 0x21, [37] = 72, 0x10, 0x21, [46] = QPN >> 8, QPN & 0xff,
-        [CONTEXT + 8] = 4 << 5, [CONTEXT + 23] = REMOTE_QPN, [CONTEXT + 31] = 2, [CONTEXT + 55] = 7, [END + 1] = 1, 0xff, 0xfb,
+        [1] = 4,
+        0xff,
+        0xfe,
+        [17] = 5,
+        0xff,
+        0xfa,
+        0x10,
+        0x21,
+        [37] = 72,
+        0x10,
+        0x21,
+        [46] = QPN >> 8,
+        QPN & 0xff,
+        [CONTEXT + 8] = 4 << 5,
+        [CONTEXT + 23] = REMOTE_QPN,
+        [CONTEXT + 31] = 2,
+        [CONTEXT + 55] = 7,
+        [END + 1] = 1,
+        0xff,
+        0xfb,
     };
     static const char *const texts[] = { "192.0.2.1:7174", "[fe80::1]:4420", "gpu-017 mlx5_0" };
 

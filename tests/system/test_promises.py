@@ -48,7 +48,7 @@ def test_no_output_holds_a_secret(here):
     text = here.sh(f"""exec 2>&1; {demo} --json {everything}; {demo} {everything}; {demo} --prometheus {everything}
                        {demo} --csv processes; {demo} --csv sms; {demo} --csv mrs; {demo} --trace; {demo} check
                        {demo} record -n 2 {everything} - | tee file.rec | rdmatop replay - --json {everything}""")
-    assert text.count("python3") > 1000 and not re.search(SECRETS, text, re.I)
+    assert text.count("python3") > 1000 and text.count("qp_context") > 1000 and not re.search(SECRETS, text, re.I)
     # The recording's own bytes too, not only what a replay shows of them.
     frames = (here.folder / "file.rec").read_bytes().split(b"\x89smp")[1:-1]
     for number, frame in enumerate(frames):

@@ -13,10 +13,11 @@ JOB = "/sys/fs/cgroup/job/test/slurmstepd.scope/job_77/step_0"
 def traffic(kernel, program):
     """Gives the pids of a server on rxe_va, and of its client on rxe_vb, which is in job 77."""
     options = "-x 1 -F -q 2 -s 65536 -t 2 --run_infinitely"
-    pids = kernel.sh(f"""rxe-pair; mkdir -p {JOB}; {program} -d rxe_va {options} &>/dev/null & echo $!
+    pids = kernel.sh(f"""rxe-pair || exit; mkdir -p {JOB}; {program} -d rxe_va {options} &>/dev/null & echo $!
         until ss -ltn | grep -q 18515; do sleep 0.1; done
         (echo $BASHPID >{JOB}/cgroup.procs; exec {program} -d rxe_vb {options} 127.0.0.1 &>/dev/null) & echo $!
-        until (($(cat /sys/class/infiniband/rxe_vb/ports/1/hw_counters/sent_pkts) > 10)); do sleep 0.1; done""")
+        until (($(cat /sys/class/infiniband/rxe_vb/ports/1/hw_counters/sent_pkts) > 10)); do
+            kill -0 $! || exit; sleep 0.1; done""")
     try:
         yield [int(pid) for pid in pids.split()]
     finally:
@@ -68,18 +69,18 @@ def test_rdma_reads_count_as_received_and_a_stopped_process_shows(kernel):
     assert (stopped["state"], stopped["cpu_ratio"]) == ("T", 0) and reader["cpu_ratio"] > 0
 
 
-def test_a_recording_of_one_job_has_fresh_readings_of_its_qps(host):
-    host.sh("rdmatop record --demo=ndr,calm=1,clock=manual --job 48377 -n 4 job.rec")
-    samples = [json.loads(line) for line in host.sh("rdmatop replay job.rec --json | jq -c .").splitlines()]
+def test_a_recording_of_one_job_has_fresh_readings_of_its_qps(here):
+    here.sh("rdmatop record --demo=ndr,calm=1,clock=manual --job 48377 -n 4 job.rec")
+    samples = [json.loads(line) for line in here.sh("rdmatop replay job.rec --json | jq -c .").splitlines()]
     assert {qp["job"] for sample in samples for qp in sample["qps"]} == {"slurm:48377"}
     assert len({sum(qp["sq_psn"] for qp in sample["qps"]) for sample in samples}) == 4
     assert {qp["peer_source"] for qp in samples[-1]["qps"] if qp["type"] == "RC"} == {"qp_context"}
 
 
-def test_prometheus_has_the_traffic_of_jobs(host):
+def test_prometheus_has_the_traffic_of_jobs(here):
     demo = "--demo=ndr,calm=1,clock=manual"
-    metrics = host.sh(f"rdmatop {demo} --prometheus")
-    job = next(row for row in host.json(f"rdmatop {demo} --json --tables jobs")["jobs"] if row["job"] == "slurm:48213")
+    metrics = here.sh(f"rdmatop {demo} --prometheus")
+    job = next(row for row in here.json(f"rdmatop {demo} --json --tables jobs")["jobs"] if row["job"] == "slurm:48213")
     for name, value in (("estimated_tx_bytes_per_second", job["tx_bps"] / 8),
                         ("rx_packets_per_second", job["rx_packets_per_s"])):
         series = re.search(rf'^rdmatop_job_{name}{{job_id="slurm:48213"}} (\S+)$', metrics, re.M)
@@ -87,8 +88,8 @@ def test_prometheus_has_the_traffic_of_jobs(host):
     assert 'rdmatop_unaccounted_estimated_tx_bytes_per_second{device="mlx5_0"}' in metrics
 
 
-def test_the_dashboard_ranks_by_traffic_and_groups_qps_by_peer(host):
-    with Terminal(host, "rdmatop --demo=ndr,calm=1", (132, 43)) as terminal:
+def test_the_dashboard_ranks_by_traffic_and_groups_qps_by_peer(here):
+    with Terminal(here, "rdmatop --demo=ndr,calm=1", (132, 43)) as terminal:
         terminal.expect(r"TX \+ RX.*\n.*slurm:48213 .*~[\d.]+ Tb/s", "unaccounted", "serving/chat")
         terminal.press("4")
         terminal.expect(r"TRAFFIC.*\n.*python3 .*~\d+ Gb/s", "unaccounted .* on no visible QP")

@@ -22,9 +22,34 @@ static void a_raw_context_is_believed_only_if_all_of_it_fits(void **state)
     enum { CONTEXT = 76, END = 324 };
     /* Info, command, resource and terminate segments, about QP 0x1234, which is connected to 0xabcdef at LID 0x102. */
     static const uint8_t answer[END + 4] = {
-        [1] = 4, 0xff, 0xfe, [17] = 5, 0xff, 0xfa, 0x10, 0x21, [37] = 72, 0x10, 0x21, [46] = 0x12, 0x34,
-        [CONTEXT + 8] = 4 << 5, [CONTEXT + 21] = 0xab, 0xcd, 0xef, [CONTEXT + 30] = 1, 2,
-        [CONTEXT + 50] = 0xff, 0xff, 192, 0, 2, 7, [END + 1] = 1, 0xff, 0xfb,
+        [1] = 4,
+        0xff,
+        0xfe,
+        [17] = 5,
+        0xff,
+        0xfa,
+        0x10,
+        0x21,
+        [37] = 72,
+        0x10,
+        0x21,
+        [46] = 0x12,
+        0x34,
+        [CONTEXT + 8] = 4 << 5,
+        [CONTEXT + 21] = 0xab,
+        0xcd,
+        0xef,
+        [CONTEXT + 30] = 1,
+        2,
+        [CONTEXT + 50] = 0xff,
+        0xff,
+        192,
+        0,
+        2,
+        7,
+        [END + 1] = 1,
+        0xff,
+        0xfb,
     };
     /* The length, the type, the QP, the status, the transport, the MTU and the remote QP. */
     static const size_t spoilt[] = { 37, 39, 47, 52, CONTEXT + 1, CONTEXT + 8, CONTEXT + 23 };
@@ -59,12 +84,14 @@ static void the_context_gives_peer_and_mtu_for_no_more_than_debugfs_costs(void *
 {
     struct rig *rig = rig_open("ndr,freeze=1"), *old = rig_open("ndr,freeze=1,qp-context=absent");
 
+    rig->settings.mads = old->settings.mads = MADS_NONE;
     for (int dump = 0; dump < 2; dump++)
         assert_int_equal(queries_of_an_export(rig), queries_of_an_export(old));
     const struct qp_row *other = old->snapshot.sections[TABLE_QPS]->rows;
     SECTION_EACH (const struct qp_row, qp, rig->snapshot.sections[TABLE_QPS])
         assert_int_equal(qp->mtu, other++->mtu);
-    assert_rows(rig, QPS, CONNECTED " and peer_source=qp_context and mtu_source=qp_context and peer_host~gpu-", rig_count(rig, TABLE_QPS, CONNECTED));
+    assert_rows(rig, QPS, CONNECTED " and peer_source=qp_context and mtu_source=qp_context and peer_lid>0",
+                rig_count(rig, TABLE_QPS, CONNECTED));
     assert_rows(rig, QPS, "type=UD and peer_source!=null", 0);
     assert_rows(old, SOURCES, "name=qp_peers and status=unavailable", 1);
     rig_close(rig);
@@ -132,8 +159,9 @@ static void an_ip_address_is_named_by_the_hosts_file(void **state)
 {
     struct rig *rig = rig_open("roce");
 
-    rig_write(rig, "/etc/hosts", "# 10.40.0.200 old\r\n::1\n\n 10.40.0.200\tstore-1 alias#note\r\n10.40.0.200 later\n"
-                                 "::ffff:10.40.0.201 store-2\r\n10.40.0.202");
+    rig_write(rig, "/etc/hosts",
+              "# 10.40.0.200 old\r\n::1\n\n 10.40.0.200\tstore-1 alias#note\r\n10.40.0.200 later\n"
+              "::ffff:10.40.0.201 store-2\r\n10.40.0.202");
     rig_export(rig, WITH_PORTS);
     assert_text(rig, QPS, "peer_address=10.40.0.200", "peer_host", "store-1");
     assert_text(rig, QPS, "peer_address=10.40.0.201", "peer_host", "store-2");
@@ -181,9 +209,12 @@ static void a_cm_id_counts_only_if_it_is_connected_and_the_owners(void **state)
         *qp = connected_qp(20, 30);
         qp->device = name_of("a");
         qp->pid = 7;
-        *(struct object_row *)section_add(cm_ids) =
-            (struct object_row){ .device = name_of(cases[i].device), .owner = OWNER_PROCESS, .pid = cases[i].pid,
-                                 .state = cases[i].state, .qpn = 20, .remote_address = { "[2001:db8::5]:4420" } };
+        *(struct object_row *)section_add(cm_ids) = (struct object_row){ .device = name_of(cases[i].device),
+                                                                         .owner = OWNER_PROCESS,
+                                                                         .pid = cases[i].pid,
+                                                                         .state = cases[i].state,
+                                                                         .qpn = 20,
+                                                                         .remote_address = { "[2001:db8::5]:4420" } };
         peers_from_cm_ids(qps, cm_ids);
         assert_int_equal(qp->peer_source, i ? 0 : PEER_CM_ID);
         assert_ptr_equal(name_by_id(qp->peer_address), name_of(i ? NULL : "2001:db8::5"));
@@ -231,10 +262,13 @@ static void assert_pairs(const struct end *ends, size_t count)
 static void only_a_pair_that_is_unique_and_in_step_is_taken(void **state)
 {
     /* Both devices gave out 77 and 78, and the PSNs tell the pairs apart. */
-    ASSERT_PAIRS({ END("a", 1, 77, 78, 100102, 900000), .expected_pid = 4 }, { END("a", 2, 78, 77, 3000000, 5000000), .expected_pid = 3 },
-                 { END("b", 3, 77, 78, 5000000, 3000000), .expected_pid = 2 }, { END("b", 4, 78, 77, 900000, 100000), .expected_pid = 1 });
+    ASSERT_PAIRS({ END("a", 1, 77, 78, 100102, 900000), .expected_pid = 4 },
+                 { END("a", 2, 78, 77, 3000000, 5000000), .expected_pid = 3 },
+                 { END("b", 3, 77, 78, 5000000, 3000000), .expected_pid = 2 },
+                 { END("b", 4, 78, 77, 900000, 100000), .expected_pid = 1 });
     /* A tie. */
-    ASSERT_PAIRS({ END("a", 1, 77, 78, 100000, 900000) }, { END("b", 2, 78, 77, 900000, 100000) }, { END("c", 3, 78, 77, 900000, 100000) });
+    ASSERT_PAIRS({ END("a", 1, 77, 78, 100000, 900000) }, { END("b", 2, 78, 77, 900000, 100000) },
+                 { END("c", 3, 78, 77, 900000, 100000) });
     /* Twins of QPs on other hosts: out of step, not yet started, in one rank of a ring, and with a known address. */
     ASSERT_PAIRS({ END("a", 1, 77, 78, 100000, 900000) }, { END("b", 2, 78, 77, 700000, 100000) });
     ASSERT_PAIRS({ END("a", 1, 77, 78, 0, 0) }, { END("b", 2, 78, 77, 0, 0) });

@@ -84,9 +84,12 @@ static struct traffic_rates share(struct traffic_rates *process, struct traffic_
     *row = (struct process_row){ .device = "mlx5_0", .traffic_basis = TRAFFIC_EVERY_QP };
     ROW_SET(row, traffic.tx_packets_per_s, process->tx_packets_per_s);
     ROW_SET(row, traffic.rx_packets_per_s, process->rx_packets_per_s);
-    *LIST_PUSH(loads.all) = (struct device_load){ .device = row->device, .has_packets = true, .has_bytes = true,
+    *LIST_PUSH(loads.all) = (struct device_load){ .device = row->device,
+                                                  .has_packets = true,
+                                                  .has_bytes = true,
                                                   .packets_per_s = { port.tx_packets_per_s, port.rx_packets_per_s },
-                                                  .bps = { port.tx_bps, port.rx_bps }, .mtu_bytes = 4096 };
+                                                  .bps = { port.tx_bps, port.rx_bps },
+                                                  .mtu_bytes = 4096 };
     map_put(&loads.by_name, (uintptr_t)row->device, 0);
     struct section *unaccounted = traffic_share_bytes(processes, &loads, true);
     struct traffic_rates rest = ((struct unaccounted_row *)unaccounted->rows)->traffic;
@@ -106,21 +109,25 @@ static void bytes_are_shared_out_by_packets(void **state)
 
     /* A DEVX job sends three times as much beside it. */
     struct traffic_rates process = { .tx_packets_per_s = 1000 };
-    struct traffic_rates rest = share(&process, (struct traffic_rates){ .tx_packets_per_s = 4000, .tx_bps = 4000 * DATA });
+    struct traffic_rates rest =
+        share(&process, (struct traffic_rates){ .tx_packets_per_s = 4000, .tx_bps = 4000 * DATA });
     assert_near(process.tx_bps, 1000 * DATA, 0.01);
     assert_near(rest.tx_bps, 3000 * DATA, 0.01);
 
     /* A third of the port's packets are acknowledgements. */
     process = (struct traffic_rates){ .tx_packets_per_s = 1000, .rx_packets_per_s = 1000 };
-    rest = share(&process, (struct traffic_rates){ .tx_packets_per_s = 1500, .tx_bps = 1000 * DATA + 500 * ACK,
-                                                   .rx_packets_per_s = 1500, .rx_bps = 1000 * DATA + 500 * ACK });
+    rest = share(&process, (struct traffic_rates){ .tx_packets_per_s = 1500,
+                                                   .tx_bps = 1000 * DATA + 500 * ACK,
+                                                   .rx_packets_per_s = 1500,
+                                                   .rx_bps = 1000 * DATA + 500 * ACK });
     assert_near(process.tx_bps, 1000 * DATA, 0.01);
     assert_true(rest.tx_bps == 0 && rest.tx_packets_per_s == 500);
 
     /* RDMA reads of 16 packets: the send PSN counts the replies. */
     process = (struct traffic_rates){ .tx_packets_per_s = 1600 };
-    share(&process, (struct traffic_rates){ .tx_packets_per_s = 100, .tx_bps = 100 * ACK, .rx_packets_per_s = 1600,
-                                            .rx_bps = 1600 * DATA });
+    share(&process,
+          (struct traffic_rates){
+              .tx_packets_per_s = 100, .tx_bps = 100 * ACK, .rx_packets_per_s = 1600, .rx_bps = 1600 * DATA });
     assert_near(process.tx_packets_per_s, 100, 0.01);
     assert_near(process.rx_bps, 1600 * DATA, 0.1);
 
@@ -158,7 +165,7 @@ static void assert_adds_up(const struct rig *rig, double tolerance)
 static void an_export_adds_up_to_the_ports_even_over_a_long_interval(void **state)
 {
     for (uint64_t seconds = 1; seconds <= 5; seconds += 4) {
-        struct rig *rig = rig_open("ndr,calm=1");
+        struct rig *rig = rig_open("ndr,calm=1,qps=4000");
         rig_export(rig, TABLE(PORTS) | DUMPED);
         assert_rows(rig, PROCESSES, "tx_bps!=null or tx_packets_per_s!=null", 0);
         sim_advance(rig->sim, seconds * SECOND);
@@ -301,9 +308,10 @@ static void a_process_that_stops_or_ends_shows_before_the_next_dump(void **state
     struct rig *rig = open_after_a_dump("ndr,calm=1,qps=96", NULL, SECOND);
     uint64_t started = rig_value(rig, TABLE_PROCESSES, "pid=41200", "started_ticks").whole;
 
-    rig_write(rig, "/proc/41200/stat", "41200 (a) R (b) T 1 1 1 0 -1 0 0 0 0 0 9 9 0 0 20 0 2 0 %ju 0\n", (uintmax_t)started);
+    rig_write(rig, "/proc/41200/stat", "41200 (a) R (b) T 1 1 1 0 -1 0 0 0 0 0 9 9 0 0 20 0 2 0 %ju 0\n",
+              (uintmax_t)started);
     rig_write(rig, "/proc/41208/task/41211/stat", "41211 (proxy) D 1 1 1 0 -1 0 0 0 0 0 9 9 0 0 20 0 2 0 5 0\n");
-    rig_write(rig, "/proc/41216/stat", "%s", "")->error = ENOENT;
+    rig_write(rig, "/proc/41216/stat", "%s", "")->error = -ENOENT;
     rig_write(rig, "/proc/41224/stat", "41224 (cut short) R 1");
     tick(rig);
     assert_text(rig, PROCESSES, "pid=41200", "state", "T");

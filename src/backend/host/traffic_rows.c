@@ -25,8 +25,8 @@ static bool is_within(uint64_t time_ns, uint64_t now_ns, uint64_t span_ns)
  * A moving QP without a recent rate counts as the mean of the others, and one never compared as the mean of all. Rates
  * from earlier intervals tell only a share of the device's traffic, which is then taken of `present`, if that is given.
  */
-static void estimate_rates(const struct qp_accounts *accounts, struct account *account, const struct device_load *present, uint64_t now_ns,
-                           uint64_t recent_ns)
+static void estimate_rates(const struct qp_accounts *accounts, struct account *account,
+                           const struct device_load *present, uint64_t now_ns, uint64_t recent_ns)
 {
     struct account_history *history = &account->history;
     size_t live = account->rows.count - account->gone, moving = 0, rated = 0;
@@ -47,7 +47,8 @@ static void estimate_rates(const struct qp_accounts *accounts, struct account *a
         return;
     double scale = rated ? (double)moving / (double)rated * (double)live / (double)(live - account->unread) : 0;
     EACH_DIRECTION (way) {
-        double growth = present && device_sum[way] > 0 ? present->packets_per_s[way] * (double)rated / device_sum[way] : 1;
+        double growth =
+            present && device_sum[way] > 0 ? present->packets_per_s[way] * (double)rated / device_sum[way] : 1;
         history->packets_per_s[way] = sum[way] * scale * growth;
     }
     history->rate_ns = now_ns;
@@ -78,8 +79,10 @@ static void add_account(struct process_row *row, const struct qp_accounts *accou
         history->complete_ns = now_ns;
         account->rated = 0;
     }
-    row->traffic_basis = is_within(history->complete_ns, now_ns, last_interval_ns) ? TRAFFIC_EVERY_QP : TRAFFIC_SAMPLED;
-    estimate_rates(accounts, account, row->traffic_basis == TRAFFIC_SAMPLED && load->has_packets ? load : NULL, now_ns, recent_span_ns(poll));
+    row->traffic_basis =
+        is_within(history->complete_ns, now_ns, poll->interval_ns / 2) ? TRAFFIC_EVERY_QP : TRAFFIC_SAMPLED;
+    estimate_rates(accounts, account, row->traffic_basis == TRAFFIC_SAMPLED && load->has_packets ? load : NULL, now_ns,
+                   recent_span_ns(poll));
     if (is_within(history->rate_ns, now_ns, poll->thorough ? 0 : last_interval_ns)) {
         ROW_SET(row, traffic.tx_packets_per_s, (float)history->packets_per_s[SENT]);
         ROW_SET(row, traffic.rx_packets_per_s, (float)history->packets_per_s[RECEIVED]);
@@ -89,7 +92,8 @@ static void add_account(struct process_row *row, const struct qp_accounts *accou
     ROW_SET(row, counted_since, history->counted_since);
 }
 
-struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll, const struct device_loads *loads)
+struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll,
+                                     const struct device_loads *loads)
 {
     struct section *processes = section_create(TABLE_PROCESSES, traffic->processes->count);
     uint64_t now_ns = poll_now(poll);

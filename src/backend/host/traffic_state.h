@@ -102,4 +102,5 @@ void rotation_choose(struct process_traffic *traffic, size_t budget);
 
 /* traffic_rows.c: these return new sections. */
 struct section *traffic_qp_rows(const struct process_traffic *traffic);
-struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll, const struct device_loads *loads);
+struct section *traffic_process_rows(struct process_traffic *traffic, const struct source_poll *poll,
+                                     const struct device_loads *loads);

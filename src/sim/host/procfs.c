@@ -63,8 +63,9 @@ static void describe_task(struct path_cursor proc, const struct program *program
         sim_print(at, "VmLck:\t       0 kB\nVmPin:\t%8" PRIu64 " kB\nThreads:\t2\nCapEff:\t%016x\n",
                   pinned_bytes(sim, program, pid) / 1024, (unsigned)program->can_lock_memory << CAP_IPC_LOCK_BIT);
     }
-    SIM_TEXT_FILE(at, "stat", "%u (%s) %c 1 %u %u 0 -1 4194560 0 0 0 0 %.0f 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id, comm,
-                  program->polls && id != pid ? 'R' : 'S', pid, pid, program->polls ? sim->seconds * TICKS_PER_S : 0, start_ticks(sim, program));
+    SIM_TEXT_FILE(at, "stat", "%u (%s) %c 1 %u %u 0 -1 4194560 0 0 0 0 %.0f 0 0 0 20 0 2 0 %" PRIu64 " 0 0 0\n", id,
+                  comm, program->polls && id != pid ? 'R' : 'S', pid, pid,
+                  program->polls ? sim->seconds * TICKS_PER_S : 0, start_ticks(sim, program));
     if (sim_file(at, "limits"))
         print_limits(at, program);
     if (SIM_TEXT_FILE(at, "cmdline", "%s ", program->arguments))
