@@ -74,7 +74,7 @@ static const struct field qp_fields[] = {
     { MEMBER(rq_psn), "RQ PSN", "Next packet sequence number expected", WIDTH(8), DROP(9) },
     { MEMBER(pdn), "PDN", "Number of the object's protection domain", WIDTH(5), DROP(10) },
     OWNER_FIELDS,
-    { MEMBER(local_address), "LOCAL", "Local address of the QP's cm_id", WIDTH(21), DROP(8) },
+    { MEMBER(local_address), "LOCAL", "Local address of the QP's cm_id", WIDTH(21), DROP(9) },
     { MEMBER(remote_address), "REMOTE", "Remote address of the QP's cm_id", WIDTH(21), DROP(8) },
     { NAME_ID(peer_host), "PEER HOST", "Host at the other end" },
     { NAME_ID(peer_device), "PEER DEVICE", "RDMA device at the other end" },

@@ -124,6 +124,18 @@ void section_append(struct section *section, const struct section *more)
         section_add_copy(section, section_row(more, i));
 }
 
+const struct section *section_slice(const struct section *whole, size_t first, size_t count)
+{
+    struct section *slice = NEW(struct section);
+
+    atomic_init(&slice->references, 1);
+    slice->table = whole->table;
+    slice->count = count;
+    slice->rows = section_row(whole, first);
+    slice->whole = section_hold(whole);
+    return slice;
+}
+
 /* Only the reference count changes after publication, hence the casts. */
 const struct section *section_hold(const struct section *section)
 {
@@ -132,16 +144,24 @@ const struct section *section_hold(const struct section *section)
     return section;
 }
 
-void section_release(const struct section *section)
+static void free_section(const struct section *section)
 {
-    if (!section || atomic_fetch_sub(&((struct section *)section)->references, 1) != 1)
-        return;
     for (struct text_block *block = section->text_blocks, *next; block; block = next) {
         next = block->next;
         free(block);
     }
-    free(section->rows);
+    if (!section->whole)
+        free(section->rows);
     free((struct section *)section);
+}
+
+void section_release(const struct section *section)
+{
+    while (section && atomic_fetch_sub(&((struct section *)section)->references, 1) == 1) {
+        const struct section *whole = section->whole;
+        free_section(section);
+        section = whole;
+    }
 }
 
 void section_replace(const struct section **slot, const struct section *fresh)

@@ -106,6 +106,7 @@ struct section {
     const struct field *first_owned, *end_owned; /* every field of owned text lies in this range */
     struct text_block *text_blocks;
     size_t text_bytes;
+    const struct section *whole; /* of a slice: the section that owns its rows */
 };
 
 struct section *section_create(enum table_id table, size_t expected_rows);
@@ -117,6 +118,8 @@ void *section_add_copy(struct section *section, const void *row);
 struct owned_text section_own_text(struct section *section, const char *text);
 /* Appends copies of all rows of `more`, which may be NULL. */
 void section_append(struct section *section, const struct section *more);
+/* Some rows of `whole`, without a copy. It holds a reference to `whole`, whose rows must never move again. */
+const struct section *section_slice(const struct section *whole, size_t first, size_t count);
 /* Both accept NULL. */
 const struct section *section_hold(const struct section *section);
 void section_release(const struct section *section);

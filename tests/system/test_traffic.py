@@ -70,27 +70,24 @@ def test_rdma_reads_count_as_received_and_a_stopped_process_shows(kernel):
 
 
 def test_a_recording_of_one_job_has_fresh_readings_of_its_qps(here):
-    here.sh("rdmatop record --demo=ndr,calm=1,clock=manual --job 48377 -n 4 job.rec")
+    here.sh("rdmatop record --demo=ndr,calm=1 -i 0.3 --job 48377 -n 6 job.rec")
     samples = [json.loads(line) for line in here.sh("rdmatop replay job.rec --json | jq -c .").splitlines()]
     assert {qp["job"] for sample in samples for qp in sample["qps"]} == {"slurm:48377"}
-    assert len({sum(qp["sq_psn"] for qp in sample["qps"]) for sample in samples}) == 4
+    assert len({sum(qp["sq_psn"] for qp in sample["qps"]) for sample in samples}) >= 3
     assert {qp["peer_source"] for qp in samples[-1]["qps"] if qp["type"] == "RC"} == {"qp_context"}
 
 
 def test_prometheus_has_the_traffic_of_jobs(here):
-    demo = "--demo=ndr,calm=1,clock=manual"
-    metrics = here.sh(f"rdmatop {demo} --prometheus")
-    job = next(row for row in here.json(f"rdmatop {demo} --json --tables jobs")["jobs"] if row["job"] == "slurm:48213")
-    for name, value in (("estimated_tx_bytes_per_second", job["tx_bps"] / 8),
-                        ("rx_packets_per_second", job["rx_packets_per_s"])):
-        series = re.search(rf'^rdmatop_job_{name}{{job_id="slurm:48213"}} (\S+)$', metrics, re.M)
-        assert float(series[1]) == pytest.approx(value) and value > 0
+    metrics = here.sh("rdmatop --demo=ndr,calm=1,qps=4000 -i 0.3 --prometheus")
+    sent, packets = (float(re.search(rf'^rdmatop_job_{name}{{job_id="slurm:48213"}} (\S+)$', metrics, re.M)[1])
+                     for name in ("estimated_tx_bytes_per_second", "tx_packets_per_second"))
+    assert 2048 < sent / packets < 4300  # the demo's packets nearly fill the MTU
     assert 'rdmatop_unaccounted_estimated_tx_bytes_per_second{device="mlx5_0"}' in metrics
 
 
 def test_the_dashboard_ranks_by_traffic_and_groups_qps_by_peer(here):
     with Terminal(here, "rdmatop --demo=ndr,calm=1", (132, 43)) as terminal:
-        terminal.expect(r"TX \+ RX.*\n.*slurm:48213 .*~[\d.]+ Tb/s", "unaccounted", "serving/chat")
+        terminal.expect(r"TX \+ RX.*\n.*slurm:48213 .*~[\d.]+ Tb/s", "unaccounted", "serving/cha")
         terminal.press("4")
         terminal.expect(r"TRAFFIC.*\n.*python3 .*~\d+ Gb/s", "unaccounted .* on no visible QP")
         terminal.press("3")

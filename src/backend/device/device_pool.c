@@ -236,7 +236,16 @@ static void report_notes(struct source_poll *poll, const struct section *notes)
     free(merged.items);
 }
 
-static struct section *join_parts(const struct device_pool *pool, enum table_id table)
+/* Only the source's thread makes an idle task run, so the answer holds until it does. */
+static bool is_idle(struct device_pool *pool, const struct device_task *task)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool idle = task->stage == TASK_IDLE;
+    pthread_mutex_unlock(&pool->lock);
+    return idle;
+}
+
+static struct section *join_parts(struct device_pool *pool, enum table_id table)
 {
     size_t rows = 0, devices = 0, parts = 0;
 
@@ -248,9 +257,14 @@ static struct section *join_parts(const struct device_pool *pool, enum table_id 
     if (devices && !parts)
         return NULL;
     struct section *joined = section_create(table, rows);
-    LIST_EACH (task, pool->tasks)
-        if ((*task)->wanted)
-            section_append(joined, (*task)->parts[table]);
+    LIST_EACH (task, pool->tasks) {
+        size_t count = (*task)->wanted ? section_count((*task)->parts[table]) : 0;
+        if (!count)
+            continue;
+        section_append(joined, (*task)->parts[table]);
+        if (pool->plan->sliced & TABLE_BIT(table) && is_idle(pool, *task))
+            section_replace(&(*task)->parts[table], section_slice(joined, joined->count - count, count));
+    }
     return joined;
 }
 

@@ -44,6 +44,11 @@ struct device_pool_plan {
     size_t state_size;
     bool lists_stuck_devices; /* so `finish` is called even if no task has finished */
     table_set unpublished;    /* the pool does not publish these, since `finish` deals with them */
+    /*
+     * To save a copy of these large tables, each task's part becomes a slice of the joined one. So a task's next run
+     * sees what `finish` did to its rows, and `finish` must not move them.
+     */
+    table_set sliced;
     void (*run)(struct device_task *task);
     void (*release)(void *state);
     /* Sees the joined tables, on the source's thread, before they are published. May be NULL. */

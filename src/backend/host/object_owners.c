@@ -82,7 +82,9 @@ static const struct process *process_of_object(struct owner_lookup *lookup, stru
     if (!process || object->head.read_ns > pid_use_of(lookup, object->thread, &process->row)->former_ns)
         return process;
     object->owner = OWNER_HIDDEN;
+    object->comm = object->job = NULL;
     ROW_FORGET(object, thread);
+    ROW_FORGET(object, pid);
     return NULL;
 }
 

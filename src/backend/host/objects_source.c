@@ -113,19 +113,19 @@ static void find_peers(const struct source_poll *poll, struct section *qps, cons
     section_release(ports);
 }
 
-static void keep_only_job(struct section *qps, const struct section *processes, const char *name)
+static struct section *qps_of_job(const struct section *qps, const struct section *processes, const char *name)
 {
     struct map jobs = { 0 };
-    size_t kept = 0;
+    struct section *kept = section_create(TABLE_QPS, 0);
 
     SECTION_EACH (const struct process_row, process, processes)
         if (job_is_named(process->job, process->pod, name))
             map_put(&jobs, (uintptr_t)process->job, 0);
     SECTION_EACH (const struct qp_row, qp, qps)
         if (map_get(&jobs, (uintptr_t)qp->job) != MAP_MISSING || job_is_named(qp->job, NULL, name))
-            *(struct qp_row *)section_row(qps, kept++) = *qp;
-    qps->count = kept;
+            section_add_copy(kept, qp);
     map_clear(&jobs);
+    return kept;
 }
 
 static void finish(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
@@ -148,9 +148,11 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
     objects->qp_count = section_count(qps);
     if (qps && traffic_lists_qps(poll, qps))
         find_peers(poll, qps, joined[TABLE_CM_IDS]);
-    if (qps && poll->demand.job)
-        keep_only_job(qps, joined[TABLE_PROCESSES], poll->demand.job);
-    traffic_take_dump(poll, qps, joined[TABLE_PROCESSES]);
+    if (qps && poll->demand.job) {
+        joined[TABLE_QPS] = qps_of_job(qps, joined[TABLE_PROCESSES], poll->demand.job);
+        section_release(qps);
+    }
+    traffic_take_dump(poll, joined[TABLE_QPS], joined[TABLE_PROCESSES]);
     objects->finish_cost_ns = poll_now(poll) - began_ns;
 }
 
@@ -158,6 +160,7 @@ static void poll_objects(void *state, struct source_poll *poll)
 {
     static const struct device_pool_plan plan = { .state_size = sizeof(struct peer_lookup),
                                                   .unpublished = TRAFFIC_TABLES,
+                                                  .sliced = TABLE(QPS),
                                                   .run = dump_objects,
                                                   .release = peer_lookup_free,
                                                   .finish = finish };

@@ -73,6 +73,8 @@ static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
         merged->mtu = watched->mtu ? watched->mtu : dumped->mtu;
         copy_peer(merged, dumped->peer_host.number || !watched->peer_source ? dumped : watched);
         ROW_COPY(merged, peer_pid, dumped, peer_pid);
+        if (!ROW_HAS(merged, packets_per_s) && merged->activity != QP_IDLE && dumped->activity == QP_ACTIVE)
+            ROW_COPY(merged, packets_per_s, dumped, packets_per_s);
         merged->activity = merged->activity ? merged->activity : dumped->activity;
         return merged;
     }
