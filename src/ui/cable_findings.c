@@ -38,6 +38,15 @@ bool finding_is_physical(const struct finding_row *finding)
                        finding->kind == FINDING_MODULE_HOT);
 }
 
+bool has_physical_finding(const struct section *findings, const char *device, uint32_t port)
+{
+    SECTION_EACH (const struct finding_row, finding, findings)
+        if (finding_is_physical(finding) && finding->subject.device == device &&
+            (!port || finding->subject.port == port))
+            return true;
+    return false;
+}
+
 bool mark_suits(enum heat_mark mark, enum metric metric)
 {
     return mark == MARK_FAULT || (mark == MARK_ROOT && metric == METRIC_WAIT);

@@ -9,6 +9,8 @@
 enum heat_mark finding_mark(const struct finding_row *finding);
 /* Whether a finding, which may be NULL, is about bit errors, light or heat. */
 bool finding_is_physical(const struct finding_row *finding);
+/* Whether there is such a finding about a port of this host. Port 0 means any of the device. */
+bool has_physical_finding(const struct section *findings, const char *device, uint32_t port);
 /* A bad link is marked whatever the metric, and a root of congestion only on a map of wait. */
 bool mark_suits(enum heat_mark mark, enum metric metric);
 /* The worst finding in force about either end of the port's cable; NULL if there is none. */

@@ -208,6 +208,8 @@ def test_every_command_works(here):
         (host.folder / "rack7.txt").write_text("gpu001\n")
         for name, kind in re.findall(r"(?<!-o )(?<!record )(?<!--state )(?<!--excerpt )\b(\w+\.(json|rec))\b", line):
             os.link(here.folder / f"sample.{kind}", host.folder / name)
+        if "--expect plan.csv" in line:
+            run("--demo=calm=1", "--fabric", "--csv", "fabric_ports", "-i", 0, "-o", host.folder / "plan.csv")
         (assert_dashboard_draws_and_quits if is_dashboard(shlex.split(line)) else assert_command_works)(host, line)
 
     lines = {on_the_demo(line) for _, block in blocks("sh") for line in block.replace("\\\n", "").splitlines()

@@ -1,5 +1,6 @@
 #include "ui/views/adapter_pane.h"
 
+#include "ui/cable_findings.h"
 #include "ui/widgets/cable_lanes.h"
 #include "ui/widgets/meters.h"
 
@@ -11,6 +12,7 @@ struct adapter {
     const struct port_row *port; /* NULL if it has none */
     struct summary summary;
     struct usage usage;
+    bool has_bad_cable;
 };
 
 static void draw_count(struct pen *pen, const char *label, struct value value, enum unit unit, bool alarming)
@@ -81,6 +83,17 @@ static bool draw_cable_health(struct pen pen, const struct adapter *adapter)
     return true;
 }
 
+/* A low pane shows only the first lines, so a bad cable comes before the counters. */
+static bool draw_bad_cable(struct pen pen, const struct adapter *adapter)
+{
+    return adapter->has_bad_cable && draw_cable_health(pen, adapter);
+}
+
+static bool draw_good_cable(struct pen pen, const struct adapter *adapter)
+{
+    return !adapter->has_bad_cable && draw_cable_health(pen, adapter);
+}
+
 static bool draw_peer(struct pen pen, const struct adapter *adapter)
 {
     const struct port_row *port = adapter->port;
@@ -121,16 +134,20 @@ static struct adapter adapter_of(const struct ui *ui, const struct device_row *d
 {
     struct summary summary = summary_of(ui, device->name);
 
-    return (struct adapter){
-        .ui = ui, .device = device, .port = summary.first, .summary = summary, .usage = usage_of(ui, device->name)
-    };
+    return (struct adapter){ .ui = ui,
+                             .has_bad_cable = has_physical_finding(UI_ROWS(ui, FINDINGS), device->name, 0),
+                             .device = device,
+                             .port = summary.first,
+                             .summary = summary,
+                             .usage = usage_of(ui, device->name) };
 }
 
 /* Returns how many lines there are, whether or not they fit. The last ones are the first to go. */
 static int draw_lines(struct rect area, const struct adapter *adapter)
 {
     static bool (*const lines[])(struct pen, const struct adapter *) = {
-        draw_link, draw_errors, draw_congestion_control, draw_cable_health, draw_peer, draw_pcie, draw_other_objects,
+        draw_link,       draw_bad_cable, draw_errors, draw_congestion_control,
+        draw_good_cable, draw_peer,      draw_pcie,   draw_other_objects,
     };
     int count = 0;
 

@@ -28,9 +28,8 @@ void open_port(struct ui *ui, const char *device, uint32_t port)
     struct page *page = ui_open(ui, &port_view, (struct scope){ device, .port = port }, "%s%sport %u",
                                 under_device ? "" : device, under_device ? "" : " ", port);
 
-    SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
-        if (finding_is_physical(finding) && finding->subject.device == device && finding->subject.port == port)
-            page->subtab = SUBTAB_CABLE;
+    if (has_physical_finding(UI_ROWS(ui, FINDINGS), device, port))
+        page->subtab = SUBTAB_CABLE;
 }
 
 static bool is_on_port(const void *row, const void *context)

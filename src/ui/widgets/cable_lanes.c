@@ -173,12 +173,15 @@ bool cable_line_draw(const struct ui *ui, struct pen *pen, const struct phy_row 
     char text[VALUE_TEXT_SIZE];
     bool has_any = false;
 
-    for (enum metric metric = METRIC_BER; end && metric < METRIC_COUNT; metric++) {
-        struct heat heat = heat_of_phy(metric, end, &ui->snapshot.at);
-        if (!heat_scale_of(heat) || heat.value == 0)
-            continue;
-        pen_whole(pen, level_role(heat), "%s%s%s", has_any ? ", " : "", labels[metric], heat_text(text, heat));
-        has_any = true;
+    /* A value that is out of range comes first, so that a short line does not lose it. */
+    for (int is_calm = 0; end && is_calm < 2; is_calm++) {
+        for (enum metric metric = METRIC_BER; metric < METRIC_COUNT; metric++) {
+            struct heat heat = heat_of_phy(metric, end, &ui->snapshot.at);
+            if (!heat_scale_of(heat) || heat.value == 0 || (level_role(heat) == ROLE_TEXT) != is_calm)
+                continue;
+            pen_whole(pen, level_role(heat), "%s%s%s", has_any ? ", " : "", labels[metric], heat_text(text, heat));
+            has_any = true;
+        }
     }
     return has_any;
 }
