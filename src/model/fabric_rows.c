@@ -163,6 +163,8 @@ static const struct field fabric_port_fields[] = {
     LINK_FIELDS(5),
     { MEMBER_AS("planes", link.planes), "PLANES",
       "Planes of a multi-plane adapter; the rate is that of plane 1, and the counters may cover all" },
+    { MEMBER(port_guid), "PORT GUID", "GUID of an adapter's or a router's port, which is the second half of its GID",
+      UNIT(GUID) },
     { MEMBER(wait_slot), "SLOT", "On an IS3 switch, the register slot that xmit_wait came from" },
     { STALE_FIELD },
 };

@@ -42,7 +42,7 @@ struct node_row {
 struct fabric_port_row {
     struct row head;
     const char *subnet, *node, *peer_node;
-    uint64_t guid, peer_guid;
+    uint64_t guid, peer_guid, port_guid;
     uint32_t port;
     uint16_t lid, peer_lid;
     uint8_t peer_port, type, peer_type, node_ports, wait_slot, contact;

@@ -159,8 +159,12 @@ static void search_fabric(const struct search *search)
         offer(search, (struct match){ .kind = MATCH_NODE, .scope.guid = node->guid, .name = label }, "%s has LID %u",
               label, node->lid);
     }
-    SECTION_EACH (const struct fabric_port_row, port, search->query.names_port ? UI_ROWS(ui, FABRIC_PORTS) : NULL)
-        if (!search->matches->has_more && matches_port(search, port->node, port->port))
+    /* A GID holds the GUID of a port, which may differ from that of its node. */
+    bool by_port_guid = search->exact && search->query.meanings & MEANS_GUID && !search->matches->count;
+    SECTION_EACH (const struct fabric_port_row, port,
+                  search->query.names_port || by_port_guid ? UI_ROWS(ui, FABRIC_PORTS) : NULL)
+        if (!search->matches->has_more &&
+            (matches_port(search, port->node, port->port) || matches_number(search, MEANS_GUID, port->port_guid)))
             offer_cable(search, node_label(port->node, port->guid, port->name_shared), port->guid, port->port,
                         node_label(port->peer_node, port->peer_guid, port->peer_name_shared));
 }

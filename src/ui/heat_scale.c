@@ -321,6 +321,19 @@ void heat_draw_scale(struct pen *pen, enum heat_kind kind)
     pen_text(&legend, ROLE_DIM, " ");
 }
 
+bool heat_draw_named_scale(struct pen *pen, enum heat_kind kind, const char *name)
+{
+    char label[VALUE_TEXT_SIZE];
+    struct pen scale = *pen;
+
+    scale.x += (int)strlen(FORMAT(label, " %s%s", name, kind == HEAT_TICKS ? " ticks" : ""));
+    heat_draw_scale(&scale, kind);
+    if (scale.end == pen->end)
+        return false;
+    pen->end = scale.end;
+    return pen_at_end(pen, ROLE_DIM, "%s", label);
+}
+
 void heat_draw_marks(struct pen *pen, heat_marks in_view)
 {
     for (enum heat_mark mark = 0; mark < MARK_COUNT; mark++) {

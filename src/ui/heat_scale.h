@@ -97,6 +97,8 @@ void heat_draw_number(struct pen *pen, struct heat heat, int width);
 /* The two legends. Each is drawn at the far end of the line, if it fits. */
 void heat_draw_scale(struct pen *pen, enum heat_kind kind);
 void heat_draw_marks(struct pen *pen, heat_marks in_view);
+/* A scale after the name of what it measures, if both fit. Says whether they did. */
+bool heat_draw_named_scale(struct pen *pen, enum heat_kind kind, const char *name);
 
 /* To about 12%, for histories of tens of thousands of ports. */
 uint8_t heat_pack(struct heat heat);

@@ -26,6 +26,21 @@ static struct manager_past *find_or_add(struct manager_history *history, const s
     return found;
 }
 
+/* A manager may be asked only twice a minute. Its rate is the mean since the answer before, so it covers that time. */
+static void note_answer(struct manager_past *past, const struct sm_row *sm, int64_t first, int64_t last)
+{
+    if (sm->answered_ns == past->answered_ns)
+        return;
+    bool covers_gap = sm->activity.has_rate && past->answered_ns && sm->answered_ns > past->answered_ns;
+    for (int64_t slot = MAX(past->answered_slot, first - MANAGER_SLOTS); covers_gap && slot < first; slot++) {
+        struct manager_sample *sample = &past->samples[slot % MANAGER_SLOTS];
+        if (sample->slot == slot && sample->beat != BEAT_SILENT && isnan(sample->activity_per_s))
+            sample->activity_per_s = (float)counter_rate(&sm->activity);
+    }
+    past->answered_ns = sm->answered_ns;
+    past->answered_slot = last;
+}
+
 void manager_history_take(struct manager_history *history, const struct snapshot *snapshot, int64_t first, int64_t last,
                           uint64_t slot_ns)
 {
@@ -38,6 +53,7 @@ void manager_history_take(struct manager_history *history, const struct snapshot
         bool has_rate = sm->activity.has_rate && !row_is_stale(sm, &snapshot->at);
         /* Two slots, because the managers are not asked in step with the ports. */
         bool answered = sm->answered_ns && sm->answered_ns + 2 * slot_ns > snapshot->at.now_ns;
+        note_answer(past, sm, first, last);
         for (int64_t slot = first; slot <= last; slot++)
             past->samples[slot % MANAGER_SLOTS] = (struct manager_sample){
                 .slot = slot,

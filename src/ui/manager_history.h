@@ -16,6 +16,8 @@ struct manager_sample {
 struct manager_past {
     uint64_t identity;
     int64_t last_slot;
+    uint64_t answered_ns; /* of its latest answer */
+    int64_t answered_slot;
     struct manager_sample samples[MANAGER_SLOTS];
 };
 

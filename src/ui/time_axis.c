@@ -32,6 +32,20 @@ bool time_axis_repeats(struct time_axis axis, int column)
     return column > 0 && (axis.width - column) % axis.cells_per_step != 0;
 }
 
+int time_axis_step_width(struct time_axis axis, int column)
+{
+    return (axis.width - 1 - column) % axis.cells_per_step + 1;
+}
+
+heat_marks time_axis_draw_cell(struct pen *pen, struct time_axis axis, int column, struct heat heat)
+{
+    int width = time_axis_step_width(axis, column);
+    /* The edge may leave nothing of the oldest cell but its gap. */
+    bool is_only_gap = width == 1 && axis.cells_per_step > 1;
+
+    return heat_draw(pen, is_only_gap ? (struct heat){ .kind = HEAT_NONE } : heat, width);
+}
+
 /* The shortest round span that keeps the labels apart. */
 static uint64_t label_spacing_ms(double cells_per_ms, int least_cells)
 {

@@ -22,5 +22,9 @@ struct time_axis time_axis_over(const struct history *history, int held, int wid
 struct age_range time_axis_ages(struct time_axis axis, int column);
 /* Whether a column shows the same slots as the one to its left. */
 bool time_axis_repeats(struct time_axis axis, int column);
+/* How many columns, from this one on, show the same slots. */
+int time_axis_step_width(struct time_axis axis, int column);
+/* The step that starts at a column, as one cell of a heatmap. A step of several columns ends in a gap. */
+heat_marks time_axis_draw_cell(struct pen *pen, struct time_axis axis, int column, struct heat heat);
 /* Labels such as "-30s" and "now". Cells between them are left as they are. */
 void time_axis_draw(const struct history *history, struct pen pen, struct time_axis axis);

@@ -62,7 +62,11 @@ def test_nodes_cables_and_counters_equal_the_diags(start_fabric):
     lab.console('PerformanceSet "spine7"[9] PortCountersExtended.PortXmitData=5000000000000')
     document, counts = export(lab, "--fabric --tables fabric_nodes,fabric_ports,ports,sms,switch_ports")
     assert_gentle(counts)
-    assert cables_of(document) == ibnetdiscover_cables(lab.sh("mad-tap ibnetdiscover"))
+    discovered = lab.sh("mad-tap ibnetdiscover")
+    assert cables_of(document) == ibnetdiscover_cables(discovered)
+    port_guids = {int(row["port_guid"], 16) for row in document["fabric_ports"] if row["port_guid"]}
+    assert len(port_guids) == 200
+    assert port_guids == {int(guid, 16) for guid in re.findall(r"^\[\d+\]\((\w+)\)", discovered, re.M)}
     assert {node["guid"] for node in document["fabric_nodes"]} == {row["guid"] for row in document["fabric_ports"]}
     assert not any(row["stale"] or row["tx_bps"] is None for row in document["fabric_ports"])
 

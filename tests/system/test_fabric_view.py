@@ -88,6 +88,22 @@ def test_a_cable_has_a_column_for_each_end(here, calm):
         terminal.expect("VL15 dropped +0 +0")
 
 
+def test_a_cable_says_which_end_counts_ticks_and_has_a_legend_for_each_chart(here, calm):
+    document = with_wait(calm, {("leaf-08", 8): 0.25})
+    link(document, "gpu-104 mlx5_1", 1).update(stall_ratio=None, stall_basis=None, xmit_wait_per_s=2e6)
+    with replay(here, document) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.type(":leaf-08/8\n")
+        terminal.expect("wait +25% +2.00M/s", "gpu-104 mlx5_1 counts wait in ticks of unknown length",
+                        "wait +0 +0.1", "wait ticks +0 +3M", "load +0 +1 +10", "errors +0 +<1")
+
+
+def test_the_congestion_tree_shows_each_ports_wait_over_time(here):
+    with Terminal(here, "rdmatop --demo --fabric -i 0.2", (132, 43)) as terminal:
+        terminal.press("7")
+        terminal.expect("◆ leaf-08/8 → gpu-104 mlx5_1 +▇[▇ ]{60}", "mlx5_1/1  this host +▇[▇ ]{60}")
+
+
 @pytest.mark.parametrize("size", [(80, 24), (132, 43), (220, 60)])
 def test_the_root_and_the_bad_cable_are_named_and_no_other_mark_is(here, size):
     with Terminal(here, "rdmatop --demo --fabric -i 0.2", size) as terminal:
@@ -111,6 +127,15 @@ def test_find_takes_what_logs_contain(here, calm, text, page):
         terminal.expect("ACTIVE")
         terminal.type(f":{text}\n")
         terminal.expect(f"^ {page}$")
+
+
+def test_find_takes_the_gid_of_a_port_whose_guid_is_not_its_nodes(here, calm):
+    document = copy.deepcopy(calm)
+    link(document, "gpu-104 mlx5_1", 1)["port_guid"] = "0x0002c90300abcdef"
+    with replay(here, document) as terminal:
+        terminal.expect("ACTIVE")
+        terminal.type(":fe80::2:c903:ab:cdef\n")
+        terminal.expect("^ Fabric › gpu-104 mlx5_1 port 1$")
 
 
 def test_find_knows_this_hosts_own_addresses(here):

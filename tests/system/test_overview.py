@@ -66,8 +66,9 @@ def test_a_fuller_resource_replaces_the_qps(here, host):
         terminal.expect("FULLEST", r"^│ mlx4_0 .* mr +▆+ +990/1,000")
 
 
-@pytest.mark.parametrize("samples, oldest_label", [(4, "-3s"), (300, "-4min")])
-def test_history_fills_its_width_and_a_short_stall_survives_zooming_out(here, host, samples, oldest_label):
+@pytest.mark.parametrize("samples, oldest_label, cells", [(4, "-3s", r"(\. {10,}){2}@{10,} \. {10,}"),
+                                                          (300, "-4min", r"\.{20,}@+\.*")])
+def test_history_fills_its_width_and_a_short_stall_survives_zooming_out(here, host, samples, oldest_label, cells):
     small = {key: value for key, value in host.items() if key not in ("qps", "processes", "jobs")}
     documents = [{**small, "ports": [{**host["ports"][0], "stall_basis": "tick",
                                       "stall_ratio": 0.9 if position == samples - 2 else 0}]}
@@ -75,7 +76,7 @@ def test_history_fills_its_width_and_a_short_stall_survives_zooming_out(here, ho
     with replay(here, documents, seconds_apart=1, options="--ascii") as terminal:
         terminal.expect("xmit-wait")
         terminal.press("L")
-        terminal.expect("PAUSED", r"^\| mlx4_0     \.{20,}@+\.* \|\|", f" {oldest_label} .* now")
+        terminal.expect("PAUSED", rf"^\| mlx4_0     {cells} \|\|", f" {oldest_label} .* now")
 
 
 def test_failed_qps_lead_their_lists_until_the_user_sorts(here):
@@ -111,6 +112,24 @@ def test_a_silent_manager_comes_first_and_its_heartbeat_shows_when_it_stopped(he
         terminal.expect("Adapters")
         terminal.press("6", "L")
         terminal.expect(r"(?s)SILENT, was standby.*heartbeat +━+×+ │.*master.*heartbeat +━+ │")
+
+
+def test_a_managers_rate_covers_the_time_since_it_was_last_asked(here, host):
+    master = next(sm for sm in host["sms"] if sm["state"] == "master")
+    waiting = [{**master, "last_answer_seconds": second, "act_per_s": None} for second in range(9)]
+    answered = {**master, "last_answer_seconds": 0, "act_per_s": 20}
+    documents = [{**host, "qps": [], "sms": [sm]} for sm in (*waiting, answered)]
+    with replay(here, documents, seconds_apart=1) as terminal:
+        terminal.expect("Adapters")
+        terminal.press("6", "L")
+        terminal.expect("PAUSED", "activity +█{100,} │", "mlx4_0/1 +state ACTIVE +SM's LID 1 ")
+
+
+def test_a_counter_that_overflowed_says_so_in_words(here, host):
+    port = {**host["ports"][0], "saturated": ["xmit_wait"], "xmit_wait": 2**32 - 1, "xmit_wait_per_s": None,
+            "stall_ratio": None, "stall_basis": None}
+    with replay(here, [{**host, "ports": [port]}]) as terminal:
+        terminal.expect(r"mlx4_0 .*\+ +overflow", r"\+ counter overflowed")
 
 
 def test_an_ethernet_host_has_no_tabs_for_a_subnet(here):

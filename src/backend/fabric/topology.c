@@ -60,6 +60,10 @@ struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info)
         node->vendor_id = field_of(info, IB_NODE_VENDORID_F);
         node->device_id = (uint16_t)field_of(info, IB_NODE_DEVID_F);
     }
+    /* A switch has one port GUID, which belongs to none of its cabled ports. */
+    unsigned number = field_of(info, IB_NODE_LOCAL_PORT_F);
+    if (node && node->type != NODE_SWITCH && number && number <= node->port_count)
+        node_port(node, number)->guid = wide_field_of(info, IB_NODE_PORT_GUID_F);
     return node;
 }
 

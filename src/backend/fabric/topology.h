@@ -39,6 +39,7 @@ struct port {
     struct node *peer; /* kept while the link is down, so that a lost cable keeps its rows */
     struct port_detail *detail;
     struct port_registers *registers;
+    uint64_t guid;                             /* of an adapter's or a router's port; 0 if it is not known */
     uint64_t basic_ns, extended_ns, vendor_ns; /* when each attribute was last read */
     struct backoff probe_backoff;              /* the link is up but the far end ignores SMPs */
     uint16_t waited_ms[2];                     /* how long the last basic and extended counters took to arrive */

@@ -45,6 +45,8 @@ static void add_port_row(const struct fabric *fabric, const struct node *node, u
     row->link = node_link(node, number);
     ROW_SET(row, guid, node->guid);
     ROW_SET(row, port, number);
+    if (port->guid)
+        ROW_SET(row, port_guid, port->guid);
     if (!port->peer)
         return;
     row->peer_node = port->peer->name;

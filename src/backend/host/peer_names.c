@@ -99,7 +99,7 @@ static void index_tables(struct directory *directory)
         if (port->type != NODE_CA || !port->lid)
             continue;
         map_put(&directory->adapters, key_in_subnet(port->subnet, port->lid), i);
-        map_put(&directory->adapters, key_in_subnet(port->subnet, port->guid), i);
+        map_put(&directory->adapters, key_in_subnet(port->subnet, port->port_guid ? port->port_guid : port->guid), i);
         map_put(&by_guid, hash_mix(port->peer_guid) ^ port->peer_port, i);
     }
     /* Both tables tell the far end of our own cable, which finds our port among the fabric's. */

@@ -38,6 +38,19 @@ static bool is_vl_of_port(const void *row, const void *context)
     return vl->guid == scope->guid && vl->port == scope->port;
 }
 
+/* The two ends may count wait in different units. A legend goes on whichever border has room for it. */
+static void draw_scales(const struct ui *ui, struct box *box, struct cable cable, enum metric metric)
+{
+    enum heat_kind drawn = HEAT_NONE;
+
+    for (enum cable_side side = 0; side < CABLE_ENDS; side++) {
+        enum heat_kind scale = fabric_history_scale(&ui->snapshot, cable.ends[side], metric);
+        if (scale != drawn && !heat_draw_named_scale(&box->top, scale, metrics[metric].name))
+            heat_draw_named_scale(&box->bottom, scale, metrics[metric].name);
+        drawn = scale;
+    }
+}
+
 /* A column of charts for each end, with a row for each metric, or for the chosen one if the area is low. */
 static void draw_history(const struct ui *ui, struct box *box, struct cable cable)
 {
@@ -62,14 +75,9 @@ static void draw_history(const struct ui *ui, struct box *box, struct cable cabl
         }
         time_axis_draw(&ui->history, pen_at(column, 0), axis);
     }
-    enum heat_kind near_scale = history_scale(ui, cable.ends[NEAR_END]),
-                   far_scale = history_scale(ui, cable.ends[FAR_END]);
-    struct pen before = box->top;
-    heat_draw_scale(&box->top, near_scale);
-    if (box->top.end != before.end)
-        pen_at_end(&box->top, ROLE_ACCENT, " %s", metrics[ui_link_metric(ui)].name);
-    heat_draw_scale(&box->bottom, far_scale == near_scale ? HEAT_NONE : far_scale);
     heat_draw_marks(&box->bottom, drawn);
+    for (int row = 0; row < count; row++)
+        draw_scales(ui, box, cable, (ui_link_metric(ui) + row) % LINK_METRIC_COUNT);
 }
 
 static void draw_vls(struct ui *ui, struct page *page, struct box *box)

@@ -145,7 +145,8 @@ static heat_marks draw_ports(struct ui *ui, struct page *page, const struct pane
     }
     if (is_first && !panes->cable.height)
         heatmap_draw_selection(map, &notes);
-    pen_at_end(&notes, ROLE_DIM, " %zu of %zu, %s ", map->cursor + 1, map->rows.count, order_names[map->order]);
+    pen_at_end(&notes, ROLE_DIM, " %s%zu of %zu, %s ", pen_room(&notes) >= 60 ? "switch " : "", map->cursor + 1,
+               map->rows.count, order_names[map->order]);
     fabric_notes_draw(ui, page, &notes);
     return drawn;
 }

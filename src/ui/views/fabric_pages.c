@@ -11,11 +11,6 @@ struct cable cable_at(const struct ui *ui, const struct fabric_port_row *port)
     return (struct cable){ .ends = { port, fabric_port_find(ports, port->peer_guid, port->peer_port) } };
 }
 
-enum heat_kind history_scale(const struct ui *ui, const struct fabric_port_row *port)
-{
-    return port ? heat_scale_of(heat_of(ui_link_metric(ui), port, &port->link, &ui->snapshot.at, true)) : HEAT_NONE;
-}
-
 void demand_details(struct ui *ui, const struct page *page, struct demand *demand)
 {
     demand->live |= ui->sweeping ? 0 : TABLE(SWITCH_PORTS);

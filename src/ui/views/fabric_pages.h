@@ -8,8 +8,6 @@
 enum table_id fabric_port_table(const struct ui *ui);
 /* The cable at a port of that table. */
 struct cable cable_at(const struct ui *ui, const struct fabric_port_row *port);
-/* The scale on which a port's history of the chosen metric is drawn; HEAT_NONE if it has no value. Accepts NULL. */
-enum heat_kind history_scale(const struct ui *ui, const struct fabric_port_row *port);
 /* Asks for the page's node and port to be read in full. */
 void demand_details(struct ui *ui, const struct page *page, struct demand *demand);
 /* Says why a node or cable has no rows. */

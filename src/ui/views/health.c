@@ -9,8 +9,10 @@
 #include "ui/widgets/subtabs.h"
 #include "ui/widgets/wait_history.h"
 
+#include <string.h>
+
 enum { SUBTAB_FINDINGS, SUBTAB_EVENTS, SUBTAB_EPISODES };
-enum { MARK_WIDTH = 3, LABEL_WIDTH = 11, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 7 };
+enum { MARK_WIDTH = 3, LABEL_WIDTH = 11, SPAN_WIDTH = 8, EPISODE_DETAIL_HEIGHT = 7, LEAST_WIDTH_FOR_SINCE = 100 };
 static const struct subtab subtabs[] = {
     { "Findings", TABLE_FINDINGS, "Nothing wrong found" },
     { "Events", TABLE_EVENTS, "Nothing has happened since rdmatop started" },
@@ -20,6 +22,17 @@ static const struct subtab subtabs[] = {
 static bool can_widen(const struct ui *ui)
 {
     return !ui->sweeping && section_count(UI_ROWS(ui, SMS));
+}
+
+/* Whether the list, in a box of that width, has to cut the message short. Its details then repeat it. */
+static bool is_cut_short(const struct finding_row *finding, int box_width)
+{
+    int room = box_width - 4 - MARK_WIDTH;
+    int note = room > LEAST_WIDTH_FOR_SINCE             ? (int)strlen(" since Jan 31 23:59:59")
+               : finding->silenced || finding->clearing ? (int)strlen(" silenced")
+                                                        : 0;
+
+    return (int)text_width(finding->message) > room - note;
 }
 
 static void draw_finding(const struct ui *ui, struct pen pen, const struct finding_row *finding)
@@ -32,7 +45,7 @@ static void draw_finding(const struct ui *ui, struct pen pen, const struct findi
     pen_space(&mark, MARK_WIDTH);
     if (finding->silenced || finding->clearing)
         pen_at_end(&pen, ROLE_DIM, " %s", finding->silenced ? "silenced" : "clearing");
-    else if (pen_room(&pen) > 100 && finding->since_ns)
+    else if (pen_room(&pen) > LEAST_WIDTH_FOR_SINCE && finding->since_ns)
         pen_at_end(&pen, ROLE_DIM, " since %s", value_format(text, WHOLE(finding->since_ns), UNIT_TIME));
     pen_left(&pen, quiet ? ROLE_DIM : ROLE_TEXT, finding->message, pen_room(&pen));
 }
@@ -85,12 +98,11 @@ static void draw_details(const struct ui *ui, struct page *page, struct rect are
 {
     char text[VALUE_TEXT_SIZE], title[FINDING_TITLE_SIZE];
     struct box box = box_draw(area, finding_title(title, finding->kind));
-    /* The message is repeated only if the list above had to cut it short. */
-    bool was_cut = (int)text_width(finding->message) > box.inside.width - MARK_WIDTH;
 
     pen_at_end(&box.top, severity_role(finding->severity), " %s ",
                ui_field(ui, text, TABLE_FINDINGS, finding, "severity"));
-    draw_explanation(&box.inside, was_cut ? finding->message : "", finding->evidence, finding->advice);
+    draw_explanation(&box.inside, is_cut_short(finding, area.width) ? finding->message : "", finding->evidence,
+                     finding->advice);
     if (finding->kind == FINDING_CONGESTION_ROOT)
         congestion_tree_draw(ui, &box, &finding->subject, &page->top);
     pen_whole(&box.bottom, ROLE_DIM, " --silence %s ", ui_field(ui, text, TABLE_FINDINGS, finding, "kind"));
@@ -102,7 +114,7 @@ static int details_height(const struct ui *ui, const struct finding_row *finding
     int room = MAX(width - 4 - LABEL_WIDTH - 10, 10);
     int lines = 2 + (int)text_width(finding->evidence) / room + (int)text_width(finding->advice) / room;
 
-    if ((int)text_width(finding->message) > width - 4 - MARK_WIDTH)
+    if (is_cut_short(finding, width))
         lines += 1 + (int)text_width(finding->message) / room;
     return 2 + lines + (finding->kind == FINDING_CONGESTION_ROOT ? congestion_tree_lines(ui, &finding->subject) : 0);
 }
@@ -134,7 +146,7 @@ static void draw_context(const struct ui *ui, struct rect area, const char *devi
     if (events && area.height >= 3)
         draw_latest_events(ui, rect_take_bottom(&area, MIN(events + 2, MAX(area.height / 3, 3))));
     if (area.height >= GRAPH_LEAST_HEIGHT && section_count(UI_ROWS(ui, PORTS))) {
-        int ports = device ? wait_pane_ports(ui, device) : 0;
+        int ports = wait_pane_ports(ui, device);
         if (ports && area.height >= GRAPH_LEAST_HEIGHT + ports + 2)
             wait_pane_draw(ui, rect_take_top(&area, ports + 2), device);
         graphs_draw(ui, area, (struct scope){ .device = device });
@@ -259,6 +271,9 @@ static const struct binding bindings[] = {
     { .name = NULL },
 };
 
-const struct view health_view = {
-    .name = "Health", .draw = draw, .steer = move_cursor, .bindings = bindings, .shows_episodes = true
-};
+const struct view health_view = { .name = "Health",
+                                  .draw = draw,
+                                  .steer = move_cursor,
+                                  .bindings = bindings,
+                                  .shows_fabric_past = true,
+                                  .shows_episodes = true };

@@ -13,7 +13,8 @@ static void draw_time_cursor(struct pen strip, struct time_axis axis, int age, s
 
     while (column > 0 && time_axis_ages(axis, column).oldest < age)
         column--;
-    pen_space(&strip, column);
+    /* The last column of a wide cell is its gap. */
+    pen_space(&strip, column - time_axis_repeats(axis, column));
     heatmap_draw_cell(&strip, heat, NO_MARK, 1, true);
 }
 

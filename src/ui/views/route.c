@@ -34,8 +34,8 @@ static const struct fabric_port_row *port_of_hop(const struct ui *ui, const stru
     return hop ? fabric_port_find(UI_ROWS(ui, FABRIC_PORTS), hop->guid, hop->port) : NULL;
 }
 
-/* The chosen metric against time at each hop, so that one sees where a stall begins and how far back it reaches. */
-static void draw_history(const struct ui *ui, const struct list *hops, struct rect area)
+/* A metric against time at each hop, so that one sees where waiting begins and how far back it reaches. */
+static void draw_history(const struct ui *ui, const struct list *hops, struct rect area, enum metric metric)
 {
     enum { LABEL_WIDTH = 20, TALLEST_CHART = 10 };
     struct box box = box_draw(area, "Along the route");
@@ -48,8 +48,8 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
     if (!first)
         return;
     struct time_axis axis = fabric_history_axis(&ui->history, first, width);
-    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[ui_link_metric(ui)].name);
-    enum heat_kind scale = history_scale(ui, first), second_scale = HEAT_NONE;
+    pen_format(&box.top, ROLE_ACCENT, "%s ", metrics[metric].name);
+    enum heat_kind scale = fabric_history_scale(&ui->snapshot, first, metric), second_scale = HEAT_NONE;
     heat_draw_scale(&box.top, scale);
     for (size_t position = 0; position < hops->order.count; position++) {
         const struct fabric_port_row *sender = port_of_hop(ui, list_row(hops, position));
@@ -57,7 +57,7 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
         if (!sender)
             continue;
         struct cable cable = cable_at(ui, sender);
-        enum cable_side side = metrics[ui_link_metric(ui)].counts_arrivals ? FAR_END : NEAR_END;
+        enum cable_side side = metrics[metric].counts_arrivals ? FAR_END : NEAR_END;
         const struct fabric_port_row *end = cable.ends[side];
         struct pen label = pen_at(rect_take_left(&chart, LABEL_WIDTH), pitch - 1);
         struct pen number = pen_at(rect_take_right(&chart, HEAT_NUMBER_WIDTH), pitch - 1);
@@ -65,12 +65,11 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
         pen_left(&label, position == hops->cursor ? ROLE_TITLE : ROLE_TEXT, cable_end_name(name, cable, side),
                  LABEL_WIDTH - 4);
         drawn |= mark == NO_MARK ? 0 : heat_draw_mark(&label, mark, 3);
-        drawn |= fabric_history_draw(&ui->history, chart, axis, end, ui_link_metric(ui));
-        if (history_scale(ui, end) && history_scale(ui, end) != scale)
-            second_scale = history_scale(ui, end);
+        drawn |= fabric_history_draw(&ui->history, chart, axis, end, metric);
+        enum heat_kind own_scale = fabric_history_scale(&ui->snapshot, end, metric);
+        second_scale = own_scale && own_scale != scale ? own_scale : second_scale;
         if (end)
-            heat_draw_number(&number, heat_of(ui_link_metric(ui), end, &end->link, &ui->snapshot.at, true),
-                             HEAT_NUMBER_WIDTH);
+            heat_draw_number(&number, heat_of(metric, end, &end->link, &ui->snapshot.at, true), HEAT_NUMBER_WIDTH);
     }
     rect_take_left(&box.inside, LABEL_WIDTH);
     time_axis_draw(&ui->history, pen_at(box.inside, 0), axis);
@@ -81,7 +80,7 @@ static void draw_history(const struct ui *ui, const struct list *hops, struct re
 /* Shares what the list of hops leaves between their history and the selected hop's cable. */
 static void draw_details(const struct ui *ui, const struct list *hops, struct rect area)
 {
-    enum { LEAST_CABLE_HEIGHT = 6 };
+    enum { LEAST_CABLE_HEIGHT = 6, GOOD_CHART_HEIGHT = 2 };
     const struct fabric_port_row *selected = port_of_hop(ui, list_selected(hops));
     int spare = area.height - (int)hops->order.count - 3;
 
@@ -89,7 +88,11 @@ static void draw_details(const struct ui *ui, const struct list *hops, struct re
         cable_pane_draw(
             ui, rect_take_bottom(&area, MIN(spare, cable_table_height(ui, cable_at(ui, selected), area.width - 4) + 2)),
             cable_at(ui, selected));
-    draw_history(ui, hops, area);
+    /* A route that does not wait draws only flat lines, so spare room shows what it carries. */
+    if (area.height >= 2 * (GOOD_CHART_HEIGHT * (int)hops->order.count + 3))
+        draw_history(ui, hops, rect_take_bottom(&area, area.height / 2),
+                     ui_link_metric(ui) == METRIC_LOAD ? METRIC_WAIT : METRIC_LOAD);
+    draw_history(ui, hops, area, ui_link_metric(ui));
 }
 
 static void draw(struct ui *ui, struct page *page, struct rect area)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LEAST_DETAILS_HEIGHT = 5, NAME_WIDTH = 12, TABLE_NAME_WIDTH = 16 };
+enum { LEAST_DETAILS_HEIGHT = 5, NAME_WIDTH = 12, TABLE_NAME_WIDTH = 22 };
 
 static unsigned trouble_first(const void *row)
 {

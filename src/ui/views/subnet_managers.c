@@ -1,7 +1,9 @@
 /* Subnet managers: a pane for each, with its activity and its answers over time. */
+#include "base/text.h"
 #include "ui/keys.h"
 #include "ui/views/manager_status.h"
 #include "ui/widgets/graphs.h"
+#include "ui/widgets/wait_history.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -98,6 +100,61 @@ static void draw_pane(const struct ui *ui, struct rect area, const struct sm_row
         pen_at_end(&box.top, ROLE_DIM, " subnet of %s ", sm->subnet);
 }
 
+static int count_managed_ports(const struct ui *ui)
+{
+    int count = 0;
+
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))
+        count += port->protocol == PROTOCOL_IB;
+    return count;
+}
+
+static void draw_our_ports(const struct ui *ui, struct rect area)
+{
+    struct box box = box_draw(area, "What the master has given our ports");
+    char label[96];
+
+    SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS)) {
+        if (port->protocol != PROTOCOL_IB)
+            continue;
+        struct rect line = rect_take_top(&box.inside, 1);
+        struct pen name = pen_at(rect_take_left(&line, port_label_width(ui) + 2), 0);
+        pen_text(&name, ROLE_TEXT, port_label(label, port));
+        facts_draw(ui, line, TABLE_PORTS, port, "state sm_lid membership mtu lid");
+    }
+}
+
+static void draw_events(const struct ui *ui, struct rect area)
+{
+    struct box box = box_draw(area, "Changes among the managers");
+    int first_line = box.inside.y;
+    char text[VALUE_TEXT_SIZE];
+
+    SECTION_EACH (const struct event_row, event, UI_ROWS(ui, EVENTS)) {
+        if (!text_starts(ui_field(ui, text, TABLE_EVENTS, event, "kind"), "sm_"))
+            continue;
+        struct pen pen = pen_at(rect_take_top(&box.inside, 1), 0);
+        pen_format(&pen, ROLE_DIM, "%s  ", value_format(text, WHOLE(event->time_ns), UNIT_TIME));
+        pen_text(&pen, ROLE_TEXT, event->message);
+    }
+    if (box.inside.y == first_line && UI_ROWS(ui, EVENTS))
+        pen_paragraph(&box.inside, ROLE_DIM, "No manager has gone silent or taken over since rdmatop started.");
+}
+
+/* Takes what the managers' own panes can spare. */
+static void draw_context(const struct ui *ui, struct rect *area, int managers)
+{
+    enum { PORTS_WIDTH = 84, LEAST_EVENTS_WIDTH = 44, LEAST_HEIGHT = 5 };
+    int height = MAX(count_managed_ports(ui) + 2, LEAST_HEIGHT);
+
+    if (!count_managed_ports(ui) || area->height - height < managers * PANE_GOOD_HEIGHT)
+        return;
+    struct rect strip = rect_take_bottom(area, height);
+    if (strip.width >= PORTS_WIDTH + LEAST_EVENTS_WIDTH)
+        draw_events(ui, rect_take_right(&strip, strip.width - PORTS_WIDTH));
+    draw_our_ports(ui, strip);
+}
+
 static void draw_note(const struct ui *ui, const struct list *list, struct pen pen)
 {
     const struct source_row *standbys = source_named(&ui->snapshot, "standbys");
@@ -126,6 +183,7 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         return;
     }
     struct pen note = pen_at(rect_take_bottom(&area, 1), 0);
+    draw_context(ui, &area, (int)list->order.count);
     int count = (int)list->order.count, tall_lines = MAX(area.height / PANE_GOOD_HEIGHT, 1);
     int across = CLAMP((count + tall_lines - 1) / tall_lines, 1, MAX(area.width / PANE_LEAST_WIDTH, 1));
     int lines = CLAMP(area.height / PANE_LEAST_HEIGHT, 1, (count + across - 1) / across);

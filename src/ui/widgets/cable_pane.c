@@ -6,6 +6,18 @@
 #include "ui/snapshot_status.h"
 #include "ui/widgets/fabric_history.h"
 
+static void explain_ticks(const struct ui *ui, struct pen *pen, struct cable cable)
+{
+    char name[CABLE_END_NAME_SIZE];
+
+    for (enum cable_side side = 0; side < CABLE_ENDS; side++)
+        if (fabric_history_scale(&ui->snapshot, cable.ends[side], METRIC_WAIT) == HEAT_TICKS &&
+            (pen_whole(pen, ROLE_DIM, " %s counts wait in ticks of unknown length ",
+                       cable_end_name(name, cable, side)) ||
+             pen_whole(pen, ROLE_DIM, " wait /s is in ticks ")))
+            return;
+}
+
 struct box cable_box_draw(const struct ui *ui, struct rect area, struct cable cable)
 {
     enum { LEAST_WIDTH_FOR_SPEED = 52 };
@@ -20,6 +32,7 @@ struct box cable_box_draw(const struct ui *ui, struct rect area, struct cable ca
     pen_text(&box.top, ROLE_DIM, " ");
     cable_draw_name(&box.top, port);
     pen_text(&box.top, ROLE_DIM, " ");
+    explain_ticks(ui, &box.bottom, cable);
     return box;
 }
 

@@ -12,6 +12,12 @@ struct time_axis fabric_history_axis(const struct history *history, const struct
     return time_axis_over(history, slots, width);
 }
 
+enum heat_kind fabric_history_scale(const struct snapshot *snapshot, const struct fabric_port_row *port,
+                                    enum metric metric)
+{
+    return port ? heat_scale_of(heat_of(metric, port, &port->link, &snapshot->at, true)) : HEAT_NONE;
+}
+
 static struct heat worst_in(const struct history *history, const struct fabric_port_row *port, enum metric metric,
                             struct age_range ages)
 {
@@ -57,12 +63,12 @@ heat_marks fabric_history_draw(const struct history *history, struct rect area, 
     for (int x = 0; port && x < axis.width; x++) {
         heat = time_axis_repeats(axis, x) ? heat : worst_in(history, port, metric, time_axis_ages(axis, x));
         peak = heat_scale_of(heat) && heat_rank(heat) > heat_rank(peak) ? heat : peak;
+        struct pen cell = pen_at(area, area.height - 1);
         struct rect column = rect_take_left(&area, 1);
-        struct pen pen = pen_at(column, column.height - 1);
         if (column.height > 1 && heat_scale_of(heat))
             draw_column(column, heat);
-        else
-            drawn |= heat_draw(&pen, heat, 1);
+        else if (!time_axis_repeats(axis, x))
+            drawn |= time_axis_draw_cell(&cell, axis, x, heat);
     }
     /* The history keeps values only roughly, and the word says so in place of a tilde. */
     peak.kind = heat_scale_of(peak);

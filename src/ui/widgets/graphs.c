@@ -16,8 +16,9 @@ const char *time_label(const struct ui *ui, char out[96], const struct port_row 
 
 int time_label_width(const struct ui *ui)
 {
-    enum { LONGEST_LABEL = 18 };
-    size_t width = RATE_WIDTH;
+    enum { LONGEST_LABEL = 18, SWITCH_PORT_LABEL = sizeof("spine-100/40") - 1 };
+    /* While the fabric is swept, the lines of episodes are labelled with ports of switches. */
+    size_t width = UI_ROWS(ui, FABRIC_PORTS) ? SWITCH_PORT_LABEL : RATE_WIDTH;
     char label[96];
 
     SECTION_EACH (const struct port_row, port, UI_ROWS(ui, PORTS))

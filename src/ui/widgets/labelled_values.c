@@ -44,7 +44,14 @@ static const char *label_of(char out[64], const char *key)
         { "numa_node", "NUMA node" },
         { "smi_device", "managed through" },
         { "pinned_bytes", "pinned" },
-        { "sm_lid", "SM's lid" },
+        { "sm_lid", "SM's LID" },
+        { "lid", "LID" },
+        { "mtu", "MTU" },
+        { "guid", "GUID" },
+        { "psid", "PSID" },
+        { "smps", "SMPs" },
+        { "sa_tables", "SA tables" },
+        { "bytes_source", "bytes read from" },
         { "board_id", "board" },
     };
     size_t length = strlen(format_into(out, 64, "%s", key));

@@ -55,16 +55,16 @@ heat_marks wait_history_draw(const struct ui *ui, struct pen *pen, const struct 
 {
     const struct port_history *past = port ? history_of_port(&ui->history, port) : NULL;
     struct time_axis axis = time_axis_fit(&ui->history, pen_room(pen));
-    struct heat worst = { 0 };
     heat_marks marks = 0;
 
-    for (int column = 0; column < axis.width; column++) {
+    for (int column = 0; column < axis.width; column += time_axis_step_width(axis, column)) {
         struct age_range ages = time_axis_ages(axis, column);
-        for (int age = ages.newest; age <= ages.oldest && !time_axis_repeats(axis, column); age++) {
+        struct heat worst = { 0 };
+        for (int age = ages.newest; age <= ages.oldest; age++) {
             struct heat heat = history_sample(&ui->history, past, age).wait;
             worst = age == ages.newest || heat_rank(heat) > heat_rank(worst) ? heat : worst;
         }
-        marks |= heat_draw(pen, worst, 1);
+        marks |= time_axis_draw_cell(pen, axis, column, worst);
     }
     return marks;
 }
