@@ -344,8 +344,12 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
     match_devices(pool, &list);
     pool->devices = &list;
     for (uint64_t poll_number = ++pool->polls;;) {
-        has_results |= gather_and_queue(pool, poll, poll_number);
+        bool has_more = gather_and_queue(pool, poll, poll_number);
         uint64_t now_ns = poll_now(poll);
+        has_results |= has_more;
+        /* Each publication copies the large tables. Once there is one, the next can wait while results keep coming. */
+        if (has_more && plan->sliced && poll_number > 1)
+            published_ns = now_ns;
         bool done = !slowest_task(pool, given_up_ns);
         bool out_of_time = poll->finish_ns ? now_ns >= poll->finish_ns || *poll->cancelled
                                            : now_ns >= poll->started_ns + poll->period_ns || *poll->interrupted;
