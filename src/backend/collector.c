@@ -286,6 +286,8 @@ static void take_complete_sample(struct collector *collector, struct sample_curs
     /* With no interval there are no ticks, so every sample of a continuous demand is like the first. */
     if (!cursor->after_ns || demand->continuous)
         complete.live |= demand->background;
+    /* Reads between dumps add nothing to a sample that has a dump of its own. */
+    complete.live &= ~TABLE(SAMPLED_QPS);
     if (!cursor->requested)
         request_sample(collector, &complete);
     await_request(collector);
