@@ -121,8 +121,11 @@ void ui_add_hotspot(struct ui *ui, struct hotspot hotspot)
 
 const char *ui_format(const struct ui *ui, char out[VALUE_TEXT_SIZE], struct value value, enum unit unit)
 {
+    char rate[VALUE_TEXT_SIZE];
+
     if (unit == UNIT_BIT_RATE && value.type && ui->preferences->bytes)
-        return byte_rate_format(out, value_number(value));
+        return format_into(out, VALUE_TEXT_SIZE, "%s%s", value.estimate && value_number(value) > 0 ? "~" : "",
+                           byte_rate_format(rate, value_number(value)));
     return value_format(out, value, unit);
 }
 

@@ -25,26 +25,22 @@ def replay(here, documents, size=(132, 43), seconds_apart=600, options=""):
 
 
 def with_activity(host, active):
-    """`active` gives a process's name the number of its QPs that move, and the packet rate of each."""
+    """`active` gives a process's name the number of its QPs that move, and its rates of packets and of bits."""
     document = copy.deepcopy(host)
     for process in document["processes"]:
-        process["qps_active"] = active.get(process["comm"], (0, 0))[0]
-    left = {comm: count for comm, (count, _) in active.items()}
-    for qp in document["qps"]:
-        moves = left.get(qp["comm"], 0) > 0
-        qp.update(activity="active" if moves else "idle", packets_per_s=active[qp["comm"]][1] if moves else 0)
-        left[qp["comm"]] = left.get(qp["comm"], 0) - 1
+        qps, packets, bits = active.get(process["comm"], (0 if active else None, None, None))
+        process.update(qps_active=qps, tx_packets_per_s=packets, rx_packets_per_s=packets, tx_bps=bits, rx_bps=bits)
     return document
 
 
-def test_jobs_are_ranked_by_the_best_measure_that_all_of_them_have(here, host):
-    unmeasured = with_activity(host, {})
-    for row in unmeasured["processes"] + unmeasured["qps"]:
-        row.update({key: None for key in ("qps_active", "activity", "packets_per_s") if key in row})
-    documents = [with_activity(host, {"vllm": (2, 5e6), "python3": (50, 10)}),
-                 with_activity(host, {"vllm": (2, None), "python3": (50, 10)}), unmeasured]
+def test_jobs_are_ranked_by_the_best_measure_that_is_known(here, host):
+    documents = [with_activity(host, {"vllm": (2, 5e6, 1e9), "python3": (50, 250, 4e9)}),
+                 with_activity(host, {"vllm": (2, 5e6, None), "python3": (50, 250, None)}),
+                 with_activity(host, {"vllm": (2, None, None), "python3": (50, None, None)}), with_activity(host, {})]
     with replay(here, documents) as terminal:
-        terminal.expect(r"PACKETS/s.*\n.*pod:.* vllm .* 10\.0M .*\n.*slurm:48213 .* 500 ")
+        terminal.expect(r"TX \+ RX.*\n.*slurm:48213 .*~8\.00 Gb/s .*\n.*serving/cha.* vllm .*~2\.00 Gb/s ")
+        terminal.press(".")
+        terminal.expect(r"PACKETS/s.*\n.* vllm .* 10\.0M .*\n.*slurm:48213 .* 500 ")
         terminal.press(".")
         terminal.expect(r"ACTIVE QPS.*\n.*slurm:48213 .* 50 .*\n.*vllm .* 2 ", "busiest first")
         terminal.press(".")

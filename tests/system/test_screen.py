@@ -39,7 +39,7 @@ def test_a_tiny_terminal_says_what_it_needs_and_recovers(here):
             terminal.press(key)
             terminal.expect("Too small", "50x12")
         terminal.resize(50, 12)
-        visit_every_view(terminal, [("mlx5_0/1",), ("QPN",), ("daos",), ("leaf-",), ("master",), ("Findings",)])
+        visit_every_view(terminal, [("mlx5_0/1",), ("QPN",), ("gmx_mpi",), ("leaf-",), ("master",), ("Findings",)])
         terminal.resize(132, 43)
         terminal.press("1")
         terminal.expect("mlx5_7 ACTIVE", "xmit-wait")

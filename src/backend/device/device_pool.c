@@ -182,6 +182,7 @@ static bool gather_and_queue(struct device_pool *pool, const struct source_poll 
             /* A slow run from an earlier poll serves this one too, unless something new was asked for. */
             if (!poll->finish_ns && !(poll->wanted & ~task->poll.wanted) && task->cost_ns > PUBLISH_EARLY_AFTER)
                 task->poll_number = poll_number;
+            pool->has_late_result |= task->poll_number != poll_number;
         }
         if (task->stage == TASK_IDLE && task->wanted && task->poll_number != poll_number) {
             task->poll = *poll;
@@ -353,14 +354,14 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
         bool done = !slowest_task(pool, given_up_ns);
         bool out_of_time = poll->finish_ns ? now_ns >= poll->finish_ns || *poll->cancelled
                                            : now_ns >= poll->started_ns + poll->period_ns || *poll->interrupted;
-        if (done || out_of_time ||
+        if (done || out_of_time || (pool->has_late_result && plan->needs_every_result) ||
             ((has_results || plan->lists_stuck_devices) && now_ns >= published_ns + PUBLISH_EARLY_AFTER)) {
             pthread_mutex_unlock(&pool->lock);
             if (has_results || done || plan->lists_stuck_devices)
                 publish(pool, poll, source_state);
             pthread_mutex_lock(&pool->lock);
             published_ns = poll_now(poll);
-            has_results = false;
+            has_results = pool->has_late_result = false;
         } else {
             wait_for_tasks(pool, now_ns);
         }

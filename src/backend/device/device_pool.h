@@ -43,6 +43,7 @@ void task_fail(struct device_task *task, enum table_id table, int error);
 struct device_pool_plan {
     size_t state_size;
     bool lists_stuck_devices; /* so `finish` is called even if no task has finished */
+    bool needs_every_result;  /* so `finish` also sees a run that ended too late for its own poll */
     table_set unpublished;    /* the pool does not publish these, since `finish` deals with them */
     /*
      * To save a copy of these large tables, each task's part becomes a slice of the joined one. So a task's next run
@@ -66,6 +67,7 @@ struct device_pool {
     uint64_t polls;
     unsigned threads, idle_threads;
     bool stopping;
+    bool has_late_result; /* that the next run of its task would replace before it is published */
 };
 
 /* Runs the tasks and publishes their parts, joined in device order: early, if some are slow, and again when they end.

@@ -159,6 +159,7 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
 static void poll_objects(void *state, struct source_poll *poll)
 {
     static const struct device_pool_plan plan = { .state_size = sizeof(struct peer_lookup),
+                                                  .needs_every_result = true,
                                                   .unpublished = TRAFFIC_TABLES,
                                                   .sliced = TABLE(QPS),
                                                   .run = dump_objects,

@@ -196,7 +196,7 @@ static void draw_unaccounted(const struct ui *ui, struct rect *area)
     struct pen pen = pen_at(rect_take_bottom(area, 1), 0);
     rate.estimate = true;
     pen_text(&pen, ROLE_DIM, "unaccounted ");
-    pen_text(&pen, rate.real > 0 ? ROLE_TEXT : ROLE_DIM, value_format(text, rate, UNIT_BIT_RATE));
+    pen_text(&pen, rate.real > 0 ? ROLE_TEXT : ROLE_DIM, ui_format(ui, text, rate, UNIT_BIT_RATE));
     pen_whole(&pen, ROLE_DIM, "   on no visible QP, as with DEVX, DC and datagrams");
 }
 

@@ -99,15 +99,15 @@ static void draw_holdings(struct pen *pen, struct job_columns columns, enum role
     pen_right(pen, role, mr_bytes ? value_format(text, WHOLE(mr_bytes), UNIT_BYTES) : "-", columns.memory);
 }
 
-static const char *amount_text(char text[VALUE_TEXT_SIZE], double amount, enum job_measure measure)
+static const char *amount_text(const struct ui *ui, char text[VALUE_TEXT_SIZE], double amount, enum job_measure measure)
 {
     struct value value = isnan(amount) ? ABSENT : REAL(amount);
 
     value.estimate = measure == MEASURE_BITS;
-    return value_format(text, value, measures[measure].unit);
+    return ui_format(ui, text, value, measures[measure].unit);
 }
 
-static void draw_job(struct pen pen, struct job_columns columns, const struct job_ranking *ranking,
+static void draw_job(const struct ui *ui, struct pen pen, struct job_columns columns, const struct job_ranking *ranking,
                      const struct job_activity *job)
 {
     double amount = job->amounts[ranking->measure], most = ranking->jobs.items[0].amounts[ranking->measure];
@@ -128,7 +128,7 @@ static void draw_job(struct pen pen, struct job_columns columns, const struct jo
               leads        ? ROLE_TITLE
               : amount > 0 ? ROLE_TEXT
                            : ROLE_DIM,
-              amount_text(text, amount, ranking->measure), AMOUNT_WIDTH);
+              amount_text(ui, text, amount, ranking->measure), AMOUNT_WIDTH);
     if (job->is_unaccounted)
         return;
     draw_holdings(&pen, columns, ROLE_TEXT, job->amounts[MEASURE_QPS], job->mr_bytes);
@@ -166,10 +166,11 @@ static void draw_processes(const struct ui *ui, struct rect *area, struct job_co
         bool stale = row_is_stale(process, &ui->snapshot.at);
         pen_text(&name, ROLE_BORDER, --left ? glyphs->branch : glyphs->last_branch);
         pen_format(&name, ROLE_DIM, "pid %u on %s", process->pid, process->device);
-        pen_right(
-            &pen, ROLE_DIM,
-            measure > MEASURE_PACKETS ? "" : amount_text(text, stale ? NAN : process_amount(process, measure), measure),
-            AMOUNT_WIDTH);
+        pen_right(&pen, ROLE_DIM,
+                  measure > MEASURE_PACKETS
+                      ? ""
+                      : amount_text(ui, text, stale ? NAN : process_amount(process, measure), measure),
+                  AMOUNT_WIDTH);
         draw_holdings(&pen, columns, ROLE_DIM, process->held.objects[RESOURCE_QP], process->held.mr_bytes);
         pen = pen_split(&pen, columns.condition);
         draw_condition(&pen, process->held.qps_in[QP_ERR] + process->held.qps_in[QP_SQE],
@@ -231,7 +232,7 @@ void jobs_pane_draw(struct ui *ui, struct rect area, const struct job_ranking *r
     for (size_t i = 0; i < ranking->jobs.count && box.inside.height > 0; i++) {
         const struct job_activity *job = &ranking->jobs.items[i];
         struct rect line = rect_take_top(&box.inside, 1);
-        draw_job(pen_at(line, 0), columns, ranking, job);
+        draw_job(ui, pen_at(line, 0), columns, ranking, job);
         add_hotspot(ui, line, job);
         if (lists_processes)
             draw_processes(ui, &box.inside, columns, job, device, ranking->measure);
