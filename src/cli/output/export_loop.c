@@ -96,7 +96,7 @@ static int write_ending(struct exporter *exporter)
 static table_set replayed_tables(const struct snapshot *snapshot)
 {
     table_set all = (TABLE_BIT(TABLE_COUNT) - 1) & ~tables_flagged(TABLE_INTERNAL);
-    return snapshot->sections[TABLE_PROCESSES] ? all & ~TABLE(JOBS) : all;
+    return snapshot->sections[TABLE_PROCESSES] ? all & ~(TABLE(JOBS) | TABLE(UNACCOUNTED)) : all;
 }
 
 void refuse_terminal(const struct output *output)
