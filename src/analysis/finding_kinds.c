@@ -26,6 +26,10 @@ const struct finding_kind_spec finding_kinds[FINDING_KIND_END] = {
                                         "cable; check what both ends enable with ibportstate." },
     [FINDING_LINK_ERRORS] = { AT_ONCE, "CRC and symbol errors mean a high bit error rate (BER). Clean and reseat the "
                                        "cable. If errors go on, replace it or its transceivers." },
+    [FINDING_GPUDIRECT_BLOCKED] = { AT_ONCE, "See what blocks it: rdmatop --tables gpus,affinity" },
+    [FINDING_GPUDIRECT_TUNING] = { AT_ONCE, "See the adapters' settings: rdmatop --json --tables pcie_tree" },
+    [FINDING_GPU_FAR_ADAPTER] = { HOLD, "Unless the nearer adapter is on another network, give it to the job: see "
+                                        "NCCL_IB_HCA, UCX_NET_DEVICES, or the pod's devices." },
     [FINDING_PCIE_SLOW] = { AT_ONCE, "Reseat the card, and check the slot's lanes and generation with lspci -vv." },
     [FINDING_RESOURCE_NEAR_LIMIT] = { HOLD, "Find the owners: rdmatop --tables processes" },
     [FINDING_RESOURCE_GROWING] = { HOLD, "Look for a leak: rdmatop --tables processes" },

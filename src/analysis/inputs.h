@@ -2,11 +2,12 @@
 #pragma once
 
 #include "backend/demand.h"
+#include "model/gpu_rows.h"
 
 #define ANALYSIS_TABLES (TABLE(FINDINGS) | TABLE(EVENTS) | TABLE(CONGESTION))
 /* It reads these at every interval, at a slow pace, to explain a finding, and to check the whole subnet. */
 #define ANALYSIS_LIVE_INPUTS (TABLE(DEVICES) | TABLE(PCI_FUNCTIONS) | TABLE(PORTS) | TABLE(RESOURCES))
-#define ANALYSIS_SLOW_INPUTS (TABLE(SMS) | TABLE(LLDP_NEIGHBORS) | TABLE(PROCESSES))
+#define ANALYSIS_SLOW_INPUTS (GPU_TOPOLOGY_TABLES | TABLE(SMS) | TABLE(LLDP_NEIGHBORS) | TABLE(PROCESSES))
 #define ANALYSIS_DETAIL_INPUTS (TABLE(VLS) | TABLE(PRIORITIES) | TABLE(ROCE))
 #define ANALYSIS_FABRIC_INPUTS (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS))
 /* The physical layer changes slowly, so it is read at a slow pace, but a complete sample waits for it. */

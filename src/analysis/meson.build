@@ -53,6 +53,7 @@ analysis = static_library(
   'rules/congestion_roots.c',
   'rules/crossed_rails.c',
   'rules/fabric_asymmetry.c',
+  'rules/gpudirect.c',
   'rules/link_degraded.c',
   'rules/link_faults.c',
   'rules/links_down.c',

@@ -1,6 +1,7 @@
 #include "backend/backend.h"
 
 #include "backend/device/inventory.h"
+#include "backend/device/pci_bus.h"
 #include "backend/host/traffic.h"
 #include "backend/mad/access_cache.h"
 #include "backend/mad/in_flight_limits.h"
@@ -18,6 +19,7 @@ void backend_open(struct backend *backend, struct io *io, const struct settings 
         .procfs = settings->procfs ? settings->procfs : "/proc",
         .store = store_create(),
         .inventory = inventory_create(),
+        .pci_bus = pci_bus_create(),
         .netlinks = netlink_pool_create(io),
         .traffic = traffic_create(),
         .in_flight = in_flight_limits_create(),
@@ -33,6 +35,7 @@ void backend_close(struct backend *backend)
     section_release(backend->vls.joined);
     traffic_destroy(backend->traffic);
     inventory_destroy(backend->inventory);
+    pci_bus_destroy(backend->pci_bus);
     netlink_pool_destroy(backend->netlinks);
     in_flight_limits_destroy(backend->in_flight);
     if (backend->access_cache != backend->settings->access_cache)

@@ -14,6 +14,7 @@ struct backend {
     const char *sysfs, *procfs;
     struct store *store;
     struct inventory *inventory;
+    struct pci_bus *pci_bus;
     struct netlink_pool *netlinks;
     struct in_flight_limits *in_flight;
     struct access_cache *access_cache;

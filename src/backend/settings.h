@@ -17,5 +17,6 @@ struct settings {
     struct access_cache *access_cache; /* set by a caller that keeps refusals between runs; otherwise NULL */
     struct name_map node_names;
     double stall_lowered_by; /* how far the `stall` threshold lies below its default, as a share of that */
+    bool gpu_activity;       /* --gpu-activity: ask the GPUs' drivers at all times */
     bool fabric;             /* --fabric: exported findings cover the subnet even if its tables are left out */
 };

@@ -48,6 +48,7 @@ extern const struct source traffic_source;
 extern const struct source devices_source, ports_source, resources_source, objects_source, qp_watch_source, sms_source,
     switches_source, fabric_source;
 extern const struct source lldp_source, phy_source;
+extern const struct source gpus_source, gpu_activity_source;
 
 /* The time between polls that cost this much. */
 uint64_t source_period(const struct source *source, bool live, uint64_t interval_ns, uint64_t cost_ns);

@@ -1,4 +1,5 @@
 /* Sets the process up, parses the command line and runs the command. */
+#include "backend/io/nvml_helper.h"
 #include "base/fatal.h"
 #include "cli/commands/commands.h"
 
@@ -6,6 +7,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static struct options options = { .commands = commands };
@@ -25,6 +27,8 @@ static void *allocate_for_jansson(size_t size)
 
 int main(int argc, char **argv)
 {
+    if (argc && strcmp(argv[0], NVML_HELPER_NAME) == 0)
+        nvml_helper_main(argv + 1);
     fatal_set_handler(exit_on_fatal_error);
     json_set_alloc_funcs(allocate_for_jansson, free);
     /* Large sections come and go every second. Left to itself, malloc would keep each thread's peak for good. */

@@ -38,7 +38,7 @@ struct exposition {
 table_set prometheus_usual_tables(void)
 {
     return (tables_flagged(TABLE_DEFAULT) | TABLE(JOBS) | TABLE(UNACCOUNTED)) &
-           ~(TABLE(QPS) | TABLE(PROCESSES) | TABLE(GIDS) | TABLE(PKEYS) | TABLE(EVENTS));
+           ~(TABLE(AFFINITY) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(GIDS) | TABLE(PKEYS) | TABLE(EVENTS));
 }
 
 /* Adds ,name="text". Clean text has no line end to escape. */

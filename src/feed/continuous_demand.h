@@ -9,6 +9,7 @@ static inline struct demand continuous_demand(struct demand wanted, bool fabric)
 {
     table_set costly = TABLE(SMS) | TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED) | TABLE(NODE_DETAILS);
 
+    costly |= GPU_TOPOLOGY_TABLES;
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++)
         costly |= TABLE_BIT(resource_tables[kind]);
     /* Ranks and QPs that are new must be seen soon, if one job is being watched. */

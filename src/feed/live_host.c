@@ -146,6 +146,7 @@ static void set_demand(struct feed *feed, const struct demand *wanted)
     update_feed_thread(live);
     /* The dashboard starts and stops sweeps itself. */
     analysis_add_inputs(&demand, false);
+    demand.live |= live->backend.settings->gpu_activity ? GPU_ACTIVITY_TABLES : 0;
     collector_demand(live->collector, &demand);
 }
 
@@ -173,6 +174,7 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
     struct demand demand = *wanted;
 
     analysis_add_inputs(&demand, live->backend.settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC));
+    demand.live |= live->backend.settings->gpu_activity ? GPU_ACTIVITY_TABLES : 0;
     /* In the sources table of a complete sample, a source that was not read for it would show as stale. */
     if (!demand.continuous && demand.live & TABLE(SOURCES))
         demand.live |= demand.background;

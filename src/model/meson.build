@@ -12,6 +12,7 @@ model = static_library(
   'filter_suggest.c',
   'finding_rows.c',
   'finding_titles.c',
+  'gpu_rows.c',
   'host_rows.c',
   'job_part_rows.c',
   'job_pair_rows.c',

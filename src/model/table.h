@@ -32,6 +32,12 @@
     X(TABLE_JOB_PARTS, job_parts_table) \
     X(TABLE_UNACCOUNTED, unaccounted_table) \
     X(TABLE_JOB_PAIRS, job_pairs_table) \
+    X(TABLE_GPUS, gpus_table) \
+    X(TABLE_AFFINITY, affinity_table) \
+    X(TABLE_PCIE_TREE, pcie_tree_table) \
+    X(TABLE_GPU_ACTIVITY, gpu_activity_table) \
+    X(TABLE_GPU_LINKS, gpu_links_table) \
+    X(TABLE_GPU_PROCESSES, gpu_processes_table) \
     X(TABLE_SMS, sms_table) \
     X(TABLE_SWITCH_PORTS, switch_ports_table) \
     X(TABLE_FABRIC_NODES, fabric_nodes_table) \

@@ -22,6 +22,7 @@ sim = static_library(
   'host/ethernet.c',
   'host/ethtool_netlink.c',
   'host/file_tree.c',
+  'host/gpus.c',
   'host/modules.c',
   'host/netlink.c',
   'host/nldev.c',

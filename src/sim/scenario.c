@@ -20,6 +20,7 @@ const struct sim_scenario sim_scenarios[] = {
     [HANG] = { "hang", "job 48213 on 64 hosts, hung because one rank is stuck" },
     [STRAGGLER] = { "straggler", "job 48213 on 64 hosts, which all wait for one slow rank" },
     [CABLES] = { "cables", "the NDR fabric with a failing link, weak light, a hot module and crossed rails" },
+    [GPUS] = { "gpus", "8 GPUs, with ACS in the way, a narrow PCIe link and a process on a far adapter" },
     [SCENARIO_COUNT] = { NULL, NULL },
 };
 
@@ -34,6 +35,7 @@ static const struct scenario_spec defaults[SCENARIO_COUNT] = {
     [HANG] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_STUCK },
     [STRAGGLER] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_SLOW },
     [CABLES] = { .rails = 8, .hosts = 128, .radix = 64, .has_cable_faults = true },
+    [GPUS] = { .rails = 8, .hosts = 32, .radix = 32, .calm = 1, .has_gpu_faults = true },
 };
 
 #define AT(member) offsetof(struct scenario_spec, member)
@@ -140,7 +142,9 @@ static bool parse_scenario(struct scenario_spec *spec, const char *name, char *e
     for (enum scenario scenario = NDR; scenario < SCENARIO_COUNT; scenario++) {
         if (!*name || strcmp(name, sim_scenarios[scenario].name) == 0) {
             *spec = defaults[scenario];
-            spec->scenario = spec->job_fault || spec->has_cable_faults || scenario == SECURED ? NDR : scenario;
+            spec->scenario = spec->job_fault || spec->has_cable_faults || spec->has_gpu_faults || scenario == SECURED
+                                 ? NDR
+                                 : scenario;
             spec->seed = spec->subnets = 1;
             spec->sms = 2;
             return true;

@@ -3,7 +3,23 @@
 
 #include "sim/sim.h"
 
-enum scenario { NDR, HUGE_TREE, IS3, OPA, ROCE, EFA, VFS, QPS, XDR, SECURED, HANG, STRAGGLER, CABLES, SCENARIO_COUNT };
+enum scenario {
+    NDR,
+    HUGE_TREE,
+    IS3,
+    OPA,
+    ROCE,
+    EFA,
+    VFS,
+    QPS,
+    XDR,
+    SECURED,
+    HANG,
+    STRAGGLER,
+    CABLES,
+    GPUS,
+    SCENARIO_COUNT
+};
 
 /* These follow the order of each key's words. */
 enum { LIMITS_NETLINK, LIMITS_ABSENT, LIMITS_ZERO };
@@ -31,12 +47,15 @@ enum {
 };
 enum { QOS_LOSSLESS, QOS_ONE_LOSSY, QOS_ALL_LOSSY, QOS_UNMARKED };
 
+/* In the scenario `gpus`, nothing uses this rail: the process on its GPU sends through the next one. */
+enum { IDLE_RAIL = 6 };
+
 struct scenario_spec {
     enum scenario scenario;
     unsigned rails;     /* adapters that each host has on the fabric; 0 without a fabric */
     unsigned job_fault; /* an enum job_fault, if a job is simulated on all hosts */
     uint64_t freeze_ns;
-    bool frozen, has_cable_faults;
+    bool frozen, has_cable_faults, has_gpu_faults;
     /* One member for each key; 0 is the usual behaviour. */
     unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma, smp, pkey;
     unsigned qp_context;

@@ -87,6 +87,7 @@ static const struct io io_calls = {
     .verbs_query = sim_verbs_query,
     .ethtool_query = sim_ethtool_query,
     .lldp_neighbors = sim_lldp_neighbors,
+    .nvml_query = sim_nvml_query,
     .mad_open = sim_mad_open,
     .mad_send = sim_mad_send,
     .mad_receive = sim_mad_receive,

@@ -74,6 +74,7 @@ extern const struct view peers_view;
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
     node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, ticket_view,
     columns_view;
+extern const struct view gpus_view;
 
 enum tab { TAB_OVERVIEW, TAB_PORTS, TAB_QPS, TAB_PROCESSES, TAB_FABRIC, TAB_SMS, TAB_HEALTH, TAB_CLUSTER, TAB_COUNT };
 /* A prompt has room for more than it accepts, so that what is too long is refused rather than cut. */
@@ -167,6 +168,8 @@ const char *ui_clock(char out[VALUE_TEXT_SIZE], uint64_t wall_ns, bool with_date
 
 /* Pages that several views lead to. */
 void open_host(struct ui *ui, size_t index);
+bool host_has_gpus(const struct ui *ui);
+void open_gpus(struct ui *ui, int key);
 void open_device(struct ui *ui, const char *device);
 void open_port(struct ui *ui, const char *device, uint32_t port);
 void open_objects(struct ui *ui, struct scope scope, enum resource_kind kind);

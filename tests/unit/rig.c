@@ -139,6 +139,11 @@ static int verbs_query(struct io *io, const char *device, struct verbs_limits *l
     return UNLESS_BARE(ENODEV, INNER->verbs_query(INNER, device, limits));
 }
 
+static int nvml_query(struct io *io, const struct nvml_request *request, struct gpu_reading *readings)
+{
+    return INNER->nvml_query(INNER, request, readings);
+}
+
 static int ethtool_query(struct io *io, const char *netdev, void *request)
 {
     return UNLESS_BARE(EOPNOTSUPP, INNER->ethtool_query(INNER, netdev, request));
@@ -196,6 +201,7 @@ struct rig *rig_open(const char *spec)
         .netlink_receive = netlink_receive,
         .netlink_close = netlink_close,
         .verbs_query = verbs_query,
+        .nvml_query = nvml_query,
         .ethtool_query = ethtool_query,
         .lldp_neighbors = lldp_neighbors,
         .mad_open = mad_open,

@@ -1,6 +1,7 @@
 #include "analysis/check/verdict.h"
 
 #include "analysis/graph/graph.h"
+#include "model/gpu_rows.h"
 #include "model/phy_rows.h"
 
 #include <stdlib.h>
@@ -165,6 +166,14 @@ static bool fabric_has_rates(const struct snapshot *snapshot)
     return false;
 }
 
+static bool gpu_acs_is_unread(const struct snapshot *snapshot)
+{
+    SECTION_EACH (const struct gpu_row, gpu, snapshot->sections[TABLE_GPUS])
+        if (gpu->obstacle.kind == OBSTACLE_ACS_UNREAD)
+            return true;
+    return false;
+}
+
 static void summarize_healthy(const struct verdict_options *options, const struct snapshot *snapshot,
                               struct verdict *verdict)
 {
@@ -198,6 +207,8 @@ static void summarize_healthy(const struct verdict_options *options, const struc
         ADD_CLAUSE(verdict->summary, "error counters could not be read on %s", words_count(uncounted, "port").text);
     if (unrated)
         ADD_CLAUSE(verdict->summary, "the rate of %s is unknown", words_count(unrated, "port").text);
+    if (gpu_acs_is_unread(snapshot))
+        ADD_CLAUSE(verdict->summary, "ACS between GPUs and adapters could not be read");
     if (!has_rates)
         ADD_CLAUSE(verdict->summary, "the file has no rates, so rising errors cannot be seen");
 }

@@ -28,5 +28,6 @@ struct verdict verdict_compute(const struct verdict_options *options, struct sna
 
 static inline bool verdict_counts(const struct finding_row *finding, bool whole_fabric)
 {
-    return !finding_is_cross_host(finding) && (whole_fabric || finding->own_fault);
+    return !finding_is_cross_host(finding) && finding->kind != FINDING_GPU_FAR_ADAPTER &&
+           (whole_fabric || finding->own_fault);
 }

@@ -24,6 +24,8 @@ static const struct {
     { rule_mixed_firmware, ALWAYS },
     { rule_resource_limits, ALWAYS },
     { rule_qp_errors, ALWAYS },
+    { rule_gpudirect, WITH_LOCAL_PORTS },
+    { rule_far_adapters, WITH_LOCAL_PORTS },
 };
 
 void rules_run(struct analysis *analysis)

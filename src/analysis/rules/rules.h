@@ -27,6 +27,7 @@ rule_fn rule_device_changes, rule_degraded_local_links, rule_local_traffic, rule
     rule_unreachable_nodes, rule_subnet_managers, rule_mixed_firmware, rule_resource_limits, rule_qp_errors;
 rule_fn rule_roce;
 rule_fn rule_crossed_rails, rule_cable_health, rule_switch_hardware;
+rule_fn rule_gpudirect, rule_far_adapters;
 
 /* Keeps a finding at severity info until readings `grace` apart have shown it. The latest was made at `read_ns`. */
 void apply_grace_period(struct analysis *analysis, struct finding_row *finding, enum threshold grace, uint64_t read_ns);

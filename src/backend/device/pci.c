@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { QEMU_PCI_VENDOR = 0x1b36, FUNCTIONS_IN_A_SLOT = 8, DEEPEST_PATH = 16 };
+enum { FUNCTIONS_IN_A_SLOT = 8 };
 
 struct pci_id pci_read_id(struct io *io, const char *folder)
 {
@@ -69,21 +69,12 @@ bool pci_manages_nvlink(struct io *io, const char *folder, const char *address)
     return denied == FUNCTIONS_OF_THE_BRIDGE;
 }
 
-/* The PCI functions from the root port down to a device. Each is a folder within the one before. */
-struct pci_path {
-    char folder[PATH_SIZE];
-    size_t count;
-    struct {
-        const char *address;
-        int folder_length;
-    } functions[DEEPEST_PATH];
-};
-
-static void read_path(struct io *io, const char *device_link, struct pci_path *path)
+void pci_read_path(struct io *io, const char *device_link, struct pci_path *path)
 {
     char target[PATH_SIZE / 2], part[32];
 
     path->count = 0;
+    path->host_bridge = NULL;
     if (io->file_link(io, device_link, target, sizeof(target)))
         return;
     FORMAT(path->folder, "%.*s%s", *target == '/' ? 0 : (int)(basename(device_link) - device_link), device_link,
@@ -92,7 +83,13 @@ static void read_path(struct io *io, const char *device_link, struct pci_path *p
         int length = (int)strcspn(at, "/");
         FORMAT(part, "%.*s", length, at);
         at += length;
-        if (path->count < DEEPEST_PATH && fnmatch("[0-9a-f]*:[0-9a-f][0-9a-f]:[0-9a-f][0-9a-f].[0-7]", part, 0) == 0) {
+        /* A VMD domain starts a tree of its own, with root ports, beneath a function of the real host bridge. */
+        if (fnmatch("pci[0-9a-f]*:[0-9a-f][0-9a-f]", part, 0) == 0) {
+            path->host_bridge = path->host_bridge ? path->host_bridge : name_of(part);
+            path->count = 0;
+        }
+        if (path->count < PCI_DEEPEST_PATH &&
+            fnmatch("[0-9a-f]*:[0-9a-f][0-9a-f]:[0-9a-f][0-9a-f].[0-7]", part, 0) == 0) {
             path->functions[path->count].address = name_of(part);
             path->functions[path->count++].folder_length = (int)(at - path->folder);
         }
@@ -103,12 +100,11 @@ const char *pci_function_above(struct io *io, const char *device_link)
 {
     struct pci_path path;
 
-    read_path(io, device_link, &path);
+    pci_read_path(io, device_link, &path);
     return path.count ? path.functions[path.count - 1].address : NULL;
 }
 
-/* Reads a function's link. The maxima are those of this end only. */
-static struct pcie_link read_link(struct io *io, const char *folder)
+struct pcie_link pci_read_link(struct io *io, const char *folder)
 {
     return (struct pcie_link){
         .gts = (float)file_leading_number(io, "%s/current_link_speed", folder),
@@ -118,22 +114,32 @@ static struct pcie_link read_link(struct io *io, const char *folder)
     };
 }
 
-static const char *folder_at(char out[PATH_SIZE], const struct pci_path *path, size_t position)
+const char *pci_path_folder(char out[PATH_SIZE], const struct pci_path *path, size_t position)
 {
     return format_into(out, PATH_SIZE, "%.*s", path->functions[position].folder_length, path->folder);
 }
 
-/* Lowers a link's maxima to those of its upstream port. QEMU's emulated ports say nothing of the real slot. */
+bool pci_is_suspended(struct io *io, const char *folder)
+{
+    return words_have("suspended suspending", file_name(io, "%s/power/runtime_status", folder));
+}
+
+void pcie_link_bound(struct pcie_link *link, const struct pcie_link *upper)
+{
+    bool is_real = upper->max_gts >= link->gts && upper->max_width >= link->width;
+    link->max_gts = is_real ? MIN(link->max_gts, upper->max_gts) : 0;
+    link->max_width = is_real ? MIN(link->max_width, upper->max_width) : 0;
+}
+
+/* QEMU's emulated ports say nothing of the real slot. */
 static void bound_by_upper_end(struct io *io, const struct pci_path *path, size_t lower, struct pcie_link *link)
 {
     char folder[PATH_SIZE];
     struct pcie_link upper = { 0 };
 
-    if (lower && pci_read_id(io, folder_at(folder, path, lower - 1)).vendor != QEMU_PCI_VENDOR)
-        upper = read_link(io, folder);
-    bool is_real = upper.max_gts >= link->gts && upper.max_width >= link->width;
-    link->max_gts = is_real ? MIN(link->max_gts, upper.max_gts) : 0;
-    link->max_width = is_real ? MIN(link->max_width, upper.max_width) : 0;
+    if (lower && pci_read_id(io, pci_path_folder(folder, path, lower - 1)).vendor != QEMU_PCI_VENDOR)
+        upper = pci_read_link(io, folder);
+    pcie_link_bound(link, &upper);
 }
 
 static bool is_worse(const struct pcie_link *link, const struct pcie_link *other)
@@ -146,7 +152,7 @@ static bool is_worse(const struct pcie_link *link, const struct pcie_link *other
 void pci_read_links(struct io *io, const char *device_link, struct device_row *row)
 {
     char folder[PATH_SIZE];
-    struct pcie_link worst = read_link(io, FORMAT(folder, "%s/device", device_link));
+    struct pcie_link worst = pci_read_link(io, FORMAT(folder, "%s/device", device_link));
     struct pci_path path;
 
     if (worst.gts <= 0 || !worst.width)
@@ -157,11 +163,11 @@ void pci_read_links(struct io *io, const char *device_link, struct device_row *r
     if (worst.max_gts > 0)
         ROW_SET(row, pcie_max_gts, worst.max_gts);
     worst.address = row->pci_address;
-    read_path(io, device_link, &path);
+    pci_read_path(io, device_link, &path);
     bound_by_upper_end(io, &path, MAX(path.count, 1) - 1, &worst);
     /* Step by two: a PCIe switch's upstream and downstream ports have no link between them. */
     for (ssize_t lower = (ssize_t)path.count - 3; lower > 0; lower -= 2) {
-        struct pcie_link link = read_link(io, folder_at(folder, &path, (size_t)lower));
+        struct pcie_link link = pci_read_link(io, pci_path_folder(folder, &path, (size_t)lower));
         link.address = path.functions[lower].address;
         bound_by_upper_end(io, &path, (size_t)lower, &link);
         if (link.gts > 0 && link.width && link.max_width && is_worse(&link, &worst))

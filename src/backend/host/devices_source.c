@@ -58,7 +58,9 @@ static struct section *list_functions(struct devices *devices, const struct sour
         names = hash_mix(names + (uintptr_t)(*device)->name);
     if (names != devices->scanned_names || period_due(devices->scanned_ns, PCI_PERIOD, poll->started_ns)) {
         unsigned exhausted = file_exhaustion_count();
-        section_replace(&devices->functions, pci_scan(poll->backend, devices->pool.devices));
+        /* At the start, the source of the GPUs may have just listed the bus. */
+        section_replace(&devices->functions,
+                        pci_scan(poll->backend, devices->pool.devices, devices->functions ? 0 : SECOND));
         devices->scanned_ns = exhausted == file_exhaustion_count() ? poll->started_ns : 0;
         devices->scanned_names = names;
     }

@@ -1,9 +1,11 @@
 #include "backend/host/pci_scan.h"
 
 #include "backend/device/pci.h"
+#include "backend/device/pci_bus.h"
 #include "base/text.h"
 #include "model/fabric_rows.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { CLASS_NETWORK = 0x02, CLASS_INFINIBAND = 0x0207, CLASS_FABRIC = 0x0208, CLASS_OLD_INFINIBAND = 0x0c06 };
@@ -99,20 +101,18 @@ static enum function_status status_without_driver(const struct function *functio
     return is_for_guest ? FUNCTION_ELSEWHERE : FUNCTION_NO_DRIVER;
 }
 
-struct section *pci_scan(const struct backend *backend, const struct device_list *devices)
+struct section *pci_scan(const struct backend *backend, const struct device_list *devices, uint64_t max_age_ns)
 {
     struct section *rows = section_create(TABLE_PCI_FUNCTIONS, 0);
     struct io *io = backend->io;
-    name_list addresses;
+    pci_entry_list bus = pci_bus_list(backend, max_age_ns);
 
-    file_names(io, &addresses, "%s/bus/pci/devices", backend->sysfs);
-    LIST_EACH (address, addresses) {
-        struct function function = { .backend = backend };
-        FORMAT(function.folder, "%s/bus/pci/devices/%s", backend->sysfs, *address);
-        function.class = (unsigned)file_leading_number(io, "%s/class", function.folder) >> 8;
+    LIST_EACH (entry, bus) {
+        struct function function = { .backend = backend, .class = entry->class };
+        FORMAT(function.folder, "%s/bus/pci/devices/%s", backend->sysfs, entry->address);
         if (function.class >> 8 != CLASS_NETWORK && !is_rdma_class(function.class))
             continue;
-        function.address = name_of(*address);
+        function.address = name_of(entry->address);
         if (has_device(devices, function.address) || file_link_name(io, "%s/physfn", function.folder))
             continue;
         function.id = pci_read_id(io, function.folder);
@@ -131,6 +131,6 @@ struct section *pci_scan(const struct backend *backend, const struct device_list
             .status = (uint8_t)status,
         };
     }
-    name_list_free(&addresses);
+    free(bus.items);
     return rows;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "backend/io/gpu_reading.h"
 #include "base/byte_buffer.h"
 
 #include <sys/types.h>
@@ -66,6 +67,12 @@ struct io {
     int (*ethtool_query)(struct io *io, const char *netdev, void *request);
     /* Appends the output of `lldpcli -f json0 show neighbors`. -ENOENT without lldpd; -ETIMEDOUT after `wait_ms`. */
     int (*lldp_neighbors)(struct io *io, unsigned wait_ms, struct byte_buffer *reply);
+
+    /*
+     * Attaches to NVIDIA's driver, fills one reading for each address, and detaches. After -ETIMEDOUT or -EPIPE, for a
+     * hang or a crash, the first readings may still be good. -EBUSY if an earlier call is still stuck in the driver.
+     */
+    int (*nvml_query)(struct io *io, const struct nvml_request *request, struct gpu_reading *readings);
 
     /* -EACCES without the right to the port's umad device. */
     int (*mad_open)(struct io *io, const char *device, unsigned port, void **channel);

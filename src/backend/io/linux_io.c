@@ -1,6 +1,7 @@
 /* The I/O backend for Linux. Its MAD calls are in umad_io.c. */
 #include "backend/io/ethtool_gate.h"
 #include "backend/io/lldpcli.h"
+#include "backend/io/nvml_helper.h"
 #include "backend/io/umad_io.h"
 #include "base/clock.h"
 
@@ -220,6 +221,7 @@ struct io *io_system(void)
         .verbs_query = verbs_query,
         .ethtool_query = ethtool_query,
         .lldp_neighbors = lldpcli_neighbors,
+        .nvml_query = nvml_helper_query,
         .mad_open = umad_io_open,
         .mad_send = umad_io_send,
         .mad_receive = umad_io_receive,

@@ -54,6 +54,11 @@ void take_fabric(struct options *options, const char *value)
     options->fabric = options->settings.fabric = true;
 }
 
+static void take_gpu_activity(struct options *options, const char *value)
+{
+    options->settings.gpu_activity = true;
+}
+
 static void take_adapter(struct options *options, const char *value)
 {
     options->settings.fabric_device = value;
@@ -118,6 +123,8 @@ static const struct option_spec specs[] = {
     { "device", 'd', "GLOB,...", "Watch only these devices; may be repeated", .take = take_device },
     { "exclude", 'x', "GLOB,...", "Leave these devices alone; may be repeated", .take = take_exclude },
     { "fabric", 0, NULL, "Sweep the whole subnet", .take = take_fabric },
+    { "gpu-activity", 0, NULL, "Also read the load, links and processes of GPUs; this loads NVML",
+      .take = take_gpu_activity },
     { "Ca", 'C', "DEVICE", "Query the fabric only through this adapter", .take = take_adapter },
     { "Port", 'P', "NUMBER", "Query the fabric only through this port", .take = take_port },
     { "mads", 0, "WHICH", "Management packets that may be sent: all, no-smp or none (all)", .take = take_mads },

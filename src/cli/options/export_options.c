@@ -7,6 +7,7 @@
 #include "export/plain_summary.h"
 #include "export/plain_text.h"
 #include "export/prometheus.h"
+#include "model/gpu_rows.h"
 
 #include <unistd.h>
 
@@ -146,6 +147,8 @@ void choose_tables(struct options *options, table_set defaults)
         cli_refuse("the table %s needs --fabric", tables[__builtin_ctzll(selection->tables & beyond)]->name);
     if (!selection->tables)
         selection->tables = defaults & ~beyond;
+    if (options->settings.gpu_activity && options->format != &csv_format)
+        selection->tables |= GPU_ACTIVITY_TABLES;
     if (!selection_check(selection, mistake))
         cli_refuse("%s", mistake);
 }

@@ -98,6 +98,7 @@ static const char *remote_command(const struct options *options)
 
     add_text(&command, program ? program : "rdmatop");
     add_text(&command, options->fabric ? " record - --fabric" : " record -");
+    add_text(&command, settings->gpu_activity ? " --gpu-activity" : "");
     add_option(&command, "interval", FORMAT(number, "%.9g", to_seconds(settings->interval_ns)));
     add_option(&command, "timeout", FORMAT(number, "%.9g", to_seconds(settings->timeout_ns)));
     LIST_EACH (glob, settings->include)

@@ -14,6 +14,11 @@ static const float BACKGROUND_STALL = 0.002F;
 /* A blocked packet also holds up those queued behind it, so a flow blocks more than its share of a link. */
 static const float HEAD_OF_LINE = 2.0F;
 
+static bool is_idle_adapter(const struct sim *sim, const struct node *node)
+{
+    return sim->spec.has_gpu_faults && node == sim->fabric.local[IDLE_RAIL];
+}
+
 struct flow *sim_flow_add(struct fabric *fabric, struct node *from, struct node *to)
 {
     struct flow *flow = LIST_PUSH(fabric->flows);
@@ -44,7 +49,7 @@ static void gather_demand(struct sim *sim)
         levels[job] = job_level(sim, job) * JOB_DEMAND / FLOWS_PER_HOST;
 
     LIST_EACH (flow, fabric->flows) {
-        float share = levels[flow->job];
+        float share = is_idle_adapter(sim, flow->from) || is_idle_adapter(sim, flow->to) ? 0 : levels[flow->job];
         if (flow->cause)
             share = schedule_is_on(fabric->causes.items[flow->cause - 1].schedule, fabric->epoch_s) ? CAUSE_DEMAND : 0;
         float jitter = 0.9F + 0.2F * sim_random_fraction(sim, flow->from->guid, epoch);

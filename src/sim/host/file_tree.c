@@ -81,11 +81,14 @@ static void describe_system(struct path_cursor root, bool with_counters)
     struct path_cursor sys = sim_folder(root, "sys"), proc = sim_folder(root, "proc");
     if (sys.rest) {
         sim_sysfs_describe(sys, with_counters);
+        sim_gpus_describe_sysfs(sys);
         sim_debugfs_describe(sim_folder(sys, "kernel/debug"));
         sim_cgroups_describe(sim_folder(sys, "fs/cgroup"));
     }
-    if (proc.rest)
+    if (proc.rest) {
         sim_procfs_describe(proc);
+        sim_gpus_describe_procfs(proc);
+    }
     sim_folder(root, "var/log/pods/serving_chat-0_7f3c2a10-5b1e-4d8a-9c47-2e6f0b8d1a35");
     sim_hosts_file_describe(sim_folder(root, "etc"));
 }

@@ -42,6 +42,8 @@ PRINTF_LIKE(2) void sim_print(struct path_cursor at, const char *format, ...);
 #define SIM_TEXT_FILE(at, name, ...) (sim_file(at, name) ? sim_print(at, __VA_ARGS__), true : false)
 
 void sim_sysfs_describe(struct path_cursor sys, bool with_counters);
+void sim_gpus_describe_sysfs(struct path_cursor sys);
+void sim_gpus_describe_procfs(struct path_cursor proc);
 void sim_debugfs_describe(struct path_cursor debug);
 void sim_cgroups_describe(struct path_cursor root);
 void sim_procfs_describe(struct path_cursor proc);

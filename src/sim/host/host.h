@@ -86,6 +86,9 @@ bool sim_device_has_pfc(const struct sim *sim, const struct device *device);
 int sim_lldp_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *reply);
 int sim_ethtool_query(struct io *io, const char *netdev, void *request);
 
+/* gpus.c */
+int sim_nvml_query(struct io *io, const struct nvml_request *request, struct gpu_reading *readings);
+
 /* modules.c */
 /* Bits since the start. The corrected ones are those of the four lanes together. */
 struct fec_errors {
@@ -163,6 +166,8 @@ struct resource_usage {
 void sim_workload_create(struct sim *sim, struct device *device);
 /* The id of a program's process for an adapter, or 0 if it does not run now. */
 uint32_t sim_program_pid(const struct sim *sim, const struct program *program, unsigned adapter);
+/* The process that computes on the GPU beside an adapter, or 0. */
+uint32_t sim_gpu_pid(const struct sim *sim, unsigned adapter);
 /* Of one process, or with pid 0, of all that run the program. */
 struct resource_usage sim_program_usage(const struct sim *sim, const struct program *program, uint32_t pid,
                                         const struct device *device);

@@ -90,6 +90,11 @@ static const struct object_group groups[] = {
 enum { GROUP_COUNT = ARRAY_LEN(groups), LAST_GROUP = GROUP_COUNT - 1 };
 _Static_assert(ARRAY_LEN(groups) <= MAX_GROUPS, "a device keeps counts for every role");
 
+static bool is_idle_rail(const struct sim *sim, unsigned adapter)
+{
+    return sim->spec.has_gpu_faults && adapter == IDLE_RAIL;
+}
+
 static unsigned traits_of(const struct sim *sim, const struct device *device)
 {
     const struct scenario_spec *spec = &sim->spec;
@@ -106,6 +111,8 @@ static bool group_applies(const struct sim *sim, const struct object_group *grou
 {
     unsigned count = sim->host.adapter_count;
     unsigned from_first = (device->position + count - group->first_adapter % count) % count;
+    if (group->program && is_idle_rail(sim, device->position))
+        return false;
     return !(group->needs & ~traits_of(sim, device)) && (!group->adapters || from_first < group->adapters);
 }
 
@@ -154,6 +161,11 @@ uint32_t sim_program_pid(const struct sim *sim, const struct program *program, u
         return 0;
     unsigned rank = program->one_per_adapter ? adapter : (unsigned)schedule_periods(program->schedule, sim->seconds);
     return program->pid + rank * PIDS_PER_PROCESS;
+}
+
+uint32_t sim_gpu_pid(const struct sim *sim, unsigned adapter)
+{
+    return sim_program_pid(sim, &sim_programs[is_idle_rail(sim, adapter) ? SERVER : TRAINER], adapter);
 }
 
 static uint32_t held_now(const struct sim *sim, const struct device *device, unsigned group, enum kind kind)

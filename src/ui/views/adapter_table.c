@@ -1,16 +1,17 @@
 #include "ui/views/adapter_table.h"
 
 #include "base/text.h"
+#include "model/gpu_rows.h"
 #include "ui/widgets/meters.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { KIND_WIDTH = 4, LINK_WIDTH = 9, LEAST_BAR = 3, LONGEST_NAME = 20 };
+enum { KIND_WIDTH = 4, LINK_WIDTH = 9, LEAST_BAR = 3, LONGEST_NAME = 20, LEAST_WIDTH_FOR_GPUS = 70 };
 
 /* The width of each column; 0 leaves it out. */
 struct adapter_columns {
-    int name, state, link, traffic_bar, wait_bar, wait, kind, usage_bar, usage, peer;
+    int name, gpu, state, link, traffic_bar, wait_bar, wait, kind, usage_bar, usage, peer;
     int gap;
     bool wait_history, has_switches;
 };
@@ -65,6 +66,8 @@ static struct adapter_columns measure(const struct ui *ui, const struct list *li
         enum resource_kind kind = shown_resource(&usage);
         int peer = (int)text_width(peer_text(text, summary.first));
         columns.name = MAX(columns.name, MIN((int)text_width(device->name) + (device->parent ? 3 : 1), LONGEST_NAME));
+        struct nearest_gpus gpus = nearest_gpus_of(&ui->snapshot, device->name);
+        columns.gpu = gpus.first ? MAX(columns.gpu, MAX((int)strlen(gpus.indexes), 3) + 1) : columns.gpu;
         columns.usage = MAX(columns.usage, usage_text_width(usage.of[kind]) + 1);
         columns.kind = kind == RESOURCE_QP ? columns.kind : KIND_WIDTH;
         columns.peer = peer ? MAX(columns.peer, CLAMP(peer, 9, 24)) : columns.peer;
@@ -87,8 +90,9 @@ static struct adapter_columns fit_columns(const struct ui *ui, const struct list
     columns.wait = any_port_waits(ui) ? MAX(columns.wait, wait_scale(ui) == HEAT_TICKS ? 8 : 0) : 0;
     columns.wait_history = wait_history && columns.wait;
     columns.gap = width >= 150 ? 3 : width >= 100 ? 2 : 1;
-    int spare = width - columns.name - columns.state - 2 * RATE_WIDTH - columns.wait - columns.kind - columns.usage -
-                (columns.wait ? 3 : 2) * columns.gap;
+    columns.gpu = width >= LEAST_WIDTH_FOR_GPUS ? columns.gpu : 0;
+    int spare = width - columns.name - columns.gpu - columns.state - 2 * RATE_WIDTH - columns.wait - columns.kind -
+                columns.usage - (columns.wait ? 3 : 2) * columns.gap;
     /* While every adapter is up, the border says so, and the column is a luxury. */
     if (!columns.state && spare - STATE_WIDTH >= BARS_WORTH_KEEPING + 8 * columns.wait_history)
         spare -= columns.state = STATE_WIDTH;
@@ -114,6 +118,7 @@ static void draw_titles(struct pen pen, struct adapter_columns columns)
     int usage_width = columns.usage ? columns.kind + columns.usage_bar + columns.usage : 0;
 
     pen_left(&pen, ROLE_DIM, "DEVICE", columns.name);
+    pen_left(&pen, ROLE_DIM, "GPU", columns.gpu);
     pen_left(&pen, ROLE_DIM, "STATE", columns.state);
     pen_left(&pen, ROLE_DIM, "LINK", columns.link);
     for (enum series series = 0; series < SERIES_COUNT; series++) {
@@ -159,6 +164,20 @@ static void draw_usage(const struct ui *ui, struct pen *pen, const char *device,
     pen_right(pen, stale ? ROLE_DIM : usage_role(share, ROLE_TEXT), usage_text(text, resource), columns.usage);
 }
 
+/* Dim unless the adapter shares a PCIe switch with them. */
+static void draw_nearest_gpus(const struct ui *ui, struct pen *pen, const char *device, int width)
+{
+    struct nearest_gpus gpus = nearest_gpus_of(&ui->snapshot, device);
+    bool is_blocked = gpus.first && gpus.first->gpudirect == GPUDIRECT_BLOCKED;
+    char text[24];
+
+    pen_left(pen,
+             is_blocked                                             ? ROLE_WARNING
+             : gpus.first && distance_is_near(gpus.first->distance) ? ROLE_TEXT
+                                                                    : ROLE_DIM,
+             FORMAT(text, "%s%s", gpus.indexes, is_blocked ? "!" : ""), width);
+}
+
 static heat_marks draw_adapter(const struct ui *ui, struct pen pen, const struct device_row *device,
                                struct adapter_columns columns, bool chosen)
 {
@@ -172,6 +191,7 @@ static heat_marks draw_adapter(const struct ui *ui, struct pen pen, const struct
     pen_text(&name, ROLE_BORDER, device->parent ? glyphs->branch : "");
     pen_left(&name, chosen ? ROLE_ACCENT : ROLE_TEXT, device->name, pen_room(&name));
     pen_space(&pen, 1);
+    draw_nearest_gpus(ui, &pen, device->name, columns.gpu);
     summary_draw_state(&pen, &summary, columns.state);
     pen_left(&pen, ROLE_DIM, port_link_text(summary.first), columns.link);
     for (enum series series = 0; series < SERIES_COUNT; series++) {

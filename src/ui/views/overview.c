@@ -117,6 +117,7 @@ static const struct binding bindings[] = {
     { OPEN_KEY, "Open", "Open the adapter. On a usage bar (Left and Right choose one), list its holders", open_selected,
       NULL },
     { { 'o' }, "o", "Owners", "List the holders of the adapter's QPs", open_selected, NULL },
+    { { 'g' }, "g", "GPUs", "Show the GPUs, their links and the PCIe tree", open_gpus, host_has_gpus },
     { .name = NULL },
 };
 
