@@ -35,7 +35,7 @@ static const struct scenario_spec defaults[SCENARIO_COUNT] = {
     [HANG] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_STUCK },
     [STRAGGLER] = { .rails = 8, .hosts = 64, .radix = 64, .calm = 1, .job_fault = JOB_RANK_SLOW },
     [CABLES] = { .rails = 8, .hosts = 128, .radix = 64, .has_cable_faults = true },
-    [GPUS] = { .rails = 8, .hosts = 32, .radix = 32, .calm = 1, .has_gpu_faults = true },
+    [GPUS] = { .rails = 8, .hosts = 32, .radix = 32, .has_gpu_faults = true },
 };
 
 #define AT(member) offsetof(struct scenario_spec, member)
@@ -183,6 +183,11 @@ bool sim_spec_parse(struct scenario_spec *spec, const char *text, char *error, s
     while (good && rest)
         good = parse_key(spec, strsep(&rest, ","), error, error_size);
     free(copy);
+    /* The scenario `gpus` has no faults but those of its GPUs, and calm=1 removes those too. */
+    if (good && spec->has_gpu_faults) {
+        spec->has_gpu_faults = !spec->calm;
+        spec->calm = 1;
+    }
 
     /* The scenario `cables` has no congestion, so that its own faults stand out. Being calm removes those too. */
     if (good && spec->has_cable_faults && !spec->calm) {

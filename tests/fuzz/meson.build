@@ -4,6 +4,7 @@ fuzz_common = static_library('fuzz', 'consume.c', 'fuzz.c', dependencies: fuzz_n
 
 foreach name, helpers : {
   'files': ['tamper.c'],
+  'gpus': [],
   'json': ['json_mutator.c'],
   'mads': ['tamper.c'],
   'modules': [],

@@ -6,3 +6,5 @@ umad_preload = shared_module(
   link_with: sim,
   dependencies: [ibumad, ibverbs.partial_dependency(compile_args: true)],
 )
+
+shared_library('nvidia-ml', 'nvml-stand-in.c', soversion: '1')

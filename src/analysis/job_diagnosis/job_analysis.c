@@ -1,6 +1,8 @@
 /* Keeps each host's ranks and QPs up to date, gathers them by job, and runs the rules. */
 #include "analysis/job_diagnosis/job_state.h"
 
+#include "model/gpu_rows.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -65,6 +67,11 @@ void job_analysis_observe(struct job_analysis *analysis, size_t position, const 
     if (sections[TABLE_QPS] && sections[TABLE_QPS] != host->qps)
         analysis->qps_changed |= tracked_qps_update(host, sections[TABLE_QPS]);
     balances_update(host);
+    LIST_EACH (rank, host->ranks) {
+        const struct gpu_process_row *gpu = busiest_gpu_of(snapshot, rank->pid);
+        rank->has_gpu_load = gpu;
+        rank->gpu_busy_ratio = gpu ? gpu->busy_ratio : 0;
+    }
 }
 
 struct job *job_named(const struct job_analysis *analysis, const char *name)

@@ -59,6 +59,9 @@ struct rank {
     uint32_t readings; /* in a row, each with a CPU share */
     struct balance balance;
 
+    bool has_gpu_load;
+    float gpu_busy_ratio;
+
     bool is_listed;
     uint64_t gone_ns;    /* on the caller's clock; 0 while it exists */
     double job_moving_s; /* the job's `moving_s` when it went */

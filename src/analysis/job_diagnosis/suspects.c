@@ -75,7 +75,23 @@ struct finding_row *raise_on_job(const struct job *job, enum finding_kind kind, 
     return finding;
 }
 
-/* Whatever else tells a rank that works from those that wait, such as the load of its GPU, belongs here. */
+/* A rank that waits in a collective spins in a kernel, so its GPU is busy. One that never entered it may be idle. */
+static void add_gpu_evidence(struct finding_row *finding, const struct job *job, const struct rank *suspect)
+{
+    double *others = allocate(job->ranks.count, sizeof(*others));
+    size_t count = 0;
+
+    LIST_EACH (member, job->ranks)
+        if (member->rank != suspect && member->rank->has_gpu_load)
+            others[count++] = member->rank->gpu_busy_ratio;
+    ADD_CLAUSE(finding->evidence, "its GPU is %s busy", words_amount(suspect->gpu_busy_ratio, UNIT_RATIO).text);
+    if (count)
+        ADD_ITEM(finding->evidence, "and the median rank's %s",
+                 words_amount(median_of(others, count), UNIT_RATIO).text);
+    free(others);
+}
+
+/* What else tells a rank that works from those that wait. */
 void add_suspect_evidence(struct finding_row *finding, const struct job *job, struct suspect suspect)
 {
     double own = suspect.rank ? recent_cpu_ratio(job, suspect.rank) : NAN;
@@ -90,5 +106,7 @@ void add_suspect_evidence(struct finding_row *finding, const struct job *job, st
     else if (count && !isnan(own))
         ADD_CLAUSE(finding->evidence, "it uses %s of a core, and the median rank %s",
                    words_amount(own, UNIT_RATIO).text, words_amount(median_of(others, count), UNIT_RATIO).text);
+    if (suspect.rank && suspect.rank->has_gpu_load)
+        add_gpu_evidence(finding, job, suspect.rank);
     free(others);
 }
