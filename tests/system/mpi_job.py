@@ -65,15 +65,36 @@ class MpiJob:
         self.lab.sh(command)
         eventually(lambda: not job_findings(self.watch(1)[-1]), 600, "the finding to clear")
 
-    def stop(self, rank):
-        return self.first_finding(f"kill -STOP {self.pids[rank]}")
+    def expect(self, command, kind, rank, words, limit):
+        finding, seconds = self.first_finding(command)
+        assert (finding["kind"], finding["host"], finding["pid"]) == (kind, "lab", self.pids[rank]), finding
+        assert words in finding["message"] and finding["job"] == "slurm:77" and not finding["own_fault"], finding
+        assert seconds <= limit
+        return seconds
 
-    def resume(self, rank):
+    # Each of these gives the job a fault, checks the finding, and returns the seconds that it took.
+
+    def stop(self, rank, meanwhile=lambda: None):
+        seconds = self.expect(f"kill -STOP {self.pids[rank]}", "job_hung", rank, "is stopped", 10)
+        meanwhile()
         self.recover(f"kill -CONT {self.pids[rank]}")
+        return seconds
 
-    def black_hole_sender(self):
-        """The rank whose data goes from rxe_va to rxe_vb."""
-        return self.pids[self.ranks // 2 - 1]
+    def slow_down(self, rank):
+        seconds = self.expect(f"touch /run/job/slow.{rank}", "job_straggler", rank, "keeps waiting", 30)
+        self.recover(f"rm /run/job/slow.{rank}")
+        return seconds
+
+    def black_hole(self, meanwhile=lambda: None):
+        """It loses what the last rank on rxe_va sends to the first on rxe_vb."""
+        sender = self.ranks // 2 - 1
+        seconds = self.expect(f"ip rule add {BLACK_HOLE}", "qp_stuck", sender, f"(pid {self.pids[sender + 1]})", 10)
+        meanwhile()
+        self.recover(f"ip rule del {BLACK_HOLE}")
+        return seconds
+
+    def kill(self, rank):
+        return self.expect(f"kill -KILL {self.pids[rank]}", "job_hung", rank, "died", 10)
 
     def close(self):
         self.lab.sh(f"""kill {self.watcher}; cd /sys/fs/cgroup/job/system.slice; echo 1 >cgroup.kill

@@ -6,8 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Fewer cannot have an odd one out. */
-enum { FEWEST_PARTIES = 3, READINGS_OF_A_MOVING_RANK = 2 };
+enum { READINGS_OF_A_MOVING_RANK = 2 };
 /* A job that moves for this long after a rank has gone did not need that rank. */
 static const double SURVIVAL_S = 8;
 
@@ -125,8 +124,6 @@ static void list_parties(struct job *job)
                             .balance = by_host ? &host_part(member->host, job->name)->balance : &member->rank->balance,
                             .first_rank = member->rank };
     }
-    if (job->parties.count < FEWEST_PARTIES)
-        job->parties.count = 0;
 }
 
 static void follow_movement(struct job *job, uint64_t now_ns, double elapsed_s)

@@ -7,6 +7,8 @@
 enum { BALANCE_WINDOW = 32, RANK_WINDOW = 16, PSN_MASK = 0xffffff };
 /* Flow control sends a few packets that nothing answers, so balances within this many count as equal. */
 enum { BALANCE_TOLERANCE = 3 };
+/* Fewer hosts or ranks cannot have an odd one out. */
+enum { FEWEST_PARTIES = 3 };
 /* Windows take readings no faster than this, so that they span enough time at any interval. */
 #define WINDOW_STEP (450 * MILLISECOND)
 

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEWEST_RANKS = 3 };
 /* Shares of a window's readings. */
 static const double MOSTLY = 0.75, HALF = 0.5;
 /* Shares of the next lowest rank's CPU time, and of the job's best packet rate. */
@@ -42,7 +41,7 @@ static struct job_means measure(const struct job *job)
             job_means.of_idlest = means;
         }
     }
-    job_means.is_known = count >= FEWEST_RANKS;
+    job_means.is_known = count >= FEWEST_PARTIES;
     /* The others' share, without the idlest. */
     if (job_means.is_known)
         job_means.running_share = (job_means.running_share * count - job_means.of_idlest.running_share) / (count - 1);

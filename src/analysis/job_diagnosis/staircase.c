@@ -22,7 +22,7 @@ static bool balances_are_known(const struct job *job)
     LIST_EACH (party, job->parties)
         if (!party->balance->is_known)
             return false;
-    return job->parties.count && !job->unknown_hosts;
+    return job->parties.count >= FEWEST_PARTIES && !job->unknown_hosts;
 }
 
 static size_t count_with_zero(const struct job *job)
@@ -124,13 +124,14 @@ static const struct party *behind_by_least(const struct job *job, const uint32_t
 static const struct party *last_by_exact_levels(const struct job *job, const uint32_t *levels)
 {
     uint32_t sum = 0;
+    size_t even = 0;
 
     for (size_t i = 0; i < job->parties.count; i++) {
-        if (!levels[i])
-            return NULL;
+        even += !levels[i];
         sum += levels[i];
     }
-    if (sum & PSN_MASK)
+    /* One that is blocked may happen to be even. If more are, the job does not wait as a whole. */
+    if (sum & PSN_MASK || even > 1)
         return NULL;
     const struct party *odd = odd_one_out(job, levels, 0);
     return odd ? odd : behind_by_least(job, levels);
@@ -146,9 +147,23 @@ static const struct party *last_by_usual_levels(const struct job *job, const uin
     if (!odd || !add_up_usual(job, &sum) || abs(sum) > NEARLY_ZERO)
         return NULL;
     size_t position = (size_t)(odd - job->parties.items);
-    int32_t behind = psn_difference(levels[position ? 0 : 1], levels[position]);
-    /* A party that is behind by more than half the range of PSNs seems to be ahead. */
-    return behind >= CLEAR_PACKETS || behind < -NEARLY_ZERO * 16 ? odd : NULL;
+    int32_t others = signed_balance(levels[position ? 0 : 1]);
+    /* In a large ring, the last one is behind by more than the range of PSNs can show. */
+    return others >= CLEAR_PACKETS || others - signed_balance(levels[position]) >= CLEAR_PACKETS ? odd : NULL;
+}
+
+/* Whether the party often holds just the packets that the others, at their levels, are ahead by. */
+static bool completes_levels(const struct job *job, const uint32_t *levels, const struct party *last, double share)
+{
+    const struct balance *balance = last->balance;
+    int32_t tolerance = BALANCE_TOLERANCE * (int32_t)MIN(job->parties.count, 4);
+    uint32_t missing = 0;
+
+    LIST_EACH (party, job->parties)
+        if (party != last)
+            missing -= party->balance->usual + levels[party - job->parties.items];
+    return abs(psn_difference(missing, balance->usual)) > tolerance + BALANCE_TOLERANCE &&
+           balance_count_near(balance, missing, tolerance) >= share * MIN(balance->readings, BALANCE_WINDOW);
 }
 
 struct step {
@@ -215,6 +230,10 @@ struct last_party staircase_of_silent_job(const struct job *job)
         for (size_t i = 0; i < job->parties.count; i++)
             levels[i] -= job->parties.items[i].balance->usual;
         last = (struct last_party){ .party = last_by_usual_levels(job, levels) };
+        /* If it often rested there, it is its usual balance that is wrong. */
+        const struct balance *balance = last.party ? last.party->balance : NULL;
+        if (balance && 2 * balance_count_near(balance, balance->now, BALANCE_TOLERANCE) > MIN(balance->readings, BALANCE_WINDOW))
+            last.party = NULL;
     }
     free(levels);
     return last;
@@ -279,14 +298,16 @@ struct last_party staircase_of_moving_job(const struct job *job, double least_wa
     for (; listed < count; listed++) {
         const struct balance *balance = job->parties.items[listed].balance;
         struct level level = last.is_exact ? exact_waiting_level(balance) : highest_resting_level(balance);
-        if (balance->readings < FEWEST_READINGS || (!level.readings && last.is_exact))
+        if (balance->readings < FEWEST_READINGS || (!level.readings && !last.is_exact))
             break;
-        levels[listed] = level.readings ? level.value : balance->now - balance->usual;
+        levels[listed] = level.value;
         shares[listed] = (double)level.readings / MIN(balance->readings, BALANCE_WINDOW);
     }
     last.waiting_share = listed == count ? median_of(shares, count) : 0;
     if (listed == count && last.waiting_share >= least_waiting_share)
         last.party = last.is_exact ? last_by_exact_levels(job, levels) : last_by_usual_levels(job, levels);
+    if (last.party && !last.is_exact && !completes_levels(job, levels, last.party, least_waiting_share))
+        last.party = NULL;
     free(levels);
     free(shares);
     return last;

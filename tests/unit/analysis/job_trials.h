@@ -77,6 +77,7 @@ static inline void note_finding(struct outcome *outcome, const struct watched_jo
     bool is_faulty =
         plan->fault && watch->seconds > plan->fault_s && finding->subject.host == demo_job_host_name(plan->fault_host);
 
+    /* clang-format on */ // DBG
     outcome->warned |= finding->severity > SEVERITY_INFO;
     outcome->informed |= finding->severity == SEVERITY_INFO;
     outcome->named_other_host |= finding->subject.host && !is_faulty;
@@ -88,6 +89,14 @@ static inline void note_finding(struct outcome *outcome, const struct watched_jo
     }
 }
 
+static inline void watch_note(struct outcome *outcome, const struct watched_job *watch)
+{
+    for (unsigned host = 0; host < watch->watched_hosts; host++)
+        SECTION_EACH (const struct finding_row, finding, watch->seen[host].sections[TABLE_FINDINGS])
+            if (finding_is_about_a_job(finding))
+                note_finding(outcome, watch, finding);
+}
+
 /* Sums up the findings about the job in each second until then. */
 static inline struct outcome watch_until(struct watched_job *watch, unsigned until_s)
 {
@@ -96,10 +105,7 @@ static inline struct outcome watch_until(struct watched_job *watch, unsigned unt
     while (watch->seconds < until_s) {
         watch_sample(watch);
         watch_analyse(watch);
-        for (unsigned host = 0; host < watch->watched_hosts; host++)
-            SECTION_EACH (const struct finding_row, finding, watch->seen[host].sections[TABLE_FINDINGS])
-                if (finding_is_about_a_job(finding))
-                    note_finding(&outcome, watch, finding);
+        watch_note(&outcome, watch);
     }
     return outcome;
 }

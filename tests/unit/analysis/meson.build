@@ -6,5 +6,6 @@ unit_tests += files(
   'test_episodes.c',
   'test_fabric_findings.c',
   'test_host_findings.c',
+  'test_jobs.c',
   'test_roce.c',
 )
