@@ -163,6 +163,7 @@ struct hosts_feed *demo_hosts_open(const char *spec, const struct hosts_plan *pl
     demo->interval_ns = MAX(plan->interval_ns, 10 * MILLISECOND);
     demo->first_shown = only_faulty_host ? demo->plan.fault_host : 0;
     demo->shown_count = only_faulty_host ? 1 : demo->plan.hosts;
+    demo->chosen = demo->plan.fault_host - demo->first_shown;
     demo->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (demo->wake_fd < 0)
         fatal("cannot make an eventfd: %s", strerror(errno));

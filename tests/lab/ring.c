@@ -1,6 +1,6 @@
 /*
  * An MPI job that loops on a ring all-reduce. Rank N writes its pid to DIR/pid.N. In each round it sleeps if DIR/slow.N
- * exists, and computes if DIR/busy.N does. It computes for as long as DIR/stuck.N exists. DIR/end ends the job.
+ * exists, and it spins for as long as DIR/stuck.N exists. DIR/end ends the job.
  */
 #include <mpi.h>
 #include <stdbool.h>
@@ -25,12 +25,6 @@ static bool exists(const char *name, bool for_this_rank)
     return access(path_of(name, for_this_rank), F_OK) == 0;
 }
 
-static void compute(void)
-{
-    for (double until = MPI_Wtime() + DELAY_US / 1e6; MPI_Wtime() < until;)
-        continue;
-}
-
 int main(int argc, char **argv)
 {
     static float ours[FLOATS], sum[FLOATS];
@@ -42,10 +36,8 @@ int main(int argc, char **argv)
     for (long round = 0; sum[0] == 0; round++) {
         if (exists("slow", true))
             usleep(DELAY_US);
-        if (exists("busy", true))
-            compute();
         while (exists("stuck", true))
-            compute();
+            continue;
         ours[0] = exists("end", false);
         MPI_Allreduce(ours, sum, FLOATS, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
         FILE *file = round == WARM_UP_ROUNDS ? fopen(path_of("pid", true), "w") : NULL;

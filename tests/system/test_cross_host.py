@@ -78,3 +78,19 @@ def test_a_finding_names_its_host_in_json_only(hosts):
     metrics = [line for line in run(*demo, "--prometheus").stdout.splitlines() if line.startswith("rdmatop_finding_")]
     assert metrics and not any("host=" in line for line in metrics)
     assert next(csv.reader(run(*demo, "--csv", "findings").stdout.splitlines())).count("host") == 1
+
+
+@pytest.mark.parametrize("demo, kind", [("hang", "job_hung"), ("straggler", "job_straggler")])
+def test_the_demos_of_a_job_lead_to_one_suspect_in_every_output(demo, kind, tmp_path):
+    def suspects(*arguments):
+        documents = [json.loads(line) for line in run(*arguments).stdout.splitlines()]
+        return len(documents), [(row["kind"], row["severity"], row["host"], row["pid"])
+                                for document in documents for row in document["findings"]]
+
+    option = f"--demo={demo},seed=5"
+    count, found = suspects(option, "--json")
+    assert count == 1 and [row[:2] for row in found] == [(kind, "warning")] and all(found[0])
+    assert suspects(option, "job", "48213", "--json") == (64, found)
+    assert f"(pid {found[0][3]}) on {found[0][2]} (about a job, so not counted)" in run(option, "check").stdout
+    run(option, "record", tmp_path / "job.rec", "-n", 1)
+    assert suspects("replay", tmp_path / "job.rec", "--json") == (64, found)

@@ -29,6 +29,7 @@ static const struct {
     [FINDING_RETRANSMITS] = { .on_cable = KIND(ROCE_LOSSY) | KIND(PAUSE_STORM) | BAD_CABLE | KIND(LINK_FLAPPING) |
                                           KIND(LINK_DOWN),
                               .on_device = KIND(BOND_DEGRADED) },
+    [FINDING_QP_STUCK] = { .on_device = KIND(LINK_DOWN) | KIND(LINK_FLAPPING) | KIND(PAUSE_STORM) },
     [FINDING_QP_ERROR] = { .on_device = KIND(LINK_DOWN) | KIND(LINK_FLAPPING) | KIND(DEVICE_MISSING) },
 };
 

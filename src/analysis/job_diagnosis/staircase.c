@@ -232,7 +232,8 @@ struct last_party staircase_of_silent_job(const struct job *job)
         last = (struct last_party){ .party = last_by_usual_levels(job, levels) };
         /* If it often rested there, it is its usual balance that is wrong. */
         const struct balance *balance = last.party ? last.party->balance : NULL;
-        if (balance && 2 * balance_count_near(balance, balance->now, BALANCE_TOLERANCE) > MIN(balance->readings, BALANCE_WINDOW))
+        if (balance &&
+            2 * balance_count_near(balance, balance->now, BALANCE_TOLERANCE) > MIN(balance->readings, BALANCE_WINDOW))
             last.party = NULL;
     }
     free(levels);

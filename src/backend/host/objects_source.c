@@ -134,7 +134,8 @@ static void finish(void *state, struct source_poll *poll, struct section *joined
     uint64_t began_ns = poll_now(poll);
 
     objects->stamped_cost_ns = poll->cost_ns + objects->finish_cost_ns;
-    uint64_t period_ns = source_period(poll->source, poll->live, poll->interval_ns, objects->stamped_cost_ns);
+    poll_set_cost(poll, objects->stamped_cost_ns);
+    uint64_t period_ns = poll->period_ns;
     /* The rows were stamped before the cost of all dumps, and so the time until the next, was known. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         for (size_t i = 0; table != TABLE_SOURCES && i < section_count(joined[table]); i++) {

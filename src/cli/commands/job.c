@@ -49,9 +49,10 @@ static int export_job(struct options *options)
 
     if (rounds && isatty(STDERR_FILENO))
         cli_warn("watching job %s for %g s", id, to_seconds(watch_ns));
-    int status = export_run(options, &(struct export_input){ .stream = &hosts->stream,
-                                                             .cluster = is_one_host ? NULL : hosts->cluster,
-                                                             .more_tables = TABLE(JOBS) | TABLE(JOB_PARTS) });
+    int status =
+        export_run(options, &(struct export_input){ .stream = &hosts->stream,
+                                                    .cluster = is_one_host ? NULL : hosts->cluster,
+                                                    .more_tables = TABLE(JOBS) | TABLE(JOB_PARTS) | TABLE(JOB_PAIRS) });
     if (!job_feed_has_seen_job(hosts))
         cli_fail(EXIT_FAILURE,
                  "no process of job %s holds RDMA objects on %s; rdmatop --tables jobs lists a host's jobs", id,

@@ -65,7 +65,7 @@ static void read_host(const struct ui *ui, uint32_t index, struct cluster_row *r
         if (port->role != PORT_NVLINK_MANAGEMENT)
             add_port(row, rails, &snapshot, port, ui->metric);
     SECTION_EACH (const struct finding_row, each, about.status == HOST_OK ? snapshot.sections[TABLE_FINDINGS] : NULL)
-        if (each->kind == FINDING_HOST_SLOW && !each->silenced)
+        if ((each->kind == FINDING_HOST_SLOW || each->kind == FINDING_JOB_STRAGGLER) && !each->silenced)
             row->status = CONDITION_SLOW;
     const struct finding_row *finding = about.status == HOST_OK ? top_finding(&snapshot) : NULL;
     row->severity = finding ? finding->severity : 0;
