@@ -111,7 +111,7 @@ static bool raise_dead_rank(const struct job_analysis *analysis, struct job *job
 {
     struct losses losses = count_losses(job);
 
-    if (!losses.count || 2 * losses.count > job->ranks.count || !job->is_silent || job->silent_s < GONE_S - 1 ||
+    if (!losses.first.host || 2 * losses.count > job->ranks.count || !job->is_silent || job->silent_s < GONE_S - 1 ||
         to_seconds(analysis->now_ns - losses.last_ns) < GONE_S ||
         to_seconds(losses.first_ns) > to_seconds(job->moved_ns) + 2 * QUIET_S || job_is_at_rest(job) ||
         most_ranks_sleep(job))

@@ -59,7 +59,7 @@ static bool idlest_holds_others_up(const struct job_means *means, bool has_slowe
     const struct rank_means *own = &means->of_idlest;
     unsigned low = 0;
 
-    if (!means->is_known || !means->idlest || means->running_share < MOSTLY || own->moving_share < HALF)
+    if (!means->is_known || means->running_share < MOSTLY || own->moving_share < HALF)
         return false;
     for (size_t i = 0; i < RANK_WINDOW; i++)
         low += means->idlest->rank->window[i].cpu_ratio < LOW_CPU_SHARE * means->next_cpu_ratio;
@@ -81,7 +81,7 @@ void rule_job_straggler(struct job_analysis *analysis, struct job *job)
     /* A pause also lowers the mean rate. */
     bool has_slowed =
         means.is_known && means.packets_per_s < SLOWED_SHARE * job->top_packets_per_s * means.moving_share;
-    bool by_cpu = idlest_holds_others_up(&means, has_slowed);
+    bool by_cpu = means.idlest && idlest_holds_others_up(&means, has_slowed);
     struct last_party last =
         staircase_of_moving_job(job, thresholds_get(analysis->thresholds, THRESHOLD_STRAGGLER_WAIT));
     bool by_psn = last.party && (last.is_exact || has_slowed);

@@ -15,9 +15,11 @@ struct directory {
     LIST(struct qp_position) positions;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `at` is a declarator. */
 #define EACH_QP(analysis, at) \
     for (struct qp_position at = { 0 }; at.host < (analysis)->hosts.count; at.host++) \
         for (at.qp = 0; at.qp < (analysis)->hosts.items[at.host].tracked.count; at.qp++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct tracked_qp *qp_at(const struct job_analysis *analysis, struct qp_position at)
 {
@@ -41,7 +43,7 @@ static void directory_add(struct directory *directory, uint64_t key, struct qp_p
     if (found == MAP_MISSING) {
         map_put(&directory->by_key, key, directory->positions.count);
         *LIST_PUSH(directory->positions) = at;
-    } else if (found != TIE && !is_same(directory->positions.items[found], at)) {
+    } else if (found < directory->positions.count && !is_same(directory->positions.items[found], at)) {
         map_put(&directory->by_key, key, TIE);
     }
 }

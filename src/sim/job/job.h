@@ -62,8 +62,8 @@ struct sim_job *sim_job_create(const struct job_plan *plan);
 void sim_job_destroy(struct sim_job *job);
 const struct job_edge *sim_job_edges(const struct sim_job *job, size_t *count);
 
-/* The time of a call may lie a few iterations before that of an earlier call, but no more. */
-struct edge_packets sim_job_packets(struct sim_job *job, size_t edge, unsigned rail, double seconds);
+/* `position` is an edge's. The time of a call may lie only a few iterations before that of an earlier call. */
+struct edge_packets sim_job_packets(struct sim_job *job, size_t position, unsigned rail, double seconds);
 struct rank_status sim_job_rank(struct sim_job *job, unsigned host, unsigned rail, double seconds);
 /* Seeded noise from 0 to 1. */
 double sim_job_random(const struct job_plan *plan, uint64_t subject, uint64_t turn);
