@@ -1,5 +1,6 @@
 """A real Open MPI job in the kernel lab, watched by `rdmatop job 77`, and the faults that it can be given."""
 import json
+import statistics
 import subprocess
 from datetime import datetime
 
@@ -14,7 +15,7 @@ def time_of(sample):
 
 
 def job_findings(sample):
-    return [finding for finding in sample["findings"] if finding["kind"] in JOB_KINDS]
+    return [finding for finding in sample.get("findings", []) if finding["kind"] in JOB_KINDS]
 
 
 class MpiJob:
@@ -30,7 +31,15 @@ class MpiJob:
         self.watcher = int(lab.sh(f"""rdmatop job 77 --json -n 0 --tables findings,qps,processes,ports,job_pairs \\
                                       >{self.output} 2>/tmp/warnings & echo $!"""))
         self.parsed = []
-        self.watch(5)
+        eventually(lambda: sum(map(self.all_ranks_move, self.samples())) >= 5, 600, "the ranks' rates")
+
+    def all_ranks_move(self, sample):
+        return {row["pid"] for row in sample.get("processes", []) if row["rx_packets_per_s"]} == set(self.pids)
+
+    def is_fast(self):
+        """Whether a round of the job, 102 packets, is short beside a slow rank's nap of 200 ms."""
+        rates = [row["rx_packets_per_s"] or 0 for sample in self.watch(5) for row in sample["processes"] if row["qps"]]
+        return statistics.median(rates) > 1500
 
     def samples(self):
         lines = self.output.read_text().split("\n")[:-1] if self.output.exists() else []
@@ -39,8 +48,8 @@ class MpiJob:
 
     def watch(self, seconds):
         """Returns the samples of the next so many seconds, by the guest's clock."""
-        start = float(self.lab.sh("date +%s.%N"))
-        eventually(lambda: self.samples() and time_of(self.parsed[-1]) >= start + seconds, 600, "samples")
+        start = time_of(self.samples()[-1])
+        eventually(lambda: time_of(self.samples()[-1]) >= start + seconds, 600, "samples")
         return [sample for sample in self.parsed if time_of(sample) >= start]
 
     def first_finding(self, command, least_severity="warning"):
