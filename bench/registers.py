@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from common import BUILD, ENV, Result
+from screens import Screen
 
 FABRIC = "huge,hosts=2000,calm=1"
 PROGRAM = BUILD / "bench/rdmatop-delayed"
@@ -41,6 +42,17 @@ def mstlink_mads() -> int:
     return int(re.findall(r"(\d+) MADs", done.stderr)[-1])
 
 
+def dashboard_share() -> Result:
+    with Screen(f"{PROGRAM} --demo=ndr --fabric -i 0.25", {**ENV, "RDMATOP_SERVICE_US": "300"}) as screen:
+        screen.drain(30)
+        screen.send("q")
+        seen = b""
+        while not (counts := re.search(rb"vendor (\d+) other (\d+)\s", seen)):
+            seen += screen.read(5)
+    return Result("MADs for registers in 120 sweeps of the dashboard", int(counts[1]), "all its other MADs",
+                  int(counts[2]), "MADs", within=0.1)
+
+
 def measure() -> Iterator[Result]:
     # NDR links retransmit, which is the third MAD. Readings that are 10 s apart each include the module.
     ndr, ndr_ports, theirs = "ndr,calm=1", 4096, mstlink_mads()
@@ -57,3 +69,4 @@ def measure() -> Iterator[Result]:
                  within=4)
     cold = statistics.median(export(FABRIC, "fabric_phy", 0, 1).sweep_seconds[0] for _ in range(3))
     yield Result("What a first reading adds to their counters", cold - sweep, "counters alone", sweep, within=4)
+    yield dashboard_share()
