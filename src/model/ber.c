@@ -134,7 +134,7 @@ double ber_trend(const struct ber_tracker *tracker)
     const struct raw_mark *from = &tracker->recent[0];
     double bits = tracker->bits - from->bits;
 
-    if (!ber_recent(tracker).value || from->bits < 1)
+    if (ber_recent(tracker).value <= 0 || from->bits < 1)
         return NAN;
     double errors = (double)(tracker->last.errors[BER_RAW] - from->errors);
     double expected = MAX((double)(from->errors - tracker->origin_errors), ERRORS_OF_BOUND) * bits / from->bits;

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define PHY (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | TABLE(FABRIC_PHY))
+#define ALL_PHY (TABLE(FABRIC_NODES) | TABLE(FABRIC_PORTS) | PHY_TABLES)
 /* 64 adapters, 8 leaves and 4 spines. */
 #define SMALL "ndr,calm=1,hosts=8,radix=16"
 #define assert_near(rig, table, filter, key, expected, tolerance) \
@@ -113,7 +114,7 @@ static void a_real_link_decodes_to_its_values(void **state)
     const struct phy_lane_row *lane;
     const struct fec_bin_row *bin;
 
-    export_after(rig, PHY | PORT_PHY_TABLES, 1);
+    export_after(rig, ALL_PHY, 1);
     const char *port = "node='gpu-017 mlx5_0'";
     assert_near(rig, FABRIC_PHY, port, "raw_ber", 5.29e-10, 1e-3);
     assert_number(rig, FABRIC_PHY, port, "ber_seconds", 4876.6 * 60);
@@ -259,7 +260,7 @@ static void a_node_that_refuses_costs_one_trial_an_hour(void **state)
 
     sim_set_ber(rig->sim, "leaf-02", 12, 1e-6, 0, 0);
     for (int minute = 0; minute < 59; minute++)
-        export_after(rig, PHY | PHY_TABLES, minute ? 60 : 0);
+        export_after(rig, ALL_PHY, minute ? 60 : 0);
     assert_int_equal(sim_statistics(rig->sim).register_mads, nodes);
     assert_int_equal(sim_statistics(rig->sim).vendor_mads, 2 * nodes);
     assert_rows(rig, FABRIC_PHY, "source=extended-speeds serial=null symbol_ber=null", port_ends);
@@ -269,7 +270,7 @@ static void a_node_that_refuses_costs_one_trial_an_hour(void **state)
     close_rig(rig);
 
     rig = open_rig(SMALL ",registers=absent");
-    assert_int_equal(export_after(rig, PHY | PHY_TABLES, 1) + export_after(rig, PHY | PHY_TABLES, 60), nodes);
+    assert_int_equal(export_after(rig, ALL_PHY, 1) + export_after(rig, ALL_PHY, 60), nodes);
     assert_int_equal(sim_statistics(rig->sim).register_mads, 0);
     close_rig(rig);
 }
@@ -291,9 +292,9 @@ static void a_key_costs_at_most_four_traps_an_hour(void **state)
         struct rig *rig = open_rig(cases[i].spec);
         uint64_t before = sim_statistics(rig->sim).refused_mads;
         for (int minute = 0; minute < 55; minute += 5)
-            export_after(rig, PHY | PHY_TABLES, 300);
+            export_after(rig, ALL_PHY, 300);
         for (int second = 0; second < 20; second++)
-            rig_step(rig, PHY | PHY_TABLES, 1);
+            rig_step(rig, ALL_PHY, 1);
         assert_int_equal(sim_statistics(rig->sim).refused_mads - before, cases[i].traps);
         assert_rows(rig, FABRIC_PHY, "source=registers", rig_count(rig, TABLE_FABRIC_PORTS, cases[i].answered));
         assert_rows(rig, SOURCES, "name=registers status=denied", i < 3);
@@ -306,7 +307,7 @@ static void switches_that_ignore_registers_are_each_tried_twice(void **state)
     struct rig *rig = open_rig(SMALL ",registers=managed");
 
     for (int minute = 0; minute < 55; minute++)
-        export_after(rig, PHY | PHY_TABLES, 60);
+        export_after(rig, ALL_PHY, 60);
     assert_int_equal(sim_statistics(rig->sim).refused_mads, 2 * (nodes - 64));
     assert_rows(rig, FABRIC_PHY, "type=ca source=registers fec=rs544", 64);
     assert_rows(rig, FABRIC_PHY, "type=switch source=extended-speeds", port_ends - 64);

@@ -38,7 +38,7 @@ void decode_extended_speeds(const uint8_t *data, bool has_rs_fec, struct ber_cou
         struct sum all = add(wrong, data, CORRECTED + 4 * lane, 4);
         effective = (struct sum){ effective.errors + wrong.errors, effective.is_saturated || wrong.is_saturated };
         raw = (struct sum){ raw.errors + all.errors, raw.is_saturated || all.is_saturated };
-        set_sum(counts, BER_LANE_0 + lane, all);
+        set_sum(counts, BER_LANE_0 + (unsigned)lane, all);
     }
     set_sum(counts, BER_RAW, raw);
     set_sum(counts, BER_EFFECTIVE, effective);

@@ -131,7 +131,7 @@ void decode_bit_errors(const uint8_t *reg, unsigned chip_nm, struct ber_counts *
         overflowed |= __builtin_add_overflow(raw, bytes_get(reg, LANES + 8 * lane, 8), &raw);
     /* Firmware that does not count by lane still counts the bits that FEC corrected. */
     for (size_t lane = 0; (raw || !corrected) && lane < MIN(counts->lanes, PHY_MAX_LANES); lane++)
-        set_count(counts, BER_LANE_0 + lane, bytes_get(reg, LANES + 8 * lane, 8));
+        set_count(counts, BER_LANE_0 + (unsigned)lane, bytes_get(reg, LANES + 8 * lane, 8));
     if (!overflowed)
         set_count(counts, BER_RAW, raw ? raw : corrected);
     /* EDR chips have one count of errors after FEC, where newer chips have their symbol errors. */
@@ -170,16 +170,18 @@ void decode_histogram(const uint8_t *reg, struct fec_histogram *histogram)
 
 void decode_fec_mode(const uint8_t *reg, struct phy_row *row)
 {
-    enum { ACTIVE = 3, PLR = true };
+    enum { ACTIVE = 3, NO_PLR = false, PLR = true };
     static const struct {
         uint8_t fec;
         bool retransmits;
     } modes[] = {
-        [0] = { FEC_NONE },        [1] = { FEC_FIRECODE },    [2] = { FEC_RS528 },       [3] = { FEC_LL271 },
-        [4] = { FEC_RS544 },       [5] = { FEC_RS546, PLR },  [6] = { FEC_RS544 },       [7] = { FEC_RS544 },
-        [8] = { FEC_RS546, PLR },  [9] = { FEC_LL272 },       [10] = { FEC_LL272 },      [11] = { FEC_RS544, PLR },
-        [12] = { FEC_RS544, PLR }, [13] = { FEC_LL271, PLR }, [14] = { FEC_LL272, PLR }, [15] = { FEC_LL272, PLR },
-        [16] = { FEC_RS288, PLR }, [17] = { FEC_RS288, PLR }, [18] = { FEC_RS288, PLR },
+        [0] = { FEC_NONE, NO_PLR },  [1] = { FEC_FIRECODE, NO_PLR }, [2] = { FEC_RS528, NO_PLR },
+        [3] = { FEC_LL271, NO_PLR }, [4] = { FEC_RS544, NO_PLR },    [5] = { FEC_RS546, PLR },
+        [6] = { FEC_RS544, NO_PLR }, [7] = { FEC_RS544, NO_PLR },    [8] = { FEC_RS546, PLR },
+        [9] = { FEC_LL272, NO_PLR }, [10] = { FEC_LL272, NO_PLR },   [11] = { FEC_RS544, PLR },
+        [12] = { FEC_RS544, PLR },   [13] = { FEC_LL271, PLR },      [14] = { FEC_LL272, PLR },
+        [15] = { FEC_LL272, PLR },   [16] = { FEC_RS288, PLR },      [17] = { FEC_RS288, PLR },
+        [18] = { FEC_RS288, PLR },
     };
     unsigned code = register_bits(reg, 0x24, 31, 16);
     bool is_known = register_bits(reg, 0x0c, 31, 24) == ACTIVE && code < ARRAY_LEN(modes);
