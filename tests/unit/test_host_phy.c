@@ -137,6 +137,22 @@ static void infiniband_uses_registers_or_else_ipoib(void **state)
     rig_close(user);
 }
 
+/* The dashboard takes a reading every 30 s, and reading the ports alone costs it over 1,000 commands in that time. */
+static void a_routine_reading_of_an_infiniband_cable_is_cheap(void **state)
+{
+    struct rig *rig = after_ten_seconds("ndr,hosts=4,radix=8,calm=1");
+    table_set wanted = TABLE(PHY) | TABLE(PEER_PHY);
+    struct sim_statistics before = sim_statistics(rig->sim);
+
+    for (int reading = 0; reading < 10; reading++)
+        rig_step(rig, wanted, 30);
+    struct sim_statistics after = sim_statistics(rig->sim);
+    uint64_t mads = after.smp_mads + after.sa_mads + after.performance_mads + after.vendor_mads - before.smp_mads -
+                    before.sa_mads - before.performance_mads - before.vendor_mads;
+    assert_in_range((mads + after.firmware_commands - before.firmware_commands) / 10 / 8, 6, 16);
+    rig_close(rig);
+}
+
 static int read_flat(void *context, struct module_range range, uint8_t *bytes)
 {
     memcpy(bytes, (const uint8_t *)context + range.page * 128 + range.offset, range.length);
@@ -181,6 +197,7 @@ int main(void)
         cmocka_unit_test(a_user_gets_errors_and_temperatures_and_is_told_what_is_missing),
         cmocka_unit_test(ports_without_a_cable_of_their_own_cost_nothing),
         cmocka_unit_test(infiniband_uses_registers_or_else_ipoib),
+        cmocka_unit_test(a_routine_reading_of_an_infiniband_cable_is_cheap),
         cmocka_unit_test(lanes_that_a_module_lacks_are_unknown_but_a_dark_lane_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,11 +7,11 @@
 #include <string.h>
 
 /* A sensor that is missing, such as that of a copper cable, reads 0. */
-static float read_celsius(struct io *io, const char *path)
+static float read_celsius(struct io *io, const char *stem, const char *suffix)
 {
     uint64_t millidegrees;
 
-    if (file_number(io, &millidegrees, "%s", path) || !millidegrees || millidegrees > 200000)
+    if (file_number(io, &millidegrees, "%s_%s", stem, suffix) || !millidegrees || millidegrees > 200000)
         return NAN;
     return (float)millidegrees / 1000;
 }
@@ -29,10 +29,8 @@ static void list_folder(struct hwmon *hwmon, struct io *io, const char *folder)
         int stem = (int)(strlen(*file) - strlen("_input"));
         file_text(io, label, sizeof(label), "%s/%.*s_label", folder, stem, *file);
         struct hwmon_sensor *sensor = strcasestr(label, "module") ? &hwmon->module : &hwmon->chip;
-        if (sensor->input)
-            continue;
-        sensor->input = name_of(FORMAT(path, "%s/%s", folder, *file));
-        sensor->critical = read_celsius(io, FORMAT(path, "%s/%.*s_crit", folder, stem, *file));
+        if (!sensor->stem)
+            sensor->stem = name_of(FORMAT(path, "%s/%.*s", folder, stem, *file));
     }
     name_list_free(&files);
 }
@@ -59,5 +57,10 @@ void hwmon_list(struct hwmon *hwmon, const struct device *device)
 
 void hwmon_read(struct hwmon_sensor *sensor, struct io *io)
 {
-    sensor->celsius = sensor->input ? read_celsius(io, sensor->input) : NAN;
+    if (!sensor->stem)
+        return;
+    sensor->celsius = read_celsius(io, sensor->stem, "input");
+    if (!sensor->has_been_read)
+        sensor->critical = read_celsius(io, sensor->stem, "crit");
+    sensor->has_been_read = true;
 }

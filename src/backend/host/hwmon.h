@@ -4,8 +4,9 @@
 #include "backend/device/device.h"
 
 struct hwmon_sensor {
-    const char *input;       /* the path of its file; NULL if there is no such sensor */
+    const char *stem;        /* the path of its files, up to the underscore; NULL if there is no such sensor */
     float celsius, critical; /* NAN if unknown */
+    bool has_been_read;
 };
 
 /* Zeroed means not listed yet. */
@@ -14,7 +15,7 @@ struct hwmon {
     bool is_listed;
 };
 
-/* Finds the sensors and their critical temperatures, the first time that it is called. */
+/* Finds the sensors, the first time that it is called. */
 void hwmon_list(struct hwmon *hwmon, const struct device *device);
-/* Each reading is a firmware command. */
+/* Each reading is a firmware command, and the first takes another for the critical temperature. */
 void hwmon_read(struct hwmon_sensor *sensor, struct io *io);

@@ -221,7 +221,8 @@ static void read_device(struct device_task *task)
         (task->poll.demand.only_focus && task->poll.demand.focus.device != device->name))
         return;
     hwmon_list(&state->hwmon, device);
-    if (period_due(state->chip_ns, LIVE_PERIOD, now_ns)) {
+    /* No finding rests on the chip's temperature. */
+    if (!task->poll.demand.only_for_verdict && period_due(state->chip_ns, LIVE_PERIOD, now_ns)) {
         hwmon_read(&state->hwmon.chip, device->backend->io);
         state->chip_ns = now_ns;
     }
