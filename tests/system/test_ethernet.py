@@ -67,7 +67,8 @@ MODULES = {
     "SFF-8636": (order_limits(module_image({0: 0x11, 2: 0, 128: 0x11, 130: 0x0c, 186: 0x42, 187: 0x68, 220: 0x3c},
                                            names_at(148, 168, 196, 184)), 512), [*range(3, 22)], 4),
     "CMIS": (order_limits(module_image({0: 0x18, 1: 0x50, 2: 0, 85: 2, 128: 0x18, 203: 0x0c, 212: 6, 128 + 142: 0,
-                                        128 + 151: 0x10, 128 + 159: 3, 128 + 160: 7}, names_at(129, 148, 166, 164)), 384),
+                                        128 + 151: 0x10, 128 + 159: 3, 128 + 160: 7},
+                                       names_at(129, 148, 166, 164)), 384),
              [*range(8, 14), *range(0x11 * 128 + 134, 0x11 * 128 + 154)], 8),
     "SFP": (order_limits(module_image({0: 3, 1: 4, 2: 7, 8: 0, 60: 0x05, 61: 0x1e, 92: 0x68, 93: 0x80},
                                       names_at(20, 40, 68, 56, 4)), 256), [*range(256 + 112, 256 + 118)], 1),
@@ -77,7 +78,8 @@ NUMBERS = {
     "temperature_celsius": ("Module temperature", 0.01), "supply_volts": ("Module voltage", 0.0001),
     "wavelength_nm": ("Laser wavelength", 0.51),
     **{f"{ours}_{side}_{unit}": (f"{theirs} {side} alarm threshold", 0.011) for side in ("high", "low")
-       for ours, unit, theirs in [("temperature", "celsius", "Module temperature"), ("supply", "volts", "Module voltage"),
+       for ours, unit, theirs in [("temperature", "celsius", "Module temperature"),
+                                  ("supply", "volts", "Module voltage"),
                                   ("rx_power", "dbm", "Laser rx power"), ("tx_power", "dbm", "Laser output power"),
                                   ("bias", "ma", "Laser bias current")]},
 }
@@ -126,11 +128,13 @@ def test_fec_and_the_reason_for_a_link_down_need_no_privilege(nic):
     [row] = document["phy"]
     bits = theirs["statistics"]["corrected_bits"]
     assert (row["fec"], theirs["active"]) == ("rs", ["RS"])
-    assert row["raw_errors"] == bits["total"] and [lane["raw_errors"] for lane in document["phy_lanes"]] == bits["lanes"]
+    assert row["raw_errors"] == bits["total"]
+    assert [lane["raw_errors"] for lane in document["phy_lanes"]] == bits["lanes"]
     assert row["effective_errors"] == theirs["statistics"]["uncorrectable_blocks"]["total"]
     assert row["raw_ber_is_bound"] and math.isclose(row["raw_ber"], 3 / (103.125e9 * row["ber_seconds"]), rel_tol=1e-3)
     assert row["serial"] is None
-    assert [source["status"] for source in document["sources"] if "CAP_NET_ADMIN" in (source["reason"] or "")] == ["denied"]
+    [note] = [source for source in document["sources"] if source["name"] == "modules"]
+    assert note["status"] == "denied" and "CAP_NET_ADMIN" in note["reason"]
 
     assert "RS FEC is not locked" in nic.sh("ip link set nic0 carrier off; ethtool nic0")
     [row] = nic.json(f"{AS_USER} {PHY}")["phy"]
@@ -161,12 +165,13 @@ def test_lldpd_names_the_switch_port_and_cannot_hold_up_an_export(recent_kernel)
                  ip link set uplink up; ip -n switch link set swp7 up; rdma link add rxe_lldp type rxe netdev uplink""")
     try:
         assert kernel.json(export)["lldp_neighbors"] == []
-        kernel.sh("""printf 'configure %s\\n' 'system hostname leaf-9' 'lldp portidsubtype ifname' 'lldp tx-interval 2' \\
-                         >switch.conf
+        kernel.sh("""printf 'configure %s\\n' 'system hostname leaf-9' 'lldp portidsubtype ifname' \\
+                         'lldp tx-interval 2' >switch.conf
                      ip netns exec switch lldpd -d -u /run/switch.socket -O switch.conf &>/dev/null &
                      setsid lldpd -d -r -I uplink &>/dev/null & echo $! >lldpd.pid""")
-        rows = eventually(lambda: [row for row in kernel.json(export)["lldp_neighbors"] if row["switch_port"] == "swp7"], 200)
-        assert [(row["device"], row["netdev"], row["switch_name"]) for row in rows] == [("rxe_lldp", "uplink", "leaf-9")]
+        expected = [("rxe_lldp", "uplink", "leaf-9", "swp7")]
+        eventually(lambda: expected == [(row["device"], row["netdev"], row["switch_name"], row["switch_port"])
+                                        for row in kernel.json(export)["lldp_neighbors"]], 200, "the switch's name")
 
         document = kernel.json(f"kill -STOP $(<lldpd.pid) $(pgrep -P $(<lldpd.pid)); {export}")
         assert document["lldp_neighbors"] == [] and kernel.attempt("pgrep -x lldpcli -P 1").stdout == ""

@@ -19,26 +19,26 @@ static struct {
     unsigned calls;
 } kernel;
 
-int ioctl(int fd, unsigned long command, ...)
+int ioctl(int fd, unsigned long request, ...)
 {
     va_list values;
 
-    va_start(values, command);
-    struct ethtool_eeprom *request = (void *)va_arg(values, struct ifreq *)->ifr_data;
+    va_start(values, request);
+    struct ethtool_eeprom *read = (void *)va_arg(values, struct ifreq *)->ifr_data;
     va_end(values);
     kernel.calls++;
-    if (request->cmd == ETHTOOL_GMODULEEEPROM && request->len == 1)
-        request->data[0] = kernel.identifier;
+    if (read->cmd == ETHTOOL_GMODULEEEPROM && read->len == 1)
+        read->data[0] = kernel.identifier;
     return 0;
 }
 
-ssize_t mnl_socket_sendto(const struct mnl_socket *socket, const void *request, size_t size)
+ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *request, size_t size)
 {
     kernel.calls++;
     return (ssize_t)size;
 }
 
-ssize_t mnl_socket_recvfrom(const struct mnl_socket *socket, void *buffer, size_t size)
+ssize_t mnl_socket_recvfrom(const struct mnl_socket *nl, void *buffer, size_t size)
 {
     struct nlmsghdr *reply = mnl_nlmsg_put_header(buffer);
 

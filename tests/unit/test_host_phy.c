@@ -159,7 +159,7 @@ static int read_flat(void *context, struct module_range range, uint8_t *bytes)
     return 0;
 }
 
-static struct module_reading decode(uint8_t *memory, bool link_is_up)
+static struct module_reading decode(void *memory, bool link_is_up)
 {
     struct module_reader reader = { .read = read_flat, .context = memory };
     struct module_identity identity;

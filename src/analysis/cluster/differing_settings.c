@@ -12,17 +12,17 @@ enum compared { MTU, NETDEV_MTU, GID_TYPE, GID_INDEX, PFC, TRUST, DSCP, FIRMWARE
 
 static const struct {
     enum table_id table;
-    const char *key, *words;
     enum severity severity;
+    const char *key, *words;
 } compared[COMPARED_COUNT] = {
-    [MTU] = { TABLE_PORTS, "mtu", "RDMA MTU", SEVERITY_WARNING },
-    [NETDEV_MTU] = { TABLE_ROCE, "netdev_mtu", "interface MTU", SEVERITY_INFO },
-    [GID_TYPE] = { TABLE_ROCE, "gid_type", "GID type", SEVERITY_WARNING },
-    [GID_INDEX] = { TABLE_ROCE, "gid_index", "GID index", SEVERITY_INFO },
-    [PFC] = { TABLE_ROCE, "pfc_priorities", "PFC priorities", SEVERITY_WARNING },
-    [TRUST] = { TABLE_ROCE, "trust", "trust mode", SEVERITY_WARNING },
-    [DSCP] = { TABLE_ROCE, "dscp", "DSCP", SEVERITY_WARNING },
-    [FIRMWARE] = { TABLE_DEVICES, "firmware", "firmware", SEVERITY_INFO },
+    [MTU] = { TABLE_PORTS, SEVERITY_WARNING, "mtu", "RDMA MTU" },
+    [NETDEV_MTU] = { TABLE_ROCE, SEVERITY_INFO, "netdev_mtu", "interface MTU" },
+    [GID_TYPE] = { TABLE_ROCE, SEVERITY_WARNING, "gid_type", "GID type" },
+    [GID_INDEX] = { TABLE_ROCE, SEVERITY_INFO, "gid_index", "GID index" },
+    [PFC] = { TABLE_ROCE, SEVERITY_WARNING, "pfc_priorities", "PFC priorities" },
+    [TRUST] = { TABLE_ROCE, SEVERITY_WARNING, "trust", "trust mode" },
+    [DSCP] = { TABLE_ROCE, SEVERITY_WARNING, "dscp", "DSCP" },
+    [FIRMWARE] = { TABLE_DEVICES, SEVERITY_INFO, "firmware", "firmware" },
 };
 
 /* One setting of one port or device. Hosts are compared within a group: the same device name, card and port. */

@@ -174,7 +174,7 @@ int ethtool_read_down_reason(struct ethtool_target *target, struct link_down_rea
 }
 
 struct module_reply {
-    uint8_t *bytes;
+    uint8_t bytes[UINT8_MAX];
     size_t length;
     bool is_whole;
 };
@@ -193,7 +193,7 @@ static void take_module_bytes(void *context, const struct attributes *reply)
 int ethtool_read_module(struct ethtool_target *target, struct module_range range, uint8_t *bytes)
 {
     struct request request;
-    struct module_reply reply = { .bytes = bytes, .length = range.length };
+    struct module_reply reply = { .length = range.length };
     struct nlmsghdr *message = start_request(&request, target, ETHTOOL_MSG_MODULE_EEPROM_GET, 0);
 
     if (message) {
@@ -203,5 +203,6 @@ int ethtool_read_module(struct ethtool_target *target, struct module_range range
         mnl_attr_put_u8(message, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, range.address);
     }
     int error = ask(target, message, take_module_bytes, &reply);
+    memcpy(bytes, reply.bytes, range.length);
     return error ? error : reply.is_whole ? 0 : -EIO;
 }

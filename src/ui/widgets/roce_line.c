@@ -29,7 +29,7 @@ static void shorten(char *steps)
         if (text_starts(note, " (assumed)"))
             note = end;
         else
-            memmove(note, end + 1, strlen(end));
+            memmove(note, end + 1, strlen(end + 1) + 1);
     }
 }
 

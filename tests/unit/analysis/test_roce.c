@@ -1,6 +1,7 @@
 /* The verdict on RoCE, its findings and their healthy look-alikes, on one host and among many. */
 #include "analysis/analysis_rig.h"
 #include "analysis/cluster/cluster_analysis.h"
+#include "analysis/message_parts.h"
 #include "backend/host/lldp_reply.h"
 #include "base/text.h"
 
@@ -157,7 +158,7 @@ static void the_switch_is_preferred_among_lldp_neighbours(void **state)
     section_release(rows);
 }
 
-/* Compares five hosts, of which `odd_hosts` have the keys and the file. Returns the last host's one finding, if any. */
+/* Compares five hosts, of which `odd_hosts` have the keys and the file. Returns the last host's findings. */
 static const char *compare_hosts(size_t odd_hosts, const char *keys, const char *path, const char *text)
 {
     enum { HOSTS = 5 };
@@ -170,6 +171,9 @@ static const char *compare_hosts(size_t odd_hosts, const char *keys, const char 
         if (i >= HOSTS - odd_hosts && path)
             rig_write(host.rig, path, "%s\n", text);
         rig_export(host.rig, HOST_TABLES);
+        /* Netlink gives the firmware, so no file can change it. */
+        if (i >= HOSTS - odd_hosts && words_have("fw_ver", path))
+            ((struct device_row *)rig_row(host.rig, TABLE_DEVICES, "name=mlx5_1"))->firmware = name_of(text);
         snapshot_copy(&snapshots[i], &host.rig->snapshot);
         snapshots[i].host = name_of(FORMAT(message, "n%zu", i));
         analysis_rig_close(&host);
@@ -179,8 +183,8 @@ static const char *compare_hosts(size_t odd_hosts, const char *keys, const char 
     for (size_t i = 0; i < HOSTS; i++) {
         cluster_analysis_attach(cluster, &snapshots[i]);
         SECTION_EACH (const struct finding_row, finding, snapshots[i].sections[TABLE_FINDINGS]) {
-            assert_true(i == HOSTS - 1 && !*message && finding_is_cross_host(finding));
-            FORMAT(message, "%s", finding->message + strlen("n4 differs from most hosts in its "));
+            assert_true(i == HOSTS - 1 && finding_is_cross_host(finding));
+            ADD_CLAUSE(message, "%s", finding->message + strlen("n4 differs from most hosts in its "));
         }
         snapshot_release(&snapshots[i]);
     }
@@ -197,6 +201,11 @@ static void a_host_that_differs_from_most_is_named(void **state)
                         "DSCP: 24, where they have 26");
     assert_string_equal(compare_hosts(1, "calm=1", "/sys/class/net/eth0/mtu", "4200"),
                         "interface MTU: 4200, where they have 9000");
+    assert_string_equal(
+        compare_hosts(1, "calm=1", "/sys/kernel/config/rdma_cm/mlx5_0/ports/1/default_roce_mode", "IB/RoCE v1"),
+        "GID type: IB/RoCE v1, where they have RoCE v2; GID index: 2, where they have 3");
+    assert_string_equal(compare_hosts(1, "calm=1", "fw_ver", "22.36.1010"),
+                        "firmware: 22.36.1010, where they have 22.39.3560");
     /* Two hosts of five are a second kind of host, and another card is not comparable. */
     assert_string_equal(compare_hosts(2, "calm=1,qos=all-lossy", NULL, NULL), "");
     assert_string_equal(compare_hosts(1, "calm=1,qos=one-lossy", "mlx5_1/board_id", "MT_0000000359"), "");
