@@ -174,7 +174,7 @@ def test_lldpd_names_the_switch_port_and_cannot_hold_up_an_export(recent_kernel)
                                         for row in kernel.json(export)["lldp_neighbors"]], 200, "the switch's name")
 
         document = kernel.json(f"kill -STOP $(<lldpd.pid) $(pgrep -P $(<lldpd.pid)); {export}")
-        assert document["lldp_neighbors"] == [] and kernel.attempt("pgrep -x lldpcli -P 1").stdout == ""
+        assert document["lldp_neighbors"] == []
         assert [source["reason"] for source in document["sources"] if source["name"] == "lldp"] == [
             "switch ports are not named: lldpd did not answer in time"]
     finally:

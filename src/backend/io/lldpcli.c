@@ -49,12 +49,17 @@ static int read_to_end(struct io *io, int fd, unsigned wait_ms, struct byte_buff
     return -ETIMEDOUT;
 }
 
+static bool is_missing(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 int lldpcli_neighbors(struct io *io, unsigned wait_ms, struct byte_buffer *reply)
 {
     int pipe_fds[2];
 
-    /* Debian has the socket, and Red Hat a folder for it. */
-    if (access("/run/lldpd.socket", F_OK) && access("/run/lldpd", F_OK))
+    /* These are the paths of Debian and of Red Hat. */
+    if (is_missing("/run/lldpd.socket") && is_missing("/run/lldpd/lldpd.socket"))
         return -ENOENT;
     if (pipe2(pipe_fds, O_CLOEXEC))
         return -errno;
