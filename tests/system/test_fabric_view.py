@@ -32,7 +32,7 @@ def test_every_one_of_1260_switches_has_a_cell_at_80x24(here):
     with Terminal(here, "rdmatop --demo=huge,calm=1,freeze=1 --fabric -i 60", (80, 24)) as terminal:
         terminal.expect("1,260 switches", "│ core ", "│ spine ", "│ leaf ", "to hosts.*uplinks")
         terminal.press("m", "m")
-        screen = terminal.expect("Nodes  discards", "▀{60}", absent=r"[?○]{3}")
+        screen = terminal.expect("Cables  discards", "▀{60}", absent=r"[?○]{3}")
     # Each character holds two switches, except in the last line of a tier: 260, 500 and 500 in rows of 70.
     assert screen.count("▀") == 2 * 70 + 2 * 4 * 70
 
