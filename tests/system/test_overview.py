@@ -128,6 +128,14 @@ def test_a_counter_that_overflowed_says_so_in_words(here, host):
         terminal.expect(r"mlx4_0 .*\+ +overflow", r"\+ counter overflowed")
 
 
+def test_our_switches_are_not_a_wall_of_question_marks_before_they_have_rates(here):
+    with Terminal(here, "rdmatop --demo -i 600") as terminal:
+        terminal.press("2")
+        terminal.expect("A rate needs a second reading", absent=r"leaf-01 +\?")
+        terminal.press("m", "m")
+        terminal.expect("discards by port", "leaf-01 +▮{32}")
+
+
 def test_an_ethernet_host_has_no_tabs_for_a_subnet(here):
     with Terminal(here, "rdmatop --demo=roce") as terminal:
         terminal.expect("4 Processes +7 Health")

@@ -86,6 +86,19 @@ static void click_cell(struct ui *ui, int cell)
     heatmap_select(&page->heatmap, row, port);
 }
 
+/* The switches are read only while this view is open, so at first there are totals but no rates. */
+static bool awaits_second_reading(const struct ui *ui)
+{
+    bool has_totals = false;
+
+    SECTION_EACH (const struct fabric_port_row, port, UI_ROWS(ui, SWITCH_PORTS)) {
+        if (heat_of(ui->metric, port, &port->link, &ui->snapshot.at, false).kind > HEAT_DOWN)
+            return false;
+        has_totals |= port->link.counters[XMIT_WAIT].known && !row_is_stale(port, &ui->snapshot.at);
+    }
+    return has_totals;
+}
+
 static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
 {
     struct port_heatmap *map = &page->heatmap;
@@ -97,6 +110,10 @@ static void draw_switch_pane(struct ui *ui, struct page *page, struct rect area)
         return;
     }
     pen_format(&box.top, ROLE_DIM, "%s by port ", metrics[ui_link_metric(ui)].name);
+    if (ui->metric <= METRIC_LOAD && awaits_second_reading(ui)) {
+        pen_paragraph(&box.inside, ROLE_DIM, "A rate needs a second reading of the switches.");
+        return;
+    }
     heat_draw_scale(&box.top, map->scale);
     struct heatmap_focus focus = { .has_cursor = active, .is_active = active, .click = click_cell };
     heat_marks drawn = heatmap_draw(ui, map, box.inside, focus);
