@@ -83,7 +83,7 @@ def test_fabric_search_narrowing_and_crossing_a_cable(here):
         terminal.press("t")
         terminal.expect("FROM", r"gpu-00[12] mlx5", absent="gpu-003|spine")
         terminal.press("Escape", "t", "t", "m", "m", "m")
-        terminal.expect(r"Nodes  errors", r"most errors.*\n.* leaf-02/64 from spine-16/4")
+        terminal.expect(r"Cables  errors", r"most errors.*\n.* leaf-02/64 from spine-16/4")
         terminal.type(":leaf-08")
         terminal.press("Enter")
         terminal.expect("Fabric › leaf-08", "model Quantum-2", r"firmware 31\.")
