@@ -241,6 +241,16 @@ static void a_big_host_stays_fresh_within_its_budget(void **state)
     rig_close(rig);
 }
 
+static void a_big_host_that_is_silent_costs_no_reads(void **state)
+{
+    struct rig *rig = open_after_a_dump("ndr,qps=10000,freeze=1", NULL, SECOND);
+
+    for (int second = 0; second < 12; second++)
+        assert_int_equal(tick(rig), 0);
+    assert_rows(rig, PROCESSES, "comm=python3 and tx_bps=0 and state=R", 8);
+    rig_close(rig);
+}
+
 static void a_small_host_has_every_qp_read_at_each_interval(void **state)
 {
     struct rig *rig = open_after_a_dump("ndr,calm=1,qps=96", NULL, SECOND);
@@ -342,6 +352,7 @@ int main(void)
         cmocka_unit_test(an_export_adds_up_to_the_ports_even_over_a_long_interval),
         cmocka_unit_test(efa_traffic_is_all_unaccounted),
         cmocka_unit_test(a_big_host_stays_fresh_within_its_budget),
+        cmocka_unit_test(a_big_host_that_is_silent_costs_no_reads),
         cmocka_unit_test(a_small_host_has_every_qp_read_at_each_interval),
         cmocka_unit_test(an_interval_in_which_psns_wrap_is_measured_by_two_close_reads),
         cmocka_unit_test(the_watch_narrows_to_one_job),

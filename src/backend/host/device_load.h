@@ -28,5 +28,10 @@ struct device_loads device_loads_of(const struct section *ports, uint64_t now_ns
 const struct device_load *device_load_find(const struct device_loads *loads, const char *device);
 void device_loads_free(struct device_loads *loads);
 
+static inline bool device_load_is_silent(const struct device_load *load)
+{
+    return load->has_packets && load->packets_per_s[SENT] + load->packets_per_s[RECEIVED] <= 0;
+}
+
 /* The most packets that went one way in that time, if the present rate held. NAN if the rate is unknown. */
 double device_load_packets_in(const struct device_load *load, uint64_t span_ns);

@@ -38,6 +38,9 @@ static bool take_turn(struct choice *choice, size_t position)
     struct account *account = &accounts->accounts.items[position];
     struct account_history *history = &account->history;
     struct tries *tries = &choice->tries[position];
+
+    if (account->is_skipped)
+        return false;
     bool prefers_moving = ++history->turns % TURNS_FOR_ANY_QP;
 
     while (prefers_moving && tries->moving++ < account->moving.count)

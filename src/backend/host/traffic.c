@@ -89,15 +89,21 @@ bool traffic_plan_reads(const struct source_poll *poll)
     struct process_traffic *traffic = poll->backend->traffic;
     double per_s = poll->demand.job ? READS_PER_S_FOR_ONE_JOB : READS_PER_S;
     size_t budget = (size_t)CLAMP(per_s * to_seconds(poll->interval_ns), 1, MOST_READS_AT_ONCE);
+    struct device_loads loads = read_loads(poll, true);
 
     pthread_mutex_lock(&traffic->lock);
     bool dumps_suffice = traffic->dump_period_ns <= poll->interval_ns && !traffic->now.lacks_rates;
+    /* If QPs must take turns, none is spent on a device that carries nothing. */
+    LIST_EACH (account, traffic->now.accounts) {
+        account->rated = 0;
+        account->is_skipped = traffic->now.measurable > budget && !poll->demand.job &&
+                              device_load_is_silent(device_load_find(&loads, account->device));
+    }
     rotation_choose(traffic, dumps_suffice ? 0 : budget - MIN(traffic->overspent, budget / 2));
     traffic->overspent = 0;
-    LIST_EACH (account, traffic->now.accounts)
-        account->rated = 0;
     bool any = traffic->planned.count;
     pthread_mutex_unlock(&traffic->lock);
+    device_loads_free(&loads);
     return any;
 }
 
@@ -140,7 +146,7 @@ void traffic_planned_reads(struct backend *backend, const char *device, watched_
 void traffic_take_reads(const struct source_poll *poll, const struct section *qps)
 {
     struct process_traffic *traffic = poll->backend->traffic;
-    struct device_loads loads = read_loads(poll, true);
+    struct device_loads loads = read_loads(poll, false);
 
     pthread_mutex_lock(&traffic->lock);
     struct qp_accounts *accounts = &traffic->now;

@@ -32,6 +32,11 @@ static void estimate_rates(const struct qp_accounts *accounts, struct account *a
     size_t live = account->rows.count - account->gone, moving = 0, rated = 0;
     double sum[DIRECTION_COUNT] = { 0 }, device_sum[DIRECTION_COUNT] = { 0 };
 
+    if (present && device_load_is_silent(present)) {
+        history->packets_per_s[SENT] = history->packets_per_s[RECEIVED] = 0;
+        history->rate_ns = now_ns;
+        return;
+    }
     LIST_EACH (position, account->moving) {
         const struct followed_qp *qp = &accounts->followed.items[*position];
         moving += !qp->is_gone;
@@ -72,7 +77,7 @@ static void add_account(struct process_row *row, const struct qp_accounts *accou
     uint64_t last_interval_ns = 3 * poll->interval_ns / 2;
 
     if (account->has_activity)
-        ROW_SET(row, held.qps_active, count_active(accounts, account));
+        ROW_SET(row, held.qps_active, account->is_skipped ? 0 : count_active(accounts, account));
     if (!account->has_connections)
         return;
     if (account->rated >= account->rows.count - account->gone) {

@@ -41,7 +41,8 @@ struct account {
         double packets_per_s[DIRECTION_COUNT];
         uint64_t rate_ns;
     } history;
-    uint32_t rated; /* QPs that got a rate in this round */
+    bool is_skipped; /* in this round, because its device is silent */
+    uint32_t rated;  /* QPs that got a rate in this round */
 };
 
 /* The rows of one device in the dump, which are in key order. */

@@ -92,7 +92,7 @@ static int write_ending(struct exporter *exporter)
     return output_end(&exporter->output);
 }
 
-/* Replay to JSON writes every table that the file has, except `jobs`, which only sums `processes`. */
+/* Replay to JSON writes every table that the file has, except the two that follow from `processes` and `ports`. */
 static table_set replayed_tables(const struct snapshot *snapshot)
 {
     table_set all = (TABLE_BIT(TABLE_COUNT) - 1) & ~tables_flagged(TABLE_INTERNAL);
