@@ -82,7 +82,7 @@ def test_fabric_search_narrowing_and_crossing_a_cable(here):
         terminal.expect(r"hosts: gpu-\[001-002\]", " of 8, ")
         terminal.press("t")
         terminal.expect("FROM", r"gpu-00[12] mlx5", absent="gpu-003|spine")
-        terminal.press("Escape", "t", "t", "m", "m", "m")
+        terminal.press("Escape", "t", "t", "t", "m", "m", "m")
         terminal.expect(r"Cables  errors", r"most errors.*\n.* leaf-02/64 from spine-16/4")
         terminal.type(":leaf-08")
         terminal.press("Enter")
