@@ -38,34 +38,6 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: errors on {{ $labels.device }}/{{ $labels.port }}; check the cable"
 
-      # A cable's errors and flaps become part of these findings once their cause is known. A finding about this host's
-      # own cable has the label `device`, and one about another cable of the fabric has `node`.
-      - alert: RdmaCableFailing
-        expr: >
-          max by (instance, kind, device, node, port)
-          (rdmatop_finding_info{kind=~"link_ber|optics_power|module_hot",severity="warning"})
-        for: 2m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.kind }}; run rdmatop cable '{{ or $labels.device $labels.node }}/{{ $labels.port }}'"
-
-      # Light that fades foretells a failure long before it reaches the module's alarm. A dark port is only down.
-      - alert: RdmaLightFading
-        expr: >
-          (avg_over_time(rdmatop_phy_rx_power_dbm[1h] offset 1d) - rdmatop_phy_rx_power_dbm > 2)
-          and rdmatop_phy_rx_power_dbm > -35
-        for: 30m
-        labels: {severity: info}
-        annotations:
-          summary: "{{ $labels.instance }}: {{ $labels.device }}/{{ $labels.port }} receives over 2 dB less light than a day ago"
-
-      - alert: RdmaSwitchHardware
-        expr: max by (node) (rdmatop_finding_info{kind="switch_hardware",severity="warning"})
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.node }} is too hot, or a fan of it has failed"
-
       - alert: RdmaPortStalled
         expr: >
           avg_over_time(rdmatop_port_stall_ratio[5m]) > 0.25
@@ -95,3 +67,31 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }}: {{ $labels.kind }}; run rdmatop check there"
+
+      # A cable's errors and flaps become part of these findings once their cause is known. A finding about this host's
+      # own cable has the label `device`, and one about another cable of the fabric has `node`.
+      - alert: RdmaCableFailing
+        expr: >
+          max by (instance, kind, device, node, port)
+          (rdmatop_finding_info{kind=~"link_ber|optics_power|module_hot",severity="warning"})
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.kind }}; run rdmatop cable '{{ or $labels.device $labels.node }}/{{ $labels.port }}'"
+
+      - alert: RdmaSwitchHardware
+        expr: max by (node) (rdmatop_finding_info{kind="switch_hardware",severity="warning"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} is too hot, or a fan of it has failed"
+
+      # Light that fades foretells a failure long before it reaches the module's alarm. A dark port is only down.
+      - alert: RdmaLightFading
+        expr: >
+          (avg_over_time(rdmatop_phy_rx_power_dbm[1h] offset 1d) - rdmatop_phy_rx_power_dbm > 2)
+          and rdmatop_phy_rx_power_dbm > -35
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.device }}/{{ $labels.port }} receives over 2 dB less light than a day ago"

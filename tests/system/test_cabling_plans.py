@@ -140,7 +140,8 @@ def test_a_host_checks_its_own_cables(tmp_path, whole, cables):
 def test_what_cannot_be_compared_is_unknown(tmp_path, whole, cables):
     assert "no adapter of this host" in check(tmp_path, whole, [["a", 1, "b", 2]], status=3)
     assert "no node of this fabric" in check(tmp_path, whole, [["a", 1, "b", 2]], "--fabric", status=3)
-    assert "8 cables of the plan cannot be checked" in check(tmp_path, snapshot(DEMO, "--mads", "none"), cables, status=3)
+    without_mads = snapshot(DEMO, "--mads", "none")
+    assert "8 cables of the plan cannot be checked" in check(tmp_path, without_mads, cables, status=3)
 
 
 @pytest.mark.parametrize("plan, words", [
@@ -159,7 +160,8 @@ def test_what_cannot_be_compared_is_unknown(tmp_path, whole, cables):
     ("a,1,b,\033[2J\n", "\\x1b[2J"),
     ("Dear all\n", ":1: this is neither"),
     (b"PK\3\4\0\0", "save the plan as CSV"),
-    ("leaf-01,9,spine-01,1\nleaf-01,9,spine-02,1\n", ":2: leaf-01/9 leads to spine-02/1 here, but to spine-01/1 on line 1"),
+    ("leaf-01,9,spine-01,1\nleaf-01,9,spine-02,1\n",
+     ":2: leaf-01/9 leads to spine-02/1 here, but to spine-01/1 on line 1"),
     ('Switch 8 "S-0000000000200003"\n[1] "H-00000000001\n', ":2: a port's line"),
     ('Ca\t : 0x000000000010001c ports 1 devid 0x0 vendid 0x0 "host14"\n', "without -l"),
 ], ids=lambda value: "")
@@ -169,7 +171,8 @@ def test_a_mistake_is_named_with_its_line(tmp_path, whole, plan, words):
 
 def test_plans_from_ibnetdiscover(fabric):
     def verdict(plan, *options):
-        return fabric.attempt(f"mad-tap rdmatop check -i 0.1 --ignore 'sm_*' --expect {plan} {' '.join(options)}").stdout
+        command = f"mad-tap rdmatop check -i 0.1 --ignore 'sm_*' --expect {plan} {' '.join(options)}"
+        return fabric.attempt(command).stdout
     for option in ("", "-g", "-f", "-s", "-m", "-p"):
         fabric.sh(f"mad-tap ibnetdiscover {option} >plan{option} 2>&1")
         assert "cabled as planned" in verdict(f"plan{option}", "--fabric"), option
@@ -193,8 +196,8 @@ def fabric_of(whole, hosts):
         for device, leaf in rails.items():
             used[leaf] = used.get(leaf, 0) + 1
             ends = [(f"{host} {device}", 1, "ca"), (f"leaf{leaf}", used[leaf], "switch")]
-            ends = [{"node": node, "guid": f"0x{guids.setdefault(node, len(guids) + 1):016x}", "port": port, "type": kind}
-                    for node, port, kind in ends]
+            ends = [{"node": node, "guid": f"0x{guids.setdefault(node, len(guids) + 1):016x}", "port": port,
+                     "type": kind} for node, port, kind in ends]
             ports += [{**whole["fabric_ports"][0], **near, **{f"peer_{key}": value for key, value in far.items()}}
                       for near, far in (ends, ends[::-1])]
     return {**{key: whole[key] for key in ("schema", "time", "host")},

@@ -119,7 +119,7 @@ def run_together(function, cases):
 
 def is_dashboard(words):
     others = {"check", "route", "diff", "record", "report", "serve", "--json", "--csv", "--prometheus", "--trace",
-              "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
+              "cable", "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
     return not others & set(words)
 
 

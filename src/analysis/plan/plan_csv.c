@@ -77,7 +77,7 @@ static bool read_rows(struct csv_reader *reader, const char *text, char separato
     csv_init(&parser, CSV_REPALL_NL);
     csv_set_delim(&parser, (unsigned char)separator);
     /* libcsv grows a cell by this much at a time, and an unclosed quote makes one cell of the whole file. */
-    csv_set_blk_size(&parser, 1 << 20);
+    csv_set_blk_size(&parser, CELL_SIZE + strlen(text) / 16);
     reader->cell_count = 0;
     reader->row_line = 1;
     for (reader->line = 1; *text && reader->line <= most_lines && !reader->failed; reader->line++) {
