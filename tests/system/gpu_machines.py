@@ -23,7 +23,8 @@ class Part(Function):
 
     @property
     def path(self):
-        return f"{self.above.path if self.above else 'devices/' + (self.root or 'pci' + self.address[:-5])}/{self.address}"
+        above = self.above.path if self.above else "devices/" + (self.root or "pci" + self.address[:-5])
+        return f"{above}/{self.address}"
 
     @property
     def bus(self):
@@ -50,10 +51,12 @@ class GpuMachine(Machine):
     def __init__(self, folder, gpus, cards, others=()):
         super().__init__(folder, [Adapter(f"mlx5_{n}", card, [Port(lid=n + 1)]) for n, card in enumerate(cards)])
         self.gpus, self.cards, self.others, self.is_root = list(gpus), list(cards), list(others), True
-        self.files = {"module/nvidia_peermem/version": "570.133.20", "../proc/driver/nvidia/version": VERSION.format("")}
+        self.files = {"module/nvidia_peermem/version": "570.133.20",
+                      "../proc/driver/nvidia/version": VERSION.format("")}
 
     def parts(self):
-        return list({part.address: part for end in self.gpus + self.cards + self.others for part in end.chain()}.values())
+        ends = self.gpus + self.cards + self.others
+        return list({part.address: part for end in ends for part in end.chain()}.values())
 
     def config_of(self, part):
         space = bytearray(4096)

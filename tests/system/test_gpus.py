@@ -13,7 +13,8 @@ SHAPES = switched, nested, data_direct
 
 
 def distances(tables):
-    return [[row["distance"] for row in tables["affinity"] if row["gpu"] == each["pci_address"]] for each in tables["gpus"]]
+    return [[row["distance"] for row in tables["affinity"] if row["gpu"] == each["pci_address"]]
+            for each in tables["gpus"]]
 
 
 def findings(machine):
@@ -23,8 +24,9 @@ def findings(machine):
 
 def lstopo_parents(root):
     """The bridge above each PCI function, which hwloc takes from bus numbers in the configuration space."""
-    xml = subprocess.run(["lstopo-no-graphics", "--whole-io", "--of", "xml"], capture_output=True, text=True, check=True,
-                         env={**ENV, "HWLOC_FSROOT": str(root.parent), "HWLOC_COMPONENTS": "linux,stop"}).stdout
+    xml = subprocess.run(["lstopo-no-graphics", "--whole-io", "--of", "xml"], capture_output=True, text=True,
+                         env={**ENV, "HWLOC_FSROOT": str(root.parent), "HWLOC_COMPONENTS": "linux,stop"},
+                         check=True).stdout
     return {child.get("pci_busid"): above.get("pci_busid") or "pci" + above.get("bridge_pci").replace("[", "")[:7]
             for above in ElementTree.fromstring(xml).iter("object") for child in above if child.get("pci_busid")}
 
@@ -155,8 +157,9 @@ def test_an_idle_gpu_is_slow_but_only_a_narrow_one_is_degraded(tmp_path):
 
 
 def opened(tmp_path, *line):
-    subprocess.run(["strace", "-f", "-qq", "-e", "trace=openat,execve", "-o", tmp_path / "trace", RDMATOP, "--json", "-i0",
-                    *line], env={**ENV, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True, check=True)
+    subprocess.run(["strace", "-f", "-qq", "-e", "trace=openat,execve", "-o", tmp_path / "trace", RDMATOP,
+                    "--json", "-i0", *line], env={**ENV, "ASAN_OPTIONS": "detect_leaks=0"},
+                   capture_output=True, check=True)
     return (tmp_path / "trace").read_text()
 
 
@@ -183,7 +186,8 @@ def test_amd_from_sysfs(tmp_path, minor, reads_at):
     part, metrics = machine.gpus[0], bytearray(1024)
     part.ids, part.kind, part.driver = (0x1002, 0x74a1), 0x120000, "amdgpu"
     struct.pack_into("<HBB8xH", metrics, 0, len(metrics), 1, minor, 87)
-    struct.pack_into("<16Q8H", metrics, reads_at or 136, 2**64 - 1, *range(1, 8), 2**64 - 1, *range(11, 18), 0xffff, 0, *[1] * 6)
+    struct.pack_into("<16Q8H", metrics, reads_at or 136, 2**64 - 1, *range(1, 8), 2**64 - 1, *range(11, 18),
+                     0xffff, 0, *[1] * 6)
     part.files |= {"gpu_metrics": bytes(metrics), "gpu_busy_percent": 50}
     machine.files |= {"class/kfd/kfd/topology/nodes/2/gpu_id": 4242, "class/kfd/kfd/proc/77/vram_4242": 4096,
                       "class/kfd/kfd/topology/nodes/2/properties": f"location_id {part.bus << 8}\ndomain 0",

@@ -100,8 +100,8 @@ def test_a_gpu_under_mig_has_no_load(tmp_path):
     assert StandIn(tmp_path, "mig").read()[0]["gpu_activity"][0]["busy_ratio"] is None
 
 
-@pytest.mark.parametrize("behaviour, read, words", [("crash", 1, "GPU 1: NVML crashed"),
-                                                    ("no-driver", 0, "GPU 0 and 1 more: NVML did not start: Driver Not")])
+@pytest.mark.parametrize("behaviour, read, words", [
+    ("crash", 1, "GPU 1: NVML crashed"), ("no-driver", 0, "GPU 0 and 1 more: NVML did not start: Driver Not")])
 def test_failures_are_named(tmp_path, behaviour, read, words):
     tables, reason = StandIn(tmp_path, behaviour).read()
     assert len(tables["gpu_activity"]) == read and len(tables["gpus"]) == 2 and words in reason

@@ -53,10 +53,11 @@ static void raise_redirect(struct analysis *analysis, const struct affinity_row 
                                pair->device, pair->gpu_index)
                           .text);
 
-    FORMAT(finding->evidence,
-           "the port's ACS control is 0x%04x, which redirects peer-to-peer traffic; %s; the GPU is %s", obstacle->acs,
-           obstacle->kind == OBSTACLE_ATS_REDIRECTED ? "the adapter uses ATS, but the port lacks direct translated P2P"
-                                                     : "the adapter does not use ATS",
+    FORMAT(finding->evidence, "the port's ACS control is 0x%04x, which redirects peer-to-peer traffic%s; the GPU is %s",
+           obstacle->acs,
+           obstacle->kind == OBSTACLE_ATS_REDIRECTED
+               ? "; the adapter uses ATS, but the port lacks direct translated P2P"
+               : "",
            pair->gpu);
     FORMAT(finding->advice,
            "Unless guests use these devices, turn ACS off in the BIOS, or until the next boot with: "

@@ -127,7 +127,7 @@ static void draw_node(const struct ui *ui, struct pen pen, const struct pcie_nod
     pen_left(&pen, is_wrong ? ROLE_WARNING : ROLE_DIM,
              !port || !ROW_HAS(port, acs) ? "-"
              : is_wrong                   ? "! blocks"
-             : port->acs & ACS_REDIRECTS  ? "redirect"
+             : port->acs & ACS_REDIRECTS  ? (port->in_guest ? "redirect" : "harmless")
                                           : "direct",
              ACS_WIDTH);
     if (is_wide || node->link == PCIE_LINK_DEGRADED)
