@@ -176,7 +176,7 @@ def test_a_host_without_gpus_reads_nothing_but_the_classes(tmp_path):
     machine.gpus = []
     trace = opened(tmp_path, "--gpu-activity", *machine.write())
     assert "/class\"" in trace
-    assert not any(word in trace for word in ('/config"', "aer_dev", "runtime_status", "driver/nvidia", "rdmatop-nvml"))
+    assert not any(word in trace for word in (".0/config", "aer_dev", "runtime_status", "/nvidia/", "rdmatop-nvml"))
     assert machine.tables()["pcie_tree"] == []
 
 

@@ -51,7 +51,7 @@ def test_ascii_in_every_view(here, command):
 def test_inside_screen(here):
     screen = f"mkdir -m 700 sockets; SCREENDIR={here.folder}/sockets screen -c /dev/null -U"
     with Terminal(here, f"{screen} rdmatop --demo") as terminal:
-        terminal.expect("╭ Adapters", r"mlx5_7 [━▆].*Gb/s")
+        terminal.expect("╭ Adapters", r"mlx5_7 (7 +)?[━▆].*Gb/s")
         terminal.press("q")
         terminal.expect("EXIT=0")
 

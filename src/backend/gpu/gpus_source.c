@@ -182,7 +182,7 @@ static void poll_gpus(void *context, struct source_poll *poll)
     struct gpus_state *state = context;
     bool is_watched = section_count(state->gpus) && poll->demand.live & TABLE(PCIE_TREE) && !poll->thorough;
 
-    if (period_due(state->scanned_ns, is_watched ? LIVE_SCAN_PERIOD : SCAN_PERIOD, poll->started_ns)) {
+    if (!state->gpus || period_due(state->scanned_ns, is_watched ? LIVE_SCAN_PERIOD : SCAN_PERIOD, poll->started_ns)) {
         unsigned exhausted = file_exhaustion_count();
         scan(state, poll);
         state->scanned_ns = exhausted == file_exhaustion_count() ? poll->started_ns : 0;
