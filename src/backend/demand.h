@@ -3,15 +3,18 @@
 
 #include "model/snapshot.h"
 
-enum { MAX_WATCHED_QPS = 128 };
+enum { MAX_WATCHED_QPS = 128, MAX_ROUTES = 32 };
 
 /* What is on screen in detail, and so is read in full at every refresh. */
 struct focus {
     const char *device;
     uint64_t node_guid;
     uint32_t port;
-    uint64_t route_from, route_to;         /* node GUIDs, for TABLE_HOPS; a `route_from` of 0 is this host */
-    uint16_t route_from_lid, route_to_lid; /* if set, which of a node's ports or addresses is meant */
+    uint32_t route_count; /* for TABLE_HOPS */
+    struct route_ends {
+        uint64_t from, to;         /* node GUIDs; with neither GUID nor LID, an end is this host */
+        uint16_t from_lid, to_lid; /* if set, which of a node's ports or addresses is meant */
+    } routes[MAX_ROUTES];
     uint32_t qp_count;
     struct watched_qp {
         const char *device;
@@ -68,6 +71,6 @@ static inline void demand_add(struct demand *sum, const struct demand *more)
     sum->job = more->job ? more->job : sum->job;
     for (size_t i = 0; i < LID_SET_WORDS; i++)
         sum->routes_among.words[i] |= more->routes_among.words[i];
-    if (focus->device || focus->node_guid || focus->qp_count || focus->route_to || focus->route_to_lid)
+    if (focus->device || focus->node_guid || focus->qp_count || focus->route_count)
         sum->focus = *focus;
 }

@@ -18,6 +18,8 @@ cli = static_library(
   'commands/report.c',
   'commands/route.c',
   'commands/serve.c',
+  'commands/why.c',
+  'commands/why_text.c',
   'options/collection_options.c',
   'options/export_options.c',
   'options/hosts_options.c',

@@ -4,6 +4,7 @@ export = static_library(
   'csv.c',
   'file_lock.c',
   'file_permissions.c',
+  'job_summary.c',
   'json_read.c',
   'json_read_row.c',
   'json_scanner.c',
@@ -17,6 +18,6 @@ export = static_library(
   'table_selection.c',
   include_directories: src,
   c_args: strict,
-  link_with: [model],
+  link_with: [analysis],
   dependencies: [jansson, libm],
 )

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "model/columns.h"
+#include "model/route_rows.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Writes the column titles if `row` is NULL. */
 static void write_line(FILE *out, const struct columns *columns, const void *row, const struct moment *at,
@@ -47,8 +49,13 @@ void plain_text_write_table(FILE *out, const struct section *section, const row_
     fprintf(out, "\n%s%s\n", columns.table->name, order->count ? "" : ": none");
     if (order->count)
         write_line(out, &columns, NULL, at, false);
-    LIST_EACH (position, *order)
-        write_line(out, &columns, section_row(section, *position), at, selection->rates_in_bytes);
+    LIST_EACH (position, *order) {
+        const void *row = section_row(section, *position);
+        /* A blank line comes before each further route. */
+        if (section->table == TABLE_HOPS && position != order->items && ((const struct hop_row *)row)->hop == 1)
+            fputc('\n', out);
+        write_line(out, &columns, row, at, selection->rates_in_bytes);
+    }
 }
 
 void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
@@ -62,4 +69,21 @@ void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct s
         if (selection_rows(selection, snapshot, table, &order))
             plain_text_write_table(out, snapshot->sections[table], &order, &snapshot->at, selection);
     free(order.items);
+}
+
+void plain_text_write_labelled(FILE *out, const char *label, const char *text)
+{
+    enum { INDENT = 12, WIDTH = 120 };
+
+    if (!text || !*text)
+        return;
+    int column = fprintf(out, "%s%s", label, *label ? ":" : "");
+    for (int length; (length = (int)strcspn(text += strspn(text, " "), " ")); text += length) {
+        if (column > INDENT && column + 1 + length > WIDTH) {
+            fputc('\n', out);
+            column = 0;
+        }
+        column += fprintf(out, "%*s%.*s", MAX(INDENT - column, 1), "", length, text);
+    }
+    fputc('\n', out);
 }

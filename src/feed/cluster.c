@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#define CONNECTION_SOURCE "connection"
-
 size_t cluster_count(const struct cluster *cluster)
 {
     return cluster->count(cluster->owner);

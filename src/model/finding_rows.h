@@ -123,6 +123,11 @@ static inline bool subject_is_on_host(const struct subject *subject)
     return subject->host || subject->device || subject->pid;
 }
 
+static inline bool finding_is_about_the_fabric(const struct finding_row *finding)
+{
+    return finding->subject.guid && !subject_is_on_host(&finding->subject);
+}
+
 /* Puts the snapshot's host in those of its findings and events that are about that host, and not about the fabric. */
 void findings_set_host(struct snapshot *snapshot);
 

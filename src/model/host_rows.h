@@ -16,6 +16,9 @@ struct source_row {
     char reason[200];
 };
 
+/* The only source of a host that is late or cannot be reached. */
+#define CONNECTION_SOURCE "connection"
+
 const struct source_row *source_named(const struct snapshot *snapshot, const char *name);
 enum source_status source_status_at(const struct source_row *source, const struct moment *at);
 

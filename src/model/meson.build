@@ -5,6 +5,7 @@ model = static_library(
   'columns.c',
   'counter.c',
   'counter_descriptions.c',
+  'diagnosis_rows.c',
   'fabric_rows.c',
   'field.c',
   'filter.c',

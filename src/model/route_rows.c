@@ -4,6 +4,8 @@
 static const struct field hop_fields[] = {
     { MEMBER(subnet), "SUBNET", "The subnet, named after the first local port on it" },
     { MEMBER(destination_guid), "DESTINATION", "GUID of the node that the route is meant to reach", UNIT(GUID) },
+    { MEMBER(route), "ROUTE", "Which route it is on, from 1; there are several for rails, or for the way back",
+      .flags = FIELD_KEY },
     { MEMBER(hop), "HOP", "Position on the route, from 1", WIDTH(3), .flags = FIELD_KEY },
     { MEMBER(guid), "GUID", "GUID of the sending node", UNIT(GUID) },
     { MEMBER(node), "FROM", "Name of the sending node", WIDTH(12) },
@@ -39,7 +41,7 @@ static const struct field hop_fields[] = {
     { RATE_OF("peer_errors_per_s", peer_errors), "PEER ERR/s", "Rate of errors at the receiving end", ERROR_RATE },
     { STALE_FIELD },
 };
-const struct table hops_table = { "hops", "The cables on one route, as rdmatop route finds them",
+const struct table hops_table = { "hops", "The cables on a route, as rdmatop route and rdmatop why find them",
                                   TABLE_FABRIC | TABLE_RATES | TABLE_COUNTED, FIELDS(hop_fields) };
 #undef ROW
 

@@ -8,7 +8,7 @@ struct hop_row {
     struct row head;
     const char *subnet, *node, *peer_node;
     uint64_t guid, peer_guid, destination_guid;
-    uint32_t hop, port;
+    uint32_t route, hop, port;
     uint16_t lid, peer_lid;
     uint8_t peer_port;
     struct counter peer_errors; /* errors on the cable are counted at the receiving end */

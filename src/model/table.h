@@ -58,6 +58,8 @@
     X(TABLE_FINDINGS, findings_table) \
     X(TABLE_EVENTS, events_table) \
     X(TABLE_EPISODES, episodes_table) \
+    X(TABLE_LOG_ERRORS, log_errors_table) \
+    X(TABLE_DIAGNOSIS, diagnosis_table) \
     X(TABLE_WATCHED_QPS, watched_qps_table) \
     X(TABLE_SAMPLED_QPS, sampled_qps_table) \
     X(TABLE_PEERS, peers_table) \

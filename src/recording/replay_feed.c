@@ -1,6 +1,7 @@
 #include "recording/replay_feed.h"
 
 #include "base/text.h"
+#include "model/job_part_rows.h"
 #include "model/time_parse.h"
 #include "recording/codec/encode.h"
 #include "recording/follow.h"
@@ -79,8 +80,9 @@ static void spool(struct timeline *timeline, struct snapshot_file *file, struct 
 }
 
 /* Returns NULL, or what went wrong. */
-static const char *load(struct timeline *timeline, struct snapshot_file *file)
+static const char *load(struct replay_feed *replay, struct snapshot_file *file)
 {
+    struct timeline *timeline = replay->timeline;
     const struct sample_stream *stream = snapshot_file_stream(file);
     struct round round = { 0 };
     int fd = snapshot_file_seekable(file);
@@ -95,6 +97,7 @@ static const char *load(struct timeline *timeline, struct snapshot_file *file)
         *LIST_PUSH(timeline->shown) =
             (struct snapshot){ .host = snapshot->host, .simulated = snapshot->simulated, .wall_ns = snapshot->wall_ns };
     timeline_add_hosts(timeline, &round);
+    replay->is_job = job_part_of(round.items);
     timeline->seeker.fd = fd < 0 ? memfd_create("replay", MFD_CLOEXEC) : fcntl(fd, F_DUPFD_CLOEXEC, 0);
     timeline->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     const char *problem = timeline->seeker.fd < 0 || timeline->wake_fd < 0 ? strerror(errno) : NULL;
@@ -102,7 +105,7 @@ static const char *load(struct timeline *timeline, struct snapshot_file *file)
         spool(timeline, file, &round);
     else if (!problem)
         snapshot_file_take_index(file, &timeline->seeker.index);
-    timeline->has_many_hosts = timeline->hosts.count > 1;
+    timeline->has_many_hosts = timeline->hosts.count > 1 || replay->is_job;
     seeker_update_index(&timeline->seeker);
     round_free(&round);
     return problem;
@@ -158,7 +161,7 @@ struct replay_feed *replay_feed_open(const char *path, const char *from, bool fo
     replay->title = basename(snapshot_file_stream(file)->title);
     timeline->seeker.fd = timeline->wake_fd = -1;
     timeline->followed = follow ? path : NULL;
-    const char *problem = load(timeline, file);
+    const char *problem = load(replay, file);
     if (problem || (problem = start(replay, path, snapshot_file_seekable(file) >= 0, from))) {
         format_into(error, ERROR_SIZE, "%s", problem);
         close(timeline->seeker.fd);

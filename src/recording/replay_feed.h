@@ -8,7 +8,8 @@
 struct replay_feed {
     struct feed feed;
     struct timeline *timeline;
-    struct cluster *cluster; /* NULL unless the file holds several hosts */
+    struct cluster *cluster; /* NULL unless the file holds several hosts, or a job */
+    bool is_job;
     const char *title;
 };
 

@@ -139,7 +139,10 @@ bool dashboard_show(const struct dashboard_input *input, struct preferences *pre
     }
     ui->preferences = preferences;
     ui->sweeping = preferences->sweep || input->replay;
-    ui_switch_tab(ui, input->cluster ? TAB_CLUSTER : preferences->sweep ? TAB_FABRIC : TAB_OVERVIEW);
+    ui_switch_tab(ui, input->is_job        ? TAB_JOB
+                      : input->cluster     ? TAB_CLUSTER
+                      : preferences->sweep ? TAB_FABRIC
+                                           : TAB_OVERVIEW);
     /* The first samples are taken while the terminal is being set up. */
     send_demand(ui);
     if (!terminal_open(preferences->mouse, error))

@@ -21,6 +21,7 @@ struct dashboard_input {
     struct cluster *cluster;
     struct replay_feed *replay;
     struct timeline *timeline; /* NULL if there is only the present */
+    bool is_job;               /* the cluster is that of `rdmatop job` */
     const char *title;         /* for the time bar; NULL for none */
 };
 

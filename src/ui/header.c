@@ -36,13 +36,13 @@ static bool is_held_up(const struct source_row *source, const struct moment *at)
                                         !(source->tables & TABLE(FABRIC_PORTS)));
 }
 
-static void draw_alarms(const struct ui *ui, struct pen *pen, bool stale)
+static void draw_alarms(const struct ui *ui, struct pen *pen, const struct section *findings, bool stale)
 {
-    const struct finding_row *top = top_finding(&ui->snapshot);
+    const struct finding_row *top = top_finding_among(findings);
     unsigned alarms = 0;
     bool roomy = pen_room(pen) >= 76;
 
-    SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
+    SECTION_EACH (const struct finding_row, finding, findings)
         alarms += !finding->silenced && finding->severity >= SEVERITY_WARNING;
     SECTION_EACH (const struct source_row, source, UI_ROWS(ui, SOURCES))
         stale |= is_held_up(source, &ui->snapshot.at);
@@ -55,7 +55,18 @@ static void draw_alarms(const struct ui *ui, struct pen *pen, bool stale)
                                 : " problem");
 }
 
-void header_draw(const struct ui *ui, struct pen pen)
+static void draw_headline(const struct ui *ui, struct pen pen, const struct headline *headline)
+{
+    char text[VALUE_TEXT_SIZE];
+
+    pen_format(&pen, ROLE_TITLE, " %s", headline->title);
+    pen_whole(&pen, ROLE_DIM, "  %s", headline->detail);
+    for (enum series series = 0; series < SERIES_COUNT && headline->rates[series].type; series++)
+        pen_whole(&pen, ROLE_TX + series, "  %s %s", series ? "rx" : "tx",
+                  ui_format(ui, text, headline->rates[series], UNIT_BIT_RATE));
+}
+
+void header_draw(const struct ui *ui, struct pen pen, const struct headline *headline)
 {
     struct summary total = summary_of(ui, NULL);
     struct rewind_recording recording = { 0 };
@@ -69,9 +80,13 @@ void header_draw(const struct ui *ui, struct pen pen)
         pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");
     if (ui->snapshot.simulated)
         pen_at_end(&pen, ROLE_WARNING, "  SIMULATED");
-    draw_alarms(ui, &pen, total.stale);
+    draw_alarms(ui, &pen, headline ? headline->findings : UI_ROWS(ui, FINDINGS), total.stale);
     draw_sm_state(ui, &pen);
     pen_whole(&pen, ROLE_ACCENT, " rdmatop");
+    if (headline) {
+        draw_headline(ui, pen, headline);
+        return;
+    }
     pen_format(&pen, ROLE_TITLE, " %s", ui->snapshot.host ? ui->snapshot.host : "");
     if (pen_room(&pen) >= 40)
         pen_whole(&pen, ROLE_DIM, "  %zu device%s", devices, devices == 1 ? "" : "s");

@@ -3,4 +3,4 @@
 
 #include "ui/ui.h"
 
-void header_draw(const struct ui *ui, struct pen pen);
+void header_draw(const struct ui *ui, struct pen pen, const struct headline *headline);

@@ -9,14 +9,15 @@
 
 const struct view *ui_tab_view(enum tab tab)
 {
-    static const struct view *const views[TAB_COUNT] = { &overview_view, &ports_view, &objects_view, &processes_view,
-                                                         &fabric_view,   &sms_view,   &health_view,  &cluster_view };
+    static const struct view *const views[TAB_COUNT] = { &overview_view,  &ports_view,   &objects_view,
+                                                         &processes_view, &fabric_view,  &sms_view,
+                                                         &health_view,    &cluster_view, &job_view };
     return views[tab];
 }
 
 size_t ui_tab_count(const struct ui *ui)
 {
-    return ui->input.cluster ? TAB_COUNT : TAB_CLUSTER;
+    return ui->input.is_job ? TAB_COUNT : ui->input.cluster ? TAB_JOB : TAB_CLUSTER;
 }
 
 bool ui_tab_applies(const struct ui *ui, enum tab tab)

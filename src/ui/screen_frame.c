@@ -86,9 +86,9 @@ static void draw_prompt(const struct prompt *prompt, struct pen pen)
     pen_format(&pen, ROLE_WARNING, "  %s", prompt->problem);
 }
 
-static void draw_status(struct ui *ui, struct pen pen)
+static void draw_status(struct ui *ui, struct pen pen, const struct headline *headline)
 {
-    const struct finding_row *top = top_finding(&ui->snapshot);
+    const struct finding_row *top = headline ? top_finding_among(headline->findings) : top_finding(&ui->snapshot);
 
     if (ui->message_until_ns <= time_monotonic_ns())
         ui->message_until_ns = 0;
@@ -97,11 +97,14 @@ static void draw_status(struct ui *ui, struct pen pen)
     } else if (ui->message_until_ns) {
         pen_format(&pen, ui->message_role, " %s", ui->message);
     } else if (top) {
-        ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, pen_room(&pen), 1 }, .key = '1' + TAB_HEALTH });
+        if (!headline)
+            ui_add_hotspot(ui, (struct hotspot){ { pen.x, pen.y, pen_room(&pen), 1 }, .key = '1' + TAB_HEALTH });
         pen_space(&pen, 1);
         pen_text(&pen, severity_role(top->severity), severity_mark(top->severity));
+        if (headline && top->subject.host && !finding_is_cross_host(top))
+            pen_format(&pen, ROLE_TEXT, " %s:", top->subject.host);
         pen_format(&pen, top->severity > SEVERITY_INFO ? ROLE_TEXT : ROLE_DIM, " %s", top->message);
-    } else if (UI_ROWS(ui, FINDINGS) && section_count(UI_ROWS(ui, PORTS))) {
+    } else if (!headline && UI_ROWS(ui, FINDINGS) && section_count(UI_ROWS(ui, PORTS))) {
         pen_text(&pen, ROLE_DIM, " Nothing wrong found");
         if (ui->input.cluster && ui->snapshot.host)
             pen_format(&pen, ROLE_DIM, " on %s", ui->snapshot.host);
@@ -166,12 +169,13 @@ void frame_compose(struct ui *ui)
                       FORMAT(text, "Too small: rdmatop needs %dx%d. q quits.", LEAST_WIDTH, LEAST_HEIGHT));
         return;
     }
-    header_draw(ui, pen_at(rect_take_top(&area, 1), 0));
+    const struct headline *headline = ui_page(ui)->view->headline ? ui_page(ui)->view->headline(ui, ui_page(ui)) : NULL;
+    header_draw(ui, pen_at(rect_take_top(&area, 1), 0), headline);
     draw_tabs(ui, pen_at(rect_take_top(&area, 1), 0));
     if (ui->depth > 1)
         draw_crumbs(ui, pen_at(rect_take_top(&area, 1), 0));
     struct pen footer = pen_at(rect_take_bottom(&area, 1), 0);
-    draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0));
+    draw_status(ui, pen_at(rect_take_bottom(&area, 1), 0), headline);
     if (time_bar_is_shown(ui))
         time_bar_draw(ui, pen_at(rect_take_bottom(&area, 1), 0));
     ui_page(ui)->view->draw(ui, ui_page(ui), area);

@@ -4,12 +4,17 @@
 
 #include <string.h>
 
-const struct finding_row *top_finding(const struct snapshot *snapshot)
+const struct finding_row *top_finding_among(const struct section *findings)
 {
-    SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])
+    SECTION_EACH (const struct finding_row, finding, findings)
         if (!finding->silenced)
             return finding;
     return NULL;
+}
+
+const struct finding_row *top_finding(const struct snapshot *snapshot)
+{
+    return top_finding_among(snapshot->sections[TABLE_FINDINGS]);
 }
 
 enum role severity_role(unsigned severity)

@@ -6,6 +6,7 @@
 
 /* The first finding that is in force, which is the worst; NULL if there is none. */
 const struct finding_row *top_finding(const struct snapshot *snapshot);
+const struct finding_row *top_finding_among(const struct section *findings);
 enum role severity_role(unsigned severity);
 /* A mark that tells severities apart without colour. */
 const char *severity_mark(unsigned severity);

@@ -44,6 +44,7 @@ struct page {
     int bar;                 /* the kind of resource whose usage bar has the cursor, or NO_BAR */
     int age;                 /* of the selected cell of a heatmap against time */
     enum resource_kind kind; /* that a list of processes is about */
+    uint64_t wanted_row;     /* the identity of the process that the cursor starts on; 0 for none */
     uint32_t wanted_port;    /* where the cursor goes once the rows are there; 0 for nowhere */
 };
 
@@ -56,12 +57,20 @@ struct binding {
     bool (*applies)(const struct ui *ui); /* NULL for always */
 };
 
+/* What the header and the status line say for a view that is about more than the chosen host. */
+struct headline {
+    char title[80], detail[80];
+    const struct section *findings; /* worst first */
+    struct value rates[2];          /* sent and received */
+};
+
 struct view {
     const char *name;
     table_set tables; /* that it needs fresh */
     void (*draw)(struct ui *ui, struct page *page, struct rect area);
     /* The rest may be NULL. */
     void (*demand)(struct ui *ui, const struct page *page, struct demand *demand);
+    const struct headline *(*headline)(struct ui *ui, struct page *page); /* called before each `draw` */
     bool (*steer)(struct ui *ui, struct page *page, int right, int down); /* false leaves it to the list */
     const struct binding *bindings;                                       /* end with a NULL name */
     size_t state_size;
@@ -72,11 +81,22 @@ struct view {
 
 extern const struct view peers_view;
 extern const struct view overview_view, device_view, ports_view, port_view, objects_view, processes_view, fabric_view,
-    node_view, link_view, route_view, sms_view, health_view, cluster_view, sources_view, help_view, ticket_view,
-    columns_view;
+    node_view, link_view, route_view, sms_view, health_view, cluster_view, job_view, sources_view, help_view,
+    ticket_view, columns_view;
 extern const struct view gpus_view;
 
-enum tab { TAB_OVERVIEW, TAB_PORTS, TAB_QPS, TAB_PROCESSES, TAB_FABRIC, TAB_SMS, TAB_HEALTH, TAB_CLUSTER, TAB_COUNT };
+enum tab {
+    TAB_OVERVIEW,
+    TAB_PORTS,
+    TAB_QPS,
+    TAB_PROCESSES,
+    TAB_FABRIC,
+    TAB_SMS,
+    TAB_HEALTH,
+    TAB_CLUSTER,
+    TAB_JOB,
+    TAB_COUNT
+};
 /* A prompt has room for more than it accepts, so that what is too long is refused rather than cut. */
 enum { MAX_DEPTH = 24, PROMPT_SIZE = FILTER_MAX_BYTES + 8 };
 

@@ -91,7 +91,8 @@ static void choose_focus(struct rig *rig, unsigned choice)
 
     if (section_count(nodes)) {
         focus->node_guid = ((const struct node_row *)section_row(nodes, choice % nodes->count))->guid;
-        focus->route_to = ((const struct node_row *)section_row(nodes, nodes->count - 1))->guid;
+        focus->routes[0].to = ((const struct node_row *)section_row(nodes, nodes->count - 1))->guid;
+        focus->route_count = 1;
     }
     focus->port = 1;
     focus->qp_count = 0;

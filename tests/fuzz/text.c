@@ -1,6 +1,8 @@
 /* What people type. The first byte chooses the parser, and the second a table or a threshold. */
 #include "base/text.h"
 #include "analysis/plan/cabling_plan.h"
+#include "analysis/why/diagnosis.h"
+#include "analysis/why/log_parser.h"
 #include "backend/host/cgroup_job.h"
 #include "base/hostfile.h"
 #include "base/ini_file.h"
@@ -155,6 +157,31 @@ static void try_plan(const char *text, unsigned choice)
     free(copy);
 }
 
+static void try_log(const char *text, unsigned choice)
+{
+    struct log_parser *parser = NEW(struct log_parser);
+    struct diagnosis diagnosis = { .hosts = sample(), .host_count = 1 };
+    struct focus focus = { 0 };
+    struct snapshot answer = { 0 };
+    size_t first_piece = MIN(choice, strlen(text));
+
+    log_parser_add(parser, text, first_piece);
+    log_parser_add(parser, text + first_piece, strlen(text) - first_piece);
+    struct section *errors = log_parser_finish(parser);
+    SECTION_EACH (const struct log_error_row, error, errors) {
+        fuzz_require_clean("an error", error->name);
+        diagnosis.error = error->is_chosen ? *error : diagnosis.error;
+    }
+    diagnosis_find_ends(&diagnosis, &focus);
+    diagnosis_conclude(&diagnosis, &focus, &answer);
+    SECTION_EACH (const struct diagnosis_row, row, answer.sections[TABLE_DIAGNOSIS])
+        fuzz_require_clean("a diagnosis", row->message);
+    snapshot_release(&answer);
+    diagnosis_free(&diagnosis);
+    section_release(errors);
+    free(parser);
+}
+
 static const struct {
     void (*parse)(const char *text, unsigned choice);
     const char *examples[3];
@@ -168,6 +195,15 @@ static const struct {
       { "Node;Port;Peer node;peer_port\nleaf-01;1,0;\"gpu-017\";mlx4_0/1\nleaf-01;2;gpu-001;1\n0x2;3;spine-01;1\n",
         "Switch 8 \"S-0000000000200003\" # \"leaf-01\"\n[1][ext 2] \"H-0000000000100018\"[1](19) # \"gpu-001\"\n",
         "CA 22 1 0x1f 4x HDR - SW 6 4 0x23 ( 'gpu-001' - 'leaf-01' )\nSW 6 5 0x23 4x SDR 'leaf-01'\n" } },
+    { try_log,
+      { "gpu-017:1:2 [1] NCCL WARN NET/IB: Got completion from peer fe80::1%ib0<4> with status=A(12) vendor_err=129 "
+        "localGid ::ffff:10.0.0.1 hca mlx4_0\nCall to ibv_reg_mr failed with 12\nNET/IB : Got async event : port error",
+        "[a:1:0:1] ib_mlx5_log.c:1 on mlx4_0:1/IB (synd 0x15 vend 0x81)\n[a:1:0:1] QP 0xa wqe[0]: rlid 3 dgid ::1 tc "
+        "0\n"
+        "libfabric:1::efa:cq: message: Unresponsive Peer EFA addr: fi_addr_efa://[fe80::1]:0 (7)",
+        "[btl_openib_component.c] from gpu-017 to: gpu-001 error polling L\nP CQ with status X status number 12 "
+        "qp_idx\n"
+        "Local device: mlx4_0\n" } },
     { try_ini, { "[thresholds]\nstall = 25% # high\n; a\n[check]\nsilence = \"leaf*/3\"\n" } },
     { try_theme, { "\xef\xbb\xbf[colors]\r\ntitle = #56b4e9 bold\r\nheat1 = 24\n[basic]\nrx = yellow, reverse\n" } },
     { try_value, { "2.5Gb/s", "64KiB", "500ms" } },

@@ -43,7 +43,7 @@ def test_each_hop_has_its_load_and_wait():
 
 
 def test_what_cannot_be_routed_gets_one_line():
-    for demo, to, words in [("ndr", "nobody", "no node has"), ("ndr", "gpu-104", "any of 8 nodes"),
+    for demo, to, words in [("ndr", "nobody", "no node has"), 
                             ("ndr", "40000", "not on one subnet"), ("ndr,user=plain", "1", "needs root"),
                             ("roce", "1", "RoCE has no")]:
         done = run(f"--demo={demo}", "route", "-i", 0, "2", to, status=2)
@@ -57,3 +57,14 @@ def test_a_route_that_cannot_be_read_is_not_called_broken():
 def test_the_sa_gives_the_same_route_where_smps_are_barred():
     routes = [run(f"--demo=hosts=16,freeze=1,smp={smp}", "route", "-i", 0, 1, 20).stdout for smp in ("open", "keyed")]
     assert routes[0].splitlines()[1:] == routes[1].splitlines()[1:] and "spine" in routes[0]
+
+
+def test_hosts_with_several_rails_get_a_route_on_each():
+    def ends(*nodes):
+        hops = json.loads(run("--demo=calm=1", "route", "-i", 0, "--json", *nodes).stdout)["hops"]
+        return list(zip([hop["node"] for hop in hops if hop["hop"] == 1],
+                        {hop["route"]: hop["peer_node"] for hop in hops}.values()))
+
+    rails = [(f"gpu-017 mlx5_{rail}", f"gpu-104 mlx5_{rail}") for rail in range(8)]
+    assert ends("gpu-104") == ends("gpu-017", "gpu-104.cluster") == rails
+    assert ends("gpu-104 mlx5_3") == ends("gpu-017 mlx5_3", "gpu-104") == ends("gpu-104", "-C", "mlx5_3") == [rails[3]]

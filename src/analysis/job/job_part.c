@@ -2,6 +2,7 @@
 
 #include "base/hash_map.h"
 #include "model/finding_rows.h"
+#include "model/job_pair_rows.h"
 
 struct job_filter {
     const char *names;
@@ -21,6 +22,11 @@ static bool keeps_object(const void *row, const void *filter)
 static bool keeps_process(const void *row, const void *filter)
 {
     return is_our_job(filter, ((const struct process_row *)row)->job);
+}
+
+static bool keeps_pair(const void *row, const void *filter)
+{
+    return is_our_job(filter, ((const struct job_pair_row *)row)->job);
 }
 
 static bool keeps_subject(const struct subject *subject, const struct job_filter *filter)
@@ -121,6 +127,7 @@ void job_part_narrow(struct snapshot *snapshot, const struct watched_job *job)
         section_keep(&sections[resource_tables[kind]], keeps_object, &filter);
     section_keep(&sections[TABLE_PROCESSES], keeps_process, &filter);
     section_keep(&sections[TABLE_JOBS], keeps_process, &filter);
+    section_keep(&sections[TABLE_JOB_PAIRS], keeps_pair, &filter);
     section_keep(&sections[TABLE_FINDINGS], keeps_finding, &filter);
     section_keep(&sections[TABLE_EVENTS], keeps_event, &filter);
     section_replace(&sections[TABLE_JOB_PARTS], describe_part(snapshot, job));

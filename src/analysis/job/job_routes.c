@@ -139,7 +139,7 @@ static bool keeps_finding(const void *row, const void *context)
     if (finding->kind == FINDING_CONGESTION_ROOT && finding->subject.guid)
         return has(&walk->waiting, key);
     /* The job's hosts report their own ports. */
-    if (!finding->subject.guid || subject_is_on_host(&finding->subject))
+    if (!finding_is_about_the_fabric(finding))
         return false;
     return finding->subject.port ? has(&walk->cables, key) : has(&walk->nodes, finding->subject.guid);
 }

@@ -271,11 +271,19 @@ static void publish_forwarding(const struct fabric_list *list, const struct sour
     store_publish(poll->backend->store, TABLE_FORWARDING, rows);
 }
 
-static void publish_route(struct route_trace *trace, const struct source_poll *poll)
+/* The report is that of the first route that stops, if any does. */
+static void publish_routes(struct route_trace *traces, size_t count, const struct source_poll *poll)
 {
-    row_stamp(&trace->report.head, poll_now(poll), poll->period_ns);
-    backend_report(poll->backend, &trace->report);
-    store_publish(poll->backend->store, TABLE_HOPS, route_trace_rows(trace, poll->period_ns));
+    struct section *rows = section_create(TABLE_HOPS, 0);
+    struct source_row *report = &traces[0].report;
+
+    for (size_t i = 0; i < count; i++) {
+        route_trace_add_rows(&traces[i], (uint32_t)i + 1, rows, poll->period_ns);
+        report = report->status == SOURCE_OK ? &traces[i].report : report;
+    }
+    row_stamp(&report->head, poll_now(poll), poll->period_ns);
+    backend_report(poll->backend, report);
+    store_publish(poll->backend->store, TABLE_HOPS, rows);
 }
 
 static void sweep(struct fabric_list *list, struct source_poll *poll)
@@ -283,19 +291,20 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
     bool counters = sweeps_counters(poll);
     bool is_judged = whole && counters && poll->demand.follow_ups;
-    bool has_route = whole && poll->wanted & TABLE(HOPS);
+    const struct focus *focus = &poll->demand.focus;
+    size_t route_count = whole && poll->wanted & TABLE(HOPS) ? MAX(focus->route_count, 1) : 0;
     struct mad_limits limits = { .return_ns = poll->finish_ns,
                                  .skip_stragglers = !poll->thorough,
                                  .cancelled = poll->cancelled };
-    struct route_trace trace;
+    struct route_trace *traces = route_count ? allocate(route_count, sizeof(*traces)) : NULL;
 
     list->phy.whole = whole_phy_tables(poll);
     list->phy.rolling = rolling_tables(poll) & PHY_TABLES;
-    if (has_route)
-        route_trace_follow(&trace, list->fabrics.items, list->fabrics.count, &poll->demand.focus, limits,
+    for (size_t i = 0; i < route_count; i++)
+        route_trace_follow(&traces[i], list->fabrics.items, list->fabrics.count, &focus->routes[i], limits,
                            poll->started_ns);
-    if (has_route && !counters)
-        route_trace_queue_counters(&trace);
+    if (!counters)
+        route_traces_queue_counters(traces, route_count);
     LIST_EACH (fabric, list->fabrics) {
         (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
         fabric_queue_sweep(*fabric, counters);
@@ -318,8 +327,9 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     if (is_judged)
         publish_forwarding(list, poll);
-    if (has_route)
-        publish_route(&trace, poll);
+    if (route_count)
+        publish_routes(traces, route_count, poll);
+    free(traces);
     publish(list, poll);
     if (details || poll->wanted & DETAIL_TABLES)
         publish_details(list, poll);
@@ -374,7 +384,8 @@ static void release_fabrics(void *state)
 static bool route_changed(const struct demand *before, const struct demand *after)
 {
     const struct focus *old = &before->focus, *focus = &after->focus;
-    return focus->route_to && (focus->route_to != old->route_to || focus->route_from != old->route_from);
+    return focus->route_count &&
+           (focus->routes[0].to != old->routes[0].to || focus->routes[0].from != old->routes[0].from);
 }
 
 #define SHARED_MEMBERS \

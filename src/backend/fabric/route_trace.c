@@ -88,17 +88,17 @@ static void walk(struct route_trace *trace, struct endpoint at, struct endpoint 
 }
 
 void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics, size_t count,
-                        const struct focus *focus, struct mad_limits limits, uint64_t since_ns)
+                        const struct route_ends *ends, struct mad_limits limits, uint64_t since_ns)
 {
     *trace = (struct route_trace){ .report = { .name = "route", .tables = TABLE(HOPS) } };
-    if (!focus->route_to && !focus->route_to_lid) {
-        source_say(&trace->report, SOURCE_UNAVAILABLE, "no route was named; use rdmatop route FROM TO");
+    if (!ends->to && !ends->to_lid) {
+        source_say(&trace->report, SOURCE_UNAVAILABLE, "no route was named; use rdmatop route [FROM] TO");
         return;
     }
     source_say(&trace->report, SOURCE_UNAVAILABLE, "those two nodes are not on one subnet that this host can see");
     for (size_t i = 0; i < count && !trace->fabric; i++) {
-        struct endpoint from = find_endpoint(fabrics[i], focus->route_from, focus->route_from_lid);
-        struct endpoint to = find_endpoint(fabrics[i], focus->route_to, focus->route_to_lid);
+        struct endpoint from = find_endpoint(fabrics[i], ends->from, ends->from_lid);
+        struct endpoint to = find_endpoint(fabrics[i], ends->to, ends->to_lid);
         if (from.node && to.node) {
             trace->fabric = fabrics[i];
             trace->destination_guid = to.node->guid;
@@ -108,20 +108,33 @@ void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics
     }
 }
 
-void route_trace_queue_counters(const struct route_trace *trace)
+/* A port that is read twice in one sweep would get its rate from the moment between the two readings. */
+static void queue_once(struct map *queued, struct fabric *fabric, struct node *node, unsigned number)
 {
-    for (const struct route_hop *hop = trace->hops; hop < trace->hops + trace->count; hop++) {
-        const struct port *port = node_port(hop->node, hop->port);
-        sweep_port(trace->fabric, hop->node, hop->port);
-        if (port->peer)
-            sweep_port(trace->fabric, port->peer, port->peer_port);
-    }
+    uint64_t key = hash_mix((uintptr_t)node) + number;
+
+    if (map_get(queued, key) == MAP_MISSING)
+        sweep_port(fabric, node, number);
+    map_put(queued, key, 0);
 }
 
-struct section *route_trace_rows(const struct route_trace *trace, uint64_t period_ns)
+void route_traces_queue_counters(const struct route_trace *traces, size_t count)
 {
-    struct section *rows = section_create(TABLE_HOPS, trace->count);
+    struct map queued = { 0 };
 
+    for (size_t i = 0; i < count; i++) {
+        for (const struct route_hop *hop = traces[i].hops; hop < traces[i].hops + traces[i].count; hop++) {
+            const struct port *port = node_port(hop->node, hop->port);
+            queue_once(&queued, traces[i].fabric, hop->node, hop->port);
+            if (port->peer)
+                queue_once(&queued, traces[i].fabric, port->peer, port->peer_port);
+        }
+    }
+    map_clear(&queued);
+}
+
+void route_trace_add_rows(const struct route_trace *trace, uint32_t number, struct section *rows, uint64_t period_ns)
+{
     for (const struct route_hop *hop = trace->hops; hop < trace->hops + trace->count; hop++) {
         const struct port *port = node_port(hop->node, hop->port);
         /* It may have been recabled during the sweep. */
@@ -139,10 +152,10 @@ struct section *route_trace_rows(const struct route_trace *trace, uint64_t perio
         row->peer_errors = link_errors(&far);
         row->link = node_link(hop->node, hop->port);
         ROW_SET(row, destination_guid, trace->destination_guid);
-        ROW_SET(row, hop, (uint32_t)rows->count);
+        ROW_SET(row, route, number);
+        ROW_SET(row, hop, (uint32_t)(hop - trace->hops) + 1);
         ROW_SET(row, guid, hop->node->guid);
         ROW_SET(row, port, hop->port);
         ROW_SET(row, peer_guid, port->peer->guid);
     }
-    return rows;
 }

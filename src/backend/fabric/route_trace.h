@@ -14,9 +14,9 @@ struct route_trace {
     struct source_row report; /* why the trace stopped, if it did */
 };
 
-/* Follows the focus's route in the first fabric that has both of its ends, reading the tables on the way. */
+/* Follows a route in the first fabric that has both of its ends, reading the tables on the way. */
 void route_trace_follow(struct route_trace *trace, struct fabric *const *fabrics, size_t count,
-                        const struct focus *focus, struct mad_limits limits, uint64_t since_ns);
-/* Queues the counters of the ports on the route, for when the whole subnet is not being swept. */
-void route_trace_queue_counters(const struct route_trace *trace);
-struct section *route_trace_rows(const struct route_trace *trace, uint64_t period_ns);
+                        const struct route_ends *ends, struct mad_limits limits, uint64_t since_ns);
+/* Queues the counters of the ports on the routes, for when the whole subnet is not being swept. */
+void route_traces_queue_counters(const struct route_trace *traces, size_t count);
+void route_trace_add_rows(const struct route_trace *trace, uint32_t number, struct section *rows, uint64_t period_ns);

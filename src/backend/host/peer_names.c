@@ -112,9 +112,8 @@ static void index_tables(struct directory *directory)
 }
 
 /* Lines are "ADDRESS NAME ALIAS...". The first line for an address counts, as in the C library. */
-static void read_hosts_file(struct directory *directory)
+static void read_hosts_file(struct directory *directory, struct io *io)
 {
-    struct io *io = directory->backend->io;
     char *text = directory->hosts_text = reallocate(NULL, HOSTS_FILE_BYTES, 1);
     ssize_t length = io->file_read(io, "/etc/hosts", 0, text, HOSTS_FILE_BYTES - 1);
     uint8_t gid[16];
@@ -128,6 +127,19 @@ static void read_hosts_file(struct directory *directory)
             map_get(&directory->hosts_by_address, key_of_gid(gid)) == MAP_MISSING)
             map_put(&directory->hosts_by_address, key_of_gid(gid), (size_t)(name - text));
     }
+}
+
+const char *hosts_file_name_of(struct io *io, const char *address)
+{
+    struct directory directory = { 0 };
+    uint8_t gid[16];
+
+    read_hosts_file(&directory, io);
+    uint32_t at = parse_address(address, gid) ? map_get(&directory.hosts_by_address, key_of_gid(gid)) : MAP_MISSING;
+    const char *name = at == MAP_MISSING ? NULL : name_of(directory.hosts_text + at);
+    map_clear(&directory.hosts_by_address);
+    free(directory.hosts_text);
+    return name;
 }
 
 static void name_as_own(const struct directory *directory, struct qp_row *qp, const char *device)
@@ -167,7 +179,7 @@ static void name_peer(struct directory *directory, struct qp_row *qp)
     if (qp->peer_host.number || !has_gid)
         return;
     if (!directory->has_read_hosts)
-        read_hosts_file(directory);
+        read_hosts_file(directory, directory->backend->io);
     if ((at = map_get(&directory->hosts_by_address, key_of_gid(gid))) != MAP_MISSING)
         qp->peer_host = name_id_of(directory->hosts_text + at);
 }

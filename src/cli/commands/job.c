@@ -67,7 +67,8 @@ static int run(struct options *options)
     if (options->screen_interval_ns && !options->interval_given)
         options->settings.interval_ns = options->screen_interval_ns;
     struct hosts_feed *hosts = job_open(options, options->arguments[0], 0);
-    return dashboard_run(options, &(struct dashboard_input){ .feed = &hosts->feed, .cluster = hosts->cluster });
+    return dashboard_run(options,
+                         &(struct dashboard_input){ .feed = &hosts->feed, .cluster = hosts->cluster, .is_job = true });
 }
 
 const struct command job_command = {

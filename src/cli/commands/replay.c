@@ -78,6 +78,7 @@ static int run(struct options *options)
     struct dashboard_input input = { .feed = &replay->feed,
                                      .replay = replay,
                                      .cluster = replay->cluster,
+                                     .is_job = replay->is_job,
                                      .timeline = replay->timeline,
                                      .title = replay->title };
     return dashboard_run(options, &input);

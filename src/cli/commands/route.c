@@ -1,10 +1,12 @@
-/* rdmatop route FROM TO */
+/* rdmatop route [FROM] TO */
+#include "analysis/graph/rail_pairs.h"
 #include "analysis/message_parts.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "export/plain_text.h"
 #include "model/route_rows.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { EXIT_BROKEN = 1, LAST_UNICAST_LID = 0xbfff };
@@ -29,16 +31,27 @@ static enum match match_node(const struct node_row *node, const char *typed)
     return !node->name[strlen(typed)] || node->name[strlen(typed)] == ' ' ? BY_PART : NO_MATCH;
 }
 
-/* Sets either `guid` or `lid`. A LID is passed on as it is, since only the fabric source knows every port's LID. */
-static void resolve(const struct section *nodes, const char *typed, uint64_t *guid, uint16_t *lid)
+/* A LID that no node's row has is passed on as it is, since only the fabric source knows every port's LID. */
+static void resolve_lid(const struct section *nodes, uint16_t lid, route_end_list *ends)
+{
+    struct route_end *end = LIST_PUSH(*ends);
+
+    end->lid = lid;
+    SECTION_EACH (const struct node_row, node, nodes)
+        end->node = !end->node && node->lid == lid ? node : end->node;
+}
+
+/* A host's name gives all its adapters. Nodes that only share a description are refused. */
+static void resolve(const struct section *nodes, const char *typed, route_end_list *ends)
 {
     enum match best = NO_MATCH;
     char names[200] = "";
-    unsigned count = 0;
+    bool is_ambiguous = false;
     uint64_t number;
+    bool is_number = text_to_number(typed, &number);
 
-    if (text_to_number(typed, &number) && number && number <= LAST_UNICAST_LID) {
-        *lid = (uint16_t)number;
+    if (is_number && number && number <= LAST_UNICAST_LID) {
+        resolve_lid(nodes, (uint16_t)number, ends);
         return;
     }
     SECTION_EACH (const struct node_row, node, nodes)
@@ -46,14 +59,37 @@ static void resolve(const struct section *nodes, const char *typed, uint64_t *gu
     SECTION_EACH (const struct node_row, node, best ? nodes : NULL) {
         if (match_node(node, typed) != best)
             continue;
-        *guid = node->guid;
-        if (++count <= 3)
+        LIST_PUSH(*ends)->node = node;
+        is_ambiguous |= is_number || node->name_shared || node->type != NODE_CA;
+        if (ends->count <= 3)
             ADD_ITEM(names, "'%s'", node_label(node->name, node->guid, node->name_shared));
     }
-    if (!count)
+    if (!ends->count && !is_number)
+        route_ends_of_host(ends, nodes, typed, NULL);
+    if (!ends->count)
         cli_refuse("no node has the name or GUID '%s'; rdmatop --fabric --tables fabric_nodes lists them", typed);
-    if (count > 1)
-        cli_refuse("'%s' may be any of %u nodes, such as %s", typed, count, names);
+    if (ends->count > MAX_ROUTES || (ends->count > 1 && is_ambiguous))
+        cli_refuse("'%s' may be any of %zu nodes, such as %s", typed, ends->count, names);
+}
+
+static void choose_routes(const struct options *options, const struct snapshot *snapshot, struct focus *focus)
+{
+    const struct section *nodes = snapshot->sections[TABLE_FABRIC_NODES];
+    route_end_list from = { 0 }, to = { 0 };
+
+    if (options->argument_count == 1)
+        route_ends_of_this_host(&from, snapshot, name_of(options->settings.fabric_device));
+    else
+        resolve(nodes, options->arguments[0], &from);
+    /* The fabric source starts at its own port if it is given no node. */
+    if (!from.count)
+        (void)LIST_PUSH(from);
+    resolve(nodes, options->arguments[options->argument_count - 1], &to);
+    routes_pair_rails(focus, &from, &to);
+    if (!focus->route_count)
+        cli_fail(EXIT_USAGE, "those two nodes are not on one subnet that this host can see");
+    free(from.items);
+    free(to.items);
 }
 
 /* The source's reason if it has failed, else NULL. */
@@ -75,20 +111,17 @@ static void write_text(FILE *out, const struct snapshot *snapshot, const void *c
 static int run(struct options *options)
 {
     static struct snapshot snapshot;
-    struct demand demand = { .live = TABLE(FABRIC_NODES) };
-    struct focus *focus = &demand.focus;
+    struct demand demand = { .live = TABLE(DEVICES) | TABLE(FABRIC_NODES) };
     struct answer_output destination;
 
     options->fabric = true;
     answer_open(&destination, options, EXIT_USAGE);
     struct sample_stream *stream = live_host_stream(options_open_live(options));
     stream->next(stream, &demand, false, &snapshot);
-    const struct section *nodes = snapshot.sections[TABLE_FABRIC_NODES];
     const char *failure = failure_of(&snapshot, "fabric");
     if (failure)
         cli_fail(EXIT_USAGE, "cannot read the fabric: %s", failure);
-    resolve(nodes, options->arguments[0], &focus->route_from, &focus->route_from_lid);
-    resolve(nodes, options->arguments[1], &focus->route_to, &focus->route_to_lid);
+    choose_routes(options, &snapshot, &demand.focus);
 
     demand.live = TABLE(HOPS);
     stream->next(stream, &demand, false, &snapshot);
@@ -105,12 +138,13 @@ static int run(struct options *options)
 
 const struct command route_command = {
     .name = "route",
-    .arguments = "FROM TO",
+    .arguments = "[FROM] TO",
     .summary = "Show load and wait on each hop between two nodes",
-    .examples = EXAMPLE("route 'gpu-017 mlx5_1' 'gpu-104 mlx5_1'  # by name")
-        EXAMPLE("route 17 232                             # by LID, or GUID"),
-    .exit_statuses = "0 the route is whole, 1 it is broken, 2 it could not be read",
-    .fewest_arguments = 2,
+    .examples = EXAMPLE("route gpu-104                            # from here, on each rail")
+        EXAMPLE("route 'gpu-017 mlx5_1' 'gpu-104 mlx5_1'  # on one rail")
+            EXAMPLE("route 17 232                             # by LID, or GUID"),
+    .exit_statuses = "0 every route is whole, 1 one is broken, 2 it could not be read",
+    .fewest_arguments = 1,
     .most_arguments = 2,
     .ignores_processes = true,
     .usage_exit = EXIT_USAGE,

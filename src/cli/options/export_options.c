@@ -33,7 +33,7 @@ static table_set trace_tables(void)
 }
 
 const struct export_format json_format = { "--json", json_write, .default_tables = json_tables };
-static const struct export_format summary_format = { .write = plain_summary_write, .default_tables = plain_tables };
+const struct export_format summary_export_format = { .write = plain_summary_write, .default_tables = plain_tables };
 static const struct export_format plain_format = { .write = plain_text_write, .default_tables = plain_tables };
 const struct export_format csv_format = { "--csv", csv_write, json_tables, .write_header = csv_write_header };
 const struct export_format prometheus_format = { "--prometheus", prometheus_write, prometheus_usual_tables,
@@ -122,7 +122,7 @@ const struct export_format *export_format_of(const struct options *options)
 {
     if (options->format)
         return options->format;
-    return options_have(options, "tables filter sort limit columns") ? &plain_format : &summary_format;
+    return options_have(options, "tables filter sort limit columns") ? &plain_format : &summary_export_format;
 }
 
 bool export_option_given(const struct options *options)

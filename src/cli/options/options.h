@@ -46,7 +46,7 @@ struct export_format {
     const char *ending;
     bool replaces_file; /* with each snapshot, in place of adding to it */
 };
-extern const struct export_format json_format, csv_format, prometheus_format;
+extern const struct export_format json_format, csv_format, prometheus_format, summary_export_format;
 /* Without an option for a format, it is plain text: whole tables if any option chooses among them, or else a summary.
  */
 const struct export_format *export_format_of(const struct options *options);

@@ -2,7 +2,10 @@
 #include "analysis/history/episodes.h"
 #include "base/text.h"
 #include "cli/output/output.h"
+#include "export/job_summary.h"
 #include "feed/cluster.h"
+#include "model/job_part_rows.h"
+#include "recording/codec/round.h"
 #include "recording/snapshot_file.h"
 
 #include <stdlib.h>
@@ -17,7 +20,8 @@ struct exporter {
     struct host_episodes episodes;
     char hint[FILTER_ERROR_SIZE]; /* why the filter may have matched nothing so far */
     bool hint_is_settled;
-    struct map down; /* by name, whether each host that has ever been down still is */
+    struct round job_round; /* the hosts so far of a job, which has one summary for all of them */
+    struct map down;        /* by name, whether each host that has ever been down still is */
 };
 
 void warn_if_host_went_down(struct map *down, const struct snapshot *snapshot)
@@ -58,11 +62,38 @@ static void print_filter_hint(struct exporter *exporter)
     exporter->hint_is_settled = true;
 }
 
+static int write_job_summary(struct exporter *exporter)
+{
+    int error = exporter->job_round.count ? output_begin(&exporter->output) : 0;
+
+    if (error || !exporter->job_round.count)
+        return error;
+    if (exporter->written > exporter->job_round.count)
+        fputc('\n', exporter->output.stream);
+    job_summary_write(exporter->output.stream, exporter->job_round.items, exporter->job_round.count,
+                      exporter->selection.rates_in_bytes);
+    round_clear(&exporter->job_round);
+    return output_end(&exporter->output);
+}
+
+/* A file may hold only some of the job's hosts. Its round then ends when the first host comes again. */
+static int add_to_job_summary(struct exporter *exporter, const struct snapshot *snapshot)
+{
+    struct round *round = &exporter->job_round;
+    int error = round->count && round->items[0].host == snapshot->host ? write_job_summary(exporter) : 0;
+
+    snapshot_copy(LIST_PUSH(*round), snapshot);
+    exporter->written++;
+    return error || round->count < job_part_of(snapshot)->hosts ? error : write_job_summary(exporter);
+}
+
 static int write_snapshot(struct exporter *exporter, const struct snapshot *snapshot)
 {
     const struct export_format *format = exporter->format;
     struct output *output = &exporter->output;
 
+    if (format == &summary_export_format && job_part_of(snapshot))
+        return add_to_job_summary(exporter, snapshot);
     if (format->ending)
         signals_defer(output);
     int error = output_begin(output);
@@ -139,6 +170,7 @@ int export_run(struct options *options, const struct export_input *input)
     exporter.selection = options->selection;
     struct demand demand = demand_of_selection(options, named);
     demand.live |= input->file ? named : 0; /* a report's JSON has episodes, and no findings */
+    demand.live |= input->file && exporter.format == &summary_export_format ? TABLE(JOB_PARTS) : 0;
     int error = output_prepare(&exporter.output, options->output, false);
     bool copies_every_table = input->file && !named && exporter.format == &json_format;
     if (input->file && !options->count_given && !exporter.format->replaces_file)
@@ -165,7 +197,7 @@ int export_run(struct options *options, const struct export_input *input)
             warn_of_missing_data(&missing, &snapshot);
         warn_of_note(stream);
     }
-    if (error || (error = write_ending(&exporter)))
+    if (error || (error = write_job_summary(&exporter)) || (error = write_ending(&exporter)))
         cli_fail(EXIT_FAILURE, "cannot write %s: %s", options->output ? options->output : "the output",
                  output_error_text(error));
     print_filter_hint(&exporter);
@@ -175,6 +207,7 @@ int export_run(struct options *options, const struct export_input *input)
     map_clear(&missing.warned);
     bool complete = !exporter.down.count;
     map_clear(&exporter.down);
+    round_free(&exporter.job_round);
     host_episodes_free(&exporter.episodes);
     return complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }

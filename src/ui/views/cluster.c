@@ -206,11 +206,13 @@ void open_host(struct ui *ui, size_t index)
 
     cluster_choose(ui->input.cluster, index);
     cluster_host(ui->input.cluster, index, &host, NULL);
-    list_follow(&ui->roots[TAB_CLUSTER]->list,
-                table_identity(&cluster_table, &(struct cluster_row){ .host = host.name }));
+    if (ui->roots[TAB_CLUSTER])
+        list_follow(&ui->roots[TAB_CLUSTER]->list,
+                    table_identity(&cluster_table, &(struct cluster_row){ .host = host.name }));
     ui->paused = false;
     ui_switch_tab(ui, TAB_OVERVIEW);
-    ui_say(ui, ROLE_TEXT, "Showing %s; 8 goes back to all hosts", host.name);
+    ui_say(ui, ROLE_TEXT, "Showing %s; %s", host.name,
+           ui->input.is_job ? "9 goes back to the job" : "8 goes back to all hosts");
 }
 
 static void open_selected(struct ui *ui, int key)

@@ -1,19 +1,12 @@
 #include "ui/views/cluster_hosts.h"
 
+#include "analysis/cluster/outliers.h"
 #include "feed/cluster.h"
 #include "ui/port_totals.h"
 #include "ui/snapshot_status.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum { FEWEST_TO_COMPARE = 3 };
-
-/* Marks a cell that stands out in its column. Whether a host is slow is for analysis to say. */
-static bool is_outlier(double tx_bps, double median_bps)
-{
-    return median_bps > 1e9 && tx_bps < median_bps / 2;
-}
 
 static double bit_rate(const struct port_row *port, enum link_counter bytes, const struct moment *at)
 {
@@ -73,34 +66,17 @@ static void read_host(const struct ui *ui, uint32_t index, struct cluster_row *r
     snapshot_release(&snapshot);
 }
 
-static int compare_rates(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
-/* It reorders the rates. Unknown ones are left out. */
-static double median_of(double *rates, size_t count)
-{
-    size_t known = 0;
-
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(rates[i]))
-            rates[known++] = rates[i];
-    qsort(rates, known, sizeof(*rates), compare_rates);
-    return known >= FEWEST_TO_COMPARE ? rates[known / 2] : NAN;
-}
-
 static void find_medians(struct cluster_hosts *hosts, const struct section *rows)
 {
     double *rates = allocate(rows->count, sizeof(*rates));
 
     SECTION_EACH (const struct cluster_row, row, rows)
         rates[row->index] = ROW_HAS(row, tx_bps) ? row->tx_bps : NAN;
-    hosts->median_bps = median_of(rates, rows->count);
+    hosts->median_bps = median_of_rates(rates, rows->count);
     for (int rail = 0; rail < hosts->most_rails; rail++) {
         for (size_t i = 0; i < rows->count; i++)
             rates[i] = rail < hosts->rails.items[i].count ? hosts->rails.items[i].each[rail].tx_bps : NAN;
-        hosts->rail_median_bps[rail] = median_of(rates, rows->count);
+        hosts->rail_median_bps[rail] = median_of_rates(rates, rows->count);
     }
     free(rates);
 }
@@ -110,7 +86,7 @@ static void mark_outliers(const struct cluster_hosts *hosts, struct cluster_row 
     if (row->status != CONDITION_OK && row->status != CONDITION_SLOW)
         return;
     for (int rail = 0; rail < rails->count; rail++) {
-        rails->each[rail].is_slow = is_outlier(rails->each[rail].tx_bps, hosts->rail_median_bps[rail]);
+        rails->each[rail].is_slow = rate_is_outlier(rails->each[rail].tx_bps, hosts->rail_median_bps[rail]);
         ROW_SET(row, slow_rails, row->slow_rails + rails->each[rail].is_slow);
     }
 }

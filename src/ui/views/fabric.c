@@ -1,6 +1,7 @@
 /* The whole subnet: a map of switches and ports, a ranked list of links, or the nodes. */
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "ui/job_hosts.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
 #include "ui/views/fabric_map.h"
@@ -283,7 +284,8 @@ static void narrow_to(struct ui *ui, const char *text)
     struct page *page = ui_page(ui);
     struct fabric_state *state = page->state;
     struct hostlist hosts = { 0 };
-    bool good = hostlist_parse(&hosts, text) == 0;
+    char problem[ERROR_SIZE];
+    bool good = hosts_of_job_or_list(ui, text, &hosts, problem);
 
     if (good) {
         map_clear(&state->hosts);
@@ -293,7 +295,7 @@ static void narrow_to(struct ui *ui, const char *text)
         page->heatmap.outdated = page->list.outdated = true;
         page->heatmap.follows = false;
     }
-    FORMAT(ui->prompt.problem, "%s", good ? "" : hosts.error);
+    FORMAT(ui->prompt.problem, "%s", good ? "" : problem);
     hostlist_free(&hosts);
 }
 
@@ -306,7 +308,7 @@ static void take_hosts(struct ui *ui, bool done)
 
 static void ask_hosts(struct ui *ui, int key)
 {
-    ui_ask(ui, "Hosts, as in gpu[001-064]", state_of(ui_page(ui))->hosts_text, take_hosts);
+    ui_ask(ui, "Job, or hosts as in gpu[001-064]", state_of(ui_page(ui))->hosts_text, take_hosts);
 }
 
 static void widen(struct ui *ui, int key)
@@ -345,7 +347,12 @@ static const struct binding bindings[] = {
     { { 't' }, "t", "List", "The map, links by rank, nodes, or cables by rank", subtabs_turn, is_sweeping },
     { TICKET_KEY, open_selected, shows_cables },
     { { '/' }, "/", "Filter", "Keep links that match a name, LID, GUID or comparison", ask_filter, is_sweeping },
-    { { 'n' }, "n", "Hosts", "Narrow to the links of some hosts, such as a job's", ask_hosts, is_sweeping },
+    { { 'n' },
+      "n",
+      "Job or hosts",
+      "Narrow to the links of a job's hosts, or of a list of hosts",
+      ask_hosts,
+      is_sweeping },
     { { 's', 'S' }, "s", "Order", "By tier, worst first, or by name", next_order, shows_map },
     { { 'r' },
       "r",

@@ -212,6 +212,9 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
         list->essential = list->sort;
     if (!scope->device && !list->sorted_by_user)
         sort_by_traffic(ui, list);
+    if (page->wanted_row)
+        list_follow(list, page->wanted_row);
+    page->wanted_row = 0;
     /* A list of holders answers who holds most, so nothing goes before that. */
     list->rank = scope->device ? NULL : process_rank;
     baseline_offer_growth(&ui->baseline, &ui->snapshot, &list->columns);

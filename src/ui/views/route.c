@@ -128,8 +128,9 @@ static void draw(struct ui *ui, struct page *page, struct rect area)
 
 static void demand(struct ui *ui, const struct page *page, struct demand *demand)
 {
-    demand->focus.route_from = ((const struct route_state *)page->state)->source_guid;
-    demand->focus.route_to = page->scope.guid;
+    demand->focus.routes[0].from = ((const struct route_state *)page->state)->source_guid;
+    demand->focus.routes[0].to = page->scope.guid;
+    demand->focus.route_count = page->scope.guid != 0;
 }
 
 static void open_hop(struct ui *ui, int key)

@@ -223,7 +223,8 @@ static void the_dashboard_is_woken_with_findings_and_a_route(void **state)
         feed->latest(feed, &view.snapshot);
         if (rig_count(&view, TABLE_FINDINGS, "kind=qp_error") && rig_count(&view, TABLE_CONGESTION, "depth=0")) {
             demand.live |= TABLE(HOPS);
-            demand.focus.route_to = rig_value(&view, TABLE_FABRIC_NODES, "name='gpu-030 mlx5_0'", "guid").whole;
+            demand.focus.routes[demand.focus.route_count++].to =
+                rig_value(&view, TABLE_FABRIC_NODES, "name='gpu-030 mlx5_0'", "guid").whole;
         }
     }
     assert_text(&view, HOPS, "hop=1", "node", "gpu-017 mlx5_0");

@@ -391,7 +391,7 @@ static void a_nodes_readings_are_withheld_until_its_lid_is_confirmed(void **stat
     assert_int_equal(sim_raise_error(fixture.rig->sim, "gpu-009 mlx5_0", 1, SIM_SYMBOL_ERRORS, 77), 0);
     analysis_rig_steps(&fixture, 1);
     uint64_t guid = guid_of(fixture.rig, "name~gpu-005");
-    fixture.rig->demand.focus = (struct focus){ .node_guid = guid, .port = 1, .route_to = guid };
+    fixture.rig->demand.focus = (struct focus){ .node_guid = guid, .port = 1, .route_count = 1, .routes[0].to = guid };
     fixture.wanted |= TABLE(HOPS);
     analysis_rig_steps(&fixture, 2);
     assert_rows(fixture.rig, HOPS, "peer_node~gpu-005 and peer_errors=0", 1);
