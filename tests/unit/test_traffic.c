@@ -105,35 +105,36 @@ static struct traffic_rates share(struct traffic_rates *process, struct traffic_
 
 static void bytes_are_shared_out_by_packets(void **state)
 {
-    enum { DATA = 8 * 4122, ACK = 8 * 30 };
+    const float data_bits = 8 * 4122, ack_bits = 8 * 30;
 
     /* A DEVX job sends three times as much beside it. */
     struct traffic_rates process = { .tx_packets_per_s = 1000 };
     struct traffic_rates rest =
-        share(&process, (struct traffic_rates){ .tx_packets_per_s = 4000, .tx_bps = 4000 * DATA });
-    assert_near(process.tx_bps, 1000 * DATA, 0.01);
-    assert_near(rest.tx_bps, 3000 * DATA, 0.01);
+        share(&process, (struct traffic_rates){ .tx_packets_per_s = 4000, .tx_bps = 4000 * data_bits });
+    assert_near(process.tx_bps, 1000 * data_bits, 0.01);
+    assert_near(rest.tx_bps, 3000 * data_bits, 0.01);
 
     /* A third of the port's packets are acknowledgements. */
     process = (struct traffic_rates){ .tx_packets_per_s = 1000, .rx_packets_per_s = 1000 };
     rest = share(&process, (struct traffic_rates){ .tx_packets_per_s = 1500,
-                                                   .tx_bps = 1000 * DATA + 500 * ACK,
+                                                   .tx_bps = 1000 * data_bits + 500 * ack_bits,
                                                    .rx_packets_per_s = 1500,
-                                                   .rx_bps = 1000 * DATA + 500 * ACK });
-    assert_near(process.tx_bps, 1000 * DATA, 0.01);
+                                                   .rx_bps = 1000 * data_bits + 500 * ack_bits });
+    assert_near(process.tx_bps, 1000 * data_bits, 0.01);
     assert_true(rest.tx_bps == 0 && rest.tx_packets_per_s == 500);
 
     /* RDMA reads of 16 packets: the send PSN counts the replies. */
     process = (struct traffic_rates){ .tx_packets_per_s = 1600 };
-    share(&process,
-          (struct traffic_rates){
-              .tx_packets_per_s = 100, .tx_bps = 100 * ACK, .rx_packets_per_s = 1600, .rx_bps = 1600 * DATA });
+    share(&process, (struct traffic_rates){ .tx_packets_per_s = 100,
+                                            .tx_bps = 100 * ack_bits,
+                                            .rx_packets_per_s = 1600,
+                                            .rx_bps = 1600 * data_bits });
     assert_near(process.tx_packets_per_s, 100, 0.01);
-    assert_near(process.rx_bps, 1600 * DATA, 0.1);
+    assert_near(process.rx_bps, 1600 * data_bits, 0.1);
 
     /* Traffic between two QPs of one adapter, which the port does not count. */
     process = (struct traffic_rates){ .tx_packets_per_s = 1e6F, .rx_packets_per_s = 1e6F };
-    share(&process, (struct traffic_rates){ .tx_packets_per_s = 10, .tx_bps = 10 * DATA });
+    share(&process, (struct traffic_rates){ .tx_packets_per_s = 10, .tx_bps = 10 * data_bits });
     assert_true(process.tx_packets_per_s == 1e6F && process.rx_packets_per_s == 1e6F);
 }
 

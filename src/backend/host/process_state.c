@@ -91,7 +91,7 @@ void process_states_read(struct process_states *states, const struct source_poll
     for (; turns; turns--) {
         struct process_sample *sample = &fresh.samples.items[fresh.next++ % count];
         read_process(poll, sample,
-                     map_get(&with_threads, sample->pid) != MAP_MISSING ? threads / with_threads.count : 0);
+                     map_get(&with_threads, sample->pid) != MAP_MISSING ? threads / MAX(with_threads.count, 1) : 0);
     }
     map_clear(&with_threads);
     process_states_free(states);
