@@ -56,7 +56,7 @@ static void take_cell(void *bytes, size_t length, void *context)
     if (last > 1 && ((text_starts(value, "=\"") && value[last] == '"') || (*value == '\'' && value[last] == '\'')))
         value[last] = '\0';
     value += text_starts(value, "=\"") ? 2 : *value == '\'';
-    FORMAT(reader->cells[reader->cell_count++], "%s", value);
+    format_into(reader->cells[reader->cell_count++], CELL_SIZE, "%s", value);
 }
 
 static void end_row(int terminator, void *context)

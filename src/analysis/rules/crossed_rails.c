@@ -175,8 +175,9 @@ static bool stays_on_its_rail(struct survey *survey, const struct host *host, co
 static void raise_miscabled(struct analysis *analysis, struct survey *survey, const struct host *host,
                             const struct host *usual, const struct strays *strays)
 {
-    const struct rail *first = strays->rails[0], *second = strays->count == 2 ? strays->rails[1] : NULL;
-    bool is_swap = second && leaf_of(first) == strays->usual_leaves[1] && leaf_of(second) == strays->usual_leaves[0];
+    const struct rail *first = strays->rails[0], *second = strays->rails[strays->count - 1];
+    bool is_swap =
+        strays->count == 2 && leaf_of(first) == strays->usual_leaves[1] && leaf_of(second) == strays->usual_leaves[0];
     const char *name = first->port->node->name;
     bool is_harmless = true;
 

@@ -34,6 +34,7 @@ static void write_unread(FILE *out, const struct snapshot *snapshot)
 
     SECTION_EACH (const struct source_row, source, snapshot->sections[TABLE_SOURCES]) {
         bool matters = words_have("counters cables resources limits objects standbys fabric_counters", source->name) ||
+                       words_have("modules registers", source->name) ||
                        (words_have("sms", source->name) && has_infiniband(snapshot));
         const char *why = field_value(reason, source, &snapshot->at).text;
         if (!matters || source_status_at(source, &snapshot->at) == SOURCE_OK || !why)

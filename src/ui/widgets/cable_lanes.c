@@ -44,7 +44,7 @@ static void draw_lane(struct pen pen, const struct phy_lane_row *lane)
     pen_left(&pen, ROLE_TEXT, FORMAT(text, "%u", lane->lane), LANE_WIDTH);
     pen_right(&pen, level_role(ber), heat_text(text, ber), BER_WIDTH);
     if (bar_width) {
-        double decade = ber.value > 0 ? log10(ber.value) : LOWEST_BER_DECADE;
+        double decade = ber.value > 0 ? log10f(ber.value) : LOWEST_BER_DECADE;
         pen_space(&pen, 1);
         bar_draw(&pen, heat_level(ber) > 2 ? heat_role(ber) : ROLE_BAR,
                  ber.kind == HEAT_BER
