@@ -42,7 +42,7 @@ def test_a_tiny_terminal_says_what_it_needs_and_recovers(here):
         visit_every_view(terminal, [("mlx5_0/1",), ("QPN",), ("gmx_mpi",), ("leaf-",), ("master",), ("Findings",)])
         terminal.resize(132, 43)
         terminal.press("1")
-        terminal.expect("mlx5_7 ACTIVE", "xmit-wait")
+        terminal.expect("mlx5_7 7 +ACTIVE", "xmit-wait")
 
 
 def test_filter_sort_scroll_and_owners(here):
@@ -329,7 +329,7 @@ def test_pasted_text_is_text_and_never_keys(here):
         terminal.type("rdmatop --demo; echo EXIT=$?; cat -v\n")
         terminal.expect("Gb/s")
         paste(terminal, "w R 6\nq\n")
-        terminal.expect("Pasted text is not taken as keys", "╭ mlx5_0 |mlx5_0 +ACTIVE")
+        terminal.expect("Pasted text is not taken as keys", "╭ mlx5_0 |mlx5_0 +0 +ACTIVE")
         terminal.press("3", "/")
         paste(terminal, "state=ERR\r\ngmx\n")
         terminal.expect("Filter: state=ERR gmx", " 1 of 5 ", "Accept")

@@ -235,7 +235,7 @@ static const struct affinity_row *idle_nearer_adapter(const struct analysis *ana
             continue;
         const struct port_row *rail = rail_of(analysis, pair->device);
         double load = rail ? load_of(analysis, rail) : -1;
-        if (load >= 0 && load < IDLE_LOAD && rail->protocol == busy->protocol &&
+        if (rail && busy && load >= 0 && load < IDLE_LOAD && rail->protocol == busy->protocol &&
             rail->link.rate_bps >= busy->link.rate_bps && (!best || pair->distance < best->distance))
             best = pair;
     }
