@@ -44,7 +44,7 @@ static size_t count_in_state(const struct job *job, enum process_state state, do
 /* If most ranks are stopped, the job was suspended. */
 static bool raise_stopped_rank(struct job_analysis *analysis, struct job *job)
 {
-    struct member first;
+    struct member first = { 0 };
     size_t stopped = count_in_state(job, PROCESS_STOPPED, 0, &first);
 
     if (!stopped || 2 * stopped > job->ranks.count)
@@ -136,7 +136,7 @@ void rule_rank_lost(struct job_analysis *analysis, struct job *job)
 
 static bool raise_blocked_rank(const struct job *job, double hang_s)
 {
-    struct member first;
+    struct member first = { 0 };
     size_t blocked = count_in_state(job, PROCESS_BLOCKED, hang_s, &first);
 
     if (!blocked || 2 * blocked >= job->ranks.count || job->silent_s < hang_s || !job->was_moving)
@@ -199,7 +199,7 @@ static bool raise_last_rank(const struct job *job, double hang_s)
 static void raise_silence(const struct job *job)
 {
     const char *id = strchr(job->name, ':');
-    struct member first;
+    struct member first = { 0 };
     bool is_suspended = 2 * count_in_state(job, PROCESS_STOPPED, 0, &first) > job->ranks.count;
     struct finding_row *finding = raise_on_job(job, FINDING_JOB_HUNG, SEVERITY_INFO, (struct suspect){ 0 }, "Job %s %s",
                                                job->name, is_suspended ? "is suspended" : "has gone silent");
