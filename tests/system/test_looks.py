@@ -103,7 +103,7 @@ def test_thresholds_from_the_file_yield_to_the_command_line(here):
     ("[columns]\nqps = qpn, colour\n", ":2: .*no field 'colour'"),
     ("[thresholds]\nnonesuch = 1\n", ":2: .*nonesuch"),
     ("theme = “nord”\n", ":1: .*typographic quotes"),
-    ("theme = nord\n".encode("utf-16"), ": not UTF-8"),
+    ("theme = nord\n".encode("utf-16-le"), ": not text in UTF-8"),
     ("exclude = " + "x" * 300, ":1: a line may have at most"),
 ])
 def test_a_mistake_names_the_file_the_line_and_the_cause(here, text, complaint):
