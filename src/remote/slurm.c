@@ -194,7 +194,7 @@ static void use_host_names(struct slurm_job *job, uint64_t timeout_ns)
         if (at == MAP_MISSING || !find_value(line, " NodeHostName=", name))
             continue;
         free(job->hosts.names.items[at]);
-        job->hosts.names.items[at] = memcpy(allocate(strlen(name) + 1, 1), name, strlen(name));
+        job->hosts.names.items[at] = memcpy(allocate(strlen(name) + 1, 1), name, strlen(name) + 1);
     }
     subprocess_result_free(&result);
     map_clear(&by_name);

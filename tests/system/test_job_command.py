@@ -30,7 +30,8 @@ def test_other_jobs_are_left_out_on_every_host():
             answer = documents(job, "--demo", "-i", 0.1, *options)
             assert [document["host"] for document in answer] == hosts
             for document in answer:
-                assert {row["job"] for table in ("qps", "processes", "jobs") for row in document[table]} == {"slurm:48213"}
+                jobs = {row["job"] for table in ("qps", "processes", "jobs") for row in document[table]}
+                assert jobs == {"slurm:48213"}
                 assert "qp_error" not in {finding["kind"] for finding in document["findings"]}
                 assert document["job_parts"][0]["qps"] == document["jobs"][0]["qps"] > 0
 

@@ -43,7 +43,7 @@ def test_each_hop_has_its_load_and_wait():
 
 
 def test_what_cannot_be_routed_gets_one_line():
-    for demo, to, words in [("ndr", "nobody", "no node has"), 
+    for demo, to, words in [("ndr", "nobody", "no node has"),
                             ("ndr", "40000", "not on one subnet"), ("ndr,user=plain", "1", "needs root"),
                             ("roce", "1", "RoCE has no")]:
         done = run(f"--demo={demo}", "route", "-i", 0, "2", to, status=2)

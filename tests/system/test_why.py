@@ -5,9 +5,10 @@ import re
 import subprocess
 
 import pytest
-from harness import ENV, RDMATOP, ROOT, run
+from harness import ENV, RDMATOP, ROOT, run, snapshot
 
-REPORTS = [entry.split("\n", 2) for entry in (ROOT / "tests/data/error-logs/reports.txt").read_text().split("\n== ")[1:]]
+ENTRIES = (ROOT / "tests/data/error-logs/reports.txt").read_text().split("\n== ")[1:]
+REPORTS = [entry.split("\n", 2) for entry in ENTRIES]
 LOCAL_SHELL = "--ssh", 'sh -c "eval exec \\$2" --'
 
 
@@ -54,7 +55,8 @@ def test_a_log_gives_the_same_error_however_it_was_saved():
              "50%|###\r" + line, " 3: [2027-01-04 10:00:01] " + line.replace(" ", "\u00a0"), "x" * 100000 + "\n" + line]
     fields = "host", "pid", "device", "peer_address", "status"
     for text in [form.encode() for form in forms] + [line.encode("utf-16")]:
-        done = subprocess.run([RDMATOP, "why", "-", "--demo=efa", "--json", "-i0"], input=text, capture_output=True, env=ENV)
+        done = subprocess.run([RDMATOP, "why", "-", "--demo=efa", "--json", "-i0"], input=text,
+                              capture_output=True, env=ENV)
         error, = json.loads(done.stdout)["log_errors"]
         assert [error[field] for field in fields] == ["gpu-017", 41201, "mlx5_1", "10.10.0.104", 12]
     unquoted = run("why", "--demo=efa", "--json", "-i0", *line.split()).stdout
@@ -71,8 +73,8 @@ def test_congestion_on_the_way_is_the_suspect_and_only_on_its_own_rail():
 
 
 def test_a_bad_cable_at_the_peer_is_found_without_knowing_the_rail():
-    line = ("[[1,1],2][btl_openib_component.c:3496:handle_wc] from gpu-002 to: gpu-041.cluster error polling LP CQ with "
-            "status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0")
+    line = ("[[1,1],2][btl_openib_component.c:3496:handle_wc] from gpu-002 to: gpu-041.cluster error polling LP CQ "
+            "with status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0")
     answer = why(line, "cables")
     assert "8 were examined" in said(answer, "note") and "gpu-041 mlx5_0" in suspect(answer)["message"]
 
@@ -95,21 +97,24 @@ def test_in_a_whole_log_the_host_that_most_others_blame_is_the_suspect():
 
 
 def test_an_address_in_each_form_leads_to_the_same_adapter():
-    nodes = json.loads(run("--demo=calm=1", "--fabric", "--json", "--tables", "fabric_nodes", "-i0").stdout)["fabric_nodes"]
+    nodes = snapshot("--demo=calm=1", "--fabric", "--tables", "fabric_nodes", "-i0")["fabric_nodes"]
     node = next(node for node in nodes if node["name"] == "gpu-104 mlx5_1")
     gid = "fe80:0000:0000:0000:" + ":".join(re.findall("....", node["guid"][2:]))
     for text in [str(node["lid"]), f"LID {node['lid']:#x}", gid]:
-        assert [hop["node"] for hop in why(text, interval=0)["hops"] if hop["hop"] == 1] == ["gpu-017 mlx5_1", node["name"]]
+        hops = why(text, interval=0)["hops"]
+        assert [hop["node"] for hop in hops if hop["hop"] == 1] == ["gpu-017 mlx5_1", node["name"]]
     answer = why("qp 0xa00", "calm=1", "-d", "mlx5_0", interval=0)
     assert "python3 (pid 41200)" in said(answer, "note") and answer["hops"][1]["peer_node"] == "gpu-018 mlx5_0"
 
 
 def test_roce_checks_the_gid_the_mtu_and_the_priority():
     good = why(nccl(host="pod-7", rest="localGid ::ffff:10.40.3.17 remoteGids::ffff:10.40.3.99"), "roce,calm=1")
-    assert not suspect(good) and "The GID" in said(good, "ruled_out") and "priority of gpu-017 irdma0" in said(good, "ruled_out")
+    assert not suspect(good) and "The GID" in said(good, "ruled_out")
+    assert "priority of gpu-017 irdma0" in said(good, "ruled_out")
     link_local = why(nccl(rest="localGid fe80::b83f:d203:a4:1030 remoteGidsfe80::1"), "roce,calm=1")
     assert "link-local" in suspect(link_local)["message"] and "Index 3" in suspect(link_local)["message"]
-    both = why(nccl(rest="localGid ::ffff:10.40.3.17 remoteGids::ffff:10.40.1.17"), "roce", "--hosts", "b", *LOCAL_SHELL)
+    both = why(nccl(rest="localGid ::ffff:10.40.3.17 remoteGids::ffff:10.40.1.17"), "roce",
+               "--hosts", "b", *LOCAL_SHELL)
     assert "MTUs differ" in suspect(both)["message"]
     assert "Pause storm" in suspect(why("10.40.0.200", "roce"))["message"]
 
@@ -121,7 +126,8 @@ def test_a_route_over_a_dead_link_is_the_suspect(fabric):
     fabric.kill_sm(1)
     fabric.kill_sm(0)
     fabric.console(f'Unlink "leaf0"[{uplink}]')
-    assert f"leaves leaf0 by port {uplink}" in suspect(fabric.json(f"mad-tap rdmatop why '{line}' --json -i 0"))["message"]
+    answer = fabric.json(f"mad-tap rdmatop why '{line}' --json -i 0")
+    assert f"leaves leaf0 by port {uplink}" in suspect(answer)["message"]
 
 
 def test_what_cannot_be_read_is_named_and_never_ruled_out():

@@ -236,8 +236,7 @@ void job_overview_read(struct job_overview *overview, const struct snapshot *sna
 {
     struct map hosts_by_name = { 0 };
 
-    job_overview_free(overview);
-    overview->findings = section_create(TABLE_FINDINGS, 0);
+    *overview = (struct job_overview){ .findings = section_create(TABLE_FINDINGS, 0) };
     for (size_t i = 0; i < count; i++) {
         add_host(overview, &snapshots[i]);
         map_put(&hosts_by_name, (uintptr_t)snapshots[i].host, i);

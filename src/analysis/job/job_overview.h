@@ -59,6 +59,7 @@ struct job_overview {
     const struct snapshot *routes; /* the snapshot that has the fabric's rows, or NULL */
 };
 
+/* An overview that was read before must be freed first. */
 void job_overview_read(struct job_overview *overview, const struct snapshot *snapshots, size_t count);
 void job_overview_free(struct job_overview *overview);
 

@@ -93,7 +93,7 @@ static struct section *describe_part(const struct snapshot *snapshot, const stru
 
     *part = (struct job_part_row){ .head = { .read_ns = snapshot->at.now_ns, .stale_ns = NEVER },
                                    .job = job->title,
-                                   .hosts_from = job->hosts_from };
+                                   .hosts_from = (uint8_t)job->hosts_from };
     ROW_SET(part, hosts, job->hosts);
     SECTION_EACH (const struct process_row, process, snapshot->sections[TABLE_PROCESSES]) {
         add_process(part, process, !pids.count);
@@ -107,7 +107,7 @@ static struct section *describe_part(const struct snapshot *snapshot, const stru
     }
     if (snapshot->sections[TABLE_PROCESSES])
         ROW_SET(part, processes, (uint32_t)pids.count);
-    part->state = state_of(part, snapshot, has_stopped);
+    part->state = (uint8_t)state_of(part, snapshot, has_stopped);
     map_clear(&pids);
     return parts;
 }

@@ -75,7 +75,7 @@ static const struct qp_row *find_numbered_qp(struct diagnosis *diagnosis, const 
         ADD_ITEM(others, "%s", qp->device);
         best = !best || (is_in_trouble(qp) && !is_in_trouble(best)) ? qp : best;
     }
-    if (strchr(others, ','))
+    if (best && strchr(others, ','))
         DIAGNOSIS_SAY(diagnosis, NOTE,
                       "Several devices have a QP %u (%s). This is about that of %s; -d DEVICE chooses another.",
                       error->qpn, others, best->device);
@@ -158,6 +158,7 @@ static void find_source(struct diagnosis *diagnosis, struct connection_end *end)
 {
     const struct log_error_row *error = &diagnosis->error;
     const struct snapshot *here = diagnosis->hosts;
+    const struct section *nodes = here->sections[TABLE_FABRIC_NODES];
 
     /* A container's host name says nothing, but its GID does. */
     if (!find_by_gid(diagnosis, error->local_gid, end)) {
@@ -181,13 +182,14 @@ static void find_source(struct diagnosis *diagnosis, struct connection_end *end)
         end->device = device_nearest_to(end->snapshot, error->peer_gid  ? error->peer_gid
                                                        : error->library ? NULL
                                                                         : error->peer_address);
-    if (end->snapshot == here)
+    bool is_here = end->snapshot && end->snapshot == here;
+    if (is_here)
         route_ends_of_this_host(&end->nodes, here, end->device);
     else
-        route_ends_of_host(&end->nodes, here->sections[TABLE_FABRIC_NODES], end->host, end->device);
+        route_ends_of_host(&end->nodes, nodes, end->host, end->device);
     /* Older scripts describe the adapters as HCA-1 and so on. */
-    if (!end->nodes.count && end->snapshot != here)
-        route_ends_of_host(&end->nodes, here->sections[TABLE_FABRIC_NODES], end->host, NULL);
+    if (!end->nodes.count && !is_here)
+        route_ends_of_host(&end->nodes, nodes, end->host, NULL);
 }
 
 static bool is_in_subnet_of(const struct connection_end *source, const char *subnet)

@@ -13,7 +13,7 @@ enum { MOST_LEADS = 8 };
 struct diagnosis_row *diagnosis_add(struct diagnosis *diagnosis, enum diagnosis_result result, enum weight weight,
                                     struct subject subject, const char *format, ...)
 {
-    struct diagnosis_row row = { .head.stale_ns = NEVER, .result = result };
+    struct diagnosis_row row = { .head.stale_ns = NEVER, .result = (uint8_t)result };
     va_list values;
 
     va_start(values, format);

@@ -180,7 +180,7 @@ static void explain_status(struct log_error_row *error)
     const struct status_code *code = &statuses[error->status];
     FORMAT(error->name, "status %u, %s", error->status, code->name ? code->name : code->constant);
     FORMAT(error->meaning, "%s", code->meaning);
-    error->error_class = code->error_class;
+    error->error_class = (uint8_t)code->error_class;
     if (!error->vendor_error)
         return;
     const char *meaning = "specific to the adapter, and only its vendor can decode it";
@@ -203,7 +203,7 @@ static void explain_call(struct log_error_row *error)
     for (const struct call_error *each = call_errors; each < call_errors + ARRAY_LEN(call_errors); each++) {
         if (each->number == error->error_number && (!each->call || (error->call && strstr(error->call, each->call)))) {
             words_append(error->meaning, sizeof(error->meaning), " ", "%s", each->meaning);
-            error->error_class = each->error_class;
+            error->error_class = (uint8_t)each->error_class;
             return;
         }
     }

@@ -312,7 +312,7 @@ enum line_kind log_line_read(const char *line, struct log_error_row *error)
         for (size_t sign = 0; sign < ARRAY_LEN(libraries[i].signs) && libraries[i].signs[sign]; sign++) {
             if (!strstr(line, libraries[i].signs[sign]))
                 continue;
-            error->library = libraries[i].library;
+            error->library = (uint8_t)libraries[i].library;
             read_writer(line, error);
             return libraries[i].read(line, error);
         }

@@ -35,6 +35,7 @@ static void read_hosts(struct ui *ui, struct job_state *state)
 {
     struct job_overview *overview = &state->overview;
 
+    job_overview_free(overview);
     round_clear(&state->round);
     while (state->round.count < cluster_count(ui->input.cluster)) {
         struct snapshot *snapshot = LIST_PUSH(state->round);

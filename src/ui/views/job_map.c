@@ -19,12 +19,12 @@ static const char *rail_label(const struct job_overview *overview, int rail, cha
 static struct map_layout lay_out(const struct job_overview *overview, int width, bool shows_rails)
 {
     struct map_layout layout = { .shows_rails = shows_rails };
-    int count = (int)overview->hosts.count;
+    int count = MAX((int)overview->hosts.count, 1);
     char text[96];
 
     for (int rail = 0; shows_rails && rail < overview->rail_count; rail++)
         layout.label = MAX(layout.label, (int)text_width(rail_label(overview, rail, text)));
-    for (int i = 0; !shows_rails && i < count; i++)
+    for (size_t i = 0; !shows_rails && i < overview->hosts.count; i++)
         layout.label = MAX(layout.label, (int)text_width(overview->hosts.items[i].snapshot->host));
     layout.label = MIN(layout.label, width / 4) + 1;
     int room = MAX(width - MARGINS - layout.label, 1);
