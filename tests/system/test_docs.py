@@ -220,19 +220,20 @@ def test_every_command_works(here):
 
 GUIDE_RESULTS = [
     ["Congestion starts at leaf-08/8 to gpu-104", "◆ leaf-08/8"],
+    [r"QPN .*STATE", r"RC +RTS", "gpu-048"],
     [r"leaf-02/64 → spine", r"errors [1-9]"],
     ["qp holders", r"QPS▾.*\n.*daos_agent", "memlock limit"],
     ["master +priority", "standby +priority", "last answer"],
-    [r"PRIO +PFC +PAUSED", r"3 +on .* 26"],
+    ["Is RoCE lossless", r"mlx5_1/1 .*PFC off > ECN on: lossy with ECN"],
 ]
 
 
 @pytest.mark.parametrize("task", range(len(GUIDE_RESULTS)))
 def test_each_task_of_the_guide_takes_at_most_five_keys(here, task):
-    tasks = re.findall(r"^(rdmatop \S+) +# keys: (.*)$", (ROOT / "docs/guide.md").read_text(), re.M)
+    tasks = re.findall(r"^(rdmatop .*\S) +# keys: (.*)$", (ROOT / "docs/guide.md").read_text(), re.M)
     command, keys = tasks[task]
     assert len(tasks) == len(GUIDE_RESULTS) and len(keys.split()) <= 5
     with Terminal(here, command) as terminal:
-        terminal.expect("ACTIVE")
+        terminal.expect("ACTIVE|probably waiting for")
         terminal.press(*keys.split())
         terminal.expect(*GUIDE_RESULTS[task])

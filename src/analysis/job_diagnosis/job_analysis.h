@@ -1,6 +1,6 @@
 /*
  * Follows the ranks and QPs of jobs over time, on one host or many. It pairs QPs, and raises qp_stuck, job_hung and
- * job_straggler. docs/internals/jobs.md explains the reasoning. No I/O; one thread at a time.
+ * job_straggler. docs/internals/job-diagnosis.md explains the reasoning. No I/O; one thread at a time.
  */
 #pragma once
 
