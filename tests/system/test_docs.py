@@ -119,7 +119,7 @@ def run_together(function, cases):
 
 def is_dashboard(words):
     others = {"check", "route", "diff", "record", "report", "serve", "--json", "--csv", "--prometheus", "--trace",
-              "cable", "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
+              "cable", "why", "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
     return not others & set(words)
 
 
@@ -134,7 +134,9 @@ def assert_dashboard_draws_and_quits(host, line):
         terminal = Terminal(host, line, size=(132, 43))
     with terminal:
         # The followed recording has no recorder, so its rows are stale and have no rates.
-        terminal.expect("mlx5_7" if "--follow" in line else r"\d [GMT]b/s", seconds=PATIENCE)
+        # A job that hangs sends nothing.
+        terminal.expect("mlx5_7" if "--follow" in line else "Suspect" if "--demo=hang" in line else r"\d [GMT]b/s",
+                        seconds=PATIENCE)
         terminal.press("q")
         terminal.expect("EXIT=0", seconds=PATIENCE)
 
