@@ -17,6 +17,7 @@ struct card_id {
 };
 
 struct gpus_state {
+    bool is_guest, lacks_acs, lacks_vpd; /* as of the last scan */
     const struct section *gpus, *affinity, *tree;
     uint64_t scanned_ns;
     LIST(struct card_id) card_ids; /* read once, since the VPD comes slowly from the firmware */
@@ -118,22 +119,18 @@ static bool add_data_direct(struct gpu_host *host, const pci_entry_list *bus)
     return found;
 }
 
-static void note_what_is_unread(const struct source_poll *poll, const struct gpu_host *host)
+static void note_what_is_unread(const struct source_poll *poll, const struct gpus_state *state)
 {
-    bool lacks_acs = false, lacks_vpd = false;
+    bool lacks_acs = state->lacks_acs, lacks_vpd = state->lacks_vpd;
 
-    LIST_EACH (gpu, host->gpus) {
-        lacks_acs |= gpu->row.obstacle.kind == OBSTACLE_ACS_UNREAD;
-        lacks_vpd |= gpu->data_direct && !gpu->data_direct->card_id;
-    }
     if (lacks_acs || lacks_vpd)
         poll_note(poll, "gpudirect", TABLE(AFFINITY), SOURCE_DENIED,
                   "%s%s%s: that needs root, and devices that are awake", lacks_acs ? "ACS and ATS were not read" : "",
                   lacks_acs && lacks_vpd ? "; " : "",
                   lacks_vpd ? "the VPD that pairs Data Direct functions with adapters was not read" : "");
-    else if (host->gpus.count)
+    else if (section_count(state->gpus))
         poll_note(poll, "gpudirect", TABLE(AFFINITY), SOURCE_OK, "%s",
-                  host->is_guest ? "this is a virtual machine, so the real ACS settings cannot be seen" : "");
+                  state->is_guest ? "this is a virtual machine, so the real ACS settings cannot be seen" : "");
 }
 
 static void scan(struct gpus_state *state, const struct source_poll *poll)
@@ -156,10 +153,14 @@ static void scan(struct gpus_state *state, const struct source_poll *poll)
     }
     section_replace(&state->affinity, affinity_rows(&host));
     section_replace(&state->tree, pcie_tree_rows(&host.tree, host.is_guest));
-    LIST_EACH (gpu, host.gpus)
+    state->is_guest = host.is_guest;
+    state->lacks_acs = state->lacks_vpd = false;
+    LIST_EACH (gpu, host.gpus) {
         section_add_copy(gpus, &gpu->row);
+        state->lacks_acs |= gpu->row.obstacle.kind == OBSTACLE_ACS_UNREAD;
+        state->lacks_vpd |= gpu->data_direct && !gpu->data_direct->card_id;
+    }
     section_replace(&state->gpus, gpus);
-    note_what_is_unread(poll, &host);
     pcie_tree_free(&host.tree);
     free(host.gpus.items);
     free(host.adapters.items);
@@ -187,6 +188,7 @@ static void poll_gpus(void *context, struct source_poll *poll)
         scan(state, poll);
         state->scanned_ns = exhausted == file_exhaustion_count() ? poll->started_ns : 0;
     }
+    note_what_is_unread(poll, state);
     const struct section *scanned[] = { state->tree, state->affinity, state->gpus };
     for (size_t i = 0; i < ARRAY_LEN(scanned); i++)
         if (poll->wanted & TABLE_BIT(scanned[i]->table))
