@@ -22,7 +22,7 @@ model = static_library(
   'mad_access.c',
   'node_name_map.c',
   'object_rows.c',
-  'phy_port.c',
+  'phy_port_state.c',
   'phy_rows.c',
   'roce_rows.c',
   'route_rows.c',

@@ -5,7 +5,7 @@ recording = static_library(
   'codec/decompress.c',
   'codec/encode.c',
   'codec/frame.c',
-  'codec/round.c',
+  'codec/round_of_hosts.c',
   'codec/table_delta_decode.c',
   'codec/table_delta_encode.c',
   'episode_scan.c',

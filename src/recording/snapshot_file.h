@@ -3,7 +3,7 @@
 
 #include "base/user_file.h"
 #include "feed/sample_stream.h"
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 
 /*
  * Opens a file, or standard input for "-". Returns NULL, with one line in `error`, on failure. The stream returns

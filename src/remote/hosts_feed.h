@@ -4,7 +4,7 @@
 #include "feed/cluster.h"
 #include "feed/feed.h"
 #include "feed/sample_stream.h"
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 
 enum { CLUSTER_MAX_HOSTS = ROUND_MAX_HOSTS };
 

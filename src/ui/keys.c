@@ -4,7 +4,7 @@
 #include "ui/moving_average.h"
 #include "ui/save_keys.h"
 #include "ui/screen_frame.h"
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 
 #include <limits.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "ui/keys.h"
 #include "ui/moving_average.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 
 #include <string.h>
 

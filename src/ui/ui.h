@@ -11,7 +11,7 @@
 #include "ui/widgets/labelled_values.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/notice.h"
-#include "ui/widgets/port_heatmap.h"
+#include "ui/widgets/switch_port_heatmap.h"
 
 struct ui;
 

@@ -1,5 +1,5 @@
 /* Registers and PortExtendedSpeedsCounters: a series of readings of one port, through to its rows. */
-#include "backend/fabric/extended_speeds.h"
+#include "backend/fabric/extended_speeds_counters.h"
 #include "backend/fabric/register_layouts.h"
 #include "fuzz.h"
 #include "model/units.h"

@@ -1,5 +1,5 @@
 /* The arithmetic of bit error rates, and how they are shown. */
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 #include "model/units.h"
 #include "rig.h"
 

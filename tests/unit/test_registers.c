@@ -1,5 +1,5 @@
 /* Reading the physical layer in band: values, cost, and nodes that refuse or ignore the requests. */
-#include "backend/fabric/extended_speeds.h"
+#include "backend/fabric/extended_speeds_counters.h"
 #include "backend/fabric/fabric_refresh.h"
 #include "backend/fabric/own_cable.h"
 #include "backend/fabric/phy_tables.h"

@@ -1,7 +1,7 @@
 /* Whether a receiver's bit error rate is too high, is rising, or comes from one lane. */
 #include "analysis/cables/cable_diagnosis.h"
 #include "model/link_end.h"
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 
 #include <math.h>
 

@@ -194,13 +194,13 @@ void qps_pair(struct job_analysis *analysis);
 /* peer_fields.c */
 void forget_peers(struct job_host *host);
 
-/* balances.c */
+/* psn_balances.c */
 void balances_update(struct job_host *host);
 /* How many readings of the window lie within `tolerance` packets of `value`. */
 unsigned balance_count_near(const struct balance *balance, uint32_t value, int32_t tolerance);
 struct job_part *host_part(struct job_host *host, const char *job);
 
-/* staircase.c. A `party` of NULL means that there is no clear answer. */
+/* awaited_rank.c. A `party` of NULL means that there is no clear answer. */
 struct last_party {
     const struct party *party;
     bool is_exact;        /* it rests on PSNs that count from a common start, and not on what is usual */
@@ -212,7 +212,7 @@ struct last_party staircase_of_moving_job(const struct job *job, double least_wa
 /* Whether the balances show that no rank waits in a collective. */
 bool job_is_at_rest(const struct job *job);
 
-/* suspects.c */
+/* suspect_wording.c */
 struct suspect {
     const struct job_host *host;
     const struct rank *rank; /* NULL if only the host is known */

@@ -1,7 +1,7 @@
 /* From an error in a log, or a bare address, to a suspect. No I/O: the caller reads what each step asks for. */
 #pragma once
 
-#include "analysis/graph/rail_pairs.h"
+#include "analysis/graph/route_endpoints.h"
 #include "analysis/message_parts.h"
 #include "analysis/thresholds.h"
 #include "model/diagnosis_rows.h"

@@ -2,7 +2,7 @@
 #include "analysis/why/log_parser.h"
 
 #include "analysis/why/error_codes.h"
-#include "analysis/why/log_line.h"
+#include "analysis/why/log_line_parse.h"
 #include "base/text.h"
 
 #include <ctype.h>

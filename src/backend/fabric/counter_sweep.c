@@ -1,8 +1,8 @@
 #include "backend/fabric/counter_sweep.h"
 
 #include "backend/fabric/discovery.h"
+#include "backend/fabric/forbidden_nodes.h"
 #include "backend/fabric/mellanox_mads.h"
-#include "backend/fabric/node_access.h"
 
 #include <errno.h>
 #include <stdlib.h>

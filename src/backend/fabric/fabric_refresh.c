@@ -2,8 +2,8 @@
 
 #include "backend/fabric/counter_sweep.h"
 #include "backend/fabric/discovery.h"
+#include "backend/fabric/forbidden_nodes.h"
 #include "backend/fabric/forwarding_tables.h"
-#include "backend/fabric/node_access.h"
 #include "backend/fabric/topology_changes.h"
 
 #include <stdlib.h>

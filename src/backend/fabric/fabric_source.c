@@ -1,9 +1,9 @@
 /* Two sources share this code: `fabric` reads whole subnets, and `switches` only the neighbouring switches. */
 #include "backend/fabric/counter_sweep.h"
 #include "backend/fabric/fabric_refresh.h"
+#include "backend/fabric/forbidden_nodes.h"
 #include "backend/fabric/forwarding_tables.h"
 #include "backend/fabric/mellanox_mads.h"
-#include "backend/fabric/node_access.h"
 #include "backend/fabric/phy_tables.h"
 #include "backend/fabric/route_trace.h"
 #include "backend/fabric/switch_vitals.h"

@@ -1,8 +1,8 @@
 #include "backend/fabric/port_registers.h"
 
-#include "backend/fabric/extended_speeds.h"
-#include "backend/fabric/local_port_map.h"
+#include "backend/fabric/extended_speeds_counters.h"
 #include "backend/fabric/register_layouts.h"
+#include "backend/fabric/register_port_numbers.h"
 #include "backend/fabric/topology_rows.h"
 
 #include <errno.h>

@@ -17,7 +17,7 @@ void port_registers_queue_cable(struct fabric *fabric, struct node *node, unsign
 const struct phy_port *port_registers_result(const struct fabric *fabric, const struct node *node, unsigned number,
                                              uint64_t period_ns);
 
-/* For local_port_map.c and extended_speeds.c. The first creates them on first use. */
+/* For register_port_numbers.c and extended_speeds_counters.c. The first creates them on first use. */
 struct port_registers *port_registers(struct node *node, unsigned number);
 void port_registers_resume(struct fabric *fabric, struct node *node, unsigned number);
 /* A reading without counts, of the port's present width and speed. */

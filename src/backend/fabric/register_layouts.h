@@ -1,7 +1,7 @@
 /* Decodes the first block of Mellanox's registers. The layouts are those of mstflint's register tables. */
 #pragma once
 
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 
 /* Each function may read this many bytes of `reg`. */
 enum { REGISTER_BLOCK_BYTES = 220 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/mad/packet.h"
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 
 enum phy_depth {
     PHY_VERDICT,    /* only what a finding can rest on */

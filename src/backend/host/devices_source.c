@@ -1,5 +1,5 @@
 /* The source of the devices table, which lists even a stuck device, and of adapters that have no device. */
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/device/pci.h"
 #include "backend/host/pci_scan.h"
 

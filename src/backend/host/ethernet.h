@@ -1,7 +1,7 @@
 /* The network interface behind a RoCE or iWARP port: bonds, pause time, and flow control settings. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/device/netdev.h"
 #include "backend/host/port_counters.h"
 

@@ -1,7 +1,7 @@
 /* The GID and P_Key tables of a port. Each entry is a file, and on mlx5 each P_Key is a firmware command. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 
 struct cached_table {
     const struct section *rows;

@@ -1,5 +1,5 @@
 /* The source of the switch ports that Ethernet ports are cabled to. It asks lldpd, and never sends LLDP itself. */
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/device/netdev.h"
 #include "backend/host/lldp_reply.h"
 

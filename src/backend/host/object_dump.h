@@ -1,7 +1,7 @@
 /* Netlink dumps of CQs, MRs, PDs, SRQs, cm_ids, contexts and counter sets, and what they share with QPs. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/netlink/rdma_nldev.h"
 #include "model/object_rows.h"
 

@@ -1,7 +1,7 @@
 /* Finds the process and job that own each object, and adds up what each of them holds. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "base/hash_map.h"
 
 #define OWNER_TABLES (TABLE(PROCESSES) | TABLE(JOBS) | TABLE(UNACCOUNTED))

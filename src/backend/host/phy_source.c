@@ -1,5 +1,5 @@
 /* The source of the local ports' bit error rates and modules. It has its own threads, since modules answer slowly. */
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/device/netdev.h"
 #include "backend/fabric/own_cable.h"
 #include "backend/host/hwmon.h"

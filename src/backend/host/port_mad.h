@@ -1,7 +1,7 @@
 /* What MADs add to a local port: the far end of its cable, wide counters, and Omni-Path's virtual lanes. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/fabric/fabric_refresh.h"
 #include "backend/host/port_counters.h"
 #include "backend/mad/omnipath_counters.h"

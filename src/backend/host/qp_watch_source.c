@@ -1,6 +1,6 @@
 /* The source of the QPs that are on screen, which are queried by number at every refresh. */
-#include "backend/host/peer_lookup.h"
 #include "backend/host/peer_names.h"
+#include "backend/host/peer_sa_lookup.h"
 #include "backend/host/qp_context.h"
 #include "backend/host/qp_dump.h"
 #include "backend/host/qp_progress.h"

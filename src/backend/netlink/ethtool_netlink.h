@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/netlink/netlink.h"
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 
 /* Set the first two members. Each function returns 0 or a negative errno; -EOPNOTSUPP if the kernel is too old. */
 struct ethtool_target {

@@ -1,5 +1,5 @@
 /* rdmatop route [FROM] TO */
-#include "analysis/graph/rail_pairs.h"
+#include "analysis/graph/route_endpoints.h"
 #include "analysis/message_parts.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"

@@ -5,7 +5,7 @@
 #include "export/job_summary.h"
 #include "feed/cluster.h"
 #include "model/job_part_rows.h"
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 #include "recording/snapshot_file.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "recording/codec/bit_packing.h"
 #include "recording/codec/frame.h"
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 
 /* Zeroed means ready. */
 struct encoder {

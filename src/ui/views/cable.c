@@ -1,10 +1,10 @@
 /* One cable of the fabric, seen from one of its ends. */
 #include "ui/cable_findings.h"
 #include "ui/keys.h"
-#include "ui/views/fabric_pages.h"
+#include "ui/views/fabric_page_helpers.h"
 #include "ui/widgets/cable_lanes.h"
 #include "ui/widgets/cable_pane.h"
-#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/fabric_port_chart.h"
 #include "ui/widgets/subtabs.h"
 
 enum { SUBTAB_HISTORY, SUBTAB_COUNTERS, SUBTAB_VLS, SUBTAB_LANES };

@@ -1,6 +1,6 @@
 #include "ui/views/congestion_tree.h"
 
-#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/fabric_port_chart.h"
 
 enum { DEEPEST_TREE = 16, NAMES_WIDTH = 52, LEAST_HISTORY_WIDTH = 40 };
 

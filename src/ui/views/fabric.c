@@ -1,7 +1,7 @@
 /* The whole subnet: a map of switches and ports, a ranked list of links, or the nodes. */
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "ui/job_hosts.h"
+#include "ui/hosts_prompt.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
 #include "ui/views/fabric_map.h"

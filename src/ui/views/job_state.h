@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/job/job_overview.h"
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 #include "ui/ui.h"
 
 /* The metrics of a port, and then one of a process. */

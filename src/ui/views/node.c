@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
-#include "ui/views/fabric_pages.h"
+#include "ui/views/fabric_page_helpers.h"
 #include "ui/widgets/cable_pane.h"
-#include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 #define NODE_FACTS "type model lid ports tier guid contact"
 #define VITAL_FACTS "temperature_celsius fans fans_failed part serial"

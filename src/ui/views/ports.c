@@ -1,8 +1,8 @@
 /* Local ports against time, and every port of the switches that they are cabled to. */
 #include "ui/keys.h"
 #include "ui/widgets/meters.h"
-#include "ui/widgets/port_heatmap_draw.h"
 #include "ui/widgets/roce_line.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 enum pane { PANE_TIME, PANE_SWITCHES };
 

@@ -4,9 +4,9 @@
 #include "ui/keys.h"
 #include "ui/rails.h"
 #include "ui/snapshot_status.h"
-#include "ui/views/fabric_pages.h"
+#include "ui/views/fabric_page_helpers.h"
 #include "ui/widgets/cable_pane.h"
-#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/fabric_port_chart.h"
 
 struct route_state {
     uint64_t source_guid; /* one of this host's adapters; 0 for the one that the subnet is seen through */

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "ui/keys.h"
 #include "ui/views/manager_status.h"
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 #include "ui/widgets/wait_history.h"
 
 #include <math.h>

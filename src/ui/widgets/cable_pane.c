@@ -4,7 +4,7 @@
 #include "ui/cable_findings.h"
 #include "ui/port_totals.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/fabric_port_chart.h"
 
 static void explain_ticks(const struct ui *ui, struct pen *pen, struct cable cable)
 {

@@ -3,7 +3,7 @@
 #include "analysis/cables/cable_readings.h"
 #include "base/text.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "model/finding_titles.h"
 #include "ui/snapshot_status.h"
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 
 /* Columns of the axis. It is empty if `last` is before `first`. */
 struct extent {

@@ -1,7 +1,7 @@
 /* Who is using the network, busiest first. */
 #pragma once
 
-#include "ui/job_activity.h"
+#include "ui/job_ranking.h"
 #include "ui/ui.h"
 
 enum { JOBS_PANE_LEAST_HEIGHT = 5 };

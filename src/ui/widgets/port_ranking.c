@@ -3,8 +3,8 @@
 #include "ui/cable_findings.h"
 #include "ui/ui.h"
 #include "ui/widgets/cable_table.h"
-#include "ui/widgets/fabric_history.h"
-#include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/fabric_port_chart.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 enum { TEXT_WIDTH = 46, LEAST_HISTORY_WIDTH = 16, TALLEST_CHART = 4 };
 

@@ -1,7 +1,7 @@
 /* The whole fabric as a heatmap: a cell for each switch, in the colour of its worst port, by tier and rail. */
 #pragma once
 
-#include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 struct switch_layout {
     int width, height;

@@ -1,7 +1,7 @@
 /* Wait against time, for local ports. */
 #pragma once
 
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 
 /* Whether every port is Ethernet, where a port waits because it is paused. */
 bool only_pauses(const struct ui *ui);

@@ -1,7 +1,7 @@
 /* What is said about one cable, from readings that the test makes up. */
 #include "analysis/cables/cable_diagnosis.h"
 #include "model/link_end.h"
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 #include "rig.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "recording/codec/round.h"
+#include "recording/codec/round_of_hosts.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "ui/widgets/port_heatmap_draw.h"
+#include "ui/widgets/switch_port_heatmap_draw.h"
 
 #include "base/text.h"
 #include "ui/ui.h"

@@ -1,4 +1,4 @@
-#include "ui/widgets/graphs.h"
+#include "ui/widgets/traffic_graphs.h"
 
 #include "base/text.h"
 

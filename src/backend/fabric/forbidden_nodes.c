@@ -1,4 +1,4 @@
-#include "backend/fabric/node_access.h"
+#include "backend/fabric/forbidden_nodes.h"
 
 enum { PKEYS_PER_BLOCK = 32, TIMEOUTS_THAT_SHOW_A_PM_KEY = 8 };
 enum { PATH_DLID_AT = 40, PATH_SLID_AT = 42, PATH_PKEY_AT = 50, PATH_BY_LIDS_AND_PKEY = 1 << 4 | 1 << 5 | 1 << 13 };

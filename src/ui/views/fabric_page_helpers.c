@@ -1,4 +1,4 @@
-#include "ui/views/fabric_pages.h"
+#include "ui/views/fabric_page_helpers.h"
 
 enum table_id fabric_port_table(const struct ui *ui)
 {

@@ -1,4 +1,4 @@
-#include "model/phy_port.h"
+#include "model/phy_port_state.h"
 
 #include "base/text.h"
 #include "model/link_end.h"

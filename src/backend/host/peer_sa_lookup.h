@@ -1,7 +1,7 @@
 /* Asks the SA which node has a peer's LID. That needs no sweep of the fabric. */
 #pragma once
 
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "base/hash_map.h"
 
 /* What the SA said about the peers of one device's QPs. Zeroed means empty. */

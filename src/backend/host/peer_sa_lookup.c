@@ -1,4 +1,4 @@
-#include "backend/host/peer_lookup.h"
+#include "backend/host/peer_sa_lookup.h"
 
 #include "backend/host/peer_names.h"
 #include "backend/mad/access_probe.h"

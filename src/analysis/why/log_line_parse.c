@@ -2,7 +2,7 @@
  * The libraries have changed their wording many times, and launchers put their own prefixes before it. So a line is not
  * matched as a whole: each field is found by the words that come before it.
  */
-#include "analysis/why/log_line.h"
+#include "analysis/why/log_line_parse.h"
 
 #include "analysis/why/error_codes.h"
 #include "analysis/why/log_parser.h"

@@ -1,4 +1,4 @@
-#include "ui/widgets/port_heatmap.h"
+#include "ui/widgets/switch_port_heatmap.h"
 
 #include "model/host_rows.h"
 #include "model/route_rows.h"

@@ -1,7 +1,7 @@
 /* Drawing a heatmap of switches against their ports, with its legends. */
 #pragma once
 
-#include "ui/widgets/port_heatmap.h"
+#include "ui/widgets/switch_port_heatmap.h"
 
 enum { SWITCH_LABEL_SIZE = 160, NO_CABLE_TEXT_SIZE = 64 };
 

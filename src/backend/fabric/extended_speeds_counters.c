@@ -1,4 +1,4 @@
-#include "backend/fabric/extended_speeds.h"
+#include "backend/fabric/extended_speeds_counters.h"
 
 #include "backend/fabric/counter_sweep.h"
 #include "backend/fabric/port_registers.h"

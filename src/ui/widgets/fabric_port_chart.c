@@ -1,4 +1,4 @@
-#include "ui/widgets/fabric_history.h"
+#include "ui/widgets/fabric_port_chart.h"
 
 #include <math.h>
 

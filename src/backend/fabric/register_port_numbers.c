@@ -1,4 +1,4 @@
-#include "backend/fabric/local_port_map.h"
+#include "backend/fabric/register_port_numbers.h"
 
 #include "backend/fabric/port_registers.h"
 #include "backend/fabric/register_layouts.h"

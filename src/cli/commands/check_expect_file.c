@@ -1,4 +1,4 @@
-#include "cli/commands/check_plan.h"
+#include "cli/commands/check_expect_file.h"
 
 #include "base/text.h"
 #include "cli/parser/parser.h"

@@ -1,4 +1,4 @@
-#include "cli/commands/check_patterns.h"
+#include "cli/commands/check_unmatched_names.h"
 
 #include "base/glob.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "analysis/graph/rail_pairs.h"
+#include "analysis/graph/route_endpoints.h"
 
 #include "analysis/graph/node_names.h"
 #include "base/text.h"

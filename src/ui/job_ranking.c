@@ -1,4 +1,4 @@
-#include "ui/job_activity.h"
+#include "ui/job_ranking.h"
 
 #include "base/hash_map.h"
 

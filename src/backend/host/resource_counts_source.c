@@ -1,5 +1,5 @@
 /* The source of each device's object counts and limits. */
-#include "backend/device/device_pool.h"
+#include "backend/device/device_thread_pool.h"
 #include "backend/host/resource_counts.h"
 #include "backend/netlink/rdma_nldev.h"
 #include "base/text.h"

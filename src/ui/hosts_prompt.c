@@ -1,4 +1,4 @@
-#include "ui/job_hosts.h"
+#include "ui/hosts_prompt.h"
 
 #include "feed/cluster.h"
 #include "remote/slurm.h"
