@@ -152,3 +152,8 @@ def test_the_dashboard_shows_wait_on_our_switch_and_a_fail_over(fabric):
                         "SM ok", absent="ibwarn", seconds=30)
         terminal.press("q")
         assert_gentle(tap_counts(terminal.expect("EXIT=0").replace("\n", "")))
+
+
+def test_reading_bit_errors_leaves_the_subnet_managers_alive(fabric):
+    export(fabric, "--fabric -i 0.2")
+    assert sorted(row["state"] or "" for row in export(fabric, "-i 0 --tables sms")[0]["sms"]) == ["master", "standby"]

@@ -122,9 +122,9 @@ def test_roce_checks_the_gid_the_mtu_and_the_priority():
 def test_a_route_over_a_dead_link_is_the_suspect(fabric):
     uplink = fabric.json("mad-tap rdmatop route host2 host9 --json -i 0")["hops"][1]["port"]
     line = "from host2 to: host9 error polling LP CQ with status RETRY EXCEEDED ERROR status number 12"
+    assert not suspect(fabric.json(f"mad-tap rdmatop why '{line}' --json -i 0"))
     fabric.kill_sm(1)
     fabric.kill_sm(0)
-    assert not suspect(fabric.json(f"mad-tap rdmatop why '{line}' --json -i 0"))
     fabric.console(f'Unlink "leaf0"[{uplink}]')
     answer = fabric.json(f"mad-tap rdmatop why '{line}' --json -i 0")
     assert f"leaves leaf0 by port {uplink}" in suspect(answer)["message"]

@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-enum { EXTENDED_SPEEDS_COUNTERS = 0x1f, PORT_INFO_EXTENDED = 0x33, HAS_PORT_INFO_EXTENDED = 1 << 1 };
+enum { EXTENDED_SPEEDS_COUNTERS = 0x1f, PORT_INFO_EXTENDED = 0x33, HAS_PORT_INFO_EXTENDED = 1 << 1, IS_SM = 1 << 1 };
 
 /* A sum of counters that stop at all ones. It is unknown once any of them has. */
 struct sum {
@@ -62,6 +62,9 @@ unsigned extended_speeds_cost(const struct fabric *fabric, const struct node *no
     const struct port *port = node_port(node, number);
     const struct optional_attribute *attribute = &node->agent.extended_speeds;
 
+    /* An agent may pass an attribute that it lacks on to the host, and OpenSM has crashed on that under ibsim. */
+    if (node->type != NODE_SWITCH && node->capabilities & IS_SM)
+        return 0;
     /* Counters that have been read prove that no PM_Key bars us. */
     if (!port_is_up(port) || port->link.speed < SPEED_FDR || !port->link.lanes || port->link.planes ||
         !sweep_read_time(node, port) || !backoff_allows(&attribute->backoff, fabric_now(fabric)))
