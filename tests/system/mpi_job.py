@@ -28,8 +28,9 @@ class MpiJob:
             subprocess.run(["mpicc", "-O2", "-o", lab.folder / "ring", LAB / "ring.c"], check=True)
         lab.sh(f"mpi-job {lab.folder}/ring {ranks}")
         self.pids = [int(pid) for pid in lab.sh(f"cat /run/job/pid.{{0..{ranks - 1}}}").split()]
+        # Without dsync, the guest would keep the samples in its page cache for up to 30 s.
         self.watcher = int(lab.sh(f"""rdmatop job 77 --json -n 0 --tables findings,qps,processes,ports,job_pairs \\
-                                      >{self.output} 2>/tmp/warnings & echo $!"""))
+                                      > >(dd of={self.output} bs=1M oflag=dsync &>/dev/null) 2>/dev/null & echo $!"""))
         self.parsed = []
         eventually(lambda: sum(map(self.all_ranks_move, self.samples())) >= 5, 600, "the ranks' rates")
 
