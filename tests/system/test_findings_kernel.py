@@ -24,6 +24,6 @@ def test_a_link_taken_down_and_up_leaves_its_events(kernel):
     assert any(finding["kind"] == "link_down" for sample in samples for finding in sample["findings"])
     # Soft-RoCE can leave the kernel's GSI QP in ERR, which shows if QPs happen to be listed again.
     assert [finding for finding in samples[-1]["findings"] if "ib_core has 1 QP in ERR" not in finding["message"]] == []
-    up, down = samples[-1]["events"]
+    up, down = [event for event in samples[-1]["events"] if "ib_core" not in event["message"]]
     assert [(event["kind"], event["device"]) for event in (down, up)] == [("link_down", "rxe0"), ("link_up", "rxe0")]
     assert down["time"] < up["time"]
