@@ -74,7 +74,7 @@ static const struct key {
     { "ethtool", AT(ethtool_is_old), .words = "netlink|ioctl" },
     { "counters", AT(narrow_counters), .words = "wide|narrow" },
     { "fault", AT(cables), .words = "usual|all|ber|transmitter|fibre|hot|lane|flap|fan|rails|swap|real" },
-    { "registers", AT(registers), .words = "present|absent|refused|keyed|managed|old" },
+    { "registers", AT(registers), .words = "present|absent|refused|keyed|managed|old|twin" },
 };
 
 static bool parse_word(const char *words, const char *text, unsigned *position)

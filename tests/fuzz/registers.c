@@ -18,6 +18,7 @@ static void take(const uint8_t *reading, const uint8_t *reg, uint64_t at_ns, str
     unsigned variant = reading[KIND_AT] / KIND_COUNT % 2, lanes = reading[LANES_AT] % 13;
     struct ber_counts counts = { .at_ns = at_ns, .lanes = (uint8_t)lanes, .line_bps = phy_line_bps(lanes, SPEED_NDR) };
     struct fec_histogram histogram = port->histogram ? *port->histogram : (struct fec_histogram){ 0 };
+    struct lane_map map = decode_lane_map(reg);
     struct module_reading module;
     uint64_t resent;
 
@@ -31,7 +32,7 @@ static void take(const uint8_t *reading, const uint8_t *reg, uint64_t at_ns, str
         phy_take_counts(port, &counts);
         break;
     case MODULE:
-        module = decode_module(reg, lanes);
+        module = decode_module(reg, lanes, variant && module_is_shared(reg, lanes) ? &map : NULL);
         phy_take_module(port, &module);
         break;
     case LINK:

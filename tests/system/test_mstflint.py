@@ -55,7 +55,8 @@ def numbers(text):
 @pytest.mark.parametrize("spec, node, port, cage", [
     (CABLES, "leaf-03", 35, "18/1"), (CABLES, "gpu-041 mlx5_0", 1, None), (CABLES, "gpu-017 mlx5_2", 1, None),
     (CABLES, "spine-05", 9, "5/1"), ("ndr,hosts=4,fault=real,freeze=0", "gpu-017 mlx5_0", 1, None),
-    ("huge,hosts=60,freeze=3", "leaf-01", 23, "23"), ("xdr,hosts=80,freeze=3", "leaf-01", 66, "33/2")])
+    ("huge,hosts=60,freeze=3", "leaf-01", 23, "23"), ("xdr,hosts=80,freeze=3", "leaf-01", 66, "33/2"),
+    (f"{CABLES},registers=twin", "leaf-03", 36, "18/2")])
 def test_errors_and_module(here, spec, node, port, cage):
     theirs = mstlink(here, spec, node, f"-c -m {'-p ' + cage if cage else ''}")
     [ours], lanes = rows(spec, "fabric_phy", node, port), rows(spec, "fabric_phy_lanes", node, port)

@@ -19,6 +19,7 @@ static const struct allowed {
     { 0x5031, 0, 1, PORT_BITS },
     { 0x5031, 0, MICROWATTS | 3, PORT_BITS },
     { 0x5031, 0, 6, PORT_BITS },
+    { 0x5002, 0, 0, PORT_BITS },
     { 0x500a, 0, 0, PORT_BITS },
     { 0x503e, 0, 0, PORT_BITS },
     { 0x504a, 0, 0, PORT_BITS },

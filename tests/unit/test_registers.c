@@ -361,6 +361,36 @@ static void a_port_is_never_read_under_a_guessed_number(void **state)
     }
 }
 
+static void refuse_lane_map(uint8_t *mad)
+{
+    if (is_reply(mad, MELLANOX_CLASS, 0x51) && bytes_get(mad, 20, 4) == 0x5002)
+        bytes_put(mad, 4, 2, 0x14);
+}
+
+static void each_port_of_a_twin_module_has_its_own_light(void **state)
+{
+    enum { EXPORT, DASHBOARD, NO_MAP };
+
+    for (int way = EXPORT; way <= NO_MAP; way++) {
+        struct rig *rig = open_rig(SMALL ",registers=twin");
+        change_reply = way == NO_MAP ? refuse_lane_map : NULL;
+        assert_int_equal(sim_plant_cable_fault(rig->sim, "leaf-02", 11, SIM_DIRTY_FIBRE), 0);
+        assert_int_equal(sim_plant_cable_fault(rig->sim, "leaf-02", 14, SIM_DIRTY_FIBRE), 0);
+        for (unsigned second = 0; way == DASHBOARD && second < 300; second++)
+            rig_step(rig, PHY, 1);
+        if (way == DASHBOARD)
+            assert_true(sim_statistics(rig->sim).vendor_mads <= sim_statistics(rig->sim).performance_mads / 10);
+        else
+            export_after(rig, PHY, 1);
+        assert_rows(rig, FABRIC_PHY, "rx_power_dbm<-5", way == NO_MAP ? 0 : 2);
+        assert_rows(rig, FABRIC_PHY, "rx_power_dbm<-5 node=leaf-02 port=11", way != NO_MAP);
+        assert_rows(rig, FABRIC_PHY, "rx_power_dbm<-5 node=leaf-02 port=14", way != NO_MAP);
+        assert_rows(rig, FABRIC_PHY, "serial!=null", port_ends);
+        assert_in_range(export_after(rig, PHY, 30), 2 * port_ends, 3 * port_ends);
+        close_rig(rig);
+    }
+}
+
 /* Makes every link an EDR link with RS-FEC. The simulator has no PortInfoExtended. */
 static void pretend_edr(uint8_t *mad)
 {
@@ -423,7 +453,7 @@ static void older_firmware_gives_whole_dbm_and_no_false_zeros(void **state)
         struct ber_counts counts = { .lanes = 4 };
         memset(reg, fill, sizeof(reg));
         decode_bit_errors(reg, 7, &counts);
-        struct module_reading module = decode_module(reg, 4);
+        struct module_reading module = decode_module(reg, 4, NULL);
         assert_true(!counts.known && !module.cable_type && !*module.serial);
         assert_true(isnan(module.temperature_celsius) && isnan(module.lanes[0].rx_power_dbm));
     }
@@ -453,6 +483,7 @@ int main(void)
         cmocka_unit_test(switches_that_ignore_registers_are_each_tried_twice),
         cmocka_unit_test(a_key_that_is_set_later_stops_the_requests),
         cmocka_unit_test(a_port_is_never_read_under_a_guessed_number),
+        cmocka_unit_test(each_port_of_a_twin_module_has_its_own_light),
         cmocka_unit_test(the_standard_counters_are_read_in_the_layout_of_the_links_fec),
         cmocka_unit_test(older_firmware_gives_whole_dbm_and_no_false_zeros),
         cmocka_unit_test(a_split_connector_is_named_as_on_the_switch),

@@ -13,6 +13,7 @@
 /* In the order in which they are sent. The first is an adapter's trial. */
 enum port_read {
     READ_COUNTS,
+    READ_LANE_MAP,
     READ_MODULE,
     READ_FEC_MODE,
     READ_LAST_DOWN,
@@ -30,6 +31,7 @@ static void take_register(void *context, const struct mad_request *request, cons
 #define PORT_GET(id) REGISTER_GET(REGISTER_##id, take_register), .index = INDEX_LOCAL_PORT
 static const struct register_kind kinds[READ_COUNT] = {
     [READ_COUNTS] = { PORT_GET(PPCNT), .dwords = { PPCNT_BIT_ERRORS } },
+    [READ_LANE_MAP] = { PORT_GET(PMLP) },
     [READ_MODULE] = { PORT_GET(PDDR), .dwords = { 0, PDDR_MODULE | PDDR_IN_MICROWATTS } },
     [READ_FEC_MODE] = { PORT_GET(PDDR), .dwords = { 0, PDDR_LINK } },
     [READ_LAST_DOWN] = { PORT_GET(PDDR), .dwords = { 0, PDDR_LAST_DOWN } },
@@ -108,6 +110,8 @@ static unsigned reads_due(const struct fabric *fabric, const struct node *node, 
         once |= READ(LAST_DOWN);
     if (node->type == NODE_SWITCH && !read->phy.row.cage && (is_complete || fabric->scope == SCOPE_CABLE))
         once |= READ(CAGE);
+    if (read->shares_module && !read->lane_map.count)
+        once |= READ(LANE_MAP);
     if (is_complete || !made || period_due(read->module_ns, MODULE_PERIOD, now_ns))
         due |= READ(MODULE) | (is_up ? 0 : READ(DIAGNOSIS));
     if (is_up && is_complete)
@@ -173,19 +177,35 @@ static void take_histogram(struct phy_port *phy, const uint8_t *reg)
     }
 }
 
+static void take_module(struct fabric *fabric, const struct mad_request *request, const uint8_t *reg, uint64_t at_ns)
+{
+    struct node *node = request->subject;
+    const struct port *port = node_port(node, request->port);
+    struct port_readings *read = &port->registers->read;
+    unsigned lanes = port_is_up(port) && !port->link.planes ? port->link.lanes : 0;
+    bool was_shared = read->shares_module;
+
+    read->shares_module |= node->type == NODE_SWITCH && module_is_shared(reg, lanes);
+    struct module_reading module = decode_module(reg, lanes, read->shares_module ? &read->lane_map : NULL);
+    phy_take_module(&read->phy, &module);
+    read->module_ns = at_ns;
+    read->phy.row.head.read_ns = read->phy.ber.last.known ? read->phy.row.head.read_ns : at_ns;
+    /* Rolling reads have a budget, so they leave the map to the port's next turn. */
+    if (read->shares_module && !was_shared && !request->background && !register_is_missing(node, REGISTER_PMLP)) {
+        submit(fabric, node, request->port, READ_LANE_MAP);
+        submit(fabric, node, request->port, READ_MODULE);
+    }
+}
+
 static void take_other(enum port_read which, const struct port *port, const uint8_t *reg, uint64_t at_ns)
 {
     struct port_readings *read = &port->registers->read;
     struct phy_row *row = &read->phy.row;
-    struct module_reading module;
     struct fec_histogram bins;
     uint64_t resent;
 
-    if (which == READ_MODULE) {
-        module = decode_module(reg, port_is_up(port) && !port->link.planes ? port->link.lanes : 0);
-        phy_take_module(&read->phy, &module);
-        read->module_ns = at_ns;
-        row->head.read_ns = read->phy.ber.last.known ? row->head.read_ns : at_ns;
+    if (which == READ_LANE_MAP) {
+        read->lane_map = decode_lane_map(reg);
     } else if (which == READ_FEC_MODE) {
         decode_fec_mode(reg, row);
     } else if (which == READ_LAST_DOWN) {
@@ -217,6 +237,8 @@ static void take_register(void *context, const struct mad_request *request, cons
     port->registers->pending--;
     if (reg && which == READ_COUNTS)
         is_refused = !take_counts(node, port, reg, reply->at_ns);
+    else if (reg && which == READ_MODULE)
+        take_module(context, request, reg, reply->at_ns);
     else if (reg)
         take_other(which, port, reg, reply->at_ns);
     else if (!is_refused)

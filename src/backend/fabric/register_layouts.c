@@ -298,19 +298,51 @@ static float power_at(const uint8_t *reg, size_t offset, enum power_unit unit)
 
 enum { HAS_TEMPERATURE = 1, HAS_VOLTAGE = 2, HAS_TX = 4, HAS_RX = 8, HAS_BIAS = 16 };
 
-static void take_light(const uint8_t *reg, unsigned monitors, unsigned lanes, struct module_reading *module)
+struct lane_map decode_lane_map(const uint8_t *reg)
+{
+    unsigned width = register_bits(reg, 0x00, 7, 0), taken = 0;
+    bool has_rx_lanes = register_bits(reg, 0x00, 31, 31);
+    struct lane_map map = { 0 };
+
+    for (; map.count < MIN(width, PHY_MAX_LANES); map.count++) {
+        size_t at = 0x04 + 4 * (size_t)map.count;
+        unsigned lane = has_rx_lanes ? register_bits(reg, at, 27, 24) : register_bits(reg, at, 19, 16);
+        if (lane >= PHY_MAX_LANES || taken >> lane & 1)
+            return (struct lane_map){ 0 };
+        taken |= 1U << lane;
+        map.module_lanes[map.count] = (uint8_t)lane;
+    }
+    return map;
+}
+
+static bool is_lit(const uint8_t *reg, size_t lane)
+{
+    return bytes_get(reg, TX_POWER + 2 * lane, 2) || bytes_get(reg, BIAS + 2 * lane, 2);
+}
+
+bool module_is_shared(const uint8_t *reg, unsigned lanes)
+{
+    for (size_t lane = lanes; lanes && lane < PHY_MAX_LANES; lane++)
+        if (is_lit(reg, lane))
+            return true;
+    return false;
+}
+
+static void take_light(const uint8_t *reg, unsigned monitors, unsigned lanes, const struct lane_map *map,
+                       struct module_reading *module)
 {
     enum { BIAS_ALARMS = 0x98 };
     enum power_unit unit = power_unit_of(reg), rx = monitors & HAS_RX ? unit : 0, tx = monitors & HAS_TX ? unit : 0;
     float bias_ma = monitors & HAS_BIAS ? 0.002F * (float)(1 << register_bits(reg, 0xa0, 11, 10)) : NAN;
 
-    for (size_t lane = 0; lane < PHY_MAX_LANES; lane++) {
+    for (size_t lane = 0; lane < (map ? map->count : PHY_MAX_LANES); lane++) {
+        size_t source = map ? map->module_lanes[lane] : lane;
         /* Where the width is unknown, a lane with no light sent and no current is taken to be unused. */
-        if (lanes ? lane >= lanes : !bytes_get(reg, TX_POWER + 2 * lane, 2) && !bytes_get(reg, BIAS + 2 * lane, 2))
+        if (lanes ? lane >= lanes : !is_lit(reg, source))
             continue;
-        module->lanes[lane] = (struct lane_optics){ .rx_power_dbm = power_at(reg, RX_POWER + 2 * lane, rx),
-                                                    .tx_power_dbm = power_at(reg, TX_POWER + 2 * lane, tx),
-                                                    .bias_ma = unsigned_at(reg, BIAS + 2 * lane) * bias_ma };
+        module->lanes[lane] = (struct lane_optics){ .rx_power_dbm = power_at(reg, RX_POWER + 2 * source, rx),
+                                                    .tx_power_dbm = power_at(reg, TX_POWER + 2 * source, tx),
+                                                    .bias_ma = unsigned_at(reg, BIAS + 2 * source) * bias_ma };
     }
     module->rx_limits.high = power_at(reg, RX_ALARMS, rx);
     module->rx_limits.low = power_at(reg, RX_ALARMS + 2, rx);
@@ -333,7 +365,7 @@ static unsigned monitors_of(const uint8_t *reg)
            (bytes_get(reg, RX_POWER, 8) ? HAS_RX : 0) | (bytes_get(reg, BIAS, 8) ? HAS_BIAS : 0);
 }
 
-struct module_reading decode_module(const uint8_t *reg, unsigned lanes)
+struct module_reading decode_module(const uint8_t *reg, unsigned lanes, const struct lane_map *map)
 {
     enum { TEMPERATURE = 0x54, VOLTAGE = 0x56, TEMPERATURE_ALARMS = 0x88, VOLTAGE_ALARMS = 0x8c };
     struct module_reading module = module_reading_unknown();
@@ -359,7 +391,7 @@ struct module_reading decode_module(const uint8_t *reg, unsigned lanes)
         module.voltage_limits.low = unsigned_at(reg, VOLTAGE_ALARMS + 2) / 10000;
     }
     if (module.cable_type != CABLE_ACTIVE_COPPER)
-        take_light(reg, monitors, lanes, &module);
+        take_light(reg, monitors, lanes, map, &module);
     return module;
 }
 

@@ -21,8 +21,20 @@ void decode_histogram(const uint8_t *reg, struct fec_histogram *histogram);
 void decode_fec_mode(const uint8_t *reg, struct phy_row *row);
 void decode_diagnosis(const uint8_t *reg, struct phy_row *row);
 void decode_last_down(const uint8_t *reg, struct phy_row *row);
-/* PDDR page 3. `lanes` is the link's width, or 0 if that is unknown. */
-struct module_reading decode_module(const uint8_t *reg, unsigned lanes);
+
+/* The module's lane for each lane of a port. The second port of a twin-port OSFP has lanes 4 to 7. */
+struct lane_map {
+    uint8_t count, module_lanes[PHY_MAX_LANES];
+};
+/* PMLP. The count is 0 if the register names no lanes, or impossible ones. */
+struct lane_map decode_lane_map(const uint8_t *reg);
+/* PDDR page 3. Whether lanes beyond the link's width are lit, so that the first ones may be another port's. */
+bool module_is_shared(const uint8_t *reg, unsigned lanes);
+/*
+ * PDDR page 3. `lanes` is the link's width, or 0 if that is unknown. Without a map, the port has the module's first
+ * lanes. With one, the light of a lane that it lacks is unknown.
+ */
+struct module_reading decode_module(const uint8_t *reg, unsigned lanes, const struct lane_map *map);
 /* PLLP. NULL if the port has no cage. */
 const char *decode_cage(const uint8_t *reg);
 

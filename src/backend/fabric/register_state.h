@@ -1,6 +1,7 @@
 /* What the reading of registers keeps for each port, node and subnet. */
 #pragma once
 
+#include "backend/fabric/register_layouts.h"
 #include "backend/mad/packet.h"
 #include "model/phy_port_state.h"
 
@@ -21,6 +22,8 @@ struct port_registers {
         uint16_t local_port;
         uint16_t asked, refused; /* a bit for each read: since the link changed, and since `refused_ns` */
         uint8_t extra_turn;
+        bool shares_module; /* so its light is unknown without `lane_map` */
+        struct lane_map lane_map;
         struct phy_port phy;
     } read;
 };

@@ -22,6 +22,7 @@ static const struct listed_request {
     { REGISTER_PDDR, LOCAL_PORT_BITS, .dwords = { 0, PDDR_MODULE | PDDR_IN_MICROWATTS } },
     { REGISTER_PDDR, LOCAL_PORT_BITS, .dwords = { 0, PDDR_LAST_DOWN } },
     { REGISTER_PLIB, .index_bits = LOCAL_PORT_BITS },
+    { REGISTER_PMLP, .index_bits = LOCAL_PORT_BITS },
     { REGISTER_PPHCR, .index_bits = LOCAL_PORT_BITS },
     { REGISTER_PLLP, .index_bits = LOCAL_PORT_BITS },
     { REGISTER_MFSM, .index_bits = TACHOMETER_BITS },

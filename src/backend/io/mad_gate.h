@@ -8,6 +8,7 @@ enum { GENERAL_INFO = 0x17, CONFIG_SPACE_ACCESS = 0x50, ACCESS_REGISTER = 0x51, 
 
 /* The registers that may be read. */
 enum register_id {
+    REGISTER_PMLP = 0x5002,  /* which lanes of its module a local port uses */
     REGISTER_PPCNT = 0x5008, /* a port's counters */
     REGISTER_PLIB = 0x500a,  /* the InfiniBand number of a local port */
     REGISTER_PDDR = 0x5031,  /* a port's diagnostics */

@@ -179,13 +179,41 @@ static uint16_t coded_power(const struct query *query, double dbm)
     return (uint16_t)lrint(in_microwatts ? 1000 * pow(10, dbm / 10) : dbm);
 }
 
+/* The other port in the same module of a switch, or NULL. */
+static const struct port *twin_of(const struct query *query)
+{
+    unsigned number = query->port->number % 2 ? query->port->number + 1U : query->port->number - 1U;
+
+    if (query->sim->spec.registers != REGISTERS_TWIN || !node_is_switch(query->node) ||
+        number > query->node->port_count)
+        return NULL;
+    return &query->node->ports[number];
+}
+
+static unsigned first_module_lane(const struct query *query, const struct port *port)
+{
+    return twin_of(query) && port->number % 2 == 0 ? SIM_LANES : 0;
+}
+
+static void put_light(struct query *query, const struct port *port, const struct module *module)
+{
+    for (size_t lane = 0; lane < port->lanes; lane++) {
+        size_t at = 2 * (first_module_lane(query, port) + lane);
+        put_field(query->reply + 0x58 + at, 2, coded_power(query, module->rx_dbm[lane]));
+        put_field(query->reply + 0x68 + at, 2, coded_power(query, module->tx_dbm[lane]));
+        put_field(query->reply + 0x78 + at, 2, (uint64_t)lrintf(module->bias_ma[lane] * 500));
+    }
+}
+
 static void put_monitors(struct query *query, const struct module *module)
 {
+    const struct port *twin = twin_of(query);
+
     put_bits(query, 0x54, 0, (uint64_t)lrintf(module->celsius * 256) << 16 | (uint64_t)lrintf(module->volts * 1e4F));
-    for (size_t lane = 0; lane < query->port->lanes; lane++) {
-        put_field(query->reply + 0x58 + 2 * lane, 2, coded_power(query, module->rx_dbm[lane]));
-        put_field(query->reply + 0x68 + 2 * lane, 2, coded_power(query, module->tx_dbm[lane]));
-        put_field(query->reply + 0x78 + 2 * lane, 2, (uint64_t)lrintf(module->bias_ma[lane] * 500));
+    put_light(query, query->port, module);
+    if (twin && twin->peer) {
+        struct module other_half = sim_end_module(query->sim, twin);
+        put_light(query, twin, &other_half);
     }
     put_bits(query, 0x88, 0, (uint64_t)80 * 256 << 16 | (uint16_t)(-10 * 256));
     put_bits(query, 0x8c, 0, (uint64_t)35000 << 16 | 31000);
@@ -267,7 +295,7 @@ static int answer_port(struct query *query, unsigned id)
     case PMLP:
         put_bits(query, 0x00, 0, port->lanes_enabled);
         for (unsigned lane = 0; lane < port->lanes_enabled; lane++)
-            put_bits(query, 0x04 + 4 * lane, 16, lane << 8 | lane);
+            put_bits(query, 0x04 + 4 * lane, 16, (uint64_t)(first_module_lane(query, port) + lane) * 0x101);
         break;
     case PAOS:
         put_bits(query, 0x00, 0, port->up ? 0x101 : 0x102);
