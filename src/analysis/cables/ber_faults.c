@@ -163,9 +163,14 @@ void find_ber_faults(const struct cable_end *end, struct cable_symptom faults[CA
 {
     struct ber_limits limits = ber_limits_of(end->row);
     double normal = NORMAL_SHARE * fmin(limits.of[BER_RAW], HIGHEST_PUBLISHED_RAW_BER);
+    double recent = end->row->recent_raw_ber.value;
+    /* Cleaning or reseating takes the link down, and the span still holds the raw errors from before that. */
+    bool was_repaired = end->has_flapped && recent > 0 && recent < normal;
 
-    for (enum ber_kind kind = 0; kind < BER_LANE_0; kind++)
+    for (enum ber_kind kind = was_repaired ? BER_EFFECTIVE : BER_RAW; kind < BER_LANE_0; kind++)
         check_limit(end, kind, &limits, &faults[CABLE_HIGH_BER]);
+    if (was_repaired)
+        return;
     if (!limits.is_published)
         compare_with_like_links(end, &faults[CABLE_HIGH_BER]);
     check_lanes(end->row, limits.of[BER_RAW], normal, &faults[CABLE_BAD_LANE]);

@@ -150,6 +150,24 @@ static void lanes_and_trends_matter_only_near_the_limit(void **state)
     assert_says(diagnose(&rising, NULL).message, "is 6.0e-6, up from 1.2e-7");
 }
 
+static void a_reseated_cable_is_judged_by_its_recent_raw_ber(void **state)
+{
+    struct phy_row end = healthy_end("a");
+    struct cable_end ends[2] = { { .row = &end } };
+    struct cable_diagnosis diagnosis;
+
+    set_span(&end, 1500);
+    ROW_SET(&end, worst_lane, 2);
+    end.raw_ber = measured(1e-4);
+    end.worst_lane_ber = measured(4e-4);
+    end.other_lanes_ber = end.recent_raw_ber = measured(5e-9);
+    assert_true(cable_diagnose(ends, NULL, &diagnosis));
+    ends[0].has_flapped = true;
+    assert_false(cable_diagnose(ends, NULL, &diagnosis));
+    end.recent_raw_ber = measured(1e-4);
+    assert_true(cable_diagnose(ends, NULL, &diagnosis));
+}
+
 static void without_a_published_limit_like_links_decide(void **state)
 {
     struct phy_row end = healthy_end("a");
@@ -251,6 +269,7 @@ int main(void)
         cmocka_unit_test(a_ber_counts_only_with_enough_errors),
         cmocka_unit_test(old_errors_never_count_against_a_host),
         cmocka_unit_test(lanes_and_trends_matter_only_near_the_limit),
+        cmocka_unit_test(a_reseated_cable_is_judged_by_its_recent_raw_ber),
         cmocka_unit_test(without_a_published_limit_like_links_decide),
         cmocka_unit_test(light_says_which_end_to_touch),
         cmocka_unit_test(readings_that_mean_nothing_raise_nothing),
