@@ -459,6 +459,16 @@ static void older_firmware_gives_whole_dbm_and_no_false_zeros(void **state)
     }
 }
 
+static void a_module_that_is_starting_has_no_readings(void **state)
+{
+    /* A transceiver that has all five monitors. */
+    uint8_t reg[REGISTER_BLOCK_BYTES] = { [0x0c] = 0x20, [0x44] = 'S', [0xa6] = 0x1f };
+    struct module_reading module = decode_module(reg, 4, NULL);
+
+    assert_string_equal(module.serial, "S");
+    assert_true(isnan(module.temperature_celsius) && isnan(module.voltage) && isnan(module.lanes[0].bias_ma));
+}
+
 static void a_split_connector_is_named_as_on_the_switch(void **state)
 {
     uint8_t reg[REGISTER_BLOCK_BYTES] = { [3] = 17 };
@@ -486,6 +496,7 @@ int main(void)
         cmocka_unit_test(each_port_of_a_twin_module_has_its_own_light),
         cmocka_unit_test(the_standard_counters_are_read_in_the_layout_of_the_links_fec),
         cmocka_unit_test(older_firmware_gives_whole_dbm_and_no_false_zeros),
+        cmocka_unit_test(a_module_that_is_starting_has_no_readings),
         cmocka_unit_test(a_split_connector_is_named_as_on_the_switch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

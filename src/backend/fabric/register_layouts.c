@@ -380,6 +380,9 @@ struct module_reading decode_module(const uint8_t *reg, unsigned lanes, const st
     take_identity(reg, &module);
     if (module.cable_type == CABLE_PASSIVE_COPPER)
         return module;
+    /* A module that is still starting reads as zeros, and no module that answers has no supply. */
+    if (monitors & HAS_VOLTAGE && !bytes_get(reg, TEMPERATURE, 4))
+        return module;
     if (monitors & HAS_TEMPERATURE) {
         module.temperature_celsius = signed_at(reg, TEMPERATURE) / 256;
         module.temperature_limits.high = signed_at(reg, TEMPERATURE_ALARMS) / 256;
