@@ -18,6 +18,9 @@
 #define assert_near(rig, table, filter, key, expected, tolerance) \
     assert_true(rig_is_near(rig_value(rig, TABLE_##table, filter, key), expected, tolerance))
 
+/* The master and the standby are not asked for the standard counters. */
+enum { SM_HOSTS = 2 };
+
 static unsigned port_ends, nodes;
 /* A test may set these to change what is sent and received. */
 static void (*change_reply)(uint8_t *mad);
@@ -263,7 +266,7 @@ static void a_node_that_refuses_costs_one_trial_an_hour(void **state)
         export_after(rig, ALL_PHY, minute ? 60 : 0);
     assert_int_equal(sim_statistics(rig->sim).register_mads, nodes);
     assert_int_equal(sim_statistics(rig->sim).vendor_mads, 2 * nodes);
-    assert_rows(rig, FABRIC_PHY, "source=extended-speeds serial=null symbol_ber=null", port_ends);
+    assert_rows(rig, FABRIC_PHY, "source=extended-speeds serial=null symbol_ber=null", port_ends - SM_HOSTS);
     assert_text(rig, FABRIC_PHY, "raw_ber>5e-7", "ber_basis", "estimated");
     assert_near(rig, FABRIC_PHY, "node=leaf-02 port=12", "raw_ber", 1e-6, 0.05);
     assert_int_equal(export_after(rig, PHY, 180), 2 * nodes);
@@ -323,7 +326,7 @@ static void a_key_that_is_set_later_stops_the_requests(void **state)
     /* What was in flight, and one more for each of the first few timeouts. */
     assert_in_range(export_after(rig, PHY, 30), 1, 80);
     assert_in_range(export_after(rig, PHY, 200) + export_after(rig, PHY, 600), 1, 4);
-    assert_rows(rig, FABRIC_PHY, "source=extended-speeds serial=null", port_ends);
+    assert_rows(rig, FABRIC_PHY, "source=extended-speeds serial=null", port_ends - SM_HOSTS);
     drops_registers = false;
     export_after(rig, PHY, 3700);
     assert_rows(rig, FABRIC_PHY, "source=registers stale=no", port_ends);
