@@ -1,5 +1,6 @@
 """GPUs from sysfs: the tree against lstopo, distances, and each fault of GPUDirect beside its healthy look-alikes."""
 import json
+import shutil
 import struct
 import subprocess
 from xml.etree import ElementTree
@@ -44,6 +45,26 @@ def test_healthy_trees_nest_as_in_lstopo_and_raise_nothing(tmp_path, shape):
     assert [(row["pci_address"], row["model"], row["gpudirect"]) for row in tables["gpus"]] == \
         [(part.address, "NVIDIA H100", "ready") for part in machine.gpus]
     assert findings(machine) == []
+
+
+@pytest.mark.parametrize("has_devices", [False, True])
+def test_a_capture_without_drivers_has_no_missing_adapters(tmp_path, has_devices):
+    machine = switched(tmp_path, 2)
+    for part in machine.parts():
+        part.driver = None
+    line = machine.write()
+    for card in machine.cards:
+        next((machine.root / card.path).glob("infiniband/*/device")).unlink()
+        if not has_devices:
+            shutil.rmtree(machine.root / card.path / "infiniband")
+    if not has_devices:
+        shutil.rmtree(machine.root / "class/infiniband")
+    line = "--json", "-i", 0, "--tables", "gpus,findings", *line
+    tables = json.loads(run(*line).stdout)
+    assert len(tables["gpus"]) == 2 and tables["findings"] == []
+    (machine.root / "bus/pci/drivers").mkdir()
+    assert {row["kind"] for row in json.loads(run(*line).stdout)["findings"]} == \
+        (set() if has_devices else {"device_missing"})
 
 
 def test_distances(tmp_path):

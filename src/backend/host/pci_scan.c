@@ -91,9 +91,30 @@ static enum function_status status_with_driver(const struct function *function)
     return is_rdma_class(function->class) ? FUNCTION_NO_DEVICE : 0;
 }
 
+static bool has_folder(const struct backend *backend, const char *parent, const char *name)
+{
+    name_list files;
+    int error = file_names(backend->io, &files, "%s/%s", parent, name);
+
+    name_list_free(&files);
+    return !error;
+}
+
+/* A capture made from lspci or hwloc may hold only the PCI tree. It then says nothing of which cards work. */
+static bool is_only_a_pci_tree(const struct backend *backend, const pci_entry_list *bus, const struct device_list *list)
+{
+    if (list->devices.count || !backend->settings->sysfs || has_folder(backend, backend->sysfs, "bus/pci/drivers"))
+        return false;
+    LIST_EACH (entry, *bus)
+        if (file_link_name(backend->io, "%s/bus/pci/devices/%s/driver", backend->sysfs, entry->address))
+            return false;
+    return true;
+}
+
 static enum function_status status_without_driver(const struct function *function, const struct device_list *list)
 {
-    if (!is_rdma_adapter(function, list))
+    /* Only a driver makes that folder, so such a capture merely lacks the link. */
+    if (!is_rdma_adapter(function, list) || has_folder(function->backend, function->folder, "infiniband"))
         return 0;
     /* A function that is set aside for a guest has no driver until the guest starts. */
     const char *reserved = file_name(function->backend->io, "%s/driver_override", function->folder);
@@ -107,6 +128,8 @@ struct section *pci_scan(const struct backend *backend, const struct device_list
     struct io *io = backend->io;
     pci_entry_list bus = pci_bus_list(backend, max_age_ns);
 
+    if (is_only_a_pci_tree(backend, &bus, devices))
+        bus.count = 0;
     LIST_EACH (entry, bus) {
         struct function function = { .backend = backend, .class = entry->class };
         FORMAT(function.folder, "%s/bus/pci/devices/%s", backend->sysfs, entry->address);
