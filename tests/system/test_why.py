@@ -72,6 +72,19 @@ def test_congestion_on_the_way_is_the_suspect_and_only_on_its_own_rail():
     assert not suspect(other_rail) and "8 of the 8 hops there and back" in said(other_rail, "ruled_out")
 
 
+def test_congestion_on_the_way_to_another_host_is_only_a_lead():
+    for peer in "10.10.0.50", "10.0.0.104":
+        answer = why(nccl(peer=peer), "ndr")
+        assert not suspect(answer) and "Congestion starts at leaf-08" in said(answer, "lead")
+
+
+def test_without_the_peer_and_the_rail_a_busy_port_is_only_a_lead():
+    for text in "192.0.2.1", "qp 99999", nccl(peer="192.0.2.1", rest="").replace("41201", "7"):
+        answer = why(text, "roce")
+        assert not suspect(answer) and "Pause storm" in said(answer, "lead")
+    assert "Pause storm" in suspect(why("192.0.2.1", "roce", "-d", "mlx5_0"))["message"]
+
+
 def test_a_bad_cable_at_the_peer_is_found_without_knowing_the_rail():
     line = ("[[1,1],2][btl_openib_component.c:3496:handle_wc] from gpu-002 to: gpu-041.cluster error polling LP CQ "
             "with status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0")

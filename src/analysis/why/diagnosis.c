@@ -3,6 +3,7 @@
 
 #include "analysis/why/error_codes.h"
 #include "analysis/why/log_parser.h"
+#include "model/route_rows.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -28,8 +29,16 @@ struct diagnosis_row *diagnosis_add(struct diagnosis *diagnosis, enum diagnosis_
     return &added->row;
 }
 
+static bool is_on_route(const struct diagnosis *diagnosis, const struct subject *port)
+{
+    SECTION_EACH (const struct hop_row, hop, diagnosis->hops)
+        if (hop->guid == port->guid && hop->port == port->port)
+            return true;
+    return false;
+}
+
 /* 0 for a kind that does not make packets go missing. */
-static enum weight weight_of(const struct finding_row *finding, const struct log_error_row *error)
+static enum weight weight_of(const struct diagnosis *diagnosis, const struct finding_row *finding)
 {
     switch (finding->kind) {
     case FINDING_DEVICE_MISSING:
@@ -45,12 +54,14 @@ static enum weight weight_of(const struct finding_row *finding, const struct log
     case FINDING_LINK_DISCARDS:
     case FINDING_PAUSE_STORM:
     case FINDING_PAUSE_SOURCE:
-    case FINDING_CONGESTION_ROOT:
         return WEIGHT_LOSS;
+    case FINDING_CONGESTION_ROOT:
+        /* Congestion on the way to another host would otherwise be blamed for the errors about every peer. */
+        return is_on_route(diagnosis, &finding->subject) ? WEIGHT_LOSS : WEIGHT_HINT;
     case FINDING_ROCE_LOSSY:
         return WEIGHT_CONGESTION;
     case FINDING_RESOURCE_NEAR_LIMIT:
-        return error->error_number == ENOMEM ? WEIGHT_MISMATCH : 0;
+        return diagnosis->error.error_number == ENOMEM ? WEIGHT_MISMATCH : 0;
     case FINDING_BOND_DEGRADED:
     case FINDING_LINK_DEGRADED:
     case FINDING_MODULE_HOT:
@@ -69,7 +80,7 @@ static enum weight weight_of(const struct finding_row *finding, const struct log
 
 bool diagnosis_add_finding(struct diagnosis *diagnosis, const struct finding_row *finding, const char *host)
 {
-    enum weight weight = weight_of(finding, &diagnosis->error);
+    enum weight weight = weight_of(diagnosis, finding);
     struct subject subject = finding->subject;
 
     if (!weight)
@@ -154,12 +165,23 @@ static void add_lead_from_code(struct diagnosis *diagnosis)
                "GPU error.");
 }
 
+/* Without the peer and the rail, nothing ties a port's readings to this connection. */
+static bool is_located(const struct diagnosis *diagnosis)
+{
+    const struct connection_end *source = &diagnosis->ends[0], *peer = &diagnosis->ends[1];
+
+    return peer->nodes.count || peer->snapshot || source->device || connection_end_only_port(source);
+}
+
 /* A fault of the network cannot cause an error that one of the two hosts raised itself. */
 static bool can_explain(const struct diagnosis *diagnosis, const struct weighed_row *lead)
 {
     const struct log_error_row *error = &diagnosis->error;
 
     if (lead->weight < WEIGHT_CONGESTION)
+        return false;
+    /* A failing link on the host that logged an error is worth naming, whichever rail it is on. */
+    if (!is_located(diagnosis) && lead->weight != WEIGHT_CODE && (!error->library || lead->weight < WEIGHT_BAD_LINK))
         return false;
     if (lead->weight == WEIGHT_CODE || !error->error_class || error->error_class == ERROR_NO_ANSWER ||
         error->error_class >= ERROR_CONSEQUENCE)
@@ -211,6 +233,7 @@ void diagnosis_conclude(struct diagnosis *diagnosis, const struct focus *focus, 
     struct section *findings = section_create(TABLE_FINDINGS, 0);
     struct weighed_row *suspect = NULL;
 
+    diagnosis->hops = traced->sections[TABLE_HOPS];
     /* The fabric knows both ends of a cable, so its account of a fault comes before a host's. */
     diagnosis_check_routes(diagnosis, focus, traced);
     diagnosis_check_hosts(diagnosis);
@@ -222,6 +245,9 @@ void diagnosis_conclude(struct diagnosis *diagnosis, const struct focus *focus, 
         suspect->row.result = RESULT_SUSPECT;
     else if (diagnosis->error.library)
         say_what_is_next(diagnosis);
+    else if (!is_located(diagnosis))
+        FORMAT(DIAGNOSIS_SAY(diagnosis, UNSEEN, "The route, since neither the peer nor the rail is known.")->advice,
+               "Give the peer's LID or GID, or choose the rail with -d DEVICE.");
     LIST_EACH (finding, diagnosis->findings)
         section_add_copy(findings, finding);
     section_replace(&traced->sections[TABLE_FINDINGS], findings);

@@ -38,7 +38,8 @@ struct diagnosis {
 
     struct connection_end ends[2]; /* the one that reported the error, and its peer */
     const struct qp_row *qp;
-    uint32_t routes_out; /* how many of the routes lead to the peer; as many lead back */
+    uint32_t routes_out;        /* how many of the routes lead to the peer; as many lead back */
+    const struct section *hops; /* of those routes, or NULL */
     LIST(struct weighed_row {
         struct diagnosis_row row;
         enum weight weight;
@@ -69,5 +70,7 @@ bool diagnosis_add_finding(struct diagnosis *diagnosis, const struct finding_row
 bool diagnosis_check_counters(struct diagnosis *diagnosis, const struct link *link, struct subject subject,
                               const char *name);
 
+/* NULL unless the end's host was read, and exactly one of its ports is meant. */
+const struct port_row *connection_end_only_port(const struct connection_end *end);
 void diagnosis_check_hosts(struct diagnosis *diagnosis);
 void diagnosis_check_routes(struct diagnosis *diagnosis, const struct focus *focus, const struct snapshot *traced);

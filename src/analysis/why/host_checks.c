@@ -29,8 +29,7 @@ static bool is_end_port(const struct connection_end *end, const struct port_row 
                        : port->link.state >= PORT_ACTIVE && port_is_counted(end->snapshot, port);
 }
 
-/* NULL unless exactly one port is meant. */
-static const struct port_row *only_port(const struct connection_end *end)
+const struct port_row *connection_end_only_port(const struct connection_end *end)
 {
     const struct port_row *found = NULL;
 
@@ -125,7 +124,7 @@ static void check_gid(struct diagnosis *diagnosis, const struct connection_end *
 static void check_mtu(struct diagnosis *diagnosis, const struct connection_end *end, const struct port_row *port)
 {
     const struct connection_end *peer = &diagnosis->ends[1];
-    const struct port_row *other = only_port(peer);
+    const struct port_row *other = connection_end_only_port(peer);
     unsigned largest = 0;
 
     SECTION_EACH (const struct port_row, sibling, end->snapshot->sections[TABLE_PORTS])
@@ -191,7 +190,7 @@ static void check_port(struct diagnosis *diagnosis, const struct connection_end 
                  diagnosis_check_counters(diagnosis, &port->link, subject_of(end, port), port_words(end, port).text));
     if (!has_leads)
         words_append(healthy, size, ", ", "%s/%u", port->device, port->port);
-    if (port->protocol != PROTOCOL_ROCE || port != only_port(end))
+    if (port->protocol != PROTOCOL_ROCE || port != connection_end_only_port(end))
         return;
     if (end == diagnosis->ends) {
         check_gid(diagnosis, end, port);
