@@ -40,6 +40,7 @@ static void write_suspect(FILE *out, const struct finding_row *suspect)
     fputc('\n', out);
     if (!suspect) {
         fputs("No suspect: no rank was seen to hang, to resend without progress, or to hold the others up.\n", out);
+        fputs("A slow rank may need 30 s of watching to show; --watch 30 allows that.\n", out);
         return;
     }
     plain_text_write_labelled(out, suspect->severity >= SEVERITY_WARNING ? "Suspect" : "Note", suspect->message);

@@ -36,6 +36,11 @@ def test_other_jobs_are_left_out_on_every_host():
                 assert document["job_parts"][0]["qps"] == document["jobs"][0]["qps"] > 0
 
 
+def test_a_summary_without_a_suspect_says_how_long_a_straggler_takes_to_show():
+    assert "--watch 30" in run("job", 48213, "--demo=calm=1", "-i", 0.1).stdout
+    assert "--watch 30" not in run("job", 48213, "--demo=straggler").stdout
+
+
 def test_a_host_that_is_down_is_an_outlier():
     shell = 'sh -c "[ \\$1 = a ] && eval exec \\$2; echo no route >&2; exit 255" --'
     done = run("job", 48213, "--demo=calm=1", "-i", 0.1, "--hosts", "a,b", "--ssh", shell, status=1)
