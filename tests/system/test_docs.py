@@ -208,6 +208,7 @@ def test_every_command_works(here):
                     "TZ": zone}
         host.folder.mkdir()
         (host.folder / "rack7.txt").write_text("gpu001\n")
+        (host.folder / "job.log").write_text("completion failed: transport retry counter exceeded\n")
         for name, kind in re.findall(r"(?<!-o )(?<!record )(?<!--state )(?<!--excerpt )\b(\w+\.(json|rec))\b", line):
             os.link(here.folder / f"sample.{kind}", host.folder / name)
         if "--expect plan.csv" in line:
