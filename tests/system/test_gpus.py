@@ -113,6 +113,13 @@ def test_a_redirect_between_adapter_and_gpu_is_named(tmp_path, end, acs):
     assert {row["name"]: row["status"] for row in machine.tables()["sources"]}["gpudirect"] == "denied"
 
 
+def test_acs_on_the_bridges_of_an_aws_guest_is_no_fault(tmp_path):
+    machine = switched(tmp_path, 1)
+    port = machine.cards[0].above
+    port.acs, port.ids = ISOLATING, (0x1d0f, 0x0200)
+    assert findings(machine) == []
+
+
 def test_acs_is_right_with_ats_in_a_guest_and_for_a_guest(tmp_path):
     machine = switched(tmp_path, 1)
     card = machine.cards[0]

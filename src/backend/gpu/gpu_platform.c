@@ -14,11 +14,13 @@ static bool procfs_matches_sysfs(const struct backend *backend)
 static bool has_emulated_bridge(const struct pcie_tree *tree)
 {
     enum { VMWARE = 0x15ad, INTEL = 0x8086, QEMU_IOH3420 = 0x3420, TEXAS_INSTRUMENTS = 0x104c, QEMU_XIO3130 = 0x8232 };
+    enum { NITRO_BRIDGE = 0x0200 };
 
     LIST_EACH (node, tree->nodes) {
         struct pci_id id = (*node)->id;
         if (id.vendor == QEMU_PCI_VENDOR || id.vendor == VMWARE || (id.vendor == INTEL && id.device == QEMU_IOH3420) ||
-            (id.vendor == TEXAS_INSTRUMENTS && id.device == QEMU_XIO3130))
+            (id.vendor == TEXAS_INSTRUMENTS && id.device == QEMU_XIO3130) ||
+            (id.vendor == AMAZON_PCI_VENDOR && id.device == NITRO_BRIDGE))
             return true;
     }
     return false;
