@@ -82,7 +82,8 @@ def test_nodes_cables_and_counters_equal_the_diags(start_fabric):
 def test_without_fabric_the_mads_do_not_grow_with_it(start_fabric):
     small, large = (export(start_fabric("--hosts", hosts, "--sms", 1), "-n 1")[1] for hosts in (16, 128))
     assert [small[kind] for kind in ("smp", "perf", "sa")] == [large[kind] for kind in ("smp", "perf", "sa")]
-    assert small["smp"] + small["perf"] + small["sa"] < 25
+    # Reading both ends of the host's own cable takes about ten of them.
+    assert small["smp"] + small["perf"] + small["sa"] < 35
 
 
 def test_a_cut_a_repair_and_a_late_host_show_within_five_seconds(fabric):
