@@ -14,6 +14,10 @@ DATA = ROOT / "tests/data"
 # What two runs cannot agree on, even on a frozen simulator.
 CLOCKS = {"time", "since", "poll_seconds", "period_seconds", "age_seconds", "last_answer_seconds", "act_count",
           "act_per_s"}
+# A BER is measured over the time between two readings. test_phy_formats.py checks that recordings keep it.
+CLOCKS |= {"ber_seconds", "ber_bits", "ber_basis", "raw_ber_trend", "worst_lane", "since_clear_seconds"}
+CLOCKS |= {f"{kind}_ber{bound}" for kind in ("raw", "effective", "symbol", "recent_raw", "worst_lane", "other_lanes")
+           for bound in ("", "_is_bound")}
 
 
 def without(keys, document):

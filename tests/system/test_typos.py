@@ -48,7 +48,7 @@ def test_a_mistaken_setting_is_refused_with_the_right_form(tmp_path, text, advic
 @pytest.mark.parametrize("table, text, advice", [
     ("qps", "comm=pyhton3", "'python3'"), ("qps", "pyhton3", "'python3'"), ("qps", "job=48213", "'slurm:48213'"),
     ("qps", "state is ERR", "state=VALUE"), ("qps", "mtu=4k", "'4ki'"), ("qps", "comm~gmx.*", "glob"),
-    ("qps", "comm=g?x", "'comm~g?x'"), ("qps", "comm=ERR", "'state=ERR'"), ("ports", "stall>5", "'5%'"),
+    ("qps", "comm=g?x", "'comm~g?x'"), ("qps", "comm=ERR", "'state=ERR'"), ("ports", "stall_ratio>5", "'5%'"),
     ("ports", "link_layer=IB", "'InfiniBand'"),
 ])
 def test_a_name_is_never_refused_but_a_near_one_is_offered(table, text, advice):

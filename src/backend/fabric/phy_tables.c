@@ -45,9 +45,9 @@ static void add_port(const struct phy_port *phy, table_set wanted, const struct 
 {
     if (phy && wanted & TABLE(FABRIC_PHY))
         section_add_copy(rows->ports, &phy->row);
-    if (phy && wanted & TABLE(FABRIC_PHY_LANES))
+    if (phy && rows->lanes && wanted & TABLE(FABRIC_PHY_LANES))
         phy_add_lane_rows(phy, rows->lanes);
-    if (phy && wanted & TABLE(FABRIC_FEC_HISTOGRAM))
+    if (phy && rows->bins && wanted & TABLE(FABRIC_FEC_HISTOGRAM))
         phy_add_bin_rows(phy, rows->bins);
 }
 
@@ -111,10 +111,14 @@ void phy_tables_publish(struct phy_tables *state, struct fabric *const *fabrics,
     if (!has_focus && !state->had_focus && state->whole == state->published_whole &&
         !period_due(state->published_ns, hold_time(state), poll->started_ns + poll->period_ns))
         return;
-    struct phy_sections rows = { .ports = section_create(TABLE_FABRIC_PHY, state->port_rows),
-                                 .lanes = section_create(TABLE_FABRIC_PHY_LANES, 0),
-                                 .bins = section_create(TABLE_FABRIC_FEC_HISTOGRAM, 0),
-                                 .vitals = section_create(TABLE_SWITCH_VITALS, 0) };
+    /* A table that is not read must be absent, and not empty. */
+    table_set read = has_focus ? PHY_TABLES : poll->wanted;
+    struct phy_sections rows = {
+        .ports = section_create(TABLE_FABRIC_PHY, state->port_rows),
+        .lanes = read & TABLE(FABRIC_PHY_LANES) ? section_create(TABLE_FABRIC_PHY_LANES, 0) : NULL,
+        .bins = read & TABLE(FABRIC_FEC_HISTOGRAM) ? section_create(TABLE_FABRIC_FEC_HISTOGRAM, 0) : NULL,
+        .vitals = section_create(TABLE_SWITCH_VITALS, 0)
+    };
     for (size_t i = 0; i < count; i++)
         add_rows(state, fabrics[i], poll, &rows);
     state->port_rows = rows.ports->count;
