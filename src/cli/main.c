@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct options options = { .commands = commands };
+static struct options options;
 
 /* Standard output is not flushed, since another thread may be writing to it. */
 static void exit_on_fatal_error(const char *message)
@@ -35,6 +35,7 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     /* A write past the file size limit then fails with an error, and does not kill us with half a file written. */
     signal(SIGXFSZ, SIG_IGN);
+    options.commands = commands;
     options_parse(&options, argc, argv);
     cli_exit(options.command->run(&options));
 }

@@ -59,10 +59,10 @@ enum { QOS_LOSSLESS, QOS_ONE_LOSSY, QOS_ALL_LOSSY, QOS_UNMARKED };
 enum { IDLE_RAIL = 6 };
 
 struct scenario_spec {
+    uint64_t freeze_ns;
     enum scenario scenario;
     unsigned rails;     /* adapters that each host has on the fabric; 0 without a fabric */
     unsigned job_fault; /* an enum job_fault, if a job is simulated on all hosts */
-    uint64_t freeze_ns;
     bool frozen, has_cable_faults, has_gpu_faults;
     /* One member for each key; 0 is the usual behaviour. */
     unsigned seed, hosts, radix, qps, objects, sms, subnets, dead, limits, debugfs, pma, smp, pkey;

@@ -134,7 +134,8 @@ void consumer_finish(struct consumer *consumer, uint64_t choice)
     if (use == USE_REPORT)
         write_reports(before, last);
     section_replace(&last->sections[TABLE_DIFFERENCES], diff_snapshots(before, last));
-    verdict_compute(&(struct verdict_options){ .expected = { 2, 1e11, before } }, last);
+    verdict_compute(
+        &(struct verdict_options){ .expected = { .active_ports = 2, .rate_bps = 1e11, .snapshot = before } }, last);
     for (enum table_id table = 0; use == USE_SHOW && table < TABLE_COUNT; table++)
         if (last->sections[table])
             show_section(last->sections[table], &last->at);

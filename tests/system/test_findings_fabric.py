@@ -81,8 +81,15 @@ def test_a_chain_of_waits_has_its_last_port_as_the_root(fabric, watch):
 
 
 def test_a_narrow_link_is_degraded_and_can_be_silenced(fabric):
-    fabric.sh(f"mad-tap ibportstate {lid_of(fabric, 'leaf1')} 2 width 1")
-    status, document = check(fabric, "--fabric")
+    lid = lid_of(fabric, "leaf1")
+
+    def check_while_narrow():
+        """OpenSM may still be sweeping after its start, and then writes the old width back."""
+        fabric.sh(f"mad-tap ibportstate {lid} 2 width 1")
+        answer = check(fabric, "--fabric")
+        return re.search(r"LinkWidthActive:\.+1X", fabric.sh(f"mad-tap smpquery portinfo {lid} 2")) and answer
+
+    status, document = eventually(check_while_narrow)
     [finding] = document["findings"]
     assert (status, finding["kind"], finding["node"], finding["port"]) == (1, "link_degraded", "leaf1", 2)
     assert check(fabric)[0] == 0

@@ -88,7 +88,7 @@ void like_links_add(struct like_links *links, const struct phy_row *end)
     if (at == MAP_MISSING)
         map_put(&links->by_key, class_key(end), links->classes.count);
     struct like_link_class *class = at < links->classes.count ? &links->classes.items[at] : LIST_PUSH(links->classes);
-    double step = rint(-STEPS_A_DECADE * log10f(end->raw_ber.value));
+    double step = rint(-STEPS_A_DECADE * log10((double)end->raw_ber.value));
     class->in_step[(size_t)CLAMP(step, 0, LIKE_LINK_STEPS - 1)]++;
     class->ends++;
 }
