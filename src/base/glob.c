@@ -79,8 +79,8 @@ static bool matches(const char *glob, const char *name, int flags, int ranges_le
 
 bool glob_matches(const char *glob, const char *name, int flags)
 {
-    enum { MOST_RANGES = 4 };
-    return matches(glob, name, flags, MOST_RANGES);
+    enum { MAX_RANGES = 4 };
+    return matches(glob, name, flags, MAX_RANGES);
 }
 
 size_t item_length(const char *list, const char *separators)

@@ -12,7 +12,7 @@
 #define REFUSE(...) (FORMAT(parser->list->error, __VA_ARGS__), false)
 
 /* A scheduler's file names a host once for each rank. */
-enum { MOST_MENTIONS = 4 << 20 };
+enum { MAX_MENTIONS = 4 << 20 };
 
 struct parser {
     struct hostlist *list;
@@ -108,8 +108,8 @@ static bool add_host(struct parser *parser, char *name, const char *user)
 {
     char login[HOSTLIST_MAX_NAME + 1];
 
-    if (++parser->mentions > MOST_MENTIONS)
-        return REFUSE("a file may name its hosts at most %d times in all", MOST_MENTIONS);
+    if (++parser->mentions > MAX_MENTIONS)
+        return REFUSE("a file may name its hosts at most %d times in all", MAX_MENTIONS);
     cut_rank_count(name);
     if (*name == '^') {
         map_put(&parser->excluded, key_without_user(name + 1), 0);

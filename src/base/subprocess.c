@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_COUNT = 2, READ_BYTES = 65536, MOST_BYTES = 64 << 20 };
+enum { OUTPUT_COUNT = 2, READ_BYTES = 65536, MAX_BYTES = 64 << 20 };
 
 static int spawn(pid_t *pid, const char *const *arguments, const char *hidden_prefixes, int out_fd, int error_fd)
 {
@@ -50,7 +50,7 @@ static int read_until_closed(int out_fd, int error_fd, struct byte_buffer texts[
             ssize_t count = read(pipes[i].fd, byte_buffer_room(&texts[i], READ_BYTES), READ_BYTES);
             if (count <= 0)
                 pipes[i].fd = -1;
-            else if ((texts[i].count += (size_t)count) > MOST_BYTES)
+            else if ((texts[i].count += (size_t)count) > MAX_BYTES)
                 return -EFBIG;
         }
     }

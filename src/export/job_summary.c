@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { MOST_HOSTS = 8, MOST_TALKS = 8, MOST_FINDINGS = 10 };
+enum { MOST_HOSTS = 8, MAX_TALKS = 8, MAX_FINDINGS = 10 };
 
 static const char *rate_text(char out[VALUE_TEXT_SIZE], struct value rate, bool in_bytes)
 {
@@ -95,9 +95,9 @@ static void write_talks(FILE *out, const struct job_overview *overview)
         peer_width = MAX(peer_width, (int)text_width(talk->peer));
     if (overview->talks.count)
         fprintf(out, "\nwho talks to whom\n%-*s  %-*s     QPS   TXPKT/s\n", width, "HOST", peer_width, "PEER");
-    for (size_t i = 0; i < overview->by_trouble.count && written < MOST_TALKS; i++) {
+    for (size_t i = 0; i < overview->by_trouble.count && written < MAX_TALKS; i++) {
         LIST_EACH (talk, overview->talks) {
-            if (talk->from != overview->by_trouble.items[i] || written == MOST_TALKS)
+            if (talk->from != overview->by_trouble.items[i] || written == MAX_TALKS)
                 continue;
             fprintf(out, "%-*s  %-*s  %6u  %8s\n", width, overview->hosts.items[talk->from].snapshot->host, peer_width,
                     talk->peer, talk->qps,
@@ -119,13 +119,13 @@ static void write_findings(FILE *out, const struct job_overview *overview, const
 
     SECTION_EACH (const struct finding_row, finding, overview->findings) {
         bool names_host = finding->subject.host && !finding_is_cross_host(finding);
-        if (finding == suspect || ++count > MOST_FINDINGS)
+        if (finding == suspect || ++count > MAX_FINDINGS)
             continue;
         fprintf(out, "%s%-8s  %s%s%s\n", count == 1 ? "\nfindings\n" : "", severity_names[finding->severity],
                 names_host ? finding->subject.host : "", names_host ? ": " : "", finding->message);
     }
-    if (count > MOST_FINDINGS)
-        fprintf(out, "and %zu more; --tables findings lists them all\n", count - MOST_FINDINGS);
+    if (count > MAX_FINDINGS)
+        fprintf(out, "and %zu more; --tables findings lists them all\n", count - MAX_FINDINGS);
 }
 
 void job_summary_write(FILE *out, const struct snapshot *snapshots, size_t count, bool rates_in_bytes)

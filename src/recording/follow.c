@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* A rotation that is in progress, or was killed, leaves a gap of one in the numbers. */
-enum { MOST_FREE_NUMBERS = 1 };
+enum { MAX_FREE_NUMBERS = 1 };
 
 /* Iterates over FILE, FILE.1 and so on. Rotation moves files in the same direction, so none is missed. */
 struct walk {
@@ -40,7 +40,7 @@ static bool walk_on(struct walk *walk)
 {
     numbered_path name;
 
-    for (unsigned free_numbers = 0; free_numbers <= MOST_FREE_NUMBERS;) {
+    for (unsigned free_numbers = 0; free_numbers <= MAX_FREE_NUMBERS;) {
         walk->fd = open(rotation_name(name, walk->path, walk->number++), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         free_numbers += walk->fd < 0;
         if (walk->fd < 0)

@@ -149,10 +149,10 @@ void timeline_set_speed(struct timeline *timeline, double speed)
 
 void timeline_step(struct timeline *timeline, int samples)
 {
-    enum { MOST_STEPS = 1 << 20 };
+    enum { MAX_STEPS = 1 << 20 };
 
     begin_move(timeline);
-    timeline->request.steps = (int)CLAMP((int64_t)timeline->request.steps + samples, -MOST_STEPS, MOST_STEPS);
+    timeline->request.steps = (int)CLAMP((int64_t)timeline->request.steps + samples, -MAX_STEPS, MAX_STEPS);
     timeline->state.paused = true;
     end_request(timeline);
 }

@@ -13,7 +13,7 @@
 #define USER_DEFAULTS "SQUEUE_ SCONTROL_"
 #define ANSWER(answer, ...) (FORMAT(job->reason, __VA_ARGS__), (answer))
 
-enum { LONGEST_ID = 63, SLUID_LENGTH = 14, MOST_ARGUMENT_BYTES = 60000 };
+enum { LONGEST_ID = 63, SLUID_LENGTH = 14, MAX_ARGUMENT_BYTES = 60000 };
 
 /* One line of squeue's answer. */
 struct listed_job {
@@ -175,19 +175,19 @@ static bool find_value(const char *line, const char *key, char value[HOSTLIST_MA
 /* Replaces each NodeName with its NodeHostName, which is what ssh knows. If scontrol fails, the names stay. */
 static void use_host_names(struct slurm_job *job, uint64_t timeout_ns)
 {
-    char *nodes = allocate(MOST_ARGUMENT_BYTES + HOSTLIST_MAX_NAME + 2, 1), name[HOSTLIST_MAX_NAME + 1];
+    char *nodes = allocate(MAX_ARGUMENT_BYTES + HOSTLIST_MAX_NAME + 2, 1), name[HOSTLIST_MAX_NAME + 1];
     struct subprocess_result result;
     struct map by_name = { 0 };
     size_t used = 0;
 
     for (size_t i = 0; i < job->hosts.names.count; i++) {
         map_put(&by_name, text_hash(job->hosts.names.items[i]), i);
-        if (used < MOST_ARGUMENT_BYTES)
+        if (used < MAX_ARGUMENT_BYTES)
             used += strlen(format_into(nodes + used, HOSTLIST_MAX_NAME + 2, ",%s", job->hosts.names.items[i]));
     }
     /* If the names are too long for one argument, it lists every node. */
     subprocess_run((const char *[]){ "scontrol", "--oneliner", "--all", "show", "node",
-                                     used < MOST_ARGUMENT_BYTES ? nodes + 1 : NULL, NULL },
+                                     used < MAX_ARGUMENT_BYTES ? nodes + 1 : NULL, NULL },
                    USER_DEFAULTS, timeout_ns, &result);
     for (char *rest = result.out, *line; (line = strsep(&rest, "\n"));) {
         uint32_t at = find_value(line, "NodeName=", name) ? map_get(&by_name, text_hash(name)) : MAP_MISSING;

@@ -15,7 +15,7 @@ static struct {
 } canvas;
 
 /* Each character with its marks gets a code of its own, which keeps cells small and quick to compare. */
-enum { FIRST_MARKED = 0x110000, MOST_MARKED = 1 << 16 };
+enum { FIRST_MARKED = 0x110000, MAX_MARKED = 1 << 16 };
 struct letters {
     wchar_t each[CCHARW_MAX];
 };
@@ -34,7 +34,7 @@ wchar_t canvas_add_mark(wchar_t character, wchar_t mark)
 
     if (map_get(&codes, key) == MAP_MISSING) {
         size_t count = wcsnlen(letters.each, CCHARW_MAX);
-        if (count == CCHARW_MAX || marked.count == MOST_MARKED)
+        if (count == CCHARW_MAX || marked.count == MAX_MARKED)
             return character;
         letters.each[count] = mark;
         map_put(&codes, key, marked.count);

@@ -8,7 +8,7 @@
 #define SHORTEST_GAP (15 * SECOND)
 enum { STEPS_A_GAP = 4 };
 /* A bound for bad input. rdmatop itself never raises this many findings. */
-enum { MOST_OPEN = 8192 };
+enum { MAX_OPEN = 8192 };
 
 /* The snapshot that is being added. */
 struct episode_sample {
@@ -275,13 +275,13 @@ static void match_findings(const struct episode_sample *sample)
         struct episode *episode = episode_in(episodes, &episodes->by_id, id_of(finding));
         if (is_unmatched(episodes, episode) && episode->id == id_of(finding))
             continue_episode(sample, episode, finding);
-        else if (others.count < MOST_OPEN)
+        else if (others.count < MAX_OPEN)
             *LIST_PUSH(others) = finding;
     }
     LIST_EACH (each, others) {
         const struct finding_row *finding = *each;
         struct episode *episode = find_regrouped(sample, finding);
-        if (!episode && episodes->open_count < MOST_OPEN && !finding->clearing) {
+        if (!episode && episodes->open_count < MAX_OPEN && !finding->clearing) {
             episode = find_resumed(sample, finding);
             episode = episode ? episode : begin_episode(sample, finding);
         }
@@ -299,7 +299,7 @@ static void end_unmatched(struct episodes *episodes, uint64_t wall_ns)
         struct episode *episode = &episodes->all.items[*at];
         if (is_unmatched(episodes, episode))
             end_episode(episodes, episode, wall_ns);
-        episode->is_recent = episode->is_open || (episode->row.end_ns <= wall_ns && kept < MOST_OPEN &&
+        episode->is_recent = episode->is_open || (episode->row.end_ns <= wall_ns && kept < MAX_OPEN &&
                                                   wall_ns - episode->row.end_ns <= CAUSE_SLACK);
         if (episode->is_recent)
             episodes->recent.items[kept++] = *at;
@@ -371,7 +371,7 @@ void episodes_add(struct episodes *episodes, const struct snapshot *snapshot)
     link_causes(episodes, snapshot->wall_ns);
     /* Drop a tenth at a time, so that this is rarely needed. */
     size_t ended = episodes->all.count - episodes->open_count, most = episodes->max_ended;
-    if (ended > most || episodes->by_id.count + episodes->by_origin.count > 4 * (most + MOST_OPEN))
+    if (ended > most || episodes->by_id.count + episodes->by_origin.count > 4 * (most + MAX_OPEN))
         forget_least_severe(episodes, ended > most ? ended - most + most / 10 : 0);
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* A pause adds no more readings than this to the window, so that a checkpoint cannot fill it. */
-enum { MOST_REPEATS = 2, READINGS_FOR_USUAL = 8 };
+enum { MAX_REPEATS = 2, READINGS_FOR_USUAL = 8 };
 
 struct job_part *host_part(struct job_host *host, const char *job)
 {
@@ -64,8 +64,8 @@ static void take_sums(struct balance *balance, bool is_complete)
         (!balance->is_still && sums.oldest_moving_ns <= balance->read_ns))
         return;
     balance->read_ns = sums.newest_ns;
-    balance->repeats = balance->is_still ? MIN(balance->repeats, MOST_REPEATS) + 1 : 0;
-    if (balance->repeats > MOST_REPEATS)
+    balance->repeats = balance->is_still ? MIN(balance->repeats, MAX_REPEATS) + 1 : 0;
+    if (balance->repeats > MAX_REPEATS)
         return;
     balance->has_been_zero |= !balance->now && balance->sent;
     balance->window[balance->readings++ % BALANCE_WINDOW] = balance->now;

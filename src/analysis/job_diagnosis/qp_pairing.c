@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Idle ends that differ by more than this, both ways, are not a pair. */
-enum { MOST_IN_FLIGHT = 1 << 20, TIE = MAP_MISSING - 1 };
+enum { MAX_IN_FLIGHT = 1 << 20, TIE = MAP_MISSING - 1 };
 
 /* QPs by key. A key that two QPs share gives neither. */
 struct directory {
@@ -147,7 +147,7 @@ static bool may_be_inferred(const struct tracked_qp *qp)
 
 static bool is_near(uint32_t psn, uint32_t other)
 {
-    return abs(psn_difference(psn, other)) <= MOST_IN_FLIGHT;
+    return abs(psn_difference(psn, other)) <= MAX_IN_FLIGHT;
 }
 
 static bool psns_rule_out(const struct tracked_qp *a, const struct tracked_qp *b)

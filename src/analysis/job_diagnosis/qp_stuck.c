@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* No send queue holds more packets. Without the receiver's word the limit is lower, so that a wrap cannot pass. */
-enum { MOST_IN_FLIGHT = 1 << 22, MOST_IN_FLIGHT_ALONE = 1 << 18 };
+enum { MAX_IN_FLIGHT = 1 << 22, MAX_IN_FLIGHT_ALONE = 1 << 18 };
 /* Evidence is needed this often, and expires after so many readings without more. */
 enum { ENOUGH = 2, CALM_READINGS = 12 };
 static const double STUCK_S = 2.5, STUCK_ALONE_S = 5;
@@ -62,10 +62,10 @@ static void follow_pair(struct tracked_qp *qp, const struct tracked_qp *receiver
 {
     int32_t gap = psn_difference(qp->sq_psn, receiver->rq_psn);
 
-    if (qp->stall && (!qp->stall->is_paired || qp->stall->expected != receiver->rq_psn || abs(gap) > MOST_IN_FLIGHT))
+    if (qp->stall && (!qp->stall->is_paired || qp->stall->expected != receiver->rq_psn || abs(gap) > MAX_IN_FLIGHT))
         end_stall(qp);
     if (!qp->is_new ||
-        (!qp->stall && (!gap || abs(gap) > MOST_IN_FLIGHT || !(receiver->rq_repeats || qp->port_resends))))
+        (!qp->stall && (!gap || abs(gap) > MAX_IN_FLIGHT || !(receiver->rq_repeats || qp->port_resends))))
         return;
     if (!qp->stall)
         start_stall(qp, receiver->rq_psn)->receiver_readings = receiver->readings;
@@ -80,7 +80,7 @@ static void follow_alone(struct tracked_qp *qp)
     struct stall *stall = qp->stall;
 
     if (stall && (stall->is_paired || stall->expected != qp->rq_psn ||
-                  abs(psn_difference(qp->sq_psn, stall->lowest)) > MOST_IN_FLIGHT_ALONE))
+                  abs(psn_difference(qp->sq_psn, stall->lowest)) > MAX_IN_FLIGHT_ALONE))
         end_stall(qp);
     if (!qp->is_new || (!qp->stall && !(qp->rq_repeats && qp->port_resends)))
         return;

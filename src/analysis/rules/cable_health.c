@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct cable_survey {
+struct cable_pass {
     struct analysis *analysis;
     const struct phy_row **fabric_ends; /* for each port of the fabric's graph; NULL if there is no such table */
     struct like_links like_links;
@@ -17,16 +17,16 @@ static const struct phy_row *fresh_or_null(const struct analysis *analysis, cons
     return row && is_fresh(analysis, row) ? row : NULL;
 }
 
-static const struct phy_row *fabric_end(const struct cable_survey *survey, const struct graph_port *port)
+static const struct phy_row *fabric_end(const struct cable_pass *pass, const struct graph_port *port)
 {
-    return port && survey->fabric_ends ? survey->fabric_ends[port - survey->analysis->fabric.ports] : NULL;
+    return port && pass->fabric_ends ? pass->fabric_ends[port - pass->analysis->fabric.ports] : NULL;
 }
 
 /* `port` is the end whose history tells of flaps, and `key` names the receiver from run to run. */
-static struct cable_end end_of(struct cable_survey *survey, const struct phy_row *row, const struct graph_port *port,
+static struct cable_end end_of(struct cable_pass *pass, const struct phy_row *row, const struct graph_port *port,
                                uint64_t key)
 {
-    const struct snapshot *snapshot = survey->analysis->snapshot;
+    const struct snapshot *snapshot = pass->analysis->snapshot;
     const struct link_history *history = &port->history;
     struct cable_end end = { .row = row, .name_shared = port->node->name_shared };
 
@@ -39,10 +39,10 @@ static struct cable_end end_of(struct cable_survey *survey, const struct phy_row
     /* `since_ns` changes with --forget, with another card, and when the clock is set. */
     uint64_t epoch = hash_mix(history->since_ns + history->totals[FAULT_FLAPS]) + flap_ns;
 
-    end.remembered = ber_record_advance(ber_history_record(&survey->analysis->ber_history, key), row, epoch, read_ns,
+    end.remembered = ber_record_advance(ber_history_record(&pass->analysis->ber_history, key), row, epoch, read_ns,
                                         snapshot->wall_ns);
     end.has_flapped = flap_ns && to_seconds(read_ns - MIN(flap_ns, read_ns)) <= row->ber_seconds;
-    end.like_links_ber = like_links_median(&survey->like_links, row);
+    end.like_links_ber = like_links_median(&pass->like_links, row);
     return end;
 }
 
@@ -95,10 +95,10 @@ static void absorb_symptoms(struct analysis *analysis, uint64_t key, struct cabl
 }
 
 /* `ends[0]` is that of `port`. `member` tells the cables of a bond apart. */
-static void check_cable(struct cable_survey *survey, const struct graph_port *port, const struct cable_end ends[2],
+static void check_cable(struct cable_pass *pass, const struct graph_port *port, const struct cable_end ends[2],
                         uint64_t member)
 {
-    struct analysis *analysis = survey->analysis;
+    struct analysis *analysis = pass->analysis;
     const struct graph_port *peer = port->peer;
     struct cable_diagnosis diagnosis;
 
@@ -116,9 +116,9 @@ static void check_cable(struct cable_survey *survey, const struct graph_port *po
         blame_port(finding, port, NULL);
 }
 
-static void check_local_cable(struct cable_survey *survey, const struct phy_row *row, uint64_t member)
+static void check_local_cable(struct cable_pass *pass, const struct phy_row *row, uint64_t member)
 {
-    struct analysis *analysis = survey->analysis;
+    struct analysis *analysis = pass->analysis;
     const struct graph_node *device = graph_find_device(&analysis->host, row->device);
     const struct graph_port *port = device ? device->ports : NULL;
 
@@ -130,67 +130,67 @@ static void check_local_cable(struct cable_survey *survey, const struct phy_row 
     const struct graph_port *far_port = graph_find_port(&analysis->fabric, local->peer_guid, local->peer_port);
     const struct phy_row *far =
         fresh_or_null(analysis, phy_find_peer(INPUT(analysis, PEER_PHY), row->device, row->port));
-    const struct phy_row *swept = fabric_end(survey, far_port ? far_port->peer : NULL);
+    const struct phy_row *swept = fabric_end(pass, far_port ? far_port->peer : NULL);
     uint64_t key =
         port_key(name_key(device->identity.pci_address ? device->identity.pci_address : row->device), row->port);
 
-    far = far ? far : fabric_end(survey, far_port);
+    far = far ? far : fabric_end(pass, far_port);
     row = fresh_or_null(analysis, row);
     row = swept && !(row && row->source) ? swept : row;
-    struct cable_end ends[2] = { end_of(survey, row, port, key + member), end_of(survey, far, port, hash_mix(key)) };
-    map_put(&survey->reported, cable_key(port), 0);
-    check_cable(survey, port, ends, member);
+    struct cable_end ends[2] = { end_of(pass, row, port, key + member), end_of(pass, far, port, hash_mix(key)) };
+    map_put(&pass->reported, cable_key(port), 0);
+    check_cable(pass, port, ends, member);
 }
 
-static void check_fabric_cables(struct cable_survey *survey)
+static void check_fabric_cables(struct cable_pass *pass)
 {
-    for (EACH_PORT(port, &survey->analysis->fabric)) {
-        const struct phy_row *near = fabric_end(survey, port), *far = fabric_end(survey, port->peer);
-        if ((!near && !far) || !is_primary_end(port) || map_get(&survey->reported, cable_key(port)) != MAP_MISSING)
+    for (EACH_PORT(port, &pass->analysis->fabric)) {
+        const struct phy_row *near = fabric_end(pass, port), *far = fabric_end(pass, port->peer);
+        if ((!near && !far) || !is_primary_end(port) || map_get(&pass->reported, cable_key(port)) != MAP_MISSING)
             continue;
-        struct cable_end ends[2] = { end_of(survey, near, port, port_key(port->node->guid, port->port)) };
+        struct cable_end ends[2] = { end_of(pass, near, port, port_key(port->node->guid, port->port)) };
         if (port->peer)
-            ends[1] = end_of(survey, far, port->peer, port_key(port->peer_guid, port->peer_port));
-        check_cable(survey, port, ends, 0);
+            ends[1] = end_of(pass, far, port->peer, port_key(port->peer_guid, port->peer_port));
+        check_cable(pass, port, ends, 0);
     }
 }
 
-static void index_fabric_ends(struct cable_survey *survey)
+static void index_fabric_ends(struct cable_pass *pass)
 {
-    const struct graph *fabric = &survey->analysis->fabric;
+    const struct graph *fabric = &pass->analysis->fabric;
 
-    survey->fabric_ends = allocate(fabric->port_count, sizeof(*survey->fabric_ends));
-    SECTION_EACH (const struct phy_row, row, INPUT(survey->analysis, FABRIC_PHY)) {
+    pass->fabric_ends = allocate(fabric->port_count, sizeof(*pass->fabric_ends));
+    SECTION_EACH (const struct phy_row, row, INPUT(pass->analysis, FABRIC_PHY)) {
         const struct graph_port *port = graph_find_port(fabric, row->guid, row->port);
-        if (!port || !is_fresh(survey->analysis, row))
+        if (!port || !is_fresh(pass->analysis, row))
             continue;
-        survey->fabric_ends[port - fabric->ports] = row;
-        like_links_add(&survey->like_links, row);
+        pass->fabric_ends[port - fabric->ports] = row;
+        like_links_add(&pass->like_links, row);
     }
 }
 
 void rule_cable_health(struct analysis *analysis)
 {
     const struct section *local_ends = analysis->has_host ? INPUT(analysis, PHY) : NULL;
-    struct cable_survey survey = { .analysis = analysis };
+    struct cable_pass pass = { .analysis = analysis };
     const struct phy_row *before = NULL;
 
     if (analysis->has_fabric && section_count(INPUT(analysis, FABRIC_PHY)))
-        index_fabric_ends(&survey);
+        index_fabric_ends(&pass);
     SECTION_EACH (const struct phy_row, row, local_ends)
-        like_links_add(&survey.like_links, row);
-    SECTION_EACH (const struct phy_row, row, survey.fabric_ends ? NULL : INPUT(analysis, PEER_PHY))
-        like_links_add(&survey.like_links, row);
+        like_links_add(&pass.like_links, row);
+    SECTION_EACH (const struct phy_row, row, pass.fabric_ends ? NULL : INPUT(analysis, PEER_PHY))
+        like_links_add(&pass.like_links, row);
     SECTION_EACH (const struct phy_row, row, local_ends) {
         bool is_further_member = before && before->device == row->device && before->port == row->port;
-        check_local_cable(&survey, row, is_further_member ? name_key(row->netdev) : 0);
+        check_local_cable(&pass, row, is_further_member ? name_key(row->netdev) : 0);
         before = row;
     }
-    if (survey.fabric_ends)
-        check_fabric_cables(&survey);
-    free(survey.fabric_ends);
-    like_links_free(&survey.like_links);
-    map_clear(&survey.reported);
+    if (pass.fabric_ends)
+        check_fabric_cables(&pass);
+    free(pass.fabric_ends);
+    like_links_free(&pass.like_links);
+    map_clear(&pass.reported);
 }
 
 static void check_switch(struct analysis *analysis, const struct switch_vitals_row *row)

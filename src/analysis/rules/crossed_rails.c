@@ -29,7 +29,7 @@ struct leaf_use {
     uint32_t hosts, last_host, usual; /* `usual` is a host with the most common pattern */
 };
 
-struct survey {
+struct rail_census {
     LIST(struct rail) rails;
     LIST(struct host) hosts;
     LIST(struct leaf_use) uses;
@@ -55,45 +55,45 @@ static int compare_rails(const void *left, const void *right)
     return order ? order : COMPARE(a->port->port, b->port->port);
 }
 
-static void list_hosts(struct survey *survey, const struct graph *fabric)
+static void list_hosts(struct rail_census *census, const struct graph *fabric)
 {
     for (EACH_PORT(port, fabric)) {
         if (!node_names_its_host(port->node) || !port_is_cabled(port) || !node_is_switch(port->peer->node))
             continue;
-        struct rail *rail = LIST_PUSH(survey->rails);
+        struct rail *rail = LIST_PUSH(census->rails);
         *rail = (struct rail){ .host = host_key(port->node->name), .port = port };
         rail->name = text_hash(device_of(rail)) + port->port;
     }
-    if (survey->rails.count)
-        qsort(survey->rails.items, survey->rails.count, sizeof(struct rail), compare_rails);
-    for (size_t first = 0, stop = 0; first < survey->rails.count; first = stop) {
-        const struct rail *rails = &survey->rails.items[first];
-        while (stop < survey->rails.count && survey->rails.items[stop].host == rails->host)
+    if (census->rails.count)
+        qsort(census->rails.items, census->rails.count, sizeof(struct rail), compare_rails);
+    for (size_t first = 0, stop = 0; first < census->rails.count; first = stop) {
+        const struct rail *rails = &census->rails.items[first];
+        while (stop < census->rails.count && census->rails.items[stop].host == rails->host)
             stop++;
         if (stop - first > 1 && stop - first <= MOST_RAILS)
-            *LIST_PUSH(survey->hosts) = (struct host){ .rails = rails,
+            *LIST_PUSH(census->hosts) = (struct host){ .rails = rails,
                                                        .rail_count = stop - first,
                                                        .family = host_family_key(rails->port->node->name) };
     }
 }
 
-static struct leaf_use *use_of(struct survey *survey, const struct host *host, const struct rail *rail)
+static struct leaf_use *use_of(struct rail_census *census, const struct host *host, const struct rail *rail)
 {
     uint64_t key = hash_mix(host->family) + leaf_of(rail)->guid;
-    uint32_t at = map_get(&survey->uses_by_key, key);
+    uint32_t at = map_get(&census->uses_by_key, key);
 
-    if (at < survey->uses.count)
-        return &survey->uses.items[at];
-    map_put(&survey->uses_by_key, key, survey->uses.count);
-    return LIST_PUSH(survey->uses);
+    if (at < census->uses.count)
+        return &census->uses.items[at];
+    map_put(&census->uses_by_key, key, census->uses.count);
+    return LIST_PUSH(census->uses);
 }
 
-static void find_patterns(struct survey *survey)
+static void find_patterns(struct rail_census *census)
 {
-    struct host *hosts = survey->hosts.items;
+    struct host *hosts = census->hosts.items;
     struct map by_pattern = { 0 };
 
-    for (uint32_t i = 0; i < survey->hosts.count; i++) {
+    for (uint32_t i = 0; i < census->hosts.count; i++) {
         uint64_t pattern = hosts[i].family;
         for (const struct rail *rail = hosts[i].rails; rail < hosts[i].rails + hosts[i].rail_count; rail++)
             pattern = hash_mix(hash_mix(pattern + rail->name) + leaf_of(rail)->guid);
@@ -102,9 +102,9 @@ static void find_patterns(struct survey *survey)
         hosts[hosts[i].first_alike].alike++;
     }
     map_clear(&by_pattern);
-    for (uint32_t i = 0; i < survey->hosts.count; i++) {
+    for (uint32_t i = 0; i < census->hosts.count; i++) {
         for (const struct rail *rail = hosts[i].rails; rail < hosts[i].rails + hosts[i].rail_count; rail++) {
-            struct leaf_use *use = use_of(survey, &hosts[i], rail);
+            struct leaf_use *use = use_of(census, &hosts[i], rail);
             if (!use->hosts || hosts[hosts[i].first_alike].alike > hosts[use->usual].alike)
                 use->usual = hosts[i].first_alike;
             use->hosts += !use->hosts || use->last_host != i;
@@ -114,12 +114,12 @@ static void find_patterns(struct survey *survey)
 }
 
 /* Whether it spreads over several switches, and most of the family's hosts on each of them follow it. */
-static bool is_rail_pattern(struct survey *survey, const struct host *usual)
+static bool is_rail_pattern(struct rail_census *census, const struct host *usual)
 {
     bool has_several_leaves = false;
 
     for (const struct rail *rail = usual->rails; rail < usual->rails + usual->rail_count; rail++) {
-        if (2 * usual->alike <= use_of(survey, usual, rail)->hosts)
+        if (2 * usual->alike <= use_of(census, usual, rail)->hosts)
             return false;
         has_several_leaves |= leaf_of(rail) != leaf_of(usual->rails);
     }
@@ -164,15 +164,15 @@ static bool find_strays(const struct host *host, const struct host *usual, struc
 }
 
 /* Whether the switch serves the same rail of other hosts. Traffic then stays on its rail, at the cost of two hops. */
-static bool stays_on_its_rail(struct survey *survey, const struct host *host, const struct rail *rail)
+static bool stays_on_its_rail(struct rail_census *census, const struct host *host, const struct rail *rail)
 {
-    const struct host *neighbour = &survey->hosts.items[use_of(survey, host, rail)->usual];
+    const struct host *neighbour = &census->hosts.items[use_of(census, host, rail)->usual];
     const struct rail *theirs = same_rail_of(neighbour, rail);
 
     return theirs && leaf_of(theirs) == leaf_of(rail);
 }
 
-static void raise_miscabled(struct analysis *analysis, struct survey *survey, const struct host *host,
+static void raise_miscabled(struct analysis *analysis, struct rail_census *census, const struct host *host,
                             const struct host *usual, const struct strays *strays)
 {
     const struct rail *first = strays->rails[0], *second = strays->rails[strays->count - 1];
@@ -182,7 +182,7 @@ static void raise_miscabled(struct analysis *analysis, struct survey *survey, co
     bool is_harmless = true;
 
     for (size_t i = 0; i < strays->count; i++)
-        is_harmless &= stays_on_its_rail(survey, host, strays->rails[i]);
+        is_harmless &= stays_on_its_rail(census, host, strays->rails[i]);
     struct finding_row *finding =
         RAISE(analysis, MISCABLED, is_harmless && !is_swap ? SEVERITY_INFO : SEVERITY_WARNING,
               port_subject(first->port), first->host, "%.*s has %s than its siblings:", host_name_length(name), name,
@@ -205,16 +205,16 @@ static void raise_miscabled(struct analysis *analysis, struct survey *survey, co
     ROW_SET(finding, affected, (uint32_t)strays->count);
 }
 
-static void check_host(struct analysis *analysis, struct survey *survey, const struct host *host)
+static void check_host(struct analysis *analysis, struct rail_census *census, const struct host *host)
 {
-    uint32_t alike = survey->hosts.items[host->first_alike].alike;
+    uint32_t alike = census->hosts.items[host->first_alike].alike;
     struct strays strays;
 
     for (const struct rail *rail = host->rails; rail < host->rails + host->rail_count; rail++) {
-        const struct host *usual = &survey->hosts.items[use_of(survey, host, rail)->usual];
-        if (usual->alike >= FEWEST_SIBLINGS * alike && is_rail_pattern(survey, usual) &&
+        const struct host *usual = &census->hosts.items[use_of(census, host, rail)->usual];
+        if (usual->alike >= FEWEST_SIBLINGS * alike && is_rail_pattern(census, usual) &&
             find_strays(host, usual, &strays)) {
-            raise_miscabled(analysis, survey, host, usual, &strays);
+            raise_miscabled(analysis, census, host, usual, &strays);
             return;
         }
     }
@@ -222,14 +222,14 @@ static void check_host(struct analysis *analysis, struct survey *survey, const s
 
 void rule_crossed_rails(struct analysis *analysis)
 {
-    struct survey survey = { 0 };
+    struct rail_census census = { 0 };
 
-    list_hosts(&survey, &analysis->fabric);
-    find_patterns(&survey);
-    LIST_EACH (host, survey.hosts)
-        check_host(analysis, &survey, host);
-    free(survey.rails.items);
-    free(survey.hosts.items);
-    free(survey.uses.items);
-    map_clear(&survey.uses_by_key);
+    list_hosts(&census, &analysis->fabric);
+    find_patterns(&census);
+    LIST_EACH (host, census.hosts)
+        check_host(analysis, &census, host);
+    free(census.rails.items);
+    free(census.hosts.items);
+    free(census.uses.items);
+    map_clear(&census.uses_by_key);
 }

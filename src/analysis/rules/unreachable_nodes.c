@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_SILENT_NODES_NAMED = 3 };
+enum { MAX_SILENT_NODES_NAMED = 3 };
 #define SILENCE_ADVICE "Traffic may still flow. Look for a node that hangs, or management keys that block queries."
 
 /* Lost nodes that are cabled to each other, and are all cut off or all silent. They probably share a cause. */
@@ -158,7 +158,7 @@ static void raise_outage(struct analysis *analysis, const struct outage *outage)
 
     LIST_EACH (group, outage->groups)
         silent_groups += !group->is_cut_off;
-    bool merges = outage->unrouted || silent_groups > MOST_SILENT_NODES_NAMED;
+    bool merges = outage->unrouted || silent_groups > MAX_SILENT_NODES_NAMED;
     LIST_EACH (group, outage->groups)
         if (group->is_cut_off || !merges)
             raise_lost_group(analysis, group);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LEADS = 8 };
+enum { MAX_LEADS = 8 };
 
 struct diagnosis_row *diagnosis_add(struct diagnosis *diagnosis, enum diagnosis_result result, enum weight weight,
                                     struct subject subject, const char *format, ...)
@@ -218,7 +218,7 @@ static struct section *rows_in_order(const struct diagnosis *diagnosis)
         for (int weight = WEIGHT_BROKEN; weight >= 0; weight--) {
             LIST_EACH (each, diagnosis->rows) {
                 if (each->row.result != result || (int)each->weight != weight ||
-                    (result == RESULT_LEAD && ++leads > MOST_LEADS))
+                    (result == RESULT_LEAD && ++leads > MAX_LEADS))
                     continue;
                 struct diagnosis_row *row = section_add_copy(rows, &each->row);
                 ROW_SET(row, rank, (uint32_t)rows->count);

@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MOST_WRAPPED_LINES = 3, ESCAPE = 0x1b };
+enum { MAX_WRAPPED_LINES = 3, ESCAPE = 0x1b };
 
 const char *log_error_peer(const struct log_error_row *error)
 {
@@ -100,7 +100,7 @@ static void end_line(struct log_parser *parser)
     const char *text = text_trim(parser->line);
     bool starts_wrapped = strstr(text, "btl_openib_component");
     if (starts_wrapped || !*text || text_starts(text, "---") ||
-        parser->lines >= parser->wrapped_from + MOST_WRAPPED_LINES)
+        parser->lines >= parser->wrapped_from + MAX_WRAPPED_LINES)
         end_wrapped(parser);
     if (starts_wrapped) {
         parser->wrapped_from = parser->lines;

@@ -18,9 +18,9 @@ uint64_t netdev_rate_bps(const struct backend *backend, const char *netdev)
 /* Whether the interface is the device's own, or a bond or VLAN stacked on that. 0 if no symlink tells. */
 static enum answer belongs_to(const struct device *device, const char *netdev)
 {
-    enum { MOST_STACKED = 32 };
+    enum { MAX_STACKED = 32 };
     const struct backend *backend = device->backend;
-    const char *stack[MOST_STACKED] = { netdev };
+    const char *stack[MAX_STACKED] = { netdev };
     enum answer answer = 0;
     char target[PATH_SIZE], path[PATH_SIZE];
 
@@ -31,7 +31,7 @@ static enum answer belongs_to(const struct device *device, const char *netdev)
             return ANSWER_YES;
         file_names(backend->io, &files, NETDEV, backend->sysfs, stack[next]);
         LIST_EACH (file, files)
-            if (text_starts(*file, "lower_") && count < MOST_STACKED)
+            if (text_starts(*file, "lower_") && count < MAX_STACKED)
                 stack[count++] = name_of(*file + strlen("lower_"));
         name_list_free(&files);
         FORMAT(path, NETDEV, backend->sysfs, stack[next]);

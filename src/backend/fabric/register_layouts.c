@@ -438,7 +438,7 @@ void decode_failed_fans(const uint8_t *reg, struct switch_vitals_row *row)
 /* This layout is the guess of the ibswinfo script. */
 void decode_supplies(const uint8_t *reg, struct switch_vitals_row *row)
 {
-    enum { SUPPLY_BYTES = 0x50, SUPPLIES = 2, PRESENT = 5, DC_GOOD = 1, MOST_WATTS = 20000 };
+    enum { SUPPLY_BYTES = 0x50, SUPPLIES = 2, PRESENT = 5, DC_GOOD = 1, MAX_WATTS = 20000 };
     uint32_t present = 0, failed = 0, watts = 0;
 
     for (size_t at = 0; at < (size_t)SUPPLIES * SUPPLY_BYTES; at += SUPPLY_BYTES) {
@@ -450,7 +450,7 @@ void decode_supplies(const uint8_t *reg, struct switch_vitals_row *row)
     }
     ROW_SET_IF(row, supplies, present, present);
     ROW_SET_IF(row, supplies_failed, present, failed);
-    ROW_SET_IF(row, power_watts, watts && watts < MOST_WATTS, watts);
+    ROW_SET_IF(row, power_watts, watts && watts < MAX_WATTS, watts);
 }
 
 void decode_chassis(const uint8_t *reg, struct switch_vitals_row *row)

@@ -6,14 +6,14 @@
 #include <string.h>
 
 /* Real lists are far shorter. The limit ends one that loops. */
-enum { MOST_CAPABILITIES = 48 };
+enum { MAX_CAPABILITIES = 48 };
 
 void pci_config_read_extended(struct pci_config *config, config_read_fn *read, void *context)
 {
     unsigned offset = PCI_CFG_SPACE_SIZE;
     uint32_t header, registers;
 
-    for (int left = MOST_CAPABILITIES; left--; offset = PCI_EXT_CAP_NEXT(header)) {
+    for (int left = MAX_CAPABILITIES; left--; offset = PCI_EXT_CAP_NEXT(header)) {
         /* A device that has fallen off the bus reads as all ones. */
         if (!read(context, offset, &header) || header == UINT32_MAX)
             return;
@@ -40,7 +40,7 @@ void pci_config_read_device_control(struct pci_config *config, config_read_fn *r
     if (!read(context, PCI_CAPABILITY_LIST, &header))
         return;
     unsigned offset = header & POINTER_MASK;
-    for (int left = MOST_CAPABILITIES; left-- && offset >= FIRST_CAPABILITY; offset = header >> 8 & POINTER_MASK) {
+    for (int left = MAX_CAPABILITIES; left-- && offset >= FIRST_CAPABILITY; offset = header >> 8 & POINTER_MASK) {
         if (!read(context, offset, &header))
             return;
         if ((header & 0xff) != PCI_CAP_ID_EXP)

@@ -11,7 +11,7 @@ enum { CM_CONNECT = 5 };
 enum { NEAR_PSNS = 1 << 14 };
 enum { FILTER_BITS = 1 << 20 };
 /* More QPs than this with the same two numbers are left as a tie, which bounds the work. */
-enum { MOST_LOOK_ALIKES = 64 };
+enum { MAX_LOOK_ALIKES = 64 };
 
 static uint64_t key_of_qp(const char *device, uint32_t qpn)
 {
@@ -144,7 +144,7 @@ static struct qp_row *only_match(const struct pairing *pairing, const struct qp_
     }
     for (size_t i = first; i < end && numbers_of(candidates[i], false) == wanted; i++) {
         bool matches = could_be_pair(pairing, qp, candidates[i]);
-        if ((matches && match) || i - first == MOST_LOOK_ALIKES)
+        if ((matches && match) || i - first == MAX_LOOK_ALIKES)
             return NULL;
         match = matches ? candidates[i] : match;
     }

@@ -14,11 +14,11 @@
 #define OBJECT_TABLES (TABLE(QPS) | TABLE(CQS) | TABLE(MRS) | TABLE(PDS) | TABLE(SRQS) | TABLE(CTXS) | TABLE(CM_IDS))
 
 /* The most that dumps cost on a device that is not stuck. */
-#define MOST_COST_OF_NONE (20 * MILLISECOND)
-#define MOST_COST_OF_EACH MILLISECOND
+#define MAX_COST_OF_NONE (20 * MILLISECOND)
+#define MAX_COST_OF_EACH MILLISECOND
 /* Each QP is a firmware command, and none can change a check's verdict. */
-enum { MOST_QPS_FOR_A_CHECK = 5000 };
-enum { MOST_QPS_TO_DUMP_EARLY = 5000 };
+enum { MAX_QPS_FOR_A_CHECK = 5000 };
+enum { MAX_QPS_TO_DUMP_EARLY = 5000 };
 
 struct objects {
     struct device_pool pool;
@@ -64,10 +64,10 @@ static bool has_too_many_for_a_check(struct device_task *task)
     if (!task->poll.demand.only_for_verdict)
         return false;
     uint64_t qps = resources_count(task->device, RESOURCE_QP);
-    if (atomic_fetch_add(&task->poll.backend->qps_met_by_check, qps) + qps <= MOST_QPS_FOR_A_CHECK)
+    if (atomic_fetch_add(&task->poll.backend->qps_met_by_check, qps) + qps <= MAX_QPS_FOR_A_CHECK)
         return false;
     task_note(task, "objects", objects_source.tables, SOURCE_UNAVAILABLE,
-              "a check lists no more than %d QPs; for the rest, see rdmatop --tables findings", MOST_QPS_FOR_A_CHECK);
+              "a check lists no more than %d QPs; for the rest, see rdmatop --tables findings", MAX_QPS_FOR_A_CHECK);
     return true;
 }
 
@@ -100,7 +100,7 @@ static void dump_objects(struct device_task *task)
     if (wanted & TABLE(COUNTER_SETS) && (error = counter_sets_dump(task)))
         task_fail(task, TABLE_COUNTER_SETS, error);
     /* Time spent stuck is no cost of the dump, and must not put off the next one for minutes. */
-    task->max_cost_ns = MOST_COST_OF_NONE + objects * MOST_COST_OF_EACH;
+    task->max_cost_ns = MAX_COST_OF_NONE + objects * MAX_COST_OF_EACH;
 }
 
 static void find_peers(const struct source_poll *poll, struct section *qps, const struct section *cm_ids)
@@ -172,7 +172,7 @@ static void poll_objects(void *state, struct source_poll *poll)
     /* The rows last for two of the periods that they were stamped with, and the next dump must come before then. */
     poll_set_cost(poll, MIN(poll->cost_ns, 3 * objects->stamped_cost_ns / 2));
     /* Only a second dump tells which QPs move. At the background pace it would be 10 s away. */
-    if (objects->pool.polls == 1 && poll->wanted & TABLE(SAMPLED_QPS) && objects->qp_count <= MOST_QPS_TO_DUMP_EARLY)
+    if (objects->pool.polls == 1 && poll->wanted & TABLE(SAMPLED_QPS) && objects->qp_count <= MAX_QPS_TO_DUMP_EARLY)
         poll->period_ns = poll->interval_ns;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* Every host of a cluster may ask at the same moment, so each asks little, and remembers for long. */
-enum { MOST_QUERIES_PER_DUMP = 32 };
+enum { MAX_QUERIES_PER_DUMP = 32 };
 #define NAME_LIFETIME (3600 * SECOND)
 
 struct queries {
@@ -94,7 +94,7 @@ static void ask_through_port(struct queries *queries, size_t position, const str
         name_with_key(lookup, key)->asked_ns = now_ns;
         MAD_SUBMIT(engine, .kind = &record_kind, .subject = queries, .modifier = qp->peer_lid, .lid = port.sm_lid,
                    .port = (uint8_t)port.number);
-        if (++asked == MOST_QUERIES_PER_DUMP)
+        if (++asked == MAX_QUERIES_PER_DUMP)
             break;
     }
     if (engine)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* The files that one round may read. A training process has hundreds of threads. */
-enum { MOST_PROCESSES = 256, MOST_THREADS = 64, MOST_THREADS_OF_ONE_JOB = 1024 };
+enum { MAX_PROCESSES = 256, MAX_THREADS = 64, MAX_THREADS_OF_ONE_JOB = 1024 };
 /* CPU time comes in ticks of 10 ms, which is too coarse for a shorter span. */
 #define SHORTEST_SPAN (400 * MILLISECOND)
 
@@ -86,8 +86,8 @@ void process_states_read(struct process_states *states, const struct source_poll
         if (threads_matter(poll, process))
             map_put(&with_threads, process->pid, 0);
     }
-    size_t count = fresh.samples.count, turns = poll->thorough ? count : MIN(count, MOST_PROCESSES);
-    size_t threads = poll->demand.job || poll->thorough ? MOST_THREADS_OF_ONE_JOB : MOST_THREADS;
+    size_t count = fresh.samples.count, turns = poll->thorough ? count : MIN(count, MAX_PROCESSES);
+    size_t threads = poll->demand.job || poll->thorough ? MAX_THREADS_OF_ONE_JOB : MAX_THREADS;
     for (; turns; turns--) {
         struct process_sample *sample = &fresh.samples.items[fresh.next++ % count];
         read_process(poll, sample,

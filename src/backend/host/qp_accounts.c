@@ -8,7 +8,7 @@
 #define STEADY_SPAN (400 * MILLISECOND)
 #define SHORTEST_SPAN (40 * MILLISECOND)
 /* With more packets than this, the port and the QPs cannot be compared closely enough to rule out one wrap. */
-#define MOST_PACKETS_TO_COMPARE (8.0 * PSN_RANGE)
+#define MAX_PACKETS_TO_COMPARE (8.0 * PSN_RANGE)
 
 static uint64_t owner_key(const char *device, uint32_t pid, const char *comm)
 {
@@ -119,7 +119,7 @@ static struct packet_bound bound_over(const struct comparison *comparison, uint6
     }
     return (struct packet_bound){ .carried = carried,
                                   .unexplained =
-                                      carried - (carried < MOST_PACKETS_TO_COMPARE ? comparison->explained : 0) };
+                                      carried - (carried < MAX_PACKETS_TO_COMPARE ? comparison->explained : 0) };
 }
 
 /* Sets the QP's progress, and adds it to the account. Returns whether the QP has a rate that is of the present. */

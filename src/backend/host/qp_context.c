@@ -17,7 +17,7 @@ enum { STATUS_AT = 0, CONTEXT_AT = 24, PAYLOAD_BYTES = 272 };
 enum { TRANSPORT_AT = 1, MTU_AT = 8, REMOTE_QPN_AT = 21, GRH_AT = 29, LID_AT = 30, GID_AT = 40 };
 enum { TRANSPORT_RC, TRANSPORT_UC, MTU_SHIFT = 5, GRH_FLAG = 0x80, LARGEST_MTU_CODE = 5 };
 /* A QP can be replaced between two queries, but not this many in a row. Then the layout is not the one we know. */
-enum { MOST_MISMATCHES = 4 };
+enum { MAX_MISMATCHES = 4 };
 
 /* The resource's type is not fixed, so the command segment tells it. */
 static const uint8_t *find_payload(const uint8_t *bytes, size_t length, uint32_t qpn)
@@ -109,7 +109,7 @@ static int read_context(struct device *device, struct qp_row *qp)
     if (error)
         return error;
     device->qp_context_mismatches = qp->peer_source == PEER_QP_CONTEXT ? 0 : device->qp_context_mismatches + 1;
-    return device->qp_context_mismatches >= MOST_MISMATCHES ? -EBADMSG : 0;
+    return device->qp_context_mismatches >= MAX_MISMATCHES ? -EBADMSG : 0;
 }
 
 int qp_contexts_read(struct device *device, struct qp_row *qps, size_t count)

@@ -47,7 +47,7 @@ struct qp_step qp_advance(struct qp_row *qp, const struct qp_row *before, struct
     /* The send PSN is given only on the way from RTR to RTS. */
     if (before->state == QP_RTR && qp->state != QP_RTR)
         start.sq_psn = start.highest_sq_psn = qp->sq_psn;
-    struct qp_step step = qp_psn_distance(qp, &start, !(bound.carried < MOST_PACKETS_WITHOUT_WRAP));
+    struct qp_step step = qp_psn_distance(qp, &start, !(bound.carried < MAX_PACKETS_WITHOUT_WRAP));
     uint32_t most = MAX(step.packets[SENT], step.packets[RECEIVED]);
 
     /* Only a connected QP counts what it receives, so a datagram QP with constant PSNs may still be busy. */
@@ -57,7 +57,7 @@ struct qp_step qp_advance(struct qp_row *qp, const struct qp_row *before, struct
         qp->highest_sq_psn = highest_sent(&start);
     bool is_resending = qp->sq_psn != start.sq_psn || qp->sq_psn != highest_sent(&start);
     qp->activity = most ? QP_ACTIVE : is_resending && qp->state != QP_ERR ? QP_RETRYING : QP_IDLE;
-    step.is_counted = !most || (bound.unexplained < MOST_PACKETS_WITHOUT_WRAP &&
+    step.is_counted = !most || (bound.unexplained < MAX_PACKETS_WITHOUT_WRAP &&
                                 most < EXCESS_FACTOR * bound.carried + EXCESS_PACKETS);
     if (step.is_counted)
         set_rates(qp, step, to_seconds(qp->head.read_ns - before->head.read_ns));

@@ -5,7 +5,7 @@
 
 enum { PSN_RANGE = 1 << 24 };
 /* The port was sampled over a slightly different span, so this leaves a margin. */
-#define MOST_PACKETS_WITHOUT_WRAP (0.8 * PSN_RANGE)
+#define MAX_PACKETS_WITHOUT_WRAP (0.8 * PSN_RANGE)
 
 /* What the QP's device carried one way between the readings. Both are NAN if that is unknown. */
 struct packet_bound {

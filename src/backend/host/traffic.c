@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 /* Each read is a firmware command. These are the budgets for the whole host. */
-enum { READS_PER_S = 64, READS_PER_S_FOR_ONE_JOB = 1024, MOST_READS_AT_ONCE = 1024 };
+enum { READS_PER_S = 64, READS_PER_S_FOR_ONE_JOB = 1024, MAX_READS_AT_ONCE = 1024 };
 /* A longer list of QPs costs too much to publish at every interval, unless it is that of one job. */
-enum { MOST_QPS_REPUBLISHED = 2048 };
+enum { MAX_QPS_REPUBLISHED = 2048 };
 
 struct process_traffic *traffic_create(void)
 {
@@ -49,7 +49,7 @@ static void publish(const struct source_poll *poll, enum table_id table, const s
 
 bool traffic_lists_qps(const struct source_poll *poll, const struct section *qps)
 {
-    return poll->wanted & TABLE(QPS) || (poll->demand.follow_ups && qps && qps->count <= MOST_QPS_REPUBLISHED);
+    return poll->wanted & TABLE(QPS) || (poll->demand.follow_ups && qps && qps->count <= MAX_QPS_REPUBLISHED);
 }
 
 static void publish_processes(struct process_traffic *traffic, const struct source_poll *poll,
@@ -88,7 +88,7 @@ bool traffic_plan_reads(const struct source_poll *poll)
 {
     struct process_traffic *traffic = poll->backend->traffic;
     double per_s = poll->demand.job ? READS_PER_S_FOR_ONE_JOB : READS_PER_S;
-    size_t budget = (size_t)CLAMP(per_s * to_seconds(poll->interval_ns), 1, MOST_READS_AT_ONCE);
+    size_t budget = (size_t)CLAMP(per_s * to_seconds(poll->interval_ns), 1, MAX_READS_AT_ONCE);
     struct device_loads loads = read_loads(poll, true);
 
     pthread_mutex_lock(&traffic->lock);
@@ -117,8 +117,7 @@ bool traffic_plan_second_reads(const struct source_poll *poll)
     traffic->planned.count = 0;
     LIST_EACH (row, traffic->unrated) {
         const struct qp_row *qp = section_row(traffic->now.qps, *row);
-        if (device_load_packets_in(device_load_find(&loads, qp->device), poll->interval_ns) >=
-            MOST_PACKETS_WITHOUT_WRAP)
+        if (device_load_packets_in(device_load_find(&loads, qp->device), poll->interval_ns) >= MAX_PACKETS_WITHOUT_WRAP)
             *LIST_PUSH(traffic->planned) = *row;
         else
             traffic->unrated.items[kept++] = *row;
@@ -159,7 +158,7 @@ void traffic_take_reads(const struct source_poll *poll, const struct section *qp
         publish_processes(traffic, poll, &loads);
     }
     if (section_count(qps) && accounts->qps && traffic_lists_qps(poll, accounts->qps) &&
-        (accounts->qps->count <= MOST_QPS_REPUBLISHED || poll->demand.job))
+        (accounts->qps->count <= MAX_QPS_REPUBLISHED || poll->demand.job))
         store_publish(poll->backend->store, TABLE_QPS, traffic_qp_rows(traffic));
     pthread_mutex_unlock(&traffic->lock);
     device_loads_free(&loads);

@@ -82,11 +82,11 @@ static uint64_t number_of(const struct nvml_field_value *field)
     }
 }
 
-enum { MOST_FIELDS = 16 };
+enum { MAX_FIELDS = 16 };
 
 static void read_fields(void *gpu, unsigned link, const uint32_t *ids, size_t count, uint64_t *numbers)
 {
-    struct nvml_field_value fields[MOST_FIELDS];
+    struct nvml_field_value fields[MAX_FIELDS];
 
     for (size_t i = 0; i < count; i++)
         fields[i] =

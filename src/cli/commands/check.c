@@ -159,7 +159,7 @@ static enum health answer_alone(struct check *check, struct answer_output *outpu
     return health;
 }
 
-enum { MOST_JOB_SAMPLES = 5 };
+enum { MAX_JOB_SAMPLES = 5 };
 
 static bool has_job_warning(const struct snapshot *snapshot)
 {
@@ -190,7 +190,7 @@ static enum health check_live(struct check *check, struct options *options, stru
         check->snapshot.at.since_ns = started_ns;
         update_verdict(check);
         bool watches_job = analysis_suspects_a_job(check->analysis) && !has_job_warning(&check->snapshot) &&
-                           job_samples++ < MOST_JOB_SAMPLES && options->settings.interval_ns;
+                           job_samples++ < MAX_JOB_SAMPLES && options->settings.interval_ns;
         if ((!check->answer.verdict.may_change && !watches_job) || io_now(io) >= deadline_ns)
             return answer_alone(check, output);
         demand.live = (demand.live & ~TABLE(PROCESSES)) | (watches_job ? TABLE(PROCESSES) : 0);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SMALLEST_FILE_BYTES = 4096, DEFAULT_KEEP = 7, MOST_KEPT = 10000 };
+enum { SMALLEST_FILE_BYTES = 4096, DEFAULT_KEEP = 7, MAX_KEPT = 10000 };
 
 static struct rotation_rules rules;
 static const char *job, *only_job;
@@ -30,7 +30,7 @@ static void take_age(struct options *options, const char *value)
 
 static void take_keep(struct options *options, const char *value)
 {
-    rules.keep = (unsigned)option_number("--keep", value, 1, MOST_KEPT);
+    rules.keep = (unsigned)option_number("--keep", value, 1, MAX_KEPT);
 }
 
 static const struct option_spec specs[] = {

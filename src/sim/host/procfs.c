@@ -95,7 +95,7 @@ void sim_procfs_describe(struct path_cursor proc)
 /* Each peer has an address on every adapter's network. Each host has one on the management network, 10.10.0.0/16. */
 void sim_hosts_file_describe(struct path_cursor etc)
 {
-    enum { FIRST_PEER_HOST = 18, MOST_LISTED = 512 };
+    enum { FIRST_PEER_HOST = 18, MAX_LISTED = 512 };
     const struct host *host = &etc.walk->sim->host;
 
     for (unsigned i = 0; sim_file(etc, "hosts") && i < host->adapter_count * PEERS; i++) {
@@ -103,7 +103,7 @@ void sim_hosts_file_describe(struct path_cursor etc)
         sim_print(etc, "%u.%u.%u.%u gpu-%03u\n", ipv4 >> 24, ipv4 >> 16 & 0xff, ipv4 >> 8 & 0xff,
                   FIRST_PEER_IPV4 + i % PEERS, FIRST_PEER_HOST + i % PEERS);
     }
-    for (unsigned i = 1; sim_file(etc, "hosts") && i <= MIN(etc.walk->sim->spec.hosts, MOST_LISTED); i++)
+    for (unsigned i = 1; sim_file(etc, "hosts") && i <= MIN(etc.walk->sim->spec.hosts, MAX_LISTED); i++)
         sim_print(etc, "10.10.%u.%u gpu-%03u\n", i / 256, i % 256, i);
 }
 

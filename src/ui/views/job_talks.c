@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CELL_WIDTH = 2, LEAST_BINS = 4, MOST_PEERS_ABOVE = 4, NUMBER_WIDTH = 9 };
+enum { CELL_WIDTH = 2, LEAST_BINS = 4, MAX_PEERS_ABOVE = 4, NUMBER_WIDTH = 9 };
 
 static void draw_peer(struct pen pen, const struct job_talk *talk, const struct job_overview *overview)
 {
@@ -102,7 +102,7 @@ void job_talks_draw(const struct job_state *state, struct rect area)
         peers += talk->from == state->host;
         joins_hosts |= talk->to != NO_HOST && talk->to != talk->from;
     }
-    int list_height = 1 + CLAMP(peers, 2, MOST_PEERS_ABOVE);
+    int list_height = 1 + CLAMP(peers, 2, MAX_PEERS_ABOVE);
     bool has_matrix = joins_hosts && box.inside.height - list_height >= MIN(LEAST_BINS, (int)overview->hosts.count);
     int left_out = draw_peers(state, rect_take_top(&box.inside, has_matrix ? list_height : box.inside.height));
     if (left_out)

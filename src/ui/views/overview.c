@@ -7,7 +7,7 @@
 #include "ui/widgets/jobs_pane.h"
 #include "ui/widgets/wait_history.h"
 
-enum { TABLE_FRAME = 3, LEAST_SPLIT_WIDTH = 70, MOST_MANAGER_LINES = 4, MOST_EPISODE_LINES = 4 };
+enum { TABLE_FRAME = 3, LEAST_SPLIT_WIDTH = 70, MAX_MANAGER_LINES = 4, MAX_EPISODE_LINES = 4 };
 
 /* A pane without room has no height. */
 struct overview_layout {
@@ -21,7 +21,7 @@ static void lay_out_time(const struct ui *ui, struct overview_layout *layout, st
 
     if (ports && spare >= 0) {
         /* The room depends only on the screen, so that the panes hold still as episodes come and go. */
-        int lines_beneath = spare < 2 ? 0 : 1 + CLAMP(spare / 4, 1, MOST_EPISODE_LINES);
+        int lines_beneath = spare < 2 ? 0 : 1 + CLAMP(spare / 4, 1, MAX_EPISODE_LINES);
         layout->wait = rect_take_bottom(&area, ports + 2 + lines_beneath);
     }
     if (area.height >= GRAPH_LEAST_HEIGHT)
@@ -33,7 +33,7 @@ static struct overview_layout lay_out(const struct ui *ui, const struct page *pa
     const struct job_ranking *ranking = page->state;
     const struct device_row *device = list_selected(&page->list);
     int needed = (int)page->list.order.count + TABLE_FRAME, jobs = (int)ranking->jobs.count + TABLE_FRAME;
-    int managers = (int)MIN(section_count(UI_ROWS(ui, SMS)), MOST_MANAGER_LINES);
+    int managers = (int)MIN(section_count(UI_ROWS(ui, SMS)), MAX_MANAGER_LINES);
     int beneath = MAX(area.height - needed, MAX(area.height * 2 / 5, ADAPTER_PANE_LEAST_HEIGHT));
     struct overview_layout layout = { .adapters = area };
 

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { BLOCK_GAP = 4, MOST_BLOCKS = 4, LABEL_WIDTH = 13, WIDEST_COLUMN = 16 };
+enum { BLOCK_GAP = 4, MAX_BLOCKS = 4, LABEL_WIDTH = 13, WIDEST_COLUMN = 16 };
 
 /* Most important first. A row that neither end has a value for is left out. */
 static const struct cable_row {
@@ -112,7 +112,7 @@ static size_t rows_with_values(const struct ui *ui, struct cable cable, const st
 
 static int block_count(int width)
 {
-    return CLAMP((width + BLOCK_GAP) / (CABLE_TABLE_LEAST_WIDTH + BLOCK_GAP + (width > 100 ? 4 : 0)), 1, MOST_BLOCKS);
+    return CLAMP((width + BLOCK_GAP) / (CABLE_TABLE_LEAST_WIDTH + BLOCK_GAP + (width > 100 ? 4 : 0)), 1, MAX_BLOCKS);
 }
 
 int cable_table_height(const struct ui *ui, struct cable cable, int width)
