@@ -1,6 +1,6 @@
 /*
- * Runs the real sources on the simulator, and lets the input spoil what a door answers. The input is a byte for the
- * scenario, a byte for the manner of polling, and then edits.
+ * Runs the real sources on the simulator, and lets the input spoil what the I/O backend answers. The input is a byte
+ * for the scenario, a byte for the manner of polling, and then edits.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-"""A full disk and too few descriptors, for the whole program. Faults at the doors are in tests/unit/faults."""
+"""A full disk and too few descriptors, for the whole program. I/O faults are in tests/unit/faults."""
 import json
 import re
 import resource

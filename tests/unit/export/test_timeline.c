@@ -14,6 +14,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A replay is never closed, since its thread lasts as long as the process. This list shows LeakSanitizer as much. */
+static LIST(struct replay_feed *) replays;
+
+static struct replay_feed *keep(struct replay_feed *feed)
+{
+    return *LIST_PUSH(replays) = feed;
+}
+
 enum { PATIENCE_MS = 10000, SAMPLES = 200, FIRST_EVENT = 70, SECOND_EVENT = 130, KEPT = 9 };
 
 static char folder[] = "/tmp/rdmatop-test-XXXXXX", path[64], error[ERROR_SIZE];
@@ -120,7 +128,7 @@ static struct replay_feed *open_replay(const char *from, off_t damage_at, off_t 
     if (damage_at && fseek(bytes, damage_at, SEEK_SET) == 0)
         fputs("damage", bytes);
     fclose(bytes);
-    struct replay_feed *feed = replay_feed_open(path, from, false, error);
+    struct replay_feed *feed = keep(replay_feed_open(path, from, false, error));
     assert_non_null(feed);
     timeline_pause(feed->timeline, true);
     return feed;
@@ -257,7 +265,7 @@ static void following_crosses_rotations_and_goes_stale(void **state)
     remove_files();
     assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .longest_ns = 10 * SECOND, .keep = 1 }));
     add_samples(&file, 0, 5, true);
-    struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
+    struct replay_feed *feed = keep(replay_feed_open(path, NULL, true, error));
     await_sample(feed, 4);
     assert_true(state_of(feed).live);
     add_samples(&file, 5, 7, true);
@@ -278,7 +286,7 @@ static void play_goes_through_the_files_that_it_fell_behind_on(void **state)
     remove_files();
     assert_true(file_writer_open(&file, path, &(struct rotation_rules){ .longest_ns = 10 * SECOND, .keep = KEPT }));
     add_samples(&file, 0, 5, false);
-    struct replay_feed *feed = replay_feed_open(path, NULL, true, error);
+    struct replay_feed *feed = keep(replay_feed_open(path, NULL, true, error));
     await_sample(feed, 4);
     timeline_step(feed->timeline, -1);
     await_sample(feed, 3);
@@ -307,7 +315,7 @@ static void moves_keep_to_the_order_of_recording_when_the_clock_is_set_back(void
         assert_true(file_writer_add(&file, &snapshot));
     }
     assert_true(file_writer_close(&file));
-    struct replay_feed *feed = replay_feed_open(path, "+80s", false, error);
+    struct replay_feed *feed = keep(replay_feed_open(path, "+80s", false, error));
     timeline_pause(feed->timeline, true);
     await_sample(feed, 80);
     timeline_seek_event(feed->timeline, true);
