@@ -31,7 +31,7 @@ static struct map_layout lay_out(const struct job_overview *overview, int width,
     layout.cell = CLAMP(room / count, 1, WIDEST_CELL);
     /* Hosts are counted in eights, so a band ends on one. */
     layout.across = count <= room ? count : MAX(room / 8 * 8, 1);
-    layout.bands = (count + layout.across - 1) / layout.across;
+    layout.bands = 1 + (count - 1) / MAX(layout.across, 1);
     layout.band_height = shows_rails ? overview->rail_count + 1 : 1;
     return layout;
 }
