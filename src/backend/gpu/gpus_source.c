@@ -191,7 +191,7 @@ static void poll_gpus(void *context, struct source_poll *poll)
     note_what_is_unread(poll, state);
     const struct section *scanned[] = { state->tree, state->affinity, state->gpus };
     for (size_t i = 0; i < ARRAY_LEN(scanned); i++)
-        if (poll->wanted & TABLE_BIT(scanned[i]->table))
+        if (scanned[i] && poll->wanted & TABLE_BIT(scanned[i]->table))
             publish(poll, scanned[i]);
 }
 
