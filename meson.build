@@ -3,13 +3,15 @@ project(
   'c',
   version: '0.1.0',
   license: 'BSD-2-Clause',
-  meson_version: '>=0.61',
+  meson_version: '>=0.56',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DRDMATOP_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 add_project_arguments('-Wno-unused-parameter', language: 'c')
+# On arm64 the compiler would fuse a * b + c, and a recording would then give other figures there than on x86-64.
+add_project_arguments('-ffp-contract=off', language: 'c')
 strict = cc.get_supported_arguments(
   '-Wshadow',
   '-Wconversion',
@@ -25,6 +27,7 @@ strict = cc.get_supported_arguments(
 
 threads = dependency('threads')
 libm = cc.find_library('m')
+libdl = cc.find_library('dl')
 mnl = dependency('libmnl')
 ibumad = dependency('libibumad')
 ibmad = dependency('libibmad')
@@ -36,7 +39,6 @@ zstd = dependency('libzstd')
 zlib = dependency('zlib')
 microhttpd = dependency('libmicrohttpd', required: get_option('serve'))
 inih = dependency('inih')
-libcsv = cc.find_library('csv', has_headers: 'csv.h')
 
 # Each layer may use only those before it.
 src = include_directories('src')

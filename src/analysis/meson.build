@@ -71,6 +71,7 @@ analysis = static_library(
   'thresholds.c',
   'why/connection_ends.c',
   'why/diagnosis.c',
+  'why/errno_names.c',
   'why/error_codes.c',
   'why/host_checks.c',
   'why/log_line_parse.c',
@@ -79,5 +80,5 @@ analysis = static_library(
   include_directories: src,
   c_args: strict,
   link_with: [model],
-  dependencies: [libm, libcsv],
+  dependencies: [libm],
 )

@@ -363,12 +363,12 @@ struct collector *collector_create(struct backend *backend, const struct source 
     collector->interval_ns = backend->settings->interval_ns;
     collector->origin_ns = now(collector);
     pthread_mutex_init(&collector->lock, NULL);
-    pthread_cond_init(&collector->poll_done, NULL);
+    thread_condition_init(&collector->poll_done);
     for (; *sources; sources++)
-        *LIST_PUSH(collector->workers) = (struct worker){ .collector = collector,
-                                                          .source = *sources,
-                                                          .state = allocate(1, (*sources)->state_size),
-                                                          .wake = PTHREAD_COND_INITIALIZER };
+        *LIST_PUSH(collector->workers) =
+            (struct worker){ .collector = collector, .source = *sources, .state = allocate(1, (*sources)->state_size) };
+    LIST_EACH (worker, collector->workers)
+        thread_condition_init(&worker->wake);
     return collector;
 }
 

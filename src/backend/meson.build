@@ -106,5 +106,5 @@ backend = static_library(
   include_directories: src,
   c_args: strict,
   link_with: [model],
-  dependencies: [threads, jansson, mnl, ibumad, ibmad, ibverbs],
+  dependencies: [threads, libdl, jansson, mnl, ibumad, ibmad, ibverbs],
 )

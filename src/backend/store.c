@@ -19,7 +19,7 @@ struct store *store_create(void)
     struct store *store = NEW(struct store);
     pthread_mutex_init(&store->lock, NULL);
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        pthread_cond_init(&store->published[table], NULL);
+        thread_condition_init(&store->published[table]);
     store->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return store;
 }

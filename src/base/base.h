@@ -40,7 +40,7 @@ __attribute__((returns_nonnull)) void *list_make_room(void *items, size_t count,
      &(list).items[(list).count++])
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
 #define LIST_EACH(item, list) \
-    for (__typeof__((list).items + 0) item = (list).items; item && item < (list).items + (list).count; item++)
+    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* snprintf for text that may be cut short, though never inside a character. Returns `out`. */

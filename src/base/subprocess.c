@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -91,4 +92,20 @@ void subprocess_result_free(struct subprocess_result *result)
 {
     free(result->out);
     free(result->err);
+}
+
+void close_descriptors_from(int first_fd)
+{
+    /* This also frees a descriptor for the listing. */
+    close(first_fd);
+    DIR *listing = opendir("/proc/self/fd");
+
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= first_fd && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
 }

@@ -16,3 +16,6 @@ struct subprocess_result {
 int subprocess_run(const char *const *arguments, const char *hidden_prefixes, uint64_t timeout_ns,
                    struct subprocess_result *result);
 void subprocess_result_free(struct subprocess_result *result);
+
+/* For a child process. It stands for closefrom, which glibc has only from 2.34. `first_fd` must be above 0. */
+void close_descriptors_from(int first_fd);

@@ -6,6 +6,16 @@
 #include <string.h>
 #include <time.h>
 
+void thread_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_ns, uint64_t until_ns)
 {
     struct timespec at;
@@ -16,7 +26,7 @@ void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t now_
         clock_gettime(CLOCK_MONOTONIC, &at);
         uint64_t ns = (uint64_t)at.tv_nsec + until_ns - now_ns;
         at = (struct timespec){ at.tv_sec + (time_t)(ns / SECOND), (long)(ns % SECOND) };
-        pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &at);
+        pthread_cond_timedwait(condition, lock, &at);
     }
 }
 

@@ -10,10 +10,10 @@ docgen = executable(
 )
 
 custom_target(
+  'manual',
   input: '../../docs/rdmatop.1.in',
   output: 'rdmatop.1',
-  command: [docgen, 'manual'],
-  feed: true,
+  command: [docgen, 'manual', '@INPUT@'],
   capture: true,
   install: true,
   install_dir: get_option('mandir') / 'man1',

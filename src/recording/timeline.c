@@ -10,7 +10,7 @@ void timeline_start(struct timeline *timeline, uint64_t from_ns)
     pthread_t thread;
 
     pthread_mutex_init(&timeline->lock, NULL);
-    pthread_cond_init(&timeline->wake, NULL);
+    thread_condition_init(&timeline->wake);
     timeline->state.speed = 1;
     timeline->state.has_live_edge = timeline->present || timeline->followed;
     timeline->state.live = timeline->state.has_live_edge && !from_ns;

@@ -5,6 +5,8 @@
 #include "model/time_parse.h"
 #include "remote/connection_loop.h"
 
+#include "base/thread.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -251,7 +253,7 @@ struct hosts_feed *hosts_feed_open(const struct hosts_plan *plan)
     cluster->analysis = cluster_analysis_create(plan->thresholds);
     hosts->round = allocate(plan->count, sizeof(*hosts->round));
     pthread_mutex_init(&cluster->lock, NULL);
-    pthread_cond_init(&cluster->changed, NULL);
+    thread_condition_init(&cluster->changed);
     FORMAT(hosts->title, "%zu host%s", plan->count, plan->count == 1 ? "" : "s");
     hosts->interface =
         (struct cluster){ .owner = cluster, .count = count_hosts, .host = read_analyzed_host, .choose = choose_host };

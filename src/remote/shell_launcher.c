@@ -1,6 +1,7 @@
 #include "remote/shell_launcher.h"
 
 #include "base/fatal.h"
+#include "base/subprocess.h"
 #include "remote/shell_processes.h"
 
 #include <errno.h>
@@ -81,7 +82,7 @@ _Noreturn static void run_launcher(int socket_fd, const struct launch_plan *plan
     /* An inherited recording would stay locked, and would keep its disk space after it was deleted. */
     socket_fd = dup2(socket_fd, STDERR_FILENO + 1);
     fcntl(socket_fd, F_SETFD, FD_CLOEXEC);
-    closefrom(socket_fd + 1);
+    close_descriptors_from(socket_fd + 1);
     struct pollfd requests = { .fd = socket_fd, .events = POLLIN };
     struct shells *shells = shells_create(plan);
 

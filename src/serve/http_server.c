@@ -11,6 +11,12 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#if MHD_VERSION < 0x00097002 /* as on RHEL 8 */
+typedef int mhd_result;
+#else
+typedef enum MHD_Result mhd_result;
+#endif
+
 /* The last two are what Kubernetes and Prometheus's own programs use. */
 #define HEALTH_PATHS "/health /healthz /-/healthy"
 
@@ -24,23 +30,23 @@ struct http_server {
 };
 
 /* Takes over the response, which is NULL if memory ran out. `headers` has names and values in turn, and then NULL. */
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response,
-                               const char *const *headers)
+static mhd_result respond(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response,
+                          const char *const *headers)
 {
     for (; *headers; headers += 2)
         if (!response || !MHD_add_response_header(response, headers[0], headers[1]))
             fatal_out_of_memory();
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    mhd_result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
     return result;
 }
 
-static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned status, const char *text)
+static mhd_result send_text(struct MHD_Connection *connection, unsigned status, const char *text)
 {
     return respond(connection, status,
                    MHD_create_response_from_buffer(strlen(text), (char *)text, MHD_RESPMEM_MUST_COPY),
                    (const char *[]){ MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8", MHD_HTTP_HEADER_ALLOW,
-                                     "GET, HEAD", MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff", NULL });
+                                     "GET, HEAD", "X-Content-Type-Options", "nosniff", NULL });
 }
 
 /* The header is a list such as `br, gzip;q=0.5, *;q=0`, where a weight of 0 refuses. */
@@ -71,7 +77,7 @@ static void close_download(void *download)
     metrics_download_close(download);
 }
 
-static enum MHD_Result send_metrics(const struct http_server *server, struct MHD_Connection *connection, bool is_head)
+static mhd_result send_metrics(const struct http_server *server, struct MHD_Connection *connection, bool is_head)
 {
     bool gzip = accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
     struct snapshot snapshot = { 0 };
@@ -90,7 +96,7 @@ static enum MHD_Result send_metrics(const struct http_server *server, struct MHD
                                      gzip ? MHD_HTTP_HEADER_CONTENT_ENCODING : NULL, "gzip", NULL });
 }
 
-static enum MHD_Result send_health(const struct http_server *server, struct MHD_Connection *connection)
+static mhd_result send_health(const struct http_server *server, struct MHD_Connection *connection)
 {
     const struct http_server_plan *plan = &server->plan;
     struct snapshot snapshot = { 0 };
@@ -100,15 +106,14 @@ static enum MHD_Result send_health(const struct http_server *server, struct MHD_
     bool healthy = health_page_write(&snapshot, plan->selection.tables, plan->required, &text);
     snapshot_release(&snapshot);
     byte_buffer_add(&text, "", 1);
-    enum MHD_Result result =
+    mhd_result result =
         send_text(connection, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, (const char *)text.items);
     free(text.items);
     return result;
 }
 
-static enum MHD_Result handle_request(void *context, struct MHD_Connection *connection, const char *url,
-                                      const char *method, const char *version, const char *upload, size_t *upload_size,
-                                      void **request)
+static mhd_result handle_request(void *context, struct MHD_Connection *connection, const char *url, const char *method,
+                                 const char *version, const char *upload, size_t *upload_size, void **request)
 {
     struct http_server *server = context;
 

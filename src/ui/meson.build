@@ -5,6 +5,7 @@ foreach name : theme_names
   theme_files += files('../../themes' / name + '.ini')
 endforeach
 embedded_themes = custom_target(
+  'themes',
   output: 'themes.inc',
   input: theme_files,
   command: [find_program('../../scripts/embed-themes'), '@INPUT@'],

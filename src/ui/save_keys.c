@@ -22,7 +22,7 @@ static struct {
     atomic_bool pending, reportable;
     int fd, error;
     char name[NAME_SIZE];
-} saving = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .fd = -1 };
+} saving = { .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 };
 
 static const char *file_name(char *out, const struct snapshot *snapshot, unsigned attempt, const char *extension)
 {
@@ -116,7 +116,10 @@ void saving_snapshot(struct ui *ui, int key)
         return;
     }
     pthread_mutex_lock(&saving.lock);
-    saving.fd = saving.fd < 0 ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : saving.fd;
+    if (saving.fd < 0) {
+        saving.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        thread_condition_init(&saving.done);
+    }
     saving.demand =
         (struct demand){ .live = tables_flagged(TABLE_DEFAULT) & ~(ui->sweeping ? 0 : tables_flagged(TABLE_FABRIC)) };
     saving.demand.live |= is_now ? ui->demand.live : ~(table_set)0;

@@ -32,6 +32,6 @@ subdir('export')
 subdir('faults')
 
 foreach source : unit_tests
-  name = import('fs').stem(source)
+  name = import('fs').stem('@0@'.format(source))
   test(name, executable(name, source, dependencies: rig), timeout: 300)
 endforeach

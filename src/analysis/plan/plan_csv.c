@@ -2,7 +2,6 @@
 #include "analysis/graph/node_names.h"
 #include "analysis/plan/cabling_plan.h"
 
-#include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,15 +39,10 @@ static const char *cell(const struct csv_reader *reader, size_t column)
 }
 
 /* Drops blanks, and the marks with which spreadsheets keep a value as text: 'VALUE and ="VALUE". */
-static void take_cell(void *bytes, size_t length, void *context)
+static void take_cell(struct csv_reader *reader, char *text)
 {
-    struct csv_reader *reader = context;
-    char text[CELL_SIZE] = "";
-
     if (reader->cell_count == MAX_CELLS)
         return;
-    if (length)
-        memcpy(text, bytes, MIN(length, sizeof(text) - 1));
     for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));)
         space[0] = space[1] = ' ';
     char *value = text_trim(text);
@@ -59,39 +53,71 @@ static void take_cell(void *bytes, size_t length, void *context)
     format_into(reader->cells[reader->cell_count++], CELL_SIZE, "%s", value);
 }
 
-static void end_row(int terminator, void *context)
+static const char *skip_blanks(const char *text, char separator)
 {
-    struct csv_reader *reader = context;
+    return text + strspn(text, separator == '\t' ? " " : " \t");
+}
 
-    if (!reader->failed)
-        reader->take_row(reader);
+static bool ends_cell(char letter, char separator)
+{
+    return !letter || letter == '\n' || letter == separator;
+}
+
+/*
+ * Returns where the cell ends, or NULL if its quote is never closed. A quote opens only at the start of a cell and
+ * closes only at the end, so a stray one is text.
+ */
+static const char *read_cell(struct csv_reader *reader, const char *text, char separator)
+{
+    char value[CELL_SIZE];
+    size_t length = 0;
+
+    text = skip_blanks(text, separator);
+    bool is_quoted = *text == '"';
+    for (text += is_quoted; is_quoted || !ends_cell(*text, separator); text++) {
+        if (!*text)
+            return NULL;
+        if (is_quoted && text[0] == '"' && text[1] == '"') {
+            text++;
+        } else if (is_quoted && *text == '"' && ends_cell(*skip_blanks(text + 1, separator), separator)) {
+            is_quoted = false;
+            continue;
+        }
+        reader->line += *text == '\n';
+        if (length < sizeof(value) - 1)
+            value[length++] = *text;
+    }
+    value[length] = '\0';
+    take_cell(reader, value);
+    return text;
+}
+
+/* Returns where the row ends, or NULL if a quote is never closed. */
+static const char *read_row(struct csv_reader *reader, const char *text, char separator)
+{
+    const char *line_end = strchrnul(text, '\n');
+    /* A quote in a comment opens nothing. */
+    bool is_comment = *text == '#' && memchr(text, '"', (size_t)(line_end - text));
+
     reader->cell_count = 0;
-    reader->row_line = reader->line + 1;
+    if (is_comment || skip_blanks(text, separator) == line_end)
+        return line_end;
+    while ((text = read_cell(reader, text, separator)) && *text == separator)
+        text++;
+    return text;
 }
 
 /* Returns false if the text ends inside quotes. */
 static bool read_rows(struct csv_reader *reader, const char *text, char separator, size_t most_lines)
 {
-    struct csv_parser parser;
-
-    csv_init(&parser, CSV_REPALL_NL);
-    csv_set_delim(&parser, (unsigned char)separator);
-    /* libcsv grows a cell by this much at a time, and an unclosed quote makes one cell of the whole file. */
-    csv_set_blk_size(&parser, CELL_SIZE + strlen(text) / 16);
-    reader->cell_count = 0;
-    reader->row_line = 1;
     for (reader->line = 1; *text && reader->line <= most_lines && !reader->failed; reader->line++) {
-        size_t length = strcspn(text, "\n");
-        /* A quote in a comment opens nothing. */
-        bool is_comment = *text == '#' && reader->row_line == reader->line && memchr(text, '"', length);
-        csv_parse(&parser, text, is_comment ? 0 : length, take_cell, end_row, reader);
-        csv_parse(&parser, "\n", 1, take_cell, end_row, reader);
-        text += length + (text[length] != '\0');
+        reader->row_line = reader->line;
+        if (!(text = read_row(reader, text, separator)))
+            return false;
+        reader->take_row(reader);
+        text += *text == '\n';
     }
-    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    bool is_closed = csv_fini(&parser, take_cell, end_row, reader) == 0;
-    csv_free(&parser);
-    return is_closed;
+    return true;
 }
 
 /* Keeps only the letters and digits of a title, in lower case, up to any remark in brackets. */

@@ -1,6 +1,7 @@
 #include "analysis/why/error_codes.h"
 
 #include "analysis/message_parts.h"
+#include "analysis/why/errno_names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -158,13 +159,19 @@ int status_of_syndrome(uint64_t syndrome)
     return NO_STATUS;
 }
 
+/* In English, because rdmatop never sets LC_MESSAGES. */
+static const char *errno_words(unsigned number)
+{
+    return errno_name(number) ? strerror((int)number) : NULL;
+}
+
 unsigned error_number_named_in(const char *text)
 {
     unsigned found = 0;
 
     for (unsigned number = 1; number <= EHWPOISON; number++) {
-        const char *words = strerrordesc_np((int)number);
-        if (words && strstr(text, words) && (!found || strlen(words) > strlen(strerrordesc_np((int)found))))
+        const char *words = errno_words(number);
+        if (words && strstr(text, words) && (!found || strlen(words) > strlen(strerror((int)found))))
             found = number;
     }
     return found;
@@ -194,8 +201,7 @@ static void explain_status(struct log_error_row *error)
 
 static void explain_call(struct log_error_row *error)
 {
-    const char *constant = strerrorname_np((int)error->error_number),
-               *words = strerrordesc_np((int)error->error_number);
+    const char *constant = errno_name(error->error_number), *words = errno_words(error->error_number);
 
     FORMAT(error->name, "%.30s failed with errno %u%s%s", error->call ? error->call : "a call", error->error_number,
            constant ? ", " : "", constant ? constant : "");

@@ -335,11 +335,11 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
     struct device_list list;
     bool has_results = false;
 
-    if (!pool->plan)
-        *pool = (struct device_pool){ .plan = plan,
-                                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                                      .work_ready = PTHREAD_COND_INITIALIZER,
-                                      .work_done = PTHREAD_COND_INITIALIZER };
+    if (!pool->plan) {
+        *pool = (struct device_pool){ .plan = plan, .lock = PTHREAD_MUTEX_INITIALIZER };
+        thread_condition_init(&pool->work_ready);
+        thread_condition_init(&pool->work_done);
+    }
     inventory_for_poll(poll, &list);
     pthread_mutex_lock(&pool->lock);
     match_devices(pool, &list);

@@ -3,6 +3,7 @@
 
 #include "backend/io/nvml_abi.h"
 #include "base/clock.h"
+#include "base/subprocess.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -217,7 +218,7 @@ _Noreturn void nvml_helper_main(char *const *addresses)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    closefrom(STDERR_FILENO + 1);
+    close_descriptors_from(STDERR_FILENO + 1);
     /* NVML prints some of its complaints, and may start nvidia-modprobe. Neither must get the pipe. */
     int out_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -1,6 +1,7 @@
 #include "backend/mad/access_cache.h"
 
 #include "backend/device/device.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 
@@ -9,7 +10,7 @@ struct access_cache *access_cache_create(void)
     struct access_cache *cache = NEW(struct access_cache);
 
     pthread_mutex_init(&cache->lock, NULL);
-    pthread_cond_init(&cache->probe_ended, NULL);
+    thread_condition_init(&cache->probe_ended);
     return cache;
 }
 

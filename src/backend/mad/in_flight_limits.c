@@ -16,7 +16,7 @@ struct in_flight_limits *in_flight_limits_create(void)
 {
     struct in_flight_limits *limits = NEW(struct in_flight_limits);
     pthread_mutex_init(&limits->lock, NULL);
-    pthread_cond_init(&limits->returned, NULL);
+    thread_condition_init(&limits->returned);
     return limits;
 }
 
