@@ -1,9 +1,10 @@
 """Every command, watched from outside: it writes only its own output, and no secret is in that."""
 import re
+import shlex
 
-COMMANDS = ["--json -o {}", "-o {}", "--csv ports -o {}", "--prometheus -o {}", "--trace -o {}",
-            "check -o {} --state {}.state",
-            "record -n 2 {}"]
+from commands import SERVE, file_commands, live_commands
+from harness import tap_counts
+
 CHANGES_FILES = ("openat,open,creat,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,truncate,"
                  "chmod,symlink")
 # GET, PORT_GET, the RES_*_GETs, STAT_GET, RES_QP_GET_RAW, and what libibverbs asks: SYS_GET and GET_CHARDEV.
@@ -18,30 +19,48 @@ def changed_paths(trace):
     return {path for line in lines if "sendto(" not in line for path in re.findall(r'"([^"]+)"', line)}
 
 
+def test_these_tests_use_every_command(here):
+    offered = set(re.findall(r"^  ([a-z]+) ", here.sh("rdmatop --help").split("\n\n")[1], re.M))
+    used = shlex.split(" ".join([*live_commands(".", "mlx5_0", 4), *file_commands("."), SERVE]))
+    assert "check" in offered and offered <= set(used)
+
+
 def test_on_a_real_kernel_nothing_else_is_written(kernel):
     kernel.sh("qp-load -b 20; mkdir -p /tmp/out")
-    commands = [command.replace("{}", f"/tmp/out/{number}") for number, command in enumerate(COMMANDS)]
-    script = "; ".join([*(f"rdmatop -i 0.05 {command}" for command in commands),
-                        "timeout 2 rdmatop serve --listen 127.0.0.1:0",
-                        "rdmatop diff /tmp/out/0 /tmp/out/0", "rdmatop replay /tmp/out/6"])
+    commands = [*live_commands("/tmp/out", "rxe0", 4), *file_commands("/tmp/out")]
+    script = "; ".join([*(f"rdmatop {command}" for command in commands), f"timeout 2 rdmatop {SERVE}"])
     trace = kernel.sh(f"strace -f -e trace={CHANGES_FILES},sendto -o /tmp/trace -X verbose "
                       f"sh -c '{script}' >/dev/null; "
                       "cat /tmp/trace; rm -r /tmp/out")
     outputs = {path for path in changed_paths(trace) if path.startswith("/tmp/out/")}
-    assert len(outputs) > len(COMMANDS) and changed_paths(trace) - outputs == {"/dev/infiniband/uverbs0"}
+    assert len(outputs) > len(commands) and changed_paths(trace) - outputs == {"/dev/infiniband/uverbs0"}
     asked = {int(kind, 16) - (5 << 10) for kind in re.findall(r"nlmsg_type=(0x14\w\w)", trace)}
     assert {1, 9, 10} <= asked <= READING_COMMANDS
 
 
 def test_on_a_fabric_nothing_is_set(fabric):
-    commands = [command.replace("{}", f"out{number}") for number, command in enumerate(COMMANDS)]
-    for command in [*(f"--fabric {command}" for command in commands), "route host0 host15",
-                    "--fabric --tables vls,discards,node_details,switch_ports"]:
-        counts = fabric.tapped(f"rdmatop -i 0.05 {command}")[1]
-        assert counts["writes"] == 0 and counts["perf"] > 0, command
+    for command in [*live_commands(".", "ibsim0", 1), "-i 0.05 --tables vls,discards,node_details,switch_ports"]:
+        done = fabric.attempt(f"mad-tap rdmatop --fabric {command}")
+        counts = tap_counts(done.stderr)
+        assert counts["writes"] == 0 and counts["perf"] > 0, command + done.stderr
 
 
-def test_no_output_holds_a_secret(here):
+def test_no_command_shows_a_secret_or_passes_on_control_characters(here):
+    """The node with LID 4 has an escape sequence and a broken character in its name."""
+    demo = "--demo=ndr,odd=1,hosts=32 --fabric"
+    for command in [*(f"{demo} {command}" for command in live_commands(".", "mlx5_3", 4)), *file_commands(".")]:
+        done = here.attempt(f"rdmatop {command}")
+        assert not re.search(f"{SECRETS}|\x1b", done.stdout + done.stderr, re.I), command
+        assert (here.folder / command.split()[-1]).exists(), command
+    # Recordings are compressed; the next test looks inside one.
+    texts = {path.name: path.read_bytes().decode() for path in here.folder.iterdir()
+             if path.name not in ("rec", "excerpt")}
+    for name, text in texts.items():
+        assert not re.search(f"{SECRETS}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", text, re.I), name
+    assert all("x1b[31m" in texts[name] for name in ("json", "replay", "route", "why-lid"))
+
+
+def test_no_table_holds_a_secret(here):
     tables = re.search(r"Tables:\n(.*?)\n\n", here.sh("rdmatop --help"), re.S)[1].split()
     everything = "--tables " + ",".join(table for table in tables if table != "hops")
     demo = "rdmatop --demo=ndr,hosts=32 --fabric -i 0.05"

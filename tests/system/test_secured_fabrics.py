@@ -1,7 +1,9 @@
 """Partitions and keys, through the kernel's own MAD layer and with real OpenSMs."""
+import re
 import time
 
 import pytest
+from commands import live_commands
 from harness import Terminal, eventually
 
 TENANT_FIRST = "Default=0x7fff: ALL=full; Tenant=0x12,indx0: ALL_CAS=full;"
@@ -52,6 +54,12 @@ def test_a_healthy_fabric_passes_and_raises_no_trap(start_hca, name):
     lab.sh(": >$FABRIC_DIR/hca0.mads")
     tour(lab, 60 if most_refusals else 5)
     assert len(lab.refusals()) <= most_refusals
+
+    # An export reads what record does, and check was tried above.
+    commands = [command for command in live_commands("/tmp", "hca0", 1) if not re.search(" 0.05 (-|check)", command)]
+    for command in commands if "m_key" in name else []:
+        lab.attempt(f": >$FABRIC_DIR/hca0.mads; rdmatop --fabric {command}")
+        assert lab.sh("cat $FABRIC_DIR/hca0.mads") and len(lab.refusals()) <= most_refusals, command
 
 
 def test_switches_that_are_limited_members_too_are_not_asked(start_hca):
