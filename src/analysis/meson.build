@@ -46,6 +46,7 @@ analysis = static_library(
   'job_diagnosis/awaited_rank.c',
   'job_diagnosis/suspect_wording.c',
   'job_diagnosis/tracked_qps.c',
+  'job_diagnosis/tree_turns.c',
   'message_parts.c',
   'plan/cabling_plan.c',
   'plan/plan_compare.c',

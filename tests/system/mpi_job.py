@@ -67,7 +67,7 @@ class MpiJob:
                 if found:
                     assert len(found) == 1, found
                     return found[0], min(time_of(sample) - start, count)
-            assert len(later) < 60, f"nothing was found after {command}"
+            assert len(later) < 60, f"nothing was found after {command}; the last sample is {later[-1]}"
 
         return eventually(probe, 600, "a finding")
 

@@ -7,8 +7,7 @@
 
 #include <stdlib.h>
 
-/* A balance that is read twice is one at which the party rested; in a transfer, it never repeats. */
-enum { RESTING_READINGS = 2, FEWEST_READINGS = 16, CLEAR_FACTOR = 4, NEARLY_ZERO = 1 << 16 };
+enum { FEWEST_READINGS = 16, CLEAR_FACTOR = 4, NEARLY_ZERO = 1 << 16 };
 /* The usual balances are only estimates, so a party must differ from the rest by this many packets. */
 enum { CLEAR_PACKETS = 2 * BALANCE_TOLERANCE + 1 };
 
@@ -56,13 +55,25 @@ void staircase_learn(struct job *job)
         job->rests_at_usual = abs(sum) <= BALANCE_TOLERANCE * (int64_t)job->parties.count;
 }
 
+/*
+ * If the job was held up while its usual balances were learnt, they are those at which its ranks wait. So they count
+ * only while all can be compared, and a rank that has lost a QP cannot.
+ */
+static bool usual_tells_of_rest(const struct job *job)
+{
+    LIST_EACH (member, job->ranks)
+        if (member->rank->balance.sums.qps < member->rank->most_qps)
+            return false;
+    return job->rests_at_usual;
+}
+
 bool job_is_at_rest(const struct job *job)
 {
-    bool any = false;
+    bool trusts_usual = usual_tells_of_rest(job), any = false;
 
     LIST_EACH (party, job->parties) {
         const struct balance *balance = party->balance;
-        bool has_usual = job->rests_at_usual && balance->has_usual;
+        bool has_usual = trusts_usual && balance->has_usual;
         bool rests =
             !balance->now || (has_usual && abs(psn_difference(balance->now, balance->usual)) <= BALANCE_TOLERANCE);
         if (!rests && (has_usual || balance->has_been_zero))
@@ -240,31 +251,25 @@ struct last_party staircase_of_silent_job(const struct job *job)
     return last;
 }
 
-struct level {
-    uint32_t value;
-    unsigned readings;
-};
-
 /* The balance other than zero at which the party rested most often. */
-static struct level exact_waiting_level(const struct balance *balance)
+static struct resting_level exact_waiting_level(const struct balance *balance)
 {
-    struct level best = { 0 };
+    struct resting_level best = { 0 };
 
     for (size_t i = 0; i < MIN(balance->readings, BALANCE_WINDOW); i++) {
         uint32_t value = balance->window[i];
         unsigned readings = value && value != best.value ? balance_count_near(balance, value, 0) : 0;
         if (readings >= RESTING_READINGS && readings > best.readings)
-            best = (struct level){ value, readings };
+            best = (struct resting_level){ value, readings };
     }
     return best;
 }
 
-/* The highest balance at which the party often rested, relative to its usual one. That is where it waits, if it does.
- */
-static struct level highest_resting_level(const struct balance *balance)
+/* The highest balance at which the party often rested, relative to its usual one. If it waits, it does so there. */
+static struct resting_level highest_resting_level(const struct balance *balance)
 {
     size_t count = MIN(balance->readings, BALANCE_WINDOW);
-    struct level best = { 0 };
+    struct resting_level best = { 0 };
 
     for (size_t i = 0; i < count; i++) {
         uint32_t value = balance->window[i] - balance->usual;
@@ -272,7 +277,7 @@ static struct level highest_resting_level(const struct balance *balance)
             continue;
         unsigned readings = balance_count_near(balance, balance->window[i], BALANCE_TOLERANCE);
         if (readings > RESTING_READINGS && 8 * readings >= count)
-            best = (struct level){ value, readings };
+            best = (struct resting_level){ value, readings };
     }
     return best;
 }
@@ -298,7 +303,7 @@ struct last_party staircase_of_moving_job(const struct job *job, double least_wa
     double *shares = allocate(count, sizeof(*shares));
     for (; listed < count; listed++) {
         const struct balance *balance = job->parties.items[listed].balance;
-        struct level level = last.is_exact ? exact_waiting_level(balance) : highest_resting_level(balance);
+        struct resting_level level = last.is_exact ? exact_waiting_level(balance) : highest_resting_level(balance);
         if (balance->readings < FEWEST_READINGS || (!level.readings && !last.is_exact))
             break;
         levels[listed] = level.value;

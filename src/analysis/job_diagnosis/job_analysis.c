@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 enum { READINGS_OF_A_MOVING_RANK = 2 };
-/* A job that moves for this long after a rank has gone did not need that rank. */
-static const double SURVIVAL_S = 8;
+/* A job that moves this much after a rank has gone or stopped did not need that rank. */
+static const struct job_progress SURVIVAL = { .seconds = 8, .readings = 3 };
 
 struct job_analysis *job_analysis_create(const struct thresholds *thresholds)
 {
@@ -33,6 +33,8 @@ void job_analysis_destroy(struct job_analysis *analysis)
         section_release(host->ports);
         section_release(host->gids);
         forget_peers(host);
+        LIST_EACH (rank, host->ranks)
+            free(rank->peers.items);
         free(host->ranks.items);
         free(host->parts.items);
         map_clear(&host->ranks_by_pid);
@@ -95,10 +97,10 @@ static void add_to_job(struct job_analysis *analysis, struct job_host *host, str
 {
     struct job *job = find_or_add_job(analysis, rank->job);
 
-    if (!rank->is_listed && !rank->gone_ns) {
+    if (!rank->is_listed && !rank->gone_ns)
         rank->gone_ns = MAX(analysis->now_ns, 1);
-        rank->job_moving_s = job->moving_s;
-    }
+    if (rank->is_listed && rank->state != PROCESS_STOPPED)
+        rank->job_progress = job->progress;
     if (rank->gone_ns) {
         *LIST_PUSH(job->gone) = (struct member){ host, rank };
     } else if (host_reading_is_fresh(host, rank->read_ns, rank->stale_ns)) {
@@ -137,6 +139,7 @@ static void follow_movement(struct job *job, uint64_t now_ns, double elapsed_s)
         moves |= rank->traffic == TRAFFIC_MOVING;
         is_unknown |= rank->traffic == TRAFFIC_UNKNOWN && rank->moving_readings;
         job->was_moving |= rank->moving_readings >= READINGS_OF_A_MOVING_RANK;
+        job->progress.readings = MAX(job->progress.readings, rank->moving_readings);
         silent_s = rank->traffic == TRAFFIC_STILL ? fmin(silent_s, rank->still_s) : silent_s;
     }
     job->is_silent = !moves && !is_unknown && isfinite(silent_s);
@@ -145,11 +148,17 @@ static void follow_movement(struct job *job, uint64_t now_ns, double elapsed_s)
             job->longest_pause_s = fmax(job->longest_pause_s, job->silent_s);
         job->moved_ns = now_ns;
         /* The time since the last run may have been a long gap, which the job did not spend moving. */
-        job->moving_s += fmin(elapsed_s, SURVIVAL_S / 3);
+        job->progress.seconds += fmin(elapsed_s, SURVIVAL.seconds / 3);
         job->silent_s = 0;
         job->had_cause = false;
     }
     job->silent_s = job->is_silent ? silent_s : job->silent_s;
+}
+
+bool job_has_outlived(const struct job *job, const struct rank *rank)
+{
+    return job->progress.seconds > rank->job_progress.seconds + SURVIVAL.seconds &&
+           job->progress.readings > rank->job_progress.readings + SURVIVAL.readings;
 }
 
 static bool is_over(const struct job *job)
@@ -164,8 +173,10 @@ static void forget_gone_ranks(const struct job_analysis *analysis, struct job_ho
 
     LIST_EACH (rank, host->ranks) {
         const struct job *job = rank->gone_ns ? job_named(analysis, rank->job) : NULL;
-        if (job && (is_over(job) || !rank->moving_readings || job->moving_s > rank->job_moving_s + SURVIVAL_S))
+        if (job && (is_over(job) || !rank->moving_readings || job_has_outlived(job, rank))) {
+            free(rank->peers.items);
             continue;
+        }
         if (rank != &host->ranks.items[kept])
             host->ranks.items[kept] = *rank;
         kept++;

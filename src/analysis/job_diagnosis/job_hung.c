@@ -26,40 +26,23 @@ static struct words more_words(size_t count)
     return words_of("%s", count > 1 ? words_of(" (and %zu more)", count - 1).text : "");
 }
 
-/* How many ranks have been in the state for so long. `first` gets the one that has been in it longest. */
+/*
+ * How many ranks have been in the state for so long. `first` gets the one that has been in it longest. A stopped
+ * process without which the job went on does not count.
+ */
 static size_t count_in_state(const struct job *job, enum process_state state, double seconds, struct member *first)
 {
     size_t count = 0;
 
     LIST_EACH (member, job->ranks) {
         const struct rank *rank = member->rank;
-        if (rank->state != state || (rank->state_s < seconds && !(state == PROCESS_STOPPED && rank->state_is_first)))
+        if (rank->state != state || (rank->state_s < seconds && !(state == PROCESS_STOPPED && rank->state_is_first)) ||
+            job_has_outlived(job, rank))
             continue;
         if (!count++ || rank->state_s > first->rank->state_s)
             *first = *member;
     }
     return count;
-}
-
-/* If most ranks are stopped, the job was suspended. */
-static bool raise_stopped_rank(struct job_analysis *analysis, struct job *job)
-{
-    struct member first = { 0 };
-    size_t stopped = count_in_state(job, PROCESS_STOPPED, 0, &first);
-
-    if (!stopped || 2 * stopped > job->ranks.count)
-        return false;
-    analysis->is_undecided |= !job->is_silent;
-    if (!job->is_silent || !count_in_state(job, PROCESS_STOPPED, STOPPED_S, &first))
-        return false;
-    struct suspect suspect = { first.host, first.rank, CONFIDENCE_HIGH };
-    struct finding_row *finding =
-        raise_on_job(job, FINDING_JOB_HUNG, SEVERITY_WARNING, suspect, "Job %s hangs: %s is stopped%s", job->name,
-                     suspect_words(suspect).text, more_words(stopped).text);
-    FORMAT(finding->evidence, "%s; this rank is in state T", silence_words(job).text);
-    FORMAT(finding->advice, "A signal or a debugger has stopped it. To resume it, run kill -CONT %u on %s.",
-           first.rank->pid, first.host->name);
-    return true;
 }
 
 static bool rank_sleeps(const struct rank *rank)
@@ -75,6 +58,62 @@ static bool most_ranks_sleep(const struct job *job)
     LIST_EACH (member, job->ranks)
         asleep += rank_sleeps(member->rank);
     return 2 * asleep > job->ranks.count;
+}
+
+/* Ranks that wait in a collective spin. If PSNs start at 0, they also show that a collective has begun. */
+static bool others_seem_to_wait(const struct job *job, size_t stopped)
+{
+    size_t busy = 0, even = 0;
+
+    LIST_EACH (member, job->ranks)
+        busy += member->rank->state == PROCESS_RUNNING ||
+                (member->rank->state == PROCESS_SLEEPING && member->rank->readings && !rank_sleeps(member->rank));
+    LIST_EACH (party, job->parties)
+        even += !party->balance->now;
+    return 2 * busy > job->ranks.count - stopped && (!even || even < job->parties.count);
+}
+
+/* How many ranks are stopped, or 0 if most are: the job was then suspended. */
+static size_t count_stopped(const struct job *job)
+{
+    size_t stopped = count_in_state(job, PROCESS_STOPPED, 0, &(struct member){ 0 });
+    return 2 * stopped > job->ranks.count ? 0 : stopped;
+}
+
+/* The stopped rank that a silent job may be waiting for. Only a job that was seen to stop with it makes that sure. */
+static struct suspect stopped_suspect(const struct job *job)
+{
+    struct member first = { 0 };
+
+    if (!job->is_silent || !count_stopped(job) || !count_in_state(job, PROCESS_STOPPED, STOPPED_S, &first))
+        return (struct suspect){ 0 };
+    bool stopped_together =
+        job->was_moving && !first.rank->state_is_first && job->silent_s <= first.rank->state_s + 2 * QUIET_S;
+    return (struct suspect){ first.host, first.rank,
+                             stopped_together                               ? CONFIDENCE_HIGH
+                             : others_seem_to_wait(job, count_stopped(job)) ? CONFIDENCE_MEDIUM
+                                                                            : CONFIDENCE_LOW };
+}
+
+/* Returns false if the suspect is none, or less sure than `least`. */
+static bool raise_stopped_rank(const struct job *job, enum confidence least)
+{
+    struct suspect suspect = stopped_suspect(job);
+    bool hangs = suspect.confidence > CONFIDENCE_LOW;
+
+    if (!suspect.rank || suspect.confidence < least)
+        return false;
+    struct finding_row *finding =
+        raise_on_job(job, FINDING_JOB_HUNG, hangs ? SEVERITY_WARNING : SEVERITY_INFO, suspect,
+                     "Job %s %s %s is stopped%s", job->name, hangs ? "hangs:" : "is silent, and",
+                     suspect_words(suspect).text, more_words(count_stopped(job)).text);
+    FORMAT(finding->evidence, "%s; this rank is in state T", silence_words(job).text);
+    if (suspect.confidence < CONFIDENCE_HIGH)
+        ADD_CLAUSE(finding->evidence, "the job was not seen to stop with it, %s",
+                   hangs ? "but most other ranks spin" : "and no rank seems to wait for it");
+    FORMAT(finding->advice, "A signal or a debugger has stopped it. To resume it, run kill -CONT %u on %s.",
+           suspect.rank->pid, suspect.host->name);
+    return true;
 }
 
 struct losses {
@@ -131,7 +170,8 @@ static bool raise_dead_rank(const struct job_analysis *analysis, struct job *job
 
 void rule_rank_lost(struct job_analysis *analysis, struct job *job)
 {
-    job->has_cause = raise_stopped_rank(analysis, job) || raise_dead_rank(analysis, job);
+    analysis->is_undecided |= !job->is_silent && count_stopped(job);
+    job->has_cause = raise_stopped_rank(job, CONFIDENCE_MEDIUM) || raise_dead_rank(analysis, job);
 }
 
 static bool raise_blocked_rank(const struct job *job, double hang_s)
@@ -170,10 +210,12 @@ static struct suspect only_sleeper(const struct job *job)
     return is_clear ? suspect : (struct suspect){ 0 };
 }
 
-static bool raise_last_rank(const struct job *job, double hang_s)
+static bool raise_last_rank(const struct job_analysis *analysis, const struct job *job, double hang_s)
 {
     struct last_party last = job->gone.count ? (struct last_party){ 0 } : staircase_of_silent_job(job);
 
+    if (!last.party && !job->gone.count)
+        last = tree_of_silent_job(analysis, job);
     struct suspect suspect = last.party
                                  ? suspect_of_party(job, last.party, last.is_exact ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW)
                                  : only_sleeper(job);
@@ -224,7 +266,7 @@ void rule_job_silent(struct job_analysis *analysis, struct job *job)
     /* A job that was never seen to move may have hung before it was watched, which only a staircase can show. */
     if (job->has_cause || !job->is_silent || (job->moved_ns && !is_long))
         return;
-    if (!raise_blocked_rank(job, hang_s) && !raise_last_rank(job, hang_s) && job->was_moving &&
-        job->ranks.count > job->gone.count)
+    if (!raise_blocked_rank(job, hang_s) && !raise_last_rank(analysis, job, hang_s) &&
+        !raise_stopped_rank(job, CONFIDENCE_LOW) && job->was_moving && job->ranks.count > job->gone.count)
         raise_silence(job);
 }

@@ -7,6 +7,8 @@
 enum { BALANCE_WINDOW = 32, RANK_WINDOW = 16, PSN_MASK = 0xffffff };
 /* Flow control sends a few packets that nothing answers, so balances within this many count as equal. */
 enum { BALANCE_TOLERANCE = 3 };
+/* A balance that is read twice is one at which the party rested; in a transfer, it never repeats. */
+enum { RESTING_READINGS = 2 };
 /* Fewer hosts or ranks cannot have an odd one out. */
 enum { FEWEST_PARTIES = 3 };
 /* Windows take readings no faster than this, so that they span enough time at any interval. */
@@ -27,7 +29,8 @@ struct balance {
     bool is_known, is_still; /* all of its QPs are fresh; none of them moved */
     bool has_been_zero;      /* while it was moving, so its PSNs count from a common start */
     bool has_usual;
-    uint32_t usual; /* the most common value of its first readings */
+    uint32_t usual;        /* the most common value of its first readings */
+    uint32_t above, below; /* how many readings lay on each side of that */
     uint32_t window[BALANCE_WINDOW], readings, repeats;
     uint64_t read_ns, members; /* `members` is a hash of its QPs */
 
@@ -35,8 +38,25 @@ struct balance {
     struct balance_sums {
         uint32_t qps, sent, received;
         uint64_t members, newest_ns, oldest_moving_ns;
-        bool has_stale;
+        bool has_stale, has_moved;
     } sums;
+};
+
+struct resting_level {
+    uint32_t value;
+    unsigned readings; /* in the window */
+};
+
+/* The balance of a rank's QPs to one other rank. */
+struct peer_balance {
+    uint32_t host, pid; /* `host` is a position */
+    struct balance balance;
+};
+
+/* How much a job has moved since it was first seen. */
+struct job_progress {
+    double seconds;
+    uint32_t readings; /* of the rank that has most */
 };
 
 /* One process of a job, over all of its devices. */
@@ -60,13 +80,16 @@ struct rank {
     } window[RANK_WINDOW];
     uint32_t readings; /* in a row, each with a CPU share */
     struct balance balance;
+    LIST(struct peer_balance) peers;
+    bool has_unknown_peer; /* a QP that has moved counts for none of `peers` */
+    uint32_t most_qps;     /* that were connected at one time */
 
     bool has_gpu_load;
     float gpu_busy_ratio;
 
     bool is_listed;
-    uint64_t gone_ns;    /* on the caller's clock; 0 while it exists */
-    double job_moving_s; /* the job's `moving_s` when it went */
+    uint64_t gone_ns;                 /* on the caller's clock; 0 while it exists */
+    struct job_progress job_progress; /* when it was last seen, and not stopped */
 };
 
 /* The ranks that one job has on one host. */
@@ -86,12 +109,14 @@ struct tracked_qp {
     uint8_t sq_repeats, rq_repeats; /* readings in a row that were equal to the one before, up to a limit */
     uint8_t peer_source;            /* its row's; pairing is redone if it changes */
     bool is_new;                    /* it was read since the last run */
+    bool has_moved;
     /* At that reading. A port falters if it retransmits much, compared with what it sends. */
     bool went_back, port_resends, port_falters;
 
     enum pairing { UNPAIRED, PAIRED_BY_ADDRESS, PAIRED_BY_NUMBERS, PAIRED_BY_PSN } pairing : 8;
     bool peer_is_unwatched; /* its peer's address is known, and is not that of a watched QP */
     struct qp_position peer;
+    uint32_t peer_pid;
     uint64_t peer_identity;
 
     struct stall *stall; /* NULL unless it may be stuck */
@@ -131,7 +156,8 @@ struct party {
 
 struct job {
     const char *name;
-    double moving_s, longest_pause_s, top_packets_per_s;
+    struct job_progress progress;
+    double longest_pause_s, top_packets_per_s;
     uint64_t moved_ns;   /* on the caller's clock; 0 if it was never seen to move */
     bool rests_at_usual; /* the parties' usual balances add up to zero, so they are those between collectives */
     bool had_cause;      /* in this silence, which is therefore no ordinary pause */
@@ -178,7 +204,9 @@ void ranks_update(struct job_host *host, const struct section *processes);
 /* NULL if there is no such rank, or it is gone. */
 struct rank *rank_of_pid(const struct job_host *host, uint32_t pid);
 struct rank_means {
-    double cpu_ratio, packets_per_s, running_share, moving_share;
+    double running_share, moving_share;
+    /* The other two leave out the longest pause, which may be a checkpoint. */
+    double pause_share, cpu_ratio, packets_per_s;
 };
 /* Over the rank's window. Returns false if that is not full. */
 bool rank_means(const struct rank *rank, struct rank_means *means);
@@ -212,6 +240,11 @@ struct last_party staircase_of_moving_job(const struct job *job, double least_wa
 /* Whether the balances show that no rank waits in a collective. */
 bool job_is_at_rest(const struct job *job);
 
+/* tree_turns.c */
+struct last_party tree_of_silent_job(const struct job_analysis *analysis, const struct job *job);
+struct last_party tree_of_moving_job(const struct job_analysis *analysis, const struct job *job,
+                                     double least_waiting_share);
+
 /* suspect_wording.c */
 struct suspect {
     const struct job_host *host;
@@ -237,5 +270,7 @@ void rule_qp_stuck(struct job_analysis *analysis);
 void rule_job_silent(struct job_analysis *analysis, struct job *job);
 void rule_job_straggler(struct job_analysis *analysis, struct job *job);
 
+/* Whether the job went on moving after the rank had gone or stopped, and so did not need it. */
+bool job_has_outlived(const struct job *job, const struct rank *rank);
 /* NULL if no rank of it is known. */
 struct job *job_named(const struct job_analysis *analysis, const char *name);

@@ -80,6 +80,8 @@ static void pair(struct job_analysis *analysis, struct qp_position a, const stru
     first->pairing = second->pairing = pairing;
     first->peer = *b;
     second->peer = a;
+    first->peer_pid = row_at(analysis, *b)->pid;
+    second->peer_pid = row_at(analysis, a)->pid;
     first->peer_identity = second->identity;
     second->peer_identity = first->identity;
     forget_peers(&analysis->hosts.items[a.host]);
@@ -209,7 +211,6 @@ static void pair_within_hosts(struct job_analysis *analysis)
 /* Hosts are read at different moments, so PSNs tell tied QPs apart only while all of them rest in that direction. */
 static void pair_by_psn(struct job_analysis *analysis)
 {
-    enum { RESTING_READINGS = 2 };
     struct directory senders = { 0 }, receivers = { 0 };
     struct map moving = { 0 }; /* by the numbers of the sending ends */
 

@@ -157,16 +157,35 @@ void ranks_update(struct job_host *host, const struct section *processes)
     free(rows);
 }
 
+/* Oldest first. The window must be full. */
+static const struct rank_reading *reading_at(const struct rank *rank, unsigned position)
+{
+    return &rank->window[(rank->readings + position) % RANK_WINDOW];
+}
+
 bool rank_means(const struct rank *rank, struct rank_means *means)
 {
+    unsigned pause_end = 0, pause = 0;
+
     *means = (struct rank_means){ 0 };
     if (rank->readings < RANK_WINDOW)
         return false;
-    for (const struct rank_reading *reading = rank->window; reading < rank->window + RANK_WINDOW; reading++) {
-        means->cpu_ratio += (double)reading->cpu_ratio / RANK_WINDOW;
-        means->packets_per_s += (double)reading->packets_per_s / RANK_WINDOW;
+    for (unsigned i = 0, still = 0; i < RANK_WINDOW; i++) {
+        still = reading_at(rank, i)->is_moving ? 0 : still + 1;
+        pause_end = still > pause ? i + 1 : pause_end;
+        pause = MAX(pause, still);
+    }
+    means->pause_share = (double)pause / RANK_WINDOW;
+    /* If it never moved, its CPU time is all that there is to know. */
+    pause %= RANK_WINDOW;
+    for (unsigned i = 0; i < RANK_WINDOW; i++) {
+        const struct rank_reading *reading = reading_at(rank, i);
         means->running_share += (double)reading->is_running / RANK_WINDOW;
         means->moving_share += (double)reading->is_moving / RANK_WINDOW;
+        if (i < pause_end && i + pause >= pause_end)
+            continue;
+        means->cpu_ratio += (double)reading->cpu_ratio / (RANK_WINDOW - pause);
+        means->packets_per_s += (double)reading->packets_per_s / (RANK_WINDOW - pause);
     }
     return true;
 }

@@ -33,6 +33,7 @@ static void take_reading(struct tracked_qp *qp, const struct qp_row *row, const 
     bool is_idle = !qp->readings && row->activity == QP_IDLE;
     qp->sq_repeats = repeats_after(qp->sq_repeats, is_idle || (qp->readings && row->sq_psn == qp->sq_psn));
     qp->rq_repeats = repeats_after(qp->rq_repeats, is_idle || (qp->readings && row->rq_psn == qp->rq_psn));
+    qp->has_moved |= qp->readings && !(qp->sq_repeats && qp->rq_repeats);
     qp->went_back = qp->readings && psn_difference(row->sq_psn, qp->sq_psn) < 0;
     qp->port_resends = port && counter_moving(&port->PORT_MORE(RETRANSMITS));
     qp->port_falters = qp->port_resends && port->PORT_MORE(RETRANSMITS).raw_per_s * FALTERING_PACKETS >

@@ -77,7 +77,6 @@ static inline void note_finding(struct outcome *outcome, const struct watched_jo
     bool is_faulty =
         plan->fault && watch->seconds > plan->fault_s && finding->subject.host == demo_job_host_name(plan->fault_host);
 
-    /* clang-format on */ // DBG
     outcome->warned |= finding->severity > SEVERITY_INFO;
     outcome->informed |= finding->severity == SEVERITY_INFO;
     outcome->named_other_host |= finding->subject.host && !is_faulty;

@@ -73,8 +73,8 @@ static void a_black_hole_is_less_sure_without_the_receiver(void **state)
 
 static void a_stuck_rank_informs_at_first_and_warns_later(void **state)
 {
-    for (unsigned kind = 0; kind < 3; kind++) {
-        struct watched_job watch = watch_job(job_of(20, kind == 2, kind > 0, JOB_RANK_STUCK), false, 6);
+    for (unsigned kind = 0; kind < 4; kind++) {
+        struct watched_job watch = watch_job(job_of(20, kind & 1, kind & 2, JOB_RANK_STUCK), false, 6);
         struct outcome early = watch_until(&watch, FAULT_S + 115), late = watch_until(&watch, FAULT_S + 130);
         watch_end(&watch);
         assert_int_equal(early.first.kind, FINDING_JOB_HUNG);
@@ -92,19 +92,77 @@ static void a_job_that_hung_before_it_was_watched_is_explained(void **state)
     plan.fault_sleeps = true;
     struct outcome stuck = outcome_of(plan, false, 500, 502);
     assert_int_equal(stuck.first.subject.pid, demo_job_pid(&plan, plan.fault_host, plan.fault_rail));
-    assert_true(outcome_of(job_of(20, TREE, MPI, JOB_RANK_STOPPED), false, 500, 502).warned);
+    struct outcome stopped = outcome_of(job_of(20, TREE, MPI, JOB_RANK_STOPPED), false, 500, 502);
+    assert_true(stopped.warned);
+    assert_int_equal(stopped.first.confidence, CONFIDENCE_MEDIUM);
 }
 
 static void a_straggler_is_named_whether_it_spins_or_sleeps(void **state)
 {
-    for (unsigned kind = 0; kind < 3; kind++) {
-        struct job_plan plan = job_of(20, kind == 2, kind > 0, JOB_RANK_SLOW);
+    for (unsigned kind = 0; kind < 4; kind++) {
+        struct job_plan plan = job_of(20, kind & 1, kind & 2, JOB_RANK_SLOW);
         struct outcome spinning = outcome_of(plan, false, 6, FAULT_S + 35);
         assert_int_equal(spinning.first.kind, FINDING_JOB_STRAGGLER);
         assert_int_equal(spinning.first.subject.pid, 0);
         plan.fault_sleeps = true;
         assert_names_rank(plan, FINDING_JOB_STRAGGLER, 30, "keeps waiting");
     }
+}
+
+static void each_host_of_a_tree_is_told_from_its_ancestors(void **state)
+{
+    for (unsigned host = 0; host < 15; host++) {
+        struct job_plan plan = job_of(15, TREE, MPI, JOB_RANK_STUCK);
+        plan.fault_host = host;
+        assert_int_equal(outcome_of(plan, false, 6, FAULT_S + 15).first.kind, FINDING_JOB_HUNG);
+        plan.fault = JOB_RANK_SLOW;
+        assert_int_equal(outcome_of(plan, false, 6, FAULT_S + 30).first.kind, FINDING_JOB_STRAGGLER);
+    }
+}
+
+/* This job's iterations take a quarter of the interval, so some hosts are never sampled while they wait. */
+static void samples_that_keep_step_with_a_job_blame_no_other_host(void **state)
+{
+    struct outcome outcome = run_faulty_job(random_job(105, 256, TREE, MPI, JOB_RANK_SLOW));
+    assert_false(outcome.named_other_host);
+}
+
+static bool leads_elsewhere(const void *row, const void *lid)
+{
+    return ((const struct qp_row *)row)->peer_lid != *(const unsigned *)lid;
+}
+
+/*
+ * This job is watched only once it is slow, so its usual balances are those at which it waits. The straggler then dies,
+ * and the connection manager takes down the QPs that led to it.
+ */
+static void a_straggler_that_dies_does_not_seem_to_have_finished(void **state)
+{
+    struct job_plan slow = job_of(6, RING, MPI, JOB_RANK_SLOW);
+    struct outcome outcome = { 0 };
+
+    slow.rails = 1;
+    slow.fault_rail = 0;
+    slow.compute_s = slow.collective_s = 0.01;
+    slow.slow_s = 0.21;
+    struct watched_job watch = watch_job(slow, true, FAULT_S + 2);
+    unsigned dead_lid = slow.fault_host + 1;
+    watch_until(&watch, FAULT_S + 30);
+    /* The simulator gives a job one fault, so a twin with the same PSNs at rest takes over. */
+    struct job_plan killed = slow;
+    killed.fault = JOB_RANK_KILLED;
+    killed.compute_s = 30;
+    demo_job_destroy(watch.job);
+    watch.job = demo_job_create(&killed, NULL, true, 0);
+    for (unsigned second = 0; second < 10; second++) {
+        watch_sample(&watch);
+        for (unsigned host = 0; host < slow.hosts; host++)
+            section_keep(&watch.sampled[host].sections[TABLE_QPS], leads_elsewhere, &dead_lid);
+        watch_analyse(&watch);
+        watch_note(&outcome, &watch);
+    }
+    watch_end(&watch);
+    assert_non_null(strstr(outcome.first.message, "died"));
 }
 
 /* Under NCCL, the hosts before the faulty one are behind too, and would be blamed. */
@@ -248,26 +306,44 @@ static void the_hosts_own_findings_give_way_to_the_whole_jobs(void **state)
     watch_end(&watch);
 }
 
-/* Watches a healthy job of 4 hosts, whose processes `change` alters from FAULT_S on. */
-static struct outcome outcome_with(void (*change)(struct process_row *process, unsigned host), unsigned until_s)
+typedef void process_change(struct process_row *process, unsigned host);
+
+/* Watches the processes alone. `change` alters them, and may be NULL. */
+static struct outcome watch_changed(struct watched_job *watch, process_change *change, unsigned until_s)
 {
-    struct job_plan plan = job_of(4, RING, MPI, JOB_HEALTHY);
-    struct watched_job watch = watch_job(plan, true, 6);
     struct outcome outcome = { 0 };
 
-    while (watch.seconds < until_s) {
-        watch_sample(&watch);
-        for (unsigned host = 0; host < plan.hosts; host++) {
-            section_replace(&watch.sampled[host].sections[TABLE_QPS], NULL);
-            SECTION_EACH (struct process_row, process, watch.sampled[host].sections[TABLE_PROCESSES])
-                if (watch.seconds > FAULT_S)
-                    change(process, host);
+    while (watch->seconds < until_s) {
+        watch_sample(watch);
+        for (unsigned host = 0; host < watch->plan.hosts; host++) {
+            section_replace(&watch->sampled[host].sections[TABLE_QPS], NULL);
+            SECTION_EACH (struct process_row, process, change ? watch->sampled[host].sections[TABLE_PROCESSES] : NULL)
+                change(process, host);
         }
-        watch_analyse(&watch);
-        watch_note(&outcome, &watch);
+        watch_analyse(watch);
+        watch_note(&outcome, watch);
     }
+    return outcome;
+}
+
+/* A healthy job of 4 hosts, with `first` from the start, `second` from FAULT_S, and `third` for 10 s after `until_s`.
+ */
+static struct outcome outcome_of_changes(process_change *first, process_change *second, unsigned until_s,
+                                         process_change *third)
+{
+    struct watched_job watch = watch_job(job_of(4, RING, MPI, JOB_HEALTHY), true, 6);
+
+    watch_changed(&watch, first, FAULT_S);
+    struct outcome outcome = watch_changed(&watch, second, until_s);
+    if (third)
+        outcome = watch_changed(&watch, third, until_s + 10);
     watch_end(&watch);
     return outcome;
+}
+
+static struct outcome outcome_with(process_change *change, unsigned until_s)
+{
+    return outcome_of_changes(NULL, change, until_s, NULL);
 }
 
 static void go_idle(struct process_row *process, unsigned host)
@@ -307,9 +383,28 @@ static void stop_one_rank_but_keep_alive(struct process_row *process, unsigned h
     process->state = host == 1 && process->pid % 2 ? PROCESS_STOPPED : PROCESS_RUNNING;
 }
 
+static void stop_one_idle_worker(struct process_row *process, unsigned host)
+{
+    go_idle(process, host);
+    stop_a_rank_that_is_not_needed(process, host);
+}
+
+static void a_stopped_process_is_a_hang_only_if_the_job_waits_for_it(void **state)
+{
+    struct outcome never_moved = outcome_of_changes(go_idle, stop_one_idle_worker, 200, NULL);
+
+    assert_true(never_moved.informed);
+    assert_false(never_moved.warned);
+    assert_false(outcome_of_changes(stop_one_idle_worker, stop_one_idle_worker, 200, NULL).warned);
+    /* The job had long been idle; it went on without the process, and then paused; it stopped with the process. */
+    assert_false(outcome_of_changes(NULL, go_idle, 100, stop_one_idle_worker).warned);
+    assert_false(outcome_of_changes(NULL, stop_a_rank_that_is_not_needed, 100, stop_one_rank_but_keep_alive).warned);
+    assert_true(outcome_with(stop_one_idle_worker, FAULT_S + 6).warned);
+}
+
 static void silence_needs_other_evidence_to_warn(void **state)
 {
-    void (*const harmless[])(struct process_row *, unsigned) = { go_idle, suspend, end_one_idle_worker };
+    process_change *const harmless[] = { go_idle, suspend, end_one_idle_worker };
 
     for (size_t i = 0; i < ARRAY_LEN(harmless); i++) {
         struct outcome outcome = outcome_with(harmless[i], 400);
@@ -330,12 +425,16 @@ int main(void)
         cmocka_unit_test(a_stuck_rank_informs_at_first_and_warns_later),
         cmocka_unit_test(a_job_that_hung_before_it_was_watched_is_explained),
         cmocka_unit_test(a_straggler_is_named_whether_it_spins_or_sleeps),
+        cmocka_unit_test(each_host_of_a_tree_is_told_from_its_ancestors),
+        cmocka_unit_test(samples_that_keep_step_with_a_job_blame_no_other_host),
+        cmocka_unit_test(a_straggler_that_dies_does_not_seem_to_have_finished),
         cmocka_unit_test(nobody_is_named_if_the_faulty_host_is_not_watched),
         cmocka_unit_test(a_host_that_stops_answering_is_no_finding),
         cmocka_unit_test(starts_checkpoints_and_ends_never_warn),
         cmocka_unit_test(qps_are_paired_by_address_or_if_unique_and_a_tie_is_unknown),
         cmocka_unit_test(job_pairs_add_up_to_the_processes),
         cmocka_unit_test(the_hosts_own_findings_give_way_to_the_whole_jobs),
+        cmocka_unit_test(a_stopped_process_is_a_hang_only_if_the_job_waits_for_it),
         cmocka_unit_test(silence_needs_other_evidence_to_warn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
