@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from harness import ENV, RDMATOP, ROOT, run, snapshot
+from sysfs import Adapter, Function, Machine, Port
 
 ENTRIES = (ROOT / "tests/data/error-logs/reports.txt").read_text().split("\n== ")[1:]
 REPORTS = [entry.split("\n", 2) for entry in ENTRIES]
@@ -16,6 +17,12 @@ def nccl(host="gpu-017", peer="10.10.0.104", status="IBV_WC_RETRY_EXC_ERR(12)", 
     """The format of NCCL 2.28."""
     return (f"{host}:41201:41260 [1] transport/net_ib.cc:2453 NCCL WARN NET/IB: Got completion from peer {peer}<40211> "
             f"with status={status} opcode=IBV_WC_SEND(0) reqSize=0 vendor_err=129 req_type=Send {rest}\n")
+
+
+def open_mpi(host, peer):
+    """It does not tell the rail."""
+    return (f"[[1,1],2][btl_openib_component.c:3496:handle_wc] from {host} to: {peer} error polling LP CQ "
+            "with status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0")
 
 
 def why(text, demo="calm=1", *options, interval=0.2):
@@ -85,10 +92,42 @@ def test_without_the_peer_and_the_rail_a_busy_port_is_only_a_lead():
     assert "Pause storm" in suspect(why("192.0.2.1", "roce", "-d", "mlx5_0"))["message"]
 
 
+def test_advice_on_roce_never_mentions_a_lid():
+    for text in "192.0.2.1", "99", "qp 99":
+        assert "LID" not in json.dumps(why(text, "roce")["diagnosis"])
+    assert "LID or GID" in json.dumps(why("192.0.2.1")["diagnosis"])
+
+
+def test_a_cable_with_a_finding_is_not_ruled_out():
+    """The optics of mlx5_2 are a finding of the host, and not of the fabric."""
+    for text, hops in ("192.0.2.1", "14 of the 16"), (nccl(peer="10.10.0.18", rest="hca mlx5_2"), "2 of the 4"):
+        answer = why(text, "cables")
+        assert "too little light" in said(answer, "lead") + said(answer, "suspect")
+        assert f"{hops} hops" in said(answer, "ruled_out") and "mlx5_2" not in said(answer, "ruled_out")
+
+
+def test_without_the_rail_only_one_failing_link_can_be_the_suspect():
+    congested = why(open_mpi("gpu-017", "gpu-104"), "ndr")
+    assert not suspect(congested) and "Congestion starts at leaf-08/8" in said(congested, "lead")
+    two_rails = why(open_mpi("gpu-017", "gpu-041"), "cables")
+    assert not suspect(two_rails) and all(port in said(two_rails, "lead") for port in ("mlx5_0/1", "mlx5_2/1"))
+    assert not suspect(why("10.10.0.18", "cables"))
+    assert not suspect(why(open_mpi("gpu-017", "b"), "roce", "--hosts", "b", *LOCAL_SHELL))
+
+
+def test_without_the_rail_a_port_that_went_down_is_examined_too(tmp_path):
+    ports = [Port(lid=1), Port(lid=2), Port(state="1: DOWN"), Port(state="1: DOWN")]
+    ports[2].counters.update(link_downed=1, port_rcv_data=1 << 30)
+    machine = Machine(tmp_path, [Adapter(f"mlx5_{number}", Function(f"0000:1{number}:00.0"), [port])
+                                 for number, port in enumerate(ports)])
+    text = "completion failed: transport retry counter exceeded"
+    answer = json.loads(run("why", text, "--json", "-i0", *machine.write()).stdout)
+    assert suspect(answer)["device"] == "mlx5_2" and "mlx5_3" not in json.dumps(answer["diagnosis"])
+
+
 def test_a_bad_cable_at_the_peer_is_found_without_knowing_the_rail():
-    line = ("[[1,1],2][btl_openib_component.c:3496:handle_wc] from gpu-002 to: gpu-041.cluster error polling LP CQ "
-            "with status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0")
-    answer = why(line, "cables")
+    answer = why(open_mpi("gpu-002", "gpu-041.cluster"), "cables")
+    assert "Whether the connection used the suspect's rail" in said(answer, "unseen")
     assert "8 were examined" in said(answer, "note") and "gpu-041 mlx5_0" in suspect(answer)["message"]
 
 

@@ -144,7 +144,7 @@ static void decide_on_number(struct diagnosis *diagnosis, const struct snapshot 
     }
     SECTION_EACH (const struct fabric_port_row, port, host->sections[TABLE_FABRIC_PORTS])
         is_lid |= port->lid == error->peer_lid;
-    bool takes_qp = !error->peer_lid || has_failed || (is_qp && !is_lid);
+    bool takes_qp = !error->peer_lid || has_failed || (is_qp && !is_lid) || !has_fabric_port(host);
     if (is_qp && is_lid)
         DIAGNOSIS_SAY(diagnosis, NOTE, "%u is both a LID and a QP of this host. Write '%s %u' for the other.",
                       error->qpn, takes_qp ? "lid" : "qp", error->qpn);

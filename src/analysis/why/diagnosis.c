@@ -25,7 +25,7 @@ struct diagnosis_row *diagnosis_add(struct diagnosis *diagnosis, enum diagnosis_
         if (strcmp(earlier->row.message, row.message) == 0)
             return &earlier->row;
     struct weighed_row *added = LIST_PUSH(diagnosis->rows);
-    *added = (struct weighed_row){ .row = row, .weight = weight };
+    *added = (struct weighed_row){ .row = row, .weight = weight, .possible_rail = diagnosis->possible_rail };
     return &added->row;
 }
 
@@ -51,6 +51,7 @@ static enum weight weight_of(const struct diagnosis *diagnosis, const struct fin
     case FINDING_LINK_BER:
         return WEIGHT_BAD_LINK;
     case FINDING_OPTICS_POWER:
+        return WEIGHT_WEAK_LIGHT;
     case FINDING_LINK_DISCARDS:
     case FINDING_PAUSE_STORM:
     case FINDING_PAUSE_SOURCE:
@@ -165,7 +166,6 @@ static void add_lead_from_code(struct diagnosis *diagnosis)
                "GPU error.");
 }
 
-/* Without the peer and the rail, nothing ties a port's readings to this connection. */
 static bool is_located(const struct diagnosis *diagnosis)
 {
     const struct connection_end *source = &diagnosis->ends[0], *peer = &diagnosis->ends[1];
@@ -173,15 +173,28 @@ static bool is_located(const struct diagnosis *diagnosis)
     return peer->nodes.count || peer->snapshot || source->device || connection_end_only_port(source);
 }
 
+/*
+ * Some rail of a busy cluster is always congested, so a lead on a rail that the connection may not have used proves
+ * little. Only a failing link is worth naming for a logged error, and only if no other rail has one.
+ */
+static bool singles_out_rail(const struct diagnosis *diagnosis, const struct weighed_row *lead)
+{
+    const char *used = diagnosis->ends[0].device, *device = lead->row.subject.device;
+
+    if (!diagnosis->error.library || lead->weight < WEIGHT_WEAK_LIGHT || (used && device && device != used))
+        return false;
+    LIST_EACH (other, diagnosis->rows)
+        if (other->weight >= WEIGHT_WEAK_LIGHT && other->possible_rail != lead->possible_rail)
+            return false;
+    return true;
+}
+
 /* A fault of the network cannot cause an error that one of the two hosts raised itself. */
 static bool can_explain(const struct diagnosis *diagnosis, const struct weighed_row *lead)
 {
     const struct log_error_row *error = &diagnosis->error;
 
-    if (lead->weight < WEIGHT_CONGESTION)
-        return false;
-    /* A failing link on the host that logged an error is worth naming, whichever rail it is on. */
-    if (!is_located(diagnosis) && lead->weight != WEIGHT_CODE && (!error->library || lead->weight < WEIGHT_BAD_LINK))
+    if (lead->weight < WEIGHT_CONGESTION || (lead->possible_rail && !singles_out_rail(diagnosis, lead)))
         return false;
     if (lead->weight == WEIGHT_CODE || !error->error_class || error->error_class == ERROR_NO_ANSWER ||
         error->error_class >= ERROR_CONSEQUENCE)
@@ -207,6 +220,23 @@ static void say_what_is_next(struct diagnosis *diagnosis)
                "Check whether the process on %s died first, since that gives the same error. Read its log, and that "
                "host's kernel log.",
                peer_words(diagnosis).text);
+}
+
+static void say_how_to_locate(struct diagnosis *diagnosis)
+{
+    const struct snapshot *source = diagnosis->ends[0].snapshot;
+
+    FORMAT(DIAGNOSIS_SAY(diagnosis, UNSEEN, "The route, since neither the peer nor the rail is known.")->advice,
+           "Give the peer's %s, or choose the rail with -d DEVICE.",
+           source && has_fabric_port(source) ? "LID or GID" : "IP address on the RDMA network");
+}
+
+static void name_suspect(struct diagnosis *diagnosis, struct weighed_row *suspect)
+{
+    suspect->row.result = RESULT_SUSPECT;
+    if (suspect->possible_rail)
+        DIAGNOSIS_SAY(diagnosis, UNSEEN,
+                      "Whether the connection used the suspect's rail. No other rail has a failing link.");
 }
 
 static struct section *rows_in_order(const struct diagnosis *diagnosis)
@@ -242,12 +272,11 @@ void diagnosis_conclude(struct diagnosis *diagnosis, const struct focus *focus, 
         if (can_explain(diagnosis, lead) && (!suspect || lead->weight > suspect->weight))
             suspect = lead;
     if (suspect)
-        suspect->row.result = RESULT_SUSPECT;
+        name_suspect(diagnosis, suspect);
     else if (diagnosis->error.library)
         say_what_is_next(diagnosis);
     else if (!is_located(diagnosis))
-        FORMAT(DIAGNOSIS_SAY(diagnosis, UNSEEN, "The route, since neither the peer nor the rail is known.")->advice,
-               "Give the peer's LID or GID, or choose the rail with -d DEVICE.");
+        say_how_to_locate(diagnosis);
     LIST_EACH (finding, diagnosis->findings)
         section_add_copy(findings, finding);
     section_replace(&traced->sections[TABLE_FINDINGS], findings);
@@ -259,5 +288,6 @@ void diagnosis_free(struct diagnosis *diagnosis)
     free(diagnosis->ends[0].nodes.items);
     free(diagnosis->ends[1].nodes.items);
     free(diagnosis->rows.items);
+    free(diagnosis->ports_on_bad_cables.items);
     free(diagnosis->findings.items);
 }

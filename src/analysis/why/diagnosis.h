@@ -21,6 +21,7 @@ enum weight {
     WEIGHT_CONGESTION,
     WEIGHT_CODE, /* the error code alone */
     WEIGHT_LOSS,
+    WEIGHT_WEAK_LIGHT, /* from here on, the fault is not one of load */
     WEIGHT_BAD_LINK,
     WEIGHT_MISMATCH,
     WEIGHT_BROKEN
@@ -43,8 +44,12 @@ struct diagnosis {
     LIST(struct weighed_row {
         struct diagnosis_row row;
         enum weight weight;
+        uint64_t possible_rail;
     })
     rows;
+    /* While one of several rails is examined, it identifies that rail. 0 for what the connection is known to use. */
+    uint64_t possible_rail;
+    LIST(const struct port_row *) ports_on_bad_cables;
     LIST(struct finding_row) findings; /* that the rows rest on */
 };
 
@@ -72,5 +77,10 @@ bool diagnosis_check_counters(struct diagnosis *diagnosis, const struct link *li
 
 /* NULL unless the end's host was read, and exactly one of its ports is meant. */
 const struct port_row *connection_end_only_port(const struct connection_end *end);
+/* Adds the findings of a host about one of its ports, and returns whether any is a lead. */
+bool diagnosis_check_port_findings(struct diagnosis *diagnosis, const struct snapshot *host,
+                                   const struct port_row *port);
+/* Whether the host has a port with LIDs and switches that a sweep can see. */
+bool has_fabric_port(const struct snapshot *host);
 void diagnosis_check_hosts(struct diagnosis *diagnosis);
 void diagnosis_check_routes(struct diagnosis *diagnosis, const struct focus *focus, const struct snapshot *traced);

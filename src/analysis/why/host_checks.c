@@ -59,18 +59,19 @@ static void describe_qp(struct diagnosis *diagnosis, const struct connection_end
         qp->activity == QP_RETRYING ? ", resending without progress" : "");
 }
 
-static bool check_findings(struct diagnosis *diagnosis, const struct connection_end *end, const struct port_row *port)
+bool diagnosis_check_port_findings(struct diagnosis *diagnosis, const struct snapshot *host,
+                                   const struct port_row *port)
 {
     bool found = false;
 
-    SECTION_EACH (const struct finding_row, finding, end->snapshot->sections[TABLE_FINDINGS]) {
+    SECTION_EACH (const struct finding_row, finding, host->sections[TABLE_FINDINGS]) {
         const struct subject *subject = &finding->subject;
         /* A finding about several ports has the first as its subject, and lists the others. */
         bool is_about_port =
             (subject->device == port->device && (!subject->port || subject->port == port->port)) ||
             (finding->affected > 1 && strstr(finding->message, words_of(" %s/%u", port->device, port->port).text));
         if (is_about_port && (!subject->pid || !diagnosis->error.pid || subject->pid == diagnosis->error.pid))
-            found |= diagnosis_add_finding(diagnosis, finding, end->snapshot->host);
+            found |= diagnosis_add_finding(diagnosis, finding, host->host);
     }
     return found;
 }
@@ -177,8 +178,10 @@ static void check_port(struct diagnosis *diagnosis, const struct connection_end 
                        char *healthy, size_t size)
 {
     const struct counter *retransmits = &port->PORT_MORE(RETRANSMITS);
-    bool has_leads = check_findings(diagnosis, end, port);
+    bool has_leads = diagnosis_check_port_findings(diagnosis, end->snapshot, port);
 
+    LIST_EACH (each, diagnosis->ports_on_bad_cables)
+        has_leads |= *each == port;
     if (port->link.state < PORT_ACTIVE && !has_leads)
         FORMAT(LEAD(BROKEN, "%s is not active.", port_words(end, port).text)->advice,
                "Run rdmatop cable %s on that host.", port->device);
@@ -207,6 +210,17 @@ static void check_limits(struct diagnosis *diagnosis, const struct connection_en
             diagnosis_add_finding(diagnosis, finding, end->snapshot->host);
 }
 
+/* A port that was never cabled is down too, but its host does not warn of that. */
+static bool has_failed(const struct snapshot *host, const struct port_row *port)
+{
+    SECTION_EACH (const struct finding_row, finding,
+                  port->link.state < PORT_ACTIVE ? host->sections[TABLE_FINDINGS] : NULL)
+        if (finding->subject.device == port->device && finding->subject.port == port->port &&
+            finding->severity > SEVERITY_INFO)
+            return true;
+    return false;
+}
+
 static void check_end(struct diagnosis *diagnosis, const struct connection_end *end)
 {
     char healthy[200] = "";
@@ -214,12 +228,14 @@ static void check_end(struct diagnosis *diagnosis, const struct connection_end *
     bool has_ethernet = false;
 
     SECTION_EACH (const struct port_row, port, end->snapshot->sections[TABLE_PORTS]) {
-        if (!is_end_port(end, port))
+        if (!is_end_port(end, port) && (end->device || !has_failed(end->snapshot, port)))
             continue;
         ports++;
         has_ethernet |= protocol_is_ethernet(port->protocol);
+        diagnosis->possible_rail = end->device || port == connection_end_only_port(end) ? 0 : (uintptr_t)port->device;
         check_port(diagnosis, end, port, healthy, sizeof(healthy));
     }
+    diagnosis->possible_rail = 0;
     if (!ports)
         DIAGNOSIS_SAY(diagnosis, UNSEEN, "%s has no %s%s, so the text may be from another host.", end->snapshot->host,
                       end->device ? "device " : "active RDMA port", end->device ? end->device : "");

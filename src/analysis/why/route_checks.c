@@ -29,6 +29,30 @@ static bool concerns(const struct snapshot *sweep, const struct finding_row *fin
            (subject->port ? is_on_cable(subject, end) : subject->guid == end->guid || subject->guid == end->peer_guid);
 }
 
+/* The host's own row for a port of the fabric, if that host was read. */
+static const struct port_row *host_port_at(const struct snapshot *host, const struct fabric_port_row *end)
+{
+    SECTION_EACH (const struct port_row, port, host && end && end->type == NODE_CA ? host->sections[TABLE_PORTS] : NULL)
+        if (port->guid == (end->port_guid ? end->port_guid : end->guid) && port->port == end->port)
+            return port;
+    return NULL;
+}
+
+/* A cable is also its host's port, so a finding about either keeps both from being ruled out. */
+static bool check_host_port(struct diagnosis *diagnosis, const struct fabric_port_row *end, bool cable_has_fault)
+{
+    bool has_leads = false;
+
+    for (size_t i = 0; i < ARRAY_LEN(diagnosis->ends); i++) {
+        const struct snapshot *host = diagnosis->ends[i].snapshot;
+        const struct port_row *port = host_port_at(host, end);
+        if (port && cable_has_fault)
+            *LIST_PUSH(diagnosis->ports_on_bad_cables) = port;
+        has_leads |= port && diagnosis_check_port_findings(diagnosis, host, port);
+    }
+    return has_leads;
+}
+
 /* Looks at the cable from the end that sends. Each of its ends sends on one of the two routes, or on neither. */
 static bool check_cable(struct diagnosis *diagnosis, const struct fabric_port_row *end)
 {
@@ -61,6 +85,8 @@ static bool check_cable(struct diagnosis *diagnosis, const struct fabric_port_ro
                                       name.text, words_amount(link.stall_ratio, UNIT_RATIO).text);
         has_leads |= diagnosis_check_counters(diagnosis, &link, subject, name.text);
     }
+    for (size_t i = 0; i < ARRAY_LEN(ends); i++)
+        has_leads |= check_host_port(diagnosis, ends[i], has_fault);
     return has_leads;
 }
 
@@ -77,6 +103,12 @@ static void tally_cable(struct diagnosis *diagnosis, const struct fabric_port_ro
         tally->clean++;
     else
         tally->unread++;
+}
+
+/* `position` counts the routes out and then those back. */
+static void examine_rail_of_route(struct diagnosis *diagnosis, uint32_t position)
+{
+    diagnosis->possible_rail = diagnosis->routes_out > 1 ? 1 + position % diagnosis->routes_out : 0;
 }
 
 static bool is_whole(const struct section *hops, uint32_t number, const struct route_ends *route,
@@ -103,6 +135,7 @@ static void check_wholeness(struct diagnosis *diagnosis, const struct focus *foc
             return;
         }
         struct subject subject = { 0 };
+        examine_rail_of_route(diagnosis, i);
         if (last)
             subject = last->link.state > PORT_DOWN
                           ? (struct subject){ .node = last->peer_node, .guid = last->peer_guid }
@@ -120,13 +153,14 @@ static void check_wholeness(struct diagnosis *diagnosis, const struct focus *foc
 static void check_own_cables(struct diagnosis *diagnosis, const struct connection_end *end, struct cable_tally *tally)
 {
     LIST_EACH (each, end->nodes) {
+        diagnosis->possible_rail = end->nodes.count > 1 ? each->node->guid : 0;
         SECTION_EACH (const struct fabric_port_row, port, diagnosis->hosts->sections[TABLE_FABRIC_PORTS])
             if (port->guid == each->node->guid || port->peer_guid == each->node->guid)
                 tally_cable(diagnosis, port, tally);
     }
 }
 
-static bool has_fabric_port(const struct snapshot *host)
+bool has_fabric_port(const struct snapshot *host)
 {
     SECTION_EACH (const struct port_row, port, host->sections[TABLE_PORTS])
         if (port->protocol <= PROTOCOL_OPA)
@@ -148,7 +182,9 @@ void diagnosis_check_routes(struct diagnosis *diagnosis, const struct focus *foc
         return;
     }
     if (diagnosis->routes_out > 1)
-        DIAGNOSIS_SAY(diagnosis, NOTE, "The text does not tell the rail, so %u were examined.", diagnosis->routes_out);
+        DIAGNOSIS_SAY(diagnosis, NOTE,
+                      "The text does not tell the rail, so %u were examined. Congestion on one of them is only a lead.",
+                      diagnosis->routes_out);
     if (focus->route_count) {
         check_wholeness(diagnosis, focus, traced);
         DIAGNOSIS_SAY(diagnosis, UNSEEN, "Other paths that adaptive routing may have used.");
@@ -163,8 +199,11 @@ void diagnosis_check_routes(struct diagnosis *diagnosis, const struct focus *foc
                           peer->host)
                 ->advice,
             "Check that the host is up. rdmatop --fabric --tables fabric_nodes lists the names.");
-    SECTION_EACH (const struct hop_row, hop, traced->sections[TABLE_HOPS])
+    SECTION_EACH (const struct hop_row, hop, traced->sections[TABLE_HOPS]) {
+        examine_rail_of_route(diagnosis, hop->route - 1);
         tally_cable(diagnosis, fabric_port_find(sweep->sections[TABLE_FABRIC_PORTS], hop->guid, hop->port), &tally);
+    }
+    diagnosis->possible_rail = 0;
     if (tally.clean)
         DIAGNOSIS_SAY(diagnosis, RULED_OUT, "%u of the %s %s: no finding, no congestion, no errors and no discards.",
                       tally.clean, words_count(tally.all, "hop").text,
