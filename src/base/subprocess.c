@@ -20,6 +20,8 @@ static int spawn(pid_t *pid, const char *const *arguments, const char *hidden_pr
 {
     LIST(char *) environment = { 0 };
     posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
 
     for (char **variable = environ; *variable; variable++)
         if (!words_have_prefix(hidden_prefixes, *variable))
@@ -29,7 +31,13 @@ static int spawn(pid_t *pid, const char *const *arguments, const char *hidden_pr
     posix_spawn_file_actions_adddup2(&actions, out_fd, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(pid, arguments[0], &actions, NULL, (char *const *)arguments, environment.items);
+    /* The calling thread may have all signals blocked. */
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    int error = posix_spawnp(pid, arguments[0], &actions, &attributes, (char *const *)arguments, environment.items);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     free(environment.items);
     return -error;

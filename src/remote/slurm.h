@@ -4,6 +4,8 @@
 #include "base/hostlist.h"
 #include "base/user_file.h"
 
+#define SLURM_TIMEOUT (30 * SECOND)
+
 enum slurm_answer {
     SLURM_RUNNING,
     SLURM_ABSENT,  /* Slurm is not installed or not configured here, or the id is not one of Slurm's */

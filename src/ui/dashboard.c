@@ -11,6 +11,7 @@
 
 #include <locale.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 #define SHORTEST_FRAME (30 * MILLISECOND) /* for new rows; a key is answered at once */
 #define RECALL_SLICE (50 * MILLISECOND)
@@ -110,7 +111,7 @@ static int send_demand(struct ui *ui)
 
 static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)
 {
-    int wake_fds[2] = { feed_fd, saving_fd() };
+    int wake_fds[2] = { feed_fd, ui->wake_fd };
     bool moving = !ui->paused || ui->message_until_ns;
     uint64_t drawn_ns = time_monotonic_ns();
     /* A little over a second, so that new rows, when they come each second, are what moves the clock. */
@@ -131,6 +132,7 @@ bool dashboard_show(const struct dashboard_input *input, struct preferences *pre
 
     setlocale(LC_CTYPE, "");
     ui->input = *input;
+    ui->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (input->live && preferences->rewind_bytes)
         ui->rewind = live_rewind_open(input->feed, live_host_watched_stream(input->live), preferences->rewind_bytes);
     if (ui->rewind) {

@@ -25,7 +25,7 @@ ui = static_library(
   'header.c',
   'heat_scale.c',
   'job_ranking.c',
-  'hosts_prompt.c',
+  'job_lookup.c',
   'keys.c',
   'manager_history.c',
   'moving_average.c',

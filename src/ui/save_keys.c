@@ -117,7 +117,7 @@ void saving_snapshot(struct ui *ui, int key)
     }
     pthread_mutex_lock(&saving.lock);
     if (saving.fd < 0) {
-        saving.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        saving.fd = ui->wake_fd;
         thread_condition_init(&saving.done);
     }
     saving.demand =
@@ -157,11 +157,6 @@ void saving_toggle_recording(struct ui *ui, int key)
         ui_say(ui, ROLE_GOOD, "Recording to %s", name);
     else
         ui_say(ui, ROLE_CRITICAL, "Cannot record: %s", error);
-}
-
-int saving_fd(void)
-{
-    return saving.fd;
 }
 
 void saving_report(struct ui *ui)

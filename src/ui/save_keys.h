@@ -8,8 +8,6 @@ void saving_toggle_recording(struct ui *ui, int key);
 /* Writes text to a new file whose name ends in `extension`, and says how that went. */
 void saving_text(struct ui *ui, const char *text, const char *extension);
 
-/* Readable when there is something to report; -1 before the first snapshot. */
-int saving_fd(void);
 void saving_report(struct ui *ui);
 /* On quitting: a snapshot that is still waiting for its sample is written with what there is. */
 void saving_finish(struct ui *ui);

@@ -131,6 +131,7 @@ struct ui {
     struct baseline baseline;
     unsigned average_seconds; /* 0 for the latest sample */
     struct demand demand;     /* as last sent */
+    int wake_fd;              /* an eventfd, by which other threads ask for a new frame */
 
     enum tab tab;
     struct page *roots[TAB_COUNT], *path[MAX_DEPTH];

@@ -116,3 +116,25 @@ def test_the_fabric_view_takes_a_job(here):
         terminal.expect("Slurm cannot be asked")
         terminal.press("3", "Enter")
         terminal.expect("hosts: 48213")
+
+
+def test_the_fabric_view_answers_keys_while_slurm_is_asked(fabric):
+    """This squeue answers only when the test lets it."""
+    (fabric.folder / "slow").mkdir()
+    squeue = fabric.folder / "slow/squeue"
+    squeue.write_text(f"""#!/bin/sh
+        until [ -e {fabric.folder}/answer ] || [ ! -e $0 ]; do sleep 0.1; done
+        case "$*" in *--jobs=77*) echo '77|77|RUNNING|host[2-3]|None';; esac""")
+    squeue.chmod(0o755)
+    (fabric.folder / "slow/scontrol").symlink_to("/bin/true")
+    with Terminal(fabric, f"PATH={squeue.parent}:$PATH mad-tap rdmatop --fabric", (132, 43)) as terminal:
+        terminal.expect("n Job or hosts")
+        terminal.press("n", "7", "7", "Enter")
+        terminal.expect("asking Slurm about job 77")
+        terminal.press("?")
+        terminal.expect("Narrow to the links of a job's hosts")
+        (fabric.folder / "answer").touch()
+        terminal.press("Escape")
+        terminal.expect("hosts: 77")
+        terminal.press("n", "8", "C-u", "7", "8", "Enter")
+        terminal.expect("Slurm knows no job 78", "hosts: 77")

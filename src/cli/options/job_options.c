@@ -57,7 +57,7 @@ static void find_job(const struct options *options, struct watched_job *job)
     /* Only Slurm knows which number an array's task or a heterogeneous job's component has. */
     if (options->demo || ((has_hosts || only_this_host) && !strpbrk(job->title, "_+")))
         return;
-    enum slurm_answer answer = slurm_find_job(job->title, MIN(options->settings.timeout_ns, 30 * SECOND), &found);
+    enum slurm_answer answer = slurm_find_job(job->title, MIN(options->settings.timeout_ns, SLURM_TIMEOUT), &found);
     if (answer == SLURM_REFUSED)
         cli_fail(EXIT_FAILURE, "%s", found.reason);
     if (answer == SLURM_RUNNING)

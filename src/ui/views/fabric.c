@@ -1,7 +1,7 @@
 /* The whole subnet: a map of switches and ports, a ranked list of links, or the nodes. */
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "ui/hosts_prompt.h"
+#include "ui/job_lookup.h"
 #include "ui/keys.h"
 #include "ui/snapshot_status.h"
 #include "ui/views/fabric_map.h"
@@ -107,7 +107,9 @@ void fabric_notes_draw(const struct ui *ui, const struct page *page, struct pen 
     const struct source_row *source = bars && bars->status != SOURCE_OK ? bars : source_named(&ui->snapshot, "fabric");
     char text[VALUE_TEXT_SIZE], took[VALUE_TEXT_SIZE];
 
-    if (*state_of(page)->hosts_text)
+    if (state_of(page)->lookup)
+        pen_format(pen, ROLE_ACCENT, " asking Slurm about job %s ", state_of(page)->lookup->id);
+    else if (*state_of(page)->hosts_text)
         pen_format(pen, ROLE_ACCENT, " hosts: %s ", state_of(page)->hosts_text);
     /* A list says these two things itself. */
     if (page->subtab == SUBTAB_MAP && *page->list.filter_text)
@@ -127,8 +129,48 @@ void fabric_notes_draw(const struct ui *ui, const struct page *page, struct pen 
                   ui_field(ui, took, TABLE_SOURCES, source, "poll_seconds"));
 }
 
+static void keep_hosts(struct page *page, const struct hostlist *hosts, const char *text)
+{
+    struct fabric_state *state = page->state;
+
+    map_clear(&state->hosts);
+    LIST_EACH (name, hosts->names)
+        map_put(&state->hosts, text_hash(*name), 0);
+    FORMAT(state->hosts_text, "%s", hosts->names.count ? text : "");
+    page->heatmap.outdated = page->list.outdated = true;
+    page->heatmap.follows = false;
+}
+
+static void drop_lookup(struct fabric_state *state)
+{
+    job_lookup_release(state->lookup);
+    state->lookup = NULL;
+}
+
+/* Narrows the view if the job's hosts have been found. If it has none, `problem` says why. */
+static void finish_lookup(struct ui *ui, struct page *page, char *problem, size_t size)
+{
+    struct fabric_state *state = page->state;
+    struct hostlist hosts = { 0 };
+
+    if (!state->lookup || !state->lookup->is_done)
+        return;
+    job_lookup_add_hosts(ui, state->lookup, &hosts);
+    if (hosts.names.count)
+        keep_hosts(page, &hosts, state->lookup->id);
+    else
+        format_into(problem, size, "%s", state->lookup->job.reason);
+    hostlist_free(&hosts);
+    drop_lookup(state);
+}
+
 static void draw(struct ui *ui, struct page *page, struct rect area)
 {
+    char problem[ERROR_SIZE] = "";
+
+    finish_lookup(ui, page, problem, sizeof(problem));
+    if (*problem)
+        ui_say(ui, ROLE_CRITICAL, "The job's hosts are not known, since %s", problem);
     if (!ui->sweeping) {
         notice_draw(
             box_draw(area, "Fabric").inside, "Press Enter to sweep the whole subnet",
@@ -203,7 +245,8 @@ static void toggle_pane(struct ui *ui, int key)
 
 static bool is_narrowed(const struct ui *ui)
 {
-    return *state_of(ui_page(ui))->hosts_text && !*ui_page(ui)->list.filter_text && !is_under_switches(ui);
+    const struct fabric_state *state = state_of(ui_page(ui));
+    return (*state->hosts_text || state->lookup) && !*ui_page(ui)->list.filter_text && !is_under_switches(ui);
 }
 
 static void toggle_sweep(struct ui *ui, int key)
@@ -278,24 +321,23 @@ static void next_order(struct ui *ui, int key)
     map->outdated = true;
 }
 
-/* What is wrong with the text goes to the prompt. */
+/* What is wrong with the text goes to the prompt, if that is known at once. */
 static void narrow_to(struct ui *ui, const char *text)
 {
     struct page *page = ui_page(ui);
     struct fabric_state *state = page->state;
     struct hostlist hosts = { 0 };
-    char problem[ERROR_SIZE];
-    bool good = hosts_of_job_or_list(ui, text, &hosts, problem);
 
-    if (good) {
-        map_clear(&state->hosts);
-        LIST_EACH (name, hosts.names)
-            map_put(&state->hosts, text_hash(*name), 0);
-        FORMAT(state->hosts_text, "%s", hosts.names.count ? text : "");
-        page->heatmap.outdated = page->list.outdated = true;
-        page->heatmap.follows = false;
+    drop_lookup(state);
+    *ui->prompt.problem = '\0';
+    if (text_is_job_id(text)) {
+        state->lookup = job_lookup_start(ui, text);
+        finish_lookup(ui, page, ui->prompt.problem, sizeof(ui->prompt.problem));
+    } else if (hostlist_parse(&hosts, text) == 0) {
+        keep_hosts(page, &hosts, text);
+    } else {
+        FORMAT(ui->prompt.problem, "%s", hosts.error);
     }
-    FORMAT(ui->prompt.problem, "%s", good ? "" : problem);
     hostlist_free(&hosts);
 }
 
@@ -368,6 +410,7 @@ static const struct binding bindings[] = {
 static void free_state(void *state)
 {
     map_clear(&((struct fabric_state *)state)->hosts);
+    drop_lookup(state);
 }
 
 const struct view fabric_view = { .name = "Fabric",

@@ -9,6 +9,7 @@ struct fabric_state {
     bool is_in_ports;                /* the keys move among ports, although the switches are shown */
     char hosts_text[PROMPT_SIZE];    /* the hosts that the view is narrowed to, as they were typed */
     struct map hosts;                /* by the hash of each name */
+    struct job_lookup *lookup;       /* of a job whose hosts are not known yet, or NULL */
     char mapped_filter[PROMPT_SIZE]; /* the filter with which the heatmap was built */
     enum metric ranked_by;           /* what the list of links was last sorted by */
 };
