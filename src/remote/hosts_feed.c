@@ -127,7 +127,7 @@ static void start(struct remote_cluster *cluster, table_set wanted, bool one_sam
 
     if (cluster->started)
         return;
-    wanted |= wanted & TABLE(JOB_PAIRS) ? TABLE(QPS) : 0;
+    wanted |= wanted & TABLE(JOB_PAIRS) ? TABLE(QPS) | TABLE(PORTS) | TABLE(GIDS) : 0;
     char *command = format_into(allocate(size, 1), size, "%s", cluster->plan.command);
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         size_t used = strlen(command);

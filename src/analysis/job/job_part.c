@@ -37,6 +37,10 @@ static bool keeps_subject(const struct subject *subject, const struct job_filter
 static bool keeps_finding(const void *row, const void *filter)
 {
     const struct finding_row *finding = row;
+
+    /* A leaf of a tree sends a third of what other hosts do, and a straggler no less than the rest. */
+    if (finding->kind == FINDING_HOST_SLOW)
+        return false;
     return finding->job ? is_our_job(filter, finding->job) : keeps_subject(&finding->subject, filter);
 }
 

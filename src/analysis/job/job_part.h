@@ -10,8 +10,8 @@ struct watched_job {
     enum hosts_origin hosts_from;
 };
 
-/* The tables that job_part_narrow needs. */
-#define JOB_PART_INPUTS (TABLE(DEVICES) | TABLE(PORTS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS))
+/* The tables that job_part_narrow needs. On RoCE, pairing QPs by address needs the GIDs too. */
+#define JOB_PART_INPUTS (TABLE(DEVICES) | TABLE(PORTS) | TABLE(GIDS) | TABLE(QPS) | TABLE(PROCESSES) | TABLE(JOBS))
 
 /* Drops other jobs' processes, objects and findings, and adds `job_parts`. What is about the host itself stays. */
 void job_part_narrow(struct snapshot *snapshot, const struct watched_job *job);
