@@ -124,4 +124,20 @@ class Hosts(Service):
         assert len(list(descendants(self.process.pid))) < 16 * 4
 
 
-SERVICES = {"record": Record, "serve": Serve, "hosts": Hosts}
+class Job(Hosts):
+    """The same hosts, with the job's rules and routes. Their QPs come and go."""
+
+    arguments = ("job", "48213", "--fabric", "--tables", "ports,findings", *Hosts.arguments)
+
+
+class SimulatedJob(Service):
+    """Its QPs are paired and its straggler is named, which takes hosts that talk to each other."""
+
+    arguments = ("job", "48213", "--demo=straggler,hosts=16", "--json", "--tables", "job_parts", "-n", "0", "-i", "0.1")
+    status = -signal.SIGTERM
+
+    def exercise(self):
+        assert all(json.loads(self.process.stdout.readline())["job_parts"] for _ in range(16 * 3))
+
+
+SERVICES = {"record": Record, "serve": Serve, "hosts": Hosts, "job": Job, "job-demo": SimulatedJob}
