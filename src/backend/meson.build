@@ -20,6 +20,7 @@ backend = static_library(
   'fabric/mellanox_mads.c',
   'fabric/forbidden_nodes.c',
   'fabric/own_cable.c',
+  'fabric/packed_phy.c',
   'fabric/phy_tables.c',
   'fabric/port_registers.c',
   'fabric/register_access.c',

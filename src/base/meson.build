@@ -10,6 +10,7 @@ base = static_library(
   'hostlist.c',
   'ini_file.c',
   'name_pool.c',
+  'packed_struct.c',
   'subprocess.c',
   'text.c',
   'thread.c',

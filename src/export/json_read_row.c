@@ -149,7 +149,8 @@ static void restore_counter(const struct stored_field *stored, struct counter *c
         counter->raw = value.whole;
     } else {
         /* A 64-bit counter of all ones rounds to 2^64. Only one that counts 4-byte words can exceed that. */
-        counter->shift = value.real > TWO_TO_THE_64 ? (uint8_t)MIN(ilogb(value.real) - 63, LARGEST_SHIFT) : 0;
+        unsigned shift = value.real > TWO_TO_THE_64 ? (unsigned)MIN(ilogb(value.real) - 63, LARGEST_SHIFT) : 0;
+        counter->shift = shift & 0xfU;
         double raw = ldexp(value.real, -counter->shift);
         counter->raw = raw < TWO_TO_THE_64 ? (uint64_t)raw : UINT64_MAX;
     }

@@ -16,7 +16,7 @@ enum ber_basis {
 };
 
 /* A value of 0 is unknown. With no errors seen, the value is an upper bound at 95% confidence. */
-struct ber {
+struct __attribute__((packed)) ber {
     float value;
     bool is_bound;
 };

@@ -106,7 +106,7 @@ static int send_demand(struct ui *ui)
         memcpy(&ui->demand, &demand, sizeof(demand));
         ui->input.feed->demand(ui->input.feed, &demand);
     }
-    return ui->input.feed->watch(ui->input.feed, demand.live | TABLE(PROCESSES));
+    return ui->input.feed->watch(ui->input.feed, demand.live | TABLE(PROCESSES) | TABLE(FABRIC_PHY));
 }
 
 static enum terminal_event sleep_until_needed(struct ui *ui, int feed_fd)

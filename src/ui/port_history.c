@@ -7,6 +7,8 @@
 /* Slots are counted from far enough before the first snapshot that a rewind stays positive. */
 #define FIRST_SLOT (INT64_C(1) << 32)
 
+enum { PORTS_IN_BLOCK = 512 };
+
 static uint64_t key_of_port(const struct port_row *port)
 {
     return hash_mix((uintptr_t)port->device) + port->port;
@@ -22,14 +24,22 @@ static int64_t slot_at(const struct history *history, uint64_t now_ns)
     return FIRST_SLOT + llround((double)(int64_t)(now_ns - history->origin_ns) / (double)history->slot_ns);
 }
 
+static void free_slot(struct fabric_slot *slot)
+{
+    LIST_EACH (block, slot->blocks)
+        for (enum metric metric = 0; metric < LINK_METRIC_COUNT; metric++)
+            free(block->each[metric]);
+    free(slot->blocks.items);
+}
+
 void history_clear(struct history *history)
 {
     LIST_EACH (port, history->ports)
         free(*port);
     for (size_t i = 0; i < FINE_SLOTS; i++)
-        free(history->fine[i].packed);
+        free_slot(&history->fine[i]);
     for (size_t i = 0; i < COARSE_SLOTS; i++)
-        free(history->coarse[i].packed);
+        free_slot(&history->coarse[i]);
     free(history->ports.items);
     free(history->managers.managers.items);
     map_clear(&history->by_port);
@@ -83,16 +93,49 @@ static void take_port(struct history *history, const struct port_row *port, cons
         past->samples[sample.slot % HOST_SLOTS] = sample;
 }
 
-static struct fabric_slot *open_slot(struct fabric_slot *ring, size_t size, int64_t slot, size_t ports)
+static uint8_t packed_at(const struct fabric_slot *slot, size_t position, enum metric metric)
 {
-    struct fabric_slot *opened = &ring[slot % (int64_t)size];
-    size_t kept = opened->slot == slot ? opened->ports : 0;
+    if (position / PORTS_IN_BLOCK >= slot->blocks.count)
+        return HEAT_NONE;
+    const struct heat_block *block = &slot->blocks.items[position / PORTS_IN_BLOCK];
+    return block->each[metric] ? block->each[metric][position % PORTS_IN_BLOCK] : block->all[metric];
+}
 
-    if (ports > opened->ports || !opened->packed)
-        opened->packed = reallocate(opened->packed, opened->ports = ports, sizeof(*opened->packed));
-    memset(opened->packed + kept, 0, (opened->ports - kept) * sizeof(*opened->packed));
-    opened->slot = slot;
-    return opened;
+static void set_block(struct heat_block *block, enum metric metric, const uint8_t values[PORTS_IN_BLOCK])
+{
+    block->all[metric] = values[0];
+    if (memcmp(values, values + 1, PORTS_IN_BLOCK - 1) == 0) {
+        free(block->each[metric]);
+        block->each[metric] = NULL;
+    } else {
+        block->each[metric] = memcpy(reallocate(block->each[metric], PORTS_IN_BLOCK, 1), values, PORTS_IN_BLOCK);
+    }
+}
+
+static uint8_t worse_of(uint8_t kept, uint8_t fresh)
+{
+    return kept == HEAT_DOWN || fresh == HEAT_DOWN ? HEAT_DOWN : MAX(kept, fresh);
+}
+
+/* The packed heats of one sample, for a block of ports. */
+typedef uint8_t sampled_block[LINK_METRIC_COUNT][PORTS_IN_BLOCK];
+
+static void fill_slot(struct fabric_slot *slot, int64_t number, sampled_block *sampled, size_t blocks, bool keeps_worst)
+{
+    bool merges = keeps_worst && slot->slot == number;
+
+    while (slot->blocks.count < blocks)
+        (void)LIST_PUSH(slot->blocks);
+    for (size_t block = 0; block < blocks; block++) {
+        for (enum metric metric = 0; metric < LINK_METRIC_COUNT; metric++) {
+            uint8_t values[PORTS_IN_BLOCK];
+            memcpy(values, sampled[block][metric], sizeof(values));
+            for (size_t i = 0; merges && i < PORTS_IN_BLOCK; i++)
+                values[i] = worse_of(packed_at(slot, block * PORTS_IN_BLOCK + i, metric), values[i]);
+            set_block(&slot->blocks.items[block], metric, values);
+        }
+    }
+    slot->slot = number;
 }
 
 static void take_fabric(struct history *history, const struct section *ports, const struct moment *at, bool bridge)
@@ -102,23 +145,22 @@ static void take_fabric(struct history *history, const struct section *ports, co
     SECTION_EACH (const struct fabric_port_row, port, ports)
         if (map_get(positions, key_of_fabric_port(port)) == MAP_MISSING)
             map_put(positions, key_of_fabric_port(port), positions->count);
-    struct fabric_slot *fine = open_slot(history->fine, FINE_SLOTS, history->now, positions->count);
-    struct fabric_slot *coarse =
-        open_slot(history->coarse, COARSE_SLOTS, history->now / SLOTS_IN_COARSE, positions->count);
+    size_t blocks = (positions->count + PORTS_IN_BLOCK - 1) / PORTS_IN_BLOCK;
+    sampled_block *sampled = allocate(blocks, sizeof(*sampled));
     SECTION_EACH (const struct fabric_port_row, port, ports) {
         uint32_t position = map_get(positions, key_of_fabric_port(port));
         for (enum metric metric = 0; metric < LINK_METRIC_COUNT; metric++) {
             struct heat heat = heat_of(metric, port, &port->link, at, true);
             bool first_sample = heat.kind == HEAT_UNKNOWN && !port->link.counters[TX_PACKETS].has_rate;
-            uint8_t packed = fine->packed[position][metric] = first_sample ? HEAT_NONE : heat_pack(heat);
-            uint8_t *worst = &coarse->packed[position][metric];
-            if (*worst != HEAT_DOWN && (packed > *worst || packed == HEAT_DOWN))
-                *worst = packed;
+            sampled[position / PORTS_IN_BLOCK][metric][position % PORTS_IN_BLOCK] =
+                first_sample ? HEAT_NONE : heat_pack(heat);
         }
     }
-    if (bridge)
-        memcpy(open_slot(history->fine, FINE_SLOTS, history->now - 1, fine->ports)->packed, fine->packed,
-               fine->ports * sizeof(*fine->packed));
+    for (int64_t slot = history->now - bridge; slot <= history->now; slot++)
+        fill_slot(&history->fine[slot % FINE_SLOTS], slot, sampled, blocks, false);
+    int64_t span = history->now / SLOTS_IN_COARSE;
+    fill_slot(&history->coarse[span % COARSE_SLOTS], span, sampled, blocks, true);
+    free(sampled);
 }
 
 void history_take(struct history *history, const struct snapshot *snapshot, uint64_t slot_ns)
@@ -207,5 +249,5 @@ struct heat history_fabric_heat(const struct history *history, const struct fabr
     uint32_t position = map_get(&history->fabric_positions, key_of_fabric_port(port));
     const struct fabric_slot *found = fabric_slot_at(history, history->now, age);
 
-    return heat_unpack(found && position < found->ports ? found->packed[position][metric] : 0, metric);
+    return heat_unpack(found ? packed_at(found, position, metric) : HEAT_NONE, metric);
 }

@@ -24,11 +24,14 @@ struct port_history {
     struct port_sample samples[HOST_SLOTS];
 };
 
-/* One byte for each metric of each fabric port. */
+/* One byte for each metric of each fabric port. Most ports have no errors, so a block of equal bytes is kept as one. */
 struct fabric_slot {
     int64_t slot;
-    size_t ports;
-    uint8_t (*packed)[LINK_METRIC_COUNT];
+    LIST(struct heat_block {
+        uint8_t *each[LINK_METRIC_COUNT]; /* NULL if all ports of the block have the same */
+        uint8_t all[LINK_METRIC_COUNT];
+    })
+    blocks;
 };
 
 struct history {

@@ -217,11 +217,11 @@ static void a_host_reads_both_ends_of_its_own_cable(void **state)
         assert_in_range(sim_statistics(rig->sim).vendor_mads - before, 4, reading ? 6 : 12);
     }
     struct own_cable cable = own_cable_result(fabric, 30 * SECOND);
-    assert_string_equal(cable.near->row.device, "mlx5_2");
-    assert_true(cable.near->row.rx_power_dbm < -8 && cable.far->row.tx_power_dbm > 0 && !cable.denial);
-    assert_string_equal(cable.far->row.node, "leaf-09");
-    assert_string_equal(cable.far->row.cage, "9/1");
-    assert_int_equal(cable.far->row.fec, FEC_RS544);
+    assert_string_equal(cable.near.row.device, "mlx5_2");
+    assert_true(cable.near.row.rx_power_dbm < -8 && cable.far.row.tx_power_dbm > 0 && !cable.denial);
+    assert_string_equal(cable.far.row.node, "leaf-09");
+    assert_string_equal(cable.far.row.cage, "9/1");
+    assert_int_equal(cable.far.row.fec, FEC_RS544);
     fabric_close(fabric);
     local_ports_free(&locals);
     close_rig(rig);

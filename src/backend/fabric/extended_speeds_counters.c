@@ -48,13 +48,13 @@ void decode_extended_speeds(const uint8_t *data, bool has_rs_fec, struct ber_cou
 static bool layout_is_unknown(const struct node *node, const struct port *port)
 {
     return node->agent.has_rs_fec_counters && port->link.speed < SPEED_HDR &&
-           node->capabilities2 & HAS_PORT_INFO_EXTENDED && !(port->registers && port->registers->read.phy.row.fec);
+           node->capabilities2 & HAS_PORT_INFO_EXTENDED && !(port->registers && port->registers->read.phy.fec);
 }
 
 static bool has_rs_layout(const struct node *node, const struct port *port)
 {
     return node->agent.has_rs_fec_counters &&
-           (port->link.speed >= SPEED_HDR || port->registers->read.phy.row.fec >= FEC_RS);
+           (port->link.speed >= SPEED_HDR || port->registers->read.phy.fec >= FEC_RS);
 }
 
 unsigned extended_speeds_cost(const struct fabric *fabric, const struct node *node, unsigned number)
@@ -102,19 +102,20 @@ static void take_counters(void *context, const struct mad_request *request, cons
 {
     struct node *node = request->subject;
     const struct port *port = node_port(node, request->port);
-    struct phy_port *phy = &port->registers->read.phy;
+    struct phy_port phy = phy_unpack(&port->registers->read.phy);
     struct ber_counts counts = port_registers_blank_counts(port, reply->at_ns);
 
     if (!note_reply(request, reply) || field_of(reply->data, IB_PC_PORT_SELECT_F) != request->port)
         return;
     node->agent.extended_speeds.backoff.failures = 0;
     /* What registers once told about the module would otherwise pass for fresh. */
-    if (phy->row.source == PHY_REGISTERS)
-        phy_port_clear(phy);
+    if (phy.row.source == PHY_REGISTERS)
+        phy_port_clear(&phy);
     decode_extended_speeds(reply->data, has_rs_layout(node, port), &counts);
-    phy_take_counts(phy, &counts);
-    phy->row.source = PHY_EXTENDED_SPEEDS;
-    phy->row.head.read_ns = reply->at_ns;
+    phy_take_counts(&phy, &counts);
+    phy.row.source = PHY_EXTENDED_SPEEDS;
+    phy.row.head.read_ns = reply->at_ns;
+    phy_pack(&port->registers->read.phy, &phy, &((struct fabric *)context)->registers.typical);
 }
 
 static void submit(struct fabric *fabric, const struct mad_kind *kind, struct mad_request request)
@@ -138,11 +139,11 @@ static void take_fec_mode(void *context, const struct mad_request *request, cons
     if (!note_reply(request, reply))
         return;
     uint64_t mode = bytes_get(reply->data, MODE_AT, 2);
-    port_registers(request->subject, request->port)->read.phy.row.fec = !mode                    ? FEC_NONE
-                                                                        : mode == FIRECODE       ? FEC_FIRECODE
-                                                                        : mode == RS             ? FEC_RS528
-                                                                        : mode == LOW_LATENCY_RS ? FEC_LL271
-                                                                                                 : FEC_RS;
+    port_registers(request->subject, request->port)->read.phy.fec = !mode                    ? FEC_NONE
+                                                                    : mode == FIRECODE       ? FEC_FIRECODE
+                                                                    : mode == RS             ? FEC_RS528
+                                                                    : mode == LOW_LATENCY_RS ? FEC_LL271
+                                                                                             : FEC_RS;
     submit(context, &counters_kind, *request);
 }
 

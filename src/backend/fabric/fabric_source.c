@@ -14,6 +14,8 @@
 #include <string.h>
 
 #define PROGRESS_PERIOD (250 * MILLISECOND)
+/* By this long after a table is published, its readers have let go of the one before. */
+#define READERS_CATCH_UP (150 * MILLISECOND)
 #define DETAIL_TABLES (TABLE(NODE_DETAILS) | TABLE(DISCARDS))
 
 struct fabric_list {
@@ -335,14 +337,15 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         publish_details(list, poll);
     else if (serves_details(poll))
         store_publish(poll->backend->store, TABLE_FABRIC_VLS, NULL);
-    if (serves_details(poll))
+    bool phy_comes_last = phy_tables_come_last(&list->phy, poll);
+    if (serves_details(poll) && !phy_comes_last)
         phy_tables_publish(&list->phy, list->fabrics.items, list->fabrics.count, poll);
     explain(list, poll);
     if (poll->thorough)
         return;
     /* Slow reads and dead nodes get the rest of the period, and must finish before the next sweep. */
     poll_report(poll);
-    uint64_t period_ns = poll->period_ns;
+    uint64_t period_ns = poll->period_ns, published_ns = poll_now(poll);
     struct mad_limits rest = { .send_until_ns = poll->started_ns + period_ns - MIN(MAD_TIMEOUT, period_ns / 2),
                                .return_ns = poll->started_ns + period_ns,
                                .cancelled = poll->interrupted };
@@ -352,6 +355,10 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         struct fabric *fabric = list->fabrics.items[(list->first + i) % list->fabrics.count];
         slow_reads_roll(fabric, rolling_tables(poll), rest);
         fabric_run(fabric, rest);
+    }
+    if (phy_comes_last) {
+        poll->backend->io->sleep_until(poll->backend->io, MIN(published_ns + READERS_CATCH_UP, rest.send_until_ns));
+        phy_tables_publish(&list->phy, list->fabrics.items, list->fabrics.count, poll);
     }
 }
 

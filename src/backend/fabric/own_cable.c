@@ -16,17 +16,11 @@ struct own_cable own_cable_result(const struct fabric *fabric, uint64_t period_n
 {
     const struct port *port = node_port(fabric_self(fabric), fabric->local.number);
     const char *device = name_of(fabric->device->listing.name);
-    struct own_cable cable = {
-        .near = port_registers_result(fabric, fabric_self(fabric), fabric->local.number, period_ns),
-        .far = port->peer ? port_registers_result(fabric, port->peer, port->peer_port, period_ns) : NULL,
-        .denial = register_access_denial(fabric),
-    };
+    struct own_cable cable = { .denial = register_access_denial(fabric) };
 
-    if (cable.near) {
-        port->registers->read.phy.row.device = device;
-        port->registers->read.phy.row.subnet = NULL;
-    }
-    if (cable.far)
-        node_port(port->peer, port->peer_port)->registers->read.phy.row.device = device;
+    cable.has_near = port_registers_result(fabric, fabric_self(fabric), fabric->local.number, period_ns, &cable.near);
+    cable.has_far = port->peer && port_registers_result(fabric, port->peer, port->peer_port, period_ns, &cable.far);
+    cable.near.row.device = cable.far.row.device = device;
+    cable.near.row.subnet = NULL;
     return cable;
 }

@@ -3,11 +3,12 @@
 
 #include "backend/fabric/topology.h"
 
-/* An end that has never been read is NULL. Both are valid until the fabric's engine runs again. */
+/* The histograms are valid until the fabric's engine runs again. */
 struct own_cable {
-    const struct phy_port *near; /* named for `phy`: its row has the device, and no subnet */
-    const struct phy_port *far;  /* named for `peer_phy` */
-    const char *denial;          /* why a key keeps an end from being read, as a clause; else NULL */
+    struct phy_port near;   /* named for `phy`: its row has the device, and no subnet */
+    struct phy_port far;    /* named for `peer_phy` */
+    bool has_near, has_far; /* whether that end has ever been read */
+    const char *denial;     /* why a key keeps an end from being read, as a clause; else NULL */
 };
 
 /*

@@ -27,6 +27,11 @@ static uint64_t hold_time(const struct phy_tables *state)
     return state->rolling ? state->port_rows * SECOND / ROWS_REBUILT_PER_SECOND : 0;
 }
 
+bool phy_tables_come_last(const struct phy_tables *state, const struct source_poll *poll)
+{
+    return hold_time(state) > poll->period_ns && !poll->demand.focus.node_guid;
+}
+
 static uint64_t period_of(const struct phy_tables *state, const struct fabric *fabric, const struct slow_read *kind,
                           uint64_t sweep_ns)
 {
@@ -43,11 +48,11 @@ static bool is_in_focus(const struct focus *focus, const struct node *node, unsi
 
 static void add_port(const struct phy_port *phy, table_set wanted, const struct phy_sections *rows)
 {
-    if (phy && wanted & TABLE(FABRIC_PHY))
+    if (wanted & TABLE(FABRIC_PHY))
         section_add_copy(rows->ports, &phy->row);
-    if (phy && rows->lanes && wanted & TABLE(FABRIC_PHY_LANES))
+    if (rows->lanes && wanted & TABLE(FABRIC_PHY_LANES))
         phy_add_lane_rows(phy, rows->lanes);
-    if (phy && rows->bins && wanted & TABLE(FABRIC_FEC_HISTOGRAM))
+    if (rows->bins && wanted & TABLE(FABRIC_FEC_HISTOGRAM))
         phy_add_bin_rows(phy, rows->bins);
 }
 
@@ -63,10 +68,12 @@ static void add_rows(const struct phy_tables *state, const struct fabric *fabric
                               vitals_period_ns);
         for (unsigned number = 1; number <= node->port_count; number++) {
             const struct port *port = node_port(node, number);
-            if (port->registers && is_in_focus(&poll->demand.focus, node, number))
-                add_port(port_registers_result(fabric, node, number, port_period_ns), PORT_PHY_TABLES, rows);
-            else if (port->registers && port_is_shown(port) && state->whole & PORT_PHY_TABLES)
-                add_port(port_registers_result(fabric, node, number, port_period_ns), state->whole, rows);
+            table_set wanted = is_in_focus(&poll->demand.focus, node, number) ? PORT_PHY_TABLES
+                               : port_is_shown(port)                          ? state->whole & PORT_PHY_TABLES
+                                                                              : 0;
+            struct phy_port phy;
+            if (wanted && port_registers_result(fabric, node, number, port_period_ns, &phy))
+                add_port(&phy, wanted, rows);
         }
     }
 }

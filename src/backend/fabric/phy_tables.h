@@ -18,5 +18,10 @@ struct phy_tables {
 
 /* Call before anything else is queued for the focus. Queues all that there is to know about the cable in focus. */
 void phy_tables_start_sweep(const struct phy_tables *state, struct fabric *fabric, const struct source_poll *poll);
+/*
+ * Whether to publish after the rolling reads, and not with the counters. A table is in memory twice while it is being
+ * replaced, so two large ones are not replaced at the same time.
+ */
+bool phy_tables_come_last(const struct phy_tables *state, const struct source_poll *poll);
 void phy_tables_publish(struct phy_tables *state, struct fabric *const *fabrics, size_t count,
                         const struct source_poll *poll);

@@ -78,17 +78,17 @@ static unsigned reads_made(const struct port *port)
 }
 
 /* The two ends of a link have the same FEC mode, so only one is asked. */
-static const struct phy_row *row_with_fec_mode(const struct port *port)
+static const struct packed_phy *end_with_fec_mode(const struct port *port)
 {
-    const struct phy_row *own = &readings_of(port)->phy.row;
-    return own->fec || !reads_made(far_end(port)) ? own : &readings_of(far_end(port))->phy.row;
+    const struct packed_phy *own = &readings_of(port)->phy;
+    return own->fec || !reads_made(far_end(port)) ? own : &readings_of(far_end(port))->phy;
 }
 
 /* The third MAD of a routine reading, if there is one. Retransmissions and the histogram take turns. */
 static unsigned extra_read(const struct fabric *fabric, const struct port *port)
 {
     const struct port_readings *read = readings_of(port);
-    bool retransmits = row_with_fec_mode(port)->retransmits;
+    bool retransmits = end_with_fec_mode(port)->retransmits;
 
     if (fabric->registers.wants_histograms && (!retransmits || read->extra_turn % 2))
         return READ(HISTOGRAM);
@@ -108,7 +108,7 @@ static unsigned reads_due(const struct fabric *fabric, const struct node *node, 
         once |= READ(FEC_MODE);
     if (is_complete || !is_up || !link_downs(port)->known || link_downs(port)->raw)
         once |= READ(LAST_DOWN);
-    if (node->type == NODE_SWITCH && !read->phy.row.cage && (is_complete || fabric->scope == SCOPE_CABLE))
+    if (node->type == NODE_SWITCH && !read->phy.has_cage && (is_complete || fabric->scope == SCOPE_CABLE))
         once |= READ(CAGE);
     if (read->shares_module && !read->lane_map.count)
         once |= READ(LANE_MAP);
@@ -122,7 +122,7 @@ static unsigned reads_due(const struct fabric *fabric, const struct node *node, 
         due |= extra_read(fabric, port);
     due |= once & ~made;
     /* The reply about the bins leads on to the histogram. */
-    if (due & READ(HISTOGRAM) && !read->phy.histogram)
+    if (due & READ(HISTOGRAM) && !read->phy.has_histogram)
         due = (due & ~READ(HISTOGRAM)) | (READ(BINS) & ~made);
     for (enum port_read which = 0; node->registers && *node->registers->missing && which < READ_COUNT; which++)
         due &= register_is_missing(node, kinds[which].id) ? ~(1U << which) : ~0U;
@@ -156,9 +156,9 @@ struct ber_counts port_registers_blank_counts(const struct port *port, uint64_t 
 }
 
 /* Returns false if the register was empty. */
-static bool take_counts(const struct node *node, const struct port *port, const uint8_t *reg, uint64_t at_ns)
+static bool take_counts(const struct node *node, const struct port *port, struct phy_port *phy, const uint8_t *reg,
+                        uint64_t at_ns)
 {
-    struct phy_port *phy = &port->registers->read.phy;
     struct ber_counts counts = port_registers_blank_counts(port, at_ns);
 
     decode_bit_errors(reg, chip_process_nm(node->device_id), &counts);
@@ -177,7 +177,8 @@ static void take_histogram(struct phy_port *phy, const uint8_t *reg)
     }
 }
 
-static void take_module(struct fabric *fabric, const struct mad_request *request, const uint8_t *reg, uint64_t at_ns)
+static void take_module(struct fabric *fabric, const struct mad_request *request, struct phy_port *phy,
+                        const uint8_t *reg, uint64_t at_ns)
 {
     struct node *node = request->subject;
     const struct port *port = node_port(node, request->port);
@@ -187,9 +188,9 @@ static void take_module(struct fabric *fabric, const struct mad_request *request
 
     read->shares_module |= node->type == NODE_SWITCH && module_is_shared(reg, lanes);
     struct module_reading module = decode_module(reg, lanes, read->shares_module ? &read->lane_map : NULL);
-    phy_take_module(&read->phy, &module);
+    phy_take_module(phy, &module);
     read->module_ns = at_ns;
-    read->phy.row.head.read_ns = read->phy.ber.last.known ? read->phy.row.head.read_ns : at_ns;
+    phy->row.head.read_ns = phy->ber.last.known ? phy->row.head.read_ns : at_ns;
     /* Rolling reads have a budget, so they leave the map to the port's next turn. */
     if (read->shares_module && !was_shared && !request->background && !register_is_missing(node, REGISTER_PMLP)) {
         submit(fabric, node, request->port, READ_LANE_MAP);
@@ -197,10 +198,11 @@ static void take_module(struct fabric *fabric, const struct mad_request *request
     }
 }
 
-static void take_other(enum port_read which, const struct port *port, const uint8_t *reg, uint64_t at_ns)
+static void take_other(enum port_read which, const struct port *port, struct phy_port *phy, const uint8_t *reg,
+                       uint64_t at_ns)
 {
     struct port_readings *read = &port->registers->read;
-    struct phy_row *row = &read->phy.row;
+    struct phy_row *row = &phy->row;
     struct fec_histogram bins;
     uint64_t resent;
 
@@ -216,9 +218,9 @@ static void take_other(enum port_read which, const struct port *port, const uint
         row->cage = decode_cage(reg);
     } else if (which == READ_BINS) {
         decode_histogram_bins(reg, &bins);
-        phy_take_histogram(&read->phy, &bins);
+        phy_take_histogram(phy, &bins);
     } else if (which == READ_HISTOGRAM) {
-        take_histogram(&read->phy, reg);
+        take_histogram(phy, reg);
     } else if (decode_retransmissions(reg, &resent)) {
         counter_advance(&row->retransmissions, resent, 64, at_ns - read->retransmissions_ns);
         read->retransmissions_ns = at_ns;
@@ -228,19 +230,21 @@ static void take_other(enum port_read which, const struct port *port, const uint
 static void take_register(void *context, const struct mad_request *request, const struct mad_reply *reply)
 {
     enum port_read which = (enum port_read)((const struct register_kind *)request->kind - kinds);
-    const uint8_t *reg = register_accept(context, request, reply);
+    struct fabric *fabric = context;
+    const uint8_t *reg = register_accept(fabric, request, reply);
     struct node *node = request->subject;
     const struct port *port = node_port(node, request->port);
     struct port_readings *read = &port->registers->read;
+    struct phy_port phy = phy_unpack(&read->phy);
     bool is_refused = reply->error == -EREMOTEIO;
 
     port->registers->pending--;
     if (reg && which == READ_COUNTS)
-        is_refused = !take_counts(node, port, reg, reply->at_ns);
+        is_refused = !take_counts(node, port, &phy, reg, reply->at_ns);
     else if (reg && which == READ_MODULE)
-        take_module(context, request, reg, reply->at_ns);
+        take_module(fabric, request, &phy, reg, reply->at_ns);
     else if (reg)
-        take_other(which, port, reg, reply->at_ns);
+        take_other(which, port, &phy, reg, reply->at_ns);
     else if (!is_refused)
         read->asked &= (uint16_t) ~(1U << which);
     if (is_refused) {
@@ -248,13 +252,14 @@ static void take_register(void *context, const struct mad_request *request, cons
         read->refused_ns = reply->at_ns;
     }
     if (!reg && which == READ_HISTOGRAM) {
-        phy_take_histogram(&read->phy, NULL);
+        phy_take_histogram(&phy, NULL);
         read->asked &= (uint16_t)(is_refused ? ~0U : ~READ(BINS));
     }
-    if (reg && which == READ_BINS && read->phy.histogram)
-        submit(context, node, request->port, READ_HISTOGRAM);
+    phy_pack(&read->phy, &phy, &fabric->registers.typical);
+    if (reg && which == READ_BINS && phy.histogram)
+        submit(fabric, node, request->port, READ_HISTOGRAM);
     if (which == READ_COUNTS && (is_refused || node->registers->support != SUPPORT_PROVEN))
-        extended_speeds_queue(context, request_for(node, request->port));
+        extended_speeds_queue(fabric, request_for(node, request->port));
 }
 
 static bool uses_registers(const struct fabric *fabric, const struct node *node, unsigned number)
@@ -262,7 +267,7 @@ static bool uses_registers(const struct fabric *fabric, const struct node *node,
     return register_access_is_possible(fabric, node) && local_port_can_be_found(fabric, node, number);
 }
 
-static void note_link_change(struct port *port)
+static void note_link_change(struct fabric *fabric, struct port *port)
 {
     struct port_readings *read = &port->registers->read;
 
@@ -270,10 +275,14 @@ static void note_link_change(struct port *port)
         return;
     read->link_signature = link_signature(port);
     read->asked = read->refused = 0;
-    read->phy.row.fec = 0;
-    read->phy.row.retransmits = false;
-    read->phy.row.diagnosis = NULL;
-    phy_take_histogram(&read->phy, NULL);
+    read->phy.fec = 0;
+    read->phy.retransmits = false;
+    if (!read->phy.rest)
+        return;
+    struct phy_port phy = phy_unpack(&read->phy);
+    phy.row.diagnosis = NULL;
+    phy_take_histogram(&phy, NULL);
+    phy_pack(&read->phy, &phy, &fabric->registers.typical);
 }
 
 void port_registers_resume(struct fabric *fabric, struct node *node, unsigned number)
@@ -281,7 +290,7 @@ void port_registers_resume(struct fabric *fabric, struct node *node, unsigned nu
     struct port_registers *registers = port_registers(node, number);
     bool is_mapped = register_access_is_possible(fabric, node) && local_port_of(node, number);
 
-    note_link_change(node_port(node, number));
+    note_link_change(fabric, node_port(node, number));
     unsigned due = is_mapped ? reads_due(fabric, node, number, registers->depth, registers->background) : 0;
     if (due & (READ(RETRANSMISSIONS) | READ(BINS) | READ(HISTOGRAM))) {
         registers->read.extra_ns = fabric_now(fabric);
@@ -299,7 +308,7 @@ static bool is_idle(const struct fabric *fabric, const struct port *port)
     const struct port_registers *registers = port->registers;
 
     return !registers || (!registers->pending && !registers->waits_for_mapping &&
-                          registers->read.phy.row.head.read_ns < fabric->registers.poll_ns);
+                          registers->read.phy.read_ns < fabric->registers.poll_ns);
 }
 
 static void start_reading(struct fabric *fabric, struct node *node, unsigned number, enum phy_depth depth,
@@ -358,18 +367,20 @@ void port_registers_queue_cable(struct fabric *fabric, struct node *node, unsign
         queue_end(fabric, port->peer, port->peer_port, depth);
 }
 
-const struct phy_port *port_registers_result(const struct fabric *fabric, const struct node *node, unsigned number,
-                                             uint64_t period_ns)
+bool port_registers_result(const struct fabric *fabric, const struct node *node, unsigned number, uint64_t period_ns,
+                           struct phy_port *phy)
 {
     const struct port *port = node_port(node, number);
 
-    if (!readings_of(port)->phy.row.head.read_ns || node->lid_unconfirmed)
-        return NULL;
-    const struct phy_row *fec_row = row_with_fec_mode(port);
-    struct phy_row *row = &port->registers->read.phy.row;
+    if (!readings_of(port)->phy.read_ns || node->lid_unconfirmed)
+        return false;
+    const struct packed_phy *with_fec_mode = end_with_fec_mode(port);
+    struct packed_phy *packed = &port->registers->read.phy;
+    packed->fec = with_fec_mode->fec;
+    packed->retransmits = with_fec_mode->retransmits;
+    *phy = phy_unpack(packed);
+    struct phy_row *row = &phy->row;
     topology_rows_stamp(&row->head, node, row->head.read_ns, period_ns);
-    row->fec = fec_row->fec;
-    row->retransmits = fec_row->retransmits;
     row->subnet = fabric->name;
     row->node = node->name;
     row->type = node->type;
@@ -385,5 +396,5 @@ const struct phy_port *port_registers_result(const struct fabric *fabric, const 
     ROW_SET(row, port, number);
     ROW_SET_IF(row, peer_guid, port->peer, port->peer->guid);
     ROW_SET_IF(row, link_downs, link_downs(port)->known, (uint32_t)MIN(link_downs(port)->raw, UINT32_MAX));
-    return &port->registers->read.phy;
+    return true;
 }

@@ -11,11 +11,11 @@ extern const struct slow_read port_registers_rolling;
 /* Queues the reading of both ends of the cable at a port, even if one of them is outside the fabric's scope. */
 void port_registers_queue_cable(struct fabric *fabric, struct node *node, unsigned number, enum phy_depth depth);
 /*
- * What has been read of a port, with its names and state brought up to date, or NULL if nothing has. The row goes
- * stale by `period_ns`. It is valid until the fabric's engine runs again.
+ * Fills `phy` with what has been read of a port, and with its names and state. Returns false if nothing has been read.
+ * The row goes stale by `period_ns`. The histogram is valid until the fabric's engine runs again.
  */
-const struct phy_port *port_registers_result(const struct fabric *fabric, const struct node *node, unsigned number,
-                                             uint64_t period_ns);
+bool port_registers_result(const struct fabric *fabric, const struct node *node, unsigned number, uint64_t period_ns,
+                           struct phy_port *phy);
 
 /* For register_port_numbers.c and extended_speeds_counters.c. The first creates them on first use. */
 struct port_registers *port_registers(struct node *node, unsigned number);

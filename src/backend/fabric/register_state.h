@@ -1,9 +1,9 @@
 /* What the reading of registers keeps for each port, node and subnet. */
 #pragma once
 
+#include "backend/fabric/packed_phy.h"
 #include "backend/fabric/register_layouts.h"
 #include "backend/mad/packet.h"
-#include "model/phy_port_state.h"
 
 enum phy_depth {
     PHY_VERDICT,    /* only what a finding can rest on */
@@ -24,7 +24,7 @@ struct port_registers {
         uint8_t extra_turn;
         bool shares_module; /* so its light is unknown without `lane_map` */
         struct lane_map lane_map;
-        struct phy_port phy;
+        struct packed_phy phy;
     } read;
 };
 
@@ -63,6 +63,7 @@ struct subnet_registers {
     struct trial_gate gates[2][2]; /* for adapters and switches; of GeneralInfo and of a register */
     unsigned parked;               /* nodes that wait for a gate */
     unsigned lapses;               /* nodes that stopped answering since the last answer from any */
+    struct typical_phys typical;
     /* The source sets these before each sweep. */
     enum phy_depth depth;
     bool wants_histograms;

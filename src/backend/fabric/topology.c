@@ -150,7 +150,7 @@ static void forget_readings(struct node *node)
         free(port->detail);
         port->detail = NULL;
         if (port->registers) {
-            phy_port_clear(&port->registers->read.phy);
+            packed_phy_clear(&port->registers->read.phy);
             port->registers->read = (struct port_readings){ 0 };
         }
     }

@@ -87,11 +87,6 @@ static struct own_cable in_band_result(const struct device_task *task, const str
     return reader->in_band ? own_cable_result(reader->in_band, reading_period(task)) : (struct own_cable){ 0 };
 }
 
-static bool has_registers(const struct phy_port *end)
-{
-    return end && end->row.source == PHY_REGISTERS;
-}
-
 static void read_in_band(struct device_task *task, struct port_phy *reader, const struct port_status *port)
 {
     const struct source_poll *poll = &task->poll;
@@ -111,7 +106,7 @@ static void read_port(struct device_task *task, struct port_phy *reader, const s
 
     reader->read_ns = now_ns;
     read_in_band(task, reader, port);
-    if (has_registers(in_band_result(task, reader).near)) {
+    if (in_band_result(task, reader).near.row.source == PHY_REGISTERS) {
         clear_ends(reader);
         return;
     }
@@ -187,13 +182,13 @@ static void add_local_end(struct device_task *task, const struct phy_port *end)
 static void add_port_rows(struct device_task *task, struct port_phy *reader, const struct port_status *port)
 {
     struct own_cable cable = in_band_result(task, reader);
-    bool is_in_band = cable.near && (!reader->ends.count || !reader->ends.items[0].phy.row.source);
+    bool is_in_band = cable.has_near && (!reader->ends.count || !reader->ends.items[0].phy.row.source);
 
     explain_registers(task, reader, port, cable.denial);
-    if (cable.far)
-        add_end(task, TABLE_PEER_PHY, cable.far);
+    if (cable.has_far)
+        add_end(task, TABLE_PEER_PHY, &cable.far);
     if (is_in_band) {
-        add_local_end(task, cable.near);
+        add_local_end(task, &cable.near);
         return;
     }
     LIST_EACH (end, reader->ends) {
