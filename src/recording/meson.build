@@ -1,5 +1,6 @@
 recording = static_library(
   'recording',
+  'checkpoints.c',
   'codec/bit_packing.c',
   'codec/decode.c',
   'codec/decompress.c',

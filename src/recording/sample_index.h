@@ -49,3 +49,9 @@ static inline uint64_t sample_key_offset(const struct sample_position *sample)
 {
     return sample->offset - MIN(sample->frame.key_distance, sample->offset);
 }
+
+/* Whether decoding passes through `sample`, which may be zeroed, on its way to `wanted`, or ends there. */
+static inline bool sample_leads_to(const struct sample_position *sample, const struct sample_position *wanted)
+{
+    return sample->frame.body_bytes && sample->offset >= sample_key_offset(wanted) && sample->offset <= wanted->offset;
+}

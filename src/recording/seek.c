@@ -91,12 +91,13 @@ bool seeker_parse_time(const struct seeker *seeker, const char *text, uint64_t n
 bool seeker_load(const struct seeker *seeker, const struct sample_position *wanted, struct decoder *decoder,
                  struct sample_position *loaded)
 {
-    uint64_t key = sample_key_offset(wanted), end = sample_end_offset(wanted);
-    bool on_the_way = loaded->frame.body_bytes && loaded->offset >= key && loaded->offset <= wanted->offset;
+    uint64_t at = sample_leads_to(loaded, wanted) ? sample_end_offset(loaded) : sample_key_offset(wanted);
+    uint64_t end = sample_end_offset(wanted);
     enum decoder_step step = DECODER_NEEDS_INPUT;
 
     decoder_jump(decoder);
-    for (uint64_t at = on_the_way ? sample_end_offset(loaded) : key; step == DECODER_NEEDS_INPUT && at < end;) {
+    decoder->reuses_rows = true;
+    while (step == DECODER_NEEDS_INPUT && at < end) {
         ssize_t got = decoder_read_at(decoder, seeker->fd, at, end - at);
         if (got <= 0)
             break;

@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "model/snapshot.h"
 #include "model/time_parse.h"
+#include "recording/checkpoints.h"
 #include "recording/follow.h"
 
 #include <sys/eventfd.h>
@@ -24,6 +25,7 @@ struct player {
     struct seeker *seeker;
     struct follower follower;
     struct cursor screen, history;
+    struct checkpoints checkpoints;
     struct sample_position history_next;
     size_t history_until; /* the number of the last sample of the requested history */
     uint64_t play_ns,
@@ -50,8 +52,15 @@ void timeline_drop_history(struct timeline *timeline)
     timeline->state.loading_history = false;
 }
 
+static void release_cursor(struct cursor *cursor)
+{
+    decoder_free(&cursor->decoder);
+    cursor->loaded = (struct sample_position){ 0 };
+}
+
 static void begin_file(struct player *player, struct pass *pass)
 {
+    checkpoints_drop(&player->checkpoints);
     sample_index_free(&player->seeker->index);
     player->screen.loaded = player->history.loaded = player->history_next = (struct sample_position){ 0 };
     pass->offset = NEVER;
@@ -90,6 +99,10 @@ static bool update_index(struct player *player, struct pass *pass)
 /* If the sample is damaged, moves on to the next key sample. */
 static void move_to(struct player *player, struct pass *pass, struct sample_position sample)
 {
+    checkpoints_approach(&player->checkpoints, &sample, &player->screen.decoder, &player->screen.loaded);
+    /* The next step back may follow at once, so its checkpoint is decoded alongside this sample. */
+    if (pass->request.steps < 0)
+        checkpoints_prepare(&player->checkpoints, player->seeker, &sample);
     while (!seeker_load(player->seeker, &sample, &player->screen.decoder, &player->screen.loaded)) {
         pass->note = "damaged samples were skipped";
         do {
@@ -193,8 +206,8 @@ static void begin_history(struct player *player, const struct pass *pass)
         seeker_last(player->seeker, &sample);
     uint64_t from_ns = sample.frame.time_ns - MIN(pass->request.history_span_ns, sample.frame.time_ns);
     player->history_until = sample.number;
-    decoder_free(&player->history.decoder);
-    player->history = (struct cursor){ .decoder.unwanted = ~pass->request.history_tables };
+    release_cursor(&player->history);
+    player->history.decoder.unwanted = ~pass->request.history_tables;
     for (struct sample_position before = sample; sample.frame.time_ns > from_ns &&
                                                  seeker_previous(player->seeker, &before) &&
                                                  before.frame.time_ns <= sample.frame.time_ns;)
@@ -247,6 +260,12 @@ static void work(struct player *player, struct pass *pass, bool history_pending)
         pass->wake_ns = now_ns;
     else if (player->timeline->followed)
         pass->wake_ns = MIN(pass->wake_ns, now_ns + FOLLOW_PERIOD);
+    if (pass->state.paused && !pass->state.live)
+        checkpoints_prepare(&player->checkpoints, player->seeker, &pass->position);
+    else
+        checkpoints_drop(&player->checkpoints);
+    if (pass->state.live && player->timeline->present)
+        release_cursor(&player->screen);
     if (pass->request.history_tables)
         begin_history(player, pass);
     pass->at_end &= playing;

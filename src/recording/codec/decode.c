@@ -51,6 +51,19 @@ void decoder_jump(struct decoder *decoder)
     decoder->in_damage = false;
 }
 
+static void note_frame(struct decoder *decoder, const struct frame *frame)
+{
+    decoder->snapshot = decoder->round.items[0];
+    decoder->frame = *frame;
+    decoder->next_key_distance = frame->key_distance + frame_bytes(frame);
+}
+
+void decoder_resume(struct decoder *decoder, const struct round *round, const struct frame *frame)
+{
+    round_copy(&decoder->round, round);
+    note_frame(decoder, frame);
+}
+
 void decoder_free(struct decoder *decoder)
 {
     round_free(&decoder->round);
@@ -76,7 +89,9 @@ static void unpack_table(struct sample_decoding *sample, struct unpacker *in, en
     bool valid = !*section && form <= FORM_CHANGES && (old || form == FORM_WHOLE);
 
     if (valid)
-        *section = form == FORM_UNCHANGED ? section_hold(old) : table_delta_decode(in, table, old, &sample->room_bytes);
+        *section = form == FORM_UNCHANGED
+                       ? section_hold(old)
+                       : table_delta_decode(in, table, old, sample->decoder->reuses_rows, &sample->room_bytes);
     *in->failed |= !valid || !*section;
 }
 
@@ -156,7 +171,6 @@ static enum decoder_step unpack_sample(struct decoder *decoder, struct unpacker 
     }
     round_free(&decoder->round);
     decoder->round = sample.fresh;
-    decoder->snapshot = decoder->round.items[0];
     return DECODER_SAMPLE;
 }
 
@@ -228,10 +242,8 @@ static enum decoder_step decode_item(struct decoder *decoder)
     if ((decoder->closed = !frame.body_bytes))
         return DECODER_NEEDS_INPUT;
     enum decoder_step step = decode(decoder, &frame, bytes + FRAME_HEADER_BYTES);
-    if (step == DECODER_SAMPLE) {
-        decoder->frame = frame;
-        decoder->next_key_distance = frame.key_distance + frame_bytes(&frame);
-    }
+    if (step == DECODER_SAMPLE)
+        note_frame(decoder, &frame);
     return step;
 }
 

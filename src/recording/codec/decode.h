@@ -17,6 +17,7 @@ enum decoder_step {
 /* Zeroed means at the start of a recording. */
 struct decoder {
     table_set unwanted; /* not decoded */
+    bool reuses_rows;   /* changes rows in place if nobody else holds them, so `round` is useless after damage */
     size_t noise_bytes; /* how much may come before the signature, such as a login's greeting */
 
     struct round round;
@@ -40,6 +41,8 @@ ssize_t decoder_read_at(struct decoder *decoder, int fd, uint64_t offset, uint64
 enum decoder_step decoder_next(struct decoder *decoder);
 /* Drops the buffered input, to continue at another sample of the same recording. */
 void decoder_jump(struct decoder *decoder);
+/* Continues after a sample that was decoded earlier. */
+void decoder_resume(struct decoder *decoder, const struct round *round, const struct frame *frame);
 void decoder_free(struct decoder *decoder);
 /* Bytes that were added and have not been used. */
 static inline size_t decoder_unused(const struct decoder *decoder)

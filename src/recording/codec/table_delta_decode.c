@@ -95,7 +95,7 @@ static void unpack_counter(struct column *column, const struct row_pair *pair)
                                      .has_rate = state & 2,
                                      .saturated = state & 4,
                                      .reset = state & 8,
-                                     .shift = (uint8_t)MIN(state >> 4, LARGEST_SHIFT) };
+                                     .shift = MIN(state >> 4, LARGEST_SHIFT) & 0xf };
     }
     counter->raw = predict_total(old, &column->reference, pair) + unpack_difference(&stream->values);
     uint64_t rate_residual = stream->flags & MARK_RATE ? unpack_difference(&stream->values) : 0;
@@ -117,17 +117,16 @@ static struct value unpack_value(struct column *column, const struct row_pair *p
     return REAL(float_of_bits(predict_real_bits(old, &column->reference, pair) + unpack_difference(values)));
 }
 
-static void unpack_row(struct delta_decoder *delta, const struct row *above)
+/* The row at that position starts as a copy of `base`. */
+static void change_row(struct delta_decoder *delta, size_t position, const struct row *base, bool same_object)
 {
     struct section *section = delta->section;
-    size_t position = section->count;
-    const struct row *old = find_old_row(delta, position), *base = old ? old : above;
-    struct row *row = section_add_copy(section, base);
+    struct row *row = section_row(section, position);
     char text[LONGEST_TEXT];
 
     row->read_ns += delta->step_ns += difference_at(&delta->read_times, position);
     row_set_lifetime(row, row_lifetime(base) + difference_at(&delta->lifetimes, position));
-    struct row_pair pair = row_pair_of(row, base, old != NULL);
+    struct row_pair pair = row_pair_of(row, base, same_object);
     LIST_EACH (column, delta->columns) {
         if (column->stream.row != position)
             continue;
@@ -139,7 +138,23 @@ static void unpack_row(struct delta_decoder *delta, const struct row *above)
     }
 }
 
-struct section *table_delta_decode(struct unpacker *in, enum table_id table, const struct section *old,
+static void add_row(struct delta_decoder *delta, size_t position, const struct row *blank)
+{
+    const struct row *old = find_old_row(delta, position);
+    const struct row *base = old ? old : position ? section_row(delta->section, position - 1) : blank;
+
+    section_add_copy(delta->section, base);
+    change_row(delta, position, base, old != NULL);
+}
+
+/* Fresh memory for a large table costs more than decoding it. Rows that own text would pile up their old texts. */
+static bool can_change_in_place(const struct delta_decoder *delta, size_t count)
+{
+    const struct section *old = delta->old;
+    return old && old->references == 1 && old->count == count && delta->origins.row == NEVER && !old->first_owned;
+}
+
+struct section *table_delta_decode(struct unpacker *in, enum table_id table, const struct section *old, bool may_reuse,
                                    size_t *room_bytes)
 {
     size_t row_size = tables[table]->row_size;
@@ -150,16 +165,21 @@ struct section *table_delta_decode(struct unpacker *in, enum table_id table, con
         return NULL;
     }
     *room_bytes -= count * row_size;
-    struct delta_decoder delta = { .section = section_create(table, count), .old = old };
-    void *blank = allocate(1, row_size);
-    delta.origins = open_stream(in);
+    struct delta_decoder delta = { .old = old, .origins = open_stream(in) };
+    bool in_place = may_reuse && can_change_in_place(&delta, count);
+    void *spare_row = allocate(1, row_size);
+    delta.section = in_place ? (struct section *)section_hold(old) : section_create(table, count);
     delta.read_times = open_stream(in);
     delta.lifetimes = open_stream(in);
     open_columns(&delta, in);
-    for (size_t i = 0; i < count && !*in->failed; i++)
-        unpack_row(&delta, i ? section_row(delta.section, i - 1) : blank);
+    for (size_t i = 0; i < count && !*in->failed; i++) {
+        if (in_place)
+            change_row(&delta, i, memcpy(spare_row, section_row(old, i), row_size), true);
+        else
+            add_row(&delta, i, spare_row);
+    }
     free(delta.columns.items);
-    free(blank);
+    free(spare_row);
     if (!*in->failed && !section_missing_field(delta.section))
         return delta.section;
     section_release(delta.section);

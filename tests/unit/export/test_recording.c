@@ -236,7 +236,7 @@ static void forged_rows_are_refused_or_harmless(void **state)
         struct unpacker in = { packer.symbols.items,  byte_buffer_room(&packer.bits, 1) - packer.bits.count,
                                packer.symbols.count,  0,
                                packer.bits.count * 8, &failed };
-        forged.sections[table] = table_delta_decode(&in, table, before, &room_bytes);
+        forged.sections[table] = table_delta_decode(&in, table, before, false, &room_bytes);
         ++*(forged.sections[table] ? &accepted : &refused);
         export_all(&forged);
         snapshot_release(&forged);

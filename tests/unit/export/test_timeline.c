@@ -159,6 +159,28 @@ static void seeks_and_steps_land_on_the_sample(void **state)
     assert_int_equal(state_of(feed).jumps, jumps + 1);
 }
 
+/* Rows are decoded in place and shared with checkpoints, so a sample that someone holds must never change. */
+static void steps_back_and_forth_leave_held_samples_alone(void **state)
+{
+    struct replay_feed *feed = open_replay("+130s", 0, 0);
+    struct snapshot held[131] = { 0 };
+
+    await_sample(feed, 130);
+    for (uint64_t number = 130; number > 0; number--) {
+        if (number % 3 == 0)
+            feed->feed.latest(&feed->feed, &held[number]);
+        timeline_step(feed->timeline, number % 7 ? 0 : 1);
+        await_sample(feed, number % 7 ? number : number + 1);
+        timeline_step(feed->timeline, number % 7 ? -1 : -2);
+        await_sample(feed, number - 1);
+        assert_int_equal(state_of(feed).current_ns, START_NS + (number - 1) * SECOND);
+    }
+    for (uint64_t number = 3; number <= 130; number += 3) {
+        assert_int_equal(number_of(&held[number]), number);
+        snapshot_release(&held[number]);
+    }
+}
+
 static void events_are_found_both_ways(void **state)
 {
     struct replay_feed *feed = open_replay(NULL, 0, 0);
@@ -437,6 +459,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeks_and_steps_land_on_the_sample),
+        cmocka_unit_test(steps_back_and_forth_leave_held_samples_alone),
         cmocka_unit_test(events_are_found_both_ways),
         cmocka_unit_test(play_keeps_its_speed_and_stops_at_a_cut),
         cmocka_unit_test(a_seek_into_damage_goes_on_to_what_is_sound),
