@@ -9,8 +9,11 @@
 struct json_field {
     const struct field *field;
     size_t length;
-    char label[48]; /* ,"key": */
-    bool saturated, reset;
+    char label[48]; /* ,"key": or, for the first, {"key": */
+    /* Most values are the same as in the row above, so that one is kept as it was written, with its label. */
+    struct value value;
+    size_t written_length; /* 0 if it is not kept */
+    char written[64];
 };
 
 static void put_flagged(struct writer *writer, const struct json_field *columns, size_t count, bool saturated)
@@ -18,11 +21,31 @@ static void put_flagged(struct writer *writer, const struct json_field *columns,
     bool first = true;
 
     for (const struct json_field *column = columns; column < columns + count; column++) {
-        if (saturated ? column->saturated : column->reset) {
-            writer_put(writer, column->label + first, column->length - first - 1);
+        if (saturated ? column->value.saturated : column->value.reset) {
+            writer_put(writer, ",", !first);
+            writer_put(writer, column->label + 1, column->length - 2);
             first = false;
         }
     }
+}
+
+static void put_field(struct writer *writer, struct json_field *column, struct value value)
+{
+    char *start = writer_room(writer);
+
+    if (column->written_length && value.type == column->value.type && value.whole == column->value.whole) {
+        memcpy(start, column->written, sizeof(column->written));
+        writer->used += column->written_length;
+    } else {
+        memcpy(start, column->label, sizeof(column->label));
+        writer->used += column->length;
+        writer_put_json(writer, value, column->field->unit);
+        /* If the buffer was flushed meanwhile, this wraps around to a huge length. */
+        size_t length = (size_t)(writer->buffer + writer->used - start);
+        column->written_length = length <= sizeof(column->written) ? length : 0;
+        memcpy(column->written, start, sizeof(column->written));
+    }
+    column->value = value;
 }
 
 static void put_row(struct writer *writer, const struct table *table, struct json_field *columns, size_t count,
@@ -32,12 +55,7 @@ static void put_row(struct writer *writer, const struct table *table, struct jso
 
     for (struct json_field *column = columns; column < columns + count; column++) {
         struct value value = field_value(column->field, row, at);
-        char *label = memcpy(writer_room(writer), column->label, sizeof(column->label));
-        *label = column == columns ? '{' : ',';
-        writer->used += column->length;
-        writer_put_json(writer, value, column->field->unit);
-        column->saturated = value.saturated;
-        column->reset = value.reset;
+        put_field(writer, column, value);
         flagged |= value.saturated || value.reset;
     }
     if (table->flags & TABLE_COUNTED) {
@@ -61,7 +79,7 @@ static void put_table(struct writer *writer, const struct section *section, cons
         if (field->flags & FIELD_SCREEN_ONLY)
             continue;
         columns[count].field = field;
-        columns[count].length = strlen(FORMAT(columns[count].label, ",\"%s\":", field->key));
+        columns[count].length = strlen(FORMAT(columns[count].label, "%c\"%s\":", count ? ',' : '{', field->key));
         count++;
     }
     PUT(writer, ",");

@@ -26,56 +26,34 @@ struct netlink_pool {
     struct channel *idle;
 };
 
-static int keep_attribute(const struct nlattr *attribute, void *context)
+/* A dump has a dozen attributes for each QP, and libmnl's parser would make several calls for each of those. */
+static void index_attributes(struct attributes *out, const char *bytes, size_t length)
 {
-    struct attributes *out = context;
-    unsigned id = mnl_attr_get_type(attribute);
-
-    if (id < NETLINK_ATTRIBUTE_IDS) {
-        out->present[id / 64] |= UINT64_C(1) << id % 64;
-        out->by_id[id] = attribute;
+    memset(out->present, 0, sizeof(out->present));
+    for (size_t at = 0; at + sizeof(struct nlattr) <= length;) {
+        const struct nlattr *attribute = (const void *)(bytes + at);
+        unsigned id = attribute->nla_type & NLA_TYPE_MASK;
+        if (attribute->nla_len < sizeof(*attribute) || attribute->nla_len > length - at)
+            return;
+        if (id < NETLINK_ATTRIBUTE_IDS) {
+            out->present[id / 64] |= UINT64_C(1) << id % 64;
+            out->by_id[id] = attribute;
+        }
+        at += NLA_ALIGN(attribute->nla_len);
     }
-    return MNL_CB_OK;
 }
 
 void attributes_of_message(struct attributes *out, const struct nlmsghdr *message, size_t header_bytes)
 {
-    memset(out->present, 0, sizeof(out->present));
-    if (mnl_nlmsg_get_payload_len(message) >= header_bytes)
-        mnl_attr_parse(message, (unsigned)header_bytes, keep_attribute, out);
+    size_t skipped = NLMSG_HDRLEN + NLMSG_ALIGN(header_bytes);
+
+    skipped = MIN(skipped, message->nlmsg_len);
+    index_attributes(out, (const char *)message + skipped, message->nlmsg_len - skipped);
 }
 
 void attributes_of_nest(struct attributes *out, const struct nlattr *nest)
 {
-    memset(out->present, 0, sizeof(out->present));
-    if (nest)
-        mnl_attr_parse_nested(nest, keep_attribute, out);
-}
-
-const struct nlattr *attribute_find(const struct attributes *attributes, unsigned id)
-{
-    return attributes->present[id / 64] >> id % 64 & 1 ? attributes->by_id[id] : NULL;
-}
-
-bool attribute_number(const struct attributes *attributes, unsigned id, uint64_t *number)
-{
-    const struct nlattr *attribute = attribute_find(attributes, id);
-    size_t size = attribute ? mnl_attr_get_payload_len(attribute) : 0;
-
-    if (size != 1 && size != 2 && size != 4 && size != 8)
-        return false;
-    *number = size == 1   ? mnl_attr_get_u8(attribute)
-              : size == 2 ? mnl_attr_get_u16(attribute)
-              : size == 4 ? mnl_attr_get_u32(attribute)
-                          : mnl_attr_get_u64(attribute);
-    return true;
-}
-
-uint64_t attribute_or_zero(const struct attributes *attributes, unsigned id)
-{
-    uint64_t number = 0;
-    attribute_number(attributes, id, &number);
-    return number;
+    index_attributes(out, nest ? (const char *)(nest + 1) : NULL, nest ? nest->nla_len - sizeof(*nest) : 0);
 }
 
 const char *attribute_text(const struct attributes *attributes, unsigned id)

@@ -4,6 +4,7 @@
 #include "backend/io/io.h"
 
 #include <linux/netlink.h>
+#include <string.h>
 
 /* Above every id in use, including those newer than the headers that we build against. */
 enum { NETLINK_ATTRIBUTE_IDS = 128, NETLINK_BATCH = 48 };
@@ -17,10 +18,38 @@ struct attributes {
 void attributes_of_message(struct attributes *out, const struct nlmsghdr *message, size_t header_bytes);
 /* `nest` may be NULL. */
 void attributes_of_nest(struct attributes *out, const struct nlattr *nest);
-const struct nlattr *attribute_find(const struct attributes *attributes, unsigned id);
+
+static inline const struct nlattr *attribute_find(const struct attributes *attributes, unsigned id)
+{
+    return attributes->present[id / 64] >> id % 64 & 1 ? attributes->by_id[id] : NULL;
+}
+
 /* False if it is missing or is not 1, 2, 4 or 8 bytes long. */
-bool attribute_number(const struct attributes *attributes, unsigned id, uint64_t *number);
-uint64_t attribute_or_zero(const struct attributes *attributes, unsigned id);
+static inline bool attribute_number(const struct attributes *attributes, unsigned id, uint64_t *number)
+{
+    const struct nlattr *attribute = attribute_find(attributes, id);
+    size_t size = attribute ? attribute->nla_len - sizeof(*attribute) : 0;
+
+    if (size == sizeof(uint64_t))
+        memcpy(number, attribute + 1, size); /* it may not be aligned */
+    else if (size == sizeof(uint32_t))
+        *number = *(const uint32_t *)(attribute + 1);
+    else if (size == sizeof(uint16_t))
+        *number = *(const uint16_t *)(attribute + 1);
+    else if (size == sizeof(uint8_t))
+        *number = *(const uint8_t *)(attribute + 1);
+    else
+        return false;
+    return true;
+}
+
+static inline uint64_t attribute_or_zero(const struct attributes *attributes, unsigned id)
+{
+    uint64_t number = 0;
+    attribute_number(attributes, id, &number);
+    return number;
+}
+
 /* NULL unless it is there and ends in a NUL. */
 const char *attribute_text(const struct attributes *attributes, unsigned id);
 
