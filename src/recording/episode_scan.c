@@ -43,22 +43,30 @@ static struct episodes *episodes_of(struct episode_scan *scan, const char *host)
     return &scan->episodes.items[map_get(&scan->hosts_by_name, key)];
 }
 
-static void take_sample(struct episode_scan *scan)
+static void take_round(struct episode_scan *scan, const struct round *round, const struct frame *frame)
 {
-    const struct decoder *decoder = &scan->decoder;
-
     pthread_mutex_lock(&scan->lock);
-    for (size_t i = 0; i < (scan->timeline->has_many_hosts ? decoder->round.count : 1); i++)
-        episodes_add(episodes_of(scan, decoder->round.items[i].host), &decoder->round.items[i]);
-    if (decoder->frame.event_ns == decoder->frame.time_ns) {
+    for (size_t i = 0; i < (scan->timeline->has_many_hosts ? round->count : 1); i++)
+        episodes_add(episodes_of(scan, round->items[i].host), &round->items[i]);
+    if (frame->event_ns == frame->time_ns) {
         if (scan->event_times.count < MOST_EVENTS)
             (void)LIST_PUSH(scan->event_times);
-        scan->event_times.items[scan->event_count++ % MOST_EVENTS] = decoder->snapshot.wall_ns;
+        scan->event_times.items[scan->event_count++ % MOST_EVENTS] = round->items->wall_ns;
     }
     pthread_mutex_unlock(&scan->lock);
 }
 
-/* Restarts if a followed file was rotated or truncated, or if the rewind discarded samples not yet scanned. */
+void episode_scan_add(struct episode_scan *scan, const struct snapshot *snapshot, const struct frame *frame)
+{
+    struct snapshot scanned = *snapshot;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (!(SCANNED_TABLES & TABLE_BIT(table)))
+            scanned.sections[table] = NULL;
+    take_round(scan, ROUND_OF(&scanned), frame);
+}
+
+/* Restarts if a followed file was rotated or truncated. */
 static void check_offset(struct episode_scan *scan)
 {
     const struct seeker *seeker = &scan->timeline->seeker;
@@ -66,9 +74,9 @@ static void check_offset(struct episode_scan *scan)
 
     if (fstat(seeker->fd, &file) != 0)
         return;
-    if (file.st_ino != scan->inode || (uint64_t)file.st_size < scan->offset || scan->offset < seeker->start) {
+    if (file.st_ino != scan->inode || (uint64_t)file.st_size < scan->offset) {
         scan->inode = file.st_ino;
-        scan->offset = seeker->start;
+        scan->offset = 0;
         decoder_jump(&scan->decoder);
     }
 }
@@ -87,7 +95,7 @@ static bool read_more(struct episode_scan *scan)
     decoder_add(&scan->decoder, chunk, (size_t)got);
     while ((step = decoder_next(&scan->decoder)) == DECODER_SAMPLE || step == DECODER_DAMAGED)
         if (step == DECODER_SAMPLE)
-            take_sample(scan);
+            take_round(scan, &scan->decoder.round, &scan->decoder.frame);
     if (step == DECODER_REFUSED)
         decoder_jump(&scan->decoder);
     return step != DECODER_REFUSED;
@@ -108,21 +116,30 @@ static void *run(void *argument)
     scan->is_complete = true;
     pthread_mutex_unlock(&scan->lock);
     eventfd_write(timeline->wake_fd, 1);
-    while (timeline->present || timeline->followed)
+    while (timeline->followed)
         if (!read_more(scan))
             poll(NULL, 0, FOLLOW_MS);
     decoder_free(&scan->decoder);
     return NULL;
 }
 
-struct episode_scan *episode_scan_start(struct timeline *timeline)
+struct episode_scan *episode_scan_create(struct timeline *timeline)
 {
     struct episode_scan *scan = NEW(struct episode_scan);
-    pthread_t thread;
 
     scan->timeline = timeline;
-    scan->decoder.unwanted = ~SCANNED_TABLES;
+    scan->is_complete = true;
     pthread_mutex_init(&scan->lock, NULL);
+    return scan;
+}
+
+struct episode_scan *episode_scan_start(struct timeline *timeline)
+{
+    struct episode_scan *scan = episode_scan_create(timeline);
+    pthread_t thread;
+
+    scan->is_complete = false;
+    scan->decoder.unwanted = ~SCANNED_TABLES;
     thread_start(&thread, run, scan);
     pthread_detach(thread);
     return scan;

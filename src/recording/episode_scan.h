@@ -1,12 +1,16 @@
-/* Finds the episodes and events of a whole recording, on a thread that reads each sample once. */
+/* Finds the episodes and events of a whole recording, by looking at each sample once. */
 #pragma once
 
+#include "recording/codec/frame.h"
 #include "recording/timeline.h"
 
 struct episode_scan;
 
-/* The scan is never stopped. It signals the timeline's eventfd as it makes progress. */
+/* Scans a file on a thread, which is never stopped. It signals the timeline's eventfd as it makes progress. */
 struct episode_scan *episode_scan_start(struct timeline *timeline);
+/* For a timeline whose writer hands over each sample as it stores it, which saves decoding it again. */
+struct episode_scan *episode_scan_create(struct timeline *timeline);
+void episode_scan_add(struct episode_scan *scan, const struct snapshot *snapshot, const struct frame *frame);
 /* Whether it has reached the end once. After that, it follows a growing recording about a second behind. */
 bool episode_scan_is_complete(struct episode_scan *scan);
 /* That host's `episodes` table so far. The caller releases it. */

@@ -1,6 +1,7 @@
 #include "recording/live_rewind.h"
 
 #include "base/thread.h"
+#include "recording/episode_scan.h"
 #include "recording/file_writer.h"
 #include "recording/timeline_thread.h"
 
@@ -20,6 +21,7 @@ struct live_rewind {
     struct feed *live;
     struct sample_stream *samples;
     struct timeline timeline;
+    struct episode_scan *episodes;
 
     /* Only the thread uses these. */
     struct encoder encoder;
@@ -106,6 +108,7 @@ static void store_sample(struct live_rewind *rewind, const struct snapshot *snap
     }
     rewind->end += out->count;
     extend_timeline(rewind, &sample);
+    episode_scan_add(rewind->episodes, snapshot, &sample.frame);
 }
 
 /* Called with `file_lock` held. */
@@ -155,6 +158,7 @@ struct live_rewind *live_rewind_open(struct feed *live, struct sample_stream *sa
     rewind->timeline.wake_fd = live->watch(live, 0);
     rewind->max_bytes = max_bytes;
     rewind->samples = samples;
+    rewind->episodes = episode_scan_create(&rewind->timeline);
     pthread_mutex_init(&rewind->file_lock, NULL);
     pthread_mutex_init(&rewind->lock, NULL);
     timeline_start(&rewind->timeline, 0);
@@ -170,6 +174,11 @@ struct feed *live_rewind_feed(struct live_rewind *rewind)
 struct timeline *live_rewind_timeline(struct live_rewind *rewind)
 {
     return &rewind->timeline;
+}
+
+struct episode_scan *live_rewind_episodes(struct live_rewind *rewind)
+{
+    return rewind->episodes;
 }
 
 bool live_rewind_record_start(struct live_rewind *rewind, const char *path, char error[ERROR_SIZE])

@@ -17,6 +17,7 @@ struct live_rewind *live_rewind_open(struct feed *live, struct sample_stream *sa
 /* The live feed, except that `latest` gives the sample at the timeline's position. */
 struct feed *live_rewind_feed(struct live_rewind *rewind);
 struct timeline *live_rewind_timeline(struct live_rewind *rewind);
+struct episode_scan *live_rewind_episodes(struct live_rewind *rewind);
 
 struct rewind_recording {
     bool active;

@@ -1,6 +1,7 @@
 #include "ui/time_bar.h"
 
 #include "recording/episode_scan.h"
+#include "recording/live_rewind.h"
 #include "ui/snapshot_status.h"
 #include "ui/ui.h"
 
@@ -75,7 +76,7 @@ void time_bar_update(struct ui *ui)
     const struct timeline_state *state = &ui->timeline;
 
     if (ui->input.timeline && !bar->scan)
-        bar->scan = episode_scan_start(ui->input.timeline);
+        bar->scan = ui->rewind ? live_rewind_episodes(ui->rewind) : episode_scan_start(ui->input.timeline);
     if (!bar->scan) {
         host_episodes_attach(&bar->shown, &ui->snapshot);
         return;

@@ -14,7 +14,7 @@ struct round {
 };
 
 /* Lends one snapshot as a round, for reading only. */
-#define ROUND_OF(snapshot) (&(const struct round){ .items = (struct snapshot *)(snapshot), .count = 1 })
+#define ROUND_OF(only) (&(const struct round){ .items = (struct snapshot *)(only), .count = 1 })
 
 /* Releases the snapshots, and keeps the list's memory. */
 void round_clear(struct round *round);
