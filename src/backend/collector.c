@@ -20,7 +20,7 @@ struct worker {
     unsigned polls_owed; /* to the open request; 2 if its rates need a poll to start from */
     /* From the last poll. */
     table_set polled;
-    uint64_t started_ns, cost_ns, period_ns;
+    uint64_t started_ns, cost_ns, period_ns, least_period_ns;
 };
 
 struct collector {
@@ -74,8 +74,8 @@ static uint64_t due_time(const struct worker *worker)
                              : worker->period_ns;
     if (period_ns != interval_ns || !interval_ns)
         return worker->started_ns + period_ns;
-    /* Sources that poll at every interval share the ticks, so that the screen is drawn once for all of them. */
-    return tick_after(collector, worker->started_ns + interval_ns / 2);
+    /* Live sources share the ticks, so that the screen is drawn once for all of them. */
+    return tick_after(collector, worker->started_ns + MAX(worker->least_period_ns, interval_ns) - interval_ns / 2);
 }
 
 static struct source_poll prepare_poll(struct worker *worker)
@@ -123,6 +123,7 @@ static void run_poll(struct worker *worker)
     worker->started_ns = poll.started_ns;
     worker->cost_ns = poll.cost_ns;
     worker->period_ns = poll.period_ns;
+    worker->least_period_ns = poll.least_period_ns;
     if (poll.thorough && worker->polls_owed && request_ns == collector->request_ns)
         worker->polls_owed--;
     pthread_cond_broadcast(&collector->poll_done);

@@ -30,7 +30,7 @@ struct source_poll poll_create(struct backend *backend, const struct source *sou
 void poll_set_cost(struct source_poll *poll, uint64_t cost_ns)
 {
     poll->cost_ns = cost_ns;
-    poll->period_ns = source_period(poll->source, poll->live, poll->interval_ns, cost_ns);
+    poll->period_ns = MAX(source_period(poll->source, poll->live, poll->interval_ns, cost_ns), poll->least_period_ns);
 }
 
 void poll_report(struct source_poll *poll)

@@ -19,8 +19,9 @@ struct source_poll {
 
     /* The source may change these. */
     uint64_t started_ns;
-    uint64_t cost_ns;   /* see poll_set_cost */
-    uint64_t period_ns; /* from this poll's start to the next; a source that is not live may choose its own */
+    uint64_t cost_ns;         /* see poll_set_cost */
+    uint64_t period_ns;       /* from this poll's start to the next; a source that is not live may choose its own */
+    uint64_t least_period_ns; /* a pace of the source's own, even while it is live; poll_set_cost applies it */
     struct source_row report;
 };
 

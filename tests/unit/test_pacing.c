@@ -1,4 +1,5 @@
 /* Reads that cost a firmware command, or the kernel's network lock, stay rare whatever is asked for. */
+#include "backend/collector.h"
 #include "base/text.h"
 #include "rig.h"
 
@@ -67,12 +68,49 @@ static void all_ports_share_one_budget_for_ethtool(void **state)
     rig_close(rig);
 }
 
+static ssize_t slow_netlink_receive(struct io *io, void *channel, void *buffer, size_t size)
+{
+    sim_advance(((struct rig *)io)->sim, MILLISECOND);
+    return inner_of(io)->netlink_receive(inner_of(io), channel, buffer, size);
+}
+
+/* How often objects are counted in 60 intervals, if each device's count takes a millisecond. */
+static unsigned counts_in_a_minute(const char *spec)
+{
+    struct rig *rig = rig_open(spec);
+    struct collector *collector = collector_create(&rig->backend, all_sources);
+    struct demand demand = { .live = TABLE(RESOURCES) | TABLE(SOURCES), .continuous = true };
+    struct sample_cursor cursor = { 0 };
+    uint64_t read_ns = 0;
+    unsigned counts = 0;
+
+    rig->io.netlink_receive = slow_netlink_receive;
+    for (int second = 0; second < 60; second++) {
+        collector_next(collector, &cursor, &demand, true, &rig->snapshot);
+        assert_rows(rig, RESOURCES, "stale=yes", 0);
+        assert_rows(rig, SOURCES, "status=stale", 0);
+        const struct row *row = rig_row(rig, TABLE_RESOURCES, "");
+        counts += row->read_ns != read_ns;
+        read_ns = row->read_ns;
+    }
+    collector_destroy(collector);
+    rig_close(rig);
+    return counts;
+}
+
+static void only_a_costly_count_of_many_objects_is_paced(void **state)
+{
+    assert_int_equal(counts_in_a_minute("qps,qps=100"), 60);
+    assert_in_range(counts_in_a_minute("qps,qps=10000"), 6, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pkeys_are_read_each_minute_and_after_a_change),
         cmocka_unit_test(a_port_without_a_carrier_is_not_queried),
         cmocka_unit_test(all_ports_share_one_budget_for_ethtool),
+        cmocka_unit_test(only_a_costly_count_of_many_objects_is_paced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

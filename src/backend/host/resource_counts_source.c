@@ -7,6 +7,15 @@
 #include <libmnl/libmnl.h>
 #include <string.h>
 
+/* The kernel visits every object to count it. If there are many, counting gets at most this share of the time. */
+enum { FEWEST_OBJECTS_TO_PACE = 5000, TIME_PER_COST = 2000 };
+#define LONGEST_PACE (10 * SECOND)
+
+struct resources {
+    struct device_pool pool;
+    uint64_t last_cost_ns;
+};
+
 struct summary {
     struct resource_row kinds[RESOURCE_KIND_COUNT];
     bool has_limits;
@@ -105,16 +114,41 @@ static void count_resources(struct device_task *task)
     }
 }
 
+static void choose_pace(void *state, struct source_poll *poll, struct section *joined[TABLE_COUNT])
+{
+    struct resources *resources = state;
+    /* One count may have been slow by chance, or have waited for a verbs query. */
+    uint64_t cost_ns = MIN(poll->cost_ns, resources->last_cost_ns), objects = 0;
+
+    resources->last_cost_ns = poll->cost_ns;
+    SECTION_EACH (const struct resource_row, row, joined[TABLE_RESOURCES])
+        objects += row->curr;
+    if (objects < FEWEST_OBJECTS_TO_PACE || poll->thorough)
+        return;
+    poll->least_period_ns = MIN(cost_ns * TIME_PER_COST, LONGEST_PACE);
+    poll_set_cost(poll, poll->cost_ns);
+    SECTION_EACH (struct resource_row, row, joined[TABLE_RESOURCES])
+        if (row->head.stale_ns)
+            row_stamp(&row->head, row->head.read_ns, poll->period_ns);
+}
+
 static void poll_resources(void *state, struct source_poll *poll)
 {
-    static const struct device_pool_plan plan = { .run = count_resources };
-    device_pool_poll(state, &plan, poll, NULL);
+    static const struct device_pool_plan plan = { .run = count_resources, .finish = choose_pace };
+    struct resources *resources = state;
+
+    device_pool_poll(&resources->pool, &plan, poll, resources);
+}
+
+static void release_resources(void *state)
+{
+    device_pool_release(&((struct resources *)state)->pool);
 }
 
 const struct source resources_source = {
     .name = "resources",
     .tables = TABLE(RESOURCES),
-    .state_size = sizeof(struct device_pool),
+    .state_size = sizeof(struct resources),
     .poll = poll_resources,
-    .release = device_pool_release,
+    .release = release_resources,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/gpu_rows.h"
 #include "ui/widgets/meters.h"
+#include "ui/widgets/notice.h"
 
 #include <math.h>
 #include <string.h>
@@ -239,5 +240,7 @@ void adapter_table_draw(struct ui *ui, struct list *list, struct rect area, bool
         marks |= draw_adapter(ui, pen_at(line, 0), list_row(list, position), columns, position == list->cursor);
         list_add_row_hotspot(ui, line, position);
     }
+    const struct section *counts = UI_ROWS(ui, RESOURCES);
+    notice_draw_age(ui, &box.bottom, "resources", "objects counted", section_count(counts) ? counts->rows : NULL);
     heat_draw_marks(&box.bottom, marks);
 }

@@ -37,6 +37,7 @@ static void draw_usage(struct ui *ui, const struct page *page, struct rect area)
         notice_draw_empty(ui, box.inside, TABLE_RESOURCES, "Not counted");
         return;
     }
+    notice_draw_age(ui, &box.top, "resources", "counted", usage.of[RESOURCE_QP]);
     if (devx_is_possible(&ui->snapshot, page->scope.device))
         pen_at_end(&box.bottom, ROLE_DIM, " DEVX objects cannot be counted ");
     for (enum resource_kind kind = 0; kind < RESOURCE_KIND_COUNT; kind++) {

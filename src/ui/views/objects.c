@@ -83,14 +83,9 @@ static const void *freshen_qp(const struct ui *ui, const void *row, void *room)
 
 static void draw_notes(const struct ui *ui, const struct list *list, struct box *box)
 {
-    const struct source_row *source = source_named(&ui->snapshot, "objects");
-    const void *row = list_selected(list);
-    char text[VALUE_TEXT_SIZE];
     bool borrows_mtu = false;
 
-    if (row && source && source->period_seconds > 1.5 * to_seconds(ui->preferences->interval_ns))
-        pen_at_end(&box->top, ROLE_DIM, " listed %s ago ",
-                   value_format(text, REAL((int)value_number(row_age_value(row, &ui->snapshot.at))), UNIT_SECONDS));
+    notice_draw_age(ui, &box->top, "objects", "listed", list_selected(list));
     for (size_t i = 0; list->table == TABLE_QPS && i < list->visible; i++) {
         struct qp_row room;
         const struct qp_row *qp = freshen_qp(ui, list_row(list, list->top + i), &room);

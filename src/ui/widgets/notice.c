@@ -62,3 +62,13 @@ void notice_draw_late_baseline(const struct ui *ui, struct pen *pen, enum table_
     if (wall_ns)
         pen_whole(pen, ROLE_WARNING, " some totals only since %s ", ui_clock(text, wall_ns, false));
 }
+
+void notice_draw_age(const struct ui *ui, struct pen *pen, const char *source, const char *verb, const void *row)
+{
+    const struct source_row *report = source_named(&ui->snapshot, source);
+    char text[VALUE_TEXT_SIZE];
+
+    if (row && report && report->period_seconds > 1.5 * to_seconds(ui->preferences->interval_ns))
+        pen_at_end(pen, ROLE_DIM, " %s %s ago ", verb,
+                   value_format(text, REAL((int)value_number(row_age_value(row, &ui->snapshot.at))), UNIT_SECONDS));
+}
