@@ -100,8 +100,8 @@ static unsigned counts_in_a_minute(const char *spec)
 
 static void only_a_costly_count_of_many_objects_is_paced(void **state)
 {
-    assert_int_equal(counts_in_a_minute("qps,qps=100"), 60);
-    assert_in_range(counts_in_a_minute("qps,qps=10000"), 6, 8);
+    assert_int_equal(counts_in_a_minute("ndr"), 60);
+    assert_in_range(counts_in_a_minute("qps,qps=50000"), 6, 8);
 }
 
 int main(void)

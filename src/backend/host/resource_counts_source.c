@@ -7,7 +7,7 @@
 #include <libmnl/libmnl.h>
 #include <string.h>
 
-/* The kernel visits every object to count it. If there are many, counting gets at most this share of the time. */
+/* The kernel visits every object to count it. Once a count is this large, counting gets a share of the time. */
 enum { FEWEST_OBJECTS_TO_PACE = 5000, TIME_PER_COST = 2000 };
 #define LONGEST_PACE (10 * SECOND)
 
@@ -118,12 +118,12 @@ static void choose_pace(void *state, struct source_poll *poll, struct section *j
 {
     struct resources *resources = state;
     /* One count may have been slow by chance, or have waited for a verbs query. */
-    uint64_t cost_ns = MIN(poll->cost_ns, resources->last_cost_ns), objects = 0;
+    uint64_t cost_ns = MIN(poll->cost_ns, resources->last_cost_ns), largest = 0;
 
     resources->last_cost_ns = poll->cost_ns;
     SECTION_EACH (const struct resource_row, row, joined[TABLE_RESOURCES])
-        objects += row->curr;
-    if (objects < FEWEST_OBJECTS_TO_PACE || poll->thorough)
+        largest = MAX(largest, row->curr);
+    if (largest < FEWEST_OBJECTS_TO_PACE || poll->thorough)
         return;
     poll->least_period_ns = MIN(cost_ns * TIME_PER_COST, LONGEST_PACE);
     poll_set_cost(poll, poll->cost_ns);
