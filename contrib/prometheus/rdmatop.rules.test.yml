@@ -99,6 +99,23 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'rdmatop_finding_info{instance="a",kind="resource_near_limit",severity="warning",device="mlx5_9"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="resource_near_limit",severity="warning",device="mlx5_8",pid="7"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="resource_near_limit",severity="warning",device="mlx5_0"}'
+        values: '1x10'
+      - series: 'rdmatop_resource_used{instance="a",device="mlx5_0",kind="qp"}'
+        values: '8000x10'
+    alert_rule_test:
+      - alertname: RdmaVirtualFunctionNearLimit
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: mlx5_9}
+            exp_annotations: {summary: "a: mlx5_9 is running out of QPs or other objects"}
+
+  - interval: 1m
+    input_series:
       - series: 'rdmatop_port_saturated{instance="a",device="mlx5_0",port="1",field="xmit_wait"}'
         values: '1x70'
     alert_rule_test:
@@ -129,6 +146,26 @@ tests:
         values: '1x10'
       - series: 'rdmatop_finding_info{instance="a",kind="link_ber",severity="info",node="leaf-04",port="1"}'
         values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_down",severity="warning",guid="0x1",node="leaf-01",port="33",peer_node="spine-01",peer_port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_fabric_port_info{instance="a",guid="0x1",port="33",type="switch",peer_type="switch"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_down",severity="warning",guid="0x1",node="leaf-01",port="1",peer_node="gpu-001",peer_port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_fabric_port_info{instance="a",guid="0x1",port="1",type="switch",peer_type="ca"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_errors",severity="warning",guid="0x1",node="leaf-01",port="34",peer_node="spine-02",peer_port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_fabric_port_info{instance="a",guid="0x1",port="34",type="switch",peer_type="switch"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_flapping",severity="warning",guid="0x1",node="leaf-01",port="2",peer_node="gpu-002",peer_port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_fabric_port_info{instance="a",guid="0x1",port="2",type="switch",peer_type="ca"}'
+        values: '1x10'
+      - series: 'rdmatop_finding_info{instance="a",kind="link_errors",severity="info",guid="0x1",node="leaf-01",port="35",peer_node="spine-03",peer_port="1"}'
+        values: '1x10'
+      - series: 'rdmatop_fabric_port_info{instance="a",guid="0x1",port="35",type="switch",peer_type="switch"}'
+        values: '1x10'
       - series: 'rdmatop_finding_info{instance="a",kind="switch_hardware",severity="warning",node="spine-02"}'
         values: '1x10'
     alert_rule_test:
@@ -139,6 +176,16 @@ tests:
             exp_annotations: {summary: "a: optics_power; run rdmatop cable 'mlx5_2/1'"}
           - exp_labels: {severity: warning, instance: a, kind: link_ber, node: leaf-03, port: "35"}
             exp_annotations: {summary: "a: link_ber; run rdmatop cable 'leaf-03/35'"}
+      - alertname: RdmaSwitchLinkDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: leaf-01, port: "33", peer_node: spine-01, peer_port: "1"}
+            exp_annotations: {summary: "The link from leaf-01/33 to spine-01/1 is not active"}
+      - alertname: RdmaSwitchLinkFaulty
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: link_errors, node: leaf-01, port: "34", peer_node: spine-02, peer_port: "1"}
+            exp_annotations: {summary: "link_errors on the link to spine-02; run rdmatop cable 'leaf-01/34'"}
       - alertname: RdmaSwitchHardware
         eval_time: 6m
         exp_alerts:

@@ -54,6 +54,16 @@ groups:
         annotations:
           summary: "{{ $labels.instance }}: {{ $labels.device }} is running out of {{ $labels.kind }}"
 
+      # A virtual function has no resource series by default, but it has findings.
+      - alert: RdmaVirtualFunctionNearLimit
+        expr: >
+          max by (instance, device) (rdmatop_finding_info{kind="resource_near_limit",severity!="info",pid=""})
+          unless on (instance, device) rdmatop_resource_used
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }}: {{ $labels.device }} is running out of QPs or other objects"
+
       - alert: RdmaCounterSaturated
         expr: rdmatop_port_saturated unless on (instance, device, port) rdmatop_port_info{counted="no"}
         for: 1h
@@ -78,6 +88,29 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: {{ $labels.kind }}; run rdmatop cable '{{ or $labels.device $labels.node }}/{{ $labels.port }}'"
+
+      # These two need `serve --fabric`. They leave out the cables of hosts, which have the alerts above, and which go
+      # down at every reboot.
+      - alert: RdmaSwitchLinkDown
+        expr: >
+          max by (node, port, peer_node, peer_port) (
+            rdmatop_finding_info{kind=~"link_down|port_init",severity!="info"}
+            and on (instance, guid, port) rdmatop_fabric_port_info{type="switch",peer_type="switch"}
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The link from {{ $labels.node }}/{{ $labels.port }} to {{ $labels.peer_node }}/{{ $labels.peer_port }} is not active"
+
+      - alert: RdmaSwitchLinkFaulty
+        expr: >
+          max by (kind, node, port, peer_node, peer_port) (
+            rdmatop_finding_info{kind=~"link_flapping|link_errors|link_degraded",severity!="info"}
+            and on (instance, guid, port) rdmatop_fabric_port_info{type="switch",peer_type="switch"}
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} on the link to {{ $labels.peer_node }}; run rdmatop cable '{{ $labels.node }}/{{ $labels.port }}'"
 
       - alert: RdmaSwitchHardware
         expr: max by (node) (rdmatop_finding_info{kind="switch_hardware",severity="warning"})

@@ -16,6 +16,7 @@ export = static_library(
   'prometheus.c',
   'prometheus_metrics.c',
   'table_selection.c',
+  'uncounted_ports.c',
   include_directories: src,
   c_args: strict,
   link_with: [analysis],

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "export/buffered_writer.h"
 #include "export/prometheus_metrics.h"
+#include "export/uncounted_ports.h"
 #include "model/host_rows.h"
 #include "model/units.h"
 
@@ -14,6 +15,12 @@ struct series {
     const void *row;
     size_t labels_at, labels_length;
     bool stale;
+    enum metric_detail detail;
+};
+
+struct field_plan {
+    enum metric_role role;
+    enum metric_showing showing[DETAIL_COUNT];
 };
 
 /* The state of writing one table. A metric's series must be contiguous, so each row's labels are built only once. */
@@ -21,7 +28,8 @@ struct exposition {
     struct writer *writer;
     const struct moment *at;
     enum table_id table;
-    enum metric_role *roles; /* by field */
+    struct field_plan *plans;                /* by field */
+    const struct uncounted_ports *uncounted; /* NULL if the table is exported whole */
     LIST(struct series) rows;
     struct byte_buffer labels, more_labels;
     LIST(struct saturation {
@@ -51,7 +59,8 @@ static void add_label(struct byte_buffer *labels, const char *name, struct value
     byte_buffer_add(labels, ",", 1);
     byte_buffer_add(labels, name, strlen(name));
     byte_buffer_add(labels, "=\"", 2);
-    for (const char *text = value_format(number, value, unit == UNIT_GUID ? unit : UNIT_PLAIN); *text;) {
+    for (const char *text = value_format(number, value, unit == UNIT_GUID || unit == UNIT_HEX ? unit : UNIT_PLAIN);
+         *text;) {
         size_t plain = strcspn(text, "\\\"");
         byte_buffer_add(labels, text, plain);
         text += plain;
@@ -61,15 +70,22 @@ static void add_label(struct byte_buffer *labels, const char *name, struct value
     byte_buffer_add(labels, "\"", 1);
 }
 
-static void add_labels(const struct exposition *exposition, struct byte_buffer *labels, const void *row,
+static void add_labels(const struct exposition *exposition, struct byte_buffer *labels, const struct series *series,
                        enum metric_role role)
 {
     const struct table *table = tables[exposition->table];
 
     for (size_t i = 0; i < table->field_count; i++)
-        if (exposition->roles[i] == role)
-            add_label(labels, metric_word(&table->fields[i]), field_value(&table->fields[i], row, exposition->at),
-                      table->fields[i].unit);
+        if (exposition->plans[i].role == role && exposition->plans[i].showing[series->detail])
+            add_label(labels, metric_word(&table->fields[i]),
+                      field_value(&table->fields[i], series->row, exposition->at), table->fields[i].unit);
+}
+
+static enum metric_detail detail_of(const struct exposition *exposition, const void *row)
+{
+    if (!exposition->uncounted)
+        return DETAIL_WHOLE;
+    return uncounted_ports_have(exposition->uncounted, exposition->table, row) ? DETAIL_UNCOUNTED : DETAIL_BRIEF;
 }
 
 /* Two rows with the same labels would make Prometheus reject the whole scrape, so the second is left out. */
@@ -81,16 +97,16 @@ static void list_series(struct exposition *exposition, const struct section *sec
 
     LIST_EACH (position, *order) {
         const void *row = section_row(section, *position);
-        size_t start = labels->count;
-        add_labels(exposition, labels, row, METRIC_LABEL);
+        struct series series = { .row = row,
+                                 .labels_at = labels->count,
+                                 .stale = can_be_stale && row_is_stale(row, exposition->at),
+                                 .detail = detail_of(exposition, row) };
+        add_labels(exposition, labels, &series, METRIC_LABEL);
+        series.labels_length = labels->count - series.labels_at;
         *byte_buffer_room(labels, 1) = '\0';
-        uint64_t hash = text_hash((const char *)labels->items + start);
+        uint64_t hash = text_hash((const char *)labels->items + series.labels_at);
         if (map_get(&seen, hash) == MAP_MISSING)
-            *LIST_PUSH(exposition->rows) =
-                (struct series){ .row = row,
-                                 .labels_at = start,
-                                 .labels_length = labels->count - start,
-                                 .stale = can_be_stale && row_is_stale(row, exposition->at) };
+            *LIST_PUSH(exposition->rows) = series;
         map_put(&seen, hash, 0);
     }
     map_clear(&seen);
@@ -131,8 +147,9 @@ static void put_sample(struct exposition *exposition, const struct series *serie
     PUT(writer, "\n");
 }
 
-static void put_field(struct exposition *exposition, const struct field *field, enum metric_role role)
+static void put_field(struct exposition *exposition, const struct field *field, const struct field_plan *plan)
 {
+    enum metric_role role = plan->role;
     bool is_stale_flag = field->derive == row_stale_value;
     char help[200];
 
@@ -140,11 +157,13 @@ static void put_field(struct exposition *exposition, const struct field *field, 
     FORMAT(help, "%s%s", field->storage == STORE_RATE ? "The total behind this: " : "", field->help);
     begin_metric(exposition, role == METRIC_COUNTER ? "counter" : "gauge", help);
     LIST_EACH (series, exposition->rows) {
-        struct value value =
-            series->stale && !is_stale_flag ? ABSENT : metric_value(field, series->row, exposition->at);
+        enum metric_showing showing = plan->showing[series->detail];
+        if (showing == SHOW_NEVER || (series->stale && !is_stale_flag))
+            continue;
+        struct value value = metric_value(field, series->row, exposition->at);
         if (value.saturated && role == METRIC_COUNTER)
             *LIST_PUSH(exposition->saturations) = (struct saturation){ series, field };
-        if (!value.type || value.saturated)
+        if (!value.type || value.saturated || !metric_is_shown(showing, value))
             continue;
         if (role == METRIC_STATE)
             add_label(&exposition->more_labels, metric_word(field), value, UNIT_PLAIN);
@@ -164,7 +183,7 @@ static void put_own_metrics(struct exposition *exposition)
     begin_own_metric(exposition, "info", tables[exposition->table]->help);
     LIST_EACH (series, exposition->rows) {
         if (!series->stale)
-            add_labels(exposition, &exposition->more_labels, series->row, METRIC_INFO);
+            add_labels(exposition, &exposition->more_labels, series, METRIC_INFO);
         if (exposition->more_labels.count || exposition->table == TABLE_FINDINGS)
             put_sample(exposition, series, WHOLE(1));
     }
@@ -180,23 +199,26 @@ static void put_own_metrics(struct exposition *exposition)
 }
 
 static void put_table(struct writer *writer, const struct section *section, const row_order *order,
-                      const struct moment *at)
+                      const struct moment *at, const struct uncounted_ports *uncounted)
 {
     const struct table *table = tables[section->table];
-    struct exposition exposition = { .writer = writer, .at = at, .table = section->table };
+    struct exposition exposition = { .writer = writer, .at = at, .table = section->table, .uncounted = uncounted };
 
-    exposition.roles = allocate(table->field_count, sizeof(*exposition.roles));
-    for (size_t i = 0; i < table->field_count; i++)
-        exposition.roles[i] = metric_role_of(section->table, &table->fields[i]);
+    exposition.plans = allocate(table->field_count, sizeof(*exposition.plans));
+    for (size_t i = 0; i < table->field_count; i++) {
+        exposition.plans[i].role = metric_role_of(section->table, &table->fields[i]);
+        for (enum metric_detail detail = 0; detail < DETAIL_COUNT; detail++)
+            exposition.plans[i].showing[detail] = metric_showing_of(section->table, &table->fields[i], detail);
+    }
     list_series(&exposition, section, order);
     for (size_t i = 0; i < table->field_count; i++) {
         /* The counters table has one value in a row, so a staleness series for each would double its size. */
         bool repeats = section->table == TABLE_COUNTERS && table->fields[i].derive == row_stale_value;
-        if (exposition.roles[i] >= METRIC_STATE && !repeats)
-            put_field(&exposition, &table->fields[i], exposition.roles[i]);
+        if (exposition.plans[i].role >= METRIC_STATE && !repeats)
+            put_field(&exposition, &table->fields[i], &exposition.plans[i]);
     }
     put_own_metrics(&exposition);
-    free(exposition.roles);
+    free(exposition.plans);
     free(exposition.rows.items);
     free(exposition.labels.items);
     free(exposition.more_labels.items);
@@ -206,11 +228,14 @@ static void put_table(struct writer *writer, const struct section *section, cons
 void prometheus_write_tables(FILE *out, const struct snapshot *snapshot, const struct selection *selection)
 {
     struct writer *writer = writer_open(out);
+    struct uncounted_ports uncounted = uncounted_ports_of(snapshot);
     row_order order = { 0 };
 
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
-            put_table(writer, snapshot->sections[table], &order, &snapshot->at);
+            put_table(writer, snapshot->sections[table], &order, &snapshot->at,
+                      selection->unnamed & TABLE_BIT(table) ? &uncounted : NULL);
+    uncounted_ports_free(&uncounted);
     free(order.items);
     writer_close(writer);
 }

@@ -12,9 +12,26 @@ enum metric_role {
     METRIC_COUNTER,
 };
 
+/* How much of a row is exported. */
+enum metric_detail {
+    DETAIL_WHOLE,     /* --tables names its table */
+    DETAIL_BRIEF,     /* a table with many rows or fields has only the most useful fields */
+    DETAIL_UNCOUNTED, /* a host may have hundreds of virtual functions, so each gets only a few series */
+    DETAIL_COUNT,
+};
+
+enum metric_showing {
+    SHOW_NEVER,
+    SHOW_IF_UNUSUAL,  /* only while the row is stale, not active or not answering */
+    SHOW_IF_MEASURED, /* without its flag, an upper bound would pass for a measurement */
+    SHOW_ALWAYS,
+};
+
 enum { METRIC_NAME_SIZE = 96 };
 
 enum metric_role metric_role_of(enum table_id table, const struct field *field);
+enum metric_showing metric_showing_of(enum table_id table, const struct field *field, enum metric_detail detail);
+bool metric_is_shown(enum metric_showing showing, struct value value);
 /* The field's name as a label, or as the end of a metric's name. */
 const char *metric_word(const struct field *field);
 /* Returns `out`, with a name such as rdmatop_port_tx_bytes_total. */

@@ -9,6 +9,7 @@
 /* A filter or sort applies to each chosen table that has its fields, and leaves the others whole. */
 struct selection {
     table_set tables;
+    table_set unnamed; /* those that are there only by default, of which Prometheus gets fewer series */
     const char *filter;
     table_set unfiltered;
     const char *sort; /* a key or a title; + or - before it sets the direction */

@@ -126,7 +126,8 @@ size_t phy_bins_of(const struct snapshot *snapshot, const struct phy_row *end, c
     BER_FIELDS(effective_ber, "EFFBER", "Bit error rate after FEC", WIDTH(8), DROP(1)), \
     BER_FIELDS(symbol_ber, "SYMBER", "Bit error rate after FEC and retransmission", WIDTH(8), DROP(3)), \
     { MEMBER(ber_seconds), "SPAN", "Time that the bit error rates cover", WIDTH(6), DROP(2), UNIT(SECONDS) }, \
-    { MEMBER(ber_bits), "BITS", "Bits received in that time", UNIT(COUNT) }, \
+    { MEMBER(ber_bits), "BITS", "Bits received in that time; the metric is in bytes", UNIT(COUNT), \
+      .metric = "ber_span_bytes", .metric_scale = 1.0 / 8 }, \
     { MEMBER(ber_basis), "BASIS", \
       "Whether the bit error rates are measured between readings, are firmware's average since its counters were " \
       "cleared, or are estimated from counts of symbols and blocks", WIDTH(11), DROP(6), NAMES(ber_basis_names) }, \

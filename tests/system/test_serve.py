@@ -67,8 +67,8 @@ def write_port(root):
 @pytest.fixture(scope="module")
 def address():
     with serving(FROZEN, "-i", "0.2") as where:
-        eventually(lambda: all(name in get(where)
-                               for name in ("rdmatop_finding_info", "rdmatop_sm_state", "stall_ratio")))
+        eventually(lambda: all(name in get(where) for name in (
+            "rdmatop_finding_info", "rdmatop_sm_state", "stall_ratio", "rdmatop_job_estimated_tx")), 60)
         yield where
 
 
@@ -112,7 +112,8 @@ def test_every_query_of_the_dashboard_runs_and_names_metrics_that_exist(query):
         assert found or "> 0" in expression, expression
     # No port of this host is saturated; the unit tests have one that is.
     rules = (CONTRIB / "prometheus/rdmatop.rules.yml").read_text().replace("rdmatop_port_saturated", "")
-    for name in set(re.findall(r"rdmatop_\w+", text + rules)):
+    # test_metrics.py tests the alerts that need --fabric.
+    for name in set(re.findall(r"rdmatop_\w+", text + rules)) - {"rdmatop_fabric_port_info"}:
         assert query(name), name
 
 
@@ -218,7 +219,8 @@ def test_slow_scrapers_share_a_few_pages(interval, most_pages):
     def resident_bytes():
         return int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    with server_and_address("--demo=huge,hosts=1200,qps=10", "--fabric", "-i", interval) as (server, where):
+    with server_and_address("--demo=huge,hosts=1400,qps=10", "--fabric", "--tables", "default,fabric_ports",
+                            "-i", interval) as (server, where):
         eventually(lambda: health(where)[0] == 200, 60)
         size, before, replies = len(get(where)), resident_bytes(), []
         for _ in range(7):

@@ -14,7 +14,8 @@ static const char *address = DEFAULT_ADDRESS;
 
 static const struct option_spec specs[] = {
     { "listen", 0, "ADDRESS:PORT", "Where to listen (" DEFAULT_ADDRESS ")", .text = &address },
-    { "tables", 0, "A,B", "Serve only these tables", .take = take_tables },
+    { "tables", 0, "A,B", "Serve only these tables, in full; default stands for the usual series",
+      .take = take_tables },
     { "filter", 0, "EXPR", "Serve only matching rows", .take = take_filter },
 };
 static const struct option_group serve_options = { "Serving", OPTIONS(specs) };

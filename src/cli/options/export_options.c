@@ -81,7 +81,7 @@ void take_output(struct options *options, const char *value)
 
 void take_tables(struct options *options, const char *value)
 {
-    options->selection.tables |= option_tables("--tables", value);
+    options->selection.tables |= option_tables("--tables", value, &options->adds_default_tables);
 }
 
 void take_filter(struct options *options, const char *value)
@@ -111,7 +111,8 @@ static const struct option_spec specs[] = {
     { "trace", 0, NULL, "Write a trace for Perfetto", .take = take_trace },
     { "count", 'n', "N", "Snapshots to write (1, or all of a file); 0 for no end", .take = take_count },
     { "output", 'o', "FILE", "Write to this file", .take = take_output },
-    { "tables", 0, "A,B", "Collect and write only these tables", .take = take_tables },
+    { "tables", 0, "A,B", "Collect and write only these tables; default stands for the usual ones",
+      .take = take_tables },
     { "filter", 0, "EXPR", "Keep rows that match, as in 'state=ERR and comm~nccl'", .take = take_filter },
     { "sort", 0, "FIELD", "Order rows, amounts largest first; +FIELD or -FIELD sets the direction", .take = take_sort },
     { "limit", 0, "N", "Write at most N rows of each table", .take = take_limit },
@@ -129,7 +130,7 @@ bool export_option_given(const struct options *options)
 {
     const struct selection *selection = &options->selection;
     return options->format || options->output || options->count_given || selection->tables || selection->filter ||
-           selection->sort || selection->limit;
+           options->adds_default_tables || selection->sort || selection->limit;
 }
 
 bool export_is_wanted(const struct options *options)
@@ -145,8 +146,9 @@ void choose_tables(struct options *options, table_set defaults)
 
     if (selection->tables & beyond)
         cli_refuse("the table %s needs --fabric", tables[__builtin_ctzll(selection->tables & beyond)]->name);
-    if (!selection->tables)
-        selection->tables = defaults & ~beyond;
+    if (!selection->tables || options->adds_default_tables)
+        selection->unnamed = defaults & ~beyond & ~selection->tables;
+    selection->tables |= selection->unnamed;
     if (options->settings.gpu_activity && options->format != &csv_format)
         selection->tables |= GPU_ACTIVITY_TABLES;
     if (!selection_check(selection, mistake))

@@ -57,7 +57,7 @@ static const char *without_findings(const struct options *options)
 {
     table_set named = options->selection.tables;
 
-    if (!named || named & ANALYSIS_TABLES || options->command->always_has_findings)
+    if (!named || options->adds_default_tables || named & ANALYSIS_TABLES || options->command->always_has_findings)
         return NULL;
     /* A table with a severity, such as episodes, is derived from findings. */
     for (enum table_id id = 0; id < TABLE_COUNT; id++)

@@ -140,7 +140,7 @@ static void check_format(const struct options *options, const struct export_inpu
 {
     table_set named = options->selection.tables;
 
-    if (options->format == &csv_format && named & (named - 1))
+    if (options->format == &csv_format && (named & (named - 1) || options->adds_default_tables))
         cli_refuse("--csv writes one table");
     if (options->format == &prometheus_format && input->cluster)
         cli_refuse("--prometheus describes one host; run rdmatop serve on each");

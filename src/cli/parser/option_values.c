@@ -57,14 +57,17 @@ static table_set tables_matching(const char *option, const char *glob)
     return found;
 }
 
-table_set option_tables(const char *option, const char *list)
+table_set option_tables(const char *option, const char *list, bool *has_default)
 {
     table_set found = 0;
     char name[64];
 
     item_next(&list, ", ", name, sizeof(name));
-    do
-        found |= is_glob(name) ? tables_matching(option, name) : TABLE_BIT(option_table(option, name));
-    while (item_next(&list, ", ", name, sizeof(name)));
+    do {
+        if (strcmp(name, "default") == 0)
+            *has_default = true;
+        else
+            found |= is_glob(name) ? tables_matching(option, name) : TABLE_BIT(option_table(option, name));
+    } while (item_next(&list, ", ", name, sizeof(name)));
     return found;
 }

@@ -36,6 +36,7 @@ struct options {
     const char *output;
     uint64_t count;
     bool count_given;
+    bool adds_default_tables; /* --tables has the word default */
 };
 
 struct option_spec {
@@ -120,4 +121,5 @@ uint64_t option_seconds(const char *option, const char *value, double least, dou
 /* Only its form is checked, since what it means depends on the file. */
 const char *option_time(const char *option, const char *value);
 enum table_id option_table(const char *option, const char *value);
-table_set option_tables(const char *option, const char *list); /* names and globs */
+/* Names and globs. The word default adds no table, and sets `*has_default`. */
+table_set option_tables(const char *option, const char *list, bool *has_default);
