@@ -32,7 +32,7 @@ int main(int argc, char **argv)
     fatal_set_handler(exit_on_fatal_error);
     json_set_alloc_funcs(allocate_for_jansson, free);
     /* Large sections come and go every second. Left to itself, malloc would keep each thread's peak for good. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
     /* A write past the file size limit then fails with an error, and does not kill us with half a file written. */
     signal(SIGXFSZ, SIG_IGN);
     options.commands = commands;
