@@ -7,16 +7,26 @@
 #include <fnmatch.h>
 #include <string.h>
 
+/* Two bytes rule out nearly every place without a call. Setting the bit of ' ' makes a letter lower case. */
+static bool starts_with_any_case(const char *text, const char *word)
+{
+    return (text[0] | ' ') == (word[0] | ' ') && (!word[0] || !word[1] || (text[1] | ' ') == (word[1] | ' ')) &&
+           strncasecmp(text, word, strlen(word)) == 0;
+}
+
 static bool contains(const struct field *field, struct value value, const struct filter_value *wanted)
 {
     char buffer[VALUE_TEXT_SIZE];
-    const char *whole = value.type ? value_format(buffer, value, field->unit) : "", *word = wanted->text;
+    const char *word = wanted->text;
 
+    if (!value.type)
+        return false;
+    const char *whole = value.type == VALUE_TEXT ? value.text : value_format(buffer, value, field->unit);
     /* strcasestr sets up a table for each call, which dwarfs the search in a short name. */
     for (const char *text = whole; *text; text++)
-        if ((*text | ' ') == (*word | ' ') && strncasecmp(text, word, strlen(word)) == 0)
+        if (starts_with_any_case(text, word))
             return true;
-    return wanted->glob && value.type && glob_matches(wanted->glob, whole, FNM_CASEFOLD);
+    return wanted->glob && glob_matches(wanted->glob, whole, FNM_CASEFOLD);
 }
 
 /* -1, 0 or 1, for a value that is present. */

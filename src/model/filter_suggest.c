@@ -15,16 +15,24 @@ static bool any_row_has(const struct filter *filter, const struct filter_term *t
     return false;
 }
 
-static void offer_values(struct typo *typo, const struct field *field, const struct section *section,
+/* Offers each text in the fields at those positions once. Most are the same as in the row above. */
+static void offer_values(struct typo *typo, const uint8_t *positions, size_t count, const struct section *section,
                          const struct moment *at)
 {
+    const char *above[UINT8_MAX] = { 0 };
     struct map seen = { 0 };
 
-    for (size_t i = 0; field_is_text(field) && i < section->count; i++) {
-        const char *text = field_value(field, section_row(section, i), at).text;
-        if (text && map_get(&seen, text_hash(text)) == MAP_MISSING) {
-            map_put(&seen, text_hash(text), 0);
-            typo_offer(typo, text);
+    for (size_t row = 0; row < section->count; row++) {
+        for (size_t i = 0; i < count; i++) {
+            struct value value =
+                field_value(&tables[section->table]->fields[positions[i]], section_row(section, row), at);
+            if (value.type != VALUE_TEXT || value.text == above[i])
+                continue;
+            above[i] = value.text;
+            if (map_get(&seen, text_hash(value.text)) == MAP_MISSING) {
+                map_put(&seen, text_hash(value.text), 0);
+                typo_offer(typo, value.text);
+            }
         }
     }
     map_clear(&seen);
@@ -64,9 +72,9 @@ static bool suggest_name(const struct filter *filter, const struct filter_term *
     if (field && suggest_other_term(filter, field, wanted, section, at, suggestion))
         return true;
     if (field)
-        offer_values(&typo, field, section, at);
-    for (size_t i = 0; i < term->searched_count; i++)
-        offer_values(&typo, &filter->table->fields[term->searched[i]], section, at);
+        offer_values(&typo, &(uint8_t){ (uint8_t)(field - filter->table->fields) }, 1, section, at);
+    else
+        offer_values(&typo, term->searched, term->searched_count, section, at);
     if (*typo.nearest)
         return SUGGEST("no row has %s%s'%s'%s", field ? field->key : "", field ? " " : "", wanted->text,
                        typo_hint(&typo, ""));
