@@ -28,16 +28,23 @@ def add_qps(count: int) -> None:
     subprocess.run(["qp-load", "-b", str(count)], stdout=subprocess.DEVNULL, check=True)
 
 
+def dashboard_cpu(key: str, seconds: float) -> tuple[float, float]:
+    """The CPU time a second of a new dashboard in that view, and that of a run of the peer."""
+    with Screen("rdmatop", dict(os.environ), (80, 24)) as screen:
+        screen.wait_for("10,001")
+        screen.send(key)
+        screen.drain(10)
+        ours = screen.per_second(seconds)[0]
+    return ours, cost(PEER, 3)[1]
+
+
 Path("/proc/sys/vm/max_map_count").write_text("1000000")  # each rxe QP maps its queues
 results = {}
 add_qps(10000)
-results["10,000"] = cost(OURS, 5), cost(PEER, 3)
-with Screen("rdmatop", dict(os.environ), (80, 24)) as screen:
-    screen.wait_for("10,001")
-    for view, key in (("Overview", "1"), ("QP view", "3")):
-        screen.send(key)
-        screen.drain(10)
-        results[view] = screen.per_second(60 if view == "Overview" else 30)[0]
+results["10,000"] = cost(OURS, 9), cost(PEER, 5)
+results["Overview, the worst of 5 runs"] = max((dashboard_cpu("1", 60) for _ in range(5)),
+                                               key=lambda pair: pair[0] / pair[1])
+results["QP view"] = dashboard_cpu("3", 30)
 add_qps(40000)
 results["50,000"] = cost(OURS, 3), cost(PEER, 1)
 json.dump(results, sys.stdout)

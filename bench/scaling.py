@@ -47,7 +47,7 @@ LIVE_KEYS = {
     "Processes: sort, jobs and objects": ("4", "sSgg\n"),
     "Every view in turn": ("1", "2345671"),
     "Baseline": ("5", "bB"),
-    "Rewind: a step back": ("5 ", ",,,,"),
+    "Rewind: a step back": ("5 ", "," * 24),
 }
 REPLAY_KEYS = {"Recording: a step forward": ("5<", "." * 8), "Recording: a step back": ("L", "," * 24)}
 CLUSTER_KEYS = {"Cluster view, 250 hosts": ("8", "jjmm\n8")}
@@ -76,7 +76,7 @@ def commands(host: Host) -> Iterator[Result]:
     yield max(memory, key=lambda result: result.ours / result.theirs)
 
 
-def time_keys(command: str, ready: str, keys: dict[str, tuple[str, str]]) -> dict[str, float]:
+def time_keys(command: str, ready: str, keys: dict[str, tuple[str, str]]) -> dict[str, list[float]]:
     with Screen(f"rdmatop {command}", ENV) as screen:
         screen.wait_for(ready)
         screen.drain(6)
@@ -84,7 +84,7 @@ def time_keys(command: str, ready: str, keys: dict[str, tuple[str, str]]) -> dic
         for name, (lead, timed) in keys.items():
             screen.send(lead)
             screen.drain(1.5)
-            times[name] = statistics.mean(map(screen.paint_seconds, timed))
+            times[name] = list(map(screen.paint_seconds, timed))
         return times
 
 
@@ -94,7 +94,11 @@ def views(folder: Path) -> Iterator[Result]:
                      **time_keys(f"--demo=ndr,hosts=16 --hosts gpu[1-{crowd}] {NO_SSH}", "HOST", CLUSTER_KEYS)}
                     for size, (spec, crowd) in enumerate(zip(SPECS, (25, 250))))
     for name in large:
-        yield Result(f"A key, {name}", large[name], "a tenth", small[name], within=GROWTH)
+        yield Result(f"A key, {name}", statistics.mean(large[name]), "a tenth", statistics.mean(small[name]),
+                     within=GROWTH)
+    for place in ("Rewind", "Recording"):
+        yield Result(f"{place}: the slowest of 24 steps back at 72,000 ports", max(large[f"{place}: a step back"]),
+                     "budget", 0.1, within=1)
 
 
 def measure() -> Iterator[Result]:
