@@ -115,7 +115,7 @@ static void raise_no_master(struct analysis *analysis, const char *subnet, const
         return;
     struct finding_row *finding = RAISE(analysis, SM_MISSING, found->standby ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                                         found->lost ? sm_subject(found->lost) : (struct subject){ .subnet = subnet },
-                                        name_key(subnet), "The subnet of %s has no master subnet manager", subnet);
+                                        text_hash(subnet), "The subnet of %s has no master subnet manager", subnet);
 
     if (found->lost)
         ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(found->lost).text);
@@ -143,7 +143,7 @@ static void check_subnet(struct analysis *analysis, const char *subnet)
         /* Many small subnets have no standby on purpose, so only losing one is a warning. */
         finding =
             RAISE(analysis, SM_NO_STANDBY, found.lost ? SEVERITY_WARNING : SEVERITY_INFO, sm_subject(found.master),
-                  name_key(subnet), "The subnet of %s has no standby subnet manager", subnet);
+                  text_hash(subnet), "The subnet of %s has no standby subnet manager", subnet);
         FORMAT(finding->evidence, "%s is master", sm_words(found.master).text);
         if (found.lost)
             ADD_CLAUSE(finding->evidence, "%s does not answer", sm_words(found.lost).text);
