@@ -24,6 +24,10 @@ strict = cc.get_supported_arguments(
   '-Wwrite-strings',
   '-fstack-protector-strong',
 )
+# Before version 10, gcc warns about a |= b on narrow types, whatever the values.
+if cc.get_id() == 'gcc' and cc.version().version_compare('<10')
+  strict += '-Wno-conversion'
+endif
 
 threads = dependency('threads')
 libm = cc.find_library('m')
@@ -67,7 +71,8 @@ rdmatop = executable(
 subdir('src/docgen')
 
 install_subdir('themes', install_dir: get_option('datadir') / 'rdmatop')
-install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop')
+install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop', exclude_directories: 'systemd')
+install_subdir('contrib/systemd', install_dir: 'lib/systemd/system', strip_directory: true)
 
 if get_option('tests')
   subdir('tests')

@@ -38,7 +38,7 @@ cli = static_library(
   'parser/parse_arguments.c',
   'parser/usage_errors.c',
   include_directories: src,
-  c_args: strict,
+  c_args: [strict, '-DIS_PORTABLE=@0@'.format(get_option('portable').to_int())],
   link_with: [report, serve, ui],
   dependencies: [threads],
 )

@@ -21,7 +21,7 @@ custom_target(
 
 foreach shell, place : {
   'bash': ['rdmatop', 'bash-completion/completions'],
-  'zsh': ['_rdmatop', 'zsh/vendor-completions'],
+  'zsh': ['_rdmatop', 'zsh/site-functions'],
   'fish': ['rdmatop.fish', 'fish/vendor_completions.d'],
 }
   custom_target(

@@ -45,12 +45,14 @@ class LabUnavailable(Exception):
 class Host:
     """A place to run shell commands, with rdmatop and the lab's tools on PATH."""
 
+    patience = 300  # seconds for one command
+
     def __init__(self, folder):
         self.folder, self.env = Path(folder), ENV
 
     def attempt(self, command):
         return subprocess.run(["bash", "-c", command], env=self.env, cwd=self.folder, capture_output=True, text=True,
-                              errors="replace", timeout=300)
+                              errors="replace", timeout=self.patience)
 
     def sh(self, command):
         done = self.attempt(command)

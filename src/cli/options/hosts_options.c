@@ -9,9 +9,12 @@
 #include "remote/demo_hosts.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 static LIST(const char *) names;
 static struct map named;
@@ -77,17 +80,49 @@ static void add_text(struct byte_buffer *command, const char *text)
     byte_buffer_add(command, text, strlen(text));
 }
 
-/* Quoted, so that the remote's shell takes the value as it is. Nothing for NULL. */
+/* Quoted, so that the remote's shell takes the value as it is. */
+static void add_quoted(struct byte_buffer *command, const char *value)
+{
+    add_text(command, "'");
+    for (; *value; value++)
+        add_text(command, *value == '\'' ? "'\\''" : (char[]){ *value, '\0' });
+    add_text(command, "'");
+}
+
+/* Nothing for NULL. */
 static void add_option(struct byte_buffer *command, const char *name, const char *value)
 {
     if (!value)
         return;
     add_text(command, " --");
     add_text(command, name);
-    add_text(command, "='");
-    for (; *value; value++)
-        add_text(command, *value == '\'' ? "'\\''" : (char[]){ *value, '\0' });
-    add_text(command, "'");
+    add_text(command, "=");
+    add_quoted(command, value);
+}
+
+/*
+ * The portable file runs itself on each host that has it at the same path, and otherwise the installed rdmatop. Owner
+ * and size must match, because in a folder that is not shared, such as /tmp, anyone could have left a file of that
+ * name.
+ */
+static void add_default_program(struct byte_buffer *command)
+{
+    char path[PATH_MAX], script[256];
+    struct utsname machine;
+    struct stat file;
+
+    if (!IS_PORTABLE || !realpath("/proc/self/exe", path) || stat(path, &file) != 0 || uname(&machine) != 0) {
+        add_text(command, "rdmatop");
+        return;
+    }
+    /* The login shell may be csh or fish. */
+    add_text(command, "sh -c ");
+    add_quoted(command, FORMAT(script,
+                               "test \"$(uname -m) $(stat -c %%u:%%s \"$0\" 2>/dev/null)\" = \"%s %ju:%jd\" && "
+                               "exec \"$0\" \"$@\"; exec rdmatop \"$@\"",
+                               machine.machine, (uintmax_t)file.st_uid, (intmax_t)file.st_size));
+    add_text(command, " ");
+    add_quoted(command, path);
 }
 
 static const char *remote_command(const struct options *options)
@@ -96,7 +131,10 @@ static const char *remote_command(const struct options *options)
     static struct byte_buffer command;
     char number[32];
 
-    add_text(&command, program ? program : "rdmatop");
+    if (program)
+        add_text(&command, program);
+    else
+        add_default_program(&command);
     add_text(&command, options->fabric ? " record - --fabric" : " record -");
     add_text(&command, settings->gpu_activity ? " --gpu-activity" : "");
     add_option(&command, "interval", FORMAT(number, "%.9g", to_seconds(settings->interval_ns)));
