@@ -2,8 +2,10 @@
 #include "backend/io/ethtool_gate.h"
 #include "backend/io/lldpcli.h"
 #include "backend/io/nvml_helper.h"
+#include "backend/io/sysfs_read.h"
 #include "backend/io/umad_io.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -161,8 +163,25 @@ static bool is_named(struct io *io, struct ibv_device *device, const char *name)
     return strcmp(current, name) == 0;
 }
 
+/* For each device that has no character device, libibverbs' listing makes the kernel run modprobe. */
+static bool lacks_uverbs(struct io *io, const char *name)
+{
+    name_list entries;
+    bool lacks = true;
+
+    file_names(io, &entries, "/sys/class/infiniband_verbs");
+    LIST_EACH (entry, entries)
+        lacks = lacks && file_name(io, "/sys/class/infiniband_verbs/%s/ibdev", *entry) != name_of(name);
+    /* Where the folder is hidden, libibverbs may still find the device by netlink. */
+    lacks = lacks && entries.count;
+    name_list_free(&entries);
+    return lacks;
+}
+
 static int verbs_query(struct io *io, const char *name, struct verbs_limits *limits)
 {
+    if (lacks_uverbs(io, name))
+        return -ENODEV;
     struct ibv_device **devices = ibv_get_device_list(NULL);
     int result = -ENODEV;
 
