@@ -46,6 +46,17 @@ bool analysis_suspects_a_job(const struct analysis *analysis)
     return job_analysis_is_undecided(analysis->jobs);
 }
 
+bool analysis_needs_rates(const struct analysis *analysis)
+{
+    return analysis->needs_rates;
+}
+
+void analysis_drop_findings(struct analysis *analysis)
+{
+    active_findings_free(&analysis->active);
+    analysis->active = (struct active_findings){ 0 };
+}
+
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched)
 {
     struct forget_request *request = LIST_PUSH(analysis->forget_requests);

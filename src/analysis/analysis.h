@@ -19,6 +19,14 @@ void analysis_forget(struct analysis *analysis, const char *pattern, bool *match
 /* Whether a few more samples of the processes may show that a job hangs or a QP is stuck. */
 bool analysis_suspects_a_job(const struct analysis *analysis);
 
+/*
+ * For a run on a sample without rates: whether its totals have changed so since the run before that a second sample
+ * could show a fault.
+ */
+bool analysis_needs_rates(const struct analysis *analysis);
+/* Drops the findings, but keeps the links' histories. The next run then raises findings as a first run does. */
+void analysis_drop_findings(struct analysis *analysis);
+
 /* The graph of this host's ports, or of the fabric's. `check --state` saves both between runs. */
 struct graph *analysis_graph(struct analysis *analysis, bool fabric);
 /* The receivers' error counts, which it saves too. */

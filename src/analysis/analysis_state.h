@@ -31,6 +31,7 @@ struct analysis {
     struct snapshot before;    /* the small tables of the last run */
     struct graph host, fabric;
     bool has_host, has_fabric; /* whether this run has brought that graph up to date */
+    bool needs_rates;          /* see analysis_needs_rates */
     uint64_t followed_devices; /* a hash of the devices whose names the host's graph has */
     LIST(struct forget_request) forget_requests;
     struct active_findings active;

@@ -74,6 +74,36 @@ static void update_mode(struct graph *graph, struct graph_port *port)
     }
 }
 
+/*
+ * An average over minutes would hide congestion that has just begun, so all the wait since the last sample is taken to
+ * have come in the last 10 s. With a quarter of the threshold, that finds any congestion that has lasted 2.5 s.
+ */
+static bool may_be_congested(const struct analysis *analysis, const struct graph_port *port,
+                             const struct link_change *change)
+{
+    const double share_of_threshold = 0.25;
+    uint64_t span_ns = CLAMP(change->gap_ns, 1, 10 * SECOND);
+    struct link link = { .rate_bps = port->link->rate_bps, .lanes = port->link->lanes };
+    struct counter *wait = &link.counters[XMIT_WAIT];
+
+    *wait = (struct counter){ .has_rate = true, .raw_per_s = (float)((double)change->waited / to_seconds(span_ns)) };
+    link_derive_stall(&link, wait_tick_of_device(port->node->device_id));
+    if (link.stall_basis)
+        return link.stall_ratio >= share_of_threshold * thresholds_get(analysis->thresholds, THRESHOLD_STALL);
+    return wait->raw_per_s >= thresholds_get(analysis->thresholds, THRESHOLD_WAIT_FLOOR);
+}
+
+static bool needs_rates(const struct analysis *analysis, const struct graph_port *port,
+                        const struct link_change *change)
+{
+    /* Only its traffic shows that an old kernel wrongly calls a port SDR. */
+    if (port_is_local(port))
+        return !change->is_steady || port->link->speed == SPEED_SDR;
+    /* It takes two sweeps to tell why a node is silent. */
+    return !change->is_steady || (port->link->state != PORT_DOWN && contact_is_lost(port->node->contact)) ||
+           (change->waited && may_be_congested(analysis, port, change));
+}
+
 static void update_port(struct analysis *analysis, struct graph *graph, struct graph_port *port,
                         struct link_sample *sample)
 {
@@ -83,6 +113,7 @@ static void update_port(struct analysis *analysis, struct graph *graph, struct g
 
     sample->link = port->link;
     struct link_change change = link_history_advance(&port->history, sample);
+    analysis->needs_rates = analysis->needs_rates || needs_rates(analysis, port, &change);
     change.was_reset |= cleared;
     port->was_cleared = counters[TX_BYTES].reset || counters[XMIT_WAIT].reset;
     if (change.went_down || change.came_up || change.flaps || change.was_reset)
@@ -272,6 +303,7 @@ void graph_update(struct analysis *analysis)
     const struct section *local_rows = INPUT(analysis, PORTS), *fabric_rows = INPUT(analysis, FABRIC_PORTS);
 
     analysis->suspect_ports.count = analysis->waiting.count = 0;
+    analysis->needs_rates = false;
     analysis->has_host = local_rows;
     analysis->has_fabric = section_count(fabric_rows) && !fabric_is_partial(analysis->snapshot);
     if (analysis->has_host) {

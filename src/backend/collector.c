@@ -222,7 +222,8 @@ static void request_sample(struct collector *collector, const struct demand *dem
     collector->request.background = 0;
     LIST_EACH (worker, collector->workers) {
         table_set asked = demand->live & worker->source->tables;
-        bool lacks_baseline = interval_ns && asked & tables_flagged(TABLE_RATES) & ~worker->polled;
+        bool lacks_baseline =
+            interval_ns && !demand->continues_last_run && asked & tables_flagged(TABLE_RATES) & ~worker->polled;
         worker->polls_owed = asked ? 1 + lacks_baseline : 0;
         if (lacks_baseline)
             due_ns = now_ns + interval_ns;

@@ -41,11 +41,12 @@ struct demand {
     bool continuous;      /* for a stream: only its first sample must be complete; see collector_next */
     bool every_mtu;       /* costs one firmware command for each QP */
     bool command_lines;
-    bool only_for_verdict; /* leave out what is costly and cannot change a check's verdict */
-    bool fabric_vls;       /* costs one more MAD for each fabric port */
-    bool only_focus;       /* the tables of the physical layer hold just the cable in focus, so no sweep is made */
-    bool follow_ups;       /* read what explains findings: discard reasons, forwarding tables and short lists of QPs */
-    const char *job;       /* if set, list and watch only this job's QPs; see job_is_named */
+    bool only_for_verdict;   /* leave out what is costly and cannot change a check's verdict */
+    bool continues_last_run; /* take the sample at once, with no earlier poll for its rates to start from */
+    bool fabric_vls;         /* costs one more MAD for each fabric port */
+    bool only_focus;         /* the tables of the physical layer hold just the cable in focus, so no sweep is made */
+    bool follow_ups; /* read what explains findings: discard reasons, forwarding tables and short lists of QPs */
+    const char *job; /* if set, list and watch only this job's QPs; see job_is_named */
     struct focus focus;
     struct lid_set routes_among; /* with `follow_ups`, read the forwarding tables on the routes between these */
 };
@@ -65,6 +66,7 @@ static inline void demand_add(struct demand *sum, const struct demand *more)
     sum->every_mtu |= more->every_mtu;
     sum->command_lines |= more->command_lines;
     sum->only_for_verdict |= more->only_for_verdict;
+    sum->continues_last_run |= more->continues_last_run;
     sum->fabric_vls |= more->fabric_vls;
     sum->only_focus |= more->only_focus;
     sum->follow_ups |= more->follow_ups;

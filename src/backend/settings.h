@@ -15,6 +15,7 @@ struct settings {
     unsigned fabric_port;
     enum mads mads;
     struct access_cache *access_cache; /* set by a caller that keeps refusals between runs; otherwise NULL */
+    struct last_run *last_run;         /* set by check --state; otherwise NULL */
     struct name_map node_names;
     double stall_lowered_by; /* how far the `stall` threshold lies below its default, as a share of that */
     bool gpu_activity;       /* --gpu-activity: ask the GPUs' drivers at all times */

@@ -6,6 +6,7 @@ cli = static_library(
   'commands/check_unmatched_names.c',
   'commands/check_expect_file.c',
   'commands/check_state.c',
+  'commands/check_state_line.c',
   'commands/check_text.c',
   'commands/command_list.c',
   'commands/dashboard_or_export.c',

@@ -1,4 +1,5 @@
 /* The file in which check remembers links between runs. */
+#include "backend/last_run.h"
 #include "backend/mad/access_cache.h"
 #include "cli/commands/check_state.h"
 
@@ -37,7 +38,10 @@ static const struct settings *settings(void)
 
     if (settings.access_cache)
         access_cache_destroy(settings.access_cache);
+    if (settings.last_run)
+        last_run_destroy(settings.last_run);
     settings.access_cache = access_cache_create();
+    settings.last_run = last_run_create();
     return &settings;
 }
 
@@ -45,7 +49,7 @@ static void save(struct analysis *analysis, const char *path)
 {
     struct output output = { 0 };
 
-    if (output_prepare(&output, path, false) || state_save(&output, sample(0), settings(), analysis))
+    if (output_prepare(&output, path, false) || state_save(&output, sample(0), settings(), analysis, true))
         fuzz_fail("cannot write %s", path);
     fclose(output.stream); /* output_close leaves a device open */
 }

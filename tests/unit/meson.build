@@ -16,6 +16,7 @@ unit_tests = files(
   'test_ethtool_gate.c',
   'test_fabric.c',
   'test_host_phy.c',
+  'test_last_run.c',
   'test_mad_gate.c',
   'test_managers.c',
   'test_model.c',

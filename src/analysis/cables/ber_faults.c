@@ -108,14 +108,18 @@ static void check_limit(const struct cable_end *end, enum ber_kind kind, const s
         note_excess(symptom, longest.seconds >= 0.5 ? SEVERITY_INFO : SEVERITY_WARNING, kind, average, limits, true);
 }
 
+static double outlier_floor(const struct phy_row *row)
+{
+    return link_uses_pam4(row) ? HIGHEST_PUBLISHED_RAW_BER : 1e-8;
+}
+
 static void compare_with_like_links(const struct cable_end *end, struct cable_symptom *symptom)
 {
     const struct phy_row *row = end->row;
-    double floor = link_uses_pam4(row) ? HIGHEST_PUBLISHED_RAW_BER : 1e-8;
 
     if (symptom->severity == SEVERITY_WARNING || !(end->like_links_ber > 0) ||
         !surely_exceeds(count_of(row, row->raw_ber, row->ber_seconds), BER_RAW,
-                        fmax(OUTLIER_FACTOR * end->like_links_ber, floor)))
+                        fmax(OUTLIER_FACTOR * end->like_links_ber, outlier_floor(row))))
         return;
     symptom_begin(symptom, SEVERITY_WARNING)->is_of_unknown_age = row->ber_basis == BER_SINCE_CLEAR;
     FORMAT(symptom->claim, "has a raw BER of %s, where links like it have about %s", ber_words(row->raw_ber).text,
@@ -157,6 +161,25 @@ static void check_trend(const struct cable_end *end, double limit, double normal
     FORMAT(symptom->claim, "has a rising BER: the raw BER is %s, up from %s", rate_words(recent).text,
            rate_words(recent / trend).text);
     FORMAT(symptom->evidence, "the limit is %s", rate_words(limit).text);
+}
+
+bool ber_needs_second_reading(const struct cable_end *end, double link_bps)
+{
+    const struct error_span *span = &end->remembered;
+    struct ber_limits limits = ber_limits_of(end->row);
+    double bps = line_bps(end->row) > 0 ? line_bps(end->row) : link_bps;
+    /* The least that warns is a rise above what is normal, or one lane at half the limit. */
+    unsigned lanes = end->row->lanes ? end->row->lanes : PHY_MAX_LANES;
+    double raw = fmin(NORMAL_SHARE, WARNING_SHARE / lanes) * limits.of[BER_RAW];
+    bool is_needed = !(span->last_seconds > 0 && bps > 0);
+
+    limits.of[BER_RAW] = limits.is_published ? raw : fmin(raw, outlier_floor(end->row));
+    for (enum ber_kind kind = 0; kind < BER_LANE_0; kind++) {
+        double seconds = kind == BER_RAW ? span->last_seconds : fmin(span->last_seconds, SHORTEST_SPAN_S);
+        is_needed |=
+            surely_exceeds((struct count){ span->last_errors[kind], seconds, bps * seconds }, kind, limits.of[kind]);
+    }
+    return is_needed;
 }
 
 void find_ber_faults(const struct cable_end *end, struct cable_symptom faults[CABLE_FAULT_COUNT])

@@ -53,6 +53,11 @@ struct error_span ber_record_advance(struct ber_record *record, const struct phy
     }
     if (!record->marks_ns[0] && read_ns < record->seen_ns)
         return span;
+    span.last_seconds = record->marks_ns[0] ? to_seconds(wall_ns - MIN(record->seen_ns, wall_ns)) : 0;
+    for (enum ber_kind kind = 0; kind < BER_LANE_0; kind++) {
+        span.last_errors[kind] = (double)(errors[kind] - MIN(record->last_errors[kind], errors[kind]));
+        record->last_errors[kind] = errors[kind];
+    }
     record->seen_ns = wall_ns;
     if (!record->marks_ns[0] || read_ns >= record->marks_ns[1] + MARK_STEP) {
         if (record->marks_ns[0])

@@ -13,6 +13,7 @@ struct ber_record {
     /* A span starts at the first mark, and moves on to the second when that is an hour old. 0 means no mark. */
     uint64_t marks_ns[2];
     uint64_t errors[BER_MARKED_COUNTS]; /* those of the first mark by enum ber_kind, then those of the second */
+    uint64_t last_errors[BER_LANE_0];   /* at `seen_ns` */
 };
 
 /* Zeroed means empty. */
@@ -24,6 +25,7 @@ struct ber_history {
 /* Zeroed means that there is no span yet. */
 struct error_span {
     double seconds, errors[BER_LANE_0];
+    double last_seconds, last_errors[BER_LANE_0]; /* the part since the reading before */
 };
 
 /* Finds or adds a record, which is valid until the next call. */

@@ -42,6 +42,12 @@ bool cable_diagnose(const struct cable_end ends[2], const struct thresholds *thr
 struct finding_row *cable_diagnosis_raise(finding_list *findings, const struct cable_diagnosis *diagnosis,
                                           struct subject subject, uint64_t key);
 
+/*
+ * Whether an end that was read only once needs a second reading: it has no earlier one, or its errors since then
+ * come near what a finding needs. `link_bps` stands in for a line rate that the row does not give.
+ */
+bool ber_needs_second_reading(const struct cable_end *end, double link_bps);
+
 /* The temperature above which a module counts as hot. */
 double module_heat_limit(const struct phy_row *end, const struct thresholds *thresholds);
 /* The module's own low alarms, or a default if it has none. */

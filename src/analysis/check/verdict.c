@@ -213,6 +213,25 @@ static void summarize_healthy(const struct verdict_options *options, const struc
         ADD_CLAUSE(verdict->summary, "the file has no rates, so rising errors cannot be seen");
 }
 
+static bool rests_on_rates(const struct finding_row *finding, bool whole_fabric)
+{
+    if (finding->silenced)
+        return false;
+    switch (finding->kind) {
+    case FINDING_LINK_BER: /* an average of unknown age does not count, but a fresh BER would */
+        return true;
+    case FINDING_ROCE_LOSSY:
+    case FINDING_CONGESTION_ROOT:
+    case FINDING_PORT_STALLED:
+    case FINDING_PAUSE_STORM:
+    case FINDING_RETRANSMITS:
+    case FINDING_PEERS_UNRESPONSIVE:
+        return verdict_counts(finding, whole_fabric);
+    default:
+        return whole_fabric && finding_is_about_a_job(finding);
+    }
+}
+
 struct verdict verdict_compute(const struct verdict_options *options, struct snapshot *snapshot)
 {
     const struct finding_row *worst = NULL, *undecided = NULL;
@@ -230,6 +249,7 @@ struct verdict verdict_compute(const struct verdict_options *options, struct sna
         raise_old_totals(options, snapshot, &more);
     add_findings(snapshot, &more, options->thresholds);
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS]) {
+        verdict.rests_on_rates |= rests_on_rates(finding, options->whole_fabric);
         if (!verdict_counts(finding, options->whole_fabric))
             continue;
         undecided = finding->provisional && !undecided ? finding : undecided;
@@ -254,7 +274,8 @@ struct verdict verdict_compute(const struct verdict_options *options, struct sna
         FORMAT(verdict.summary, "%s", unverified);
     } else if (options->whole_fabric && find_unread_ports(snapshot, &verdict)) {
         return verdict;
-    } else if (options->saw_one_instant || (options->whole_fabric && !fabric_has_rates(snapshot))) {
+    } else if (options->saw_one_instant ||
+               (options->whole_fabric && !options->continues_last_run && !fabric_has_rates(snapshot))) {
         FORMAT(verdict.summary,
                "there are no rates, so rising errors and congestion cannot be seen; use an --interval above 0");
     } else {

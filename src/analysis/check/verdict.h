@@ -12,14 +12,16 @@ struct verdict_options {
     const struct thresholds *thresholds;
     bool whole_fabric; /* otherwise only this host's own faults count */
     bool is_of_a_file;
-    bool saw_one_instant; /* so errors that are rising could not be seen */
-    bool offers_state;    /* totals of unknown age get a note that points to --state */
+    bool saw_one_instant;    /* so errors that are rising could not be seen */
+    bool continues_last_run; /* the sample has no rates of its own, but the state covers the time before it */
+    bool offers_state;       /* totals of unknown age get a note that points to --state */
 };
 
 struct verdict {
     enum health health;
-    bool may_change;    /* a finding that would count is within its grace period */
-    bool plan_is_wrong; /* the cabling plan contradicts itself, and the summary says where */
+    bool may_change;     /* a finding that would count is within its grace period */
+    bool rests_on_rates; /* it has a finding that only fresh rates can confirm or clear */
+    bool plan_is_wrong;  /* the cabling plan contradicts itself, and the summary says where */
     char summary[ERROR_SIZE];
 };
 

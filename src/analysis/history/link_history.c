@@ -272,14 +272,39 @@ static bool is_set_down(const struct link_history *history, const struct port_ro
             port->link.physical_state != PHYSICAL_POLLING);
 }
 
+/* Discards are never a host's own fault, so they do not count for its ports. */
+static bool is_steady(const struct link_history *history, const struct link_sample *sample,
+                      const struct sum sums[FAULT_KIND_COUNT])
+{
+    uint64_t gap_ns = gap_of(history, sample);
+    bool is_same = history->state == sample->link->state;
+
+    if (is_same && history->state == PORT_DOWN)
+        return true;
+    for (enum fault_kind kind = 0; kind < (sample->local ? FAULT_DISCARDS : FAULT_KIND_COUNT); kind++)
+        is_same &= history->parts[kind] == sums[kind].parts && history->totals[kind] == sums[kind].total;
+    return is_same && gap_ns && gap_ns <= HOUR;
+}
+
+static uint64_t take_wait(struct link_history *history, const struct counter *wait)
+{
+    uint64_t before = history->wait_total;
+
+    history->wait_total = wait->known ? wait->raw : before;
+    return history->wait_total - (history->wait_total >= before ? before : 0);
+}
+
 struct link_change link_history_advance(struct link_history *history, const struct link_sample *sample)
 {
     struct sum sums[FAULT_KIND_COUNT] = { 0 };
     uint64_t increases[FAULT_KIND_COUNT];
     struct link_change change = { 0 };
 
-    follow_state(history, sample, &change);
     sum_counters(sample, sums);
+    change.is_steady = is_steady(history, sample, sums);
+    change.gap_ns = gap_of(history, sample);
+    change.waited = take_wait(history, &sample->link->counters[XMIT_WAIT]);
+    follow_state(history, sample, &change);
     for (enum fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++)
         increases[kind] = take_increase(history, kind, &sums[kind], sample->interval_ns, &change);
     if (is_set_down(history, sample->local) || history->was_set_down) {

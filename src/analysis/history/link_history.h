@@ -29,6 +29,7 @@ struct fault_log {
 /* Zeroed means never seen. */
 struct link_history {
     uint64_t totals[FAULT_KIND_COUNT];
+    uint64_t wait_total; /* of XmitWait */
     uint64_t best_bps;
     uint64_t since_ns, seen_ns; /* the start and end of the time that is covered */
     struct fault_log *faults;
@@ -48,7 +49,9 @@ struct link_sample {
 
 struct link_change {
     bool went_down, came_up, was_reset;
-    uint64_t flaps; /* failures that began and ended between two samples */
+    bool is_steady;          /* it has the state and the totals of faults that it had within the last hour */
+    uint64_t gap_ns, waited; /* the time since the last sample, and the rise of XmitWait in it */
+    uint64_t flaps;          /* failures that began and ended between two samples */
 };
 
 /* The total of the counters behind FAULT_ERRORS. `local` is NULL in the fabric. */

@@ -43,6 +43,10 @@ static struct cable_end end_of(struct cable_pass *pass, const struct phy_row *ro
                                         snapshot->wall_ns);
     end.has_flapped = flap_ns && to_seconds(read_ns - MIN(flap_ns, read_ns)) <= row->ber_seconds;
     end.like_links_ber = like_links_median(&pass->like_links, row);
+    /* A bond's rate is that of all its members. */
+    unsigned members = local_row(port) ? MAX(local_row(port)->bond_members, 1U) : 1;
+    if (!pass->analysis->needs_rates && link_is_up(port))
+        pass->analysis->needs_rates = ber_needs_second_reading(&end, (double)port->link->rate_bps / members);
     return end;
 }
 

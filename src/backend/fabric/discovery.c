@@ -1,6 +1,7 @@
 #include "backend/fabric/discovery.h"
 
 #include "backend/fabric/discovery_sa.h"
+#include "backend/fabric/known_cables.h"
 
 #include <errno.h>
 
@@ -58,7 +59,13 @@ static void take_vendor_speed(void *context, const struct mad_request *request, 
 static const struct mad_kind vendor_speed_kind = { NODE_SMP_GET(MELLANOX_PORT_INFO), .done = take_vendor_speed };
 
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply);
-static const struct mad_kind port_info_kind = { NODE_SMP_GET(IB_ATTR_PORT_INFO), .done = take_port_info };
+
+static bool is_needless(const struct mad_request *request)
+{
+    return smp_is_out_of_reach(request) || (request->port && node_port(request->subject, request->port)->is_assumed);
+}
+static const struct mad_kind port_info_kind = { SMP_GET(IB_ATTR_PORT_INFO), .obsolete = is_needless,
+                                                .done = take_port_info };
 
 static const struct mad_kind address_kind = { NODE_SMP_GET(IB_ATTR_PORT_INFO), .done = take_port_info };
 
@@ -66,6 +73,7 @@ void discovery_check_port(struct fabric *fabric, struct node *node, unsigned num
 {
     struct port *port = node_port(node, number);
 
+    port->is_assumed = false;
     if (!port->checking && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
         port->checking = ask_port(fabric, &port_info_kind, node, number);
 }
@@ -115,9 +123,13 @@ void discovery_confirm_lid(struct fabric *fabric, struct node *node, unsigned nu
 
 static void check_switch_ports(struct fabric *fabric, struct node *node)
 {
-    for (unsigned number = 1; number <= node->port_count; number++)
-        if (topology_explores(fabric, node) || node_port(node, number)->peer)
+    for (unsigned number = 1; number <= node->port_count; number++) {
+        const struct port *port = node_port(node, number);
+        if (!fabric->walked && (port->is_assumed || known_cables_ask_host(fabric, node, number)))
+            continue;
+        if (topology_explores(fabric, node) || port->peer)
             discovery_check_port(fabric, node, number);
+    }
 }
 
 static void take_port_info(void *context, const struct mad_request *request, const struct mad_reply *reply)
@@ -142,15 +154,22 @@ static void take_port_info(void *context, const struct mad_request *request, con
         return;
     if (node_has_vendor_speed(node, port))
         ask_port(fabric, &vendor_speed_kind, node, number);
+    if (!port->probed && known_cables_assume(fabric, node, number))
+        return;
     if (!port->probed && (!node->depth || topology_explores(fabric, node)))
         discovery_probe(fabric, node, number, PROBE_IF_NEW);
     else if (port->peer && before.state && (before.state != port->link.state || before.rate_bps != port->link.rate_bps))
         discovery_check_port(fabric, port->peer, port->peer_port);
 }
 
-static void read_node(struct fabric *fabric, struct node *node, bool with_ports)
+void discovery_read_description(struct fabric *fabric, struct node *node)
 {
     MAD_SUBMIT(fabric->engine, .kind = &description_kind, .subject = node, .route = &node->route, .lid = node->lid);
+}
+
+static void read_node(struct fabric *fabric, struct node *node, bool with_ports)
+{
+    discovery_read_description(fabric, node);
     if (node->type == NODE_SWITCH && (fabric->scope == SCOPE_SUBNET || node->depth <= 1))
         ask_port(fabric, with_ports ? &port_info_kind : &address_kind, node, 0);
 }
@@ -169,7 +188,8 @@ static void take_neighbour(void *context, const struct mad_request *request, con
 
 static bool is_probed(const struct mad_request *request)
 {
-    return smp_is_out_of_reach(request) || node_port(request->subject, request->via)->probed;
+    const struct port *port = node_port(request->subject, request->via);
+    return smp_is_out_of_reach(request) || (port->probed && (!port->is_unconfirmed || request->port == PROBE_IF_NEW));
 }
 static const struct mad_kind probe_kind = { SMP_GET(IB_ATTR_NODE_INFO), .obsolete = is_probed, .done = take_neighbour };
 static const struct mad_kind recheck_kind = { NODE_SMP_GET(IB_ATTR_NODE_INFO), .done = take_neighbour };
@@ -207,6 +227,8 @@ static void take_neighbour(void *context, const struct mad_request *request, con
     topology_connect(fabric, from, request->via, node, number);
     if (!node->reachable)
         topology_attach(node, from, request->via);
+    if (is_new)
+        known_cables_assume_towards(fabric, node);
     bool whole = is_new || returned || request->port == PROBE_WHOLE;
     if (whole || request->port == PROBE_IDENTITY)
         read_node(fabric, node, whole);
@@ -218,12 +240,13 @@ static void take_neighbour(void *context, const struct mad_request *request, con
 void discovery_probe(struct fabric *fabric, struct node *from, unsigned number, enum probe probe)
 {
     const struct port *port = node_port(from, number);
-    bool is_retry = probe != PROBE_IF_NEW && port->peer && port->peer->ignores_smps;
+    bool is_recheck = probe >= PROBE_IDENTITY, is_retry = is_recheck && port->peer && port->peer->ignores_smps;
 
     if (backoff_allows(&port->probe_backoff, fabric_now(fabric)))
-        MAD_SUBMIT(fabric->engine, .kind = probe == PROBE_IF_NEW ? &probe_kind : &recheck_kind, .subject = from,
+        MAD_SUBMIT(fabric->engine, .kind = is_recheck ? &recheck_kind : &probe_kind, .subject = from,
                    .route = &from->route, .via = (uint8_t)number, .port = (uint8_t)probe,
-                   .lid = port->peer ? port_lid(port->peer, port->peer_port) : 0, .background = is_retry);
+                   .lid = port->peer ? port_lid(port->peer, port->peer_port) : 0,
+                   .background = is_retry || probe == PROBE_TO_CONFIRM_LATER);
 }
 
 static void take_self(void *context, const struct mad_request *request, const struct mad_reply *reply)

@@ -3,6 +3,7 @@
 #include "backend/fabric/fabric_refresh.h"
 #include "backend/fabric/forbidden_nodes.h"
 #include "backend/fabric/forwarding_tables.h"
+#include "backend/fabric/known_cables.h"
 #include "backend/fabric/mellanox_mads.h"
 #include "backend/fabric/phy_tables.h"
 #include "backend/fabric/route_trace.h"
@@ -310,6 +311,7 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
     LIST_EACH (fabric, list->fabrics) {
         (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
         fabric_queue_sweep(*fabric, counters);
+        known_cables_start_confirming(*fabric);
         if (serves_details(poll)) {
             phy_tables_start_sweep(&list->phy, *fabric, poll);
             details |= queue_details(*fabric, poll);
@@ -326,6 +328,8 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         slow_reads_queue_now(list->fabrics.items[i], list->phy.whole, NULL, 0);
         fabric_run(list->fabrics.items[i], limits);
     }
+    LIST_EACH (fabric, list->fabrics)
+        known_cables_finish_confirming(*fabric, limits);
     poll_set_cost(poll, poll_now(poll) - poll->started_ns);
     if (is_judged)
         publish_forwarding(list, poll);

@@ -69,7 +69,11 @@ struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info)
 
 void topology_take_description(struct fabric *fabric, struct node *node, const uint8_t *description)
 {
-    const char *own = name_from_bytes((const char *)description, DESCRIPTION_BYTES);
+    topology_name_node(fabric, node, name_from_bytes((const char *)description, DESCRIPTION_BYTES));
+}
+
+void topology_name_node(struct fabric *fabric, struct node *node, const char *own)
+{
     const char *mapped = name_map_find(&fabric->device->backend->settings->node_names, node->guid);
 
     fabric->changed |= node->name != (mapped ? mapped : own);
@@ -231,12 +235,13 @@ static void connect_end(struct fabric *fabric, struct port *port, struct node *p
     if (port->peer && recabled) {
         struct port *abandoned = node_port(port->peer, port->peer_port);
         abandoned->peer = NULL;
-        abandoned->probed = false;
+        abandoned->probed = abandoned->is_unconfirmed = false;
     }
     fabric->changed |= recabled || !port->probed;
     port->peer = peer;
     port->peer_port = (uint8_t)peer_port;
     port->probed = true;
+    port->is_unconfirmed = false;
 }
 
 void topology_connect(struct fabric *fabric, struct node *a, unsigned a_port, struct node *b, unsigned b_port)
@@ -282,7 +287,7 @@ static size_t spread_routes(struct fabric *fabric, struct node **queue, size_t c
         for (unsigned number = 1; number <= node->port_count; number++) {
             const struct port *port = node_port(node, number);
             if ((next ? relays : number == fabric->local.number) && port->peer && port->probed &&
-                !port->peer->reachable) {
+                !port->is_unconfirmed && !port->peer->reachable) {
                 reroute(fabric, port->peer, node, number);
                 if (port->peer->reachable)
                     queue[count++] = port->peer;

@@ -45,12 +45,14 @@ struct port {
     uint16_t waited_ms[2];                     /* how long the last basic and extended counters took to arrive */
     uint16_t lid;
     uint8_t peer_port;
-    bool probed;    /* its far end has been identified since the link last came up */
-    bool suspect;   /* its counters hint that the link has dropped */
-    bool went_idle; /* it was receiving, and has stopped */
-    bool is_listed; /* seen in the SA query that is under way */
-    bool is_hidden; /* the SA lists its switch, but nothing of this port */
-    bool checking;  /* a PortInfo request is under way */
+    bool probed;         /* its far end has been identified since the link last came up */
+    bool suspect;        /* its counters hint that the link has dropped */
+    bool went_idle;      /* it was receiving, and has stopped */
+    bool is_listed;      /* seen in the SA query that is under way */
+    bool is_hidden;      /* the SA lists its switch, but nothing of this port */
+    bool checking;       /* a PortInfo request is under way */
+    bool is_assumed;     /* its state is that of the last check, since the far end is unchanged */
+    bool is_unconfirmed; /* its peer is that of the last check, and no SMP has crossed the cable yet */
     struct link link;
 };
 
@@ -91,7 +93,8 @@ struct node {
     bool reachable; /* over cables that are up; or, where the SA is in use, listed by it */
     bool is_listed;
     bool ignores_smps, behind_silent_switch, had_dead_end;
-    uint16_t port_reads; /* in this sweep */
+    uint16_t port_reads;       /* in this sweep */
+    unsigned lost_known_hosts; /* only in our own node; see known_cables.c */
     struct backoff smp_backoff;
 
     struct performance_agent agent;
@@ -141,6 +144,7 @@ struct fabric {
     struct map by_lid; /* to the node that last reported that LID */
     uint16_t highest_lid;
     bool started, walked, discovered, changed;
+    bool has_assumptions; /* see known_cables.h */
 
     /* Following changes. */
     uint64_t followed_ns, rerouted_ns, recomputed_ns;
@@ -249,6 +253,8 @@ struct node *topology_add(struct fabric *fabric, uint64_t guid, enum node_type t
 /* The node that a NodeInfo describes, added if it is new; NULL if the attribute makes no sense. */
 struct node *topology_take_node_info(struct fabric *fabric, const uint8_t *info);
 void topology_take_description(struct fabric *fabric, struct node *node, const uint8_t *description);
+/* The same, for a description that is already a name. */
+void topology_name_node(struct fabric *fabric, struct node *node, const char *own);
 /* `number` is the port of an adapter, and means nothing for a switch. */
 void topology_take_lid(struct fabric *fabric, struct node *node, unsigned number, unsigned lid);
 /* Port 0 is a switch's own. */

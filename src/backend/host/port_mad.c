@@ -1,6 +1,7 @@
 #include "backend/host/port_mad.h"
 
 #include "backend/fabric/counter_sweep.h"
+#include "backend/host/average_rates.h"
 #include "backend/mad/access_probe.h"
 
 #include <errno.h>
@@ -127,6 +128,7 @@ static void fill_infiniband(const struct port_mad *mads, const struct device_tas
         if (!fresh)
             row->link.counters[which] = counter_without_rate(port->link.counters[which]);
     }
+    average_rates_of_traffic(task, row, FROM_MAD);
     if (port->peer) {
         row->peer_node = node_label(port->peer->name, port->peer->guid, false);
         row->peer_port = port->peer_port;

@@ -1,4 +1,5 @@
 /* The source of the local ports, and of their counters, VLs, priorities, GIDs and P_Keys. */
+#include "backend/host/average_rates.h"
 #include "backend/host/ethernet.h"
 #include "backend/host/gid_pkey_tables.h"
 #include "backend/host/port_mad.h"
@@ -153,7 +154,9 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
     describe_row(row, reader, device, &port);
     uint64_t present = port_counters_fill_row(&reader->counters, &pass, row);
     ethernet_fill_netdev_traffic(&reader->ethernet, device, present, row);
+    average_rates_of_pauses(task, &reader->ethernet);
     ethernet_fill(&reader->ethernet, task, row);
+    average_rates_of_traffic(task, row, FROM_KERNEL);
     check_rate(reader, &row->link);
     port_mad_fill(&reader->mads, task, present, row);
     if (!row->bytes_source && row->link.counters[TX_BYTES].known)

@@ -2,6 +2,7 @@
 #include "analysis/cluster/file_analysis.h"
 #include "analysis/graph/graph.h"
 #include "backend/device/inventory.h"
+#include "backend/last_run.h"
 #include "backend/mad/access_cache.h"
 #include "cli/commands/check_expect_file.h"
 #include "cli/commands/check_state.h"
@@ -71,6 +72,7 @@ struct check {
     struct output state;
     char state_problem[ERROR_SIZE]; /* the check goes on without its state, so that no fault is hidden */
     bool has_history;
+    bool continues_last_run; /* the sample was taken at once, so it has no rates of its own */
     pattern_list patterns;
     struct snapshot snapshot;
     struct check_answer answer;
@@ -98,13 +100,19 @@ static void load_state(struct check *check, const char *host)
     patterns_forget(&check->patterns, check->analysis);
 }
 
+static bool saw_one_instant(const struct check *check)
+{
+    return !check->options->argument_count && !check->options->settings.interval_ns && !check->has_history;
+}
+
 static void save_state(struct check *check)
 {
     enum health health = check->answer.verdict.health;
+    bool is_quiet = !check->answer.verdict.rests_on_rates && !saw_one_instant(check);
 
     if (state_path && !*check->state_problem)
-        note_write_error(check,
-                         state_save(&check->state, &check->snapshot, &check->options->settings, check->analysis));
+        note_write_error(
+            check, state_save(&check->state, &check->snapshot, &check->options->settings, check->analysis, is_quiet));
     if (*check->state_problem && health != HEALTH_WARNING && health != HEALTH_CRITICAL)
         cli_fail(HEALTH_UNKNOWN, "%s", check->state_problem);
     if (*check->state_problem)
@@ -138,7 +146,8 @@ static void update_verdict(struct check *check)
         .thresholds = options->thresholds,
         .whole_fabric = options->fabric,
         .is_of_a_file = options->argument_count,
-        .saw_one_instant = !options->argument_count && !options->settings.interval_ns && !check->has_history,
+        .saw_one_instant = saw_one_instant(check),
+        .continues_last_run = check->continues_last_run,
         .offers_state = !state_path && !check->answer.names_host,
     };
 
@@ -169,6 +178,33 @@ static bool has_job_warning(const struct snapshot *snapshot)
     return false;
 }
 
+/* Decides what this run takes over from the last, besides the links' histories. */
+static void resume_last_run(struct check *check, uint64_t wall_ns)
+{
+    struct last_run *last = check->options->settings.last_run;
+
+    if (!last)
+        return;
+    check->continues_last_run = !*check->state_problem && check->options->settings.interval_ns && last->was_quiet &&
+                                last_run_is_recent(last->ended_ns, wall_ns);
+    /* A host can be renamed while its link stays up, and --expect compares names. */
+    if (expected.plan || expected.snapshot || !last_run_is_recent(last->walked_ns, wall_ns))
+        last_run_forget_ports(last);
+    if (!last->ports.count)
+        last->walked_ns = wall_ns;
+}
+
+/* Whether a sample that was taken at once leaves open what watching for an interval would have shown. */
+static bool needs_second_sample(const struct check *check, bool is_late)
+{
+    const struct verdict *verdict = &check->answer.verdict;
+
+    /* A device that hangs is not waited for twice. */
+    if (!check->continues_last_run || (is_late && verdict->health >= HEALTH_CRITICAL))
+        return false;
+    return verdict->rests_on_rates || analysis_needs_rates(check->analysis);
+}
+
 /*
  * Samples again until no finding is within its grace period. Objects are dumped only for the first sample, unless a job
  * seems to hang.
@@ -185,10 +221,16 @@ static enum health check_live(struct check *check, struct options *options, stru
     demand.live |= expected.snapshot ? TABLE(GIDS) | TABLE(PKEYS) : 0;
     check->analysis = live_host_analysis(live);
     load_state(check, options->settings.host);
-    for (;;) {
+    resume_last_run(check, io_wall(io));
+    for (;; check->continues_last_run = false) {
+        demand.continues_last_run = check->continues_last_run;
         stream->next(stream, &demand, false, &check->snapshot);
         check->snapshot.at.since_ns = started_ns;
         update_verdict(check);
+        if (needs_second_sample(check, io_now(io) >= deadline_ns)) {
+            analysis_drop_findings(check->analysis);
+            continue;
+        }
         bool watches_job = analysis_suspects_a_job(check->analysis) && !has_job_warning(&check->snapshot) &&
                            job_samples++ < MAX_JOB_SAMPLES && options->settings.interval_ns;
         if ((!check->answer.verdict.may_change && !watches_job) || io_now(io) >= deadline_ns)
@@ -290,6 +332,7 @@ static int run(struct options *options)
 
     refuse_contradictions(options);
     options->settings.access_cache = access_cache_create();
+    options->settings.last_run = state_path && !options->argument_count ? last_run_create() : NULL;
     check.options = options;
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;

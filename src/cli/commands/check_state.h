@@ -11,6 +11,6 @@
  */
 bool state_load(const char *path, const char *host, const struct settings *settings, struct analysis *analysis,
                 char error[ERROR_SIZE]);
-/* Returns 0 or a negative errno. */
+/* Returns 0 or a negative errno. `is_quiet` becomes the next run's `was_quiet`; see struct last_run. */
 int state_save(struct output *output, const struct snapshot *last, const struct settings *settings,
-               struct analysis *analysis);
+               struct analysis *analysis, bool is_quiet);
