@@ -1,4 +1,4 @@
-"""check --state answers from one sample where the last run settles the rest. Otherwise it watches, as without a state."""
+"""check --state answers from one sample where the last run settles the rest, and otherwise watches."""
 import json
 import subprocess
 
