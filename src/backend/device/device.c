@@ -228,6 +228,7 @@ struct device *device_create(struct backend *backend, const struct device_listin
     device->parent_address = device->is_sub_function ? pci_function_above(io, device->path)
                                                      : file_link_name(io, "%s/device/physfn", device->path);
     pthread_mutex_init(&device->describing, NULL);
+    pthread_mutex_init(&device->first_query, NULL);
     pthread_mutex_init(&device->lock, NULL);
     pthread_mutex_init(&device->verbs_lock, NULL);
     pthread_mutex_init(&device->qp_context_lock, NULL);
@@ -251,6 +252,7 @@ void device_release(struct device *device)
     if (!device || atomic_fetch_sub(&device->references, 1) != 1)
         return;
     pthread_mutex_destroy(&device->describing);
+    pthread_mutex_destroy(&device->first_query);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->verbs_lock);
     pthread_mutex_destroy(&device->qp_context_lock);
@@ -353,13 +355,13 @@ struct port_status device_port_cached(struct device *device, size_t position)
     return port;
 }
 
-struct port_status device_port(struct device *device, size_t position, uint64_t max_age_ns)
+static struct port_status query_if_older(struct device *device, size_t position, uint64_t max_age_ns)
 {
     uint64_t now_ns = io_now(device->backend->io);
 
     pthread_mutex_lock(&device->lock);
     struct port_status port = device->ports.items[position];
-    bool query = period_due(port.read_ns, max_age_ns, now_ns) && (!device->querying || !port.read_ns || !max_age_ns);
+    bool query = period_due(port.read_ns, max_age_ns, now_ns) && (!device->querying || !max_age_ns);
     device->querying |= query;
     pthread_mutex_unlock(&device->lock);
     if (!query)
@@ -373,6 +375,18 @@ struct port_status device_port(struct device *device, size_t position, uint64_t 
     device->ports.items[position] = port;
     device->querying = false;
     pthread_mutex_unlock(&device->lock);
+    return port;
+}
+
+struct port_status device_port(struct device *device, size_t position, uint64_t max_age_ns)
+{
+    if (device_port_cached(device, position).read_ns)
+        return query_if_older(device, position, max_age_ns);
+    /* The sources start together, and one query serves them all. */
+    pthread_mutex_lock(&device->first_query);
+    struct port_status port = device_port_cached(device, position);
+    port = port.read_ns ? port : query_if_older(device, position, 0);
+    pthread_mutex_unlock(&device->first_query);
     return port;
 }
 

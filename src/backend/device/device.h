@@ -57,6 +57,7 @@ struct device {
 
     /* From its files. Read these only after device_describe. */
     pthread_mutex_t describing;
+    pthread_mutex_t first_query;   /* of a port's state */
     struct device_listing listing; /* `found`, less netlink's data if --sysfs is another machine's capture */
     const struct driver *driver;
     unsigned chip_id;

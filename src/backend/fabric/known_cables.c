@@ -103,9 +103,11 @@ static bool too_many_hosts_are_lost(const struct mad_request *request)
 {
     const struct node *origin = request->subject;
 
+    if (smp_is_out_of_reach(request))
+        return true;
     while (origin->depth)
         origin = origin->parent;
-    return smp_is_out_of_reach(request) || origin->lost_known_hosts >= MAX_LOST_HOSTS;
+    return origin->lost_known_hosts >= MAX_LOST_HOSTS;
 }
 
 bool known_cables_ask_host(struct fabric *fabric, struct node *node, unsigned number)
@@ -221,7 +223,7 @@ static void read_new_ports(struct fabric *fabric, struct mad_limits limits)
     fabric_run(fabric, limits);
     LIST_EACH (node, fabric->nodes)
         for (unsigned number = 1; number <= (*node)->port_count; number++)
-            if (!sweep_read_time(*node, node_port(*node, number)))
+            if (sweep_address(fabric, *node, number) && !sweep_read_time(*node, node_port(*node, number)))
                 sweep_port(fabric, *node, number);
     fabric_run(fabric, limits);
 }

@@ -227,7 +227,8 @@ static uint64_t period_of(const struct port_counters *counters, const struct raw
 
     if (pass->vls && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS)
         return 0;
-    if (is_unused && pass->skip_unused)
+    if ((is_unused && pass->skip_unused) ||
+        (pass->only_for_verdict && raw->role > BUFFER_OVERRUNS && raw->role < LINK_COUNTER_COUNT))
         return NEVER;
     if (pass->everything)
         return 0;

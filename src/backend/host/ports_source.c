@@ -141,6 +141,7 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
                                  .packets = focus->qp_count || (poll->wanted & TABLE(SAMPLED_QPS) && reader->receiving),
                                  .vls = details & TABLE(VLS),
                                  .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
+                                 .only_for_verdict = poll->demand.only_for_verdict,
                                  .mad_has_wait = reader->mads.has_wide_counters };
     port_counters_read(&reader->counters, &pass);
     if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->counters))
