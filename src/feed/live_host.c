@@ -2,6 +2,7 @@
 
 #include "analysis/analysis.h"
 #include "backend/collector.h"
+#include "base/clock.h"
 #include "base/fatal.h"
 #include "base/thread.h"
 
@@ -12,8 +13,11 @@
 
 /* A change in one of these calls for a new run of analysis. */
 #define ANALYSIS_TRIGGERS (ANALYSIS_LIVE_INPUTS | ANALYSIS_SLOW_INPUTS | ANALYSIS_FABRIC_INPUTS)
-/* Sources that poll at the same tick publish within this time of each other, and are analysed together. */
-enum { GATHER_MS = 5 };
+/*
+ * Sources that poll at the same tick publish within this time of each other, and are analysed and drawn together.
+ * In the first second of a new demand, someone is waiting for its rows, so they get less time.
+ */
+enum { GATHER_MS = 20, HASTY_GATHER_MS = 5 };
 /* Sampling a faster screen more often than this would only shorten the rewind. */
 #define SHORTEST_WATCHED_PERIOD (100 * MILLISECOND)
 
@@ -28,6 +32,7 @@ struct live_host {
     bool has_thread;
     atomic_bool feed_wants_findings;
     _Atomic table_set watched;
+    _Atomic uint64_t demanded_ns;
 
     pthread_mutex_t analysis_lock; /* held while analysis runs, so the feed never takes it; taken first */
     struct analysis *analysis;
@@ -120,7 +125,7 @@ static _Noreturn void *feed_thread(void *argument)
         snapshot_release(&previous);
         previous = snapshot;
         poll(&published, 1, -1);
-        poll(NULL, 0, GATHER_MS);
+        poll(NULL, 0, time_monotonic_ns() < live->demanded_ns + SECOND ? HASTY_GATHER_MS : GATHER_MS);
         eventfd_read(published.fd, &(eventfd_t){ 0 });
     }
 }
@@ -142,6 +147,7 @@ static void set_demand(struct feed *feed, const struct demand *wanted)
     struct live_host *live = feed->owner;
     struct demand demand = *wanted;
 
+    live->demanded_ns = time_monotonic_ns();
     live->feed_wants_findings = demand_tables(wanted) & ANALYSIS_TABLES;
     update_feed_thread(live);
     /* The dashboard starts and stops sweeps itself. */
