@@ -20,19 +20,37 @@ static struct checkpoint *checkpoint_at(struct checkpoints *checkpoints, const s
     return NULL;
 }
 
+static bool is_shortcut(const struct checkpoint *checkpoint, const struct sample_position *wanted,
+                        const struct sample_position *loaded)
+{
+    return sample_leads_to(&checkpoint->position, wanted) &&
+           !(sample_leads_to(loaded, wanted) && loaded->offset >= checkpoint->position.offset);
+}
+
+/* Called with the lock held. */
+static void take_shortcut(struct checkpoints *checkpoints, const struct sample_position *wanted,
+                          struct decoder *decoder, struct sample_position *loaded)
+{
+    for (EACH_CHECKPOINT(each, checkpoints)) {
+        if (each->round.count && is_shortcut(each, wanted, loaded)) {
+            decoder_resume(decoder, &each->round, &each->position.frame);
+            *loaded = each->position;
+        }
+    }
+}
+
 void checkpoints_approach(struct checkpoints *checkpoints, const struct sample_position *wanted,
                           struct decoder *decoder, struct sample_position *loaded)
 {
     if (!checkpoints->seeker)
         return;
     pthread_mutex_lock(&checkpoints->lock);
-    for (EACH_CHECKPOINT(each, checkpoints)) {
-        if (each->round.count && sample_leads_to(&each->position, wanted) &&
-            !(sample_leads_to(loaded, wanted) && loaded->offset >= each->position.offset)) {
-            decoder_resume(decoder, &each->round, &each->position.frame);
-            *loaded = each->position;
-        }
-    }
+    struct checkpoint *nearest = NULL;
+    for (EACH_CHECKPOINT(each, checkpoints))
+        nearest = !nearest && is_shortcut(each, wanted, loaded) ? each : nearest;
+    while (nearest && nearest->is_due)
+        pthread_cond_wait(&checkpoints->changed, &checkpoints->lock);
+    take_shortcut(checkpoints, wanted, decoder, loaded);
     pthread_mutex_unlock(&checkpoints->lock);
 }
 
@@ -57,11 +75,11 @@ static _Noreturn void *checkpoint_thread(void *argument)
         unsigned generation = checkpoints->generation;
         struct decoder decoder = { 0 };
         if (!wanted.frame.body_bytes) {
-            pthread_cond_wait(&checkpoints->wake, &checkpoints->lock);
+            pthread_cond_wait(&checkpoints->changed, &checkpoints->lock);
             continue;
         }
+        take_shortcut(checkpoints, &wanted, &decoder, &loaded);
         pthread_mutex_unlock(&checkpoints->lock);
-        checkpoints_approach(checkpoints, &wanted, &decoder, &loaded);
         bool is_sound = seeker_load(checkpoints->seeker, &wanted, &decoder, &loaded);
         pthread_mutex_lock(&checkpoints->lock);
         struct checkpoint *kept = generation == checkpoints->generation ? checkpoint_at(checkpoints, &wanted) : NULL;
@@ -69,6 +87,7 @@ static _Noreturn void *checkpoint_thread(void *argument)
             round_copy(&kept->round, &decoder.round);
         if (kept)
             kept->is_due = false;
+        pthread_cond_broadcast(&checkpoints->changed);
         decoder_free(&decoder);
     }
 }
@@ -103,7 +122,7 @@ void checkpoints_prepare(struct checkpoints *checkpoints, const struct seeker *s
     if (!checkpoints->seeker) {
         *checkpoints = (struct checkpoints){ .seeker = seeker,
                                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                                             .wake = PTHREAD_COND_INITIALIZER };
+                                             .changed = PTHREAD_COND_INITIALIZER };
         thread_start(&(pthread_t){ 0 }, checkpoint_thread, checkpoints);
     }
     pthread_mutex_lock(&checkpoints->lock);
@@ -114,7 +133,7 @@ void checkpoints_prepare(struct checkpoints *checkpoints, const struct seeker *s
             round_copy(&fresh[i].round, &kept->round);
     }
     replace_all(checkpoints, fresh);
-    pthread_cond_signal(&checkpoints->wake);
+    pthread_cond_signal(&checkpoints->changed);
     pthread_mutex_unlock(&checkpoints->lock);
 }
 

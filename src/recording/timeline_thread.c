@@ -13,6 +13,8 @@
 /* Play skips samples rather than draw more often than MIN_FRAME_TIME, and shortens gaps to LONGEST_GAP. */
 #define MIN_FRAME_TIME (40 * MILLISECOND)
 #define LONGEST_GAP (15 * SECOND)
+/* Each step back starts the history afresh, so that waits until the user has stopped stepping. */
+#define NEXT_STEP_WITHIN (300 * MILLISECOND)
 #define HISTORY_MAX_BYTES ((size_t)16 << 20)
 
 struct cursor {
@@ -27,7 +29,8 @@ struct player {
     struct cursor screen, history;
     struct checkpoints checkpoints;
     struct sample_position history_next;
-    size_t history_until; /* the number of the last sample of the requested history */
+    size_t history_from, history_until; /* the numbers of the first and the last sample of the requested history */
+    uint64_t history_after_ns;
     uint64_t play_ns,
         played_at_ns; /* how far play is past the position, and when that was measured; 0 unless playing */
 };
@@ -100,9 +103,6 @@ static bool update_index(struct player *player, struct pass *pass)
 static void move_to(struct player *player, struct pass *pass, struct sample_position sample)
 {
     checkpoints_approach(&player->checkpoints, &sample, &player->screen.decoder, &player->screen.loaded);
-    /* The next step back may follow at once, so its checkpoint is decoded alongside this sample. */
-    if (pass->request.steps < 0)
-        checkpoints_prepare(&player->checkpoints, player->seeker, &sample);
     while (!seeker_load(player->seeker, &sample, &player->screen.decoder, &player->screen.loaded)) {
         pass->note = "damaged samples were skipped";
         do {
@@ -150,7 +150,11 @@ static void do_request(struct player *player, struct pass *pass)
         continue;
     for (int left = -request->steps; left > 0 && seeker_previous(player->seeker, &sample); left--)
         continue;
+    /* A step back from play or from the present passes the checkpoints of the next steps on its way. */
+    if (request->steps == -1 && !request->move)
+        checkpoints_prepare(&player->checkpoints, player->seeker, &pass->position);
     move_to(player, pass, sample);
+    player->history_after_ns = request->steps < 0 ? time_monotonic_ns() + NEXT_STEP_WITHIN : 0;
     if (request->move == MOVE_TO_TIME && !request->steps && pass->moved && !pass->note)
         pass->note = explain_miss(player, request->time_ns);
 }
@@ -212,6 +216,10 @@ static void begin_history(struct player *player, const struct pass *pass)
                                                  seeker_previous(player->seeker, &before) &&
                                                  before.frame.time_ns <= sample.frame.time_ns;)
         sample = before;
+    player->history_from = sample.number;
+    /* The way from the key sample is also taken a sample at a time, so that a request never waits for all of it. */
+    while (sample.frame.key_distance && seeker_previous(player->seeker, &sample))
+        continue;
     player->history_next = sample;
 }
 
@@ -223,7 +231,8 @@ static void load_history_sample(struct player *player)
 
     pthread_mutex_unlock(&timeline->lock);
     bool due = next->frame.body_bytes && next->number <= player->history_until;
-    bool loaded = due && seeker_load(player->seeker, next, &player->history.decoder, &player->history.loaded);
+    bool loaded = due && seeker_load(player->seeker, next, &player->history.decoder, &player->history.loaded) &&
+                  next->number >= player->history_from;
     bool more = due && seeker_next(player->seeker, next) && next->number <= player->history_until;
     pthread_mutex_lock(&timeline->lock);
     if (!timeline->state.loading_history || timeline->request.history_tables)
@@ -329,7 +338,10 @@ void *timeline_thread_run(void *argument)
         work(&player, &pass, history_pending);
         pthread_mutex_lock(&timeline->lock);
         publish(&player, &pass, request_count != timeline->request_count);
-        while (request_count == timeline->request_count && timeline->state.loading_history &&
+        bool history_waits = timeline->state.loading_history && time_monotonic_ns() < player.history_after_ns;
+        if (history_waits)
+            pass.wake_ns = MIN(pass.wake_ns, player.history_after_ns);
+        while (request_count == timeline->request_count && timeline->state.loading_history && !history_waits &&
                timeline->history_bytes < HISTORY_MAX_BYTES)
             load_history_sample(&player);
         bool history_done = history_pending && !timeline->state.loading_history && !timeline->history_bytes;

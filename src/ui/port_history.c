@@ -141,14 +141,15 @@ static void fill_slot(struct fabric_slot *slot, int64_t number, sampled_block *s
 static void take_fabric(struct history *history, const struct section *ports, const struct moment *at, bool bridge)
 {
     struct map *positions = &history->fabric_positions;
+    /* There is room even if every port is new. */
+    sampled_block *sampled = allocate((positions->count + ports->count) / PORTS_IN_BLOCK + 1, sizeof(*sampled));
 
-    SECTION_EACH (const struct fabric_port_row, port, ports)
-        if (map_get(positions, key_of_fabric_port(port)) == MAP_MISSING)
-            map_put(positions, key_of_fabric_port(port), positions->count);
-    size_t blocks = (positions->count + PORTS_IN_BLOCK - 1) / PORTS_IN_BLOCK;
-    sampled_block *sampled = allocate(blocks, sizeof(*sampled));
     SECTION_EACH (const struct fabric_port_row, port, ports) {
-        uint32_t position = map_get(positions, key_of_fabric_port(port));
+        size_t position = map_get(positions, key_of_fabric_port(port));
+        if (position == MAP_MISSING) {
+            position = positions->count;
+            map_put(positions, key_of_fabric_port(port), position);
+        }
         for (enum metric metric = 0; metric < LINK_METRIC_COUNT; metric++) {
             struct heat heat = heat_of(metric, port, &port->link, at, true);
             bool first_sample = heat.kind == HEAT_UNKNOWN && !port->link.counters[TX_PACKETS].has_rate;
@@ -156,6 +157,7 @@ static void take_fabric(struct history *history, const struct section *ports, co
                 first_sample ? HEAT_NONE : heat_pack(heat);
         }
     }
+    size_t blocks = (positions->count + PORTS_IN_BLOCK - 1) / PORTS_IN_BLOCK;
     for (int64_t slot = history->now - bridge; slot <= history->now; slot++)
         fill_slot(&history->fine[slot % FINE_SLOTS], slot, sampled, blocks, false);
     int64_t span = history->now / SLOTS_IN_COARSE;
