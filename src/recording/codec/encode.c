@@ -113,6 +113,15 @@ static bool has_new_event(struct encoder *encoder, const struct round *round)
     return found;
 }
 
+/* A key sample is many times as large as the others, so its buffers are not kept. */
+static void shrink_after_key(const struct encoder *encoder, struct packer *packer)
+{
+    if (encoder->since_key == 1) {
+        packer_free(packer);
+        *packer = (struct packer){ 0 };
+    }
+}
+
 bool encoder_add_round(struct encoder *encoder, const struct round *round)
 {
     struct frame *frame = &encoder->frame;
@@ -124,8 +133,10 @@ bool encoder_add_round(struct encoder *encoder, const struct round *round)
     size_t plain_bytes = SIZE_BYTES + encoder->sample.symbols.count + encoder->sample.bits.count;
     if (!fits || ZSTD_compressBound(plain_bytes) > FRAME_MAX_BYTES)
         return false;
-    frame->body_bytes = (uint32_t)compress(encoder, plain_bytes);
     frame->key_distance = encoder->since_key++ ? (uint32_t)key_distance : 0;
+    shrink_after_key(encoder, &encoder->table);
+    frame->body_bytes = (uint32_t)compress(encoder, plain_bytes);
+    shrink_after_key(encoder, &encoder->sample);
     encoder->change_bytes += frame->key_distance ? frame->body_bytes : 0;
     frame->time_ns = round->items[0].wall_ns;
     if (has_new_event(encoder, round))
