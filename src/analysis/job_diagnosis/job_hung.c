@@ -80,19 +80,24 @@ static size_t count_stopped(const struct job *job)
     return 2 * stopped > job->ranks.count ? 0 : stopped;
 }
 
-/* The stopped rank that a silent job may be waiting for. Only a job that was seen to stop with it makes that sure. */
+/*
+ * The stopped rank that a silent job may be waiting for. That is sure only if the job was seen to stop with it, and
+ * unlikely if the job had long been silent.
+ */
 static struct suspect stopped_suspect(const struct job *job)
 {
     struct member first = { 0 };
 
     if (!job->is_silent || !count_stopped(job) || !count_in_state(job, PROCESS_STOPPED, STOPPED_S, &first))
         return (struct suspect){ 0 };
-    bool stopped_together =
-        job->was_moving && !first.rank->state_is_first && job->silent_s <= first.rank->state_s + 2 * QUIET_S;
-    return (struct suspect){ first.host, first.rank,
-                             stopped_together                               ? CONFIDENCE_HIGH
-                             : others_seem_to_wait(job, count_stopped(job)) ? CONFIDENCE_MEDIUM
-                                                                            : CONFIDENCE_LOW };
+    struct suspect suspect = { first.host, first.rank, CONFIDENCE_LOW };
+    if (job->silent_s > first.rank->state_s + 2 * QUIET_S)
+        return suspect;
+    if (job->was_moving && !first.rank->state_is_first)
+        suspect.confidence = CONFIDENCE_HIGH;
+    else if (others_seem_to_wait(job, count_stopped(job)))
+        suspect.confidence = CONFIDENCE_MEDIUM;
+    return suspect;
 }
 
 /* Returns false if the suspect is none, or less sure than `least`. */
@@ -109,8 +114,8 @@ static bool raise_stopped_rank(const struct job *job, enum confidence least)
                      suspect_words(suspect).text, more_words(count_stopped(job)).text);
     FORMAT(finding->evidence, "%s; this rank is in state T", silence_words(job).text);
     if (suspect.confidence < CONFIDENCE_HIGH)
-        ADD_CLAUSE(finding->evidence, "the job was not seen to stop with it, %s",
-                   hangs ? "but most other ranks spin" : "and no rank seems to wait for it");
+        ADD_CLAUSE(finding->evidence, "the job was not seen to stop with it%s",
+                   hangs ? ", but most other ranks spin" : "");
     FORMAT(finding->advice, "A signal or a debugger has stopped it. To resume it, run kill -CONT %u on %s.",
            suspect.rank->pid, suspect.host->name);
     return true;

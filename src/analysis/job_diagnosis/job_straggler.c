@@ -87,8 +87,9 @@ void rule_job_straggler(struct job_analysis *analysis, struct job *job)
 
     /* Beside a long pause, too few readings are left to tell the job's rate. */
     bool has_rate = means.is_known && means.pause_share <= LONGEST_PAUSE_SHARE;
-    if (has_rate)
-        job->top_packets_per_s = fmax(job->top_packets_per_s, means.packets_per_s);
+    /* Its best rate includes every pause, so that a job with long iterations does not seem to slow down by chance. */
+    if (means.is_known)
+        job->top_packets_per_s = fmax(job->top_packets_per_s, means.packets_per_s * (1 - means.pause_share));
     if (job->has_cause || !job->was_moving || job->gone.count ||
         (job->is_silent && job->silent_s > job->longest_pause_s))
         return;

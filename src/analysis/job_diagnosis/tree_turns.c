@@ -143,9 +143,10 @@ static struct standings standings_of(const struct search *search, struct member 
     LIST_EACH (peer, member.rank->peers) {
         if (peer->balance.is_known && !peer->balance.sums.has_moved)
             continue;
-        enum standing standing = !find_pair(search, member, peer, &pair) ? STANDING_UNKNOWN
-                                 : search->is_silent                     ? standing_in_silence(&pair, &all)
-                                                     : standing_in_motion(&pair, search->least_waiting_share, &all);
+        enum standing standing = STANDING_UNKNOWN;
+        if (find_pair(search, member, peer, &pair))
+            standing = search->is_silent ? standing_in_silence(&pair, &all)
+                                         : standing_in_motion(&pair, search->least_waiting_share, &all);
         all.peers[standing]++;
         all.parent = standing == STANDING_SENDS_FIRST ? pair.peer : all.parent;
     }

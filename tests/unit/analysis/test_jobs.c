@@ -389,12 +389,25 @@ static void stop_one_idle_worker(struct process_row *process, unsigned host)
     stop_a_rank_that_is_not_needed(process, host);
 }
 
+static void poll_idly(struct process_row *process, unsigned host)
+{
+    go_idle(process, host);
+    process->state = PROCESS_RUNNING;
+}
+
+static void stop_one_polling_worker(struct process_row *process, unsigned host)
+{
+    poll_idly(process, host);
+    stop_a_rank_that_is_not_needed(process, host);
+}
+
 static void a_stopped_process_is_a_hang_only_if_the_job_waits_for_it(void **state)
 {
     struct outcome never_moved = outcome_of_changes(go_idle, stop_one_idle_worker, 200, NULL);
 
     assert_true(never_moved.informed);
     assert_false(never_moved.warned);
+    assert_false(outcome_of_changes(poll_idly, poll_idly, 100, stop_one_polling_worker).warned);
     assert_false(outcome_of_changes(stop_one_idle_worker, stop_one_idle_worker, 200, NULL).warned);
     /* The job had long been idle; it went on without the process, and then paused; it stopped with the process. */
     assert_false(outcome_of_changes(NULL, go_idle, 100, stop_one_idle_worker).warned);
