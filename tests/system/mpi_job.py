@@ -18,6 +18,15 @@ def job_findings(sample):
     return [finding for finding in sample.get("findings", []) if finding["kind"] in JOB_KINDS]
 
 
+def median_rate(samples):
+    return statistics.median(row["rx_packets_per_s"] or 0 for sample in samples for row in sample["processes"]
+                             if row["qps"])
+
+
+class TooLate(AssertionError):
+    """The fault was not named in time. A wrong answer is never this."""
+
+
 class MpiJob:
     """The first half of the ranks use rxe_va, and the rest rxe_vb."""
 
@@ -38,9 +47,12 @@ class MpiJob:
         return {row["pid"] for row in sample.get("processes", []) if row["rx_packets_per_s"]} == set(self.pids)
 
     def is_fast(self):
-        """Whether a round of the job, 102 packets, is short beside a slow rank's nap of 200 ms."""
-        rates = [row["rx_packets_per_s"] or 0 for sample in self.watch(5) for row in sample["processes"] if row["qps"]]
-        return statistics.median(rates) > 1500
+        """Whether a round of the job, about 100 packets, is short beside a slow rank's nap of 200 ms."""
+        return median_rate(self.watch(5)) > 1500
+
+    def stayed_fast_while_slowed(self):
+        """The same, for each third of the last 30 samples, in which each round also had a nap."""
+        return all(median_rate(self.parsed[start:][:10]) > 375 for start in (-30, -20, -10))
 
     def samples(self):
         lines = self.output.read_text().split("\n")[:-1] if self.output.exists() else []
@@ -67,7 +79,8 @@ class MpiJob:
                 if found:
                     assert len(found) == 1, found
                     return found[0], min(time_of(sample) - start, count)
-            assert len(later) < 60, f"nothing was found after {command}; the last sample is {later[-1]}"
+            if len(later) >= 60:
+                raise TooLate(f"nothing was found after {command}; the last sample is {later[-1]}")
 
         return eventually(probe, 600, "a finding")
 
@@ -79,7 +92,8 @@ class MpiJob:
         finding, seconds = self.first_finding(command)
         assert (finding["kind"], finding["host"], finding["pid"]) == (kind, "lab", self.pids[rank]), finding
         assert words in finding["message"] and finding["job"] == "slurm:77" and not finding["own_fault"], finding
-        assert seconds <= limit
+        if seconds > limit:
+            raise TooLate(f"{kind} took {seconds:.1f} s")
         return seconds
 
     # Each of these gives the job a fault, checks the finding, and returns the seconds that it took.
