@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from common import BUILD, Result
 
-# The rules were developed on seeds below 10,000.
-FIRST_SEED = 700000
+# The rules were developed on lower seeds. After looking into a job of this run, move on to new ones.
+FIRST_SEED = 900000
 SIZES = (64, 100, 256, 500, 1024)
 TRIALS_OF_EACH = 4
 

@@ -168,8 +168,9 @@ static bool is_late(const struct search *search, const struct standings *own)
 {
     if (!waits_for_children(own, 0))
         return false;
+    /* A leaf whose usual balance was learnt while it waited would pass for a root with one child. */
     if (!own->parent.rank)
-        return own->sees_peer_wait;
+        return own->sees_peer_wait && own->peers[STANDING_BEHIND] > 1;
     struct standings parent = standings_of(search, own->parent);
     return waits_for_children(&parent, 1) && (own->sees_peer_wait || parent.sees_peer_wait);
 }

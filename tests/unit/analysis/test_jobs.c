@@ -120,11 +120,11 @@ static void each_host_of_a_tree_is_told_from_its_ancestors(void **state)
     }
 }
 
-/* This job's iterations take a quarter of the interval, so some hosts are never sampled while they wait. */
+/* These jobs' iterations take 0.25 s and 1.5 s, so each host is sampled at the same few points of them. */
 static void samples_that_keep_step_with_a_job_blame_no_other_host(void **state)
 {
-    struct outcome outcome = run_faulty_job(random_job(105, 256, TREE, MPI, JOB_RANK_SLOW));
-    assert_false(outcome.named_other_host);
+    assert_false(run_faulty_job(random_job(105, 256, TREE, MPI, JOB_RANK_SLOW)).named_other_host);
+    assert_false(run_faulty_job(random_job(800476, 100, TREE, MPI, JOB_RANK_SLOW)).named_other_host);
 }
 
 static bool leads_elsewhere(const void *row, const void *lid)
