@@ -52,7 +52,6 @@ class Slurm:
             SelectTypeParameters=CR_CPU
             SlurmdParameters=config_overrides
             SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0
-            ReturnToService=2
             {more_settings}
             PartitionName=all Nodes=ALL Default=YES
             """ + "".join(f"NodeName={node} NodeHostName={host} NodeAddr=127.0.0.1 Port={port} CPUs=16\n"
@@ -101,7 +100,7 @@ class Slurm:
 
 
 @contextmanager
-def running_cluster(kind=Slurm, more_settings=""):
+def running_cluster(kind=Slurm, more_settings="ReturnToService=2"):
     if not shutil.which("slurmctld", path=ENV["PATH"]):
         pytest.skip("slurmctld is not installed")
     # The path of munge's socket must be short.

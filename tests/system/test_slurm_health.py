@@ -130,7 +130,8 @@ def test_slurm_drains_and_resumes(tmp_path):
         [ "$SLURMD_NODENAME" = n1 ] && flock -n 8 && [ -e settings ] || exit 0
         env -u PATH {HEALTH_CHECK} ./settings && mv settings answered""")
     # At an interval of 1 s, slurmctld never gets to ping a resumed node, and so gives it no jobs.
-    settings = f"HealthCheckProgram={program}\nHealthCheckInterval=3\nRebootProgram=/bin/true"
+    # With ReturnToService=2, it would itself resume the node that the administrator sets down.
+    settings = f"HealthCheckProgram={program}\nHealthCheckInterval=3\nRebootProgram=/bin/true\nReturnToService=0"
     with running_cluster(more_settings=settings) as slurm:
         node = Node(slurm, tmp_path)
         check_a_dead_rail_drains_and_failed_qps_do_not(node)
