@@ -32,6 +32,16 @@ int ioctl(int fd, unsigned long request, ...)
     return 0;
 }
 
+struct mnl_socket *mnl_socket_open2(int bus, int flags)
+{
+    return (struct mnl_socket *)&kernel;
+}
+
+int mnl_socket_close(struct mnl_socket *nl)
+{
+    return 0;
+}
+
 ssize_t mnl_socket_sendto(const struct mnl_socket *nl, const void *request, size_t size)
 {
     kernel.calls++;
