@@ -68,7 +68,10 @@ rdmatop = executable(
   link_with: cli,
   install: true,
 )
-subdir('src/docgen')
+# The portable file comes without a manual page, and may be built for a machine whose programs cannot run here.
+if not get_option('portable')
+  subdir('src/docgen')
+endif
 
 install_subdir('themes', install_dir: get_option('datadir') / 'rdmatop')
 install_subdir('contrib', install_dir: get_option('datadir') / 'rdmatop', exclude_directories: 'systemd')
