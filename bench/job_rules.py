@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from common import BUILD, Result
 
 # The rules were developed on lower seeds. After looking into a job of this run, move on to new ones.
-FIRST_SEED = 900000
+FIRST_SEED = 1000000
 SIZES = (64, 100, 256, 500, 1024)
 TRIALS_OF_EACH = 4
 

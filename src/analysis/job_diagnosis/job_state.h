@@ -7,6 +7,8 @@
 enum { BALANCE_WINDOW = 32, RANK_WINDOW = 16, PSN_MASK = 0xffffff };
 /* Flow control sends a few packets that nothing answers, so balances within this many count as equal. */
 enum { BALANCE_TOLERANCE = 3 };
+/* A balance's usual value is learnt from this many of its first readings. */
+enum { LEARNING_READINGS = 16 };
 /* A balance that is read twice is one at which the party rested; in a transfer, it never repeats. */
 enum { RESTING_READINGS = 2 };
 /* Fewer hosts or ranks cannot have an odd one out. */
@@ -49,7 +51,8 @@ struct resting_level {
 
 /* The balance of a rank's QPs to one other rank. */
 struct peer_balance {
-    uint32_t host, pid; /* `host` is a position */
+    uint32_t host, pid;   /* `host` is a position */
+    bool was_learnt_late; /* while the job was slow, so its usual value may be the one at which the two wait */
     struct balance balance;
 };
 
@@ -241,6 +244,7 @@ struct last_party staircase_of_moving_job(const struct job *job, double least_wa
 bool job_is_at_rest(const struct job *job);
 
 /* tree_turns.c */
+void tree_note_slowness(struct job *job);
 struct last_party tree_of_silent_job(const struct job_analysis *analysis, const struct job *job);
 struct last_party tree_of_moving_job(const struct job_analysis *analysis, const struct job *job,
                                      double least_waiting_share);

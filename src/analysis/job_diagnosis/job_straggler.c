@@ -98,6 +98,8 @@ void rule_job_straggler(struct job_analysis *analysis, struct job *job)
     bool has_slowed = speed_share < SLOWED_SHARE;
     bool by_cpu = means.idlest && idlest_holds_others_up(&means, has_slowed, speed_share);
     struct last_party last = staircase_of_moving_job(job, least_waiting_share);
+    if (has_slowed)
+        tree_note_slowness(job);
     if (!last.party && has_slowed)
         last = tree_of_moving_job(analysis, job, least_waiting_share);
     bool by_psn = last.party && (last.is_exact || has_slowed);

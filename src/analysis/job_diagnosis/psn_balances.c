@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* A pause adds no more readings than this to the window, so that a checkpoint cannot fill it. */
-enum { MAX_REPEATS = 2, READINGS_FOR_USUAL = 8 };
+enum { MAX_REPEATS = 2, READINGS_FOR_USUAL = LEARNING_READINGS / 2 };
 /* A rank of a binomial tree among a million has no more. */
 enum { MAX_PEERS = 20 };
 
@@ -97,7 +97,7 @@ static void take_sums(struct balance *balance, bool is_complete)
         return;
     balance->has_been_zero |= !balance->now && balance->sent;
     balance->window[balance->readings++ % BALANCE_WINDOW] = balance->now;
-    if (balance->readings >= READINGS_FOR_USUAL && balance->readings <= 2 * READINGS_FOR_USUAL && !balance->is_still)
+    if (balance->readings >= READINGS_FOR_USUAL && balance->readings <= LEARNING_READINGS && !balance->is_still)
         learn_usual(balance);
     else if (balance->has_usual && !balance->is_still)
         count_side(balance, balance->now);

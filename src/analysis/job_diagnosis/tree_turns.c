@@ -58,10 +58,11 @@ static bool find_pair(const struct search *search, struct member member, const s
 
     *pair = (struct rank_pair){ .own = &peer->balance,
                                 .peer = { &hosts[peer->host], rank_of_pid(&hosts[peer->host], peer->pid) } };
-    if (!pair->peer.rank || pair->peer.rank->job != member.rank->job)
+    if (!pair->peer.rank || pair->peer.rank->job != member.rank->job || peer->was_learnt_late)
         return false;
     LIST_EACH (back, pair->peer.rank->peers)
-        pair->far = &hosts[back->host] == member.host && back->pid == member.rank->pid ? &back->balance : pair->far;
+        if (&hosts[back->host] == member.host && back->pid == member.rank->pid && !back->was_learnt_late)
+            pair->far = &back->balance;
     const struct balance *own = pair->own, *far = pair->far;
     if (!far || !own->is_known || !far->is_known || (!own->has_usual && !far->has_usual) ||
         (own->has_usual && far->has_usual && !is_near(own->usual, -far->usual)))
@@ -205,6 +206,13 @@ static struct last_party find_late_party(const struct search *search)
         last.party = party;
     }
     return 2 * waiting > connected ? last : (struct last_party){ 0 };
+}
+
+void tree_note_slowness(struct job *job)
+{
+    LIST_EACH (member, job->ranks)
+        LIST_EACH (peer, member->rank->peers)
+            peer->was_learnt_late |= peer->balance.readings < LEARNING_READINGS;
 }
 
 struct last_party tree_of_silent_job(const struct job_analysis *analysis, const struct job *job)

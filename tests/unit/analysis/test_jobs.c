@@ -127,6 +127,15 @@ static void samples_that_keep_step_with_a_job_blame_no_other_host(void **state)
     assert_false(run_faulty_job(random_job(800476, 100, TREE, MPI, JOB_RANK_SLOW)).named_other_host);
 }
 
+/* Two of this job's QPs tie, and are paired only by their PSNs, once the job is slow enough for them to rest. */
+static void a_pair_that_is_found_after_the_slowdown_blames_nobody(void **state)
+{
+    struct watched_job watch = watch_job(random_job(900467, 256, TREE, MPI, JOB_RANK_SLOW), false, 6);
+
+    assert_false(watch_until(&watch, 50).named_other_host);
+    watch_end(&watch);
+}
+
 static bool leads_elsewhere(const void *row, const void *lid)
 {
     return ((const struct qp_row *)row)->peer_lid != *(const unsigned *)lid;
@@ -440,6 +449,7 @@ int main(void)
         cmocka_unit_test(a_straggler_is_named_whether_it_spins_or_sleeps),
         cmocka_unit_test(each_host_of_a_tree_is_told_from_its_ancestors),
         cmocka_unit_test(samples_that_keep_step_with_a_job_blame_no_other_host),
+        cmocka_unit_test(a_pair_that_is_found_after_the_slowdown_blames_nobody),
         cmocka_unit_test(a_straggler_that_dies_does_not_seem_to_have_finished),
         cmocka_unit_test(nobody_is_named_if_the_faulty_host_is_not_watched),
         cmocka_unit_test(a_host_that_stops_answering_is_no_finding),
