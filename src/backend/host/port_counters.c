@@ -227,8 +227,9 @@ static uint64_t period_of(const struct port_counters *counters, const struct raw
 
     if (pass->vls && strcasestr(raw->name, "vl") && raw->group != GROUP_COUNTERS)
         return 0;
-    if ((is_unused && pass->skip_unused) ||
-        (pass->only_for_verdict && raw->role > BUFFER_OVERRUNS && raw->role < LINK_COUNTER_COUNT))
+    if (is_unused && pass->skip_unused)
+        return NEVER;
+    if (raw->group == GROUP_COUNTERS && raw->role != NO_ROLE && pass->needless >> raw->role & 1 && !raw->counter.known)
         return NEVER;
     if (pass->everything)
         return 0;

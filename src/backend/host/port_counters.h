@@ -33,7 +33,7 @@ struct counter_pass {
     const struct port_status *port;
     bool everything, packets, vls; /* read these now, whatever their usual period */
     bool skip_unused;              /* skip the counters that are not part of the port's row */
-    bool only_for_verdict;         /* also skip those that no finding rests on */
+    uint64_t needless;             /* a bit for each role whose files in counters/ need no first reading */
     bool mad_has_wait;
 };
 

@@ -108,6 +108,18 @@ void port_mad_read(struct port_mad *mads, struct device_task *task, const struct
     report_status(mads, task);
 }
 
+uint64_t port_mad_fresh_counters(const struct port_mad *mads, const struct device_task *task, uint32_t number)
+{
+    const struct node *self = mads->fabric ? fabric_self(mads->fabric) : NULL;
+    uint64_t fresh = 0;
+
+    if (!self || sweep_read_time(self, node_port(self, number)) < task->poll.started_ns)
+        return 0;
+    for (enum link_counter which = 0; which < LINK_COUNTER_COUNT; which++)
+        fresh |= (uint64_t)node_port(self, number)->link.counters[which].known << which;
+    return fresh;
+}
+
 static bool omni_path_is_fresh(const struct port_mad *mads, const struct device_task *task)
 {
     return mads->omni_path_counters.read_ns >= task->poll.started_ns;

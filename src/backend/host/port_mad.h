@@ -19,6 +19,8 @@ struct port_mad {
 
 /* With `has_files`, sysfs has the counters, so they are read by MAD only if that gives wider ones. */
 void port_mad_read(struct port_mad *mads, struct device_task *task, const struct port_status *port, bool has_files);
+/* A bit for each of an InfiniBand port's counters that this poll has read by MAD. */
+uint64_t port_mad_fresh_counters(const struct port_mad *mads, const struct device_task *task, uint32_t number);
 /* For a reader of the cable's registers, in place of the above: its discovered cable, or NULL without MADs. */
 struct fabric *port_mad_follow_cable(struct port_mad *mads, struct device_task *task, const struct port_status *port);
 /* Fills in the counters that have no bit in `present`, or that MADs have wider, then the peer and stall ratio. */

@@ -109,6 +109,19 @@ static bool needs_only_state(const struct device_task *task, const struct port_s
            (task->poll.demand.only_for_verdict && !device_counts_port(task->device, port));
 }
 
+/*
+ * Each file in counters/ costs a firmware command, and two MADs give them all. A check also has no use for the counters
+ * after BUFFER_OVERRUNS. Returns the roles whose files it can skip.
+ */
+static uint64_t read_mads_first(struct device_task *task, struct port_reader *reader, const struct port_status *port)
+{
+    uint64_t unused = (UINT64_C(1) << LINK_COUNTER_COUNT) - (UINT64_C(2) << BUFFER_OVERRUNS);
+
+    port_mad_read(&reader->mads, task, port, false);
+    /* check_rate needs the kernel's counters. */
+    return unused | (reader->link.speed == SPEED_SDR ? 0 : port_mad_fresh_counters(&reader->mads, task, port->number));
+}
+
 static void read_port(struct device_task *task, struct port_reader *reader, size_t position)
 {
     const struct source_poll *poll = &task->poll;
@@ -141,15 +154,17 @@ static void read_port(struct device_task *task, struct port_reader *reader, size
                                  .packets = focus->qp_count || (poll->wanted & TABLE(SAMPLED_QPS) && reader->receiving),
                                  .vls = details & TABLE(VLS),
                                  .skip_unused = poll->thorough && !(details & TABLE(COUNTERS)),
-                                 .only_for_verdict = poll->demand.only_for_verdict,
                                  .mad_has_wait = reader->mads.has_wide_counters };
+    if (poll->demand.only_for_verdict)
+        pass.needless = read_mads_first(task, reader, &port);
     port_counters_read(&reader->counters, &pass);
     if (ethernet_watch_carriers(&reader->ethernet, task, &port, &reader->counters))
         describe_link(reader, task, &port);
     /* Skip virtual functions: there can be hundreds, and their pauses and errors are the physical port's. */
     if (!device_mirrors_parent(device) || focused || !reader->counters.has_files)
         ethernet_read(&reader->ethernet, task, &port, &reader->counters);
-    port_mad_read(&reader->mads, task, &port, port_counters_has_group(&reader->counters, GROUP_COUNTERS));
+    if (!poll->demand.only_for_verdict)
+        port_mad_read(&reader->mads, task, &port, port_counters_has_group(&reader->counters, GROUP_COUNTERS));
 
     struct port_row *row = task_row(task, TABLE_PORTS);
     describe_row(row, reader, device, &port);
