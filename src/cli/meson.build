@@ -2,6 +2,7 @@
 cli = static_library(
   'cli',
   'commands/cable.c',
+  'commands/capture.c',
   'commands/check.c',
   'commands/check_unmatched_names.c',
   'commands/check_expect_file.c',

@@ -115,7 +115,8 @@ void print_schema(void)
            "\"simulated\"],\n"
            "\"properties\": {\n"
            "\"schema\": {\"const\": %d}, \"time\": {\"type\": \"string\", \"format\": \"date-time\"},\n"
-           "\"host\": {\"type\": \"string\"}, \"simulated\": {\"type\": \"boolean\"}",
+           "\"host\": {\"type\": \"string\"}, \"simulated\": {\"type\": \"boolean\"},\n"
+           "\"captured\": {\"const\": true}",
            JSON_SCHEMA);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         if (tables[id]->flags & TABLE_INTERNAL)

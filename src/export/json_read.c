@@ -95,6 +95,8 @@ static void set_header_value(struct document *document, const char *key, const j
         snapshot->host = name_of(json_string_value(value));
     } else if (strcmp(key, "simulated") == 0) {
         snapshot->simulated = json_is_true(value);
+    } else if (strcmp(key, "captured") == 0) {
+        snapshot->captured = json_is_true(value);
     }
 }
 
@@ -104,7 +106,8 @@ static bool read_member_value(struct document *document, const char *key)
     enum table_id table = table_named(key);
     bool is_table = table != TABLE_COUNT;
 
-    if (is_table ? document->reader->unwanted & TABLE_BIT(table) : !words_have("schema time host simulated", key))
+    if (is_table ? document->reader->unwanted & TABLE_BIT(table)
+                 : !words_have("schema time host simulated captured", key))
         return json_scanner_skip(input, IN_DOCUMENT);
     if (is_table && json_scanner_accept(input, '['))
         return read_table(document, table);

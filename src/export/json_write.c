@@ -107,6 +107,8 @@ void json_write(FILE *out, const struct snapshot *snapshot, const struct selecti
     writer_put_json(writer, value_of_text(snapshot->host), UNIT_PLAIN);
     PUT(writer, ",\"simulated\":");
     writer_put_json(writer, BOOLEAN(snapshot->simulated), UNIT_PLAIN);
+    if (snapshot->captured)
+        PUT(writer, ",\"captured\":true");
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
             put_table(writer, snapshot->sections[table], &order, &snapshot->at);

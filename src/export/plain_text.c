@@ -63,8 +63,7 @@ void plain_text_write(FILE *out, const struct snapshot *snapshot, const struct s
     char time[VALUE_TEXT_SIZE];
     row_order order = { 0 };
 
-    fprintf(out, "%s  %s%s\n", snapshot->host, time_format(time, snapshot->wall_ns),
-            snapshot->simulated ? "  SIMULATED" : "");
+    fprintf(out, "%s  %s%s\n", snapshot->host, time_format(time, snapshot->wall_ns), SNAPSHOT_MARK(snapshot, "  ", ""));
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (selection_rows(selection, snapshot, table, &order))
             plain_text_write_table(out, snapshot->sections[table], &order, &snapshot->at, selection);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/fatal.h"
 #include "base/thread.h"
+#include "capture/player.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -192,6 +193,19 @@ static bool next(struct sample_stream *stream, const struct demand *wanted, bool
     return true;
 }
 
+static bool next_captured(struct sample_stream *stream, const struct demand *wanted, bool more,
+                          struct snapshot *snapshot)
+{
+    struct live_host *live = stream->owner;
+    struct demand demand = *wanted;
+
+    analysis_add_inputs(&demand, live->backend.settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC));
+    bool is_new = player_next(player_of(live->backend.io), &demand, snapshot);
+    if (demand_tables(&demand) & ANALYSIS_TABLES)
+        analyse(live, snapshot, true);
+    return is_new;
+}
+
 static bool next_watched(struct sample_stream *stream, const struct demand *unused, bool more,
                          struct snapshot *snapshot)
 {
@@ -209,7 +223,7 @@ struct live_host *live_host_open(struct io *io, const struct settings *settings,
 
     *live = (struct live_host){
         .feed = { .owner = live, .demand = set_demand, .latest = latest, .watch = watch },
-        .stream = { .owner = live, .next = next, .title = "this host" },
+        .stream = { .owner = live, .next = player_of(io) ? next_captured : next, .title = "this host" },
         .watched_stream = { .owner = live, .next = next_watched, .title = "this host" },
         .watched_cursor.min_period_ns = SHORTEST_WATCHED_PERIOD,
         .analysis = analysis_create(thresholds, settings->interval_ns),

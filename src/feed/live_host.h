@@ -12,7 +12,7 @@ struct thresholds;
 /* The arguments must outlive it. It is never closed, since quitting must not wait for a stuck thread. */
 struct live_host *live_host_open(struct io *io, const struct settings *settings, const struct thresholds *thresholds);
 struct feed *live_host_feed(struct live_host *live);
-/* Its samples are those of collector_next. */
+/* Its samples are those of collector_next, or of player_next for a capture, which has no feed. */
 struct sample_stream *live_host_stream(struct live_host *live);
 /* A sample at each tick of whatever the feed is asked for. This stream ignores its own demand. */
 struct sample_stream *live_host_watched_stream(struct live_host *live);

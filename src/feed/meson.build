@@ -4,8 +4,9 @@ feed = static_library(
   'demo_job.c',
   'fast_demo.c',
   'live_host.c',
+  'still_feed.c',
   include_directories: src,
   c_args: strict,
-  link_with: [backend, sim, analysis],
+  link_with: [backend, sim, analysis, capture],
   dependencies: [threads],
 )

@@ -2,6 +2,15 @@
 
 #include "model/host_rows.h"
 
+const char *snapshot_mark(char out[SNAPSHOT_MARK_SIZE], const struct snapshot *snapshot, const char *before,
+                          const char *after)
+{
+    const char *mark = !snapshot->captured ? "SIMULATED" : snapshot->simulated ? "SIMULATED CAPTURE" : "CAPTURE";
+    return snapshot->simulated || snapshot->captured
+               ? format_into(out, SNAPSHOT_MARK_SIZE, "%s%s%s", before, mark, after)
+               : "";
+}
+
 void snapshot_release(struct snapshot *snapshot)
 {
     for (enum table_id id = 0; id < TABLE_COUNT; id++)

@@ -6,6 +6,8 @@
 /* The most memory that the rows of one snapshot from a file or a stream may take. */
 #define SNAPSHOT_MAX_BYTES ((size_t)512 << 20)
 
+enum { SNAPSHOT_MARK_SIZE = 32 };
+
 /* Everything known about one host at one moment. A table that was not collected is NULL. */
 struct snapshot {
     const struct section *sections[TABLE_COUNT];
@@ -13,7 +15,14 @@ struct snapshot {
     uint64_t wall_ns;
     const char *host;
     bool simulated;
+    bool captured; /* decoded from a file of rdmatop capture */
 };
+
+/* SIMULATED, CAPTURE or both, between those two texts. It is empty for values read from real hardware. */
+const char *snapshot_mark(char out[SNAPSHOT_MARK_SIZE], const struct snapshot *snapshot, const char *before,
+                          const char *after);
+
+#define SNAPSHOT_MARK(snapshot, before, after) snapshot_mark((char[SNAPSHOT_MARK_SIZE]){ 0 }, snapshot, before, after)
 
 void snapshot_release(struct snapshot *snapshot);
 /* Replaces `to`, and shares the sections. */

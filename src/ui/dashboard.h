@@ -16,7 +16,7 @@ struct preferences {
 /* What the dashboard shows. */
 struct dashboard_input {
     struct feed *feed;
-    /* One of these three is behind the feed. A replay of several hosts also has a cluster. */
+    /* One of these three is behind the feed, except for a capture. A replay of several hosts also has a cluster. */
     struct live_host *live;
     struct cluster *cluster;
     struct replay_feed *replay;

@@ -78,8 +78,7 @@ void header_draw(const struct ui *ui, struct pen pen, const struct headline *hea
     pen_at_end(&pen, ROLE_TEXT, "  %s ", ui->snapshot.wall_ns ? ui_clock(text, ui->snapshot.wall_ns, false) : "");
     if (recording.active || *recording.error)
         pen_at_end(&pen, ROLE_CRITICAL, "  %s", recording.active ? "REC" : "REC FAILED");
-    if (ui->snapshot.simulated)
-        pen_at_end(&pen, ROLE_WARNING, "  SIMULATED");
+    pen_at_end(&pen, ROLE_WARNING, "%s", SNAPSHOT_MARK(&ui->snapshot, "  ", ""));
     draw_alarms(ui, &pen, headline ? headline->findings : UI_ROWS(ui, FINDINGS), total.stale);
     draw_sm_state(ui, &pen);
     pen_whole(&pen, ROLE_ACCENT, " rdmatop");

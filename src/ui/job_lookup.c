@@ -68,7 +68,7 @@ static void *ask_slurm(void *argument)
 struct job_lookup *job_lookup_start(const struct ui *ui, const char *id)
 {
     struct job_lookup *lookup = NEW(struct job_lookup);
-    bool asks_slurm = !ui->input.replay && !ui->snapshot.simulated;
+    bool asks_slurm = !ui->input.replay && !ui->snapshot.simulated && !ui->snapshot.captured;
     char typed[PROMPT_SIZE];
     pthread_t thread;
 

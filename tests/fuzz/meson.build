@@ -3,6 +3,7 @@ fuzz_needs = [rig, zstd, ibmad]
 fuzz_common = static_library('fuzz', 'consume.c', 'fuzz.c', dependencies: fuzz_needs)
 
 foreach name, helpers : {
+  'capture': [],
   'files': ['tamper.c'],
   'gpus': [],
   'json': ['json_mutator.c'],
@@ -20,7 +21,7 @@ foreach name, helpers : {
     link_whole: static_library('fuzz-' + name, name + '.c', helpers, dependencies: fuzz_needs),
     link_with: fuzz_common,
     dependencies: fuzz_needs,
-    link_args: ['-fsanitize=fuzzer'] + (name == 'mads' ? ['-Wl,--wrap=in_flight_limits_wait'] : []),
+    link_args: ['-fsanitize=fuzzer'] + (name in ['capture', 'mads'] ? ['-Wl,--wrap=in_flight_limits_wait'] : []),
     build_by_default: false,
   )
 endforeach

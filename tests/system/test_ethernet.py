@@ -6,6 +6,7 @@ import struct
 import subprocess
 
 import pytest
+from captures import capture_in
 from harness import LAB, Terminal, eventually, run, snapshot
 from schemas import assert_valid
 
@@ -124,6 +125,7 @@ def test_a_module_reads_as_in_ethtool_and_its_flags_are_left_alone(nic, kind, by
 
 def test_fec_and_the_reason_for_a_link_down_need_no_privilege(nic):
     theirs = nic.json("ethtool --json -I --show-fec nic0")[0]
+    assert capture_in(nic, "--device rxe_nic -n 1").assert_round_trip()["phy"]
     document = nic.json(f"{AS_USER} {PHY.replace('-i 0', '-i 0.2')}")
     [row] = document["phy"]
     bits = theirs["statistics"]["corrected_bits"]
@@ -172,6 +174,7 @@ def test_lldpd_names_the_switch_port_and_cannot_hold_up_an_export(recent_kernel)
         expected = [("rxe_lldp", "uplink", "leaf-9", "swp7")]
         eventually(lambda: expected == [(row["device"], row["netdev"], row["switch_name"], row["switch_port"])
                                         for row in kernel.json(export)["lldp_neighbors"]], 200, "the switch's name")
+        eventually(lambda: capture_in(kernel, "--device rxe_lldp -n 1").assert_round_trip()["lldp_neighbors"], 200)
 
         document = kernel.json(f"kill -STOP $(<lldpd.pid) $(pgrep -P $(<lldpd.pid)); {export}")
         assert document["lldp_neighbors"] == []

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from captures import Capture
 from gpu_machines import switched
 from harness import BUILD, ENV, ROOT, eventually, run
 
@@ -94,6 +95,11 @@ def test_links_load_and_processes(tmp_path, behaviour):
     # Each reading has a process of its own, which detaches from the GPUs.
     calls = nvml.calls()
     assert [name for name, _ in calls] == ["init", "shutdown"] * 2 and len({pid for _, pid in calls}) == 2
+
+
+def test_a_capture_holds_nvmls_answers(tmp_path):
+    StandIn(tmp_path, "hopper").run("capture", tmp_path / "gpus.cap", "--gpu-activity", "-i", 0.05)
+    assert Capture(tmp_path / "gpus.cap").assert_round_trip()["gpu_activity"][0]["tx_bps"] > 0
 
 
 def test_a_gpu_under_mig_has_no_load(tmp_path):

@@ -52,9 +52,9 @@ def test_no_command_shows_a_secret_or_passes_on_control_characters(here):
         done = here.attempt(f"rdmatop {command}")
         assert not re.search(f"{SECRETS}|\x1b", done.stdout + done.stderr, re.I), command
         assert (here.folder / command.split()[-1]).exists(), command
-    # Recordings are compressed; the next test looks inside one.
+    # These are compressed. The next test looks inside a recording, and test_capture.py inside captures.
     texts = {path.name: path.read_bytes().decode() for path in here.folder.iterdir()
-             if path.name not in ("rec", "excerpt")}
+             if path.name not in ("rec", "excerpt", "capture")}
     for name, text in texts.items():
         assert not re.search(f"{SECRETS}|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]", text, re.I), name
     assert all("x1b[31m" in texts[name] for name in ("json", "replay", "route", "why-lid"))

@@ -3,14 +3,16 @@ import re
 import time
 
 import pytest
+from captures import capture_in
 from commands import live_commands
 from harness import Terminal, eventually
 
 TENANT_FIRST = "Default=0x7fff: ALL=full; Tenant=0x12,indx0: ALL_CAS=full;"
 LIMITED = "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, SELF=full;"
+M_KEY = 0x5ec2e75ec2e70002  # at protection level 0, anyone may read it
 # The lab's options, whether the fabric can be listed, and the most refusals.
 FABRICS = {
-    "open": ([], True, 0),
+    "open": (["--opensm", f"m_key {M_KEY:#x}"], True, 0),
     "tenant_key_first": (["--partitions", TENANT_FIRST], True, 0),
     "limited": (["--partitions", LIMITED], True, 0),
     "m_key_and_limited": (["--partitions", LIMITED, "--keys", "mkey"], True, 0),
@@ -54,6 +56,11 @@ def test_a_healthy_fabric_passes_and_raises_no_trap(start_hca, name):
     lab.sh(": >$FABRIC_DIR/hca0.mads")
     tour(lab, 60 if most_refusals else 5)
     assert len(lab.refusals()) <= most_refusals
+
+    capture = capture_in(lab, "--fabric -n 1")
+    assert bool(capture.assert_round_trip()["fabric_ports"]) == can_be_listed
+    if name == "open":
+        assert f"{M_KEY:x}" in lab.sh("smpquery -K -D portinfo 0,1 0") and not capture.holds(M_KEY)
 
     # An export reads what record does, and check was tried above.
     commands = [command for command in live_commands("/tmp", "hca0", 1) if not re.search(" 0.05 (-|check)", command)]

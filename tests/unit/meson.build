@@ -8,6 +8,7 @@ rig = declare_dependency(link_with: cli, dependencies: lean_rig)
 
 unit_tests = files(
   'test_ber.c',
+  'test_capture.c',
   'test_collector.c',
   'test_concurrent_sources.c',
   'test_counters.c',
@@ -34,5 +35,5 @@ subdir('faults')
 
 foreach source : unit_tests
   name = import('fs').stem('@0@'.format(source))
-  test(name, executable(name, source, dependencies: rig), timeout: 300)
+  test(name, executable(name, source, dependencies: [rig, ibmad]), timeout: 300)
 endforeach

@@ -314,7 +314,7 @@ void cable_ticket_write(FILE *out, const struct snapshot *snapshot, const struct
     fprintf(out, "Cable %s %s", cable->ends[1].port ? "from" : "at", end_readings_name(&cable->ends[0]).text);
     if (cable->ends[1].port)
         fprintf(out, " to %s", end_readings_name(&cable->ends[1]).text);
-    fprintf(out, "%s\nRead on %s at %s\n", snapshot->simulated ? " [SIMULATED]" : "",
+    fprintf(out, "%s\nRead on %s at %s\n", SNAPSHOT_MARK(snapshot, " [", "]"),
             snapshot->host ? snapshot->host : "a host", time_format(time, snapshot->wall_ns));
     write_problems(out, snapshot, cable);
     write_table(out, &ticket);

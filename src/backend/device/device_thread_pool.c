@@ -306,11 +306,12 @@ static void publish(struct device_pool *pool, struct source_poll *poll, void *so
 }
 
 /* Doubles the threads whenever the queue has stood still, so that even hundreds of stuck devices are soon passed. */
-static void wait_for_tasks(struct device_pool *pool, uint64_t now_ns)
+static void wait_for_tasks(struct device_pool *pool, const struct io *io, uint64_t now_ns)
 {
     const struct device_task *waiting = next_queued_task(pool);
 
-    thread_wait(&pool->work_done, &pool->lock, now_ns, now_ns + ADD_THREADS_AFTER);
+    thread_wait(&pool->work_done, &pool->lock, now_ns,
+                now_ns + (io->is_for_capture ? CAPTURE_PATIENCE : ADD_THREADS_AFTER));
     if (waiting && waiting->stage == TASK_QUEUED && !pool->idle_threads)
         add_threads(pool, MIN(MAX(pool->threads, 1), pool->tasks.count - pool->next_task));
 }
@@ -363,7 +364,7 @@ void device_pool_poll(struct device_pool *pool, const struct device_pool_plan *p
             published_ns = poll_now(poll);
             has_results = pool->has_late_result = false;
         } else {
-            wait_for_tasks(pool, now_ns);
+            wait_for_tasks(pool, poll->backend->io, now_ns);
         }
         if (done || out_of_time)
             break;

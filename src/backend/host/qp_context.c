@@ -62,6 +62,29 @@ bool qp_context_decode(const uint8_t *bytes, size_t length, const struct qp_row 
     return path->lid || path->has_gid;
 }
 
+void qp_context_copy_path(uint8_t *out, const uint8_t *bytes, size_t length)
+{
+    enum { CONTEXT = PAYLOAD_AT + CONTEXT_AT };
+    static const struct {
+        size_t at, size;
+    } fields[] = { { RESOURCE_QPN_AT, 4 },  { PAYLOAD_AT + STATUS_AT, 1 },  { CONTEXT + TRANSPORT_AT, 1 },
+                   { CONTEXT + MTU_AT, 1 }, { CONTEXT + REMOTE_QPN_AT, 3 }, { CONTEXT + GRH_AT, 1 },
+                   { CONTEXT + LID_AT, 2 }, { CONTEXT + GID_AT, 16 } };
+
+    for (size_t at = 0, size; length - at >= SEGMENT_HEADER_BYTES; at += size) {
+        uint64_t type = bytes_get(bytes, at + 2, 2);
+        size = 4 * bytes_get(bytes, at, 2);
+        if (!size || size > length - at)
+            return;
+        memcpy(out + at, bytes + at, SEGMENT_HEADER_BYTES);
+        if (type == SEGMENT_COMMAND && size >= COMMAND_BYTES)
+            memcpy(out + at + COMMAND_TYPE_AT, bytes + at + COMMAND_TYPE_AT, 2);
+        for (size_t i = 0; type <= LAST_RESOURCE_TYPE && size >= PAYLOAD_AT + PAYLOAD_BYTES && i < ARRAY_LEN(fields);
+             i++)
+            memcpy(out + at + fields[i].at, bytes + at + fields[i].at, fields[i].size);
+    }
+}
+
 struct query {
     struct qp_row *qp;
     bool is_ethernet;

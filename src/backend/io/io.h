@@ -11,6 +11,8 @@
 #include <sys/types.h>
 
 enum { VERBS_MAX_PORTS = 32 };
+/* How long a capture waits for one device before it goes on to the next. */
+#define CAPTURE_PATIENCE (5 * SECOND)
 
 struct verbs_limits {
     bool skip_ports; /* set by the caller */
@@ -31,6 +33,7 @@ struct mad_packet {
     const uint8_t *bytes; /* valid until the next receive on the channel */
     size_t length;
     bool timed_out;
+    uint64_t at_ns; /* when it came, if that was not just now; otherwise 0 */
 };
 
 typedef void io_entry_fn(void *context, const char *name);
@@ -38,6 +41,7 @@ typedef void io_entry_fn(void *context, const char *name);
 struct io {
     bool simulated;
     bool clock_is_manual; /* time passes only when a test or a waiting call advances it */
+    bool is_for_capture;  /* its clock follows the answers, so devices must be read one after another */
 
     uint64_t (*now_ns)(struct io *io);                     /* monotonic, never 0 */
     uint64_t (*wall_ns)(struct io *io);                    /* since the epoch */

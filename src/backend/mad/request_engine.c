@@ -296,7 +296,7 @@ static bool follow_redirect(struct mad_engine *engine, const struct mad_request 
 
 static void take_packet(struct mad_engine *engine, const struct mad_packet *packet)
 {
-    struct mad_reply reply = { .at_ns = io_now(engine->io) };
+    struct mad_reply reply = { .at_ns = packet->at_ns ? packet->at_ns : io_now(engine->io) };
     uint32_t transaction = packet->length >= MAD_HEADER_BYTES ? packet_transaction(packet->bytes) : UINT32_MAX;
     size_t position = transaction & ((1 << SLOT_BITS) - 1);
     unsigned status = 0;
@@ -312,7 +312,7 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
         reply.error = -EBADMSG;
     else if (status)
         reply.error = status == STATUS_BUSY ? -EBUSY : -EREMOTEIO;
-    reply.waited_ns = reply.at_ns - slot->sent_ns;
+    reply.waited_ns = reply.at_ns - MIN(slot->sent_ns, reply.at_ns);
     if (reply.waited_ns < STRAGGLER_AFTER / 2)
         engine->timely_reply_ns = reply.at_ns;
 

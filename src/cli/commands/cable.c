@@ -173,8 +173,9 @@ static cable_list read_fabric_cable(struct sample_stream *stream, struct snapsho
     struct cable_readings cable = cable_at_fabric_port(snapshot, node.guid, port);
     if (!cable.ends[0].link && !cable.ends[0].phy)
         cli_fail(EXIT_USAGE, "no cable was found at %s/%u", node_label(node.name, node.guid, node.name_shared), port);
-    if (demand.live & TABLE(FABRIC_PORTS))
-        keep_rows_of(snapshot, TABLE_FABRIC_PORTS, &cable);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if ((FABRIC_TABLES | TABLE(FABRIC_PORTS)) & TABLE_BIT(table) && snapshot->sections[table])
+            keep_rows_of(snapshot, table, &cable);
     *LIST_PUSH(cables) = cable_at_fabric_port(snapshot, node.guid, port);
     return cables;
 }

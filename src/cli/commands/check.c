@@ -224,7 +224,7 @@ static enum health check_live(struct check *check, struct options *options, stru
     resume_last_run(check, io_wall(io));
     for (;; check->continues_last_run = false) {
         demand.continues_last_run = check->continues_last_run;
-        stream->next(stream, &demand, false, &check->snapshot);
+        bool is_new = stream->next(stream, &demand, false, &check->snapshot);
         check->snapshot.at.since_ns = started_ns;
         update_verdict(check);
         if (needs_second_sample(check, io_now(io) >= deadline_ns)) {
@@ -233,7 +233,7 @@ static enum health check_live(struct check *check, struct options *options, stru
         }
         bool watches_job = analysis_suspects_a_job(check->analysis) && !has_job_warning(&check->snapshot) &&
                            job_samples++ < MAX_JOB_SAMPLES && options->settings.interval_ns;
-        if ((!check->answer.verdict.may_change && !watches_job) || io_now(io) >= deadline_ns)
+        if ((!check->answer.verdict.may_change && !watches_job) || io_now(io) >= deadline_ns || !is_new)
             return answer_alone(check, output);
         demand.live = (demand.live & ~TABLE(PROCESSES)) | (watches_job ? TABLE(PROCESSES) : 0);
         demand.only_for_verdict = !watches_job;

@@ -53,7 +53,7 @@ void check_write_text(FILE *out, const struct snapshot *snapshot, const void *an
     if (check->names_host)
         fprintf(out, "%s: ", snapshot->host);
     fprintf(out, "%s: %s%s\n", healths[check->verdict.health], check->verdict.summary,
-            snapshot->simulated ? " [SIMULATED]" : "");
+            SNAPSHOT_MARK(snapshot, " [", "]"));
     /* Among many hosts, a healthy one gets one line, and only the warnings that come from comparing it with others. */
     bool is_brief = check->names_host && check->verdict.health == HEALTH_OK;
     SECTION_EACH (const struct finding_row, finding, snapshot->sections[TABLE_FINDINGS])

@@ -5,7 +5,7 @@
 
 extern const struct command *const commands[];
 extern const struct command dashboard_command, check_command, cable_command, diff_command, route_command,
-    record_command, replay_command, report_command, serve_command, job_command, why_command;
+    record_command, replay_command, report_command, serve_command, job_command, why_command, capture_command;
 
 /*
  * Leaves the last snapshot of a file in `snapshot`, after handing each one to `each` unless that is NULL. Exits

@@ -1,7 +1,21 @@
 /* rdmatop with no command. */
 #include "cli/commands/commands.h"
+#include "feed/still_feed.h"
 #include "remote/hosts_feed.h"
 #include "ui/dashboard.h"
+
+/* Findings build up over the samples, and the screen shows the last. */
+static int show_capture(struct options *options, struct sample_stream *stream)
+{
+    const struct demand everything = { .live = TABLE_BIT(TABLE_COUNT) - 1 };
+    struct snapshot snapshot = { 0 };
+
+    while (stream->next(stream, &everything, true, &snapshot))
+        continue;
+    struct feed *feed = still_feed_open(&snapshot);
+    snapshot_release(&snapshot);
+    return dashboard_run(options, &(struct dashboard_input){ .feed = feed });
+}
 
 static int run(struct options *options)
 {
@@ -18,6 +32,8 @@ static int run(struct options *options)
     struct live_host *live = options_open_live(options);
     if (export_is_wanted(options))
         return export_run(options, &(struct export_input){ .stream = live_host_stream(live) });
+    if (options->capture)
+        return show_capture(options, live_host_stream(live));
     return dashboard_run(options, &(struct dashboard_input){ .feed = live_host_feed(live), .live = live });
 }
 

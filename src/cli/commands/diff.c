@@ -11,7 +11,7 @@ static void write_heading(FILE *out, const char *role, const struct snapshot *sn
     char time[VALUE_TEXT_SIZE];
 
     fprintf(out, "%-8s %s  %s%s\n", role, snapshot->host ? snapshot->host : "-", time_format(time, snapshot->wall_ns),
-            snapshot->simulated ? "  SIMULATED" : "");
+            SNAPSHOT_MARK(snapshot, "  ", ""));
 }
 
 static void write_words(FILE *out, const struct snapshot *after, const void *before)

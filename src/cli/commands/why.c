@@ -109,13 +109,13 @@ static struct section *read_errors(const struct options *options, struct diagnos
                "number; for a job that hangs without an error, use rdmatop job ID");
 }
 
-/* A simulated cluster has only its own /etc/hosts. The address is numeric, so only the second call asks DNS. */
+/* A demo or a capture has only its own /etc/hosts. The address is numeric, so only the second call asks DNS. */
 static const char *name_of_address(const struct options *options, struct io *io, const char *address)
 {
     struct addrinfo *found;
     char name[NI_MAXHOST];
 
-    if (!address || options->demo)
+    if (!address || options->demo || options->capture)
         return address ? hosts_file_name_of(io, address) : NULL;
     if (text_starts(address, "fe80:") ||
         getaddrinfo(address, NULL, &(struct addrinfo){ .ai_flags = AI_NUMERICHOST }, &found) != 0)

@@ -1,12 +1,15 @@
 /* The options that say what to read and how often, and opening the host or demo that they describe. */
 #include "base/glob.h"
 #include "base/text.h"
+#include "capture/player.h"
 #include "cli/options/options.h"
 #include "model/typo_suggestions.h"
+#include "model/units.h"
 #include "sim/sim.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +118,11 @@ void take_demo(struct options *options, const char *value)
     options->demo = value ? value : "";
 }
 
+static void take_capture(struct options *options, const char *value)
+{
+    options->capture = value;
+}
+
 static const struct option_spec specs[] = {
     { "interval", 'i', "SECONDS", "Time between samples (1); 0, for exports, leaves out every pause",
       .take = take_interval },
@@ -129,9 +137,10 @@ static const struct option_spec specs[] = {
     { "Port", 'P', "NUMBER", "Query the fabric only through this port", .take = take_port },
     { "mads", 0, "WHICH", "Management packets that may be sent: all, no-smp or none (all)", .take = take_mads },
     { "node-name-map", 0, "FILE", "Names for nodes, as in infiniband-diags", .take = take_name_map },
-    { "sysfs", 0, "DIR", "Where sysfs is, for containers and captures", .take = take_sysfs },
+    { "sysfs", 0, "DIR", "Where sysfs is, for containers and copied trees", .take = take_sysfs },
     { "procfs", 0, "DIR", "Where procfs is", .take = take_procfs },
     { "demo", 0, "[=SCENARIO]", "Watch a simulated cluster", .take = take_demo },
+    { "from-capture", 0, "FILE", "Decode a file of rdmatop capture in place of this host", .take = take_capture },
 };
 
 /* A command whose argument may be left out reads that file in place of this host. */
@@ -156,7 +165,24 @@ static const char *for_a_route(const struct options *options)
     return options->command->ignores_processes ? "for this command, which looks at no process" : NULL;
 }
 
+static const char *with_a_capture(const struct options *options)
+{
+    return options->capture ? "with --from-capture, since the capture has been read already" : NULL;
+}
+
+/* Routes and watched jobs need reads that a capture does not make. */
+static const char *beyond_a_capture(const struct options *options)
+{
+    if (options_have(options, "hosts state"))
+        return "with --hosts or --state";
+    if (options->command->name && !words_have("check cable why", options->command->name))
+        return "for this command; it is for the dashboard, exports, check, cable and why";
+    return NULL;
+}
+
 static const struct option_limit limits[] = {
+    { .only = "from-capture", .why_no_effect = beyond_a_capture },
+    { .except = "from-capture fabric gpu-activity node-name-map", .why_no_effect = with_a_capture },
     { .except = "interval device exclude fabric", .why_no_effect = with_a_file },
     { .only = "sysfs procfs", .why_no_effect = with_the_demo },
     { .only = "Ca Port", .why_no_effect = without_mads },
@@ -174,11 +200,43 @@ static void check_folder(const char *option, const char *path)
         cli_refuse("%s %s: %s", option, path, strerror(errno));
 }
 
+/* The settings become the capture's, so that this machine's configuration does not change what is decoded. */
+static struct io *open_capture(struct options *options)
+{
+    struct settings *settings = &options->settings;
+    int fd = strcmp(options->capture, "-") == 0 ? STDIN_FILENO : open(options->capture, O_RDONLY | O_CLOEXEC);
+    int failure_exit = options->command->exit_statuses ? options->command->usage_exit : EXIT_FAILURE;
+    char error[ERROR_SIZE], time[VALUE_TEXT_SIZE];
+    struct capture *capture = fd < 0 ? NULL : capture_read(fd, error);
+
+    if (!capture)
+        cli_fail(failure_exit, "%s: %s", options->capture, fd < 0 ? strerror(errno) : error);
+    if (fd != STDIN_FILENO)
+        close(fd);
+    const struct capture_header *header = capture_header(capture);
+    if (options_have(options, "fabric") && !header->settings.fabric)
+        cli_refuse("%s was captured without --fabric", options->capture);
+    if (options_have(options, "gpu-activity") && !header->settings.gpu_activity)
+        cli_refuse("%s was captured without --gpu-activity", options->capture);
+    struct settings viewer = *settings;
+    free(viewer.include.items);
+    free(viewer.exclude.items);
+    *settings = header->settings;
+    settings->fabric &= viewer.fabric;
+    settings->gpu_activity &= viewer.gpu_activity;
+    settings->node_names = options_have(options, "node-name-map") ? viewer.node_names : (struct name_map){ 0 };
+    cli_warn("this is a capture of %s, made at %s by rdmatop %s", settings->host, time_format(time, header->wall_ns),
+             header->version);
+    return player_io(player_open(capture, &settings->node_names));
+}
+
 static struct io *open_io(struct options *options)
 {
     struct settings *settings = &options->settings;
     char text[ERROR_SIZE] = "";
 
+    if (options->capture)
+        return open_capture(options);
     if (options->demo) {
         struct sim *sim = sim_create(options->demo, text, sizeof(text));
         if (!sim)

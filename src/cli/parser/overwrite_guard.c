@@ -18,7 +18,7 @@ static void refuse_to_replace(const char *output, const char *input)
     if (stat(output, &written) == 0
             ? S_ISREG(written.st_mode) && is_there && read.st_dev == written.st_dev && read.st_ino == written.st_ino
             : strcmp(output, input) == 0)
-        cli_refuse("--output %s would replace a file that this command reads", output);
+        cli_refuse("writing %s would replace a file that this command reads", output);
 }
 
 /* --from and --until may lead into these. A rotation leaves at most one number free. */
@@ -43,10 +43,15 @@ void refuse_to_overwrite_inputs(const struct options *options)
         refuse_to_replace(options->output, options->arguments[i]);
         protect_rotated_files(options->output, options->arguments[i]);
     }
+    refuse_to_overwrite_option_files(options, options->output);
+}
+
+void refuse_to_overwrite_option_files(const struct options *options, const char *output)
+{
     LIST_EACH (option, options->taken) {
-        if (option->value && words_have("expect state config node-name-map", option->name))
-            refuse_to_replace(options->output, option->value);
+        if (option->value && words_have("expect state config node-name-map from-capture", option->name))
+            refuse_to_replace(output, option->value);
         if (option->value && *option->value == '@' && words_have("hosts", option->name))
-            refuse_to_replace(options->output, option->value + 1);
+            refuse_to_replace(output, option->value + 1);
     }
 }

@@ -28,6 +28,7 @@ struct options {
     uint64_t screen_interval_ns; /* from the configuration, which must not change what scripts get */
     bool fabric;
     const char *demo;     /* the simulator's spec, or NULL for this host */
+    const char *capture;  /* the file of --from-capture, or NULL */
     const char *only_job; /* the job whose QPs are read, for job_is_named; NULL for all */
     char *name_map_text;  /* what `settings.node_names` was read from, or NULL */
 
@@ -103,6 +104,8 @@ bool options_take(struct options *options, const char *name, const char *value);
 /* Reads that file, or else the system's and then the user's. Exits on a mistake. */
 void config_load(struct options *options, const char *only_path);
 void refuse_to_overwrite_inputs(const struct options *options);
+/* The same for any output, and only the files that options name. */
+void refuse_to_overwrite_option_files(const struct options *options, const char *output);
 
 /* One line on standard error. Outside text in it is made safe. */
 PRINTF_LIKE(1) void cli_warn(const char *format, ...);

@@ -223,7 +223,9 @@ int sim_mad_receive(struct io *io, void *channel, unsigned wait_ms, struct mad_p
             return -EAGAIN;
     }
     self->delivered = queue_take(timed_out ? &self->timeouts : &self->replies);
-    *packet = (struct mad_packet){ self->delivered->bytes, self->delivered->length, timed_out };
+    *packet = (struct mad_packet){ .bytes = self->delivered->bytes,
+                                   .length = self->delivered->length,
+                                   .timed_out = timed_out };
     return 0;
 }
 

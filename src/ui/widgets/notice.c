@@ -32,7 +32,7 @@ static const char *source_complaint(const struct ui *ui, enum table_id table)
 
 void notice_draw_unread(const struct ui *ui, struct rect area)
 {
-    if (ui->input.replay || ui->paused || ui->input.cluster)
+    if (ui->input.replay || ui->paused || ui->input.cluster || ui->snapshot.captured)
         notice_draw(area, "Not collected", "This was not being read at that time.");
     else
         notice_draw(area, "Reading...", "");
