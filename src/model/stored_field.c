@@ -27,6 +27,14 @@ struct stored_field stored_field_of(const struct field *field)
     return stored;
 }
 
+/* A float in a packed struct, such as a bit error rate, may lie at any address. */
+static float real_load(const void *member)
+{
+    float real;
+    memcpy(&real, member, sizeof(real));
+    return real;
+}
+
 uint64_t unsigned_load(const void *member, size_t size)
 {
     return size == 1   ? *(const uint8_t *)member
@@ -51,7 +59,7 @@ struct value stored_get(const struct stored_field *stored, const void *row)
     case STORE_CHARS:
         return value_of_text(member);
     case STORE_REAL:
-        return isfinite(*(const float *)member) ? REAL(*(const float *)member) : ABSENT;
+        return isfinite(real_load(member)) ? REAL(real_load(member)) : ABSENT;
     default:
         break;
     }
@@ -114,7 +122,7 @@ void stored_put(const struct stored_field *stored, struct section *section, void
         break;
     case STORE_REAL:
         present = value.type && fabs(value.real) <= FLT_MAX;
-        *(float *)member = present ? (float)value.real : 0;
+        memcpy(member, &(float){ present ? (float)value.real : 0 }, sizeof(float));
         break;
     default:
         present = put_whole(stored, member, stored->field->names ? code_of(stored->field, value) : value);
