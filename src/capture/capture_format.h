@@ -27,6 +27,7 @@ struct capture_header {
 /* What one request got. */
 struct io_answer {
     uint64_t at_ns;
+    uint64_t waited_ns;   /* since the request was sent; only MADs have this */
     uint64_t previous_ns; /* of the answer before it in the file; only the reader sets this */
     int error;            /* 0 or a negative errno */
     const uint8_t *bytes;

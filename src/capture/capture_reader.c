@@ -25,7 +25,7 @@ struct poll {
 };
 
 struct stored_answer {
-    uint64_t at_ns;
+    uint64_t at_ns, waited_ns;
     uint32_t bytes_at, length; /* in the capture's `bytes` */
     uint32_t next;             /* to the same request */
     uint16_t poll, error;
@@ -227,6 +227,11 @@ static bool take_answer(struct reader *reader, const json_t *object)
     if (!name || !last_poll(capture) || !take_time(capture, object, &answer.at_ns) ||
         (json_object_get(object, "errno") && !take_number(object, "errno", MAX_ERRNO, &error)))
         return fail_as_damaged(reader, "has an answer that is out of order, or malformed");
+    if (json_object_get(object, "waited_ns") && !take_number(object, "waited_ns", answer.at_ns, &answer.waited_ns))
+        return fail_as_damaged(reader, "has an answer that is out of order, or malformed");
+    /* A poll may leave a MAD in flight. The answer then belongs to the poll that asked. */
+    while (answer.poll && capture->polls.items[answer.poll].start_ns > answer.at_ns - answer.waited_ns)
+        answer.poll--;
     if (!take_bytes(reader, object, &answer))
         return false;
     answer.error = (uint16_t)error;
@@ -456,6 +461,7 @@ struct io_answer capture_find(struct capture *capture, const char *name, bool *i
     request->given = chosen;
     *in_poll = answer->poll == capture->poll;
     return (struct io_answer){ .at_ns = answer->at_ns,
+                               .waited_ns = answer->waited_ns,
                                .previous_ns = chosen ? answer[-1].at_ns : 0,
                                .error = -(int)answer->error,
                                .bytes = capture->bytes.items + answer->bytes_at,

@@ -142,6 +142,8 @@ void capture_write_answer(struct capture_writer *writer, const char *request, co
     put_text(writer, "{\"ask\":\"");
     put_text(writer, request);
     put_number(writer, "\",\"ns\":", answer->at_ns - writer->start_ns);
+    if (answer->waited_ns)
+        put_number(writer, ",\"waited_ns\":", answer->waited_ns);
     if (answer->error)
         put_number(writer, ",\"errno\":", (uint64_t)-answer->error);
     if (answer->length && is_text(answer->bytes, answer->length)) {

@@ -70,9 +70,11 @@ static int receive_mad(struct io *io, void *opened, unsigned wait_ms, struct mad
     byte_buffer_add(reply, answer.error ? first->header : answer.bytes,
                     answer.error ? MAD_HEADER_BYTES : answer.length);
     memcpy(reply->items + MAD_TRANSACTION_AT, first->header + MAD_TRANSACTION_AT, MAD_TRANSACTION_BYTES);
-    *packet = (struct mad_packet){
-        .bytes = reply->items, .length = reply->count, .timed_out = answer.error, .at_ns = answer.at_ns
-    };
+    *packet = (struct mad_packet){ .bytes = reply->items,
+                                   .length = reply->count,
+                                   .timed_out = answer.error,
+                                   .at_ns = answer.at_ns,
+                                   .waited_ns = answer.waited_ns };
     *first = channel->in_flight.items[--channel->in_flight.count];
     return 0;
 }

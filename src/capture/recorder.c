@@ -16,7 +16,8 @@ static uint64_t stamp(struct recorder *recorder)
     return recorder->last_ns;
 }
 
-uint64_t recorder_note(struct recorder *recorder, const char *request, int error, struct byte_buffer *bytes)
+uint64_t recorder_note_reply(struct recorder *recorder, const char *request, uint64_t sent_ns, int error,
+                             struct byte_buffer *bytes)
 {
     struct io_answer answer = { .error = MIN(error, 0),
                                 .bytes = bytes ? bytes->items : NULL,
@@ -24,12 +25,18 @@ uint64_t recorder_note(struct recorder *recorder, const char *request, int error
 
     pthread_mutex_lock(&recorder->lock);
     answer.at_ns = stamp(recorder);
+    answer.waited_ns = answer.at_ns - MIN(sent_ns, answer.at_ns);
     if (recorder->writer && !capture_writer_is_full(recorder->writer))
         capture_write_answer(recorder->writer, request, &answer);
     pthread_mutex_unlock(&recorder->lock);
     if (bytes)
         free(bytes->items);
     return answer.at_ns;
+}
+
+void recorder_note(struct recorder *recorder, const char *request, int error, struct byte_buffer *bytes)
+{
+    recorder_note_reply(recorder, request, NEVER, error, bytes);
 }
 
 static void start_poll(struct io *io, unsigned round, const char *source)

@@ -103,6 +103,7 @@ struct mad_channel {
     unsigned port;
     LIST(struct sent_mad {
         uint32_t transaction;
+        uint64_t sent_ns;
         char *name;
     })
     in_flight;
@@ -140,7 +141,7 @@ static int send_mad(struct io *io, void *opened, const struct mad_address *to, c
     if (error)
         recorder_note(recorder, name.text, error, NULL);
     else
-        *LIST_PUSH(channel->in_flight) = (struct sent_mad){ packet_transaction(mad), copy_of(name.text) };
+        *LIST_PUSH(channel->in_flight) = (struct sent_mad){ packet_transaction(mad), io_now(io), copy_of(name.text) };
     return error;
 }
 
@@ -154,8 +155,11 @@ static int receive_mad(struct io *io, void *opened, unsigned wait_ms, struct mad
         struct byte_buffer kept = { 0 };
         if (error || packet->length < MAD_HEADER_BYTES || sent->transaction != packet_transaction(packet->bytes))
             continue;
-        if (packet->timed_out || redact_mad(&kept, packet->bytes, packet->length))
-            packet->at_ns = recorder_note(recorder, sent->name, packet->timed_out ? -ETIMEDOUT : 0, &kept);
+        if (packet->timed_out || redact_mad(&kept, packet->bytes, packet->length)) {
+            packet->at_ns =
+                recorder_note_reply(recorder, sent->name, sent->sent_ns, packet->timed_out ? -ETIMEDOUT : 0, &kept);
+            packet->waited_ns = packet->at_ns - sent->sent_ns;
+        }
         free(sent->name);
         *sent = channel->in_flight.items[--channel->in_flight.count];
         return 0;

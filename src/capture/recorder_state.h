@@ -21,7 +21,10 @@ static inline struct recorder *recorder_of(struct io *io)
     return (struct recorder *)io;
 }
 
-/* Stores an answer that has just come, and frees its bytes, if any. Returns its time. */
-uint64_t recorder_note(struct recorder *recorder, const char *request, int error, struct byte_buffer *bytes);
+/* Stores an answer that has just come, and frees its bytes, if any. */
+void recorder_note(struct recorder *recorder, const char *request, int error, struct byte_buffer *bytes);
+/* The same for the reply to a request that was sent earlier. Returns the reply's time. */
+uint64_t recorder_note_reply(struct recorder *recorder, const char *request, uint64_t sent_ns, int error,
+                             struct byte_buffer *bytes);
 /* Sets the functions for netlink and MADs. */
 void recorder_add_channels(struct io *io);

@@ -33,7 +33,7 @@ struct mad_packet {
     const uint8_t *bytes; /* valid until the next receive on the channel */
     size_t length;
     bool timed_out;
-    uint64_t at_ns; /* when it came, if that was not just now; otherwise 0 */
+    uint64_t at_ns, waited_ns; /* in a capture, when it came and how long after the request; otherwise 0 */
 };
 
 typedef void io_entry_fn(void *context, const char *name);

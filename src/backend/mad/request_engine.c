@@ -312,7 +312,7 @@ static void take_packet(struct mad_engine *engine, const struct mad_packet *pack
         reply.error = -EBADMSG;
     else if (status)
         reply.error = status == STATUS_BUSY ? -EBUSY : -EREMOTEIO;
-    reply.waited_ns = reply.at_ns - MIN(slot->sent_ns, reply.at_ns);
+    reply.waited_ns = packet->at_ns ? packet->waited_ns : reply.at_ns - slot->sent_ns;
     if (reply.waited_ns < STRAGGLER_AFTER / 2)
         engine->timely_reply_ns = reply.at_ns;
 
