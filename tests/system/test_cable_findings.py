@@ -95,7 +95,7 @@ def test_the_ticket_of_a_local_port():
 
 @pytest.mark.parametrize("typed, words", [("1", "several ports"), ("mlx5_0/2", "no port 2"), ("leaf-01", "name one"),
                                           ("gpu-002", "several nodes"), ("nowhere/1", "no node is named"),
-                                          ("leaf-01/0", "is not a port")])
+                                          ("leaf-01/0", "is not a port"), ("leaf-01/9/1", "looks like a cage")])
 def test_a_cable_that_cannot_be_found(typed, words):
     assert words in run(SMALL, "cable", typed, "-i", 0, status=2).stderr
 

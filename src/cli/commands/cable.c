@@ -4,6 +4,7 @@
 #include "analysis/history/active_findings.h"
 #include "cli/commands/commands.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,6 +88,9 @@ static const struct node_row *find_node(const struct target *target, const struc
         found = match > best ? node : found;
         best = MAX(best, match);
     }
+    if (!found && fnmatch("*/[0-9]*/[0-9]*", target->typed, 0) == 0)
+        cli_refuse("'%s' looks like a cage on the front panel; give the port's number, as in leaf-01/17",
+                   target->typed);
     if (!found)
         cli_refuse(
             "no device of this host and no node is named '%s'; rdmatop --fabric --tables fabric_nodes lists the nodes",
