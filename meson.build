@@ -1,7 +1,7 @@
 project(
   'rdmatop',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'BSD-2-Clause',
   meson_version: '>=0.56',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
