@@ -18,6 +18,7 @@ struct settings {
     struct last_run *last_run;         /* set by check --state; otherwise NULL */
     struct name_map node_names;
     double stall_lowered_by; /* how far the `stall` threshold lies below its default, as a share of that */
+    bool gives_each_sample;  /* of a capture; otherwise all are analysed, and only the last is given */
     bool gpu_activity;       /* --gpu-activity: ask the GPUs' drivers at all times */
     bool fabric;             /* --fabric: exported findings cover the subnet even if its tables are left out */
 };

@@ -26,6 +26,8 @@ struct name_id {
 struct name_id name_id_of(const char *raw);
 const char *name_by_id(struct name_id id);
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Columns that clean text takes on a terminal. */
 size_t text_width(const char *text);
 uint64_t text_hash(const char *text);

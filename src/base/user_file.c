@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Replaces UTF-16 that starts with a byte order mark, as Windows saves it, by UTF-8. Other text is left alone. */
 static void convert_utf16(char **text, size_t *length)
 {

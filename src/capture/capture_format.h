@@ -5,13 +5,14 @@
 
 enum { CAPTURE_VERSION = 1, CAPTURE_MAX_SAMPLES = 60 };
 
-/* All after decompression. The snapshots count toward the last only, since the reader skips them. */
+/* These are sizes after decompression. The reader skips snapshots, so they count only toward the whole text. */
 #define CAPTURE_MAX_LINE_BYTES ((size_t)128 << 20)
 #define CAPTURE_MAX_ANSWER_BYTES ((size_t)2 << 30)
 #define CAPTURE_MAX_TEXT_BYTES ((uint64_t)8 << 30)
 #define CAPTURE_LIMITS "2 GiB of answers, or 8 GiB with the snapshots"
 
 #define CAPTURE_FIRST_BYTES "{\"capture\":"
+#define CAPTURE_LAST_LINE "{\"end\":true}"
 #define CAPTURE_SNAPSHOT_START "{\"schema\":"
 #define CAPTURE_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "little" : "big")
 

@@ -225,9 +225,8 @@ static bool take_answer(struct reader *reader, const json_t *object)
     uint64_t error = 0, key;
 
     if (!name || !last_poll(capture) || !take_time(capture, object, &answer.at_ns) ||
-        (json_object_get(object, "errno") && !take_number(object, "errno", MAX_ERRNO, &error)))
-        return fail_as_damaged(reader, "has an answer that is out of order, or malformed");
-    if (json_object_get(object, "waited_ns") && !take_number(object, "waited_ns", answer.at_ns, &answer.waited_ns))
+        (json_object_get(object, "errno") && !take_number(object, "errno", MAX_ERRNO, &error)) ||
+        (json_object_get(object, "waited_ns") && !take_number(object, "waited_ns", answer.at_ns, &answer.waited_ns)))
         return fail_as_damaged(reader, "has an answer that is out of order, or malformed");
     /* A poll may leave a MAD in flight. The answer then belongs to the poll that asked. */
     while (answer.poll && capture->polls.items[answer.poll].start_ns > answer.at_ns - answer.waited_ns)
@@ -296,6 +295,11 @@ static bool has_too_many_values(const struct byte_buffer *line)
     return values > MAX_VALUES;
 }
 
+static bool is_blank(const struct byte_buffer *line)
+{
+    return line->count <= strlen("\r\n") && (line->items[0] == '\r' || line->items[0] == '\n');
+}
+
 static bool take_text(struct reader *reader, const uint8_t *text, size_t length)
 {
     struct byte_buffer *line = &reader->line;
@@ -316,7 +320,7 @@ static bool take_text(struct reader *reader, const uint8_t *text, size_t length)
             continue;
         if (!reader->skips_line && (reader->answer_bytes += line->count) > CAPTURE_MAX_ANSWER_BYTES)
             return fail_as_large(reader);
-        if (!reader->skips_line &&
+        if (!reader->skips_line && !is_blank(line) &&
             (has_too_many_values(line) ? !fail_as_damaged(reader, "is too long") : !take_line(reader)))
             return false;
         reader->line_number++;
@@ -335,8 +339,9 @@ static bool read_file(struct reader *reader, int fd, ZSTD_DCtx *zstd, uint8_t *p
     for (ssize_t length; (length = read(fd, packed, size)); is_first = false) {
         if (length < 0)
             return fail(reader, "%s", strerror(errno));
-        is_plain |= is_first && *packed == '{';
-        if (is_plain && !take_text(reader, packed, (size_t)length))
+        size_t mark = is_first && length >= 3 && memcmp(packed, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+        is_plain |= is_first && (mark || *packed == '{');
+        if (is_plain && !take_text(reader, packed + mark, (size_t)length - mark))
             return false;
         ZSTD_inBuffer in = { .src = packed, .size = is_plain ? 0 : (size_t)length };
         for (bool is_full = false; in.pos < in.size || (is_full && wanted);) {
@@ -354,6 +359,10 @@ static bool read_file(struct reader *reader, int fd, ZSTD_DCtx *zstd, uint8_t *p
     }
     if (is_first)
         return fail(reader, "the file is empty");
+    /* An editor may drop the last newline. */
+    if (reader->line.count == strlen(CAPTURE_LAST_LINE) && line_agrees(&reader->line, CAPTURE_LAST_LINE) &&
+        !take_text(reader, (const uint8_t *)"\n", 1))
+        return false;
     if (wanted || !reader->has_end || reader->line.count)
         return fail(reader, "the capture is cut short; copy it again");
     const struct poll *last = last_poll(reader->capture);
@@ -365,12 +374,13 @@ static bool read_file(struct reader *reader, int fd, ZSTD_DCtx *zstd, uint8_t *p
 struct capture *capture_read(int fd, char error[ERROR_SIZE])
 {
     enum { CHUNK_BYTES = 128 << 10 };
-    struct reader reader = { .capture = NEW(struct capture), .error = error };
+    struct reader reader = { .capture = NEW(struct capture) };
     uint8_t *chunks = allocate(2, CHUNK_BYTES);
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
 
     if (!zstd)
         fatal_out_of_memory();
+    reader.error = error;
     bool is_good = read_file(&reader, fd, zstd, chunks, chunks + CHUNK_BYTES, CHUNK_BYTES);
     ZSTD_freeDCtx(zstd);
     free(chunks);

@@ -22,4 +22,4 @@ uint64_t capture_round_end(const struct capture *capture, unsigned round);
  * with things that are read once: a counter from the wrong round would give a rate of 0. The error is -ENODATA if
  * there is none. One thread at a time may call it.
  */
-struct io_answer capture_find(struct capture *capture, const char *request, bool *in_poll);
+struct io_answer capture_find(struct capture *capture, const char *name, bool *in_poll);

@@ -43,8 +43,8 @@ static ssize_t netlink_receive(struct io *io, void *opened, void *buffer, size_t
         int error;
     } not_captured = { { .nlmsg_len = sizeof(not_captured), .nlmsg_type = NLMSG_ERROR }, -ENODATA };
     struct channel *channel = opened;
-    const struct nlmsghdr *request =
-        netlink_message_at(channel->requests.items, channel->requests.count, channel->open_at);
+    size_t left = channel->requests.count - channel->open_at;
+    const struct nlmsghdr *request = left ? netlink_next(channel->requests.items + channel->open_at, left, NULL) : NULL;
     struct request_name name;
     bool is_answered = false;
 
@@ -61,7 +61,7 @@ static ssize_t netlink_receive(struct io *io, void *opened, void *buffer, size_t
         is_answered |= netlink_ends_reply(request, message);
     }
     if (is_answered) {
-        channel->open_at += NLMSG_ALIGN(request->nlmsg_len);
+        channel->open_at = MIN(channel->open_at + NLMSG_ALIGN(request->nlmsg_len), channel->requests.count);
         channel->part = 0;
     }
     return (ssize_t)answer.length;

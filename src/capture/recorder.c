@@ -216,7 +216,7 @@ struct recorder *recorder_open(struct io *machine, const struct settings *settin
                                                 .samples = samples,
                                                 .start_ns = io_now(machine),
                                                 .wall_ns = io_wall(machine) };
-    /* The file has no room for these, and decoding it must give what is stored in it. */
+    /* The file does not store these settings. With them, its snapshots would differ from what decoding gives. */
     recorder->header.settings.node_names = (struct name_map){ 0 };
     recorder->header.settings.stall_lowered_by = 0;
     pthread_mutex_init(&recorder->lock, NULL);

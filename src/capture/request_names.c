@@ -159,8 +159,12 @@ bool netlink_ends_reply(const struct nlmsghdr *request, const struct nlmsghdr *m
            message->nlmsg_type == NLMSG_ERROR;
 }
 
-const struct nlmsghdr *netlink_message_at(const void *bytes, size_t length, size_t offset)
+const struct nlmsghdr *netlink_next(const void *bytes, size_t length, const struct nlmsghdr *previous)
 {
+    size_t offset =
+        previous ? (size_t)((const char *)previous - (const char *)bytes) + NLMSG_ALIGN((size_t)previous->nlmsg_len)
+                 : 0;
+
     if (offset > length || length - offset < sizeof(struct nlmsghdr))
         return NULL;
     const struct nlmsghdr *message = (const void *)((const char *)bytes + offset);

@@ -33,13 +33,9 @@ const char *name_mad(struct request_name *name, const char *device, unsigned por
 size_t ethtool_request_bytes(const void *request);
 /* Whether this message is the last that the request gets. */
 bool netlink_ends_reply(const struct nlmsghdr *request, const struct nlmsghdr *message);
-/* Steps through the messages in a buffer. */
+/* The message after `previous` in a buffer, or the first if that is NULL. NULL unless a whole message is there. */
+const struct nlmsghdr *netlink_next(const void *bytes, size_t length, const struct nlmsghdr *previous);
 #define NETLINK_EACH(message, bytes, length) \
-    for (const struct nlmsghdr *message = netlink_message_at(bytes, length, 0); message; \
-         message = netlink_message_at(bytes, length, \
-                                      (size_t)((const char *)message - (const char *)(bytes)) + \
-                                          NLMSG_ALIGN((size_t)message->nlmsg_len)))
-/* NULL unless a whole message starts there. */
-const struct nlmsghdr *netlink_message_at(const void *bytes, size_t length, size_t offset);
+    for (const struct nlmsghdr *(message) = NULL; ((message) = netlink_next(bytes, length, message));)
 
 enum { MAD_TRANSACTION_AT = 8, MAD_TRANSACTION_BYTES = 8 };

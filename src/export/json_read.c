@@ -106,6 +106,8 @@ static bool read_member_value(struct document *document, const char *key)
     enum table_id table = table_named(key);
     bool is_table = table != TABLE_COUNT;
 
+    if (strcmp(key, "capture") == 0)
+        return json_scanner_fail(input, "this is a capture; open it with --from-capture");
     if (is_table ? document->reader->unwanted & TABLE_BIT(table)
                  : !words_have("schema time host simulated captured", key))
         return json_scanner_skip(input, IN_DOCUMENT);
@@ -134,14 +136,18 @@ static bool read_member(struct document *document)
 
 static bool read_document(struct document *document)
 {
+    enum { ZSTD_FIRST_BYTE = 0x28 };
     struct json_scanner *input = document->input;
     /* Between documents come byte order marks, and the brackets and commas of `jq --slurp`. */
-    int first = json_scanner_peek(input, " \t\r\n[],\xef\xbb\xbf");
+    int first = json_scanner_peek(input, " \t\r\n[]," BYTE_ORDER_MARK);
 
     if (first == EOF)
         return false;
     if (first == 0xff || first == 0xfe)
         return json_scanner_fail(input, "not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
+    if (first == ZSTD_FIRST_BYTE)
+        return json_scanner_fail(input,
+                                 "seems to be compressed; open a capture with --from-capture, and unpack others");
     if (first != '{')
         return json_scanner_fail(input, "neither a recording nor a snapshot from rdmatop --json");
     json_scanner_accept(input, '{');

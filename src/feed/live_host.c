@@ -200,10 +200,13 @@ static bool next_captured(struct sample_stream *stream, const struct demand *wan
     struct demand demand = *wanted;
 
     analysis_add_inputs(&demand, live->backend.settings->fabric || wanted->live & tables_flagged(TABLE_FABRIC));
-    bool is_new = player_next(player_of(live->backend.io), &demand, snapshot);
-    if (demand_tables(&demand) & ANALYSIS_TABLES)
-        analyse(live, snapshot, true);
-    return is_new;
+    for (;;) {
+        bool is_new = player_next(player_of(live->backend.io), &demand, snapshot);
+        if (demand_tables(&demand) & ANALYSIS_TABLES)
+            analyse(live, snapshot, true);
+        if (!is_new || live->backend.settings->gives_each_sample)
+            return is_new;
+    }
 }
 
 static bool next_watched(struct sample_stream *stream, const struct demand *unused, bool more,

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from captures import Capture, capture_in
 from harness import Terminal, run, snapshot
+from machines import hgx_h100
 from schemas import assert_valid
 
 # The simulator's SM_Key, M_Key, memory keys and Q_Key, and one process's argument.
@@ -105,6 +106,27 @@ def test_answers_are_found_by_request_and_what_is_missing_is_absent(here, small)
     assert document["fabric_ports"] and document["ports"]
     assert {port["tx_bps"] for port in document["fabric_ports"] + document["ports"]} == {None}
     assert not any(finding["kind"] == "node_unreachable" for finding in document["findings"])
+
+
+def test_a_file_that_an_editor_saved_decodes_the_same(here, small):
+    expected = run("--from-capture", small.path, "--json").stdout
+    for text in "\ufeff" + small.text, small.text.rstrip(), small.text.replace("\n", "\r\n\r\n"):
+        (here.folder / "saved").write_bytes(text.encode())
+        assert run("--from-capture", here.folder / "saved", "--json").stdout == expected
+    for path in small.path, here.folder / "saved":
+        assert "--from-capture" in run("check", path, status=3).stderr
+
+
+def test_a_check_judges_the_last_sample(tmp_path):
+    machine = hgx_h100(tmp_path)
+    run("capture", tmp_path / "cap", *machine.write(), "-n", 3, "-i", 0.05)
+    capture = Capture(tmp_path / "cap")
+    last_ns = min(line["ns"] for line in capture.lines if "poll" in line and line["round"] == 3)
+    for line in capture.lines:
+        if "mlx5_2/ports/1/state" in line.get("ask", "") and line["ns"] > last_ns:
+            line["text"] = "1: DOWN\n"
+    verdict = run("check", "--from-capture", edited(capture, tmp_path, lambda line: True), status=2).stdout
+    assert verdict.startswith("CRITICAL: mlx5_2/1")
 
 
 def test_a_bad_file_is_refused_clearly(here, small):

@@ -4,14 +4,12 @@
 #include "remote/hosts_feed.h"
 #include "ui/dashboard.h"
 
-/* Findings build up over the samples, and the screen shows the last. */
 static int show_capture(struct options *options, struct sample_stream *stream)
 {
     const struct demand everything = { .live = TABLE_BIT(TABLE_COUNT) - 1 };
     struct snapshot snapshot = { 0 };
 
-    while (stream->next(stream, &everything, true, &snapshot))
-        continue;
+    stream->next(stream, &everything, false, &snapshot);
     struct feed *feed = still_feed_open(&snapshot);
     snapshot_release(&snapshot);
     return dashboard_run(options, &(struct dashboard_input){ .feed = feed });
@@ -29,6 +27,7 @@ static int run(struct options *options)
         return export_run(options, &(struct export_input){ .stream = &hosts->stream, .cluster = hosts->cluster });
     if (hosts)
         return dashboard_run(options, &(struct dashboard_input){ .feed = &hosts->feed, .cluster = hosts->cluster });
+    options->settings.gives_each_sample = export_is_wanted(options);
     struct live_host *live = options_open_live(options);
     if (export_is_wanted(options))
         return export_run(options, &(struct export_input){ .stream = live_host_stream(live) });

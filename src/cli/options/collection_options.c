@@ -225,6 +225,7 @@ static struct io *open_capture(struct options *options)
     settings->fabric &= viewer.fabric;
     settings->gpu_activity &= viewer.gpu_activity;
     settings->node_names = options_have(options, "node-name-map") ? viewer.node_names : (struct name_map){ 0 };
+    settings->gives_each_sample = viewer.gives_each_sample;
     cli_warn("this is a capture of %s, made at %s by rdmatop %s", settings->host, time_format(time, header->wall_ns),
              header->version);
     return player_io(player_open(capture, &settings->node_names));
