@@ -2,17 +2,22 @@
 
 #include <stdlib.h>
 
+static struct analysis fresh_analysis(const struct thresholds *thresholds, uint64_t interval_ns)
+{
+    return (struct analysis){ .thresholds = thresholds,
+                              .interval_ns = interval_ns,
+                              .jobs = job_analysis_create(thresholds) };
+}
+
 struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns)
 {
     struct analysis *analysis = NEW(struct analysis);
 
-    analysis->thresholds = thresholds;
-    analysis->interval_ns = interval_ns;
-    analysis->jobs = job_analysis_create(thresholds);
+    *analysis = fresh_analysis(thresholds, interval_ns);
     return analysis;
 }
 
-void analysis_destroy(struct analysis *analysis)
+static void free_members(struct analysis *analysis)
 {
     snapshot_release(&analysis->before);
     graph_free(&analysis->host);
@@ -28,7 +33,18 @@ void analysis_destroy(struct analysis *analysis)
     free(analysis->trends.items);
     map_clear(&analysis->trends_by_key);
     ber_history_free(&analysis->ber_history);
+}
+
+void analysis_destroy(struct analysis *analysis)
+{
+    free_members(analysis);
     free(analysis);
+}
+
+void analysis_start_over(struct analysis *analysis)
+{
+    free_members(analysis);
+    *analysis = fresh_analysis(analysis->thresholds, analysis->interval_ns);
 }
 
 struct graph *analysis_graph(struct analysis *analysis, bool fabric)
@@ -49,12 +65,6 @@ bool analysis_suspects_a_job(const struct analysis *analysis)
 bool analysis_needs_rates(const struct analysis *analysis)
 {
     return analysis->needs_rates;
-}
-
-void analysis_drop_findings(struct analysis *analysis)
-{
-    active_findings_free(&analysis->active);
-    analysis->active = (struct active_findings){ 0 };
 }
 
 void analysis_forget(struct analysis *analysis, const char *pattern, bool *matched)

@@ -9,6 +9,8 @@ struct analysis;
 /* `thresholds` must outlive it. `interval_ns` is the sampling interval, for snapshots that do not state theirs. */
 struct analysis *analysis_create(const struct thresholds *thresholds, uint64_t interval_ns);
 void analysis_destroy(struct analysis *analysis);
+/* Forgets every sample, history and finding. */
+void analysis_start_over(struct analysis *analysis);
 
 /*
  * At the next run, clears the history of the links that `pattern` names (see thresholds_silence). A link that is down
@@ -24,8 +26,6 @@ bool analysis_suspects_a_job(const struct analysis *analysis);
  * could show a fault.
  */
 bool analysis_needs_rates(const struct analysis *analysis);
-/* Drops the findings, but keeps the links' histories. The next run then raises findings as a first run does. */
-void analysis_drop_findings(struct analysis *analysis);
 
 /* The graph of this host's ports, or of the fabric's. `check --state` saves both between runs. */
 struct graph *analysis_graph(struct analysis *analysis, bool fabric);

@@ -93,12 +93,21 @@ static bool may_be_congested(const struct analysis *analysis, const struct graph
     return wait->raw_per_s >= thresholds_get(analysis->thresholds, THRESHOLD_WAIT_FLOOR);
 }
 
+/* An average since the last run would hide a storm that has just begun. */
+static bool was_paused_or_lost_packets(const struct port_row *port)
+{
+    return port->pause_sent_ratio > 0 || (port->link.stall_basis == STALL_PAUSE && port->link.stall_ratio > 0) ||
+           counter_moving(&port->PORT_MORE(PAUSE_FRAMES)) || counter_moving(&port->PORT_MORE(RETRANSMITS)) ||
+           counter_moving(&port->PORT_MORE(UNRESPONSIVE_PEERS));
+}
+
 static bool needs_rates(const struct analysis *analysis, const struct graph_port *port,
                         const struct link_change *change)
 {
     /* Only its traffic shows that an old kernel wrongly calls a port SDR. */
     if (port_is_local(port))
-        return !change->is_steady || port->link->speed == SPEED_SDR;
+        return !change->is_steady || port->link->speed == SPEED_SDR ||
+               (analysis->has_fabric && local_row(port) && was_paused_or_lost_packets(local_row(port)));
     /* It takes two sweeps to tell why a node is silent. */
     return !change->is_steady || (port->link->state != PORT_DOWN && contact_is_lost(port->node->contact)) ||
            (change->waited && may_be_congested(analysis, port, change));

@@ -31,7 +31,7 @@ struct known_port {
 struct last_run {
     uint64_t ended_ns;  /* this and the next are wall-clock times */
     uint64_t walked_ns; /* when the fabric was last discovered without the help of known ports */
-    bool was_quiet;     /* it saw more than one instant, and nothing that only fresh rates can confirm */
+    bool was_quiet;     /* it had rates, and none of its findings needs fresh rates to be confirmed */
     LIST(struct known_port) ports;
     struct map ports_by_key;
     struct counter_totals earlier;

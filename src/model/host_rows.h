@@ -139,6 +139,7 @@ struct port_row {
     uint8_t peer_port, peer_enabled_lanes, peer_enabled_speed, peer_supported_speed, protocol, bond_members,
         bytes_source;
     uint8_t role, counted, netdev_state, link_downed_source;
+    uint8_t has_wide_errors; /* an enum answer: whether its errors come from 64-bit MAD counters; it is not exported */
     struct access access;
     struct link link;
     struct counter more[PORT_COUNTER_COUNT - LINK_COUNTER_COUNT];

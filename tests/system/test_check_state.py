@@ -3,7 +3,7 @@ import json
 import subprocess
 
 import pytest
-from harness import LAB, ROOT, eventually, run, tap_counts
+from harness import ENV, LAB, RDMATOP, ROOT, eventually, run, tap_counts
 from machines import hgx_h100
 from oracles import ibnetdiscover_cables
 from test_machines import rising
@@ -104,6 +104,42 @@ def test_one_past_burst_of_errors_is_no_fault_but_errors_that_still_rise_are(hgx
     with rising(hgx, {counter: 5}):
         eventually(lambda: (hgx.root / counter).read_text().strip() not in ("", "0"))
         assert run("check", "-i", 0.2, *sysfs, "--state", hgx.state, status=1).stdout.startswith("WARNING: mlx5_1/1")
+
+
+def check_while_mending(machine, counter, value):
+    """Gives the counter that value as soon as the check has read it once."""
+    arguments = machine.write()
+    path = machine.root / "class/infiniband/mlx5_2/ports/1/counters" / counter
+    command = ["strace", "-f", "-e", "trace=pread64,read", "-P", path, RDMATOP, "check", "-i", 4, *arguments,
+               "--state", machine.state]
+    with subprocess.Popen(map(str, command), env=ENV, text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as check:
+        while " = " not in check.stderr.readline():
+            assert check.poll() is None
+        path.write_text(f"{value}\n")
+        return check.communicate()[0]
+
+
+def test_a_bad_first_reading_raises_no_alarm(tmp_path):
+    machine = hgx_h100(tmp_path)
+    machine.rails[2].ports[0].counters["symbol_error"] = 5000
+    machine.check("--state", machine.state, status=0)
+    machine.rails[2].ports[0].counters["symbol_error"] = 0
+    assert check_while_mending(machine, "symbol_error", 5000).startswith("OK")
+
+
+def test_a_bad_first_reading_hides_no_errors(hgx):
+    hgx.rails[2].ports[0].counters.update(symbol_error=5000, port_rcv_errors="x")
+    assert check_while_mending(hgx, "port_rcv_errors", 0).startswith("WARNING: mlx5_2/1 received 5,000 errors")
+
+
+def test_totals_of_narrow_and_wide_counters_are_not_compared(hgx):
+    write_lines(hgx.state, [{**line, "wide_errors": 2} if line.get("name") == "mlx5_2" else line
+                            for line in lines_of(hgx.state)])
+    hgx.rails[2].ports[0].counters["symbol_error"] = 5000
+    hgx.check("--state", hgx.state, status=0)
+    hgx.rails[2].ports[0].counters["symbol_error"] = 10000
+    hgx.check("--state", hgx.state, status=1)
 
 
 def test_a_port_in_init_gets_its_grace_in_every_run(hgx):

@@ -1,5 +1,6 @@
 #include "analysis/check/verdict.h"
 
+#include "analysis/finding_kinds.h"
 #include "analysis/graph/graph.h"
 #include "model/gpu_rows.h"
 #include "model/phy_rows.h"
@@ -220,15 +221,14 @@ static bool rests_on_rates(const struct finding_row *finding, bool whole_fabric)
     switch (finding->kind) {
     case FINDING_LINK_BER: /* an average of unknown age does not count, but a fresh BER would */
         return true;
-    case FINDING_ROCE_LOSSY:
-    case FINDING_CONGESTION_ROOT:
-    case FINDING_PORT_STALLED:
-    case FINDING_PAUSE_STORM:
-    case FINDING_RETRANSMITS:
-    case FINDING_PEERS_UNRESPONSIVE:
-        return verdict_counts(finding, whole_fabric);
+    case FINDING_SWITCH_HARDWARE:
+    case FINDING_MODULE_HOT:
+    case FINDING_OPTICS_POWER:
+    case FINDING_RESOURCE_NEAR_LIMIT:
+        return false; /* these are held too, but one reading shows them */
     default:
-        return whole_fabric && finding_is_about_a_job(finding);
+        return (finding_kinds[finding->kind].debounce == HOLD && verdict_counts(finding, whole_fabric)) ||
+               (whole_fabric && finding_is_about_a_job(finding));
     }
 }
 

@@ -294,6 +294,16 @@ static uint64_t take_wait(struct link_history *history, const struct counter *wa
     return history->wait_total - (history->wait_total >= before ? before : 0);
 }
 
+/* A narrow counter stops or is cleared while its 64-bit twin goes on, so their totals cannot be compared. */
+static void follow_counter_width(struct link_history *history, const struct port_row *local)
+{
+    if (!local || !local->has_wide_errors)
+        return;
+    if (history->has_wide_errors && history->has_wide_errors != local->has_wide_errors)
+        memset(history->parts, 0, sizeof(history->parts));
+    history->has_wide_errors = local->has_wide_errors;
+}
+
 struct link_change link_history_advance(struct link_history *history, const struct link_sample *sample)
 {
     struct sum sums[FAULT_KIND_COUNT] = { 0 };
@@ -301,6 +311,7 @@ struct link_change link_history_advance(struct link_history *history, const stru
     struct link_change change = { 0 };
 
     sum_counters(sample, sums);
+    follow_counter_width(history, sample->local);
     change.is_steady = is_steady(history, sample, sums);
     change.gap_ns = gap_of(history, sample);
     change.waited = take_wait(history, &sample->link->counters[XMIT_WAIT]);

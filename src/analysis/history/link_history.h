@@ -35,9 +35,10 @@ struct link_history {
     struct fault_log *faults;
     uint8_t parts[FAULT_KIND_COUNT]; /* which counters are in each total; totals compare only if this is equal */
     uint8_t state, best_lanes, best_speed;
-    uint8_t is_forgotten;  /* --forget acknowledged that it is down; cleared when it comes up */
-    uint8_t was_set_down;  /* in the last sample it was administratively down, which looks like a cut cable */
-    uint8_t ran_elsewhere; /* when it was last up, its interface was in another namespace */
+    uint8_t has_wide_errors; /* as in struct port_row, for these totals */
+    uint8_t is_forgotten;    /* --forget acknowledged that it is down; cleared when it comes up */
+    uint8_t was_set_down;    /* in the last sample it was administratively down, which looks like a cut cable */
+    uint8_t ran_elsewhere;   /* when it was last up, its interface was in another namespace */
 };
 
 struct link_sample {

@@ -114,7 +114,9 @@ static void explain_discards(const struct analysis *analysis, const struct graph
         if (faults->discard_reasons[reason])
             ADD_ITEM(finding->evidence, "%s %s", words_amount(faults->discard_reasons[reason], UNIT_COUNT).text,
                      reasons[reason]);
-    ADD_CLAUSE(finding->evidence, "%s", *finding->evidence ? "these are totals" : "the port gives no VL or reason");
+    ADD_CLAUSE(finding->evidence, "%s",
+               *finding->evidence ? "those counts are since the counters were last cleared"
+                                  : "the port gives no VL or reason");
 }
 
 /* Discards are caused by the far end, so they are never this host's own fault. */
@@ -171,6 +173,10 @@ static void raise_saturated(struct analysis *analysis, const struct graph_port *
                            : count > 1         ? words_of("ibqueryerrors -k -K")
                                                : words_of("perfquery -R %u %u", fabric_row(port)->lid, port->port);
     FORMAT(finding->advice, "rdmatop never clears counters. If no other monitor relies on them: %s", command.text);
+    if (without_wait && local_row(port) && local_row(port)->protocol == PROTOCOL_IB && !local_row(port)->access.smps)
+        FORMAT(finding->advice,
+               "Newer adapters give a 64-bit wait to users of /dev/infiniband/umad*. Or root can clear it: %s",
+               command.text);
     ROW_SET(finding, affected, (uint32_t)count);
     finding->own_fault = port_is_local(port);
 }

@@ -230,7 +230,7 @@ static void read_new_ports(struct fabric *fabric, struct mad_limits limits)
 
 void known_cables_finish_confirming(struct fabric *fabric, struct mad_limits limits)
 {
-    /* Finding where one cable leads can take a port from another. A loopback plug would be asked for ever. */
+    /* Confirming one cable can disprove another, so it takes rounds. A loopback plug would make them endless. */
     enum { MAX_ROUNDS = 3 };
 
     if (!fabric->has_assumptions)

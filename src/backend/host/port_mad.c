@@ -182,6 +182,7 @@ void port_mad_fill(const struct port_mad *mads, const struct device_task *task, 
                 row->link.counters[which] = by_mad[which];
     } else if (row->protocol == PROTOCOL_IB) {
         struct wait_tick tick = mads->fabric ? fabric_self(mads->fabric)->agent.tick : (struct wait_tick){ 0 };
+        row->has_wide_errors = mads->fabric && mads->has_wide_counters ? ANSWER_YES : ANSWER_NO;
         if (mads->fabric)
             fill_infiniband(mads, task, present, row);
         link_derive_stall(&row->link, tick.bytes ? tick : wait_tick_of_device(task->device->chip_id));

@@ -85,19 +85,36 @@ static bool note_write_error(struct check *check, int error)
     return !error;
 }
 
-static void load_state(struct check *check, const char *host)
+static void read_state(struct check *check, const char *host, const struct settings *settings)
 {
     char error[ERROR_SIZE];
 
+    if (!state_load(state_path, host, settings, check->analysis, error))
+        FORMAT(check->state_problem, "%s", error);
+    check->has_history = analysis_graph(check->analysis, false)->port_count;
+    patterns_forget(&check->patterns, check->analysis);
+}
+
+static void load_state(struct check *check, const char *host)
+{
     if (!state_path)
         return;
     /* A file that cannot be replaced may still be read. */
     if (note_write_error(check, output_prepare(&check->state, state_path, false)) && !check->state.is_file)
         cli_refuse("--state needs a regular file, not %s", state_path);
-    if (!state_load(state_path, host, &check->options->settings, check->analysis, error))
-        FORMAT(check->state_problem, "%s", error);
-    check->has_history = analysis_graph(check->analysis, false)->port_count;
-    patterns_forget(&check->patterns, check->analysis);
+    read_state(check, host, &check->options->settings);
+}
+
+/* A watch never judges its first reading, so the one that was taken at once must leave no trace in the histories. */
+static void discard_sample(struct check *check)
+{
+    struct settings settings = check->options->settings;
+
+    /* The sources have learnt more than the file knows. */
+    settings.last_run = NULL;
+    settings.access_cache = NULL;
+    analysis_start_over(check->analysis);
+    read_state(check, settings.host, &settings);
 }
 
 static bool saw_one_instant(const struct check *check)
@@ -228,7 +245,7 @@ static enum health check_live(struct check *check, struct options *options, stru
         check->snapshot.at.since_ns = started_ns;
         update_verdict(check);
         if (needs_second_sample(check, io_now(io) >= deadline_ns)) {
-            analysis_drop_findings(check->analysis);
+            discard_sample(check);
             continue;
         }
         bool watches_job = analysis_suspects_a_job(check->analysis) && !has_job_warning(&check->snapshot) &&
@@ -332,7 +349,7 @@ static int run(struct options *options)
 
     refuse_contradictions(options);
     options->settings.access_cache = access_cache_create();
-    options->settings.last_run = state_path && !options->argument_count ? last_run_create() : NULL;
+    options->settings.last_run = state_path && !options->argument_count && !options->capture ? last_run_create() : NULL;
     check.options = options;
     check.patterns = patterns_of(options);
     check.answer.whole_fabric = options->fabric;

@@ -89,6 +89,7 @@ static const struct saved_member port_members[] = {
     NUMBER(struct port_line, "best_speed", record.history.best_speed),
     NUMBERS(struct port_line, "totals", record.history.totals, FAULT_KIND_COUNT),
     NUMBERS(struct port_line, "parts", record.history.parts, FAULT_KIND_COUNT),
+    NUMBER(struct port_line, "wide_errors", record.history.has_wide_errors),
     NUMBER(struct port_line, "wait_total", record.history.wait_total),
     NAME(struct port_line, "name", record.name),
     NAME(struct port_line, "subnet", record.subnet),
@@ -315,7 +316,7 @@ static const char *read_header(const char *text, const char *host, const struct 
                           : strcmp(header.host ? header.host : "", host) != 0 ? "is the state of another host"
                                                                               : NULL;
 
-    for (size_t i = 0; !problem && i < header.refusals.count; i++)
+    for (size_t i = 0; !problem && settings->access_cache && i < header.refusals.count; i++)
         access_cache_remember(settings->access_cache, ((const struct refusals *)header.refusals.items)[i]);
     free(header.refusals.items);
     memcpy(seen_ns, header.seen_ns, sizeof(header.seen_ns));

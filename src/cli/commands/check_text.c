@@ -9,11 +9,12 @@ static void write_finding(FILE *out, const struct finding_row *finding, bool who
 
     fprintf(out, "\n%-8s  %s: %s%s\n          Evidence: %s\n", severity_names[finding->severity],
             finding_kind_names[finding->kind], finding->message,
-            finding->silenced                               ? " (silenced)"
-            : is_excused && finding_is_about_a_job(finding) ? " (about a job, so not counted)"
-            : is_excused && finding_is_cross_host(finding)  ? " (a comparison with other hosts, so not counted)"
-            : is_excused                                    ? " (not this host's fault, so not counted)"
-                                                            : "",
+            finding->silenced                                     ? " (silenced)"
+            : is_excused && finding_is_about_a_job(finding)       ? " (about a job, so not counted)"
+            : is_excused && finding_is_cross_host(finding)        ? " (a comparison with other hosts, so not counted)"
+            : is_excused && finding->kind == FINDING_PAUSE_SOURCE ? " (a job can cause this, so not counted)"
+            : is_excused                                          ? " (not this host's fault, so not counted)"
+                                                                  : "",
             finding->evidence);
     fprintf(out, "          Next: %s\n", finding->advice);
 }
