@@ -23,6 +23,9 @@ static void draw_sm_state(const struct ui *ui, struct pen *pen)
         missing |= !masters;
         rivals |= masters > 1;
     }
+    /* With no manager at all, that table is empty. */
+    SECTION_EACH (const struct finding_row, finding, UI_ROWS(ui, FINDINGS))
+        missing |= finding->kind == FINDING_SM_MISSING;
     if (missing || rivals)
         pen_at_end(pen, ROLE_CRITICAL, "  %s", missing ? "NO SM" : "2 SMs");
     else if (section_count(UI_ROWS(ui, SMS)))

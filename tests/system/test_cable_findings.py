@@ -84,6 +84,12 @@ def test_the_ticket_names_both_ends_and_their_parts():
     assert "module in leaf-03/35" in text and max(map(len, text.splitlines())) <= 80
 
 
+def test_the_ticket_of_a_link_that_flaps_says_how_often_it_went_down():
+    text = run("--demo=cables", "cable", "gpu-071 mlx5_3", *QUICK).stdout
+    times = re.search(r"^Times down +(\d+) +\1$", text, re.M)[1]
+    assert int(times) >= 6 and f"has gone down {times} times" in text
+
+
 def test_the_ticket_of_a_local_port():
     answer = json.loads(run(SMALL, "cable", "mlx5_1/1", *QUICK, "--json").stdout)
     assert [len(answer[table]) for table in ("ports", "phy", "peer_phy", "findings")] == [1, 1, 1, 0]

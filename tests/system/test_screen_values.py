@@ -87,6 +87,11 @@ def test_one_subnet_with_two_masters_does_not_make_up_for_one_with_none(here, ho
         step(terminal, ".", "10:20", "2 SMs")
 
 
+def test_the_header_says_when_a_subnet_has_no_manager_at_all(here):
+    with Terminal(here, "rdmatop --demo=calm=1,sms=0 -i 0.1 --threshold sm_grace=0", (132, 30)) as terminal:
+        terminal.expect("NO SM", absent="SM ok")
+
+
 def test_a_port_whose_far_end_is_silent_is_not_shown_as_down(here, fabric):
     def is_cut(row):
         return row["node"] == "leaf-01" and row["port"] in (1, 2)

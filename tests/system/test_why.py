@@ -201,3 +201,13 @@ def test_text_without_an_error_gets_one_line(tmp_path):
                         (tmp_path / "job.log", "why - < FILE")]:
         done = run("why", text, "--demo", status=2)
         assert words in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+@pytest.mark.parametrize("text", ["error 12", "NCCL error 12", "status=12"])
+def test_a_status_may_be_typed_alone(text):
+    assert chosen(text)["status"] == 12
+
+
+def test_congestion_is_no_lead_for_an_error_that_never_reached_the_network():
+    answer = why("gpu-017:1:2 [0] NCCL WARN Call to ibv_create_qp failed with error Cannot allocate memory", "ndr")
+    assert "set-up of gpu-017" in suspect(answer)["message"] and not said(answer, "lead")

@@ -187,7 +187,8 @@ static void one_cable_is_read_in_full_without_a_sweep(void **state)
     uint64_t counters = sim_statistics(rig->sim).performance_mads;
     assert_in_range(export_after(rig, PHY_TABLES, 1), 1, 45);
     assert_in_range(export_after(rig, PHY_TABLES, 2), 1, 12);
-    assert_in_range(sim_statistics(rig->sim).performance_mads - counters, 0, 4);
+    /* Only the two ends' counters are read, for the ticket's count of failures. */
+    assert_in_range(sim_statistics(rig->sim).performance_mads - counters, 4, 8);
     assert_rows(rig, FABRIC_PHY, "", 2);
     assert_rows(rig, FABRIC_PHY_LANES, "", 8);
     assert_rows(rig, FABRIC_FEC_HISTOGRAM, "", 32);

@@ -4,6 +4,7 @@
 #include "model/units.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { LABEL_WIDTH = 20, LINE_WIDTH = 76, LEAST_COLUMN_WIDTH = 27, MOST_ROWS = 48 };
@@ -186,12 +187,17 @@ static struct words codeword_cell(const struct ticket *ticket, const struct end_
     return most ? words_of("%s bad symbols of %u", cell.text, most) : cell;
 }
 
+/* NAN if it is unknown. */
+static double times_down(const struct end_readings *end)
+{
+    if (end->phy && ROW_HAS(end->phy, link_downs))
+        return end->phy->link_downs;
+    return end->link && end->link->counters[LINK_DOWNED].known ? (double)end->link->counters[LINK_DOWNED].raw : NAN;
+}
+
 static struct words downs_cell(const struct ticket *ticket, const struct end_readings *end, const char *key)
 {
-    const struct counter *downed = end->link ? &end->link->counters[LINK_DOWNED] : NULL;
-    struct words cell = field_words(ticket, end->phy, key);
-
-    return *cell.text || !downed || !downed->known ? cell : words_amount((double)downed->raw, UNIT_COUNT);
+    return isnan(times_down(end)) ? words_of("%s", "") : words_amount(times_down(end), UNIT_COUNT);
 }
 
 /* A row without a label is a blank line. */
@@ -206,7 +212,7 @@ static const struct {
     { "Hardware", NULL, hardware_cell },
     { "Link", NULL, link_cell },
     { "FEC", "fec", fec_cell },
-    { "Times down", "link_downs", downs_cell },
+    { "Times down", NULL, downs_cell },
     { "Last down reason", "down_reason", plain_cell },
     { "Why not up", "diagnosis", plain_cell },
     { 0 },
@@ -224,7 +230,7 @@ static const struct {
     { "Raw BER", "raw_ber", ber_cell },
     { "Effective BER", "effective_ber", ber_cell },
     { "Symbol BER", "symbol_ber", ber_cell },
-    { "These cover", "ber_seconds", span_cell },
+    { "BER taken over", "ber_seconds", span_cell },
     { "Raw BER by lane", "raw_ber", lanes_cell },
     { "Raw BER on average", "since_clear_raw_ber", average_cell },
     { "Worst FEC codeword", "fec_worst_bin", codeword_cell },
@@ -290,6 +296,15 @@ static void write_problems(FILE *out, const struct snapshot *snapshot, const str
                             .text);
     else
         write_paragraph(out, "Problem:", "Unknown, since neither end gave its bit errors or its light.");
+    double downs = fmax(times_down(&ends[0]), times_down(&ends[1]));
+    char history[256];
+    /* One failure is what a single reboot leaves. */
+    if (downs > 1)
+        write_paragraph(out, "History:",
+                        FORMAT(history,
+                               "The link has gone down %s since its counters were cleared. Reboots count too. "
+                               "rdmatop check --state tells whether it still flaps.",
+                               words_count(downs, "time").text));
 }
 
 static void write_unread(FILE *out, const struct snapshot *snapshot)

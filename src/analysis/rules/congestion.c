@@ -89,7 +89,7 @@ static void add_evidence(struct finding_row *finding, const struct branch *root,
     const struct counter *discards = &port->link->counters[XMIT_DISCARDS];
 
     if (port->wait_basis >= WAIT_UNSCALED)
-        ADD_CLAUSE(finding->evidence, "it waits %s", wait_words(port).text);
+        ADD_CLAUSE(finding->evidence, "this port itself waits %s", wait_words(port).text);
     else
         ADD_CLAUSE(finding->evidence, "its wait is %s", port->wait_basis ? "saturated" : "not known");
     if (port->link->counters[TX_BYTES].has_rate)

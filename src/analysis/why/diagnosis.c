@@ -239,6 +239,14 @@ static void name_suspect(struct diagnosis *diagnosis, struct weighed_row *suspec
                       "Whether the connection used the suspect's rail. No other rail has a failing link.");
 }
 
+/* Congestion is no lead for an error that never reached the network. */
+static bool is_beside_the_point(const struct diagnosis *diagnosis, const struct weighed_row *lead)
+{
+    enum error_class error_class = diagnosis->error.error_class;
+
+    return (error_class == ERROR_LOCAL_PROGRAM || error_class == ERROR_LOCAL_SETUP) && !can_explain(diagnosis, lead);
+}
+
 static struct section *rows_in_order(const struct diagnosis *diagnosis)
 {
     struct section *rows = section_create(TABLE_DIAGNOSIS, diagnosis->rows.count);
@@ -248,7 +256,7 @@ static struct section *rows_in_order(const struct diagnosis *diagnosis)
         for (int weight = WEIGHT_BROKEN; weight >= 0; weight--) {
             LIST_EACH (each, diagnosis->rows) {
                 if (each->row.result != result || (int)each->weight != weight ||
-                    (result == RESULT_LEAD && ++leads > MAX_LEADS))
+                    (result == RESULT_LEAD && (is_beside_the_point(diagnosis, each) || ++leads > MAX_LEADS)))
                     continue;
                 struct diagnosis_row *row = section_add_copy(rows, &each->row);
                 ROW_SET(row, rank, (uint32_t)rows->count);

@@ -205,9 +205,10 @@ void diagnosis_check_routes(struct diagnosis *diagnosis, const struct focus *foc
     }
     diagnosis->possible_rail = 0;
     if (tally.clean)
-        DIAGNOSIS_SAY(diagnosis, RULED_OUT, "%u of the %s %s: no finding, no congestion, no errors and no discards.",
+        DIAGNOSIS_SAY(diagnosis, RULED_OUT, "%u of the %s %s. There is no finding, congestion, error or discard on %s.",
                       tally.clean, words_count(tally.all, "hop").text,
-                      focus->route_count ? "there and back" : "between an end and its switch");
+                      focus->route_count ? "to the peer and back" : "between an end and its switch",
+                      tally.clean == 1 ? "it" : "them");
     if (tally.unread)
         DIAGNOSIS_SAY(diagnosis, UNSEEN, "The counters of %s.", words_count(tally.unread, "hop").text);
 }

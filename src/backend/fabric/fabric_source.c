@@ -289,6 +289,19 @@ static void publish_routes(struct route_trace *traces, size_t count, const struc
     store_publish(poll->backend->store, TABLE_HOPS, rows);
 }
 
+/* A ticket says how often its cable went down. A change of that count outdates the registers, so it is read first. */
+static void read_counters_of_cable(struct fabric *fabric, const struct focus *focus, struct mad_limits limits)
+{
+    struct node *node = focus->node_guid ? topology_find(fabric, focus->node_guid) : NULL;
+    const struct port *port = node && node_has_port(node, focus->port) ? node_port(node, focus->port) : NULL;
+
+    if (!port || !port->peer)
+        return;
+    sweep_port(fabric, node, focus->port);
+    sweep_port(fabric, port->peer, port->peer_port);
+    fabric_run(fabric, limits);
+}
+
 static void sweep(struct fabric_list *list, struct source_poll *poll)
 {
     bool whole = scope_of(poll) == SCOPE_SUBNET, details = false;
@@ -312,6 +325,8 @@ static void sweep(struct fabric_list *list, struct source_poll *poll)
         (*fabric)->siblings = (unsigned)list->fabrics.count - 1;
         fabric_queue_sweep(*fabric, counters);
         known_cables_start_confirming(*fabric);
+        if (!counters && poll->demand.only_focus)
+            read_counters_of_cable(*fabric, focus, limits);
         if (serves_details(poll)) {
             phy_tables_start_sweep(&list->phy, *fabric, poll);
             details |= queue_details(*fabric, poll);

@@ -1,5 +1,6 @@
 /* rdmatop why TEXT: from an error in a log, or an address, to a suspect. */
 #include "analysis/why/diagnosis.h"
+#include "analysis/why/error_codes.h"
 #include "analysis/why/log_parser.h"
 #include "backend/host/peer_names.h"
 #include "base/byte_buffer.h"
@@ -87,6 +88,24 @@ static bool read_bare_text(char *typed, struct diagnosis *diagnosis)
     return error->peer_gid;
 }
 
+/* A status as people quote it: "error 12", "NCCL error 12" or "status=12". */
+static bool read_bare_status(const char *typed, struct log_error_row *error)
+{
+    const char *text = typed + strspn(typed, " ");
+    bool is_nccl = skip_label(&text, "nccl");
+    uint64_t status;
+
+    if (!(skip_label(&text, "error") || skip_label(&text, "status")) || !text_to_number(text, &status) ||
+        status > UINT8_MAX)
+        return false;
+    *error = (struct log_error_row){ .head.stale_ns = NEVER,
+                                     .library = is_nccl ? LIBRARY_NCCL : LIBRARY_OTHER,
+                                     .is_chosen = true };
+    ROW_SET(error, status, (uint32_t)status);
+    error_explain(error);
+    return true;
+}
+
 static struct section *read_errors(const struct options *options, struct diagnosis *diagnosis)
 {
     static struct input_text text;
@@ -103,6 +122,10 @@ static struct section *read_errors(const struct options *options, struct diagnos
         cli_warn("the log has more than %d different errors, and the later ones are left out", LOG_MOST_ERRORS);
     if (errors->count || read_bare_text(text.start, diagnosis))
         return errors;
+    if (read_bare_status(text.start, &diagnosis->error)) {
+        section_add_copy(errors, &diagnosis->error);
+        return errors;
+    }
     if (options->argument_count == 1 && access(options->arguments[0], R_OK) == 0)
         cli_refuse("that is the name of a file; give its text with: rdmatop why - < FILE");
     cli_refuse("the text has no RDMA error of NCCL, UCX, Open MPI or libfabric, and is no IP address, GID, LID or QP "

@@ -53,7 +53,8 @@ static void gather_demand(struct sim *sim)
         if (flow->cause)
             share = schedule_is_on(fabric->causes.items[flow->cause - 1].schedule, fabric->epoch_s) ? CAUSE_DEMAND : 0;
         float jitter = 0.9F + 0.2F * sim_random_fraction(sim, flow->from->guid, epoch);
-        flow->demand = flow->path[0] ? share * jitter * flow->path[0]->load.capacity : 0;
+        /* Without a manager, the ports never become active. */
+        flow->demand = flow->path[0] && sim->spec.sms ? share * jitter * flow->path[0]->load.capacity : 0;
         for (int stage = 0; stage < STAGE_COUNT; stage++) {
             struct port *link = flow->path[stage];
             if (link)
