@@ -141,6 +141,8 @@ struct words phrase_length(const struct report *report, const struct episode_row
 {
     uint64_t end_ns = episode->end_ns ? episode->end_ns : report->last_ns;
 
+    if (end_ns == episode->start_ns)
+        return words_of("one sample");
     return words_of("%s%s", phrase_duration(end_ns - episode->start_ns).text,
                     episode->end_ns && !episode->interrupted ? "" : " or more");
 }

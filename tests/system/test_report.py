@@ -166,6 +166,12 @@ def test_missing_samples_are_said_and_left_blank(tmp_path):
     assert [(second_of(row["end"]), row["interrupted"]) for row in report(path)["episodes"]] == [(99, True)]
 
 
+def test_a_finding_in_only_the_last_sample_has_no_length(tmp_path):
+    path = write_night(tmp_path / "late.json", range(10), [(range(9, 10), at_port("port_stalled"))])
+    text = run("report", path).stdout
+    assert "for one sample" in text and "0 ms" not in text
+
+
 def write_restarts(path, seconds, period):
     """Each sample has a finding that began with it, as after a restart. With no period, it has no sources."""
     sample = snapshot("--demo=is3,qps=12", "-i", 0.02, "--tables", "ports,sources")
