@@ -3,7 +3,7 @@ import re
 from threading import Timer
 
 import pytest
-from harness import run
+from harness import Terminal, run
 
 CALM = "--demo=ndr,calm=1,hosts=32,radix=16"
 
@@ -167,6 +167,9 @@ def test_many_hosts_each_get_a_verdict_and_the_worst_decides(here):
     assert partly.returncode == 3 and "gone: UNKNOWN" in partly.stdout and "no route" in partly.stdout
     lacking = here.attempt(f"{check} --demo=calm=1 --hosts n1,gone --expect-ports 9 --json")
     assert lacking.returncode == 2 and len(lacking.stdout.splitlines()) == 2
+    assert "hosts:" not in partly.stdout + partly.stderr
+    with Terminal(here, f"{check} --demo=calm=1 --hosts n1,gone,n2") as terminal:
+        terminal.expect("n2: OK.*\n\n3 hosts: 2 OK, 1 UNKNOWN\nEXIT=3")
 
 
 def test_a_device_that_is_left_out_is_neither_judged_nor_missed(tmp_path):

@@ -5,6 +5,7 @@
 
 /* The exit statuses of Nagios plug-ins. */
 enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
+enum { HEALTH_COUNT = HEALTH_UNKNOWN + 1 };
 
 /* What a check was asked to do, and what data it had. */
 struct verdict_options {

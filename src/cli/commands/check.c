@@ -76,6 +76,7 @@ struct check {
     pattern_list patterns;
     struct snapshot snapshot;
     struct check_answer answer;
+    size_t hosts_by_health[HEALTH_COUNT];
 };
 
 static bool note_write_error(struct check *check, int error)
@@ -294,6 +295,7 @@ static enum health answer_for_host(struct check *check, struct answer_output *ou
     else
         update_verdict(check);
     answer_write(output, &check->snapshot, TABLE(SOURCES) | ANALYSIS_TABLES, check_write_text, &check->answer);
+    check->hosts_by_health[verdict->health]++;
     return ranks[verdict->health] > ranks[worst] ? verdict->health : worst;
 }
 
@@ -361,6 +363,9 @@ static int run(struct options *options)
                          : options->argument_count ? check_file(&check, options->arguments[0], &output)
                                                    : check_live(&check, options, &output);
     patterns_warn_of_unmatched(&check.patterns);
+    /* Scripts expect only hosts' verdicts on standard output, and cron mails whatever is on standard error. */
+    if (isatty(STDERR_FILENO))
+        check_write_host_counts(stderr, check.hosts_by_health);
     return (int)health;
 }
 

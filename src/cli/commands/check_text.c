@@ -1,7 +1,10 @@
 #include "cli/commands/check_text.h"
 
+#include "analysis/message_parts.h"
 #include "model/host_rows.h"
 #include "model/units.h"
+
+static const char *const healths[HEALTH_COUNT] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
 
 static void write_finding(FILE *out, const struct finding_row *finding, bool whole_fabric)
 {
@@ -47,7 +50,6 @@ static void write_unread(FILE *out, const struct snapshot *snapshot)
 
 void check_write_text(FILE *out, const struct snapshot *snapshot, const void *answer)
 {
-    static const char *const healths[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
     const struct check_answer *check = answer;
     char time[VALUE_TEXT_SIZE];
 
@@ -67,4 +69,18 @@ void check_write_text(FILE *out, const struct snapshot *snapshot, const void *an
                 time_format(time, event->time_ns), event->message);
     if (section_count(snapshot->sections[TABLE_PORTS]))
         write_unread(out, snapshot);
+}
+
+void check_write_host_counts(FILE *out, const size_t hosts[HEALTH_COUNT])
+{
+    struct words counts = { "" };
+    size_t total = 0;
+
+    for (size_t health = 0; health < HEALTH_COUNT; health++) {
+        total += hosts[health];
+        if (hosts[health])
+            ADD_ITEM(counts.text, "%zu %s", hosts[health], healths[health]);
+    }
+    if (total > 1)
+        fprintf(out, "\n%zu hosts: %s\n", total, counts.text);
 }

@@ -12,3 +12,5 @@ struct check_answer {
 
 /* `answer` is a struct check_answer. */
 void check_write_text(FILE *out, const struct snapshot *snapshot, const void *answer);
+/* The closing line for several hosts. `hosts` says how many had each verdict. */
+void check_write_host_counts(FILE *out, const size_t hosts[HEALTH_COUNT]);
