@@ -27,7 +27,11 @@ struct stored_field stored_field_of(const struct field *field)
     return stored;
 }
 
-/* A float in a packed struct, such as a bit error rate, may lie at any address. */
+/* A member of a packed struct, such as a counter or a bit error rate, may lie at any address. */
+typedef uint16_t unaligned_u16 __attribute__((aligned(1)));
+typedef uint32_t unaligned_u32 __attribute__((aligned(1)));
+typedef uint64_t unaligned_u64 __attribute__((aligned(1)));
+
 static float real_load(const void *member)
 {
     float real;
@@ -38,9 +42,9 @@ static float real_load(const void *member)
 uint64_t unsigned_load(const void *member, size_t size)
 {
     return size == 1   ? *(const uint8_t *)member
-           : size == 2 ? *(const uint16_t *)member
-           : size == 4 ? *(const uint32_t *)member
-                       : *(const uint64_t *)member;
+           : size == 2 ? *(const unaligned_u16 *)member
+           : size == 4 ? *(const unaligned_u32 *)member
+                       : *(const unaligned_u64 *)member;
 }
 
 struct value stored_get(const struct stored_field *stored, const void *row)
@@ -84,11 +88,11 @@ void unsigned_store(void *member, size_t size, uint64_t number)
     if (size == 1)
         *(uint8_t *)member = (uint8_t)number;
     else if (size == 2)
-        *(uint16_t *)member = (uint16_t)number;
+        *(unaligned_u16 *)member = (uint16_t)number;
     else if (size == 4)
-        *(uint32_t *)member = (uint32_t)number;
+        *(unaligned_u32 *)member = (uint32_t)number;
     else
-        *(uint64_t *)member = number;
+        *(unaligned_u64 *)member = number;
 }
 
 /* Returns whether the value is present and fits. */
