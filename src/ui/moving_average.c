@@ -21,8 +21,10 @@ static void average(struct port_row *port, const struct history *history, int sl
         wait += heat.kind == kind ? heat.value : 0;
         count += heat.kind == kind;
     }
-    if (count)
-        *(kind == HEAT_TICKS ? &link->counters[XMIT_WAIT].raw_per_s : &link->stall_ratio) = (float)(wait / count);
+    if (count && kind == HEAT_TICKS)
+        link->counters[XMIT_WAIT].raw_per_s = (float)(wait / count);
+    else if (count)
+        link->stall_ratio = (float)(wait / count);
 }
 
 int average_slots(const struct history *history, unsigned window_seconds)

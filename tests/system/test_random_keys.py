@@ -23,6 +23,8 @@ def test_nothing_crashes_or_hangs(here, scenario):
     with Terminal(here, command) as terminal:
         terminal.expect("SIMULATED")
         press_at_random(terminal, random.Random(scenario), 700)
-        screen = eventually(lambda: try_to_quit(terminal), 30, terminal.screen)
-    assert [log.read_text() for log in here.folder.glob("sanitizer*")] == []
+        try:
+            screen = eventually(lambda: try_to_quit(terminal), 30, terminal.screen)
+        finally:  # A sanitizer's report says more than the screen that the crash left behind.
+            assert [log.read_text() for log in here.folder.glob("sanitizer*")] == []
     assert "EXIT=0" in screen
