@@ -4,9 +4,13 @@ import signal
 import pytest
 from harness import FabricLab, HcaLab, Host, KernelLab, LabUnavailable
 
-# In the background or under nohup these are ignored, and the programs under test would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+def pytest_configure(config):
+    """In the background or under nohup these signals are ignored, and the programs under test would inherit that."""
+    # A worker inherits them from here. It may not run in its main thread, where alone Python sets a handler.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def start_lab(kind, *arguments):

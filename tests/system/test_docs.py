@@ -119,7 +119,7 @@ def run_together(function, cases):
 
 def is_dashboard(words):
     others = {"check", "route", "diff", "record", "report", "serve", "--json", "--csv", "--prometheus", "--trace",
-              "cable", "why", "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
+              "cable", "why", "capture", "--tables", "--filter", "--sort", "--limit", "--excerpt", "-n", "-o"}
     return not others & set(words)
 
 
