@@ -4,6 +4,8 @@ import signal
 import pytest
 from harness import FabricLab, HcaLab, Host, KernelLab, LabUnavailable
 
+LONGEST_FILES = {"test_secured_fabrics", "test_mpi_job", "test_packaging", "test_promises", "test_traffic"}
+
 
 def pytest_configure(config):
     """In the background or under nohup these signals are ignored, and the programs under test would inherit that."""
@@ -11,6 +13,11 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_collection_modifyitems(items):
+    """A long file that started last would run alone."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 def start_lab(kind, *arguments):
@@ -64,20 +71,24 @@ def fabric(start_fabric):
     return start_fabric()
 
 
-@pytest.fixture(scope="session", params=["6.1", "6.12"])
-def booted_kernel(request, tmp_path_factory):
-    lab = start_lab(KernelLab, tmp_path_factory.mktemp("kernel"), request.param)
-    yield lab
-    lab.close()
+@pytest.fixture(scope="session")
+def shared_guests():
+    guests = {}
+    yield guests
+    for guest in guests.values():
+        guest.close()
 
 
-@pytest.fixture
-def kernel(booted_kernel):
+@pytest.fixture(params=["6.1", "6.12"])
+def kernel(request, shared_guests, tmp_path_factory):
     """The guest, shared by all tests. What a test starts there, in the background too, ends with the test."""
-    booted_kernel.sh("mkdir /sys/fs/cgroup/job/test")
-    booted_kernel.prelude = "echo $$ >/sys/fs/cgroup/job/test/cgroup.procs"
-    yield booted_kernel
-    booted_kernel.prelude = ""
-    booted_kernel.sh("""cd /sys/fs/cgroup/job; echo 1 >test/cgroup.kill
+    if request.param not in shared_guests:
+        shared_guests[request.param] = start_lab(KernelLab, tmp_path_factory.mktemp("kernel"), request.param)
+    guest = shared_guests[request.param]
+    guest.sh("mkdir /sys/fs/cgroup/job/test")
+    guest.prelude = "echo $$ >/sys/fs/cgroup/job/test/cgroup.procs"
+    yield guest
+    guest.prelude = ""
+    guest.sh("""cd /sys/fs/cgroup/job; echo 1 >test/cgroup.kill
                         until grep -q 'populated 0' test/cgroup.events; do sleep 0.1; done
                         find test -depth -type d -exec rmdir {} +""")

@@ -104,8 +104,9 @@ def tap_counts(text):
 class KernelLab(Host):
     """A Debian kernel in QEMU. It boots once, and takes commands through the folder that it shares."""
 
-    AGENT = """n=0; while n=$((n + 1)); do until [ -e $n.sh ]; do read -rt 0.05 <> <(:); done
-               bash $n.sh >/tmp/$n.out 2>/tmp/$n.err; echo $? >$n.tmp
+    # It sleeps by reading a silent pipe, since a new process for each nap would keep an idle guest busy.
+    AGENT = """exec 9<> <(:); n=0; while n=$((n + 1)); do until [ -e $n.sh ]; do read -rt 0.1 -u 9; done
+               bash $n.sh 9<&- >/tmp/$n.out 2>/tmp/$n.err; echo $? >$n.tmp
                cp /tmp/$n.{out,err} .; mv $n.tmp $n.status; done"""
 
     def __init__(self, folder, kernel):

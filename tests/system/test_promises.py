@@ -29,7 +29,7 @@ def test_on_a_real_kernel_nothing_else_is_written(kernel):
     kernel.sh("qp-load -b 20; mkdir -p /tmp/out")
     commands = [*live_commands("/tmp/out", "rxe0", 4), *file_commands("/tmp/out")]
     script = "; ".join([*(f"rdmatop {command}" for command in commands), f"timeout 2 rdmatop {SERVE}"])
-    trace = kernel.sh(f"strace -f -e trace={CHANGES_FILES},sendto -o /tmp/trace -X verbose "
+    trace = kernel.sh(f"strace -f --seccomp-bpf -e trace={CHANGES_FILES},sendto -o /tmp/trace -X verbose "
                       f"sh -c '{script}' >/dev/null; "
                       "cat /tmp/trace; rm -r /tmp/out")
     outputs = {path for path in changed_paths(trace) if path.startswith("/tmp/out/")}

@@ -291,7 +291,9 @@ def test_the_live_dashboard_has_episodes(here, rewind):
     with Terminal(here, f"rdmatop --demo -i 0.2 --rewind {rewind}", (120, 30)) as terminal:
         terminal.expect("ACTIVE")
         terminal.press("7", "t", "t")
-        terminal.expect(r"lasts +gmx_mpi .* in ERR")
+        screen = terminal.expect(r"lasts +gmx_mpi .* in ERR")
         if rewind:
+            # An episode that began in the newest sample is not an earlier one, so wait for the next.
+            terminal.expect("devices", absent=re.escape(re.search(r"tx .* rx \S+", screen)[0]))
             terminal.press("[")
             terminal.expect("PAUSED", "Begins here")

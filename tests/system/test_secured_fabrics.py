@@ -12,7 +12,7 @@ LIMITED = "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, SELF=full;"
 M_KEY = 0x5ec2e75ec2e70002  # at protection level 0, anyone may read it
 # The lab's options, whether the fabric can be listed, and the most refusals.
 FABRICS = {
-    "open": (["--opensm", f"m_key {M_KEY:#x}"], True, 0),
+    "open": (["--keys", "readable"], True, 0),
     "tenant_key_first": (["--partitions", TENANT_FIRST], True, 0),
     "limited": (["--partitions", LIMITED], True, 0),
     "m_key_and_limited": (["--partitions", LIMITED, "--keys", "mkey"], True, 0),

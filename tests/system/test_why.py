@@ -76,7 +76,7 @@ def test_congestion_on_the_way_is_the_suspect_and_only_on_its_own_rail():
     assert ends == [(1, "gpu-017 mlx5_1"), (2, "gpu-104 mlx5_1")]
     assert (suspect(answer)["node"], suspect(answer)["port"]) == ("leaf-08", 8)
     other_rail = why(nccl(rest="hca mlx5_7"), "ndr")
-    assert not suspect(other_rail) and "8 of the 8 hops there and back" in said(other_rail, "ruled_out")
+    assert not suspect(other_rail) and "8 of the 8 hops to the peer and back" in said(other_rail, "ruled_out")
 
 
 def test_congestion_on_the_way_to_another_host_is_only_a_lead():

@@ -21,13 +21,14 @@
 #include "wire.h"
 
 enum { PERMISSIVE = 0xffff, RESPONSE = 0x80, HOP_POINTER = 6, HOP_COUNT = 7, SMP_DATA = 64 };
-enum { PKEY_TABLE = 0x16, PKEYS = 32, FULL_MEMBER = 0x8000, DEFAULT_PKEY = 0x7fff };
+enum { PORT_INFO_SMP = 0x15, PKEY_TABLE = 0x16, PKEYS = 32, FULL_MEMBER = 0x8000, DEFAULT_PKEY = 0x7fff };
 enum { PORT_INFO_RECORD = 0x12, RMPP_FLAGS = 26, PROTECT_BITS = 56 + 4 + 34 };
 enum { ATTACH = 1, DETACH = 2, PORT_INFO = 8, SET_IS_SM = 9 };
 /* ibsim keeps its client's number in a transaction id's top 16 bits, which the kernel leaves 0. */
 #define OUR_BITS 0xffffffffffffULL
 #define LOCAL_TID OUR_BITS
 #define PKEYS_TID (OUR_BITS - 1)
+#define READABLE_M_KEY 0x5ec2e75ec2e70002ULL
 
 struct packet {
     uint32_t to_lid, from_lid, to_qp, from_qp, status;
@@ -124,6 +125,9 @@ static void take_packets(void)
             packet.head.attr_id == htobe16(PORT_INFO_RECORD) &&
             (!(packet.mad[RMPP_FLAGS] & 1) || packet.mad[RMPP_FLAGS] & 2))
             packet.mad[PROTECT_BITS] |= 0x80;
+        /* It forgets the M_Key too, which anyone may read at level 0. */
+        if (strstr(keys, "readable") && response && !message.qp && packet.head.attr_id == htobe16(PORT_INFO_SMP))
+            memcpy(&packet.mad[SMP_DATA], &(uint64_t){ htobe64(READABLE_M_KEY) }, sizeof(uint64_t));
         if (response)
             packet.head.tid &= htobe64(OUR_BITS);
         /* ibsim routes without moving the hop pointer, which the kernel checks. */
