@@ -4,7 +4,8 @@ import signal
 import pytest
 from harness import FabricLab, HcaLab, Host, KernelLab, LabUnavailable
 
-LONGEST_FILES = {"test_secured_fabrics", "test_mpi_job", "test_packaging", "test_promises", "test_traffic"}
+LONGEST_FILES = {"test_secured_fabrics", "test_mpi_job", "test_hca_lab", "test_packaging", "test_kernel_lab"}
+on_recent_kernel = pytest.mark.parametrize("kernel", ["6.12"], indirect=True)
 
 
 def pytest_configure(config):

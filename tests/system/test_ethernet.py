@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from captures import capture_in
+from conftest import on_recent_kernel
 from harness import LAB, Terminal, eventually, run, snapshot
 from schemas import assert_valid
 
@@ -23,21 +24,14 @@ int socket(int family, int type, int protocol)
 
 
 @pytest.fixture
-def recent_kernel(kernel):
-    if kernel.kernel != "6.12":
-        pytest.skip("once is enough, and the lab's driver is built for Linux 6.12")
-    return kernel
-
-
-@pytest.fixture
-def nic(recent_kernel):
-    """The guest, with Soft-RoCE on the lab's interface nic0."""
+def nic(kernel):
+    """The guest, with Soft-RoCE on the lab's interface nic0. The driver is built for Linux 6.12."""
     folder = subprocess.check_output([LAB / "build-module", "nic"], text=True).strip()
-    module = recent_kernel.folder / "lab_nic.ko"
+    module = kernel.folder / "lab_nic.ko"
     subprocess.run(["cp", f"{folder}/lab_nic.ko", module], check=True)
-    recent_kernel.sh(f"insmod {module}; ip link set nic0 up; rdma link add rxe_nic type rxe netdev nic0")
-    yield recent_kernel
-    recent_kernel.sh("rdma link delete rxe_nic; rmmod lab_nic")
+    kernel.sh(f"insmod {module}; ip link set nic0 up; rdma link add rxe_nic type rxe netdev nic0")
+    yield kernel
+    kernel.sh("rdma link delete rxe_nic; rmmod lab_nic")
 
 
 def module_image(settings, texts):
@@ -97,6 +91,7 @@ def printed_numbers(text, label):
 
 @pytest.mark.parametrize("kind, by_ioctl", [("SFF-8636", False), ("CMIS", False), ("SFP", False), ("SFF-8636", True),
                                             ("SFP", True)])
+@on_recent_kernel
 def test_a_module_reads_as_in_ethtool_and_its_flags_are_left_alone(nic, kind, by_ioctl):
     image, flags, lane_count = MODULES[kind]
     name = f"{kind}-{by_ioctl}"
@@ -123,6 +118,7 @@ def test_a_module_reads_as_in_ethtool_and_its_flags_are_left_alone(nic, kind, by
     assert_valid(document)
 
 
+@on_recent_kernel
 def test_fec_and_the_reason_for_a_link_down_need_no_privilege(nic):
     theirs = nic.json("ethtool --json -I --show-fec nic0")[0]
     assert capture_in(nic, "--device rxe_nic -n 1").assert_round_trip()["phy"]
@@ -143,6 +139,7 @@ def test_fec_and_the_reason_for_a_link_down_need_no_privilege(nic):
     assert (row["state"], row["down_reason"], row["raw_ber"]) == ("DOWN", "RS-FEC has no lock", None)
 
 
+@on_recent_kernel
 def test_the_verdict_follows_what_dcb_and_configfs_set(nic):
     def after(command):
         document = nic.json(f"{command}; rdmatop --json -i 0 --device rxe_nic --tables roce,findings")
@@ -161,8 +158,9 @@ def test_the_verdict_follows_what_dcb_and_configfs_set(nic):
         nic.sh(f"rmdir {folder}; umount /sys/kernel/config")
 
 
-def test_lldpd_names_the_switch_port_and_cannot_hold_up_an_export(recent_kernel):
-    kernel, export = recent_kernel, "rdmatop --json -i 0 --device rxe_lldp --tables lldp_neighbors,sources"
+@on_recent_kernel
+def test_lldpd_names_the_switch_port_and_cannot_hold_up_an_export(kernel):
+    export = "rdmatop --json -i 0 --device rxe_lldp --tables lldp_neighbors,sources"
     kernel.sh("""ip netns add switch; ip link add uplink type veth peer swp7 netns switch
                  ip link set uplink up; ip -n switch link set swp7 up; rdma link add rxe_lldp type rxe netdev uplink""")
     try:

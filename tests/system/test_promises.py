@@ -3,6 +3,7 @@ import re
 import shlex
 
 from commands import SERVE, file_commands, live_commands
+from conftest import on_recent_kernel
 from harness import tap_counts
 
 CHANGES_FILES = ("openat,open,creat,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,truncate,"
@@ -25,6 +26,7 @@ def test_these_tests_use_every_command(here):
     assert "check" in offered and offered <= set(used)
 
 
+@on_recent_kernel
 def test_on_a_real_kernel_nothing_else_is_written(kernel):
     kernel.sh("qp-load -b 20; mkdir -p /tmp/out")
     commands = [*live_commands("/tmp/out", "rxe0", 4), *file_commands("/tmp/out")]
