@@ -4,7 +4,7 @@ import signal
 import pytest
 from harness import FabricLab, HcaLab, Host, KernelLab, LabUnavailable
 
-LONGEST_FILES = {"test_secured_fabrics", "test_mpi_job", "test_hca_lab", "test_packaging", "test_kernel_lab"}
+LONGEST_FILES = ["test_secured_fabrics", "test_mpi_job", "test_kernel_lab", "test_packaging", "test_hca_lab"]
 on_recent_kernel = pytest.mark.parametrize("kernel", ["6.12"], indirect=True)
 
 
@@ -18,7 +18,8 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """A long file that started last would run alone."""
-    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
+    places = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 def start_lab(kind, *arguments):
