@@ -1,7 +1,7 @@
 """CPU for many hosts: the dashboard on 256 demos that this machine runs too, and 4,096 that send a recording."""
-import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from common import Host, Result
@@ -27,18 +27,24 @@ def watch_demos(host: Host) -> Result:
 
 
 def check_cpu(host: Host, count: int) -> float:
-    """CPU of rdmatop and its launcher, without the shells. One silent host keeps both running to be measured."""
-    with running(host, "rdmatop", "check", "--hosts", f"gpu[1-{count - 1}],silent", "--timeout", 600, "--ssh",
-                 "exec sh sender", stdout=subprocess.PIPE, text=True) as check:
-        assert any(f"gpu{count - 1}:" in line and "UNKNOWN" not in line for line in check.stdout)
-        launcher = int(Path(f"/proc/{check.pid}/task/{check.pid}/children").read_text())
-        return cpu_seconds(check.pid) + cpu_seconds(launcher)
+    """CPU of rdmatop and its launcher, without the shells. It is the last that was read of each before it ended."""
+    spent: dict[int, float] = {}
+    with running(host, "rdmatop", "check", "--hosts", f"gpu[1-{count}]", "--timeout", 600, "--ssh", "exec sh sender",
+                 "-o", "verdicts") as check:
+        while check.poll() is None:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                launchers = Path(f"/proc/{check.pid}/task/{check.pid}/children").read_text().split()
+                for pid in check.pid, *map(int, launchers):
+                    spent[pid] = max(spent.get(pid, 0), cpu_seconds(pid))
+            time.sleep(0.005)
+    assert check.returncode in (0, 1, 2) and len(spent) > 1, "a host was not read"
+    return sum(spent.values())
 
 
 def measure(host: Host) -> Iterator[Result]:
     yield watch_demos(host)
     host.sh("rdmatop record sample.rec --demo -n 1 -i 0.05")
-    (host.folder / "sender").write_text("[ $1 = silent ] || cat sample.rec; exec sleep 600\n")
+    (host.folder / "sender").write_text("cat sample.rec; exec sleep 600\n")
     eighth, whole = check_cpu(host, MOST_HOSTS // 8), check_cpu(host, MOST_HOSTS)
     yield Result(f"CPU of check on {MOST_HOSTS:,} hosts", whole, "the budget", 10, within=1)
     yield Result("The same", whole, "an eighth of the hosts", eighth, within=12)
