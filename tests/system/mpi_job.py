@@ -88,10 +88,12 @@ class MpiJob:
         self.lab.sh(command)
         eventually(lambda: not job_findings(self.watch(1)[-1]), 600, "the finding to clear")
 
-    def expect(self, command, kind, rank, words, limit):
+    def expect(self, command, kind, words_by_rank, limit):
+        """The finding must name one of those ranks, with its words."""
         finding, seconds = self.first_finding(command)
-        assert (finding["kind"], finding["host"], finding["pid"]) == (kind, "lab", self.pids[rank]), finding
-        assert words in finding["message"] and finding["job"] == "slurm:77" and not finding["own_fault"], finding
+        assert (finding["kind"], finding["host"], finding["job"]) == (kind, "lab", "slurm:77"), finding
+        assert any(finding["pid"] == self.pids[rank] and words in finding["message"]
+                   for rank, words in words_by_rank.items()) and not finding["own_fault"], finding
         if seconds > limit:
             raise TooLate(f"{kind} took {seconds:.1f} s")
         return seconds
@@ -99,7 +101,7 @@ class MpiJob:
     # Each of these gives the job a fault, checks the finding, and returns the seconds that it took.
 
     def stop(self, rank, meanwhile=lambda: None):
-        seconds = self.expect(f"kill -STOP {self.pids[rank]}", "job_hung", rank, "is stopped", 10)
+        seconds = self.expect(f"kill -STOP {self.pids[rank]}", "job_hung", {rank: "is stopped"}, 10)
         meanwhile()
         self.recover(f"kill -CONT {self.pids[rank]}")
         return seconds
@@ -107,7 +109,7 @@ class MpiJob:
     def slow_down(self, rank):
         """Returns None if the rank was not named because the machine was so loaded that its nap hardly mattered."""
         try:
-            seconds = self.expect(f"touch /run/job/slow.{rank}", "job_straggler", rank, "keeps waiting", 30)
+            seconds = self.expect(f"touch /run/job/slow.{rank}", "job_straggler", {rank: "keeps waiting"}, 30)
         except TooLate:
             if self.stayed_fast_while_slowed():
                 raise
@@ -116,15 +118,16 @@ class MpiJob:
         return seconds
 
     def black_hole(self, meanwhile=lambda: None):
-        """It loses what the last rank on rxe_va sends to the first on rxe_vb."""
-        sender = self.ranks // 2 - 1
-        seconds = self.expect(f"ip rule add {BLACK_HOLE}", "qp_stuck", sender, f"(pid {self.pids[sender + 1]})", 10)
+        """It loses all that rxe_va sends to rxe_vb. The ring crosses between them twice, and either may stick first."""
+        half = self.ranks // 2
+        receivers = {half - 1: f"(pid {self.pids[half]})", 0: f"(pid {self.pids[-1]})"}
+        seconds = self.expect(f"ip rule add {BLACK_HOLE}", "qp_stuck", receivers, 10)
         meanwhile()
         self.recover(f"ip rule del {BLACK_HOLE}")
         return seconds
 
     def kill(self, rank):
-        return self.expect(f"kill -KILL {self.pids[rank]}", "job_hung", rank, "died", 10)
+        return self.expect(f"kill -KILL {self.pids[rank]}", "job_hung", {rank: "died"}, 10)
 
     def close(self):
         self.lab.sh(f"""kill {self.watcher}; cd /sys/fs/cgroup/job/system.slice; echo 1 >cgroup.kill
