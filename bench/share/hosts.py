@@ -1,4 +1,5 @@
 """CPU for many hosts: the dashboard on 256 demos that this machine runs too, and 4,096 that send a recording."""
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,15 +30,17 @@ def watch_demos(host: Host) -> Result:
 def check_cpu(host: Host, count: int) -> float:
     """CPU of rdmatop and its launcher, without the shells. It is the last that was read of each before it ended."""
     spent: dict[int, float] = {}
+    verdicts = host.folder / "verdicts"
     with running(host, "rdmatop", "check", "--hosts", f"gpu[1-{count}]", "--timeout", 600, "--ssh", "exec sh sender",
-                 "-o", "verdicts") as check:
+                 "-o", verdicts) as check:
         while check.poll() is None:
             with suppress(FileNotFoundError, ProcessLookupError):
                 launchers = Path(f"/proc/{check.pid}/task/{check.pid}/children").read_text().split()
                 for pid in check.pid, *map(int, launchers):
                     spent[pid] = max(spent.get(pid, 0), cpu_seconds(pid))
             time.sleep(0.005)
-    assert check.returncode in (0, 1, 2) and len(spent) > 1, "a host was not read"
+    answered = re.findall(r"^gpu\d+: (?:OK|WARNING|CRITICAL)", verdicts.read_text(), re.M)
+    assert len(answered) == count and len(spent) > 1, "a host was not read"
     return sum(spent.values())
 
 

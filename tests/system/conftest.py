@@ -10,7 +10,7 @@ on_recent_kernel = pytest.mark.parametrize("kernel", ["6.12"], indirect=True)
 
 def pytest_configure(config):
     """In the background or under nohup these signals are ignored, and the programs under test would inherit that."""
-    # A worker inherits them from here. It may not run in its main thread, where alone Python sets a handler.
+    # A worker inherits them from here. It may run outside its main thread, where Python cannot set a handler.
     if not hasattr(config, "workerinput"):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -33,13 +33,15 @@ def total(rows, key):
 def adds_up(document):
     def share(key):
         return total(document["processes"], key) / total(document["ports"], key)
-    return all(0.9 <= share(f"{way}_packets_per_s") <= 1.1 and 0.9 <= share(f"{way}_bps") <= 1 for way in ("tx", "rx"))
+    return all(0.9 <= share(f"{way}_packets_per_s") <= 1.1 and share(f"{way}_bps") >= 0.9 for way in ("tx", "rx"))
 
 
 def export_that_adds_up(kernel):
     """A loaded machine may stall the guest, which then gives no rates, or reads QPs and ports at different paces."""
     for seconds in 3, 6, 12, 24:
         document = kernel.json(f"rdmatop --json -i {seconds} --tables ports,qps,processes,jobs,unaccounted")
+        for bits in "tx_bps", "rx_bps":  # no load excuses an estimate above the ports' own count
+            assert total(document["processes"], bits) <= total(document["ports"], bits)
         if adds_up(document):
             return document
     raise AssertionError((document["processes"], document["ports"]))
